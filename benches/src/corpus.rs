@@ -38,7 +38,7 @@ pub fn read(folder: &Path, only: &str) -> anyhow::Result<Vec<Module>> {
         let name = path.strip_prefix(folder)?.to_string_lossy().into_owned();
         if name.ends_with(".spv") && name.contains(only) {
             let bytes = std::fs::read(&path).with_context(|| format!("cannot read {name}"))?;
-            let words = bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+            let words = lanefold::spirv_words(&bytes)?;
             modules.push(Module { name, words });
         }
     }

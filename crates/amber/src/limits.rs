@@ -21,6 +21,9 @@ pub(crate) const DECLARATIONS: usize = 4096;
 /// The descriptors in a pipeline.
 pub(crate) const DESCRIPTORS: usize = 4096;
 
+/// The workgroups of one dispatch.
+pub(crate) const WORKGROUPS: u64 = 1 << 20;
+
 /// The vertices of one draw, over all its instances.
 pub(crate) const VERTICES: u64 = 1 << 22;
 

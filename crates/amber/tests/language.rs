@@ -196,4 +196,8 @@ fn limits_are_met_before_any_work() {
         &format!("{CLEARED}RUN p DRAW_GRID POS 0 0 SIZE 1 1 CELLS 9999 9999"),
         "12:1: a draw may have 4194304 vertices at most",
     );
+    fails(
+        "SHADER compute s WGSL\nEND\nPIPELINE compute p\nATTACH s\nEND\nRUN p 1 16777217 1",
+        "7:1: a dispatch may have 1048576 workgroups at most",
+    );
 }

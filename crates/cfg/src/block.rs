@@ -99,6 +99,9 @@ impl BlockData {
 
     /// Puts each of `additions` ahead of the instruction that now stands at its index. Those with
     /// one index keep their order.
+    ///
+    /// # Panics
+    /// If every index lies beyond the end.
     pub fn insert_all(&mut self, additions: impl IntoIterator<Item = (usize, Inst)>) {
         let mut additions: Vec<_> = additions.into_iter().collect();
         additions.sort_by_key(|&(index, _)| index);

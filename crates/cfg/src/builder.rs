@@ -11,6 +11,7 @@ use crate::function::Function;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Scope {
     depth: usize,
+    serial: usize,
 }
 
 /// Builds a structured [`Function`] from top to bottom.
@@ -26,13 +27,16 @@ pub struct Scope {
 /// dropped.
 ///
 /// # Panics
-/// Methods panic if constructs are not closed in the order in which they were opened.
+/// Methods panic if constructs are not closed in the order in which they were opened, or if a
+/// scope is left after its end.
 #[derive(Debug)]
 pub struct Builder {
     function: Function,
     /// The block being written, unless nothing reaches this point.
     current: Option<Block>,
     open: Vec<Frame>,
+    /// How many constructs have been opened.
+    opened: usize,
     /// The marks that wait for the next block.
     marks: Vec<Mark>,
     line: Option<SourceLine>,
@@ -41,6 +45,8 @@ pub struct Builder {
 #[derive(Debug)]
 struct Frame {
     kind: FrameKind,
+    /// Tells it from the constructs that were open at its depth before.
+    serial: usize,
     /// The blocks that jump to the construct's end.
     arrivals: SmallVec<[Block; 4]>,
 }
@@ -59,7 +65,7 @@ impl Builder {
     pub fn new(target: Target, wave: WaveSize, resources: Resources) -> Self {
         let mut function = Function::new(target, wave, resources);
         let current = Some(function.new_block());
-        Self { function, current, open: Vec::new(), marks: Vec::new(), line: None }
+        Self { function, current, open: Vec::new(), opened: 0, marks: Vec::new(), line: None }
     }
 
     /// Ends the wave here, and hands the function over.
@@ -122,7 +128,7 @@ impl Builder {
         let depth = self.open.len().checked_sub(1).expect("no `if` is open");
         match self.open[depth].kind {
             FrameKind::Then { branch } => {
-                self.exit(Scope { depth });
+                self.exit(self.innermost());
                 self.open[depth].kind = FrameKind::Else;
                 self.start_block(Mark::Else, &[branch]);
             }
@@ -136,13 +142,14 @@ impl Builder {
         let before = self.terminate(Pseudo::Jump, &[]);
         let first = before.map(|before| self.start_block(Mark::Scope, &[before]));
         self.open(first.map(|_| FrameKind::Scope));
-        Scope { depth: self.open.len() - 1 }
+        self.innermost()
     }
 
     /// Jumps to the end of `scope`.
     pub fn exit(&mut self, scope: Scope) {
         let block = self.terminate(Pseudo::Jump, &[]);
-        self.open[scope.depth].arrivals.extend(block);
+        let frame = self.open.get_mut(scope.depth).filter(|frame| frame.serial == scope.serial);
+        frame.expect("the scope has ended").arrivals.extend(block);
     }
 
     /// Closes the innermost construct, which is an `if` or a scope.
@@ -187,7 +194,13 @@ impl Builder {
 
     fn open(&mut self, kind: Option<FrameKind>) {
         let kind = kind.unwrap_or(FrameKind::Unreached);
-        self.open.push(Frame { kind, arrivals: SmallVec::new() });
+        self.open.push(Frame { kind, serial: self.opened, arrivals: SmallVec::new() });
+        self.opened += 1;
+    }
+
+    fn innermost(&self) -> Scope {
+        let depth = self.open.len() - 1;
+        Scope { depth, serial: self.open[depth].serial }
     }
 
     fn terminate(&mut self, terminator: Pseudo, operands: &[Operand]) -> Option<Block> {

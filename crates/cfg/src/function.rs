@@ -7,20 +7,7 @@ use lanefold_ir::{Def, Inst, MaskOp, Operand, Reg, RegClass, Resources, Value};
 use lanefold_isa::{Opcode, Target, WaveSize};
 
 use crate::block::{Block, BlockData, Graph};
-
-/// How far a function has come on its way to machine code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Form {
-    /// SSA with nested constructs, as a single lane sees it. The two graphs are the same.
-    Structured,
-    /// SSA with exec masks. Each graph is free of critical edges.
-    Masked,
-    /// Every operand and def has a register. A value keeps its name when it moves.
-    Allocated,
-    /// Only registers: no phis and no copies are left.
-    Lowered,
-}
+use crate::form::Form;
 
 /// A shader as machine IR: blocks of instructions for one target and wave size.
 ///
@@ -173,8 +160,8 @@ impl Function {
     }
 
     /// Takes all blocks out, for a pass that builds them anew. The values stay.
-    pub fn take_blocks(&mut self) -> Vec<BlockData> {
-        std::mem::take(&mut self.blocks).into_iter().collect()
+    pub fn take_blocks(&mut self) -> impl ExactSizeIterator<Item = BlockData> + use<> {
+        std::mem::take(&mut self.blocks).into_iter()
     }
 
     /// Adds an edge to one graph, as the last successor of `from` and last predecessor of `to`.
@@ -187,16 +174,6 @@ impl Function {
     pub fn add_edges(&mut self, from: Block, to: Block) {
         self.add_edge(Graph::Logical, from, to);
         self.add_edge(Graph::Linear, from, to);
-    }
-
-    /// Gives `from` other successors in one graph. Phis are not kept in step.
-    pub fn set_successors(&mut self, graph: Graph, from: Block, successors: &[Block]) {
-        for old in std::mem::take(&mut self[from].successors[graph as usize]) {
-            self[old].predecessors[graph as usize].retain(|block| *block != from);
-        }
-        for &to in successors {
-            self.add_edge(graph, from, to);
-        }
     }
 }
 

@@ -33,6 +33,7 @@ use crate::function::Function;
 /// ".parse()?;
 /// let liveness = Liveness::of(&mut function);
 /// assert_eq!(liveness.live_out(Function::ENTRY).count(), 2);
+/// assert!(liveness.is_live_out(Function::ENTRY, lanefold_ir::Value::new(0)));
 /// assert_eq!(liveness.max_demand().vgprs(), 2);
 /// # Ok::<(), lanefold_cfg::ParseError>(())
 /// ```

@@ -10,7 +10,7 @@ use crate::function::Function;
 pub struct Loop {
     header: Block,
     latch: Block,
-    depth: u32,
+    depth: usize,
 }
 
 impl Loop {
@@ -45,7 +45,7 @@ impl Loops {
             while open.pop_if(|outer| !outer.contains(block)).is_some() {}
             let last = function[block].predecessors(Graph::Linear).iter().max();
             if let Some(&latch) = last.filter(|&&from| from >= block) {
-                open.push(Loop { header: block, latch, depth: open.len() as u32 + 1 });
+                open.push(Loop { header: block, latch, depth: open.len() + 1 });
             }
             innermost[block] = open.last().copied();
         }
@@ -60,7 +60,7 @@ impl Loops {
 
     /// How many loops are around `block`.
     #[inline]
-    pub fn depth(&self, block: Block) -> u32 {
+    pub fn depth(&self, block: Block) -> usize {
         self.innermost(block).map_or(0, |it| it.depth)
     }
 }

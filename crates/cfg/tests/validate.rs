@@ -1,6 +1,7 @@
 //! The validator and the parser name each broken rule.
 
-use lanefold_cfg::Function;
+use lanefold_cfg::{Builder, Function};
+use lanefold_isa::{Target, WaveSize};
 
 const VALID: &str = "\
 lanefold-ir 1 gfx1030 wave32 structured
@@ -58,6 +59,8 @@ fn each_edit_breaks_its_rule() {
         ("%3:v1", "%3:v1@v4", "not assigned yet"),
         ("1, %0", "%0", "so few operands"),
         ("stage=fragment", "stage=fragment vgprs=257", "more registers than there are"),
+        ("stage=fragment", "workgroup_size=1025", "at most 1024 invocations"),
+        ("lanefold-ir 1", "lanefold-ir 2 and more", "the newest that this lanefold reads"),
         ("1, %0", "1, v0", "needs a value"),
         ("v_lshlrev_b32", "p_shuffle", "not those that it works in"),
         ("v_lshlrev_b32", "p_reload", "only the allocator"),
@@ -66,4 +69,20 @@ fn each_edit_breaks_its_rule() {
         let said = complaint(&VALID.replacen(old, new, 1)).unwrap_or_default();
         assert!(said.contains(rule), "`{new}` gives `{said}`");
     }
+}
+
+#[test]
+#[should_panic = "the scope has ended"]
+fn a_scope_that_has_ended_does_not_stand_for_the_next() {
+    let mut builder = Builder::new(Target::GFX900, WaveSize::Wave64, Default::default());
+    let ended = builder.begin_scope();
+    builder.end();
+    builder.begin_scope();
+    builder.exit(ended);
+}
+
+#[test]
+fn a_wave_size_that_the_target_lacks_is_invalid() {
+    let function = Builder::new(Target::GFX900, WaveSize::Wave32, Default::default()).finish();
+    assert_eq!(function.validate().unwrap_err().to_string(), "in b0: gfx900 has no wave32");
 }

@@ -42,30 +42,45 @@ pub(crate) fn decode(bytes: &[u8]) -> String {
 
 /// Writes a file whole or not at all.
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
+    write_with(path, |out| out.write_all(bytes))
+}
+
+/// Where output goes.
+pub(crate) type Sink = dyn Write + Send;
+
+/// Like [`write`], for output that is made piece by piece.
+pub(crate) fn write_with(
+    path: &Path,
+    fill: impl FnOnce(&mut Sink) -> io::Result<()>,
+) -> anyhow::Result<()> {
     if is_standard_stream(path) {
-        return print(io::stdout().lock(), bytes);
+        return unless_closed(fill(&mut io::stdout()).and_then(|()| io::stdout().flush()));
     }
-    replace(path, bytes).with_context(|| format!("cannot write {}", path.display()))
+    replace(path, fill).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Writes to a standard stream. If its reader has gone, the command goes on to its own verdict.
 pub(crate) fn print(mut out: impl Write, bytes: &[u8]) -> anyhow::Result<()> {
-    match out.write_all(bytes).and_then(|()| out.flush()) {
+    unless_closed(out.write_all(bytes).and_then(|()| out.flush()))
+}
+
+fn unless_closed(written: io::Result<()>) -> anyhow::Result<()> {
+    match written {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+fn replace(path: &Path, fill: impl FnOnce(&mut Sink) -> io::Result<()>) -> io::Result<()> {
     // A link is followed, and a device or a pipe is written to, not replaced.
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let old = path.metadata().ok();
     if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return std::fs::write(path, bytes);
+        return fill(&mut File::create(path)?);
     }
     let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-    file.write_all(bytes)?;
+    fill(file.as_file_mut())?;
     if let Some(old) = old {
         file.as_file().set_permissions(old.permissions())?;
     }

@@ -73,7 +73,7 @@ impl Shader {
 
     fn read(bytes: &[u8], path: &Path, flags: &CompilerFlags) -> anyhow::Result<Self> {
         if source::is_spirv(bytes) {
-            return Ok(Self::Spirv(source::words(bytes)?));
+            return Ok(Self::Spirv(lanefold::spirv_words(bytes)?));
         }
         let text = files::decode(bytes);
         ensure!(!text.starts_with("#!amber"), "this is a script; try `lanefold run`");
@@ -132,7 +132,9 @@ pub(crate) fn blaming<T>(
 
 fn parse_machine(text: &str, path: &Path) -> anyhow::Result<Shader> {
     let shader = text.parse().map_err(|error: lanefold::Error| match error.line() {
-        Some((number, word)) => Located::at_word(&error, path, text, number, word).into(),
+        Some(line) => {
+            Located::at_word(&error, path, text, line, error.found().unwrap_or_default()).into()
+        }
         None => anyhow!(error),
     })?;
     Ok(Shader::Machine(Box::new(shader)))

@@ -4,7 +4,7 @@ use lanefold_isa::EncodeError;
 
 /// Why a function could not be emitted.
 #[derive(Clone, Debug, thiserror::Error)]
-pub enum EmitError {
+pub enum Error {
     /// The target has no encoding for an instruction.
     #[error("cannot encode `{instruction}`: {reason}")]
     Unencodable {

@@ -20,10 +20,9 @@ pub(crate) fn latency(unit: Unit) -> u32 {
 }
 
 /// The estimated cycles of machine code. `s_clause`, `s_delay_alu` and padding cost nothing.
-pub fn estimate_cycles(isa: Isa, code: &[u8]) -> u64 {
-    let words: Vec<u32> = code.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+pub fn estimate_cycles(isa: Isa, words: &[u32]) -> u64 {
     let mut returns: [VecDeque<u64>; COUNTERS.len()] = Default::default();
-    let (mut now, mut rest) = (0, &words[..]);
+    let (mut now, mut rest) = (0, words);
     while let Some((_, after_word)) = rest.split_first() {
         let Ok((instruction, length)) = isa.decode(rest) else {
             (now, rest) = (now + 1, after_word);

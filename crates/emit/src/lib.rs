@@ -27,7 +27,7 @@ use lanefold_cfg::Function;
 use lanefold_isa::{Feature, Isa, WaveSize};
 use lanefold_object::Interface;
 
-pub use error::EmitError;
+pub use error::Error;
 pub use latency::estimate_cycles;
 pub use origin::Origin;
 pub use program::{Program, Statistics};
@@ -51,7 +51,7 @@ impl Emitter {
         function: &Function,
         interface: &Interface,
         constants: &[u8],
-    ) -> Result<Program, EmitError> {
+    ) -> Result<Program, Error> {
         let _span = tracing::debug_span!("emit").entered();
         let isa = Isa::new(function.target(), function.wave());
         self.stream.clear();
@@ -63,7 +63,7 @@ impl Emitter {
         if self.lay_out(isa)? == Reach::TooShort {
             islands::build(&mut self.stream, &self.code.starts, isa)?;
             if self.lay_out(isa)? == Reach::TooShort {
-                return Err(EmitError::BranchTooFar);
+                return Err(Error::BranchTooFar);
             }
         }
         Ok(Program {
@@ -81,7 +81,7 @@ impl Emitter {
         bytes.zip(self.stream.items.iter().map(|item| item.origin))
     }
 
-    fn lay_out(&mut self, isa: Isa) -> Result<Reach, EmitError> {
+    fn lay_out(&mut self, isa: Isa) -> Result<Reach, Error> {
         self.stream.mark_targets();
         waits::insert(&mut self.stream, isa.target());
         hazards::cure(&mut self.stream, isa);

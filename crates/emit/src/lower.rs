@@ -11,7 +11,7 @@ use lanefold_ir::{Def, Inst, Operand, Pseudo, Reg, RegClass};
 use lanefold_isa::{Opcode, Quirk};
 use lanefold_object::Interface;
 
-use crate::error::EmitError;
+use crate::error::Error;
 use crate::origin::Origin;
 use crate::select::Catalog;
 use crate::stream::{Accesses, Label, Stream, Traits};
@@ -25,12 +25,11 @@ pub(crate) fn lower(
     interface: &Interface,
     stream: &mut Stream,
     catalog: &mut Catalog,
-) -> Result<u32, EmitError> {
+) -> Result<u32, Error> {
     let (target, resources) = (function.target(), function.resources());
-    if u32::from(resources.sgprs) > target.addressable_sgprs()
-        || u32::from(resources.vgprs) > target.addressable_vgprs()
+    if resources.sgprs > target.addressable_sgprs() || resources.vgprs > target.addressable_vgprs()
     {
-        return Err(EmitError::TooManyRegisters);
+        return Err(Error::TooManyRegisters);
     }
     // A block's label has the block's own number.
     function.blocks().for_each(|_| _ = stream.new_label());

@@ -14,7 +14,7 @@ pub(crate) fn spreads_workgroups(function: &Function, interface: &Interface, vgp
     let (target, resources) = (function.target(), function.resources());
     let usage = Usage::new(function.wave())
         .vgprs(vgprs)
-        .workgroup_size(resources.workgroup_size.into())
+        .workgroup_size(resources.workgroup_size)
         .lds_bytes(resources.lds_bytes);
     let waves = |usage| target.occupancy(usage).waves();
     target.has(Feature::WorkgroupProcessor)

@@ -65,7 +65,7 @@ impl Statistics {
 /// What a function takes from the machine, given the general SGPRs that its code names.
 pub(crate) fn usage(function: &Function, interface: &Interface, sgprs: u32) -> Usage {
     let (target, resources) = (function.target(), function.resources());
-    let vgprs = u32::from(resources.vgprs).max(interface.launch_vgprs(target));
+    let vgprs = resources.vgprs.max(interface.launch_vgprs(target));
     let sgprs = sgprs + target.reserved_sgprs(resources.scratch_bytes > 0);
     let mut usage = Usage::new(vgprs, sgprs, resources.scratch_bytes);
     usage.spilled_vgprs = resources.spilled_vgprs;

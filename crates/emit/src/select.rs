@@ -14,7 +14,7 @@ use lanefold_isa::{ExportTarget, Isa, Unit, Words};
 
 pub(crate) use catalog::Catalog;
 
-use crate::error::EmitError;
+use crate::error::Error;
 use crate::origin::Origin;
 use crate::stream::{Accesses, Item, Prefix, Stream, Traits};
 
@@ -28,9 +28,8 @@ pub(crate) fn append(
     isa: Isa,
     inst: &Inst,
     origin: Origin,
-) -> Result<(), EmitError> {
-    let refuse =
-        |reason: String| EmitError::Unencodable { instruction: format!("{inst:?}"), reason };
+) -> Result<(), Error> {
+    let refuse = |reason: String| Error::Unencodable { instruction: format!("{inst:?}"), reason };
     let opcode = inst.opcode().ok_or_else(|| refuse("no earlier pass has lowered it".into()))?;
     let entry =
         catalog.entry(isa, opcode).ok_or_else(|| refuse(format!("{} lacks it", isa.target())))?;
@@ -103,7 +102,7 @@ fn describe(inst: &Inst, unit: Unit, traits: &mut Traits) -> Accesses {
         }
         _ => {}
     }
-    let (storage, access) = inst.memory();
+    let (storage, access) = (inst.storage(), inst.access());
     let mut accesses =
         if access.contains(Access::CONSTANT) { Accesses::empty() } else { Accesses::of(storage) };
     accesses.set(Accesses::SCALAR, unit == Unit::ScalarMemory);

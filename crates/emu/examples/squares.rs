@@ -25,7 +25,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 fn run(source: &str) -> Result<Vec<u32>, Box<dyn Error>> {
     let (target, wave) = (Target::GFX1030, WaveSize::Wave32);
-    let words = Isa::new(target, wave).assemble(source).map_err(|errors| errors[0].to_string())?;
+    let words = Isa::new(target, wave).assemble(source)?;
     let text: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
     let mut interface =
         Interface::new("squares", Abi::Hsa, Stage::Compute(ComputeStage::default()));

@@ -14,7 +14,7 @@ mod integer;
 mod operation;
 mod real;
 
-use lanefold_isa::{Generation, Target};
+use lanefold_isa::{Quirk, Target};
 
 use crate::float::Mode;
 pub(crate) use operation::{Inputs, Kind, Operation};
@@ -64,11 +64,12 @@ impl Spelling {
             return Some(integer::scalar_field(self.source));
         }
         let mut operation = self.operation()?;
-        if target.generation() < Generation::Gfx9 {
+        if target.has(Quirk::NarrowTrigRange) {
             operation.kernel = real::with_reduced_range(self.verb).unwrap_or(operation.kernel);
-            if ["min", "max", "med"].iter().any(|verb| self.verb.starts_with(verb)) {
-                operation.mode_set = Mode::DENORMALS;
-            }
+        }
+        let picks = ["min", "max", "med"].iter().any(|verb| self.verb.starts_with(verb));
+        if picks && target.has(Quirk::MinMaxKeepsDenormals) {
+            operation.mode_set = Mode::DENORMALS;
         }
         Some(operation)
     }

@@ -4,7 +4,7 @@
 //! untyped accesses share it.
 
 use lanefold_isa::descriptor::{BoundsCheck, BufferDescriptor, BufferField};
-use lanefold_isa::{Generation, Instruction, Modifier, Quirk, Role, Target};
+use lanefold_isa::{Instruction, Modifier, Quirk, Role, Target};
 
 use crate::operand::{Value, register};
 use crate::wave::Wave;
@@ -115,12 +115,10 @@ impl Range {
             Some(_) => Self::Bytes(records),
             None if instruction.has(Modifier::Addr64) => Self::All,
             None if descriptor.adds_lane() && !indexed => Self::All,
-            None => match target.generation() {
-                _ if stride == 0 => Self::Bytes(records),
-                Generation::Gfx8 if !swizzled => Self::Bytes(records),
-                Generation::Gfx9 if !indexed => Self::Bytes(records),
-                _ => Self::Records(records, u32::MAX),
-            },
+            None if stride == 0 => Self::Bytes(records),
+            None if !swizzled && target.has(Quirk::RecordsInBytes) => Self::Bytes(records),
+            None if !indexed && target.has(Quirk::UnindexedRecordsInBytes) => Self::Bytes(records),
+            None => Self::Records(records, u32::MAX),
         }
     }
 }

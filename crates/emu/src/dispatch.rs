@@ -5,7 +5,7 @@
 
 mod hsa;
 
-use lanefold_isa::{Feature, Generation, Target};
+use lanefold_isa::{Feature, Target};
 use lanefold_object::{ComputeStage, Metadata, Stage, UserData};
 
 use crate::device::Device;
@@ -156,7 +156,7 @@ impl Launch<'_> {
             wave.sgprs[special::TTMP + 8] = index << 25;
             wave.sgprs[special::TTMP + 9] = x;
         }
-        let wave_id_shift = if self.target.generation() >= Generation::Gfx10_3 { 20 } else { 6 };
+        let wave_id_shift = if self.target.has(Feature::HighWaveId) { 20 } else { 6 };
         let info = u32::from(index == 0) << 31 | index << wave_id_shift | self.waves;
         let ids =
             [x, y, z].into_iter().zip(self.stage.workgroup_id.map(|on| on && !in_trap_registers));

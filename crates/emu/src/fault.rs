@@ -37,35 +37,27 @@ pub enum Violation {
     Misaligned { address: u64, alignment: usize },
     /// A pixel or vertex wave broke the protocol of exports, or ended without its closing one.
     #[error("bad export sequence: {0}")]
-    #[non_exhaustive]
     Export(&'static str),
     /// A descriptor that the instruction cannot work with.
     #[error("bad descriptor: {0}")]
-    #[non_exhaustive]
     Descriptor(&'static str),
     /// A barrier that the waves of a workgroup cannot all meet.
     #[error("the barrier cannot be met: {0}")]
-    #[non_exhaustive]
     Barrier(&'static str),
     /// A wave, with the others of its workgroup, ran more instructions than the device allows.
     #[error("it has not ended after {0} instructions")]
-    #[non_exhaustive]
     StepLimit(u64),
     /// All launches together took more work than the device allows.
     #[error("the launches take more than {0} steps in all")]
-    #[non_exhaustive]
     WorkLimit(u64),
     /// An instruction, or a use of one, that the emulator does not model.
     #[error("the emulator does not implement {0}")]
-    #[non_exhaustive]
     Unimplemented(&'static str),
     /// Bytes that are no instruction, or an instruction that the hardware forbids.
     #[error("illegal instruction: {0}")]
-    #[non_exhaustive]
     Illegal(&'static str),
     /// A launch that the code object or the device does not allow.
     #[error("cannot launch: {0}")]
-    #[non_exhaustive]
     Launch(String),
     /// An allocation that does not fit.
     #[error("{size} more bytes do not fit in device memory")]

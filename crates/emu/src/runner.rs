@@ -8,7 +8,7 @@ mod scratch;
 
 use std::ops::Range;
 
-use lanefold_isa::Generation;
+use lanefold_isa::Feature;
 use lanefold_object::{Abi, Metadata};
 
 use crate::device::{Device, Step};
@@ -172,7 +172,7 @@ impl<'p> Runner<'p> {
     ) -> Result<(), Fault> {
         let (program, metadata) = (self.program, self.program.metadata());
         let Slot { wave, judge, progress, scalar_stores } = &mut self.slots[index];
-        let generation = device.target.generation();
+        let target = device.target;
         let hsa = metadata.interface.abi == Abi::Hsa;
         let mut machine = Machine {
             target: device.target,
@@ -181,7 +181,11 @@ impl<'p> Runner<'p> {
             lds: &mut self.lds,
             stage,
             scratch: self.scratch.range(index),
-            unaligned_access: generation >= if hsa { Generation::Gfx7 } else { Generation::Gfx9 },
+            unaligned_access: target.has(if hsa {
+                Feature::Flat
+            } else {
+                Feature::UnalignedAccess
+            }),
             wgp_mode: metadata.registers.wgp_mode(),
             scalar_stores,
         };
@@ -271,7 +275,7 @@ impl<'p> Runner<'p> {
 
 fn initial_mode(metadata: &Metadata) -> u32 {
     let registers = metadata.registers;
-    let has_ieee_bit = metadata.target.generation() < Generation::Gfx12;
+    let has_ieee_bit = metadata.target.has(Feature::NanModes);
     u32::from(registers.float_mode())
         | if registers.dx10_clamp(metadata.target) { Mode::DX10_CLAMP } else { 0 }
         | if registers.ieee_mode() && has_ieee_bit { Mode::IEEE } else { 0 }

@@ -12,7 +12,7 @@ mod operands;
 mod sample;
 
 use lanefold_isa::descriptor::{ImageDescriptor, NumberFormat, SamplerDescriptor};
-use lanefold_isa::{Generation, Instruction, Modifier, Role, Target};
+use lanefold_isa::{Instruction, Modifier, Quirk, Role, Target};
 
 use crate::atomic::{Atomic, returns_old_value};
 use crate::fault::{Fault, Violation};
@@ -29,10 +29,9 @@ pub(crate) fn execute(
     memory: &mut Memory,
     instruction: &Instruction,
 ) -> Result<(), Fault> {
-    let generation = target.generation();
     let words = wave.descriptor(register(instruction, Role::Srsrc)?.code().into());
-    let image = Image::new(ImageDescriptor::from_words(generation, words))?;
-    let operands = Operands::new(generation, instruction, image.ty, wave)?;
+    let image = Image::new(ImageDescriptor::from_words(target.generation(), words))?;
+    let operands = Operands::new(target, instruction, image.ty, wave)?;
     let channels = SetBits(instruction.modifier(Modifier::Dmask) as u64);
     let (channels, number) = match operands.operation {
         Operation::Gather => (SetBits(RGBA.into()), image.codec.number),
@@ -42,7 +41,7 @@ pub(crate) fn execute(
     };
     let width = if instruction.has(Modifier::D16) { Width::Half } else { Width::Full };
     let payload = Payload::new(instruction, channels.count(), width, number)?;
-    let access = Access { generation, instruction, image, operands, channels, payload };
+    let access = Access { target, instruction, image, operands, channels, payload };
     match access.operands.operation {
         Operation::Load => access.produce(wave, |wave, lane| access.load(wave, lane, memory)),
         Operation::Size => access.produce(wave, |wave, lane| Ok(access.size(wave, lane))),
@@ -54,7 +53,7 @@ pub(crate) fn execute(
 
 /// One instruction, with all that is the same for its lanes worked out.
 struct Access<'a> {
-    generation: Generation,
+    target: Target,
     instruction: &'a Instruction,
     image: Image,
     operands: Operands,
@@ -152,13 +151,14 @@ impl Access<'_> {
 
     fn sample(&self, wave: &mut Wave, memory: &Memory) -> Result<(), Fault> {
         let words = wave.descriptor(register(self.instruction, Role::Ssamp)?.code().into());
-        let descriptor = SamplerDescriptor::from_words(self.generation, words);
+        let descriptor = SamplerDescriptor::from_words(self.target.generation(), words);
         let unnormalized = descriptor.is_unnormalized() || self.instruction.has(Modifier::Unorm);
         let sampler =
             Sampler::new(descriptor.with_unnormalized(unnormalized), &self.image, memory)?;
         let gathered = self.instruction.modifier(Modifier::Dmask).trailing_zeros() as usize % 4;
-        // Before GFX9 an integer format turns filtering off, which shifts a gather's footprint.
-        let shifted = self.generation < Generation::Gfx9 && self.image.codec.number.is_integer();
+        // An integer format turns filtering off, which may shift a gather's footprint.
+        let shifted =
+            self.target.has(Quirk::IntegerGatherShift) && self.image.codec.number.is_integer();
         self.produce(wave, |wave, lane| {
             let request = self.operands.request(wave, lane);
             match self.operands.operation {

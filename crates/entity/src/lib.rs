@@ -26,6 +26,8 @@ pub trait Entity: Copy + Eq {
 
 /// Declares an id type that prints as a prefix and its number. An `Option` of it is 32 bits too.
 ///
+/// Offered crates declare ids with it, so what it expands to may only grow.
+///
 /// ```
 /// lanefold_entity::entity! {
 ///     /// A basic block.
@@ -56,6 +58,7 @@ macro_rules! entity {
             }
         }
 
+        #[doc(hidden)]
         impl $crate::Entity for $name {
             #[inline]
             fn new(index: usize) -> Self {

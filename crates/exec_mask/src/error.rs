@@ -1,14 +1,14 @@
 //! Why a function cannot be given exec masks.
 
-use lanefold_cfg::{Block, Invalid};
+use lanefold_cfg::{Block, Invalid, WrongForm};
 
 /// Why a function cannot be given exec masks.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// It has them already.
-    #[error("the function has its exec masks already")]
-    NotStructured,
+    #[error(transparent)]
+    WrongForm(#[from] WrongForm),
     /// Its constructs do not nest.
     #[error(transparent)]
     Invalid(#[from] Invalid),

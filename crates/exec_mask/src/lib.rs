@@ -18,9 +18,7 @@ pub use scheme::Scheme;
 /// on trust: [`Function::validate`] checks them.
 pub fn run(function: &mut Function, scheme: Scheme) -> Result<(), Error> {
     let _span = tracing::debug_span!("exec_mask").entered();
-    if function.form() != Form::Structured {
-        return Err(Error::NotStructured);
-    }
+    function.expect_form(Form::Structured)?;
     let constructs = Constructs::of(function)?;
     let holds = holds::Holds::find(function, &constructs)?;
     let aliases = lower::lower(function, &constructs, &holds, scheme);

@@ -30,7 +30,7 @@ pub(crate) fn lower(
     holds: &Holds<'_>,
     scheme: Scheme,
 ) -> Aliases {
-    let old: Arena<Block, BlockData> = function.take_blocks().into_iter().collect();
+    let old: Arena<Block, BlockData> = function.take_blocks().collect();
     let blocks = old.keys();
     let mut lowering = Lowering {
         constructs,

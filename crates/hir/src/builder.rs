@@ -370,11 +370,6 @@ impl Builder {
         self.intern(Op::BufferSize, Type::B32, &[descriptor])
     }
 
-    /// The address of the buffer that `descriptor` describes.
-    pub fn buffer_address(&mut self, descriptor: Value) -> Value {
-        self.intern(Op::BufferAddress, Type::B64, &[descriptor])
-    }
-
     /// Makes a private array, and gives the base for accesses to it. That is valid everywhere.
     pub fn array(&mut self, bytes: u32) -> Value {
         let array = self.draft.arrays.push(Array { bytes, contents: None });

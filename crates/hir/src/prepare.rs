@@ -15,7 +15,7 @@ use crate::rebuild::{Round, rebuild};
 /// 16 if the target can. Of 64-bit integers it only adds, subtracts, compares, shifts and combines
 /// bits, and it converts only between 32-bit integers and floats of 32 or 64 bits.
 pub fn prepare(mut shader: Shader, options: &Options) -> (Shader, Analysis) {
-    let _span = tracing::debug_span!("hir").entered();
+    let _span = tracing::debug_span!("optimize").entered();
     if options.optimize && has_much_to_gain(&shader.body) {
         shader = rebuild(shader, options, Round::Early);
     }

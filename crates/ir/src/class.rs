@@ -15,8 +15,8 @@ pub enum Bank {
 }
 
 impl Bank {
-    /// Every bank, in order.
-    pub const ALL: [Self; 3] = [Self::Scalar, Self::Vector, Self::WholeWave];
+    /// Every bank, in order. A later release may have more.
+    pub const ALL: &'static [Self] = &[Self::Scalar, Self::Vector, Self::WholeWave];
 }
 
 /// A bank and a size: one or two bytes, or a run of registers.

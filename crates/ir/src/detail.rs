@@ -4,8 +4,9 @@ use std::fmt;
 use std::str::FromStr;
 
 use bitflags::bitflags;
+use lanefold_isa::{Dim, Select};
 
-use crate::record::{flag_fields, keywords, record};
+use crate::record::{flag_fields, keyword_field, keywords, record};
 use crate::syntax_error::SyntaxError;
 
 macro_rules! details {
@@ -124,25 +125,15 @@ record! {
     }
 }
 
-keywords! {
-    /// A part of a register.
-    pub enum Select {
-        /// All of it.
-        Dword = "dword",
-        /// Bits 0 to 7.
-        Byte0 = "byte0",
-        /// Bits 8 to 15.
-        Byte1 = "byte1",
-        /// Bits 16 to 23.
-        Byte2 = "byte2",
-        /// Bits 24 to 31.
-        Byte3 = "byte3",
-        /// Bits 0 to 15.
-        Word0 = "word0",
-        /// Bits 16 to 31.
-        Word1 = "word1",
-    }
-}
+keyword_field!(Select {
+    Dword = "dword",
+    Byte0 = "byte0",
+    Byte1 = "byte1",
+    Byte2 = "byte2",
+    Byte3 = "byte3",
+    Word0 = "word0",
+    Word1 = "word1",
+});
 
 record! {
     /// Sub-dword addressing.
@@ -171,7 +162,7 @@ record! {
 bitflags! {
     /// Kinds of memory. Accesses with no kind in common never touch the same bytes.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct Storage: u8 {
+    pub struct Storage: u16 {
         /// Buffers, through descriptors or addresses.
         const BUFFER = 1;
         /// Images.
@@ -188,7 +179,7 @@ bitflags! {
 
     /// What an instruction does to memory. An atomic both reads and writes.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct Access: u8 {
+    pub struct Access: u16 {
         /// It reads.
         const READ = 1;
         /// It writes.
@@ -208,6 +199,7 @@ flag_fields!(Storage, Access);
 
 keywords! {
     /// Who must see an access, or take part in a barrier. It decides the cache bits.
+    #[derive(PartialOrd, Ord)]
     pub enum Reach {
         /// The lane itself.
         Lane = "lane",
@@ -245,27 +237,16 @@ record! {
     }
 }
 
-keywords! {
-    /// The shape of an image.
-    pub enum Dim {
-        /// One dimension.
-        D1 = "1d",
-        /// Two dimensions.
-        D2 = "2d",
-        /// Three dimensions.
-        D3 = "3d",
-        /// A cube, or an array of them.
-        Cube = "cube",
-        /// An array of one-dimensional images.
-        D1Array = "1d_array",
-        /// An array of two-dimensional images.
-        D2Array = "2d_array",
-        /// A multisampled image.
-        D2Msaa = "2d_msaa",
-        /// An array of multisampled images.
-        D2MsaaArray = "2d_msaa_array",
-    }
-}
+keyword_field!(Dim {
+    D1 = "1d",
+    D2 = "2d",
+    D3 = "3d",
+    Cube = "cube",
+    D1Array = "1d_array",
+    D2Array = "2d_array",
+    D2Msaa = "2d_msaa",
+    D2MsaaArray = "2d_msaa_array",
+});
 
 record! {
     /// An image access. Several address operands stand for the non-sequential encoding.

@@ -133,6 +133,9 @@ impl Inst {
     }
 
     /// Takes out the result at `index`.
+    ///
+    /// # Panics
+    /// If there is none.
     pub fn remove_def(&mut self, index: usize) -> Def {
         self.defs.remove(index)
     }
@@ -156,6 +159,9 @@ impl Inst {
     }
 
     /// Takes out the input at `index`.
+    ///
+    /// # Panics
+    /// If there is none.
     pub fn remove_operand(&mut self, index: usize) -> Operand {
         self.operands.remove(index)
     }
@@ -277,20 +283,30 @@ impl Inst {
         }
     }
 
-    /// The memory that it touches, and how. Both are empty for other instructions.
+    /// The kinds of memory that it touches, if any.
     #[inline]
-    pub fn memory(&self) -> (Storage, Access) {
+    pub fn storage(&self) -> Storage {
         match self.detail {
-            Detail::Memory(memory) => (memory.storage, memory.access),
-            Detail::Image(image) => (Storage::IMAGE, image.access),
-            _ => (Storage::empty(), Access::empty()),
+            Detail::Memory(memory) => memory.storage,
+            Detail::Image(_) => Storage::IMAGE,
+            _ => Storage::empty(),
+        }
+    }
+
+    /// What it does to memory, if anything.
+    #[inline]
+    pub fn access(&self) -> Access {
+        match self.detail {
+            Detail::Memory(memory) => memory.access,
+            Detail::Image(image) => image.access,
+            _ => Access::empty(),
         }
     }
 
     /// Whether anyone but the lane itself can see that it ran: an export, or a store or an atomic
     /// outside scratch.
     pub fn is_visible(&self) -> bool {
-        let (storage, access) = self.memory();
+        let (storage, access) = (self.storage(), self.access());
         let own = storage.intersects(Storage::PRIVATE | Storage::SPILL);
         matches!(self.detail, Detail::Export(_)) || access.contains(Access::WRITE) && !own
     }
@@ -300,6 +316,6 @@ impl Inst {
         !self.defs.is_empty()
             && !self.is(Pseudo::Start)
             && !self.writes_exec()
-            && !self.memory().1.intersects(Access::WRITE | Access::VOLATILE)
+            && !self.access().intersects(Access::WRITE | Access::VOLATILE)
     }
 }

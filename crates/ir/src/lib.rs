@@ -15,10 +15,11 @@ mod text;
 
 pub use class::{Bank, RegClass};
 pub use detail::{
-    Access, Alu, Barrier, Combine, Detail, Dim, Dpp, Export, Image, Interp, Memory, Reach, Scan,
-    ScanKind, Sdwa, Select, Storage,
+    Access, Alu, Barrier, Combine, Detail, Dpp, Export, Image, Interp, Memory, Reach, Scan,
+    ScanKind, Sdwa, Storage,
 };
 pub use inst::{Inst, Mode, SourceLine};
+pub use lanefold_isa::{Dim, Select};
 pub use mask_op::MaskOp;
 pub use op::{Op, Pseudo};
 pub use operand::{Def, Operand, Source, Value};

@@ -2,7 +2,7 @@
 
 use lanefold_isa::Opcode;
 
-/// What an instruction does.
+/// What an instruction does. The hardware has an operation or lacks it, so this enum is closed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     /// A hardware instruction, in whichever encoding turns out to fit.

@@ -35,7 +35,7 @@ macro_rules! number_fields {
     )*};
 }
 
-number_fields!(u8, u16, u32, i32);
+number_fields!(u8, u32, i32);
 
 /// Reads a decimal or hexadecimal integer.
 pub(crate) fn read_number(text: &str) -> Option<i128> {
@@ -114,7 +114,7 @@ macro_rules! keywords {
         $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)*
     }) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum $name {
             $(#[$first_doc])*
@@ -123,17 +123,21 @@ macro_rules! keywords {
             $($(#[$variant_doc])* $variant,)*
         }
 
+        $crate::record::keyword_field!($name { $first = $first_word, $($variant = $word,)* });
+    };
+}
+
+/// Makes an enum a field of records, with a word for each variant.
+macro_rules! keyword_field {
+    ($name:ident { $($variant:ident = $word:literal,)* }) => {
         impl $crate::record::Field for $name {
             fn write(self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str(match self {
-                    Self::$first => concat!("=", $first_word),
-                    $(Self::$variant => concat!("=", $word),)*
-                })
+                let mut words = [$((Self::$variant, $word)),*].into_iter();
+                write!(f, "={}", words.find(|word| word.0 == self).ok_or(std::fmt::Error)?.1)
             }
 
             fn read(text: &str) -> Option<Self> {
                 match text {
-                    $first_word => Some(Self::$first),
                     $($word => Some(Self::$variant),)*
                     _ => None,
                 }
@@ -158,4 +162,4 @@ macro_rules! flag_fields {
     )*};
 }
 
-pub(crate) use {flag_fields, keywords, record};
+pub(crate) use {flag_fields, keyword_field, keywords, record};

@@ -10,7 +10,7 @@ use crate::class::RegClass;
 pub struct Reg(pub(crate) u16);
 
 impl Reg {
-    /// How many register numbers there are.
+    /// How many register numbers there are. A later release may have more.
     pub const COUNT: u32 = 512;
     /// The number of `v0`.
     pub const FIRST_VGPR: u32 = 256;
@@ -30,20 +30,20 @@ impl Reg {
     /// The scalar condition code.
     pub const SCC: Self = Self::new(253);
 
-    /// The register with this [`number`](Self::number).
+    /// The register with this [`number`](Self::number), which must be below [`COUNT`](Self::COUNT).
     #[inline]
     pub const fn new(number: u32) -> Self {
         debug_assert!(number <= Self::COUNT, "no register has this number");
         Self(number as u16 * 4)
     }
 
-    /// `s<index>`.
+    /// `s<index>`. From 106 on these are the special registers.
     #[inline]
     pub const fn sgpr(index: u32) -> Self {
         Self::new(index)
     }
 
-    /// `v<index>`.
+    /// `v<index>`, for an index below 256.
     #[inline]
     pub const fn vgpr(index: u32) -> Self {
         Self::new(Self::FIRST_VGPR + index)

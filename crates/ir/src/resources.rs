@@ -20,15 +20,15 @@ record! {
         /// The kind of shader.
         stage: Stage,
         /// Invocations in a workgroup, or zero if the stage has none.
-        workgroup_size: u16,
+        workgroup_size: u32,
         /// Workgroup memory in bytes.
         lds_bytes: u32,
         /// Scratch memory in bytes for each lane: private arrays, then spills.
         scratch_bytes: u32,
         /// How many VGPRs are used, once they are assigned.
-        vgprs: u16,
+        vgprs: u32,
         /// How many SGPRs are used, without vcc, once they are assigned.
-        sgprs: u16,
+        sgprs: u32,
         /// How many vector registers were spilled.
         spilled_vgprs: u32,
         /// How many scalar registers were spilled.

@@ -15,7 +15,7 @@ const KERNEL: &str = "
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let isa = Isa::new(Target::GFX1100, WaveSize::Wave32);
-    let words = isa.assemble(KERNEL).map_err(|errors| errors[0].clone())?;
+    let words = isa.assemble(KERNEL)?;
 
     let (mut rest, mut vgprs) = (&words[..], 0);
     while !rest.is_empty() {

@@ -17,7 +17,7 @@ use crate::register::{FIRST_AGPR, FIRST_VGPR, Half, Register};
 use crate::shape::{address_shift, address_words_field, buffer_address_dwords};
 use crate::tables::schema::{Codec, Field, Layout, NO, Place, SlotData, Style, accept};
 use crate::tables::{Opcode, ROWS, rows_matching};
-use crate::target::Generation;
+use crate::target::Feature;
 
 impl Isa {
     /// The instruction at the start of `words`, and how many words it takes.
@@ -138,6 +138,9 @@ impl Reader {
         for (index, slot) in layout.slots.iter().enumerate() {
             instruction.operands[index] = match self.plain_vgpr(slot) {
                 Some(register) => register.into(),
+                None if slot.codec == Codec::Register => {
+                    self.value(layout, slot, self.isa.dwords(slot))?
+                }
                 None => self.operand(layout, slot, instruction)?,
             };
             instruction.roles[index] = Some(slot.role);
@@ -262,7 +265,7 @@ impl Reader {
     fn scattered_address(&self, instruction: &mut Instruction) -> bool {
         let (shift, mask) = address_words_field(self.isa);
         let is_scattered =
-            self.isa.generation >= Generation::Gfx12 || self.words[0] >> shift & mask != 0;
+            self.isa.target().has(Feature::OnlyNsa) || self.words[0] >> shift & mask != 0;
         let Some(parts) = self.isa.address_parts(instruction).filter(|_| is_scattered) else {
             return false;
         };

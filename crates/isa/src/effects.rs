@@ -8,13 +8,13 @@ use crate::operand::{Operand, Role};
 use crate::register::Register;
 use crate::tables::Opcode;
 use crate::tables::schema::fact;
-use crate::target::{Counter, Feature, Generation, Quirk};
+use crate::target::{Counter, Feature, Quirk};
 use crate::unit::Unit;
 
 bitflags::bitflags! {
     /// Registers that an instruction uses without naming them.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-    pub struct Implicit: u8 {
+    pub struct Implicit: u32 {
         /// The scalar condition code.
         const SCC = 1;
         /// The vector condition code.
@@ -136,9 +136,9 @@ impl Isa {
         let opcode = instruction.opcode;
         let only_writes = opcode.is(fact::STORE | fact::ATOMIC) && !returns_old_value(instruction)
             || matches!(opcode, Opcode::global_wb | Opcode::global_wbinv);
-        match self.generation {
-            Generation::Gfx12 if opcode.is(fact::TRACES_RAY) => Counter::Bvh,
-            Generation::Gfx12 if opcode.is(fact::SAMPLES) => Counter::Sample,
+        match self.target().has(Feature::SplitCounters) {
+            true if opcode.is(fact::TRACES_RAY) => Counter::Bvh,
+            true if opcode.is(fact::SAMPLES) => Counter::Sample,
             _ if only_writes && self.target().has(Feature::StoreCounter) => Counter::Vs,
             _ => Counter::Vm,
         }

@@ -21,7 +21,7 @@ use crate::modifier::Modifier;
 use crate::operand::Operand;
 use crate::spelling::MODIFIERS;
 use crate::tables::Row;
-use crate::tables::schema::{Field, NO, Place, fact};
+use crate::tables::schema::{Codec, Field, NO, Place, fact};
 
 /// An image instruction with three words of scattered addresses.
 const MAX_WORDS: usize = 5;
@@ -54,6 +54,8 @@ impl From<Packer> for Words {
     }
 }
 
+type Packed = Result<(), Misfit>;
+
 /// Why one form does not fit, and how far the instruction got with it.
 #[derive(Clone, Copy)]
 struct Misfit(Stage, Problem);
@@ -70,11 +72,9 @@ impl Isa {
     /// An instruction's machine code, in the shortest encoding that fits unless it names one.
     #[inline]
     pub fn encode(self, instruction: &Instruction) -> Result<Words, EncodeError> {
-        let packed = match &instruction.halves() {
-            None => self.pack(instruction, false),
-            Some(halves) => self.pack_dual(halves),
-        };
-        packed.map(Words::from).map_err(|Misfit(stage, problem)| EncodeError {
+        let mut packer = Packer::default();
+        let packed = self.pack_whole(instruction, &mut packer);
+        packed.map(|()| packer.into()).map_err(|Misfit(stage, problem)| EncodeError {
             target: self.target(),
             opcode: instruction.opcode,
             operand: if let Stage::Operand(index) = stage { Some(index) } else { None },
@@ -91,21 +91,32 @@ impl Isa {
         instruction: &Instruction,
         words: &[u32; MAX_WORDS],
     ) -> Option<usize> {
-        let again = match row.layout().encoding.has_one_form() {
-            true => self.pack_form(row, instruction).ok()?.into(),
-            false => self.encode(instruction).ok()?,
-        };
-        let same = again.words.iter().zip(words).take(again.len());
-        (same.fold(0, |differences, (again, word)| differences | again ^ word) == 0)
-            .then_some(again.len())
+        let mut again = Packer::default();
+        match row.layout().encoding.has_one_form() {
+            true => self.pack_form(row, instruction, &mut again).ok()?,
+            false => self.pack_whole(instruction, &mut again).ok()?,
+        }
+        let count = usize::from(again.count);
+        let is_same = (0..count).all(|index| again.words[index] == words[index])
+            && again.literal.is_none_or(|literal| literal == words[count]);
+        is_same.then_some(count + usize::from(again.literal.is_some()))
     }
 
-    fn pack(self, instruction: &Instruction, is_half: bool) -> Result<Packer, Misfit> {
+    // A packer is filled in place, as copying one that has just been written stalls the processor.
+    #[inline]
+    fn pack_whole(self, instruction: &Instruction, packer: &mut Packer) -> Packed {
+        match &instruction.halves() {
+            None => self.pack(instruction, false, packer),
+            Some(halves) => self.pack_dual(halves, packer),
+        }
+    }
+
+    fn pack(self, instruction: &Instruction, is_half: bool, packer: &mut Packer) -> Packed {
         let mut closest: Option<Misfit> = None;
         for row in self.rows(instruction.opcode) {
             if is_candidate(row.layout().encoding, instruction, is_half) {
-                match self.pack_form(row, instruction) {
-                    Ok(packer) => return Ok(packer),
+                match self.pack_form(row, instruction, packer) {
+                    Ok(()) => return Ok(()),
                     Err(misfit) => closest = closest.filter(|it| it.0 > misfit.0).or(Some(misfit)),
                 }
             }
@@ -117,7 +128,7 @@ impl Isa {
     }
 
     #[inline(always)]
-    fn pack_form(self, row: &Row, instruction: &Instruction) -> Result<Packer, Misfit> {
+    fn pack_form(self, row: &Row, instruction: &Instruction, packer: &mut Packer) -> Packed {
         let layout = row.layout();
         if usize::from(instruction.operand_count) != layout.slots.len() {
             return Err(Misfit(Stage::Count, Problem::OperandCount(layout.slots.len() as u8)));
@@ -127,28 +138,32 @@ impl Isa {
             let modifier = MODIFIERS[unknown.trailing_zeros() as usize].0;
             return Err(Misfit(Stage::Modifiers, Problem::UnknownModifier(modifier)));
         }
-        let mut packer = Packer::new(row.fixed_bits(), layout.words);
+        *packer = Packer::new(row.fixed_bits(), layout.words);
         for (index, (slot, operand)) in layout.slots.iter().zip(&instruction.operands).enumerate() {
             match operand {
                 // The commonest operand by far, and one that breaks no rule.
                 Operand::Register(register) if slot.is_plain && register.is_one_vgpr() => {
                     packer.put(slot.shift, u32::from(register.code()) & !(u32::MAX << slot.width));
+                    continue;
                 }
-                _ => operands::place(self, &mut packer, layout, slot, instruction, index)
-                    .map_err(|problem| Misfit(Stage::Operand(index as u8), problem))?,
+                _ if slot.codec == Codec::Register => {
+                    operands::value(self, packer, slot, *operand, self.dwords(slot))
+                }
+                _ => operands::place(self, packer, layout, slot, instruction, index),
             }
+            .map_err(|problem| Misfit(Stage::Operand(index as u8), problem))?;
         }
         let whole = |problem| Misfit(Stage::Whole, problem);
         for field in layout.fields_among(instruction.modifiers.given) {
-            place_modifier(&mut packer, field, instruction).map_err(whole)?;
+            place_modifier(packer, field, instruction).map_err(whole)?;
         }
-        rules::check(self, layout, instruction, &packer).map_err(whole)?;
-        Ok(packer)
+        rules::check(self, layout, instruction, packer).map_err(whole)
     }
 
-    fn pack_dual(self, halves: &[Instruction; 2]) -> Result<Packer, Misfit> {
-        let x = self.pack(&halves[0], true)?;
-        let y = self.pack(&halves[1], true).map_err(|misfit| match misfit {
+    fn pack_dual(self, halves: &[Instruction; 2], both: &mut Packer) -> Packed {
+        let (mut x, mut y) = Default::default();
+        self.pack(&halves[0], true, &mut x)?;
+        self.pack(&halves[1], true, &mut y).map_err(|misfit| match misfit {
             Misfit(Stage::Operand(index), problem) => {
                 Misfit(Stage::Operand(halves[0].operand_count + index), problem)
             }
@@ -158,13 +173,12 @@ impl Isa {
         let bits = dual::join(x.low_bits(), y.low_bits());
         let bits =
             bits.ok_or(broken("the operation can only be the second half of a dual instruction"))?;
-        let mut both = Packer::new(bits.into(), x.count);
+        *both = Packer::new(bits.into(), x.count);
         for literal in [x.literal, y.literal].into_iter().flatten() {
             both.add_literal(literal)
                 .map_err(|_| broken("both halves must use the same literal"))?;
         }
-        rules::check_dual(self, halves, &both).map_err(|problem| Misfit(Stage::Whole, problem))?;
-        Ok(both)
+        rules::check_dual(self, halves, both).map_err(|problem| Misfit(Stage::Whole, problem))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The families of bit layouts.
 
 /// A way to lay out an instruction's bits, under the name that most generations give it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Encoding {
     /// Scalar, with one source.

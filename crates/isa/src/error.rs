@@ -1,4 +1,6 @@
 //! Why an instruction cannot be encoded or decoded.
+//!
+//! The messages are written out, as a derive macro would take longer to build than this crate.
 
 use core::fmt;
 
@@ -51,61 +53,86 @@ impl fmt::Display for EncodeError {
 impl core::error::Error for EncodeError {}
 
 /// What is wrong with an instruction, or with one of its operands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Problem {
     /// The target lacks the operation.
-    #[error("the target has no such instruction")]
     NoSuchOpcode,
     /// The operation lacks the encoding that was asked for.
-    #[error("the instruction has no {0:?} encoding")]
     NoSuchEncoding(Encoding),
     /// The operation takes this many operands.
-    #[error("the instruction takes {0} operand{s}", s = if *.0 == 1 { "" } else { "s" })]
     OperandCount(u8),
     /// The operand is none of the kinds that its slot accepts.
-    #[error("must be {}", Kinds(*.0))]
     Kind(Accepts),
     /// The operand must be what the text says.
-    #[error("must be {0}")]
     Expected(&'static str),
     /// The operand must be this many registers.
-    #[error("must be {0} register{s} wide", s = if *.0 == 1 { "" } else { "s" })]
     Width(u8),
     /// A scattered address must have this many parts, of which the last is so many registers.
-    #[error("must list {0} parts, the last of them {1} wide")]
     AddressParts(u8, u8),
     /// The number of the operand's first register must be a multiple of this.
-    #[error("must start at a multiple of {0}")]
     Alignment(u8),
     /// The target lacks this register, or the end of this run of registers.
-    #[error("is {0}, which the target does not have")]
     NoSuchRegister(Register),
     /// The operand must lie between these two numbers.
-    #[error("must lie between {0} and {1}")]
     Range(i64, i64),
     /// The operand needs a literal other than the one that an earlier operand needs.
-    #[error("needs a second literal, but an instruction has only one")]
     SecondLiteral,
     /// The instruction reads more than this many scalar registers and literals.
-    #[error("the constant bus carries only {0} different scalar register{s} or literal{s}", s = if *.0 == 1 { "" } else { "s" })]
     ConstantBus(u8),
     /// No form of the operation has this modifier together with all the others.
-    #[error("the instruction does not take `{}` here", spelling(*.0).0)]
     UnknownModifier(Modifier),
     /// The instruction cannot do without this modifier.
-    #[error("the instruction needs `{}`", spelling(*.0).0)]
     MissingModifier(Modifier),
     /// A modifier must lie between these two numbers.
-    #[error("`{name}` must lie between {1} and {2}", name = spelling(*.0).0)]
     ModifierRange(Modifier, i64, i64),
     /// A modifier has a value that means nothing here.
-    #[error("`{}` cannot have this value here", spelling(*.0).0)]
     ModifierValue(Modifier),
     /// The instruction breaks the rule that the text states.
-    #[error("{0}")]
     Rule(&'static str),
 }
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let plural = |count: u8| if count == 1 { "" } else { "s" };
+        let name = |modifier| spelling(modifier).0;
+        match *self {
+            Self::NoSuchOpcode => write!(f, "the target has no such instruction"),
+            Self::NoSuchEncoding(it) => write!(f, "the instruction has no {it:?} encoding"),
+            Self::OperandCount(count) => {
+                write!(f, "the instruction takes {count} operand{}", plural(count))
+            }
+            Self::Kind(accepts) => write!(f, "must be {}", Kinds(accepts)),
+            Self::Expected(what) => write!(f, "must be {what}"),
+            Self::Width(count) => write!(f, "must be {count} register{} wide", plural(count)),
+            Self::AddressParts(count, last) => {
+                write!(f, "must list {count} parts, the last of them {last} wide")
+            }
+            Self::Alignment(step) => write!(f, "must start at a multiple of {step}"),
+            Self::NoSuchRegister(it) => write!(f, "is {it}, which the target does not have"),
+            Self::Range(low, high) => write!(f, "must lie between {low} and {high}"),
+            Self::SecondLiteral => {
+                write!(f, "needs a second literal, but an instruction has only one")
+            }
+            Self::ConstantBus(limit) => write!(
+                f,
+                "the constant bus carries only {limit} different scalar register{s} or literal{s}",
+                s = plural(limit)
+            ),
+            Self::UnknownModifier(it) => {
+                write!(f, "the instruction does not take `{}` here", name(it))
+            }
+            Self::MissingModifier(it) => write!(f, "the instruction needs `{}`", name(it)),
+            Self::ModifierRange(it, low, high) => {
+                write!(f, "`{}` must lie between {low} and {high}", name(it))
+            }
+            Self::ModifierValue(it) => write!(f, "`{}` cannot have this value here", name(it)),
+            Self::Rule(rule) => f.write_str(rule),
+        }
+    }
+}
+
+impl core::error::Error for Problem {}
 
 /// Lists in words what a slot accepts.
 struct Kinds(Accepts);
@@ -139,17 +166,28 @@ impl fmt::Display for Kinds {
 }
 
 /// Why words are no instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum DecodeError {
     /// The words end before the instruction does.
-    #[error("the code ends in the middle of an instruction")]
     Truncated,
     /// No instruction of the target starts with this word.
-    #[error("no instruction starts with {0:#010x}")]
     UnknownOpcode(u32),
     /// The words have this operation's opcode, but set a reserved bit, or hold operands that it
     /// cannot take.
-    #[error("{0} has reserved bits set, or operands that it cannot take")]
     Malformed(Opcode),
 }
+
+impl fmt::Display for DecodeError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Truncated => write!(f, "the code ends in the middle of an instruction"),
+            Self::UnknownOpcode(word) => write!(f, "no instruction starts with {word:#010x}"),
+            Self::Malformed(opcode) => {
+                write!(f, "{opcode} has reserved bits set, or operands that it cannot take")
+            }
+        }
+    }
+}
+
+impl core::error::Error for DecodeError {}

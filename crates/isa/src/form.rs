@@ -103,12 +103,6 @@ impl Slot {
         Some(self.isa.dwords(self.data)).filter(|&dwords| dwords != 0 && !varies)
     }
 
-    /// Whether it has a bit for each lane.
-    #[inline]
-    pub fn is_lane_mask(self) -> bool {
-        self.data.takes(accept::LANE_MASK)
-    }
-
     /// What may stand there.
     #[inline]
     pub fn accepts(self) -> Accepts {

@@ -15,7 +15,7 @@ mod form;
 mod immediate;
 mod instruction;
 mod isa;
-mod line;
+mod lines;
 mod modifier;
 mod numbering;
 mod opcode;
@@ -49,5 +49,5 @@ pub use target::{
     Counter, Feature, Generation, Limiter, Occupancy, Property, Quirk, Target, UnknownTarget,
     Usage, WaveSize,
 };
-pub use text::ParseError;
+pub use text::{ParseError, ParseErrors};
 pub use unit::Unit;

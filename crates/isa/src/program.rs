@@ -1,6 +1,7 @@
 //! Builds a program from instructions and labels.
 
 use alloc::vec::Vec;
+use core::fmt;
 
 use crate::error::EncodeError;
 use crate::instruction::Instruction;
@@ -14,25 +15,42 @@ use crate::target::Quirk;
 pub struct Label(usize);
 
 /// Why a program cannot be built.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ProgramError {
     /// An instruction cannot be encoded.
-    #[error(transparent)]
-    Encode(#[from] EncodeError),
+    Encode(EncodeError),
     /// The operation takes no label.
-    #[error("{0} takes no label")]
     NoBranch(Opcode),
     /// The label was bound before.
-    #[error("the label is bound twice")]
     BoundTwice(Label),
     /// A branch names a label that was never bound, or that belongs to another program.
-    #[error("the label is never bound")]
     Unbound(Label),
     /// A label lies this many words from a branch to it, which is more than 16 bits can say.
-    #[error("the label is {1} words away, but a branch reaches only 32767")]
     TooFar(Label, i64),
 }
+
+impl From<EncodeError> for ProgramError {
+    fn from(error: EncodeError) -> Self {
+        Self::Encode(error)
+    }
+}
+
+impl fmt::Display for ProgramError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Encode(error) => error.fmt(f),
+            Self::NoBranch(opcode) => write!(f, "{opcode} takes no label"),
+            Self::BoundTwice(_) => write!(f, "the label is bound twice"),
+            Self::Unbound(_) => write!(f, "the label is never bound"),
+            Self::TooFar(_, words) => {
+                write!(f, "the label is {words} words away, but a branch reaches only 32767")
+            }
+        }
+    }
+}
+
+impl core::error::Error for ProgramError {}
 
 /// Machine code under construction. The [crate's front page](crate) builds one.
 #[derive(Clone, Debug)]

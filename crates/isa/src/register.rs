@@ -5,7 +5,7 @@
 
 use core::fmt;
 
-use crate::line::Line;
+use crate::lines::Lines;
 
 /// A register, a run of consecutive registers, or one 16-bit half of a vector register.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -208,7 +208,7 @@ pub(crate) const NAMED_SINGLES: [(Register, &str); 11] = [
 
 impl Register {
     #[inline]
-    pub(crate) fn print(self, out: &mut Line) {
+    pub(crate) fn print(self, out: &mut Lines) {
         if self.is_one_vgpr() {
             out.push('v');
             out.push_decimal(self.code as u8);
@@ -223,7 +223,7 @@ impl Register {
         self.code >> 8 == FIRST_VGPR >> 8 && self.count == 1 && self.half.is_none()
     }
 
-    fn print_any(self, out: &mut Line) {
+    fn print_any(self, out: &mut Lines) {
         match self.file() {
             RegisterFile::Scalar => out.push('s'),
             RegisterFile::Vector => out.push('v'),
@@ -248,7 +248,7 @@ impl Register {
         }
     }
 
-    fn print_name(self, out: &mut Line) {
+    fn print_name(self, out: &mut Lines) {
         if let Some((pair, name)) = NAMED_PAIRS.iter().find(|pair| pair.0.code == self.code & !1) {
             out.push_str(name);
             if self.count == 1 {
@@ -263,7 +263,7 @@ impl Register {
 
 impl fmt::Display for Register {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut text = Line::new();
+        let mut text = Lines::new();
         self.print(&mut text);
         f.pad(text.as_str())
     }

@@ -26,7 +26,7 @@ pub(crate) fn buffer_address_dwords(instruction: &Instruction) -> u8 {
 
 /// Where the first register of each part of a scattered address is encoded.
 pub(crate) fn address_shift(isa: Isa, part: usize) -> u8 {
-    match (isa.generation >= Generation::Gfx12, part as u8) {
+    match (isa.target().has(Feature::OnlyNsa), part as u8) {
         (true, 4) => 56,
         (true, part) => 64 + 8 * part,
         (false, 0) => 32,
@@ -65,7 +65,7 @@ impl Isa {
     /// Whether an operation returns one channel of four texels, or from GFX11 on of four samples.
     pub(crate) fn gathers(self, opcode: Opcode) -> bool {
         opcode.is(fact::GATHERS)
-            || opcode == Opcode::image_msaa_load && self.generation >= Generation::Gfx11
+            || opcode == Opcode::image_msaa_load && self.target().has(Feature::GatheringMsaaLoad)
     }
 
     /// How many registers an image address takes as one run. Before GFX10 an instruction does not

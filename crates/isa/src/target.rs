@@ -29,7 +29,7 @@ pub use properties::{Feature, Property, Quirk};
 /// assert!(target.has(Feature::Wave32));
 /// # Ok::<(), lanefold_isa::UnknownTarget>(())
 /// ```
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Target {
     row: u8,
 }
@@ -64,6 +64,7 @@ impl Target {
     }
 
     /// One chip of each major generation, at each of its wave sizes: what tests run on.
+    /// More join them as generations are added.
     pub fn configurations() -> impl Iterator<Item = (Self, WaveSize)> + Clone {
         let gcn = [Self::GFX600, Self::GFX700, Self::GFX803, Self::GFX900];
         let rdna = [Self::GFX1010, Self::GFX1030, Self::GFX1100, Self::GFX1200];
@@ -145,11 +146,18 @@ impl FromStr for Target {
 }
 
 /// A name that is no chip's.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("unknown target `{name}`")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct UnknownTarget {
     name: String,
 }
+
+impl fmt::Display for UnknownTarget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "unknown target `{}`", self.name)
+    }
+}
+
+impl core::error::Error for UnknownTarget {}
 
 /// How many lanes a wave has. The hardware knows no other sizes, so this enum is closed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -12,4 +12,4 @@ mod source;
 mod swizzle;
 mod symbolic;
 
-pub use error::ParseError;
+pub use error::{ParseError, ParseErrors};

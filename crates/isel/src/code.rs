@@ -103,7 +103,7 @@ impl Code {
     pub(crate) fn push(&mut self, inst: Inst) {
         // A pixel shader may get mask code, which overwrites SCC, ahead of any of these.
         let heeds_mode =
-            || inst.reads_exec() || !inst.memory().1.is_empty() || inst.pseudo().is_some();
+            || inst.reads_exec() || !inst.access().is_empty() || inst.pseudo().is_some();
         self.scc_epoch += u32::from(inst.writes_scc() || self.is_pixel_shader && heeds_mode());
         if inst.writes_exec() || inst.is(Pseudo::Discard) || inst.is(Pseudo::Demote) {
             self.begin_stretch();

@@ -150,7 +150,7 @@ impl Selector<'_> {
             Op::Load(access) => self.load(value, access),
             Op::Store(access) => self.store(value, access),
             Op::Atomic(atomic, access) => return self.atomic(value, atomic, access),
-            Op::BufferSize | Op::BufferAddress => self.buffer_query(value),
+            Op::BufferSize => self.buffer_size(value),
             Op::Image(image) => return self.image(value, image),
             Op::Barrier(barrier) => self.barrier(barrier),
             Op::Output(output) => self.outputs.push((output, args[0])),

@@ -4,7 +4,7 @@ use lanefold::{Compiler, Options, Target};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let bytes = std::fs::read(std::env::args_os().nth(1).ok_or("name a SPIR-V file")?)?;
-    let words: Vec<u32> = bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+    let words = lanefold::spirv_words(&bytes)?;
 
     let mut compiler = Compiler::new();
     for (target, wave) in Target::configurations() {

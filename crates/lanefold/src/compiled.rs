@@ -46,6 +46,11 @@ impl Compiled {
         self.object.code(self.metadata())
     }
 
+    /// The same instructions as words, as [`isa`](crate::isa) takes them.
+    pub fn code_words(&self) -> Vec<u32> {
+        self.object.code_words(self.metadata())
+    }
+
     /// The tables that the code reads from behind its end, with the padding before them. Most
     /// shaders have none.
     pub fn constants(&self) -> &[u8] {
@@ -54,9 +59,7 @@ impl Compiled {
 
     /// The code in LLVM's syntax, an instruction a line.
     pub fn listing(&self) -> String {
-        let words: Vec<_> =
-            self.code().as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
-        self.isa().disassemble(&words)
+        self.isa().disassemble(&self.code_words())
     }
 
     /// What a wave of it takes from a SIMD. [`Target::occupancy`](crate::Target::occupancy) says
@@ -65,9 +68,7 @@ impl Compiled {
         let Metadata { wave, usage, interface, .. } = self.metadata();
         let usage = Usage::new(*wave)
             .vgprs(usage.vgprs)
-            .sgprs(usage.sgprs.saturating_sub(
-                self.isa().target().reserved_sgprs(usage.scratch_bytes_per_lane > 0),
-            ))
+            .sgprs(self.own_sgprs())
             .scratch(usage.scratch_bytes_per_lane > 0)
             .lds_bytes(interface.lds_bytes)
             .wgp_mode(self.metadata().registers.wgp_mode());
@@ -84,20 +85,19 @@ impl Compiled {
     /// The cycles that one pass over the code takes in a simple static model: one for each
     /// instruction, and a stall at each wait until its loads return. It is no run time.
     pub fn estimated_cycles(&self) -> u64 {
-        lanefold_emit::estimate_cycles(self.isa(), self.code())
+        lanefold_emit::estimate_cycles(self.isa(), &self.code_words())
     }
 
     /// Figures about the code.
     pub fn statistics(&self) -> Statistics {
         let &Metadata { target, wave, usage, code_bytes, ref interface, .. } = self.metadata();
         let scratch = usage.scratch_bytes_per_lane;
-        let own_sgprs = usage.sgprs.saturating_sub(target.reserved_sgprs(scratch > 0));
         Statistics {
             instructions: self.counts.instructions,
             hints: self.counts.hints,
             code_bytes,
             vgprs: target.allocated_vgprs(wave, usage.vgprs),
-            sgprs: target.allocated_sgprs(own_sgprs, scratch > 0),
+            sgprs: target.allocated_sgprs(self.own_sgprs(), scratch > 0),
             spilled_vgprs: usage.spilled_vgprs,
             spilled_sgprs: usage.spilled_sgprs,
             scratch_bytes: scratch
@@ -108,6 +108,12 @@ impl Compiled {
             branches: self.counts.branches,
             copies: self.counts.copies,
         }
+    }
+
+    /// Its SGPRs without `vcc` and the like.
+    fn own_sgprs(&self) -> u32 {
+        let Metadata { target, usage, .. } = self.metadata();
+        usage.sgprs.saturating_sub(target.reserved_sgprs(usage.scratch_bytes_per_lane > 0))
     }
 
     fn isa(&self) -> Isa {

@@ -1,6 +1,6 @@
 //! The ways into the pipeline.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
 use crate::compiled::Compiled;
 use crate::error::Error;
@@ -15,6 +15,12 @@ use crate::pipeline::{Buffers, Pipeline, Watcher};
 #[derive(Default)]
 pub struct Compiler {
     buffers: Buffers,
+}
+
+impl fmt::Debug for Compiler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Compiler").finish_non_exhaustive()
+    }
 }
 
 impl Compiler {
@@ -42,7 +48,8 @@ impl Compiler {
     }
 
     /// Takes machine IR the rest of the way from its form. Its target and wave size must be those
-    /// of `options`; what concerns SPIR-V and the ABI has been settled, and is passed over.
+    /// of `options`; so must its ABI, if they ask for HSA's. What
+    /// concerns SPIR-V has been settled, and is passed over.
     pub fn finish(&mut self, shader: MachineShader, options: &Options) -> Result<Compiled, Error> {
         self.finish_and_watch(shader, options, |_, _| {})
     }

@@ -11,7 +11,8 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     word_offset: Option<usize>,
-    line: Option<(usize, String)>,
+    line: Option<usize>,
+    found: Option<String>,
 }
 
 /// Whose fault an [`Error`] is.
@@ -32,7 +33,11 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string(), word_offset: None, line: None }
+        Self { kind, message: message.to_string(), word_offset: None, line: None, found: None }
+    }
+
+    pub(crate) fn invalid(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Invalid, message)
     }
 
     pub(crate) fn internal(pass: Pass, fault: impl fmt::Display) -> Self {
@@ -40,8 +45,8 @@ impl Error {
         Self::new(ErrorKind::Internal, message)
     }
 
-    pub(crate) fn at_line(self, number: usize, word: &str) -> Self {
-        Self { line: Some((number, word.to_owned())), ..self }
+    pub(crate) fn at_line(self, number: usize, found: Option<&str>) -> Self {
+        Self { line: Some(number), found: found.map(str::to_owned), ..self }
     }
 
     /// Whose fault it is.
@@ -54,15 +59,20 @@ impl Error {
         self.word_offset
     }
 
-    /// The line of IR text at fault, counted from one, and the word in it, if one is.
-    pub fn line(&self) -> Option<(usize, &str)> {
-        self.line.as_ref().map(|(number, word)| (*number, word.as_str()))
+    /// The line of IR text at fault, counted from one, if one is.
+    pub fn line(&self) -> Option<usize> {
+        self.line
+    }
+
+    /// The part of that line that is at fault, in lower case, unless all of it is.
+    pub fn found(&self) -> Option<&str> {
+        self.found.as_deref()
     }
 }
 
-#[doc(hidden)]
-impl From<lanefold_spirv::Error> for Error {
-    fn from(error: lanefold_spirv::Error) -> Self {
+/// Whose fault each pass's errors are.
+impl Error {
+    pub(crate) fn of_spirv(error: lanefold_spirv::Error) -> Self {
         let kind = match error.kind() {
             lanefold_spirv::ErrorKind::Invalid => ErrorKind::Invalid,
             lanefold_spirv::ErrorKind::Unsupported => ErrorKind::Unsupported,
@@ -71,44 +81,25 @@ impl From<lanefold_spirv::Error> for Error {
         };
         Self { word_offset: error.word_offset(), ..Self::new(kind, error) }
     }
-}
 
-#[doc(hidden)]
-impl From<lanefold_isel::Error> for Error {
-    fn from(error: lanefold_isel::Error) -> Self {
+    pub(crate) fn of_text(error: lanefold_cfg::ParseError) -> Self {
+        Self::invalid(error.syntax()).at_line(error.line(), Some(error.syntax().found()))
+    }
+
+    pub(crate) fn of_isel(error: lanefold_isel::Error) -> Self {
         let too_large = matches!(error, lanefold_isel::Error::Limit { .. });
         Self::new(if too_large { ErrorKind::TooLarge } else { ErrorKind::Unsupported }, error)
     }
-}
 
-#[doc(hidden)]
-impl From<lanefold_emit::EmitError> for Error {
-    fn from(error: lanefold_emit::EmitError) -> Self {
-        let too_large = matches!(error, lanefold_emit::EmitError::BranchTooFar);
-        Self::new(if too_large { ErrorKind::TooLarge } else { ErrorKind::Unsupported }, error)
-    }
-}
-
-#[doc(hidden)]
-impl From<lanefold_cfg::ParseError> for Error {
-    fn from(error: lanefold_cfg::ParseError) -> Self {
-        Self::new(ErrorKind::Invalid, error.error()).at_line(error.line(), error.error().found())
-    }
-}
-
-#[doc(hidden)]
-impl From<lanefold_exec_mask::Error> for Error {
-    fn from(error: lanefold_exec_mask::Error) -> Self {
-        Self::new(ErrorKind::Invalid, error)
-    }
-}
-
-#[doc(hidden)]
-impl From<lanefold_regalloc::Error> for Error {
-    fn from(error: lanefold_regalloc::Error) -> Self {
+    pub(crate) fn of_regalloc(error: lanefold_regalloc::Error) -> Self {
         match error {
             lanefold_regalloc::Error::LimitTooLow { .. } => Self::new(ErrorKind::Options, error),
             _ => Self::internal(Pass::Regalloc, error),
         }
+    }
+
+    pub(crate) fn of_emit(error: lanefold_emit::Error) -> Self {
+        let too_large = matches!(error, lanefold_emit::Error::BranchTooFar);
+        Self::new(if too_large { ErrorKind::TooLarge } else { ErrorKind::Unsupported }, error)
     }
 }

@@ -10,12 +10,14 @@ use crate::error::{Error, ErrorKind};
 use crate::options::Options;
 
 /// To the function's own parser, these lines are comments.
-const INTERFACE: &str = "//! interface";
-const CONSTANTS: &str = "//! constants";
+const ATTACHMENT: &str = "//!";
+const INTERFACE: &str = "interface";
+const CONSTANTS: &str = "constants";
 
 /// A machine-IR function, with the interface and constants that belong to it.
 ///
-/// Its text is what a `.lf` file holds: the function, then the rest as JSON in `//!` lines.
+/// Its text is what a `.lf` file holds: the function, then the rest as JSON in `//!` lines. The
+/// version in its first line is theirs too.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MachineShader {
     pub(crate) function: Function,
@@ -34,6 +36,17 @@ impl MachineShader {
         &self.function
     }
 
+    /// How it is launched.
+    pub fn interface(&self) -> &Interface {
+        &self.interface
+    }
+
+    /// The same with the bytes that [`Pseudo::ConstantAddress`](lanefold_ir::Pseudo) points into.
+    #[must_use]
+    pub fn with_constants(self, constants: Vec<u8>) -> Self {
+        Self { constants, ..self }
+    }
+
     /// Checks a shader that comes from outside, since the passes trust it.
     pub(crate) fn check(&self, options: &Options) -> Result<(), Error> {
         let (target, wave) = (self.function.target(), self.function.wave());
@@ -43,7 +56,11 @@ impl MachineShader {
                 format_args!("this IR is for {name} with wave{lanes}, and for nothing else");
             return Err(Error::new(ErrorKind::Options, message));
         }
-        self.validate().map_err(|fault| Error::new(ErrorKind::Invalid, fault))
+        if options.abi != Abi::default() && options.abi != self.interface.abi {
+            let message = "this IR was selected for another ABI; compile its source again";
+            return Err(Error::new(ErrorKind::Options, message));
+        }
+        self.validate().map_err(Error::invalid)
     }
 
     pub(crate) fn validate(&self) -> Result<(), Box<dyn std::error::Error>> {
@@ -58,9 +75,9 @@ impl MachineShader {
 impl fmt::Display for MachineShader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let interface = serde_json::to_string(&self.interface).map_err(|_| fmt::Error)?;
-        writeln!(f, "{}{INTERFACE} {interface}", self.function)?;
+        writeln!(f, "{}{ATTACHMENT} {INTERFACE} {interface}", self.function)?;
         if !self.constants.is_empty() {
-            writeln!(f, "{CONSTANTS} {:?}", self.constants)?;
+            writeln!(f, "{ATTACHMENT} {CONSTANTS} {:?}", self.constants)?;
         }
         Ok(())
     }
@@ -71,18 +88,32 @@ impl FromStr for MachineShader {
 
     /// Reads a `.lf` file. With no interface line, the shader gets no user SGPRs and no inputs.
     fn from_str(text: &str) -> Result<Self, Error> {
-        let function: Function = text.parse()?;
+        let function: Function = text.parse().map_err(Error::of_text)?;
         let mut shader =
             Self { interface: bare_interface(&function), function, constants: Vec::new() };
         for (number, line) in (1..).zip(text.lines().map(str::trim)) {
-            let at_line = |error| Error::new(ErrorKind::Invalid, error).at_line(number, "");
-            if let Some(json) = line.strip_prefix(INTERFACE) {
-                shader.interface = serde_json::from_str(json).map_err(at_line)?;
-            } else if let Some(json) = line.strip_prefix(CONSTANTS) {
-                shader.constants = serde_json::from_str(json).map_err(at_line)?;
+            if let Some(attachment) = line.strip_prefix(ATTACHMENT) {
+                let attached = shader.attach(attachment.trim_start());
+                attached.map_err(|error| error.at_line(number, None))?;
             }
         }
         Ok(shader)
+    }
+}
+
+impl MachineShader {
+    fn attach(&mut self, line: &str) -> Result<(), Error> {
+        let (word, json) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        match word.to_lowercase().as_str() {
+            INTERFACE => self.interface = serde_json::from_str(json).map_err(Error::invalid)?,
+            CONSTANTS => self.constants = serde_json::from_str(json).map_err(Error::invalid)?,
+            _ => {
+                return Err(Error::invalid(format_args!(
+                    "`{ATTACHMENT}` starts `{INTERFACE}` or `{CONSTANTS}`; a comment starts with `//`"
+                )));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -93,7 +124,7 @@ fn bare_interface(function: &Function) -> Interface {
         lanefold_ir::Stage::Vertex => Stage::Vertex(Default::default()),
         _ => {
             let mut compute = ComputeStage::default();
-            compute.workgroup_size = Some([u32::from(resources.workgroup_size).max(1), 1, 1]);
+            compute.workgroup_size = Some([resources.workgroup_size.max(1), 1, 1]);
             Stage::Compute(compute)
         }
     };

@@ -80,7 +80,8 @@ impl Options {
         Self { wave: Some(wave), ..self }
     }
 
-    /// Names the entry point. A module with only one needs no name.
+    /// Names the entry point, or as in `main:vert` that of one stage. A module that has only one, or
+    /// one called `main`, needs no name.
     pub fn entry(self, name: impl Into<String>) -> Self {
         Self { entry: Some(name.into()), ..self }
     }
@@ -139,7 +140,7 @@ impl Options {
     }
 
     /// Gives the layout of a descriptor set, in place of the one that follows from the module.
-    pub fn set_layout(mut self, layout: SetLayout) -> Self {
+    pub fn descriptor_set(mut self, layout: SetLayout) -> Self {
         self.set_layouts.retain(|other| other.set != layout.set);
         self.set_layouts.push(layout);
         self

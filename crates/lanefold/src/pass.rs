@@ -5,7 +5,7 @@ use std::fmt;
 macro_rules! passes {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
         /// A step of the pipeline.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum Pass {
             $($(#[$doc])* $variant,)*

@@ -39,7 +39,8 @@ impl Pipeline<'_> {
         }
 
         let specs = self.spec_values();
-        let shader = lanefold_spirv::translate(words, &self.spirv_options(&specs))?;
+        let shader = lanefold_spirv::translate(words, &self.spirv_options(&specs))
+            .map_err(Error::of_spirv)?;
         self.after_hir(Pass::Spirv, &shader)?;
 
         let selection = self.isel_options();
@@ -48,7 +49,7 @@ impl Pipeline<'_> {
         self.after_hir(Pass::Optimize, &shader)?;
 
         let lanefold_isel::Selected { function, interface, constants } =
-            lanefold_isel::select(&shader, &analysis, &selection)?;
+            lanefold_isel::select(&shader, &analysis, &selection).map_err(Error::of_isel)?;
         let selected = MachineShader { function, interface, constants };
         self.after(Pass::Isel, &selected)?;
         Ok((selected, shader.body))
@@ -63,10 +64,11 @@ impl Pipeline<'_> {
 
     pub(crate) fn make_masks(&mut self, shader: &mut MachineShader) -> Result<(), Error> {
         if shader.function.form() == Form::Structured {
-            lanefold_wqm::run(&mut shader.function).map_err(lanefold_exec_mask::Error::from)?;
+            lanefold_wqm::run(&mut shader.function).map_err(Error::invalid)?;
             self.after(Pass::Wqm, shader)?;
 
-            lanefold_exec_mask::run(&mut shader.function, self.options.scheme)?;
+            lanefold_exec_mask::run(&mut shader.function, self.options.scheme)
+                .map_err(Error::invalid)?;
             self.after(Pass::ExecMask, shader)?;
 
             if self.options.optimize {
@@ -81,11 +83,11 @@ impl Pipeline<'_> {
     pub(crate) fn assign_registers(&mut self, shader: &mut MachineShader) -> Result<(), Error> {
         if shader.function.form() == Form::Masked {
             let limits = self.limits();
-            self.buffers.allocator.run(&mut shader.function, limits)?;
+            self.buffers.allocator.run(&mut shader.function, limits).map_err(Error::of_regalloc)?;
             self.after(Pass::Regalloc, shader)?;
         }
         if shader.function.form() == Form::Allocated {
-            lanefold_ssa_elim::eliminate(&mut shader.function);
+            lanefold_ssa_elim::run(&mut shader.function).map_err(Error::invalid)?;
             self.after(Pass::SsaElim, shader)?;
 
             if self.options.optimize {
@@ -97,8 +99,11 @@ impl Pipeline<'_> {
     }
 
     pub(crate) fn emit(&mut self, shader: &MachineShader) -> Result<Compiled, Error> {
-        let program =
-            self.buffers.emitter.emit(&shader.function, &shader.interface, &shader.constants)?;
+        let program = self
+            .buffers
+            .emitter
+            .emit(&shader.function, &shader.interface, &shader.constants)
+            .map_err(Error::of_emit)?;
         (self.watch)(Pass::Emit, shader);
         Ok(Compiled::new(shader, program))
     }

@@ -45,6 +45,11 @@ impl CodeObject {
         rest.get(..shader.code_bytes as usize).unwrap_or(rest)
     }
 
+    /// The same instructions as words, as `lanefold-isa` takes them.
+    pub fn code_words(&self, shader: &Metadata) -> Vec<u32> {
+        self.code(shader).as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+    }
+
     /// The `.rodata` section of a parsed HSA object, which foreign kernels reach relative to the
     /// program counter, and its distance in bytes from the start of the text.
     pub fn read_only_data(&self) -> Option<(i64, &[u8])> {

@@ -1,13 +1,15 @@
 //! All that is known about one shader of a code object.
 
 use lanefold_isa::{Target, WaveSize};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
+use crate::error::ReadError;
 use crate::interface::Interface;
 use crate::registers::ProgramRegisters;
 use crate::usage::Usage;
 
-/// The version of the metadata's format. It rises when an older reader would misread it.
+/// The version of the metadata's format. It rises when an older reader would misread it or fail on
+/// it, as with a new variant or a new field that a launch needs. Any new field has a default.
 pub const METADATA_VERSION: u32 = 1;
 
 /// All that a driver programs to launch one shader. It serializes with `serde`.
@@ -15,6 +17,7 @@ pub const METADATA_VERSION: u32 = 1;
 #[non_exhaustive]
 pub struct Metadata {
     /// The [`METADATA_VERSION`] that it was written in.
+    #[serde(deserialize_with = "known_version")]
     pub version: u32,
     /// The chip that the code is for.
     #[serde(with = "target_name")]
@@ -47,6 +50,18 @@ impl Metadata {
         let version = METADATA_VERSION;
         Self { version, target, wave, code_offset: 0, code_bytes, usage, registers, interface }
     }
+}
+
+/// Refuses a version that no release up to this one has written.
+pub(crate) fn check_version(version: u32) -> Result<u32, ReadError> {
+    match (1..=METADATA_VERSION).contains(&version) {
+        true => Ok(version),
+        false => Err(ReadError::UnknownVersion(version)),
+    }
+}
+
+fn known_version<'de, D: Deserializer<'de>>(from: D) -> Result<u32, D::Error> {
+    check_version(u32::deserialize(from)?).map_err(de::Error::custom)
 }
 
 mod target_name {

@@ -3,7 +3,7 @@
 //! Their low fields are the same for every stage. The high ones differ between `COMPUTE_PGM_RSRC*`
 //! and the `SPI_SHADER_PGM_RSRC*` registers of the VS, GS and PS stages.
 
-use lanefold_isa::{Generation, Target, WaveSize};
+use lanefold_isa::{Feature, Target, WaveSize};
 use serde::{Deserialize, Serialize};
 
 use crate::interface::{Abi, ComputeStage, FloatMode, Interface, Stage, VertexPipeline};
@@ -82,13 +82,12 @@ impl ProgramRegisters {
         usage: Usage,
         code_bytes: u32,
     ) -> Self {
-        let generation = target.generation();
-        let rdna = generation >= Generation::Gfx10;
+        let rdna = target.has(Feature::WorkgroupProcessor);
         let blocks = |count: u32, block: u32| count.max(1).div_ceil(block) - 1;
         let mut rsrc1 = VGPRS.put(blocks(usage.vgprs, target.vgpr_encoding_granule(wave)))
             | SGPRS.put(if rdna { 0 } else { blocks(usage.sgprs, SGPR_BLOCK) })
             | FLOAT_MODE.put(interface.float_mode.bits())
-            | DX10_CLAMP.put(generation < Generation::Gfx12);
+            | DX10_CLAMP.put(target.has(Feature::NanModes));
         let mut rsrc2 = SCRATCH_EN.put(usage.scratch_bytes_per_lane > 0)
             | USER_SGPR.put(interface.user_sgpr_count());
         let mut rsrc3 = 0;
@@ -98,7 +97,7 @@ impl ProgramRegisters {
                 rsrc1 |= COMPUTE_MEM_ORDERED.put(rdna) | COMPUTE_FWD_PROGRESS.put(rdna);
                 rsrc1 |= COMPUTE_WGP_MODE.put(usage.wgp_mode);
                 rsrc2 |= compute_inputs(compute);
-                if generation >= Generation::Gfx11 {
+                if target.has(Feature::LaunchPrefetch) {
                     let blocks = code_bytes.div_ceil(PREFETCH_BLOCK);
                     rsrc3 = INST_PREF_SIZE.put(blocks.min(INST_PREF_SIZE.get(u32::MAX)));
                 }
@@ -132,7 +131,7 @@ impl ProgramRegisters {
     /// The number of SGPRs that a wave may use, `vcc` and the like among them. From GFX10 on every
     /// wave has them all, and there is no count.
     pub fn sgprs(self, target: Target) -> Option<u32> {
-        (target.generation() < Generation::Gfx10).then(|| (SGPRS.get(self.rsrc1) + 1) * SGPR_BLOCK)
+        target.sgpr_pool().map(|_| (SGPRS.get(self.rsrc1) + 1) * SGPR_BLOCK)
     }
 
     /// The low byte of the `MODE` register at launch.
@@ -142,7 +141,7 @@ impl ProgramRegisters {
 
     /// Whether the clamp modifier turns NaN into zero. On GFX12 it always does.
     pub fn dx10_clamp(self, target: Target) -> bool {
-        target.generation() >= Generation::Gfx12 || DX10_CLAMP.get(self.rsrc1) != 0
+        !target.has(Feature::NanModes) || DX10_CLAMP.get(self.rsrc1) != 0
     }
 
     /// Whether signalling NaNs are quieted and output modifiers ignored. Up to GFX11.5 only.

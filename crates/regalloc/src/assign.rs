@@ -64,7 +64,7 @@ pub(crate) fn run(
         liveness,
         budget,
         hints,
-        files: Bank::ALL.map(|bank| File::new(bank, budget.aim(bank))),
+        files: std::array::from_fn(|at| File::new(Bank::ALL[at], budget.aim(Bank::ALL[at]))),
         values,
         displaced,
         previous: [Function::ENTRY; 2],

@@ -7,11 +7,11 @@ mod limits;
 mod prepare;
 mod rules;
 mod spill;
+mod whole_wave;
 
 use std::fmt;
 
 use lanefold_cfg::{Form, Function, Liveness};
-use lanefold_ir::{Bank, Reg, RegClass};
 
 pub use check::{Violation, check};
 pub use error::Error;
@@ -39,9 +39,7 @@ impl Allocator {
     /// After an error the function is of no further use.
     pub fn run(&mut self, function: &mut Function, limits: Limits) -> Result<(), Error> {
         let _span = tracing::debug_span!("regalloc").entered();
-        if function.form() != Form::Masked {
-            return Err(Error::WrongForm(function.form()));
-        }
+        function.expect_form(Form::Masked)?;
         let Self { liveness, buffers } = self;
         let padding = prepare::run(function);
         liveness.update(function);
@@ -51,12 +49,12 @@ impl Allocator {
         }
         let [sgprs, vgprs, whole_wave] = assign::run(function, liveness, &budget, buffers)?;
         if whole_wave + budget.extra_vgprs > 0 {
-            stack_whole_wave_registers(function, vgprs, whole_wave);
+            whole_wave::stack(function, vgprs, whole_wave);
         }
 
         let resources = function.resources_mut();
-        resources.sgprs = sgprs as u16;
-        resources.vgprs = (vgprs + whole_wave + budget.extra_vgprs) as u16;
+        resources.sgprs = sgprs;
+        resources.vgprs = vgprs + whole_wave + budget.extra_vgprs;
         function.set_form(Form::Allocated);
         Ok(())
     }
@@ -65,27 +63,5 @@ impl Allocator {
 impl fmt::Debug for Allocator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Allocator").finish_non_exhaustive()
-    }
-}
-
-/// Moves the whole-wave values above the `vgprs` ordinary registers, and the lanes of scalar
-/// spills above those. A lane that does not run may have a live value in any ordinary register,
-/// so the two kinds can never share one.
-fn stack_whole_wave_registers(function: &mut Function, vgprs: u32, whole_wave: u32) {
-    for block in function.blocks() {
-        for inst in function[block].insts_mut() {
-            let lanes = spill::lanes_operand(inst);
-            let raised = |class: RegClass, reg: Option<Reg>| {
-                reg.filter(|_| class.bank() == Bank::WholeWave).map(|reg| reg.plus(vgprs))
-            };
-            for def in inst.defs_mut() {
-                raised(def.class(), def.reg()).inspect(|&reg| def.set_reg(reg));
-            }
-            for (index, operand) in inst.operands_mut().iter_mut().enumerate() {
-                let above = if lanes == Some(index) { whole_wave } else { 0 };
-                raised(operand.class(), operand.reg())
-                    .inspect(|reg| operand.set_reg(reg.plus(above)));
-            }
-        }
     }
 }

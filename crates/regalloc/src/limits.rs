@@ -54,7 +54,7 @@ pub(crate) struct Budget {
 impl Budget {
     pub(crate) fn new(function: &Function, limits: Limits, demand: Demand, padding: u32) -> Self {
         let (target, wave, resources) = (function.target(), function.wave(), function.resources());
-        let usage = Usage::new(wave).workgroup_size(resources.workgroup_size.into());
+        let usage = Usage::new(wave).workgroup_size(resources.workgroup_size);
         // A workgroup that does not fit is never launched.
         let fewest_waves = target.min_waves(usage);
         let sgprs = target.sgprs_at(fewest_waves, true) + target.reserved_sgprs(true);
@@ -109,11 +109,8 @@ impl Budget {
 
     /// The error for an instruction that does not fit into the limit of `bank`.
     pub(crate) fn too_low(&self, bank: Bank, inst: &Inst) -> Error {
-        let (file, limit) = match bank {
-            Bank::Scalar => ("SGPRs", self.max_sgprs),
-            _ => ("VGPRs", self.max_vgprs),
-        };
-        Error::LimitTooLow { file, limit, inst: inst.to_string() }
+        let limit = if bank == Bank::Scalar { self.max_sgprs } else { self.max_vgprs };
+        Error::LimitTooLow { bank, limit, inst: inst.to_string() }
     }
 
     fn scratch(&self) -> bool {

@@ -1,6 +1,6 @@
 //! Takes a divergent `if` out of SSA, and prints it before and after.
 
-use lanefold_cfg::{Function, ParseError};
+use lanefold_cfg::Function;
 
 const DIAMOND: &str = "
     lanefold-ir 1 gfx1030 wave64 allocated
@@ -29,10 +29,10 @@ const DIAMOND: &str = "
         p_end
 ";
 
-fn main() -> Result<(), ParseError> {
+fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut function: Function = DIAMOND.parse()?;
     println!("{function}");
-    lanefold_ssa_elim::eliminate(&mut function);
+    lanefold_ssa_elim::run(&mut function)?;
     print!("{function}");
     Ok(())
 }

@@ -22,7 +22,7 @@ use lanefold_isa::{Isa, Opcode};
 use self::moves::{Moves, pair_source, works_in_place};
 use self::transfer::{Origin, Part, Transfer, read, write};
 
-/// The most SGPRs that [`eliminate`](crate::eliminate) takes beyond those that are in use: one
+/// The most SGPRs that [`run`](crate::run) takes beyond those that are in use: one
 /// to hold SCC, and one to break a cycle or to pack a register.
 pub const SPARE_SGPRS: u32 = 2;
 
@@ -75,7 +75,7 @@ pub(crate) struct Sequencer {
 
 impl Sequencer {
     pub(crate) fn new(isa: Isa, resources: &Resources) -> Self {
-        let first_spare = [Reg::sgpr(resources.sgprs.into()), Reg::vgpr(resources.vgprs.into())];
+        let first_spare = [Reg::sgpr(resources.sgprs), Reg::vgpr(resources.vgprs)];
         Self {
             isa,
             first_spare,
@@ -89,8 +89,8 @@ impl Sequencer {
     /// Adds the spare registers that were taken to `resources`.
     pub(crate) fn charge(&self, resources: &mut Resources) {
         let [sgprs, vgprs] = self.spare_end;
-        resources.sgprs = resources.sgprs.max(sgprs.number() as u16);
-        resources.vgprs = (vgprs.number() - Reg::FIRST_VGPR) as u16;
+        resources.sgprs = resources.sgprs.max(sgprs.number());
+        resources.vgprs = vgprs.number() - Reg::FIRST_VGPR;
     }
 
     /// Takes the first `count` spare SGPRs, for the length of one instruction.

@@ -2,6 +2,7 @@
 
 mod clean;
 mod copies;
+mod error;
 mod forward;
 mod lower;
 mod phis;
@@ -10,6 +11,7 @@ mod struck;
 use lanefold_cfg::{Form, Function};
 
 pub use copies::{SPARE_SGPRS, packs_in_steps};
+pub use error::Error;
 pub use phis::isolate_phis;
 
 /// Takes an [allocated](Form::Allocated) function out of SSA, and leaves it
@@ -19,13 +21,15 @@ pub use phis::isolate_phis;
 /// Moves may take up to [`SPARE_SGPRS`] scalar registers above those that the function's
 /// resources count, and are then counted there.
 ///
-/// # Panics
-/// If the function is in another form, or is not [valid](Function::validate).
-pub fn eliminate(function: &mut Function) {
+/// # Errors
+/// If the function is in another form. Its other rules are taken on trust: [`Function::validate`]
+/// checks them.
+pub fn run(function: &mut Function) -> Result<(), Error> {
     let _span = tracing::debug_span!("ssa_elim").entered();
-    assert_eq!(function.form(), Form::Allocated, "SSA is left once registers are allocated");
+    function.expect_form(Form::Allocated)?;
     phis::add_copies(function);
     lower::run(function);
     clean::run(function);
     function.set_form(Form::Lowered);
+    Ok(())
 }

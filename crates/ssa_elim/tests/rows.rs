@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 use lanefold_cfg::Function;
-use lanefold_ssa_elim::{eliminate, isolate_phis};
+use lanefold_ssa_elim::isolate_phis;
 
 fn parse(header: &str, body: &str) -> Function {
     let text = format!("lanefold-ir 1 {header}\nresources sgprs=8 vgprs=8\n{body}");
@@ -13,7 +13,7 @@ fn parse(header: &str, body: &str) -> Function {
 
 fn lower_for(target: &str, body: &str) -> String {
     let mut function = parse(&format!("{target} wave64 allocated"), body);
-    eliminate(&mut function);
+    lanefold_ssa_elim::run(&mut function).unwrap();
     function.validate().unwrap();
     assert_eq!(function.to_string().parse::<Function>().unwrap().to_string(), function.to_string());
     function.to_string()

@@ -1,12 +1,14 @@
 #![doc = include_str!("../README.md")]
 
+mod error;
 mod needs;
 mod positions;
 mod switches;
 
-use lanefold_cfg::{Constructs, Function, Invalid};
+use lanefold_cfg::{Constructs, Form, Function};
 use lanefold_ir::{Mode, Pseudo, Stage};
 
+pub use crate::error::Error;
 use crate::needs::Needs;
 
 /// Decides what runs in whole-quad mode, and puts mode switches into a structured function.
@@ -15,10 +17,11 @@ use crate::needs::Needs;
 /// switches already are left as they are.
 ///
 /// # Errors
-/// If the function's constructs do not nest. Its other rules are taken on trust:
+/// If the function is not structured. Its other rules are taken on trust:
 /// [`Function::validate`] checks them.
-pub fn run(function: &mut Function) -> Result<(), Invalid> {
+pub fn run(function: &mut Function) -> Result<(), Error> {
     let _span = tracing::debug_span!("wqm").entered();
+    function.expect_form(Form::Structured)?;
     if function.resources().stage != Stage::Fragment
         || !function.insts().any(|inst| inst.mode() == Some(Mode::Wqm))
         || function.insts().any(|inst| inst.is(Pseudo::EnterWqm))

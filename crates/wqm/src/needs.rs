@@ -184,7 +184,7 @@ impl<'a> Propagation<'a> {
 }
 
 pub(crate) fn touches_private(inst: &Inst, how: Access) -> bool {
-    let (storage, access) = inst.memory();
+    let (storage, access) = (inst.storage(), inst.access());
     storage.contains(Storage::PRIVATE) && access.contains(how)
 }
 

@@ -206,7 +206,7 @@ impl Placer<'_> {
 
 /// Whether garbage in an operand could do harm: as an address, or by spreading to other lanes.
 fn trusts_its_operands(inst: &Inst) -> bool {
-    !inst.memory().1.is_empty()
+    !inst.access().is_empty()
         || inst.is(Pseudo::AsUniform)
         || matches!(inst.opcode(), Some(Opcode::v_readfirstlane_b32 | Opcode::v_readlane_b32))
         || inst.operands().iter().any(|operand| operand.is_exec())

@@ -1,6 +1,6 @@
 //! The promises of the `lanefold` crate.
 
-use lanefold::{Compiler, ErrorKind, MachineShader, Options, Pass, Target, WaveSize};
+use lanefold::{Abi, Compiler, ErrorKind, MachineShader, Options, Pass, Target, WaveSize};
 
 fn elf(compiler: &mut Compiler, words: &[u32], options: &Options) -> Vec<u8> {
     compiler.compile(words, options).unwrap().object().to_elf()
@@ -40,7 +40,7 @@ fn the_text_after_each_pass_compiles_to_the_same_bytes() {
         let direct = compiler.compile_and_watch(words, &options, keep).unwrap();
         assert!(texts.iter().map(|&(pass, _)| pass).eq(Pass::all()));
 
-        for (pass, text) in texts.into_iter().filter(|&(pass, _)| pass >= Pass::Isel) {
+        for (pass, text) in texts.into_iter().skip_while(|&(pass, _)| pass != Pass::Isel) {
             let shader: MachineShader = text.parse().unwrap();
             // Reading numbers the values afresh, and changes nothing else.
             let without_numbers = |text: &str| {
@@ -93,4 +93,11 @@ fn a_module_that_is_cut_short_anywhere_is_refused() {
         let error = compiler.compile(&words[..length], &Options::new(Target::GFX1030)).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Invalid, "at {length}: {error}");
     }
+}
+
+#[test]
+fn ir_keeps_the_abi_that_it_was_selected_for() {
+    let shader = crate::read("tests/formats/1/structured.lf").parse::<MachineShader>().unwrap();
+    let options = Options::new(shader.function().target()).abi(Abi::Hsa);
+    assert_eq!(Compiler::new().finish(shader, &options).unwrap_err().kind(), ErrorKind::Options);
 }

@@ -119,7 +119,7 @@ impl Cache {
         (language, stage, spirv_minor, text, &self.versions).hash(&mut hasher);
         let path = self.folder.join(format!("{:016x}.spv", hasher.finish()));
         if let Ok(bytes) = std::fs::read(&path) {
-            return source::words(&bytes);
+            return Ok(lanefold::spirv_words(&bytes)?);
         }
         let words = source::script::translate(source)?;
         // Another thread may look for the same module, so it appears whole or not at all.

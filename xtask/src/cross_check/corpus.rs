@@ -40,7 +40,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
 fn modules(folder: &Path) -> Result<Vec<(PathBuf, Vec<u32>)>> {
     let mut modules = Vec::new();
     for path in files(folder, "spv")? {
-        let words = words(&std::fs::read(&path)?);
+        let words = lanefold::spirv_words(&std::fs::read(&path)?)?;
         modules.push((path, words));
     }
     ensure!(!modules.is_empty(), "{} holds no module", folder.display());
@@ -75,7 +75,7 @@ fn assemble(llvm: Llvm, shaders: &[Shader]) -> Result<()> {
     let (isa, mut text) = (Isa::new(llvm.target, llvm.wave), String::new());
     for (path, compiled) in shaders {
         let listing = compiled.listing();
-        let is_read_back = isa.assemble(&listing) == Ok(words(compiled.code()));
+        let is_read_back = isa.assemble(&listing) == Ok(compiled.code_words());
         ensure!(is_read_back, "{}: our assembler gives other bytes", path.display());
         ensure!(!listing.contains(".long"), "{}: a word is no instruction", path.display());
         text += &listing;
@@ -85,7 +85,7 @@ fn assemble(llvm: Llvm, shaders: &[Shader]) -> Result<()> {
     let elf = output(llvm.command(Tool::LLVM_MC).arg("--filetype=obj").arg(source.path()))?;
     let mut theirs = words(CodeObject::parse(&elf)?.text()).into_iter();
     for (path, compiled) in shaders {
-        let ours = words(compiled.code());
+        let ours = compiled.code_words();
         if let Some(index) = ours.iter().position(|&word| Some(word) != theirs.next()) {
             bail!("{}: llvm-mc differs at byte {:#x}", path.display(), 4 * index);
         }

@@ -9,7 +9,6 @@ use std::path::Path;
 use anyhow::{anyhow, ensure};
 use lanefold::{Compiler, Options, Scheme, Target, WaveSize};
 use lanefold_amber::{Run, Script};
-use lanefold_cli::source;
 use lanefold_oracle::{Case, Outcome, Stop, interpret, script};
 use rayon::prelude::*;
 
@@ -68,7 +67,7 @@ fn name(path: &Path) -> String {
 
 /// Runs a module on one configuration, or on all that have its wave size.
 fn check(index: usize, path: &Path, exhaustive: bool) -> anyhow::Result<Verdict> {
-    let words = source::words(&std::fs::read(path)?)?;
+    let words = lanefold::spirv_words(&std::fs::read(path)?)?;
     let configurations: Vec<_> = Target::configurations().collect();
     let dealt = configurations[index % configurations.len()];
     // Some modules are specialized for subgroups of 64.

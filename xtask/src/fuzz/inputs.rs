@@ -94,7 +94,7 @@ impl Inputs {
         };
         add(Format::Spirv, module.iter().flat_map(|word| word.to_le_bytes()).collect());
         let watch = |pass, ir: &dyn std::fmt::Display| {
-            if (Pass::Isel..Pass::Emit).contains(&pass) {
+            if !matches!(pass, Pass::Spirv | Pass::Optimize | Pass::Emit) {
                 add(Format::MachineIr, ir.to_string().into());
             }
         };

@@ -141,6 +141,6 @@ fn assembles(isa: Isa, line: &str, words: &[u32]) -> Result<(), String> {
     match isa.assemble(line) {
         Ok(ours) if ours == words => Ok(()),
         Ok(ours) => Err(format!("`{line}` {words:08x?}: we give {ours:08x?}")),
-        Err(errors) => Err(format!("`{line}` {words:08x?}: {}", errors[0].message())),
+        Err(errors) => Err(format!("`{line}` {words:08x?}: {}", errors.first().message())),
     }
 }

@@ -25,7 +25,10 @@ pub(super) fn sample(comparisons: &[(Llvm, Comparison)]) -> Result<String> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for answer in &comparison.agreed {
             let decoded = Isa::new(*target, *wave).decode(&answer.words).ok();
-            groups.entry(decoded.map(|it| it.0.encoding())).or_default().push(answer);
+            groups
+                .entry(decoded.and_then(|it| Some(it.0.encoding()? as u8)))
+                .or_default()
+                .push(answer);
         }
         for (encoding, answers) in groups {
             let count = if encoding.is_some() { PER_ENCODING } else { REFUSED };

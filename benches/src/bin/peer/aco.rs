@@ -117,13 +117,13 @@ impl Record {
         let wave = WaveSize::from_lanes(self.wave).context("a wave has 32 or 64 lanes")?;
         let isa = Isa::new(target, wave);
         let mut operations = Operations::count(isa, listing);
-        let bytes = machine_code(listing);
+        let code = machine_code(listing);
         // On RDNA the peer counts in waves of 32.
         let scale = if target.has(Feature::Wave32) { wave.mask_dwords() } else { 1 };
         Ok(Code {
             isa,
             instructions: self.instructions - operations.remove_hints(),
-            cycles: (!bytes.is_empty()).then(|| lanefold_emit::estimate_cycles(isa, &bytes)),
+            cycles: (!code.is_empty()).then(|| lanefold_emit::estimate_cycles(isa, &code)),
             waves_per_simd: self.waves_per_simd / scale,
             spills: self.spilled_vgprs + self.spilled_sgprs > 0,
             uses_scratch: self.scratch_bytes > 0,
@@ -133,18 +133,18 @@ impl Record {
 }
 
 /// The words in a listing's comments. A run of equal instructions is given once, with a count.
-fn machine_code(listing: &str) -> Vec<u8> {
-    let (mut bytes, mut last) = (Vec::new(), 0..0);
+fn machine_code(listing: &str) -> Vec<u32> {
+    let (mut code, mut last) = (Vec::new(), 0..0);
     for line in listing.lines() {
         if let Some((_, words)) = line.split_once(" ; ") {
             let words = words.split_whitespace().flat_map(|word| u32::from_str_radix(word, 16));
-            let start = bytes.len();
-            bytes.extend(words.flat_map(u32::to_le_bytes));
-            last = start..bytes.len();
+            let start = code.len();
+            code.extend(words);
+            last = start..code.len();
         } else if let Some(count) = line.trim().strip_prefix("(then repeated ") {
             let count = count.trim_end_matches(" times)").parse().unwrap_or(0);
-            (0..count).for_each(|_: u32| bytes.extend_from_within(last.clone()));
+            (0..count).for_each(|_: u32| code.extend_from_within(last.clone()));
         }
     }
-    bytes
+    code
 }

@@ -1,10 +1,9 @@
 //! How long compiling takes: beside the peer, in each pass, and on two cores.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::ensure;
-use lanefold::{Compiler, Options, Scheme};
+use lanefold::{Compiler, Options, Pass, Scheme};
 use lanefold_benches::timing::{self, Timing};
 
 use crate::aco::Peer;
@@ -59,12 +58,8 @@ fn print_row(name: &str, ratios: &[Ratio]) {
 
 fn print_passes(timings: &[Timing]) {
     let total: Duration = timings.iter().map(|timing| timing.total).sum();
-    let mut passes = BTreeMap::<_, Duration>::new();
-    for &(pass, time) in timings.iter().flat_map(|timing| &timing.passes) {
-        *passes.entry(pass).or_default() += time;
-    }
-    let rest = total - passes.values().sum();
-    let rows = passes.into_iter().map(|(pass, time)| (pass.name(), time));
+    let rows = Pass::all().map(|pass| (pass.name(), timings.iter().map(|it| it.of(pass)).sum()));
+    let rest = total - rows.clone().map(|(_, time): (_, Duration)| time).sum();
     for (name, time) in rows.chain([("code object", rest), ("all", total)]) {
         let share = 100.0 * time.div_duration_f64(total);
         println!("{name:17}{:9.1} ms {share:5.1}%", micros(time) / 1e3);

@@ -95,10 +95,13 @@ impl<'a> Parser<'a> {
         lexer.eat("TIMED_EXECUTION");
         let id = *self.pipelines.read(lexer)?;
         if self.script.pipelines[id].kind == PipelineKind::Compute {
-            return Ok(Action::Dispatch(
-                id,
-                [lexer.integer()?, lexer.integer()?, lexer.integer()?],
-            ));
+            let grid: [u32; 3] = [lexer.integer()?, lexer.integer()?, lexer.integer()?];
+            let limit = limits::WORKGROUPS;
+            if grid.into_iter().map(u64::from).fold(1, u64::saturating_mul) > limit {
+                let message = format!("a dispatch may have {limit} workgroups at most");
+                return Err(command.position.error(message));
+            }
+            return Ok(Action::Dispatch(id, grid));
         }
         let word = lexer.word("DRAW_RECT, DRAW_GRID or DRAW_ARRAY")?;
         let geometry = match word.text {

@@ -79,7 +79,7 @@ impl<'a> Shaders<'a> {
         }
         // The layout that follows from the module serves, unless it would lack dynamic offsets.
         if pipeline.bindings.values().any(|binding| binding.kind == DescriptorKind::DynamicBuffer) {
-            options = set_layouts(pipeline).into_iter().fold(options, Options::set_layout);
+            options = set_layouts(pipeline).into_iter().fold(options, Options::descriptor_set);
         }
         if variant.stage == Stage::Vertex {
             let inputs = vertex_inputs(pipeline, variant.draws_rectangle)?;

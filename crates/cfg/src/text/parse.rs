@@ -25,7 +25,7 @@ impl ParseError {
     }
 
     /// What is wrong with it.
-    pub fn error(&self) -> &SyntaxError {
+    pub fn syntax(&self) -> &SyntaxError {
         &self.error
     }
 }
@@ -57,19 +57,19 @@ impl FromStr for Function {
 }
 
 fn read_header(line: &str) -> Result<Function, SyntaxError> {
-    let [MAGIC, version, target, wave, form] = line.split_whitespace().collect::<Vec<_>>()[..]
-    else {
+    let words: Vec<_> = line.split_whitespace().collect();
+    if let [MAGIC, version, ..] = words[..]
+        && !version.parse().is_ok_and(|version| (1..=TEXT_VERSION).contains(&version))
+    {
+        let newest = "version 1, the newest that this lanefold reads";
+        return Err(SyntaxError::expected(newest, version));
+    }
+    let [MAGIC, _, target, wave, form] = words[..] else {
         return Err(SyntaxError::expected(
             "a line like `lanefold-ir 1 gfx1030 wave64 structured`",
             line,
         ));
     };
-    if version.parse() != Ok(TEXT_VERSION) {
-        return Err(SyntaxError::expected(
-            "version 1, the newest that this lanefold reads",
-            version,
-        ));
-    }
     let target =
         Target::from_name(target).ok_or_else(|| SyntaxError::expected("a target", target))?;
     let wave =

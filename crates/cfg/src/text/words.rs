@@ -1,7 +1,7 @@
 //! The fixed words of the text form.
 
 use crate::block::Mark;
-use crate::function::Form;
+use crate::form::Form;
 
 /// The version of the text form, as its first line states it.
 pub(super) const TEXT_VERSION: u32 = 1;

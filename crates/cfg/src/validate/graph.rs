@@ -5,7 +5,8 @@ use lanefold_ir::{Inst, Pseudo};
 use super::rule::Checked;
 use crate::block::{Block, BlockData, Graph};
 use crate::dominators::Dominators;
-use crate::function::{Form, Function};
+use crate::form::Form;
+use crate::function::Function;
 use crate::invalid::Invalid;
 
 pub(super) fn check(function: &Function) -> Result<(), Invalid> {

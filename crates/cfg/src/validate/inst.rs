@@ -6,7 +6,8 @@ use lanefold_isa::{Implicit, Isa, Opcode, Role, Unit};
 use super::registers;
 use super::rule::{Checked, require};
 use crate::block::{Block, Graph};
-use crate::function::{Form, Function};
+use crate::form::Form;
+use crate::function::Function;
 use crate::invalid::Invalid;
 
 pub(super) fn check(function: &Function) -> Result<(), Invalid> {

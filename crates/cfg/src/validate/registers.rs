@@ -3,7 +3,8 @@
 use lanefold_ir::{Inst, Place, Reg};
 
 use super::rule::{Checked, require};
-use crate::function::{Form, Function};
+use crate::form::Form;
+use crate::function::Function;
 
 pub(super) fn check(function: &Function, inst: &Inst) -> Checked {
     let is_assigned = function.form() >= Form::Allocated;
@@ -38,9 +39,10 @@ pub(super) fn check(function: &Function, inst: &Inst) -> Checked {
 
 pub(super) fn check_counts(function: &Function) -> Checked {
     let resources = function.resources();
-    let fits = u32::from(resources.vgprs) <= Reg::COUNT - Reg::FIRST_VGPR
-        && u32::from(resources.sgprs) <= Reg::VCC.number();
-    require(fits, "the resources count more registers than there are")
+    let fits =
+        resources.vgprs <= Reg::COUNT - Reg::FIRST_VGPR && resources.sgprs <= Reg::VCC.number();
+    require(fits, "the resources count more registers than there are")?;
+    require(resources.workgroup_size <= 1024, "a workgroup has at most 1024 invocations")
 }
 
 fn exists(function: &Function, place: Place) -> bool {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use lanefold_isa::{Isa, ParseError, Target};
+use lanefold_isa::{Isa, ParseError, ParseErrors, Target};
 
 use super::Outcome;
 use crate::arguments::{WaveFlag, parse_target, spare_input};
@@ -46,8 +46,9 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
             Err(errors) => attempts.push(errors),
         }
     }
-    for error in attempts.into_iter().min_by_key(Vec::len).unwrap_or_default() {
-        diagnostic::report(&locate(&error, input, &text).into());
+    let closest = attempts.iter().map(ParseErrors::iter).min_by_key(ExactSizeIterator::len);
+    for error in closest.into_iter().flatten() {
+        diagnostic::report(&locate(error, input, &text).into());
     }
     Ok(Outcome::Failure)
 }

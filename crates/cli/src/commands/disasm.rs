@@ -1,7 +1,7 @@
 //! `lanefold disasm`: bare machine code or a code object to assembly.
 
 use std::collections::{BTreeSet, HashMap};
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
@@ -13,7 +13,8 @@ use rayon::prelude::*;
 
 use super::Outcome;
 use crate::arguments::{WaveFlag, parse_target, spare_input, usage_error};
-use crate::{files, source};
+use crate::files::{self, Sink};
+use crate::source;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -38,8 +39,8 @@ pub(crate) struct Arguments {
 }
 
 /// A thread takes about so many words at a time, and so many such pieces are kept in memory.
-const PIECE_WORDS: usize = 4096;
-const PIECES_AT_ONCE: usize = 64;
+const PIECE_WORDS: usize = 2048;
+const PIECES_AT_ONCE: usize = 32;
 
 /// A function's name is cut off after so many characters.
 const LONGEST_NAME: usize = 1024;
@@ -58,13 +59,7 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
         true => error,
         false => error.context(arguments.input.display().to_string()),
     })?;
-    if files::is_standard_stream(&arguments.output) {
-        code.list(&mut io::stdout().lock())?;
-    } else {
-        let mut text = Vec::new();
-        code.list(&mut text)?;
-        files::write(&arguments.output, &text)?;
-    }
+    files::write_with(&arguments.output, |out| code.list(out))?;
     Ok(Outcome::Success)
 }
 
@@ -121,19 +116,31 @@ impl Code {
         Ok(Self { isa: Isa::new(target, wave), words: code, entries })
     }
 
-    fn list(&self, out: &mut impl Write) -> io::Result<()> {
+    fn list(&self, out: &mut Sink) -> io::Result<()> {
         let starts = self.entries.iter().map(|(start, name)| (*start, Some(name)));
         let mut start = 0;
         for (end, name) in starts.chain([(self.words.len(), None)]) {
-            for batch in pieces(self.isa, &self.words[start..end]).chunks(PIECES_AT_ONCE) {
-                let texts: Vec<_> = batch.par_iter().map(|it| self.isa.disassemble(it)).collect();
-                texts.iter().try_for_each(|text| out.write_all(text.as_bytes()))?;
-            }
+            list_function(self.isa, &self.words[start..end], out)?;
             name.map_or(Ok(()), |name| writeln!(out, "; {}", name.escape_debug()))?;
             start = end;
         }
-        out.flush()
+        Ok(())
     }
+}
+
+/// Writes one batch of pieces while the next is being disassembled.
+fn list_function(isa: Isa, words: &[u32], out: &mut Sink) -> io::Result<()> {
+    let [mut ready, mut next] = [const { [const { String::new() }; PIECES_AT_ONCE] }; 2];
+    let mut write = |texts: &mut [String]| {
+        texts.iter_mut().try_for_each(|text| out.write_all(text.drain(..).as_str().as_bytes()))
+    };
+    for batch in pieces(isa, words).chunks(PIECES_AT_ONCE) {
+        let jobs = batch.par_iter().zip(&mut next);
+        let fill = || jobs.for_each(|(piece, text)| isa.disassemble_into(piece, text));
+        rayon::join(|| write(&mut ready), fill).0?;
+        std::mem::swap(&mut ready, &mut next);
+    }
+    write(&mut ready)
 }
 
 fn target(file: &ElfFile64<LittleEndian>) -> Result<Target, ReadError> {

@@ -63,7 +63,9 @@ pub fn translate(
         let is_missing = said.contains("Entry point not found");
         ensure!(!is_missing, "there is no function `{entry}`; name the entry point with --entry");
     }
-    super::words(&std::fs::read(output).with_context(|| format!("{tool} wrote no module"))?)
+    Ok(lanefold::spirv_words(
+        &std::fs::read(output).with_context(|| format!("{tool} wrote no module"))?,
+    )?)
 }
 
 fn assembler(minor: u8) -> Command {

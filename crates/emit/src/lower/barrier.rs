@@ -15,7 +15,7 @@ const WORKGROUP_BARRIER: i32 = -1;
 
 pub(super) fn lower(out: &mut Writer, inst: &Inst, function: &Function) {
     let barrier = inst.detail().barrier().unwrap_or_default();
-    let has_other_waves = u32::from(function.resources().workgroup_size) > out.wave.lanes();
+    let has_other_waves = function.resources().workgroup_size > out.wave.lanes();
     let in_workgroup = |reach| matches!(reach, Reach::Workgroup | Reach::Device) && has_other_waves;
 
     let mut ordered = Accesses::of(barrier.storage);

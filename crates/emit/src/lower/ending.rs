@@ -45,7 +45,7 @@ impl Ending {
         let releases_vgprs = target.has(Feature::VgprRelease)
             && !juggles_priority
             && resources.scratch_bytes == 0
-            && target.occupancy(Usage::new(out.wave).vgprs(resources.vgprs.into())).waves()
+            && target.occupancy(Usage::new(out.wave).vgprs(resources.vgprs)).waves()
                 < target.max_waves();
         let is_scalar_store = |inst: &Inst| {
             inst.opcode().is_some_and(|it| it.unit() == Unit::ScalarMemory) && inst.is_visible()

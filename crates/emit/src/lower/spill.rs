@@ -10,7 +10,7 @@ use lanefold_isa::{Feature, HwReg, Opcode, Register};
 use lanefold_object::{Interface, UserData};
 
 use super::writer::{Writer, dword, immediate};
-use crate::error::EmitError;
+use crate::error::Error;
 
 const DWORD_BYTES: u32 = 4;
 const LOADS: [Opcode; 4] = [
@@ -47,11 +47,11 @@ impl Scratch {
         out: &mut Writer,
         function: &Function,
         interface: &Interface,
-    ) -> Result<Self, EmitError> {
+    ) -> Result<Self, Error> {
         let (target, resources) = (out.target, function.resources());
         let has_scratch = resources.scratch_bytes > 0;
         let wave_offset = interface.scratch_offset_sgpr(target).filter(|_| has_scratch);
-        let used = u32::from(resources.sgprs).max(interface.launch_sgprs(target, has_scratch));
+        let used = resources.sgprs.max(interface.launch_sgprs(target, has_scratch));
         let mut scratch = Self {
             descriptor: None,
             zero: None,
@@ -73,13 +73,13 @@ impl Scratch {
                 scratch.sgprs += 1;
             }
             if scratch.sgprs > target.addressable_sgprs() {
-                return Err(EmitError::NoRoomForScratch);
+                return Err(Error::NoRoomForScratch);
             }
         }
         if let Some(wave_offset) = wave_offset {
             scratch
                 .prologue(out, interface, sgprs(wave_offset, RegClass::S1))
-                .ok_or(EmitError::NoScratchInput)?;
+                .ok_or(Error::NoScratchInput)?;
         }
         Ok(scratch)
     }

@@ -4,7 +4,7 @@ use lanefold_cfg::Function;
 use lanefold_ir::{Def, Inst, MaskOp, Operand, Place, Reg, RegClass};
 use lanefold_isa::{Isa, Opcode, Target, WaveSize};
 
-use crate::error::EmitError;
+use crate::error::Error;
 use crate::origin::Origin;
 use crate::select::{self, Catalog};
 use crate::stream::{Accesses, Label, Stream, Traits};
@@ -20,7 +20,7 @@ pub(super) struct Writer<'a> {
     catalog: &'a mut Catalog,
     /// What must finish before the next instruction.
     awaits: Accesses,
-    error: Option<EmitError>,
+    error: Option<Error>,
 }
 
 /// One register of a tuple.
@@ -41,7 +41,7 @@ impl<'a> Writer<'a> {
         Self { stream, target, wave, origin, isa, catalog, awaits: Accesses::empty(), error: None }
     }
 
-    pub(super) fn finish(self) -> Result<(), EmitError> {
+    pub(super) fn finish(self) -> Result<(), Error> {
         self.error.map_or(Ok(()), Err)
     }
 
@@ -55,7 +55,7 @@ impl<'a> Writer<'a> {
     }
 
     pub(super) fn refuse(&mut self, inst: &Inst, reason: &str) {
-        self.error.get_or_insert(EmitError::Unencodable {
+        self.error.get_or_insert(Error::Unencodable {
             instruction: format!("{inst:?}"),
             reason: reason.into(),
         });

@@ -13,7 +13,7 @@
 use lanefold_ir::{self as ir, Alu, Detail, Dpp, Inst, Sdwa};
 use lanefold_isa::{
     Accepts, EncodeError, Encoding, Feature, Form, Inline, Instruction, Isa, Modifier, Opcode,
-    Operand, Register, Role, Select, Slot, Type, Words,
+    Operand, Register, Role, Slot, Type, Words,
 };
 
 use super::catalog::Entry;
@@ -237,28 +237,16 @@ fn with_sdwa(instruction: Instruction, sdwa: Sdwa, sources: usize) -> Instructio
     const KEEP_REST: u8 = 2;
     let mut instruction = instruction.encoded_as(Encoding::Sdwa);
     if !instruction.opcode().name().starts_with("v_cmp") {
-        instruction.set(Modifier::DstSel, select(sdwa.dst));
+        instruction.set(Modifier::DstSel, sdwa.dst);
         instruction.set(Modifier::DstUnused, if sdwa.preserve { KEEP_REST } else { CLEAR_REST });
     }
-    instruction.set(Modifier::Src0Sel, select(sdwa.src0));
+    instruction.set(Modifier::Src0Sel, sdwa.src0);
     if sources > 1 {
-        instruction.set(Modifier::Src1Sel, select(sdwa.src1));
+        instruction.set(Modifier::Src1Sel, sdwa.src1);
     }
     instruction.set(Modifier::Sext, sdwa.sext);
     instruction.set(Modifier::Neg, sdwa.neg);
     instruction.set(Modifier::Abs, sdwa.abs);
     instruction.set(Modifier::Omod, sdwa.omod);
     instruction.with(Modifier::Clamp, sdwa.clamp)
-}
-
-fn select(part: ir::Select) -> Select {
-    match part {
-        ir::Select::Byte0 => Select::Byte0,
-        ir::Select::Byte1 => Select::Byte1,
-        ir::Select::Byte2 => Select::Byte2,
-        ir::Select::Byte3 => Select::Byte3,
-        ir::Select::Word0 => Select::Word0,
-        ir::Select::Word1 => Select::Word1,
-        _ => Select::Dword,
-    }
 }

@@ -89,7 +89,7 @@ pub(super) fn image(opcode: Opcode, inst: &Inst, target: Target) -> Instruction 
     push_addresses(&mut instruction, addresses, has_sampler, target);
     descriptors.iter().for_each(|&descriptor| instruction.push(operand(descriptor)));
 
-    let dim = dim(image.dim);
+    let dim = image.dim;
     if target.has(Feature::ImageDim) {
         instruction.set(Modifier::Dim, dim);
     } else {
@@ -136,23 +136,10 @@ fn push_addresses(
     }
 }
 
-fn dim(dim: ir::Dim) -> Dim {
-    match dim {
-        ir::Dim::D1 => Dim::D1,
-        ir::Dim::D3 => Dim::D3,
-        ir::Dim::Cube => Dim::Cube,
-        ir::Dim::D1Array => Dim::D1Array,
-        ir::Dim::D2Array => Dim::D2Array,
-        ir::Dim::D2Msaa => Dim::D2Msaa,
-        ir::Dim::D2MsaaArray => Dim::D2MsaaArray,
-        _ => Dim::D2,
-    }
-}
-
 /// A workgroup runs on one compute unit and shares its cache, so only what the whole device must
 /// see goes past that.
 fn set_cache_policy(instruction: &mut Instruction, inst: &Inst, reach: Reach, target: Target) {
-    let access = inst.memory().1;
+    let access = inst.access();
     let is_scalar = instruction.opcode().unit() == Unit::ScalarMemory;
     let is_atomic = access.contains(Access::READ | Access::WRITE);
     let returns = !inst.defs().is_empty();

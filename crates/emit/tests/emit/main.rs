@@ -8,29 +8,25 @@ mod refusals;
 mod waits;
 
 use lanefold_cfg::Function;
-use lanefold_emit::{EmitError, Emitter, Program};
+use lanefold_emit::{Emitter, Error, Program};
 use lanefold_isa::{Instruction, Isa, Unit};
 use lanefold_object::{Abi, ComputeStage, Interface, Stage, UserData};
 
 /// Emits `body`, which goes on from the label of the first block, for a configuration such as
 /// `gfx1030 wave32`.
-fn try_emit(configuration: &str, body: &str) -> (Isa, Result<Program, EmitError>) {
+fn try_emit(configuration: &str, body: &str) -> (Isa, Result<Program, Error>) {
     let scratch = if body.contains("p_spill v") { 1 << 14 } else { 0 };
     emit_with(configuration, &format!("sgprs=16 scratch_bytes={scratch}"), body)
 }
 
-fn emit_with(
-    configuration: &str,
-    resources: &str,
-    body: &str,
-) -> (Isa, Result<Program, EmitError>) {
+fn emit_with(configuration: &str, resources: &str, body: &str) -> (Isa, Result<Program, Error>) {
     let text = format!(
         "lanefold-ir 1 {configuration} lowered\nresources workgroup_size=256 {resources}\nb0:\n{body}\np_end\n"
     );
     emit_function(&text.parse().unwrap_or_else(|error| panic!("{error}")))
 }
 
-fn emit_function(function: &Function) -> (Isa, Result<Program, EmitError>) {
+fn emit_function(function: &Function) -> (Isa, Result<Program, Error>) {
     let mut interface =
         Interface::new("main", Abi::Vulkan, Stage::Compute(ComputeStage::default()));
     interface.push_user_sgpr(UserData::ScratchDescriptor);

@@ -1,6 +1,6 @@
 //! LDS instructions, and the lane permutations that go through the same unit.
 
-use lanefold_isa::{Generation, Instruction, Modifier, Opcode, Quirk, Role};
+use lanefold_isa::{Feature, Instruction, Modifier, Opcode, Quirk, Role, Target};
 
 use super::machine::{Machine, check_alignment};
 use super::transfer::{Piece, Place, Shape, Transfer};
@@ -101,7 +101,7 @@ impl DataShare {
                 stores.into_iter().try_for_each(|(store, at)| self.access(machine, store, at))?;
             }
             Kind::Swizzle { to } => {
-                let source = swizzle(self.offset as usize, machine.target.generation())?;
+                let source = swizzle(self.offset as usize, machine.target)?;
                 let pattern = self.offset as usize;
                 pull(machine.wave, to, self.address, false, &|_, lane| source(pattern, lane));
             }
@@ -179,7 +179,7 @@ fn pull(
 }
 
 /// The function from a swizzle's pattern and a lane to the lane that it reads.
-fn swizzle(pattern: usize, generation: Generation) -> Result<fn(usize, usize) -> usize, Violation> {
+fn swizzle(pattern: usize, target: Target) -> Result<fn(usize, usize) -> usize, Violation> {
     const QUADS: usize = 0x8000;
     const ROTATE: usize = 0xc000;
     const TRANSFORM: usize = 0xe000;
@@ -188,7 +188,7 @@ fn swizzle(pattern: usize, generation: Generation) -> Result<fn(usize, usize) ->
             let (and, or, xor) = (pattern & 31, pattern >> 5 & 31, pattern >> 10 & 31);
             lane & !31 | (lane & and | or) ^ xor
         },
-        _ if pattern < ROTATE || generation < Generation::Gfx9 => {
+        _ if pattern < ROTATE || !target.has(Feature::RotatingSwizzles) => {
             |pattern, lane| lane & !3 | pattern >> (lane % 4 * 2) & 3
         }
         ROTATE..TRANSFORM => |pattern, lane| {

@@ -1,7 +1,7 @@
 //! Loads and stores through the scalar cache.
 
 use lanefold_isa::descriptor::BufferDescriptor;
-use lanefold_isa::{Generation, Instruction, Isa, Modifier, Role};
+use lanefold_isa::{Feature, Instruction, Isa, Modifier, Quirk, Role};
 
 use super::machine::Machine;
 use super::transfer::{Shape, little_endian};
@@ -25,7 +25,7 @@ impl ScalarMemory {
         let name = instruction.opcode().name().strip_prefix("s_")?;
         let (verb, shape) = name.trim_start_matches("buffer_").split_once('_')?;
         let offset = instruction.modifier(Modifier::Offset);
-        let counts_dwords = isa.target().generation() < Generation::Gfx8;
+        let counts_dwords = !isa.target().has(Feature::ScalarByteOffsets);
         Some(Self {
             shape: Shape::from_name(shape).filter(|_| matches!(verb, "load" | "store"))?,
             stores: verb == "store",
@@ -66,7 +66,9 @@ impl ScalarMemory {
                 }
                 continue;
             }
-            if generation == Generation::Gfx10 && machine.scalar_stores.contains(&address) {
+            if machine.target.has(Quirk::ScalarLoadPassesStore)
+                && machine.scalar_stores.contains(&address)
+            {
                 let cure = "wait for lgkmcnt(0) after the store";
                 return Err(Violation::Hazard { name: "SmemStoreLoad", cure });
             }

@@ -1,6 +1,6 @@
 //! Untyped buffer, flat, global and scratch instructions: how each forms its addresses.
 
-use lanefold_isa::{Generation, Instruction, Modifier, Quirk, Role, Unit};
+use lanefold_isa::{Feature, Instruction, Modifier, Quirk, Role, Unit};
 
 use super::machine::{Machine, check_alignment};
 use super::transfer::{Piece, Place, Shape, Transfer};
@@ -125,7 +125,7 @@ fn device(machine: &Machine<'_>, address: u64, piece: Piece) -> Result<Place, Vi
 #[inline]
 fn scratch(machine: &Machine<'_>, offset: u32, piece: Piece) -> Result<Place, Violation> {
     let wave = &*machine.wave;
-    let base = if machine.target.generation() < Generation::Gfx9 {
+    let base = if !machine.target.has(Feature::GlobalAndScratch) {
         // The register's high half counts 256 bytes from the start of the device's memory.
         Memory::BASE + (u64::from(wave.sgprs[special::FLAT_SCRATCH + 1]) << 8)
     } else {

@@ -64,8 +64,13 @@ impl<'a> Draw<'a> {
     }
 
     /// Draws the vertices that `indices` name, counted from `base_vertex`.
-    pub fn with_indices(self, indices: &'a [u32], base_vertex: u32) -> Self {
-        Self { base_vertex, count: indices.len() as u32, indices: Some(indices), ..self }
+    pub fn with_indices(self, indices: &'a [u32], base_vertex: i32) -> Self {
+        Self {
+            base_vertex: base_vertex as u32,
+            count: indices.len() as u32,
+            indices: Some(indices),
+            ..self
+        }
     }
 
     /// Draws these instances.

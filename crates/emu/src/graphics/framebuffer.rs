@@ -3,7 +3,7 @@
 use lanefold_isa::descriptor::{Format, Swizzle};
 
 use crate::device::Device;
-use crate::fault::Violation;
+use crate::fault::{Fault, Violation};
 use crate::format::{Codec, RGBA, Texel};
 use crate::memory::Memory;
 
@@ -151,7 +151,7 @@ impl Device {
         color: [u32; 4],
         depth: f32,
         stencil: u8,
-    ) -> Result<(), Violation> {
+    ) -> Result<(), Fault> {
         framebuffer.check()?;
         let colors = framebuffer.colors.map(|surface| (surface, color));
         let others =
@@ -176,7 +176,7 @@ impl Device {
         framebuffer: &Framebuffer,
         from: Surface,
         to: Surface,
-    ) -> Result<(), Violation> {
+    ) -> Result<(), Fault> {
         framebuffer.check()?;
         let samples = framebuffer.samples as usize;
         for pixel in 0..framebuffer.sample_count() / samples {

@@ -5,7 +5,7 @@
 //! GFX10 on, and only if it neither has outputs nor discards.
 
 use half::f16;
-use lanefold_isa::{ExportTarget, Feature, Generation, Quirk, Target};
+use lanefold_isa::{ExportTarget, Feature, Quirk, Target};
 use lanefold_object::{ExportFormat, FragmentStage};
 
 use super::export::{Export, require};
@@ -84,7 +84,7 @@ impl<'a> PixelExports<'a> {
     pub(super) fn receive(&mut self, export: &Export<'_>, exec: u64) -> Result<(), Violation> {
         require(!self.done, "an export follows the one marked done")?;
         (self.started, self.done) = (true, export.done);
-        if export.valid_mask || export.done && self.target.generation() >= Generation::Gfx11 {
+        if export.valid_mask || export.done && !self.target.has(Feature::ValidMaskFlag) {
             let kills = self.survivors & !exec != 0;
             require(
                 !kills || self.stage.kills,
@@ -100,7 +100,7 @@ impl<'a> PixelExports<'a> {
             }
             ExportTarget::Mrt(_) | ExportTarget::MrtZ if is_empty => Ok(()),
             ExportTarget::Mrt(number) if usize::from(number) < self.colors.len() => {
-                let interleaves = self.target.generation() >= Generation::Gfx11;
+                let interleaves = self.target.has(Feature::DualSourceTargets);
                 require(
                     !(interleaves && self.has_two_sources()),
                     "two sources need their own targets",
@@ -159,9 +159,7 @@ impl<'a> PixelExports<'a> {
             let sources = match format {
                 ExportFormat::R32 => [x, None, None, None],
                 ExportFormat::Gr32 => [x, y, None, None],
-                ExportFormat::Ar32 if self.target.generation() >= Generation::Gfx10 => {
-                    [x, None, None, y]
-                }
+                ExportFormat::Ar32 if self.target.has(Quirk::LoneAlphaInY) => [x, None, None, y],
                 ExportFormat::Ar32 => [x, None, None, w],
                 ExportFormat::Abgr32 => [x, y, z, w],
                 _ => [None; 4],

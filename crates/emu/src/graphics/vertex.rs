@@ -7,7 +7,7 @@
 //! ring, from which they are read back here.
 
 use lanefold_isa::descriptor::BufferDescriptor;
-use lanefold_isa::{ExportTarget, Feature, Generation, Instruction, Message, Target};
+use lanefold_isa::{ExportTarget, Feature, Instruction, Message, Target};
 use lanefold_object::{self as object, Stage, UserData, VertexPipeline};
 
 use super::draw::{Draw, UserSgprs};
@@ -151,19 +151,19 @@ impl<'a> VertexStage<'a> {
     }
 
     fn run_wave(&mut self, device: &mut Device, index: usize, instance: u32) -> Result<(), Fault> {
-        let (generation, is_ngg) = (self.target.generation(), self.is_ngg());
+        let (target, is_ngg) = (self.target, self.is_ngg());
         let share =
             |total: usize| (index * self.lanes).min(total)..((index + 1) * self.lanes).min(total);
         let ids = &self.ids[share(self.ids.len())];
         let primitives = self.primitives[share(self.primitives.len())].iter().filter(|_| is_ngg);
         let primitives: Vec<u32> =
-            primitives.map(|&corners| pack_primitive(generation, corners)).collect();
+            primitives.map(|&corners| pack_primitive(target, corners)).collect();
         let counts = (self.ids.len() | self.primitives.len() << 12) as u32;
 
         device.spend(self.runner.launch_cost())?;
         let wave = self.runner.start();
         self.user_sgprs.load(&mut wave.sgprs);
-        let [vertex_id, instance_id] = id_registers(generation, is_ngg);
+        let [vertex_id, instance_id] = id_registers(target, is_ngg);
         load_lanes(wave, vertex_id, ids);
         if self.stage.instance_id {
             load_lanes(wave, instance_id, &[instance; MAX_LANES][..ids.len()]);
@@ -218,18 +218,18 @@ fn check(target: Target, stage: &object::VertexStage) -> Result<(), Violation> {
 }
 
 /// The VGPRs of the vertex id and of the instance id.
-fn id_registers(generation: Generation, is_ngg: bool) -> [usize; 2] {
+fn id_registers(target: Target, is_ngg: bool) -> [usize; 2] {
     match is_ngg {
-        true if generation >= Generation::Gfx12 => [3, 4],
+        true if target.has(Feature::CompactNgg) => [3, 4],
         true => [5, 8],
-        false if generation >= Generation::Gfx10 => [0, 3],
+        false if target.has(Feature::Ngg) => [0, 3],
         false => [0, 1],
     }
 }
 
 /// Three indices into the group, each followed by its edge flag, which is left clear.
-fn pack_primitive(generation: Generation, corners: [usize; 3]) -> u32 {
-    let bits = if generation >= Generation::Gfx12 { 9 } else { 10 };
+fn pack_primitive(target: Target, corners: [usize; 3]) -> u32 {
+    let bits = if target.has(Feature::CompactNgg) { 9 } else { 10 };
     corners.into_iter().rev().fold(0, |word, corner| word << bits | corner as u32)
 }
 

@@ -1,7 +1,7 @@
 //! Which wait counters an instruction raises, and which it waits for.
 
 use lanefold_isa::{Counter, ExportTarget, Feature, Instruction, Modifier, Opcode, Quirk, Role};
-use lanefold_isa::{Generation, Target, Unit, Waitcnt};
+use lanefold_isa::{Target, Unit, Waitcnt};
 
 use crate::atomic::returns_old_value;
 use crate::operand::immediate;
@@ -74,7 +74,7 @@ impl Queue {
         let mut queues = match unit {
             Unit::ScalarMemory => vec![Self::ScalarMemory],
             Unit::Lds => vec![Self::Lds],
-            Unit::Flat if target.generation() < Generation::Gfx10 => {
+            Unit::Flat if !target.has(Feature::StoreCounter) => {
                 vec![Self::FlatMemory, Self::FlatLds]
             }
             Unit::Flat => vec![Self::of_vector_memory(target, instruction), Self::Lds],

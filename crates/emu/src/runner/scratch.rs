@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use lanefold_isa::Feature;
 use lanefold_isa::descriptor::BufferDescriptor;
-use lanefold_isa::{Feature, Generation};
 use lanefold_object::{Metadata, UserData};
 
 use crate::device::Device;
@@ -61,7 +61,7 @@ impl Scratch {
         let lane_bytes = (self.wave_bytes / wave.lane_count()) as u32;
         let descriptor =
             BufferDescriptor::scratch(target.generation(), self.address, metadata.wave.lanes());
-        let address = if target.generation() < Generation::Gfx9 {
+        let address = if !target.has(Feature::GlobalAndScratch) {
             [(self.address - Memory::BASE) as u32, lane_bytes]
         } else {
             [self.address as u32, (self.address >> 32) as u32]

@@ -5,7 +5,7 @@
 //! level of detail (`l`, `mip`) or its lower limit (`cl`).
 
 use lanefold_isa::descriptor::ImageType;
-use lanefold_isa::{Dim, Generation, Instruction, Modifier, Operand, Role};
+use lanefold_isa::{Dim, Feature, Instruction, Modifier, Operand, Role, Target};
 
 use super::cube::{FACES, FacePoint};
 use super::sample::{Lod, Request};
@@ -65,7 +65,7 @@ pub(super) struct Operands {
 
 impl Operands {
     pub(super) fn new(
-        generation: Generation,
+        target: Target,
         instruction: &Instruction,
         ty: ImageType,
         wave: &Wave,
@@ -74,8 +74,8 @@ impl Operands {
         if instruction.has(Modifier::A16) || instruction.has(Modifier::R128) {
             return Err(Violation::Unimplemented("16-bit image addresses, or short descriptors"));
         }
-        let dim = dim(generation, instruction, ty)?;
-        let (registers, given) = address_registers(generation, instruction)?;
+        let dim = dim(target, instruction, ty)?;
+        let (registers, given) = address_registers(target, instruction)?;
         let mut used = 0;
         let mut take = |wanted: bool| {
             used += usize::from(wanted);
@@ -219,8 +219,8 @@ fn read_name(name: &'static str) -> Result<(Operation, Letters), Violation> {
 }
 
 /// From GFX10 on an instruction says how many coordinates it has. Before, its descriptor does.
-fn dim(generation: Generation, instruction: &Instruction, ty: ImageType) -> Result<Dim, Violation> {
-    if generation >= Generation::Gfx10 {
+fn dim(target: Target, instruction: &Instruction, ty: ImageType) -> Result<Dim, Violation> {
+    if target.has(Feature::ImageDim) {
         let dim = Dim::from_bits(instruction.modifier(Modifier::Dim));
         return dim.ok_or(Violation::Illegal("the instruction names no dimension"));
     }
@@ -236,13 +236,13 @@ fn dim(generation: Generation, instruction: &Instruction, ty: ImageType) -> Resu
 
 /// The address registers in order, and how many of them there are.
 fn address_registers(
-    generation: Generation,
+    target: Target,
     instruction: &Instruction,
 ) -> Result<([usize; MAX_OPERANDS], usize), Violation> {
     if instruction.operand(Role::Vaddr) != Some(Operand::Addresses) {
         let run = register(instruction, Role::Vaddr)?;
         // Before GFX10 the encoding holds only where the run starts.
-        let count = if generation < Generation::Gfx10 { MAX_OPERANDS } else { run.count().into() };
+        let count = if !target.has(Feature::ImageDim) { MAX_OPERANDS } else { run.count().into() };
         return Ok((
             std::array::from_fn(|index| usize::from(run.index()) + index),
             count.min(MAX_OPERANDS),

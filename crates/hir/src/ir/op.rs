@@ -50,8 +50,6 @@ pub enum Op {
     Array(ArrayId),
     /// `[descriptor]`: a buffer's size in bytes.
     BufferSize,
-    /// `[descriptor]`: a buffer's 64-bit address, for pointers that are chosen at run time.
-    BufferAddress,
     /// `[base, offset]`: gives a part for each element. A space without a base has an undefined one.
     Load(Access),
     /// `[base, offset, elements..]`

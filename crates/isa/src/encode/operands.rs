@@ -11,7 +11,7 @@ use crate::operand::{Operand, Role, Type};
 use crate::register::{FIRST_VGPR, Half, Register, RegisterFile};
 use crate::shape::{address_shift, address_words_field, buffer_address_dwords};
 use crate::tables::schema::{Codec, Layout, NO, SlotData, Style, accept};
-use crate::target::{Feature, Generation};
+use crate::target::Feature;
 
 /// The registers in each of the vector and accumulator files.
 const FILE_SIZE: u16 = 256;
@@ -69,7 +69,7 @@ pub(super) fn place(
 
 /// Registers or a constant.
 #[inline]
-fn value(
+pub(super) fn value(
     isa: Isa,
     packer: &mut Packer,
     slot: &SlotData,
@@ -239,7 +239,7 @@ fn image_address(
     instruction: &Instruction,
     operand: Operand,
 ) -> Result<(), Problem> {
-    let always_scattered = isa.generation >= Generation::Gfx12;
+    let always_scattered = isa.target().has(Feature::OnlyNsa);
     match (operand, isa.image_address_dwords(instruction)) {
         (Operand::Addresses, _) if instruction.address_count == 1 => {
             let only = instruction.addresses().next().expect("there is one address");

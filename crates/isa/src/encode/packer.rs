@@ -3,6 +3,7 @@
 use crate::error::Problem;
 use crate::tables::schema::NO;
 
+#[derive(Default)]
 pub(super) struct Packer {
     pub words: [u32; 5],
     pub count: u8,

@@ -12,7 +12,7 @@ use crate::register::Register;
 use crate::shape::address_dwords;
 use crate::tables::Opcode;
 use crate::tables::schema::{Layout, accept, fact};
-use crate::target::{Feature, Generation, Quirk, WaveSize};
+use crate::target::{Feature, Quirk, WaveSize};
 
 type Verdict = Result<(), Problem>;
 
@@ -82,8 +82,7 @@ pub(super) fn check_dual(isa: Isa, halves: &[Instruction; 2], packer: &Packer) -
     let clash = |index: usize, banks: u8| {
         x[index].zip(y[index]).is_some_and(|(x, y)| x % banks == y % banks)
     };
-    // From GFX12 on, the second of two moves reads through the port of a third source.
-    let two_moves = isa.generation >= Generation::Gfx12
+    let two_moves = isa.target().has(Feature::DualMovePort)
         && halves.iter().all(|it| it.opcode == Opcode::v_mov_b32);
     require(!clash(0, 2), "one half must write an even register, and the other an odd one")?;
     require(
@@ -264,7 +263,7 @@ fn export(isa: Isa, instruction: &Instruction) -> Verdict {
         Some(ExportTarget::Null) => !target.has(Quirk::NoNullExport),
         Some(ExportTarget::Parameter(_)) => !target.has(Feature::AttributeRing),
         Some(ExportTarget::Position(4) | ExportTarget::Primitive) => target.has(Feature::Ngg),
-        Some(ExportTarget::DualSourceBlend(_)) => isa.generation >= Generation::Gfx11,
+        Some(ExportTarget::DualSourceBlend(_)) => target.has(Feature::DualSourceTargets),
         Some(_) => true,
     };
     require(exists, "the target cannot export there")

@@ -3,7 +3,8 @@
 use crate::operand::Operand;
 
 /// The part of a register that SDWA reads or writes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Select {
     /// Bits 0 to 7.
     Byte0,
@@ -18,6 +19,7 @@ pub enum Select {
     /// Bits 16 to 31.
     Word1,
     /// All 32 bits.
+    #[default]
     Dword,
 }
 
@@ -36,9 +38,11 @@ impl From<Select> for i32 {
 }
 
 /// The shape of an image.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Dim {
     /// A row.
+    #[default]
     D1,
     /// A plane.
     D2,

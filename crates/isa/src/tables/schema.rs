@@ -10,7 +10,7 @@ use crate::operand::{Role, Type};
 pub(crate) use crate::unit::Unit;
 
 /// A bit for each of the instruction sets that the tables cover.
-pub(crate) type Sets = u16;
+pub(crate) type Sets = u32;
 
 /// The position of a bit that does not exist.
 pub(crate) const NO: u8 = u8::MAX;

@@ -49,14 +49,16 @@ properties! {
         Wave32 = since(Gfx10),
         /// Compute units pair up into workgroup processors.
         WorkgroupProcessor = since(Gfx10),
-        /// The `null` scalar register.
-        NullRegister = since(Gfx10),
+        /// The mode has bits for IEEE's signalling NaNs and for clamping a NaN to zero.
+        NanModes = before(Gfx12),
         /// 16-bit integer and float arithmetic.
         Arithmetic16 = since(Gfx8),
         /// Arithmetic on pairs of 16-bit values (VOP3P).
         PackedMath = since(Gfx9),
         /// `op_sel` picks register halves in VOP3.
         OpSel = since(Gfx9),
+        /// Every 16-bit operation keeps the other half of its result's register.
+        KeptHalves = since(Gfx10),
         /// 16-bit operands name register halves, as in `v0.h`.
         True16 = since(Gfx11),
         /// Sub-dword addressing.
@@ -71,8 +73,8 @@ properties! {
         Dpp8 = since(Gfx10),
         /// `v_permlane64_b32` swaps the halves of a wave64.
         Permlane64 = since(Gfx11),
-        /// DPP on VOP3 and VOP3P.
-        DppVop3 = since(Gfx11),
+        /// `ds_swizzle_b32` can rotate, and has the patterns of a Fourier transform.
+        RotatingSwizzles = since(Gfx9),
         /// VOP3 and VOP3P take a literal.
         Vop3Literal = since(Gfx10),
         /// 1/(2π) is an inline constant.
@@ -87,6 +89,8 @@ properties! {
         CmpxWritesOnlyExec = since(Gfx10),
         /// Dual issue (VOPD), in wave32.
         DualIssue = since(Gfx11),
+        /// The second of two dual moves reads through the port of a third source.
+        DualMovePort = since(Gfx12),
         /// Float arithmetic in the scalar unit.
         ScalarFloat = since(Gfx11_5),
         /// Stores by the scalar unit.
@@ -95,8 +99,10 @@ properties! {
         ScalarOffsetPair = since(Gfx9),
         /// The immediate offset of a scalar load counts bytes, not words.
         ScalarByteOffsets = since(Gfx8),
-        /// Buffer instructions take a 64-bit address.
-        BufferAddr64 = before(Gfx8),
+        /// The offset of a scalar load may be a literal.
+        ScalarLiteralOffset = span(Gfx7, Gfx8),
+        /// A typed access has one code for its format, rather than one for data and one for numbers.
+        UnifiedFormats = since(Gfx10),
         /// Buffer and global accesses need no alignment, in the mode that drivers set.
         UnalignedAccess = since(Gfx9),
         /// Flat instructions.
@@ -117,6 +123,8 @@ properties! {
         OnlyNsa = since(Gfx12),
         /// Image instructions name the image's shape, rather than only whether it is an array.
         ImageDim = since(Gfx10),
+        /// `image_msaa_load` gives one channel of four samples, as a gather does.
+        GatheringMsaaLoad = since(Gfx11),
         /// Exports have a flag that says that exec is the mask of valid pixels.
         ValidMaskFlag = before(Gfx11),
         /// Exports of packed 16-bit pairs set the `compr` flag.
@@ -131,15 +139,16 @@ properties! {
         LegacyVertex = before(Gfx11) & !CDNA,
         /// Vertex shaders that run as primitive shaders (NGG).
         Ngg = since(Gfx10),
-        /// Passthrough primitive shaders need not ask for export space.
-        NggWithoutAllocation =
-            since(Gfx11) | chips(&["gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036"]),
+        /// A primitive shader gets its ids in `v3` and `v4`, and a corner's index in nine bits.
+        CompactNgg = since(Gfx12),
         /// Vertex parameters are stored to a ring in memory, not exported.
         AttributeRing = since(Gfx11),
         /// The three local invocation ids arrive packed in `v0`.
         PackedLocalIds = since(Gfx11) | CDNA,
         /// Workgroup ids arrive in trap temporaries, not after the user registers.
         ArchitectedWorkgroupIds = since(Gfx12),
+        /// The wave's number stands at bit 20 of the workgroup information, rather than at bit 6.
+        HighWaveId = since(Gfx10_3),
         /// Stores have a wait counter of their own.
         StoreCounter = since(Gfx10),
         /// Every wait counter has its own instruction, and sampling and scalar loads count apart.
@@ -162,6 +171,8 @@ properties! {
         VgprRelease = since(Gfx11),
         /// Instructions are fetched ahead, so code must be padded at its end.
         InstructionPrefetch = since(Gfx10),
+        /// A launch says how much of the code to fetch ahead.
+        LaunchPrefetch = since(Gfx11),
         /// A mode in which a memory instruction is replayed after a page fault (XNACK).
         Xnack = chips(&["gfx801", "gfx810"]) | GFX9 | RDNA1,
         /// A mode in which registers correct errors, and so are written whole (SRAMECC).
@@ -198,7 +209,7 @@ properties! {
         SixteenBankLds = chips(&["gfx703", "gfx705", "gfx810"]),
         /// A depth export must enable its first channel.
         DepthExportNeedsX = chips(&["gfx600", "gfx601"]),
-        /// Workgroups of more than 256 threads can hang.
+        /// Workgroups of more than 256 threads can hang, unless the driver lets each dispatch end.
         LargeWorkgroupHang = GFX6 | chips(&["gfx703", "gfx704"]),
         /// A pixel shader must export, even with no output and no discard.
         AlwaysExport = before(Gfx10),
@@ -208,12 +219,16 @@ properties! {
         PixelsStartAtPosition = since(Gfx10),
         /// A buffer descriptor with a stride still counts its records in bytes.
         RecordsInBytes = span(Gfx8, Gfx9),
+        /// A buffer descriptor with a stride counts bytes for an access that has no index.
+        UnindexedRecordsInBytes = GFX9,
         /// A scalar load can overtake a scalar store to the same address.
         ScalarLoadPassesStore = RDNA1,
         /// There is no null export target.
         NoNullExport = since(Gfx11),
         /// Sine and cosine take only arguments within 256 turns of zero.
         NarrowTrigRange = before(Gfx9),
+        /// Minimum, maximum and median keep denormals in every mode.
+        MinMaxKeepsDenormals = before(Gfx9),
         /// A 1D image is laid out and addressed as a 2D one.
         Image1dAs2d = GFX9,
         /// A gather from an integer format lands half a texel too far along each axis.
@@ -224,6 +239,10 @@ properties! {
         GatherD16 = GFX9,
         /// Scratch instructions fault on negative offsets.
         NegativeScratchOffset = span(Gfx9, Gfx11),
+        /// They do so with a scalar address, rather than with a vector one and an unaligned offset.
+        NegativeScalarScratchOffset = GFX9,
+        /// `s_inst_prefetch` can hang.
+        PrefetchHang = RDNA1,
         /// A scalar write can overtake a vector memory instruction's read of that register.
         VmemToScalarWrite = RDNA1,
         /// A vector write of a scalar register can overtake a scalar load's read of it.
@@ -252,6 +271,8 @@ properties! {
         FloatAtomicToDenormMode = span(Gfx10, Gfx11),
         /// A lane permutation must not follow `v_cmpx`.
         VcmpxPermlane = RDNA1 | since(Gfx11),
+        /// `v_nop` is dropped early, and so does not keep those two apart.
+        DroppedNops = RDNA1,
         /// A wave64 lane-mask result must not overlap the instruction's scalar sources.
         MaskResultOverlap = since(Gfx10),
         /// The result of a 64-bit multiply-add must not overlap its sources.

@@ -108,3 +108,28 @@ impl fmt::Display for ParseError {
 }
 
 impl core::error::Error for ParseError {}
+
+/// Every fault in a program's text, in order of lines. There is at least one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ParseErrors(pub(super) Vec<ParseError>);
+
+impl ParseErrors {
+    /// The earliest fault.
+    pub fn first(&self) -> &ParseError {
+        &self.0[0]
+    }
+
+    /// All of them.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &ParseError> + Clone {
+        self.0.iter()
+    }
+}
+
+impl fmt::Display for ParseErrors {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.first().fmt(f)?;
+        self.iter().skip(1).try_for_each(|error| write!(f, "\n{error}"))
+    }
+}
+
+impl core::error::Error for ParseErrors {}

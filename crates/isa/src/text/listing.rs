@@ -5,6 +5,7 @@ use alloc::string::String;
 
 use crate::instruction::Instruction;
 use crate::isa::Isa;
+use crate::lines::Lines;
 use crate::tables::Opcode;
 
 /// About how much text a word of compiled code makes.
@@ -12,30 +13,35 @@ const USUAL_BYTES_PER_WORD: usize = 28;
 
 impl Isa {
     /// Machine code as text, an instruction a line, which [`assemble`](Self::assemble) turns back
-    /// into the same words.
-    pub fn disassemble(self, mut words: &[u32]) -> String {
+    /// into the same words. A word that starts no instruction is printed as `.long`.
+    pub fn disassemble(self, words: &[u32]) -> String {
         let mut out = String::with_capacity(words.len() * USUAL_BYTES_PER_WORD);
-        while !words.is_empty() {
-            words = &words[self.disassemble_one(words, &mut out)..];
-            out.push('\n');
-        }
+        self.disassemble_into(words, &mut out);
         out
     }
 
-    /// Appends the first instruction of `words`, and returns how many words it takes. A word that
-    /// starts no instruction is printed as `.long`.
-    pub fn disassemble_one(self, words: &[u32], out: &mut String) -> usize {
-        let mut instruction = Instruction::new(Opcode::s_nop);
-        match (self.decode_into(words, &mut instruction), words.first()) {
-            (Ok(length), _) => {
-                self.print(&instruction, out);
-                length
+    /// Appends what [`disassemble`](Self::disassemble) gives.
+    pub fn disassemble_into(self, mut words: &[u32], out: &mut String) {
+        let mut lines = Lines::new();
+        while !words.is_empty() {
+            words = &words[self.list_first(words, &mut lines)..];
+            if !lines.has_room() {
+                lines.drain_into(out);
             }
-            (Err(_), Some(word)) => {
-                out.push_str(&format!(".long {word:#010x}"));
-                1
-            }
-            (Err(_), None) => 0,
         }
+        lines.drain_into(out);
+    }
+
+    /// Prints the first instruction of `words`, and returns how many words it takes.
+    #[inline]
+    fn list_first(self, words: &[u32], out: &mut Lines) -> usize {
+        let mut instruction = Instruction::new(Opcode::s_nop);
+        let length = self.decode_into(words, &mut instruction);
+        match length {
+            Ok(_) => self.print_resolved(&instruction, out),
+            Err(_) => out.push_str(&format!(".long {:#010x}", words[0])),
+        }
+        out.push('\n');
+        length.unwrap_or(1)
     }
 }

@@ -10,7 +10,7 @@ use crate::encoding::Encoding;
 use crate::immediate::DppControl;
 use crate::instruction::Instruction;
 use crate::isa::Isa;
-use crate::line::Line;
+use crate::lines::Lines;
 use crate::modifier::Modifier;
 use crate::operand::{Operand, Role};
 use crate::spelling::{MODIFIERS, Notation, spelling};
@@ -27,7 +27,7 @@ pub(super) fn print(
     layout: &Layout,
     field: &Field,
     instruction: &Instruction,
-    out: &mut Line,
+    out: &mut Lines,
 ) {
     let (modifier, value) = (field.modifier, instruction.modifier(field.modifier));
     let (name, notation) = spelling(modifier);
@@ -129,7 +129,7 @@ pub(super) fn parse(
     Ok(modifier)
 }
 
-fn print_list(elements: impl Iterator<Item = i32>, out: &mut Line) {
+fn print_list(elements: impl Iterator<Item = i32>, out: &mut Lines) {
     for (index, element) in elements.enumerate() {
         out.push(if index == 0 { '[' } else { ',' });
         out.push_decimal(element);
@@ -220,7 +220,7 @@ fn lane_pattern_name(control: DppControl, is_cdna: bool) -> (&'static str, Optio
     }
 }
 
-fn print_lane_pattern(isa: Isa, value: i32, out: &mut Line) {
+fn print_lane_pattern(isa: Isa, value: i32, out: &mut Lines) {
     let control = DppControl::from_bits(value).expect("the encoder checked it");
     let (name, number) = lane_pattern_name(control, isa.target().has(Feature::Accumulators));
     out.push_all([" ", name]);
@@ -250,8 +250,8 @@ fn parse_lane_pattern(name: &str, cursor: &mut Cursor) -> Parsed<i32> {
 /// The format that is not printed. Before GFX10 each of its two parts is left out by itself.
 const DEFAULT_FORMAT: i32 = 1;
 
-fn print_format(isa: Isa, value: i32, out: &mut Line) {
-    let names = match isa.generation >= Generation::Gfx10 {
+fn print_format(isa: Isa, value: i32, out: &mut Lines) {
+    let names = match isa.target().has(Feature::UnifiedFormats) {
         true => [symbol(isa, SymbolKind::Format, value), None],
         false => [
             symbol(isa, SymbolKind::DataFormat, value & 15)
@@ -273,7 +273,7 @@ fn parse_format(isa: Isa, cursor: &mut Cursor) -> Parsed<i32> {
     let what = "a buffer format that the target has";
     let mut value = DEFAULT_FORMAT;
     loop {
-        value = if isa.generation >= Generation::Gfx10 {
+        value = if isa.target().has(Feature::UnifiedFormats) {
             cursor.choice(what, symbols(isa, SymbolKind::Format))?
         } else if cursor.at("buf_num") {
             value & 15 | cursor.choice(what, symbols(isa, SymbolKind::NumberFormat))? << 4
@@ -301,7 +301,7 @@ fn hints(opcode: Opcode) -> (&'static str, [&'static str; 8]) {
 const BYPASS: (i32, &str) = (3, "BYPASS");
 const SYSTEM_SCOPE: i32 = 3;
 
-fn print_hint(instruction: &Instruction, value: i32, out: &mut Line) {
+fn print_hint(instruction: &Instruction, value: i32, out: &mut Lines) {
     let (start, ends) = hints(instruction.opcode);
     let bypasses = value == BYPASS.0
         && instruction.modifier(Modifier::Scope) == SYSTEM_SCOPE

@@ -20,7 +20,7 @@ use crate::modifier::Modifier;
 use crate::operand::{Operand, Role};
 use crate::tables::schema::{Codec, Layout, SlotData, Style, accept};
 use crate::tables::{Opcode, ROWS, spelled};
-use crate::target::{Generation, Target};
+use crate::target::{Feature, Target};
 
 /// Names that `llvm-mc` reads as another where a target has no such operation, but never prints.
 const ALIASES: [(&str, &str); 10] = [
@@ -176,8 +176,7 @@ impl Statement {
             Codec::Literal(_) => constant(isa, cursor, slot.ty, true)?,
             Codec::Attribute(_) => attribute(cursor)?,
             Codec::Absent if slot.role == Role::Soffset && cursor.at_number() => {
-                // Only GFX7 has an offset of 32 bits.
-                let is_wide = isa.generation == Generation::Gfx7;
+                let is_wide = isa.target().has(Feature::ScalarLiteralOffset);
                 let offset = if is_wide { cursor.bits()? } else { cursor.signed()? };
                 self.instruction.set(Modifier::Offset, offset);
                 Operand::Off

@@ -10,12 +10,12 @@ use crate::dual::is_unwritten;
 use crate::encoding::Encoding;
 use crate::instruction::Instruction;
 use crate::isa::Isa;
-use crate::line::Line;
+use crate::lines::Lines;
 use crate::modifier::Modifier;
 use crate::operand::{Inline, Operand, Role, Type};
 use crate::tables::schema::{Codec, SlotData, Style};
 use crate::tables::{ROWS, Row};
-use crate::target::Generation;
+use crate::target::{Feature, Generation};
 
 impl Isa {
     /// The instruction in LLVM's syntax.
@@ -28,29 +28,33 @@ impl Isa {
     /// Appends an instruction in LLVM's syntax. One that the target cannot encode becomes a
     /// comment that says why.
     pub fn print(self, instruction: &Instruction, out: &mut String) {
-        let row = |index: u16| &ROWS[usize::from(index)];
-        let rows = instruction.rows.map(|[first, second]| (row(first), row(second)));
-        let Some((first, second)) =
-            rows.filter(|rows| rows.0.is_in(self.set) && rows.1.is_in(self.set))
-        else {
+        let is_ours = |row| ROWS[usize::from(row)].is_in(self.set);
+        if !instruction.rows.is_some_and(|rows| rows.into_iter().all(is_ours)) {
             return match self.resolve(instruction) {
                 Ok(resolved) => self.print(&resolved, out),
                 Err(error) => out.push_str(&format!("; {error}")),
             };
-        };
-        let mut line = Line::new();
-        if let Some([x, y]) = &instruction.halves() {
-            print_form(self, first, x, &mut line);
-            line.push_str(" :: ");
-            print_form(self, second, y, &mut line);
-        } else {
-            print_form(self, first, instruction, &mut line);
         }
-        out.push_str(line.as_str());
+        let mut line = Lines::new();
+        self.print_resolved(instruction, &mut line);
+        line.drain_into(out);
+    }
+
+    #[inline]
+    pub(super) fn print_resolved(self, instruction: &Instruction, line: &mut Lines) {
+        let rows = instruction.rows.expect("the instruction is resolved");
+        let row = |half: usize| &ROWS[usize::from(rows[half])];
+        if let Some([x, y]) = &instruction.halves() {
+            print_form(self, row(0), x, line);
+            line.push_str(" :: ");
+            print_form(self, row(1), y, line);
+        } else {
+            print_form(self, row(0), instruction, line);
+        }
     }
 }
 
-fn print_form(isa: Isa, row: &Row, instruction: &Instruction, out: &mut Line) {
+fn print_form(isa: Isa, row: &Row, instruction: &Instruction, out: &mut Lines) {
     const ON_OPERANDS: u64 = Modifier::Neg.bit() | Modifier::Abs.bit() | Modifier::Sext.bit();
     let (layout, given) = (row.layout(), instruction.modifiers.given);
     out.push_str(row.spelling());
@@ -87,7 +91,7 @@ fn print_source(
     instruction: &Instruction,
     operand: Operand,
     source: usize,
-    out: &mut Line,
+    out: &mut Lines,
 ) {
     let has = |modifier| instruction.modifier(modifier) >> source & 1 != 0;
     let (before, after) = match (has(Modifier::Neg), has(Modifier::Abs)) {
@@ -109,7 +113,7 @@ fn print_operand(
     slot: &SlotData,
     instruction: &Instruction,
     operand: Operand,
-    out: &mut Line,
+    out: &mut Lines,
 ) {
     let ty = isa.source_type(slot);
     match (operand, slot.codec) {
@@ -143,7 +147,9 @@ fn print_operand(
                 0 if (Generation::Gfx10..Generation::Gfx12).contains(&isa.generation) => {
                     out.push_str("null")
                 }
-                offset if isa.generation == Generation::Gfx7 => out.push_hex(offset as u32),
+                offset if isa.target().has(Feature::ScalarLiteralOffset) => {
+                    out.push_hex(offset as u32)
+                }
                 offset => out.push_hex(offset),
             }
         }
@@ -151,7 +157,7 @@ fn print_operand(
     }
 }
 
-fn print_inline(inline: Inline, ty: Type, out: &mut Line) {
+fn print_inline(inline: Inline, ty: Type, out: &mut Lines) {
     match inline.as_integer() {
         Some(integer) => out.push_decimal(integer),
         // Written as a float, it would stand for the low half alone.
@@ -165,7 +171,7 @@ fn is_modified(slot: &SlotData, instruction: &Instruction) -> bool {
     slot.role.source_index().is_some_and(|source| sources >> source & 1 != 0)
 }
 
-fn print_literal(isa: Isa, bits: u32, ty: Type, is_modified: bool, out: &mut Line) {
+fn print_literal(isa: Isa, bits: u32, ty: Type, is_modified: bool, out: &mut Lines) {
     let value = if ty.bits() == 16 { (bits as i32).into() } else { bits.into() };
     let is_forced = integer_constant(isa, value, ty) != Some(Operand::Literal(bits));
     out.push_str(if is_forced { "lit(" } else { "" });
@@ -179,7 +185,7 @@ fn print_literal(isa: Isa, bits: u32, ty: Type, is_modified: bool, out: &mut Lin
     out.push_str(if is_forced { ")" } else { "" });
 }
 
-fn print_bits(bits: u32, ty: Type, out: &mut Line) {
+fn print_bits(bits: u32, ty: Type, out: &mut Lines) {
     match bits as i32 {
         negative @ ..0 if ty.bits() == 16 => out.push_decimal(negative),
         _ => out.push_hex(bits),

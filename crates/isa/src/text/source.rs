@@ -7,7 +7,7 @@ use core::ops::Range;
 
 use super::cursor::{Cursor, Parsed};
 use super::directive;
-use super::error::ParseError;
+use super::error::{ParseError, ParseErrors};
 use super::parse::Statement;
 use crate::isa::Isa;
 use crate::program::{Label, Program, ProgramError};
@@ -21,7 +21,7 @@ impl Isa {
     /// The text may have labels, `.long` data, `.p2align`, comments (`;`, `//`, `/* */`, and `#` at the start
     /// of a line), a byte-order mark, CRLF line ends, and any letter case. Only in labels does the
     /// case matter.
-    pub fn assemble(self, source: &str) -> Result<Vec<u32>, Vec<ParseError>> {
+    pub fn assemble(self, source: &str) -> Result<Vec<u32>, ParseErrors> {
         let mut assembler = Assembler {
             isa: self,
             source,
@@ -42,7 +42,7 @@ impl Isa {
                 let error = ParseError::new(0..0, "there are too many errors to go on");
                 let error = error.suggesting("check that this is assembly, and for this target");
                 errors.push(error.in_line(place.line, place.start));
-                return Err(errors);
+                return Err(ParseErrors(errors));
             }
             // The empty piece between a CR and its LF has the number of the line before.
             let end = place.start + line.len();
@@ -157,7 +157,7 @@ impl Assembler<'_> {
         entry.0
     }
 
-    fn finish(self, mut errors: Vec<ParseError>) -> Result<Vec<u32>, Vec<ParseError>> {
+    fn finish(self, mut errors: Vec<ParseError>) -> Result<Vec<u32>, ParseErrors> {
         let faults = match self.program.finish_or_list_faults() {
             Ok(words) if errors.is_empty() => return Ok(words),
             outcome => outcome.err().unwrap_or_default(),
@@ -183,7 +183,7 @@ impl Assembler<'_> {
             errors.push(error.in_line(line, 0));
         }
         errors.sort_by_key(ParseError::line);
-        Err(errors)
+        Err(ParseErrors(errors))
     }
 }
 

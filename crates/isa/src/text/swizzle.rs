@@ -3,8 +3,8 @@
 use super::cursor::{Cursor, Parsed};
 use super::error::ParseError;
 use crate::isa::Isa;
-use crate::line::Line;
-use crate::target::Generation;
+use crate::lines::Lines;
+use crate::target::Feature;
 
 const QUAD: i32 = 0x8000;
 const ROTATE: i32 = 0xc000;
@@ -21,10 +21,10 @@ const fn masks(and: i32, or: i32, xor: i32) -> i32 {
     and | or << 5 | xor << 10
 }
 
-pub(super) fn print(isa: Isa, value: i32, out: &mut Line) {
+pub(super) fn print(isa: Isa, value: i32, out: &mut Lines) {
     let (and, or, xor) = (value & LANE, value >> 5 & LANE, value >> 10 & LANE);
     let is_power = |number: i32| number.count_ones() == 1;
-    let has_more_modes = isa.generation >= Generation::Gfx9;
+    let has_more_modes = isa.target().has(Feature::RotatingSwizzles);
     let group = LANE + 1 - and;
     let (mode, arguments): (_, &[i32]) = match value {
         _ if value & !0xff == QUAD => ("QUAD_PERM", &[0, 2, 4, 6].map(|shift| value >> shift & 3)),

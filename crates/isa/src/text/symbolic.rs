@@ -5,13 +5,13 @@
 use super::cursor::{Cursor, Parsed};
 use crate::immediate::{DepCtr, Dependency, ExportTarget, HwReg, Waitcnt};
 use crate::isa::Isa;
-use crate::line::Line;
+use crate::lines::Lines;
 use crate::operand::Operand;
 use crate::tables::SYMBOLS;
 use crate::tables::schema::{Style, SymbolKind};
 use crate::target::{Counter, Generation};
 
-pub(super) fn print(isa: Isa, style: Style, value: i32, out: &mut Line) {
+pub(super) fn print(isa: Isa, style: Style, value: i32, out: &mut Lines) {
     match style {
         Style::Decimal => out.push_decimal(value),
         Style::Branch => out.push_decimal(value as u16),
@@ -60,7 +60,7 @@ pub(super) fn symbol(isa: Isa, kind: SymbolKind, value: i32) -> Option<&'static 
     symbols(isa, kind).find(|symbol| symbol.0 == value).map(|symbol| symbol.1)
 }
 
-fn print_symbol(isa: Isa, kind: SymbolKind, value: i32, out: &mut Line) {
+fn print_symbol(isa: Isa, kind: SymbolKind, value: i32, out: &mut Lines) {
     match symbol(isa, kind, value) {
         Some(name) => out.push_str(name),
         None => out.push_decimal(value),
@@ -90,7 +90,10 @@ const DEPENDENCIES: [(Dependency, &str); 7] = [
 ];
 
 /// Prints `name(count)` for each counter that is waited for, or for all if none is.
-fn print_waits<'a>(waits: impl Iterator<Item = (&'a str, Option<u8>, u8)> + Clone, out: &mut Line) {
+fn print_waits<'a>(
+    waits: impl Iterator<Item = (&'a str, Option<u8>, u8)> + Clone,
+    out: &mut Lines,
+) {
     let is_idle = waits.clone().all(|wait| wait.1.is_none());
     for (index, (name, count, maximum)) in
         waits.filter(|wait| is_idle || wait.1.is_some()).enumerate()
@@ -123,7 +126,7 @@ fn parse_waits<W, C: Copy>(
     }
 }
 
-fn print_counts(isa: Isa, value: i32, out: &mut Line) {
+fn print_counts(isa: Isa, value: i32, out: &mut Lines) {
     if value & !Waitcnt::new(isa.generation).bits() != 0 {
         return out.push_hex(value);
     }
@@ -143,7 +146,7 @@ fn dependencies(isa: Isa) -> (&'static [(Dependency, &'static str)], i32) {
     (all, all.iter().map(|it| i32::from(it.0.field().1) << it.0.field().0).sum())
 }
 
-fn print_dependencies(isa: Isa, value: i32, out: &mut Line) {
+fn print_dependencies(isa: Isa, value: i32, out: &mut Lines) {
     let (all, used) = dependencies(isa);
     if value & !used != 0 {
         return out.push_hex(value);
@@ -177,7 +180,7 @@ const SKIPS: &[&str] = &["SAME", "NEXT", "SKIP_1", "SKIP_2", "SKIP_3", "SKIP_4"]
 const DELAY_FIELDS: [(&str, u32, i32, &[&str]); 3] =
     [("instid0", 0, 15, DELAYS), ("instskip", 4, 7, SKIPS), ("instid1", 7, 0x1ff, DELAYS)];
 
-fn print_delays(value: i32, out: &mut Line) {
+fn print_delays(value: i32, out: &mut Lines) {
     let fields = DELAY_FIELDS
         .map(|(name, shift, mask, values)| (name, (value >> shift & mask) as usize, values));
     if value == 0 || fields.iter().any(|(_, index, values)| *index >= values.len()) {
@@ -205,7 +208,7 @@ fn parse_delays(cursor: &mut Cursor) -> Parsed<i32> {
     }
 }
 
-fn print_hardware_register(isa: Isa, value: i32, out: &mut Line) {
+fn print_hardware_register(isa: Isa, value: i32, out: &mut Lines) {
     let register = HwReg::from_bits(value);
     out.push_str("hwreg(");
     print_symbol(isa, SymbolKind::HwReg, register.id().into(), out);
@@ -215,7 +218,7 @@ fn print_hardware_register(isa: Isa, value: i32, out: &mut Line) {
     out.push(')');
 }
 
-fn print_arguments(arguments: &[i32], out: &mut Line) {
+fn print_arguments(arguments: &[i32], out: &mut Lines) {
     for &argument in arguments {
         out.push_str(", ");
         out.push_decimal(argument);
@@ -242,7 +245,7 @@ fn message_masks(isa: Isa) -> [i32; 3] {
     if isa.generation >= Generation::Gfx11 { [0xff, 0, 0] } else { [0xf, 0x70, 0x300] }
 }
 
-fn print_message(isa: Isa, value: i32, out: &mut Line) {
+fn print_message(isa: Isa, value: i32, out: &mut Lines) {
     let [id, operation, stream] = message_masks(isa).map(|mask| value & mask);
     if id | operation | stream != value {
         return out.push_decimal(value);
@@ -286,7 +289,7 @@ fn parse_message(isa: Isa, cursor: &mut Cursor) -> Parsed<i32> {
 
 const INDEXED: [&str; 4] = ["SRC0", "SRC1", "SRC2", "DST"];
 
-fn print_index_mode(value: i32, out: &mut Line) {
+fn print_index_mode(value: i32, out: &mut Lines) {
     out.push_str("gpr_idx(");
     for (position, bit) in (0..INDEXED.len()).filter(|bit| value >> bit & 1 != 0).enumerate() {
         out.push_all([if position == 0 { "" } else { "," }, INDEXED[bit]]);
@@ -311,7 +314,7 @@ const VERSION_FLAGS: [(i32, &str); 3] = [
     (1 << 15, "UC_VERSION_MDP_BIT"),
 ];
 
-fn print_version(isa: Isa, value: i32, out: &mut Line) {
+fn print_version(isa: Isa, value: i32, out: &mut Lines) {
     let flags = VERSION_FLAGS.iter().filter(|flag| value & flag.0 != 0);
     let version = flags.clone().fold(value, |rest, flag| rest & !flag.0);
     if version > 0xff {
@@ -354,7 +357,7 @@ fn target_name(target: ExportTarget) -> (&'static str, Option<u8>) {
     }
 }
 
-fn print_target(value: i32, out: &mut Line) {
+fn print_target(value: i32, out: &mut Lines) {
     let (name, index) =
         target_name(ExportTarget::from_bits(value).expect("the encoder checked it"));
     out.push_str(name);

@@ -61,7 +61,7 @@ fn every_bad_line_is_reported() {
 #[test]
 fn a_text_that_is_no_assembly_is_not_read_to_its_end() {
     let errors = wave64(Target::GFX600).assemble(&"?\n".repeat(5000)).unwrap_err();
-    assert_eq!(errors.len(), 1001);
+    assert_eq!(errors.iter().len(), 1001);
 }
 
 #[test]

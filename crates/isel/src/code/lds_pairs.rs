@@ -38,11 +38,11 @@ fn join_in(function: &mut Function, block: Block) {
     let (mut waiting, mut splits, mut joined) = (Vec::<Single>::new(), Vec::new(), Vec::new());
     for position in 0..function[block].insts().len() {
         let inst = &function[block].insts()[position];
-        if !inst.memory().0.contains(Storage::SHARED) && !inst.is(Pseudo::Barrier) {
+        if !inst.storage().contains(Storage::SHARED) && !inst.is(Pseudo::Barrier) {
             continue;
         }
         let single = Single::of(inst, position);
-        let only_reads = inst.memory().1 == Access::READ;
+        let only_reads = inst.access() == Access::READ;
         waiting.retain(|earlier| {
             let independent = single.is_some_and(|it| it.is_apart_from(earlier));
             position - earlier.position <= MAX_DISTANCE

@@ -31,27 +31,16 @@ impl Selector<'_> {
         }
     }
 
-    pub(super) fn buffer_query(&mut self, value: Value) {
-        let (args, wants_size) = (self.body.args(value), self.body[value].op == Op::BufferSize);
-        if self.options.abi == Abi::Hsa && wants_size {
+    pub(super) fn buffer_size(&mut self, value: Value) {
+        let args = self.body.args(value);
+        if self.options.abi == Abi::Hsa {
             let index = self.descriptor_index(args[0]);
             let size = self.read_binding(args[0], index, true, 1);
             return self.define(value, size);
         }
         self.with_descriptors(args, |this, descriptors| {
-            let descriptor = descriptors[0];
-            let result = if wants_size {
-                this.buffer_field(descriptor, BufferField::Records)
-            } else if this.options.abi == Abi::Hsa {
-                descriptor
-            } else {
-                let low = this.buffer_field(descriptor, BufferField::AddressLow);
-                let high = this.buffer_field(descriptor, BufferField::AddressHigh);
-                // Addresses have 48 bits, and the top one repeats.
-                let high = this.code.extend(high, 16, true);
-                this.code.pair([low, high])
-            };
-            this.define(value, result);
+            let size = this.buffer_field(descriptors[0], BufferField::Records);
+            this.define(value, size);
         });
     }
 

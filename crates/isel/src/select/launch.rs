@@ -73,7 +73,7 @@ pub(super) fn resources(interface: &Interface, layout: &Layout) -> Resources {
     match &interface.stage {
         Stage::Compute(compute) => {
             let invocations: u32 = compute.workgroup_size.into_iter().flatten().product();
-            resources.stage(ir::Stage::Compute).workgroup_size(invocations as u16)
+            resources.stage(ir::Stage::Compute).workgroup_size(invocations)
         }
         Stage::Fragment(_) => resources.stage(ir::Stage::Fragment),
         _ => resources.stage(ir::Stage::Vertex),

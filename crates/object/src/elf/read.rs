@@ -13,7 +13,7 @@ use crate::code_object::CodeObject;
 use crate::error::ReadError;
 use crate::hsa::descriptor::Descriptor;
 use crate::hsa::note::{Kernel, Note};
-use crate::metadata::{METADATA_VERSION, Metadata};
+use crate::metadata::{Metadata, check_version};
 
 type Elf<'data> = ElfFile64<'data, LittleEndian>;
 type Symbol<'data, 'file> = <Elf<'data> as Object<'data>>::Symbol<'file>;
@@ -47,7 +47,7 @@ impl CodeObject {
             object.shaders = read_vulkan_note(note)?;
         } else if let Some(note) = find_note(&file, &HSA_NOTE)? {
             let reader = KernelReader::new(&file, target, text_address);
-            let kernels = decode::<Note>(note)?.kernels.into_iter();
+            let kernels = decode::<Note>(note)?.into_kernels()?.into_iter();
             object.shaders = kernels.map(|it| reader.read(it)).collect::<Result<_, _>>()?;
             object.read_only_data = section(&file, ".rodata")?
                 .map(|(address, data)| (address.wrapping_sub(text_address) as i64, data.to_vec()));
@@ -111,10 +111,10 @@ fn read_vulkan_note(note: &[u8]) -> Result<Vec<Metadata>, ReadError> {
     struct Versioned {
         version: u32,
     }
-    match decode::<Vec<Versioned>>(note)?.iter().find(|it| it.version != METADATA_VERSION) {
-        Some(unknown) => Err(ReadError::UnknownVersion(unknown.version)),
-        None => decode(note),
+    for shader in decode::<Vec<Versioned>>(note)? {
+        check_version(shader.version)?;
     }
+    decode(note)
 }
 
 /// Finds the descriptor and the code of each kernel that a note lists.

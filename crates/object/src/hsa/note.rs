@@ -6,6 +6,7 @@ use lanefold_isa::{Feature, Target};
 use serde::{Deserialize, Serialize};
 
 use super::descriptor::Descriptor;
+use crate::error::ReadError;
 use crate::interface::{Abi, Argument, ArgumentKind, BufferName, Interface, Stage, UserData};
 use crate::metadata::{METADATA_VERSION, Metadata};
 use crate::usage::Usage;
@@ -20,7 +21,7 @@ const WORKGROUP_COUNTS: [&str; 3] =
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Note {
     #[serde(rename = "amdhsa.kernels", default)]
-    pub(crate) kernels: Vec<Kernel>,
+    kernels: Vec<Kernel>,
     #[serde(rename = "amdhsa.target", default)]
     target: String,
     #[serde(rename = "amdhsa.version")]
@@ -35,6 +36,12 @@ impl Note {
             target: format!("amdgcn-amd-amdhsa--{}{features}", target.name()),
             version: VERSION,
         }
+    }
+
+    /// The kernels, unless the note has a major version with other rules.
+    pub(crate) fn into_kernels(self) -> Result<Vec<Kernel>, ReadError> {
+        let [major, _] = self.version;
+        if major == VERSION[0] { Ok(self.kernels) } else { Err(ReadError::UnknownVersion(major)) }
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a vertex shader fetches and exports.
 
-use lanefold_isa::{Generation, Target};
+use lanefold_isa::{Feature, Target};
 use serde::{Deserialize, Serialize};
 
 /// The state that goes with a vertex shader.
@@ -30,11 +30,11 @@ pub struct VertexStage {
 impl VertexStage {
     /// The VGPRs in which the vertex id and the instance id arrive, without their bases.
     pub fn id_vgprs(&self, target: Target) -> [u32; 2] {
-        match (self.pipeline, target.generation()) {
-            (VertexPipeline::Legacy, generation) if generation < Generation::Gfx10 => [0, 1],
-            (VertexPipeline::Legacy, _) => [0, 3],
-            (_, generation) if generation < Generation::Gfx12 => [5, 8],
-            _ => [3, 4],
+        match self.pipeline {
+            VertexPipeline::Legacy if target.has(Feature::Ngg) => [0, 3],
+            VertexPipeline::Legacy => [0, 1],
+            _ if target.has(Feature::CompactNgg) => [3, 4],
+            _ => [5, 8],
         }
     }
 

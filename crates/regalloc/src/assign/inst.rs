@@ -140,7 +140,7 @@ impl Assigner<'_> {
     /// Starts again from the files `before` the instruction, and moves values until it fits.
     #[cold]
     fn make_way(&mut self, inst: &mut Inst, before: &Free) -> Result<(), Error> {
-        for bank in Bank::ALL {
+        for &bank in Bank::ALL {
             self.files[bank as usize].free = before[bank as usize];
             if inst.defs().iter().any(|&def| def.class().bank() == bank && is_in_file(def))
                 || fixed_operands(inst, bank).next().is_some()

@@ -50,8 +50,8 @@ fn check_place(place: Place, resources: Resources) -> Checked {
         "a tuple is not aligned",
     )?;
     let owned = match reg.is_vgpr() {
-        true => end <= resources.vgprs.into(),
-        false => end <= resources.sgprs.into() || reg >= Reg::VCC,
+        true => end <= resources.vgprs,
+        false => end <= resources.sgprs || reg >= Reg::VCC,
     };
     require(owned, "a register lies beyond the function's count")
 }

@@ -3,7 +3,7 @@
 use lanefold_cfg::{Form, Function};
 use lanefold_ir::{Bank, Def, Inst, Operand, Pseudo, Reg, RegClass, Resources};
 use lanefold_isa::{Isa, Opcode, Target, WaveSize};
-use lanefold_ssa_elim::{SPARE_SGPRS, eliminate, packs_in_steps};
+use lanefold_ssa_elim::{SPARE_SGPRS, packs_in_steps};
 use proptest::prelude::*;
 
 use crate::{configurations, machine, seeded};
@@ -48,7 +48,7 @@ fn disjoint<T>(defs: impl Iterator<Item = (Def, T)>) -> (Vec<Def>, Vec<T>) {
 }
 
 fn copies() -> impl Strategy<Value = Inst> {
-    let bank = || prop::sample::select(&Bank::ALL[..]);
+    let bank = || prop::sample::select(Bank::ALL);
     let pieces = |most| {
         let bytes = prop::sample::select(&[1, 2, 2, 4, 4, 4, 8][..]);
         prop::collection::vec((bank(), 0..SIZE, 0..8 * SIZE, bytes), 1..most)
@@ -85,9 +85,9 @@ fn copies() -> impl Strategy<Value = Inst> {
 
 /// A function that fills all registers, runs `copy`, and shows them.
 fn around(copy: &Inst, target: Target, wave: WaveSize, scc: Option<bool>) -> Function {
-    let resources = Resources::default().sgprs(SIZE as u16).vgprs(2 * SIZE as u16);
+    let resources = Resources::default().sgprs(SIZE).vgprs(2 * SIZE);
     let mut function = Function::new(target, wave, resources);
-    let all = || Bank::ALL.into_iter().flat_map(|bank| (0..SIZE).map(move |it| def(bank, it, 4)));
+    let all = || Bank::ALL.iter().flat_map(|&bank| (0..SIZE).map(move |it| def(bank, it, 4)));
     let show = |operand| Inst::new(Opcode::global_store_dword, &[], &[operand]);
     let written = |def: &Def| {
         copy.defs()
@@ -120,14 +120,14 @@ proptest! {
     ) {
         let mut function = around(&copy, target, wave, scc);
         let expected = machine::run(&function);
-        eliminate(&mut function);
+        lanefold_ssa_elim::run(&mut function).unwrap();
         prop_assert!(machine::run(&function) == expected, "{copy}\n{function}");
 
         let isa = Isa::new(target, wave);
         prop_assert!(function.insts().filter_map(Inst::opcode).all(|it| isa.has(it) || it == Opcode::global_store_dword));
         if !packs_in_steps(&copy, isa) {
-            prop_assert!(u32::from(function.resources().sgprs) <= SIZE + SPARE_SGPRS);
-            prop_assert_eq!(u32::from(function.resources().vgprs), 2 * SIZE);
+            prop_assert!(function.resources().sgprs <= SIZE + SPARE_SGPRS);
+            prop_assert_eq!(function.resources().vgprs, 2 * SIZE);
         }
     }
 }

@@ -9,7 +9,6 @@ use std::cell::RefCell;
 use lanefold_exec_mask::Scheme;
 use lanefold_isa::{Target, WaveSize};
 use lanefold_regalloc::{Allocator, Limits, check};
-use lanefold_ssa_elim::eliminate;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -49,13 +48,13 @@ proptest! {
         function.validate()?;
         let verdict = check(&function);
         prop_assert!(verdict.is_ok(), "{verdict:?}\n{function}");
-        eliminate(&mut function);
+        lanefold_ssa_elim::run(&mut function).unwrap();
         function.validate()?;
         prop_assert!(machine::run(&function) == expected, "{function}");
 
         let resources = function.resources();
         let reserved = target.reserved_sgprs(resources.scratch_bytes > 0);
-        prop_assert!(u32::from(resources.vgprs) <= vgprs);
-        prop_assert!(u32::from(resources.sgprs) + reserved <= sgprs);
+        prop_assert!(resources.vgprs <= vgprs);
+        prop_assert!(resources.sgprs + reserved <= sgprs);
     }
 }

@@ -20,7 +20,7 @@ pub(super) fn compact(function: &mut Function, targets: &SideTable<Block, Target
     }
 
     let mut renamed = SideTable::filled(Function::ENTRY, function.block_count());
-    let mut old_blocks = function.take_blocks();
+    let mut old_blocks: Vec<_> = function.take_blocks().collect();
     // For each new block, the last of the old ones in it.
     let mut ends: Vec<Block> = Vec::new();
     for old in reached {

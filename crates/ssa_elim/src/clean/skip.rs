@@ -64,6 +64,6 @@ fn cycles(target: Target, inst: &Inst) -> Option<u32> {
 }
 
 fn is_store(inst: &Inst) -> bool {
-    let (_, access) = inst.memory();
+    let access = inst.access();
     inst.defs().is_empty() && access.contains(Access::WRITE) && !access.contains(Access::VOLATILE)
 }

@@ -51,7 +51,7 @@ impl Registers {
         let (target, wave, resources) = (function.target(), function.wave(), function.resources());
         let has_scratch = resources.scratch_bytes > 0;
         let usage = Usage::new(wave)
-            .workgroup_size(resources.workgroup_size.into())
+            .workgroup_size(resources.workgroup_size)
             .lds_bytes(resources.lds_bytes)
             .scratch(has_scratch)
             .sgprs(demand.sgprs().min(target.addressable_sgprs()));

@@ -27,7 +27,7 @@ impl Fences {
     #[inline]
     pub(super) fn pass(&mut self, inst: &Inst, kind: Kind, position: Position) -> Position {
         let next = position + 1;
-        let (storage, access) = inst.memory();
+        let (storage, access) = (inst.storage(), inst.access());
         let is_ordered = match inst.detail() {
             Detail::Memory(memory) => memory.reach != Reach::Lane,
             Detail::Image(image) => image.reach != Reach::Lane,

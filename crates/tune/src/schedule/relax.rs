@@ -63,7 +63,7 @@ impl Relaxer {
             let depth = depth.unwrap_or(0) + 1;
             if graph.nodes[position as usize].free_from > position {
                 // Arithmetic may pass a store, but nothing passes the other fences.
-                let is_access = !inst.memory().0.is_empty();
+                let is_access = !inst.storage().is_empty();
                 self.catch_up(graph, |kind| !is_access || kind.is_load());
             } else if depth <= LONGEST_CHAIN && self.can_wait(inst, position, graph) {
                 self.depths[position as usize] = depth;

@@ -28,13 +28,13 @@ pub(super) enum Role {
 pub(super) fn of(explanation: &Explanation) -> Vec<Row> {
     let compiled = explanation.compiled();
     let isa = Isa::new(compiled.metadata().target, compiled.metadata().wave);
-    let words: Vec<_> =
-        compiled.code().as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+    let words = compiled.code_words();
     let (mut rows, mut at) = (Vec::new(), 0);
     while at < words.len() {
-        let mut text = String::new();
-        let length = isa.disassemble_one(&words[at..], &mut text);
-        let role = isa.decode(&words[at..]).map_or(Role::Wait, |(it, _)| Role::of(it.opcode()));
+        let decoded = isa.decode(&words[at..]);
+        let (role, length) =
+            decoded.map_or((Role::Wait, 1), |(it, length)| (Role::of(it.opcode()), length));
+        let text = isa.disassemble(&words[at..at + length]);
         // A branch counts words from the instruction after it.
         let branches = matches!(role, Role::Jump | Role::UniformBranch | Role::DivergentBranch);
         let target =

@@ -30,8 +30,10 @@ impl Baseline {
                 Located::at_word(message, path, &text, number, "")
                     .help("make a baseline with `lanefold stats --json`")
             };
-            let record: Record = serde_json::from_str(line).map_err(|error| blame(&error))?;
-            ensure!(record.version <= VERSION, blame(&"a newer lanefold wrote this line"));
+            let json: serde_json::Value = serde_json::from_str(line).map_err(|it| blame(&it))?;
+            let is_newer = json["version"].as_u64() > Some(VERSION.into());
+            ensure!(!is_newer, blame(&"a newer lanefold wrote this line"));
+            let record: Record = serde_json::from_value(json).map_err(|it| blame(&it))?;
             ensure!(
                 record.figures.is_some() || record.error.is_some(),
                 blame(&"a figure is missing")

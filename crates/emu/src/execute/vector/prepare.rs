@@ -1,6 +1,6 @@
 //! Reads a vector instruction's operands and modifiers, once.
 
-use lanefold_isa::{Generation, Instruction, Isa, Modifier, Opcode, Operand, Role, Type};
+use lanefold_isa::{Feature, Instruction, Isa, Modifier, Opcode, Operand, Role, Type};
 
 use super::{Destination, Rest, Vector};
 use crate::alu::{Kind, Operation, Spelling, fast};
@@ -102,7 +102,7 @@ fn operation(isa: Isa, instruction: &Instruction, spelling: Spelling) -> Option<
             typed("v_dot8_i32_i4", Kind::I32, [signed(0, 4), signed(1, 4), Kind::I32])
         }
         v_interp_p10_f32 => like("v_fma_f32"),
-        v_interp_p2_f32 if isa.target().generation() >= Generation::Gfx11 => like("v_fma_f32"),
+        v_interp_p2_f32 if isa.target().has(Feature::LdsParameterLoads) => like("v_fma_f32"),
         v_interp_p10_f16_f32 => typed("v_fma_f32", single, [half, single, half]),
         v_interp_p10_rtz_f16_f32 => {
             typed("v_fma_f32", single, [half, single, half]).map(truncating)
@@ -164,10 +164,9 @@ impl Destination {
             "fma_mixhi" | "mad_mixhi" => Part::half(true),
             _ => Part::named_half(instruction, RESULT_BIT, operand),
         };
-        let keeps = match isa.target().generation() {
-            Generation::Gfx9 => part.shift != 0 || keeps_high_half_on_gfx9(spelling),
-            generation => generation > Generation::Gfx9,
-        };
+        let keeps = isa.target().has(Feature::KeptHalves)
+            || isa.target().has(Feature::OpSel)
+                && (part.shift != 0 || keeps_high_half_on_gfx9(spelling));
         Some(Self { vgpr, part, rest: if keeps { Rest::Kept } else { Rest::Zero } })
     }
 }

@@ -1,6 +1,5 @@
 //! Instructions that are wrong wherever they stand.
 
-use lanefold_isa::Generation;
 use lanefold_isa::{Instruction, Isa, Modifier, Opcode, Operand, Quirk, Role, Unit, WaveSize};
 
 use crate::fault::{Violation, forbid};
@@ -10,17 +9,16 @@ use crate::operand::spoils_addend;
 
 pub(super) fn check(isa: Isa, instruction: &Instruction, it: &Footprint) -> Result<(), Violation> {
     let (target, unit) = (isa.target(), it.opcode.unit());
-    let rdna1 = target.generation() == Generation::Gfx10;
     let displaced = it.is(Traits::BRANCH) && it.number == 0x3f && target.has(Quirk::BranchOffset3f);
     forbid(displaced, "Offset3f", "put an s_nop after the branch")?;
-    forbid(rdna1 && it.opcode == Opcode::s_inst_prefetch, "InstFwdPrefetch", "leave it out")?;
+    let hangs = it.opcode == Opcode::s_inst_prefetch && target.has(Quirk::PrefetchHang);
+    forbid(hangs, "InstFwdPrefetch", "leave it out")?;
     let flat_offset = unit == Unit::Flat && it.number != 0 && target.has(Quirk::FlatSegmentOffset);
     forbid(flat_offset, "FlatSegmentOffset", "add the offset to the address")?;
-    // GFX9 fails with a scalar address, and GFX10 with a vector one and an unaligned offset.
     let has_register = |role| instruction.operand(role).and_then(Operand::register).is_some();
-    let fails = match target.generation() {
-        Generation::Gfx9 => has_register(Role::Saddr),
-        _ => has_register(Role::Vaddr) && it.number % 4 != 0,
+    let fails = match target.has(Quirk::NegativeScalarScratchOffset) {
+        true => has_register(Role::Saddr),
+        false => has_register(Role::Vaddr) && it.number % 4 != 0,
     };
     let negative =
         unit == Unit::Scratch && it.number < 0 && target.has(Quirk::NegativeScratchOffset);

@@ -1,6 +1,6 @@
 //! Vector instructions whose results, or whose reads, are overtaken.
 
-use lanefold_isa::{Generation, Isa, Opcode, Quirk, WaveSize};
+use lanefold_isa::{Isa, Opcode, Quirk, WaveSize};
 
 use crate::fault::{Violation, forbid};
 use crate::judge::footprint::{Drained, Footprint, Traits};
@@ -40,7 +40,7 @@ impl<'p> State<'p> {
         let target = isa.target();
         Self {
             enabled: target.has(Quirk::VcmpxPermlane) || target.has(Quirk::LdsDirectWar),
-            skips_nops: target.generation() == Generation::Gfx10,
+            skips_nops: target.has(Quirk::DroppedNops),
             late_transcendentals: target.has(Quirk::TransUse),
             forwards_partly: target.has(Quirk::PartialForwarding) && isa.wave() == WaveSize::Wave64,
             after_cmpx: false,

@@ -1,8 +1,11 @@
-//! One line of output, gathered on the stack. A `String` and `core::fmt` would take most of a
+//! Lines of output, gathered on the stack. A `String` and `core::fmt` would take most of a
 //! disassembler's time.
 
+use alloc::string::String;
+
 /// The longest instruction, an image access with thirteen addresses, takes 250 bytes.
-const CAPACITY: usize = 320;
+const LONGEST_LINE: usize = 320;
+const CAPACITY: usize = 1024;
 
 /// The digits of each number below 256, and in the last byte how many they are.
 static SMALL_NUMBERS: [[u8; 4]; 256] = {
@@ -22,12 +25,12 @@ static SMALL_NUMBERS: [[u8; 4]; 256] = {
     table
 };
 
-pub(crate) struct Line {
+pub(crate) struct Lines {
     bytes: [u8; CAPACITY],
     length: usize,
 }
 
-impl Line {
+impl Lines {
     #[inline]
     pub(crate) fn new() -> Self {
         Self { bytes: [0; CAPACITY], length: 0 }
@@ -36,6 +39,18 @@ impl Line {
     #[inline]
     pub(crate) fn as_str(&self) -> &str {
         core::str::from_utf8(&self.bytes[..self.length]).expect("assembly is ASCII")
+    }
+
+    /// Whether one more instruction surely fits.
+    #[inline]
+    pub(crate) fn has_room(&self) -> bool {
+        self.length + LONGEST_LINE <= CAPACITY
+    }
+
+    /// Moves the text to the end of `out`.
+    pub(crate) fn drain_into(&mut self, out: &mut String) {
+        out.push_str(self.as_str());
+        self.length = 0;
     }
 
     /// Appends an ASCII character.
