@@ -98,8 +98,8 @@ impl Options {
         Self { abi, ..self }
     }
 
-    /// Makes buffer accesses out of range read zero and write nothing. Byte offsets have 32 bits,
-    /// so a huge index can wrap round into the same buffer.
+    /// Makes buffer accesses out of range read zero and write nothing. No buffer may then be
+    /// larger than 4 GiB less 64 KiB.
     pub fn robust(self, robust: bool) -> Self {
         Self { robust, ..self }
     }

@@ -149,6 +149,7 @@ impl<'a> Pipeline<'a> {
             spec_values,
             subgroup_size: self.options.wave_size().lanes(),
             optimize: self.options.optimize,
+            robust: self.options.robust,
         }
     }
 

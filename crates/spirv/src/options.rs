@@ -15,11 +15,13 @@ pub struct Options<'a> {
     pub subgroup_size: u32,
     /// Whether the builder simplifies. It always folds constants.
     pub optimize: bool,
+    /// Whether an offset into a buffer stops short of 4 GiB, where it would wrap round.
+    pub robust: bool,
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { entry: None, spec_values: &[], subgroup_size: 64, optimize: true }
+        Self { entry: None, spec_values: &[], subgroup_size: 64, optimize: true, robust: false }
     }
 }
 

@@ -6,10 +6,16 @@ use spirv::{Op, StorageClass};
 use super::{Handle, Register, Role, TexelId, VOLATILE};
 use crate::error::{Result, ensure, invalid, unsupported};
 use crate::layout::{Layout, Place};
+use crate::math::integer;
 use crate::module::Id;
 use crate::translate::Translator;
 use crate::translate::values::{Flat, Meaning, Target, Vector, expect_alike};
 use crate::types::{Class, Kind, Scalar, Shape, Type};
+
+/// Under robust access no buffer reaches this offset, and a pointer that would pass it stops there.
+const BEYOND: u32 = 0xffff_0000;
+/// A few distances below this can be added to [`BEYOND`] without wrapping round.
+const NEAR: u32 = 0x4000;
 
 #[derive(Clone, Copy)]
 pub(in crate::translate) struct Pointer {
@@ -98,7 +104,16 @@ impl Translator<'_> {
         if self.b.as_constant(element) != Some(0) {
             let stride = self.pointer_stride(&base)?;
             base.flags -= AccessFlags::NO_WRAP;
-            self.advance(&mut base, element, stride, None);
+            if self.is_robust(&base) {
+                // It may go back, and so must start from all of its offset.
+                let start = self.offset_of(&base, base.place.offset);
+                let element = integer::saturate_to_word(&mut self.b, element);
+                let element = self.b.convert(Alu::SignExtend, HirType::B64, element);
+                base.dynamic = Some(self.add_up_to_beyond(start, element, stride));
+                base.place.offset = 0;
+            } else {
+                self.advance(&mut base, element, stride, None);
+            }
         }
         self.follow_indices(target, base)
     }
@@ -142,7 +157,14 @@ impl Translator<'_> {
     fn advance(&mut self, pointer: &mut Pointer, index: Value, stride: u32, len: Option<u32>) {
         let constant = self.b.as_constant(index).map(|bits| self.b.type_of(index).signed(bits));
         let may_pass_32_bits = len.and_then(|len| len.checked_mul(stride)).is_none();
+        let stays_short = |index: i64| {
+            let end = (i128::from(index) + 1) * i128::from(stride);
+            index >= 0 && end + i128::from(pointer.place.offset) <= BEYOND.into()
+        };
         match (pointer.root, constant) {
+            _ if self.is_robust(pointer) && !constant.is_some_and(stays_short) => {
+                pointer.dynamic = Some(self.add_without_wrapping(pointer.dynamic, index, stride));
+            }
             (Root::Address(address), _) if may_pass_32_bits => {
                 let index = self.b.convert(Alu::SignExtend, HirType::B64, index);
                 let bytes = self.b.binary_with(Alu::IMul, index, stride.into());
@@ -188,10 +210,40 @@ impl Translator<'_> {
         sum.map_or(term, |sum| self.b.binary(Alu::IAdd, sum, term))
     }
 
+    fn is_robust(&self, pointer: &Pointer) -> bool {
+        self.options.robust && matches!(pointer.root, Root::Buffer(_))
+    }
+
+    /// The same with an unsigned index, as far as [`BEYOND`] or a near distance more.
+    fn add_without_wrapping(&mut self, sum: Option<Value>, index: Value, scale: u32) -> Value {
+        let ty = self.b.type_of(index).max(HirType::B32);
+        let index = self.b.convert(Alu::SignExtend, ty, index);
+        let index = self.b.binary_with(Alu::UMin, index, BEYOND.div_ceil(scale.max(1)).into());
+        if sum.is_none() && scale < NEAR {
+            return self.add_scaled(None, index, scale);
+        }
+        let sum = sum.unwrap_or_else(|| self.b.u32(0));
+        let index = self.b.convert(Alu::ZeroExtend, HirType::B64, index);
+        self.add_up_to_beyond(sum, index, scale)
+    }
+
+    /// `sum + index * scale` for an index of 64 bits, or [`BEYOND`] if that is more or is negative.
+    fn add_up_to_beyond(&mut self, sum: Value, index: Value, scale: u32) -> Value {
+        let sum = self.b.convert(Alu::ZeroExtend, HirType::B64, sum);
+        let term = self.b.binary_with(Alu::IMul, index, scale.into());
+        let exact = self.b.binary(Alu::IAdd, sum, term);
+        let stopped = self.b.binary_with(Alu::UMin, exact, BEYOND.into());
+        self.b.convert(Alu::Truncate, HirType::B32, stopped)
+    }
+
     /// The computed part of a pointer's offset, plus `offset`.
     pub(super) fn offset_of(&mut self, pointer: &Pointer, offset: u32) -> Value {
         match pointer.dynamic {
             Some(dynamic) if offset == 0 => dynamic,
+            Some(dynamic) if offset >= NEAR && self.is_robust(pointer) => {
+                let offset = self.b.constant(HirType::B64, offset.into());
+                self.add_up_to_beyond(dynamic, offset, 1)
+            }
             Some(dynamic) => self.b.binary_with(Alu::IAdd, dynamic, offset.into()),
             None => self.b.u32(offset),
         }
