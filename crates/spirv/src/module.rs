@@ -167,12 +167,19 @@ impl<'a> Module<'a> {
             while !instruction.is(Op::FunctionEnd) {
                 let words = instruction.operands.0;
                 let ids = match instruction.op() {
-                    Ok(Op::Store | Op::CopyMemory | Op::ReturnValue) => 0..2,
+                    Ok(Op::Store | Op::AtomicStore | Op::CopyMemory | Op::ReturnValue) => 0..2,
                     Ok(Op::Load | Op::ArrayLength | Op::ImageTexelPointer | Op::CopyObject) => 2..3,
                     Ok(Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain) => 2..3,
                     Ok(
                         Op::FunctionCall | Op::Select | Op::Phi | Op::PtrEqual | Op::PtrNotEqual,
                     ) => 2..words.len(),
+                    Ok(Op::InBoundsPtrAccessChain) => 2..3,
+                    Ok(Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT) => 2..3,
+                    _ if (Op::AtomicLoad as u16..=Op::AtomicXor as u16)
+                        .contains(&instruction.opcode) =>
+                    {
+                        2..3
+                    }
                     _ => 0..0,
                 };
                 for &word in words.iter().take(ids.end).skip(ids.start) {

@@ -39,7 +39,7 @@ impl Translator<'_> {
     ///
     /// Those are the stage's inputs and outputs, whatever has an initializer, and the bindings, since a
     /// pipeline's layout includes those that go unused. In a module with several entry points, a
-    /// binding belongs to those whose code names it.
+    /// binding or a workgroup variable belongs to those whose code names it.
     pub(in crate::translate) fn declare_globals(&mut self) -> Result<()> {
         self.storage.indices_diverge = self.module.decorations.any(Decoration::NonUniform)
             || self.module.declares(Capability::VariablePointers)
@@ -54,13 +54,14 @@ impl Translator<'_> {
             self.start(self.module.instruction(offset)?)?;
             let (target, storage) = self.take_variable()?;
             let is_listed = listed.contains(&id);
+            let is_own = is_listed || named.as_ref().is_none_or(|named| named.contains(&id));
             let is_needed = match storage {
                 StorageClass::Input | StorageClass::Output => is_listed,
                 StorageClass::Private => has_initializer,
                 StorageClass::Workgroup => {
-                    has_initializer && self.interface.stage == Stage::Compute
+                    has_initializer && is_own && self.interface.stage == Stage::Compute
                 }
-                _ => is_listed || named.as_ref().is_none_or(|named| named.contains(&id)),
+                _ => is_own,
             };
             if is_needed {
                 self.declare_global(target, storage)?;
