@@ -110,10 +110,12 @@ impl<'a> Sampler<'a> {
         Ok(texel)
     }
 
-    /// The level that a sample would read, and its level of detail before any clamp.
+    /// The level that a sample would read, and its level of detail before any clamp. A chip gives
+    /// zero for the latter if the position does not change at all.
     pub(super) fn query_lod(&self, request: &Request) -> Texel {
         let lod = self.unclamped_lod(request);
-        [self.level(self.clamp_lod(request, lod)), lod, 0.0, 0.0].map(f32::to_bits)
+        let unclamped = if lod == f32::NEG_INFINITY { 0.0 } else { lod };
+        [self.level(self.clamp_lod(request, lod)), unclamped, 0.0, 0.0].map(f32::to_bits)
     }
 
     fn unclamped_lod(&self, request: &Request) -> f32 {

@@ -4,8 +4,8 @@
 //! projections, offsets of fetches, gathers with four offsets, and input attachments.
 
 use lanefold_hir::{
-    AccessFlags, Alu, BuiltIn, Dim, Image, ImageArgs, ImageKind, ImageShape, Parts, Stage,
-    Type as HirType, Value,
+    AccessFlags, Alu, BuiltIn, Derivative, Dim, Image, ImageArgs, ImageKind, ImageShape, Parts,
+    Stage, Type as HirType, Value,
 };
 use spirv::{ImageOperands as Mask, Op, StorageClass};
 
@@ -116,10 +116,29 @@ impl Translator<'_> {
         };
         ensure!(is_allowed, "it cannot be asked of this type of image");
         expect_class(shape, if kind == ImageKind::Lod { Class::Float } else { Class::Int })?;
-        let parts = self.emit_image(source, kind, &coordinates, None, &optional, &[])?;
+        let mut parts = self.emit_image(source, kind, &coordinates, None, &optional, &[])?;
+        if kind == ImageKind::Lod {
+            // The hardware takes the logarithm of a footprint with no size to be zero.
+            let (is_point, least) = (self.is_same_in_quad(&coordinates), self.b.f32(f32::MIN));
+            parts[1] = self.b.select(is_point, least, parts[1]);
+        }
         Ok(Vector::from_fn(shape.with_len(parts.len()), |i| {
             self.resize(shape.scalar, false, parts[i])
         }))
+    }
+
+    /// Whether all derivatives of `coordinates` are zero.
+    fn is_same_in_quad(&mut self, coordinates: &[Value]) -> Value {
+        let zero = self.b.f32(0.0);
+        let mut spread = zero;
+        for &coordinate in coordinates {
+            for along in [Derivative::CoarseX, Derivative::CoarseY] {
+                let change = self.b.derivative(along, coordinate);
+                let distance = self.b.unary(Alu::FAbs, change);
+                spread = self.b.add(spread, distance);
+            }
+        }
+        self.b.binary(Alu::FEq, spread, zero)
     }
 
     pub(super) fn texel_pointer(&mut self) -> Result<()> {
