@@ -1,8 +1,9 @@
 //! Atomic operations. A float one that the target lacks becomes a loop around a compare-exchange.
 
 use lanefold_hir::{Access, Atomic, Type, Value};
-use lanefold_ir::{self as ir, Alu as Modifiers, Bank, Def, Operand, Pseudo, RegClass};
+use lanefold_ir::{self as ir, Alu as Modifiers, Bank, Def, MaskOp, Operand, Pseudo, RegClass};
 use lanefold_isa::Opcode::{self, *};
+use lanefold_object::Stage;
 
 use super::Selector;
 use super::address::Pointer;
@@ -90,7 +91,12 @@ impl Selector<'_> {
         let exchange =
             Request { atomic: Atomic::CompareExchange, data: &[new, guess], returns: true };
         let old = site.emit(self, site.opcode(self, exchange)?, exchange)?;
-        let held = self.test([v_cmp_eq_u32, v_cmp_eq_u64][wide], old, guess);
+        let mut held = self.test([v_cmp_eq_u32, v_cmp_eq_u64][wide], old, guess);
+        if matches!(self.interface.stage, Stage::Fragment(_)) {
+            // A helper lane that is here for the result makes no exchange, and would wait for ever.
+            let helpers = self.code.pseudo(Pseudo::IsHelper, self.code.mask_class(), &[]);
+            held = self.code.masks(MaskOp::Or, &[held, helpers]);
+        }
         self.code.begin_if(held);
         self.code.exit(scope);
         self.code.end();
