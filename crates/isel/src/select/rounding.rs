@@ -67,7 +67,20 @@ impl Selector<'_> {
         let (magnitude, whole) =
             (Source::from(x).magnitude(), self.code.constant64(WHOLE.to_bits()));
         let pushed = self.add_doubles(magnitude, whole);
-        let rounded = self.add_doubles(pushed, Source::from(whole).negated());
+        let mut rounded = self.add_doubles(pushed, Source::from(whole).negated());
+        if self.interface.float_mode.truncate_16_64 {
+            // The sum was rounded down. Its last bit says whether a half must go up as well.
+            let fraction = self.add_doubles(magnitude, Source::from(rounded).negated());
+            let [last_bits, _] = self.code.halves(pushed);
+            let odd = self.code.extend(last_bits, 1, false);
+            let odd = self.code.pair([odd, Operand::constant(0)]);
+            let half = self.code.constant64(0.5_f64.to_bits());
+            let most_kept = self.code.wide(Alu::ISub, half, odd);
+            let one = self.code.constant64(1.0_f64.to_bits());
+            let next = self.add_doubles(rounded, one);
+            let goes_up = self.test(v_cmp_gt_f64, fraction, most_kept);
+            rounded = self.code.blend(goes_up, next, rounded);
+        }
         let ([low, high], [_, sign]) = (self.code.halves(rounded), self.code.halves(x));
         let high = self.code.vector(v_bfi_b32, &[Operand::constant(SIGN), sign, high]);
         let signed = self.code.pair([low, high]);
