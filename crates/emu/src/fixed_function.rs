@@ -21,6 +21,9 @@ pub(crate) trait FixedFunction {
         Err(Violation::Unimplemented("this message in this stage").into())
     }
 
+    /// Notes that the wave has reached its workgroup's barrier.
+    fn barrier(&mut self) {}
+
     /// Judges a wave that has reached its end.
     fn finish(&mut self, _wave: &Wave) -> Result<(), Fault> {
         Ok(())

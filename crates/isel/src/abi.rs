@@ -9,7 +9,7 @@ mod stages;
 mod vulkan;
 
 pub(crate) use layout::{Layout, Place, push_bytes, words_of};
-pub(crate) use stages::{FRAG_COORD, barycentrics, distance_varying};
+pub(crate) use stages::{FIRST_ALPHA, FRAG_COORD, barycentrics, distance_varying};
 
 use lanefold_hir::{Analysis, Denormals, FloatControls, Rounding, Shader};
 use lanefold_isa::Feature;

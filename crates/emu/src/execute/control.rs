@@ -137,7 +137,10 @@ impl Control {
                 wave.set_scalar(link, next, true);
                 return Ok(Flow::Jump(next.wrapping_add_signed(distance)));
             }
-            Self::Barrier { signals, waits } => return Ok(Flow::Barrier { signals, waits }),
+            Self::Barrier { signals, waits } => {
+                machine.stage.barrier();
+                return Ok(Flow::Barrier { signals, waits });
+            }
             Self::Message(id) if Message::from_bits(id as i32) == Message::DEALLOC_VGPRS => {}
             Self::Message(id) => machine.stage.message(wave, id)?,
             Self::GetRegister(sgpr, field) => {

@@ -14,7 +14,7 @@ use super::raster::{QUAD, Quad, Triangle};
 use super::vertex::Vertex;
 use crate::fault::Violation;
 use crate::format::register;
-use crate::wave::{Lanes, MAX_LANES, Wave};
+use crate::wave::{GARBAGE, Lanes, MAX_LANES, Wave};
 
 /// P0, P10 and P20, for each channel.
 pub(super) type Attribute = [[u32; 3]; 4];
@@ -152,6 +152,19 @@ pub(super) fn load_inputs(
         let [x, y] = lane.slot.quad.pixel(lane.pixel);
         x | y << u16::BITS
     });
+}
+
+/// In a wave that is wholly covered, a chip does not work out a centroid that equals a centre which
+/// the shader gets too.
+pub(super) fn drop_centroids(wave: &mut Wave, inputs: PixelInputs) {
+    for (centre, centroid) in [
+        (PixelInputs::PERSPECTIVE_CENTER, PixelInputs::PERSPECTIVE_CENTROID),
+        (PixelInputs::LINEAR_CENTER, PixelInputs::LINEAR_CENTROID),
+    ] {
+        if let Some(first) = inputs.vgpr(centre).and(inputs.vgpr(centroid)) {
+            wave.vgprs[first as usize..][..2].fill(*GARBAGE.first_chunk().unwrap());
+        }
+    }
 }
 
 /// Executes an instruction that reads an attribute.

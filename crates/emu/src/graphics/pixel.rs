@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use lanefold_isa::Instruction;
+use lanefold_isa::{Instruction, Quirk};
 use lanefold_object::{ExportFormat, FragmentStage, Stage, UserData, VertexStage};
 
 use super::clip::Corner;
@@ -27,6 +27,9 @@ use crate::wave::{SetBits, Wave};
 /// Where the wave's attributes lie in LDS. Any value that garbage is unlikely to hit will do.
 const ATTRIBUTE_OFFSET: u32 = 0x0180;
 
+/// In the primitive mask: every sample of every quad is covered.
+const COVERED: u32 = 1 << 31;
+
 /// How many layers the field of a primitive can name.
 const LAYERS: u32 = 1 << 13;
 
@@ -41,6 +44,7 @@ pub(super) struct PixelStage<'a> {
     user_sgprs: UserSgprs,
     output: Output,
     tests_early: bool,
+    takes_alpha_from_depth: bool,
     scissor: [Range<u32>; 2],
     sample_positions: Rc<[[f64; 2]]>,
     quads_in_wave: usize,
@@ -79,6 +83,8 @@ impl<'a> PixelStage<'a> {
             user_sgprs: draw.user_sgprs(draw.fragment, (UserData::SamplePositions, &table))?,
             output: Output::new(draw),
             tests_early: stage.early_tests || !matters,
+            takes_alpha_from_depth: metadata.target.has(Quirk::AlphaWithDepth)
+                && stage.depth_format() != ExportFormat::Zero,
             scissor: [0, 1].map(|axis| {
                 let (start, end) =
                     (viewport.origin[axis], viewport.origin[axis] + viewport.size[axis]);
@@ -161,11 +167,16 @@ impl<'a> PixelStage<'a> {
         let coverage = self.slots.iter().flat_map(|slot| slot.quad.coverage);
         let live =
             coverage.enumerate().fold(0, |live, (lane, mask)| live | u64::from(mask != 0) << lane);
-        let primitive_mask = self.primitive_mask();
+        let all_samples = !u8::MAX.unbounded_shl(self.sample_positions.len() as u32);
+        let is_covered = self.slots.iter().all(|slot| slot.quad.coverage == [all_samples; 4]);
+        let primitive_mask = self.primitive_mask() | if is_covered { COVERED } else { 0 };
         device.spend(self.runner.launch_cost())?;
         let wave = self.runner.start();
         self.user_sgprs.load(&mut wave.sgprs)[0] = primitive_mask;
         interpolate::load_inputs(wave, self.stage.inputs, &self.slots, &self.sample_positions);
+        if is_covered {
+            interpolate::drop_centroids(wave, self.stage.inputs);
+        }
         wave.set_exec(live);
         self.exports.reset(live);
         let mut unit = PixelUnit { slots: &self.slots, primitive_mask, exports: &mut self.exports };
@@ -197,7 +208,10 @@ impl<'a> PixelStage<'a> {
         let source =
             |index: usize| Some(self.exports.colors.get(self.sources[index]?)?.texel(lane));
         if self.output.alpha_covers()
-            && let Some([.., alpha]) = source(0)
+            && let Some(alpha) = match self.takes_alpha_from_depth {
+                true => exported(3, self.stage.alpha_with_depth).or(Some(0)),
+                false => source(0).map(|[.., alpha]| alpha),
+            }
         {
             quad.coverage[pixel] &= self.output.alpha_coverage(alpha);
         }

@@ -7,7 +7,7 @@
 //! ring, from which they are read back here.
 
 use lanefold_isa::descriptor::BufferDescriptor;
-use lanefold_isa::{ExportTarget, Feature, Instruction, Message, Target};
+use lanefold_isa::{ExportTarget, Feature, Instruction, Message, Quirk, Target};
 use lanefold_object::{self as object, Stage, UserData, VertexPipeline};
 
 use super::draw::{Draw, UserSgprs};
@@ -185,6 +185,7 @@ impl<'a> VertexStage<'a> {
             primitives: &primitives,
             owed_request: (self.stage.pipeline == VertexPipeline::Ngg && index == 0)
                 .then_some(counts),
+            owes_barrier: self.target.has(Quirk::BarrierBeforeAllocation),
             positions_written: [0; MAX_POSITIONS],
             positions_done: false,
             primitives_done: false,
@@ -250,6 +251,8 @@ struct VertexExports<'a> {
     primitives: &'a [u32],
     /// What `m0` must hold when this wave asks for its group's export space, until it has.
     owed_request: Option<u32>,
+    /// Whether it must still meet the other waves before it asks.
+    owes_barrier: bool,
     /// The lanes that have exported each position.
     positions_written: [u64; MAX_POSITIONS],
     positions_done: bool,
@@ -298,8 +301,13 @@ impl FixedFunction for VertexExports<'_> {
         if Message::from_bits(id as i32) != Message::GS_ALLOC_REQ {
             return Err(Violation::Unimplemented("this message in a vertex shader").into());
         }
+        require(!self.owes_barrier, "this chip needs a barrier before the request for space")?;
         let complaint = "only the first wave asks for space, once, and for the group's own counts";
         Ok(require(self.owed_request.take() == Some(wave.m0()), complaint)?)
+    }
+
+    fn barrier(&mut self) {
+        self.owes_barrier = false;
     }
 
     fn finish(&mut self, _: &Wave) -> Result<(), Fault> {

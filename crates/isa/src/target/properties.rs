@@ -215,6 +215,8 @@ properties! {
         AlwaysExport = before(Gfx10),
         /// An export of red and alpha alone carries alpha in its second channel.
         LoneAlphaInY = since(Gfx10),
+        /// If there is a depth export, alpha to coverage takes its alpha from there.
+        AlphaWithDepth = since(Gfx11),
         /// With no parameter export to wait for, pixels may start once the position is out.
         PixelsStartAtPosition = since(Gfx10),
         /// A buffer descriptor with a stride still counts its records in bytes.
@@ -267,6 +269,8 @@ properties! {
         MisalignedLdsInWgp = RDNA1,
         /// The first position export sets the valid mask, and a workgroup exports a primitive.
         PositionValidMask = RDNA1,
+        /// All waves of a primitive shader must have started before the first asks for export space.
+        BarrierBeforeAllocation = RDNA1,
         /// `s_denorm_mode` needs three wait states after a float atomic.
         FloatAtomicToDenormMode = span(Gfx10, Gfx11),
         /// A lane permutation must not follow `v_cmpx`.

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use lanefold_hir::{self as hir, BuiltIn, Interpolation, Output, Sampling, Type};
-use lanefold_isa::Feature;
+use lanefold_hir::{self as hir, BuiltIn, Interpolation, Output, Sampling, Slot, Type};
+use lanefold_isa::{Feature, Quirk};
 use lanefold_object::{
     ChannelLayout, ColorExport, ComputeStage, DepthPromise, ExportFormat, FragmentStage, InputRate,
     Numeric, Parameter, PixelInputs, Stage, Varying, VertexFormat, VertexInput, VertexPipeline,
@@ -18,6 +18,9 @@ const MAX_INVOCATIONS: u32 = 1024;
 const MAX_PARAMETERS: u32 = 32;
 const MAX_DISTANCES: u32 = 8;
 const MAX_COLORS: u32 = 8;
+
+/// What alpha to coverage reads.
+pub(crate) const FIRST_ALPHA: Output = Output::Location(Slot { location: 0, component: 3 });
 
 pub(super) fn describe(
     declared: &hir::Interface,
@@ -163,6 +166,9 @@ fn fragment(declared: &hir::Interface, needs: &Needs, options: &Options) -> Resu
     stage.writes_depth = needs.outputs.contains(&Output::Depth);
     stage.writes_stencil = needs.outputs.contains(&Output::StencilReference);
     stage.writes_sample_mask = needs.outputs.contains(&Output::SampleMask);
+    stage.alpha_with_depth = options.target.has(Quirk::AlphaWithDepth)
+        && stage.depth_format() != ExportFormat::Zero
+        && needs.outputs.contains(&FIRST_ALPHA);
     stage.depth_promise = match declared.modes.depth {
         hir::DepthPromise::Any => DepthPromise::Any,
         hir::DepthPromise::Greater => DepthPromise::Greater,

@@ -8,6 +8,7 @@ use lanefold_object::{ColorExport, ExportFormat, FragmentStage};
 
 use super::Selector;
 use super::address::NO_VGPR;
+use crate::abi::FIRST_ALPHA;
 
 const EVEN_LANES: u32 = 0x5555_5555;
 
@@ -38,7 +39,8 @@ impl Selector<'_> {
             if self.code.has(Quirk::DepthExportNeedsX) {
                 depth = depth.or(stencil).or(mask);
             }
-            parcels.push(Parcel::new(ExportTarget::MrtZ, [depth, stencil, mask, None]));
+            let alpha = if stage.alpha_with_depth { self.output(FIRST_ALPHA) } else { None };
+            parcels.push(Parcel::new(ExportTarget::MrtZ, [depth, stencil, mask, alpha]));
         }
         for (index, color) in (0..).zip(&stage.colors) {
             parcels.push(self.color(ExportTarget::Mrt(index), color));

@@ -1,6 +1,6 @@
 //! The inputs of fragment shaders.
 
-use lanefold_hir::{Alu, BuiltIn, Numeric, Slot, Value};
+use lanefold_hir::{Alu, BuiltIn, Interpolation, Numeric, Sampling, Slot, Value};
 use lanefold_ir::{Inst, Interp, Operand, Pseudo, RegClass};
 use lanefold_isa::Opcode::{self, *};
 use lanefold_isa::{DppControl, Feature, Quirk};
@@ -30,7 +30,14 @@ impl Selector<'_> {
         let center = [0, 1].map(|index| input(PixelInputs::PERSPECTIVE_CENTER, index));
         let (varying, channel) = match built_in {
             BuiltIn::Barycentric(interpolation, index) => {
-                return input(barycentrics(interpolation), index);
+                let own = input(barycentrics(interpolation), index)?;
+                let at_center = Interpolation { at: Sampling::Center, ..interpolation };
+                return Some(match input(barycentrics(at_center), index) {
+                    Some(center) if interpolation.at == Sampling::Centroid => {
+                        self.centroid(own, center)
+                    }
+                    _ => own,
+                });
             }
             BuiltIn::PullModel(index) => return input(PixelInputs::PULL_MODEL, index),
             BuiltIn::FragCoord(axis) => {
@@ -97,6 +104,17 @@ impl Selector<'_> {
         )
     }
 
+    /// A shader that gets the centre too gets no centroid in a wave whose samples are all covered.
+    /// The top bit of the primitive mask says when.
+    fn centroid(&mut self, centroid: Operand, center: Operand) -> Operand {
+        let is_covered = self.test(v_cmp_lt_i32, self.primitive_mask(), Operand::constant(0));
+        self.code.blend(is_covered, center, centroid)
+    }
+
+    fn primitive_mask(&self) -> Operand {
+        self.launch.sgpr(self.interface.first_system_sgpr())
+    }
+
     fn attribute_at(&self, slot: Slot) -> Result<Interp> {
         let found = match &self.interface.stage {
             Stage::Fragment(stage) => {
@@ -147,7 +165,7 @@ impl Selector<'_> {
     ) -> Operand {
         let result = self.code.def(class);
         let mut inst = Inst::new(opcode, &[result], sources).with(attribute);
-        inst.push_operand(self.code.in_m0(self.launch.sgpr(self.interface.first_system_sgpr())));
+        inst.push_operand(self.code.in_m0(self.primitive_mask()));
         self.code.push(inst);
         result.operand()
     }

@@ -115,6 +115,9 @@ impl Selector<'_> {
     }
 
     fn request_export_space(&mut self) {
+        if self.code.has(Quirk::BarrierBeforeAllocation) {
+            self.code.push(Inst::new(s_barrier, &[], &[]));
+        }
         // Taking the field out sets SCC in all waves but the first.
         self.ngg_field(WAVE_INDEX);
         self.code.begin_if(Operand::SCC);

@@ -20,6 +20,9 @@ pub struct FragmentStage {
     pub writes_stencil: bool,
     /// Whether it exports a sample mask, in Z of `mrtz`.
     pub writes_sample_mask: bool,
+    /// Whether it repeats the alpha of location 0 in W of `mrtz`, for alpha to coverage.
+    #[serde(default)]
+    pub alpha_with_depth: bool,
     /// How the exported depth relates to the rasterized one.
     pub depth_promise: DepthPromise,
     /// Whether it may discard or demote.
@@ -36,7 +39,8 @@ pub struct FragmentStage {
 impl FragmentStage {
     /// The format of the `mrtz` export, for `SPI_SHADER_Z_FORMAT`.
     pub fn depth_format(&self) -> ExportFormat {
-        match (self.writes_sample_mask, self.writes_stencil, self.writes_depth) {
+        let is_wide = self.writes_sample_mask || self.alpha_with_depth;
+        match (is_wide, self.writes_stencil, self.writes_depth) {
             (true, _, _) => ExportFormat::Abgr32,
             (_, true, _) => ExportFormat::Gr32,
             (_, _, true) => ExportFormat::R32,
