@@ -95,3 +95,24 @@ fn messages<'a>(sketches: impl IntoIterator<Item = Sketch<'a>>) -> String {
     let errors = sketches.into_iter().map(Sketch::error);
     errors.map(|error| format!("{:?}: {error}\n", error.kind())).collect()
 }
+
+#[test]
+fn an_address_cannot_stand_for_a_row_major_column() {
+    let sketch = Sketch {
+        preamble: "OpMemberDecorate %Holder 0 Offset 0
+            OpMemberDecorate %Holder 0 RowMajor
+            OpMemberDecorate %Holder 0 MatrixStride 8",
+        globals: "%mat2 = OpTypeMatrix %vec2 2
+            %Holder = OpTypeStruct %mat2
+            %to_holder = OpTypePointer PhysicalStorageBuffer %Holder
+            %to_column = OpTypePointer PhysicalStorageBuffer %vec2",
+        body: "%holder = OpConvertUToPtr %to_holder %x
+            %left = OpAccessChain %to_column %holder %0 %0
+            %right = OpAccessChain %to_column %holder %0 %1
+            %is_left = OpIEqual %bool %x %0
+            %column = OpSelect %to_column %is_left %left %right
+            OpReturn",
+        ..COMPUTE
+    };
+    assert!(sketch.error().to_string().contains("row-major"));
+}

@@ -253,7 +253,12 @@ impl Translator<'_> {
     #[cold]
     pub(in crate::translate) fn flatten_pointer(&mut self, id: Id) -> Result<Flat> {
         let pointer = self.pointer(id)?;
-        let (storage, _) = self.types.pointer(pointer.ty)?;
+        let (storage, pointee) = self.types.pointer(pointer.ty)?;
+        if pointer.place.matrix.row_major && matches!(self.types[pointee].kind, Kind::Vector { .. })
+        {
+            // An address alone does not say how far apart the components lie.
+            return Err(unsupported!("using a pointer to a row-major matrix's column as a value"));
+        }
         let offset = self.offset_of(&pointer, pointer.place.offset);
         let Handle { binding, index } = match pointer.root {
             Root::Address(address) => {
