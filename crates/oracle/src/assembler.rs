@@ -1,6 +1,6 @@
 //! Writes SPIR-V 1.5.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use spirv::{
     AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel, Op,
@@ -38,6 +38,7 @@ impl Type {
 pub(crate) struct Assembler {
     last_id: Id,
     capabilities: Vec<Capability>,
+    extensions: BTreeSet<&'static str>,
     modes: Vec<u32>,
     pub(crate) annotations: Vec<u32>,
     pub(crate) globals: Vec<u32>,
@@ -68,7 +69,12 @@ impl Assembler {
     pub(crate) fn require(&mut self, capability: Capability) {
         if !self.capabilities.contains(&capability) {
             self.capabilities.push(capability);
+            self.extensions.extend(extension(capability));
         }
+    }
+
+    pub(crate) fn extend(&mut self, extension: &'static str) {
+        self.extensions.insert(extension);
     }
 
     pub(crate) fn mode(&mut self, mode: ExecutionMode, operands: &[u32]) {
@@ -79,6 +85,19 @@ impl Assembler {
         append(&mut self.annotations, Op::Decorate, &[&[id, decoration as u32], operands]);
     }
 
+    pub(crate) fn decorate_member(
+        &mut self,
+        (id, member): (Id, u32),
+        decoration: Decoration,
+        operands: &[u32],
+    ) {
+        append(
+            &mut self.annotations,
+            Op::MemberDecorate,
+            &[&[id, member, decoration as u32], operands],
+        );
+    }
+
     /// A new structure of members at these offsets.
     pub(crate) fn structure(&mut self, members: &[(Id, u32)]) -> Id {
         let id = self.declare(
@@ -87,11 +106,7 @@ impl Assembler {
             &members.iter().map(|member| member.0).collect::<Vec<_>>(),
         );
         for (index, &(_, offset)) in (0..).zip(members) {
-            append(
-                &mut self.annotations,
-                Op::MemberDecorate,
-                &[&[id, index, Decoration::Offset as u32, offset]],
-            );
+            self.decorate_member((id, index), Decoration::Offset, &[offset]);
         }
         id
     }
@@ -101,6 +116,17 @@ impl Assembler {
         let id = self.id();
         append(&mut self.globals, op, &[&[ty, id][usize::from(ty == 0)..], operands]);
         id
+    }
+
+    /// A new structure that holds the device address of a `pointee`, and the type of that address.
+    /// It is announced before it is declared, as front ends do.
+    pub(crate) fn address_holder(&mut self, pointee: Id) -> (Id, Id) {
+        let (address, class) = (self.id(), StorageClass::PhysicalStorageBuffer as u32);
+        self.require(Capability::PhysicalStorageBufferAddresses);
+        append(&mut self.globals, Op::TypeForwardPointer, &[&[address, class]]);
+        let holder = self.structure(&[(address, 0)]);
+        append(&mut self.globals, Op::TypePointer, &[&[address, class, pointee]]);
+        (holder, address)
     }
 
     /// A global that is declared only once.
@@ -183,18 +209,9 @@ impl Assembler {
     }
 
     /// Starts a function that returns `result`, or nothing, and gives its parameters.
-    pub(crate) fn function(
-        &mut self,
-        id: Id,
-        result: Option<Type>,
-        parameters: &[Type],
-    ) -> Vec<Id> {
-        let result = match result {
-            Some(ty) => self.ty(ty),
-            None => self.intern(Op::TypeVoid, 0, &[]),
-        };
-        let parameters: Vec<_> = parameters.iter().map(|&ty| self.ty(ty)).collect();
-        let signature = self.intern(Op::TypeFunction, 0, &[&[result], &parameters[..]].concat());
+    pub(crate) fn function(&mut self, id: Id, result: Option<Id>, parameters: &[Id]) -> Vec<Id> {
+        let result = result.unwrap_or_else(|| self.intern(Op::TypeVoid, 0, &[]));
+        let signature = self.intern(Op::TypeFunction, 0, &[&[result], parameters].concat());
         self.put(Op::Function, &[result, id, 0, signature]);
         parameters.iter().map(|&ty| self.value(Op::FunctionParameter, ty, &[])).collect()
     }
@@ -204,15 +221,16 @@ impl Assembler {
         for &capability in &self.capabilities {
             append(&mut words, Op::Capability, &[&[capability as u32]]);
         }
-        if self.capabilities.contains(&Capability::DemoteToHelperInvocation) {
-            append(&mut words, Op::Extension, &[&string("SPV_EXT_demote_to_helper_invocation")]);
+        for extension in &self.extensions {
+            append(&mut words, Op::Extension, &[&string(extension)]);
         }
+        let addressing =
+            match self.capabilities.contains(&Capability::PhysicalStorageBufferAddresses) {
+                true => AddressingModel::PhysicalStorageBuffer64,
+                false => AddressingModel::Logical,
+            };
         append(&mut words, Op::ExtInstImport, &[&[Self::GLSL], &string("GLSL.std.450")]);
-        append(
-            &mut words,
-            Op::MemoryModel,
-            &[&[AddressingModel::Logical as u32, MemoryModel::GLSL450 as u32]],
-        );
+        append(&mut words, Op::MemoryModel, &[&[addressing as u32, MemoryModel::GLSL450 as u32]]);
         append(
             &mut words,
             Op::EntryPoint,
@@ -220,6 +238,21 @@ impl Assembler {
         );
         [&words[..], &self.modes, &self.annotations, &self.globals, &self.code].concat()
     }
+}
+
+/// The extension that brings a capability, if SPIR-V 1.5 lacks it.
+fn extension(capability: Capability) -> Option<&'static str> {
+    use Capability::*;
+    Some(match capability {
+        DemoteToHelperInvocation => "SPV_EXT_demote_to_helper_invocation",
+        AtomicFloat32AddEXT | AtomicFloat64AddEXT => "SPV_EXT_shader_atomic_float_add",
+        AtomicFloat32MinMaxEXT | AtomicFloat64MinMaxEXT => "SPV_EXT_shader_atomic_float_min_max",
+        Int64ImageEXT => "SPV_EXT_shader_image_int64",
+        DotProduct => "SPV_KHR_integer_dot_product",
+        FMAKHR => "SPV_KHR_fma",
+        GroupNonUniformRotateKHR => "SPV_KHR_subgroup_rotate",
+        _ => return None,
+    })
 }
 
 fn append(section: &mut Vec<u32>, op: Op, operands: &[&[u32]]) {

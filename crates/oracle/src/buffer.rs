@@ -141,6 +141,9 @@ impl Buffer {
         if offset + number.bytes() > self.bytes.len() {
             return Err(Stop::undefined("an access lies outside its buffer"));
         }
+        if !offset.is_multiple_of(number.bytes()) {
+            return Err(Stop::undefined("an access is not aligned"));
+        }
         Ok(self.histories.get_mut(offset..offset + number.bytes()).unwrap_or_default())
     }
 }

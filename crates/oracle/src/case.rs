@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::image::Image;
 use crate::triangle::Triangle;
 
 /// A shader with all its inputs.
@@ -46,17 +47,15 @@ pub(crate) enum Usage {
     Storage(Slot),
     Uniform(Slot),
     PushConstants,
+    /// A buffer without a descriptor. The uniform buffer in this slot holds its address.
+    Addressed(Slot),
     /// Texels of four floats, sampled at the nearest and repeated. Levels after the first are zero.
     Texture {
         slot: Slot,
         extent: [u32; 3],
         levels: u32,
     },
-    /// Texels of four normalized bytes.
-    StorageImage {
-        slot: Slot,
-        extent: [u32; 3],
-    },
+    Image(Slot, Image),
     /// Four words for each pixel or vertex, which receive the output at this location.
     Output(u32),
 }
@@ -64,13 +63,17 @@ pub(crate) enum Usage {
 impl Usage {
     pub(crate) fn slot(self) -> Option<Slot> {
         match self {
-            Self::Storage(slot) | Self::Uniform(slot) => Some(slot),
-            Self::Texture { slot, .. } | Self::StorageImage { slot, .. } => Some(slot),
+            Self::Storage(slot) | Self::Uniform(slot) | Self::Addressed(slot) => Some(slot),
+            Self::Texture { slot, .. } | Self::Image(slot, _) => Some(slot),
             Self::PushConstants | Self::Output(_) => None,
         }
     }
 
     pub(crate) fn is_writable(self) -> bool {
-        matches!(self, Self::Storage(_) | Self::StorageImage { .. } | Self::Output(_))
+        match self {
+            Self::Storage(_) | Self::Addressed(_) | Self::Output(_) => true,
+            Self::Image(_, image) => image.is_storage,
+            Self::Uniform(_) | Self::PushConstants | Self::Texture { .. } => false,
+        }
     }
 }

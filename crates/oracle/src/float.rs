@@ -25,11 +25,15 @@ pub(crate) struct Float {
 }
 
 impl Float {
-    pub(crate) const SINGLE: Self = Self {
-        number: Number::Float(32),
-        controls: Controls { keeps_denormals: false, keeps_specials: false, rounds_to_even: false },
-        is_precise: false,
-    };
+    pub(crate) const HALF: Self = Self::plain(Number::Float(16));
+    pub(crate) const SINGLE: Self = Self::plain(Number::Float(32));
+
+    /// The arithmetic of a shader that asks for nothing.
+    pub(crate) const fn plain(number: Number) -> Self {
+        let controls =
+            Controls { keeps_denormals: false, keeps_specials: false, rounds_to_even: false };
+        Self { number, controls, is_precise: false }
+    }
 
     pub(crate) fn precise(self, is_precise: bool) -> Self {
         Self { is_precise, ..self }
@@ -40,11 +44,11 @@ impl Float {
         self.limits()[0]
     }
 
-    fn least_normal(self) -> f64 {
+    pub(crate) fn least_normal(self) -> f64 {
         self.limits()[1]
     }
 
-    fn greatest(self) -> f64 {
+    pub(crate) fn greatest(self) -> f64 {
         self.limits()[2]
     }
 
@@ -69,8 +73,8 @@ impl Float {
 
     pub(crate) fn write(self, range: Range) -> Scalar {
         let mut range = self.flushed(range);
-        if range.contains(0.0) && !self.controls.keeps_specials {
-            range = range.hull(Range::ZEROS);
+        if !self.controls.keeps_specials {
+            range = range.with_either_zero();
         }
         if range.low.to_bits() == range.high.to_bits() {
             self.number.encode(range.low).into()

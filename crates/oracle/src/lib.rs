@@ -12,6 +12,7 @@ mod assembler;
 mod buffer;
 mod case;
 mod float;
+mod image;
 mod instruction;
 mod launch;
 mod machine;

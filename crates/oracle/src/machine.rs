@@ -3,11 +3,14 @@
 //! Blocks stand in structured order, and the first block at which lanes wait runs next. So lanes
 //! that part at a construct meet again at its end, and where one case falls into another.
 
+mod atomic;
 mod image;
 mod memory;
+mod pointer;
 mod quad;
 mod state;
 mod subgroup;
+mod texel;
 
 use std::collections::BTreeMap;
 
@@ -163,12 +166,26 @@ impl Machine<'_, '_> {
             Op::DemoteToHelperInvocation => self.lanes[lane].fate = Fate::Helper,
             Op::IsHelperInvocationEXT => out.push((self.lanes[lane].fate == Fate::Helper).into()),
             Op::Variable => out.push(self.allocate(instruction, lane)),
-            Op::AccessChain | Op::InBoundsAccessChain => {
-                out.push(Scalar::Pointer(self.access_chain(it)?))
+            Op::AccessChain | Op::InBoundsAccessChain => out.push(self.access_chain(it)?.into()),
+            Op::PtrAccessChain => out.push(self.pointer_access_chain(it)?.into()),
+            Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => out.push(pointer::compare(it).into()),
+            Op::ConvertPtrToU | Op::ConvertUToPtr => out.push(pointer::convert(it).into()),
+            Op::IAdd if let [Scalar::Pointer(address)] = *it.all(0) => {
+                out.push(it.signed(1, 0).and_then(|bytes| pointer::moved(address, bytes)).into())
             }
+            Op::ArrayLength => out.push(self.array_length(it)?.into()),
             Op::Load => self.load(instruction, lane, out)?,
             Op::Store => self.store(instruction, lane)?,
-            Op::ImageWrite => self.write_image(instruction, lane)?,
+            Op::CopyMemory => self.copy_memory(instruction, lane)?,
+            Op::ImageRead | Op::ImageFetch if self.image(it).is_ok() => {
+                self.read_texel(instruction, lane, out)?
+            }
+            Op::ImageWrite => self.write_texel(instruction, lane)?,
+            Op::ImageTexelPointer => out.push(self.texel_pointer(it)?.into()),
+            Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT => {
+                out.push(self.atomic(instruction, lane)?)
+            }
+            Op::GroupNonUniformRotateKHR => self.subgroup(it, active, out)?,
             Op::Image => out.extend(it.all(0)),
             _ if is_among(Op::AtomicLoad, Op::AtomicXor) => {
                 out.push(self.atomic(instruction, lane)?)

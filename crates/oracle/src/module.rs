@@ -2,10 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use spirv::{
-    BuiltIn, Capability, Decoration, Dim, ExecutionMode, ExecutionModel, Op, StorageClass,
-};
+use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 
+use crate::image::Form;
 use crate::instruction::{self, Id, Instruction};
 use crate::operation::{self, Operands};
 use crate::scalar::Number;
@@ -90,6 +89,10 @@ impl<'a> Module<'a> {
             (Op::MemberDecorate, [id, member, rest @ ..]) => {
                 self.types.decorate(*id, Some(*member), rest)
             }
+            // Its size is all that a structure needs, until the pointer is declared in full.
+            (Op::TypeForwardPointer, &[pointer, _]) => {
+                self.types.declare(pointer, Kind::Pointer(StorageClass::PhysicalStorageBuffer, 0))
+            }
             (Op::Variable, _) => self.variables.push(instruction),
             (Op::SpecConstantOp, [op, operands @ ..]) => {
                 let op = Op::from_u32(*op).ok_or(Stop::unsupported(op))?;
@@ -154,8 +157,9 @@ impl<'a> Module<'a> {
             (Op::TypePointer, &[class, pointee]) => {
                 Kind::Pointer(StorageClass::from_u32(class).ok_or(Stop::unsupported(op))?, pointee)
             }
-            (Op::TypeImage, &[_, dim, _, 0, 0, sampled, _]) if dim <= Dim::Dim3D as u32 => {
-                Kind::Image { axes: dim as usize + 1, is_storage: sampled == 2 }
+            (Op::TypeImage, &[_, dim, _, arrayed, 0, sampled, _]) => {
+                let form = Form::ALL.into_iter().find(|form| form.operands() == [dim, arrayed]);
+                Kind::Image { form: form.ok_or(Stop::unsupported(op))?, is_storage: sampled == 2 }
             }
             (Op::TypeSampledImage, &[image]) => self.types.kind(image).clone(),
             _ => return Err(Stop::unsupported(op)),

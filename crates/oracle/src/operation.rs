@@ -3,6 +3,7 @@
 mod composite;
 mod glsl;
 pub(crate) mod integer;
+mod linear;
 mod operands;
 mod real;
 
@@ -18,6 +19,6 @@ pub(crate) fn evaluate(operands: Operands<'_>, out: &mut Vec<Scalar>) -> Result<
     if op == Op::ExtInst {
         return glsl::evaluate(operands, out);
     }
-    let families = [integer::evaluate, real::evaluate, composite::evaluate];
+    let families = [integer::evaluate, real::evaluate, linear::evaluate, composite::evaluate];
     families.iter().find_map(|family| family(operands, out)).ok_or_else(|| Stop::unsupported(op))
 }

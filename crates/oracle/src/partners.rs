@@ -148,6 +148,10 @@ fn try_pinned(words: &[u32]) -> Option<Vec<u32>> {
     .concat();
     pinned[entry_point] += 2 << u16::BITS;
     pinned[entry_point + 2] = outer;
+    for mode in instructions.iter().filter(|it| it.op == Op::ExecutionMode) {
+        // It follows the entry point, which has grown by two words.
+        pinned[mode.origin.0 as usize + 2 + 1] = outer;
+    }
     pinned[HEADER_WORDS - 2] = module.id();
     Some(pinned)
 }

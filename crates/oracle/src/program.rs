@@ -5,14 +5,14 @@
 
 mod data;
 mod emit;
-mod expression;
+
 mod generate;
-mod generator;
-mod idiom;
-mod lanes;
+mod layout;
 mod listing;
-mod memory;
+mod place;
+mod shape;
 mod shrink;
+mod stage;
 #[cfg(test)]
 mod tests;
 mod tree;

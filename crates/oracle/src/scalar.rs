@@ -86,6 +86,7 @@ pub(crate) struct Range {
 
 impl Range {
     pub(crate) const ZEROS: Self = Self { low: -0.0, high: 0.0 };
+    pub(crate) const ONE: Self = Self::point(1.0);
 
     pub(crate) const fn point(value: f64) -> Self {
         Self { low: value, high: value }
@@ -102,6 +103,11 @@ impl Range {
             low: std::cmp::min_by(self.low, other.low, f64::total_cmp),
             high: std::cmp::max_by(self.high, other.high, f64::total_cmp),
         }
+    }
+
+    /// Leaves the sign of a zero in it open.
+    pub(crate) fn with_either_zero(self) -> Self {
+        if self.contains(0.0) { self.hull(Self::ZEROS) } else { self }
     }
 
     /// Its one value, but for the sign of a zero.
@@ -149,9 +155,11 @@ pub(crate) enum Object {
     Descriptors(u32),
     /// The resource with this index.
     Resource(u32),
+    /// The uniform buffer that holds the address of the resource with this index.
+    AddressOf(u32),
 }
 
-/// A pointer, or the handle of an image.
+/// A pointer, the handle of an image, or an integer that holds a device address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Pointer {
     pub(crate) object: Object,
@@ -160,11 +168,13 @@ pub(crate) struct Pointer {
     /// The layout that the enclosing member gives to matrices.
     pub(crate) matrix_stride: u16,
     pub(crate) is_row_major: bool,
+    /// How many elements of its array, at least, lie before it and after it.
+    pub(crate) neighbours: [u16; 2],
 }
 
 impl Pointer {
     pub(crate) fn to(object: Object) -> Self {
-        Self { object, offset: 0, matrix_stride: 0, is_row_major: false }
+        Self { object, offset: 0, matrix_stride: 0, is_row_major: false, neighbours: [0; 2] }
     }
 }
 
@@ -228,6 +238,12 @@ impl From<u64> for Scalar {
 impl From<f32> for Scalar {
     fn from(value: f32) -> Self {
         value.to_bits().into()
+    }
+}
+
+impl From<Pointer> for Scalar {
+    fn from(pointer: Pointer) -> Self {
+        Self::Pointer(pointer)
     }
 }
 

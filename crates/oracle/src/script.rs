@@ -5,6 +5,7 @@ use std::fmt::{self, Display, Formatter};
 
 use crate::buffer::Buffer;
 use crate::case::{Attributes, Case, Launch, POSITION, Resource, Usage, VERTICES};
+use crate::image::{Encoding, Form, Format, Image};
 use crate::launch::Outcome;
 use crate::partners;
 use crate::scalar::{Number, Range, Scalar};
@@ -101,30 +102,67 @@ fn usage(case: &Case, resource: &Resource) -> Usage {
 }
 
 fn declare(f: &mut Formatter<'_>, index: usize, usage: Usage, bytes: &[u8]) -> fmt::Result {
-    let words = bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes);
-    let image = |f: &mut Formatter<'_>, format: &str, [width, height, depth]: [u32; 3]| {
-        let axes = if depth > 1 { 3 } else { 2 };
-        write!(
-            f,
-            "IMAGE r{index} FORMAT {format} DIM_{axes}D WIDTH {width} HEIGHT {height} DEPTH {depth}"
-        )
-    };
     match usage {
         Usage::Output(_) => writeln!(f, "BUFFER r{index} FORMAT R32G32B32A32_UINT"),
         Usage::Texture { extent, levels, .. } => {
+            let form = if extent[2] > 1 { Form::Volume } else { Form::Plane };
             writeln!(f, "SAMPLER s{index} MAX_LOD {levels}.0")?;
-            image(f, "R32G32B32A32_SFLOAT", extent)?;
+            image(f, index, form, Format::RGBA32F, extent)?;
             write!(f, " MIP_LEVELS {levels}")?;
-            data(f, words.map(f32::from_bits))
+            numbers(f, Number::Float(32), bytes)
         }
-        Usage::StorageImage { extent, .. } => {
-            image(f, "R8G8B8A8_UNORM", extent)?;
-            data(f, bytes.iter())
+        Usage::Image(_, Image { form, format, extent, .. }) => {
+            image(f, index, form, format, extent)?;
+            numbers(f, format.stored(), bytes)
         }
         _ => {
             write!(f, "BUFFER r{index} DATA_TYPE uint32")?;
-            data(f, words)
+            numbers(f, WORD, bytes)?;
+            if let Usage::Addressed(_) = usage {
+                writeln!(
+                    f,
+                    "BUFFER r{index}_address DATA_TYPE uint64 DATA ADDRESS_OF r{index} END"
+                )?;
+            }
+            Ok(())
         }
+    }
+}
+
+/// Starts the declaration of an image, or of a texel buffer.
+fn image(
+    f: &mut Formatter<'_>,
+    index: usize,
+    form: Form,
+    format: Format,
+    [x, y, z]: [u32; 3],
+) -> fmt::Result {
+    write!(f, "{} r{index} FORMAT ", if form == Form::Buffer { "BUFFER" } else { "IMAGE" })?;
+    for channel in "RGBA".chars().take(format.channels) {
+        write!(f, "{channel}{}", format.stored().width())?;
+    }
+    f.write_str(match format.encoding {
+        Encoding::Unsigned(_) => "_UINT",
+        Encoding::Float(_) => "_SFLOAT",
+        Encoding::Normalized(_) => "_UNORM",
+    })?;
+    match form {
+        Form::Buffer => Ok(()),
+        Form::Line => write!(f, " DIM_1D WIDTH {x}"),
+        Form::Lines => write!(f, " DIM_1D WIDTH {x} LAYERS {y}"),
+        Form::Plane => write!(f, " DIM_2D WIDTH {x} HEIGHT {y}"),
+        Form::Planes => write!(f, " DIM_2D WIDTH {x} HEIGHT {y} LAYERS {z}"),
+        Form::Volume => write!(f, " DIM_3D WIDTH {x} HEIGHT {y} DEPTH {z}"),
+        Form::Cube => write!(f, " DIM_CUBE WIDTH {x} HEIGHT {y}"),
+    }
+}
+
+fn numbers(f: &mut Formatter<'_>, number: Number, bytes: &[u8]) -> fmt::Result {
+    let bits = |bytes: &[u8]| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+    let all = bytes.chunks_exact(number.bytes()).map(bits);
+    match number {
+        Number::Float(_) => data(f, all.map(|bits| number.decode(bits))),
+        _ => data(f, all),
     }
 }
 
@@ -155,9 +193,15 @@ fn pipeline(f: &mut Formatter<'_>, case: &Case, subgroup_size: Option<u32>) -> f
         match usage(case, &array[0]) {
             Usage::Storage(_) => write!(f, " AS storage"),
             Usage::Uniform(_) => write!(f, " AS uniform"),
+            Usage::Addressed(_) => write!(f, "_address AS uniform"),
             Usage::PushConstants => write!(f, " AS push_constant"),
             Usage::Texture { .. } => write!(f, " AS combined_image_sampler SAMPLER s{first}"),
-            Usage::StorageImage { .. } => write!(f, " AS storage_image"),
+            Usage::Image(_, image) => f.write_str(match (image.form, image.is_storage) {
+                (Form::Buffer, true) => " AS storage_texel_buffer",
+                (Form::Buffer, false) => " AS uniform_texel_buffer",
+                (_, true) => " AS storage_image",
+                (_, false) => " AS sampled_image",
+            }),
             Usage::Output(location) => write!(f, " AS color LOCATION {location}"),
         }?;
         match usage(case, &array[0]).slot() {

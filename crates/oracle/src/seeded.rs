@@ -4,6 +4,7 @@ use fastrand::Rng;
 use spirv::{Decoration, ExecutionModel, StorageClass};
 
 use crate::case::{Attributes, Case, Launch, POSITION, Resource, Slot, Usage, VERTICES};
+use crate::image::{Form, Format, Image};
 use crate::instruction::Id;
 use crate::module::Module;
 use crate::scalar::Number;
@@ -49,7 +50,7 @@ impl Case {
             }
             other => return Err(Stop::unsupported(other)),
         };
-        let mut resources = inventor.resources();
+        let mut resources = inventor.resources()?;
         let outputs =
             module.variables_in(StorageClass::Output).flat_map(|(id, _)| module.channels(id));
         let mut locations: Vec<_> = outputs.map(|((location, _), _)| location).collect();
@@ -90,7 +91,7 @@ impl Inventor<'_> {
         attributes
     }
 
-    fn resources(&mut self) -> Vec<Resource> {
+    fn resources(&mut self) -> Result<Vec<Resource>, Stop> {
         let (types, mut resources) = (&self.module.types, Vec::<Resource>::new());
         for variable in &self.module.variables {
             let (class, ty) = types.pointee(variable.id);
@@ -101,22 +102,29 @@ impl Inventor<'_> {
                     Kind::Array(element, count) => (element, count.unwrap_or(1)),
                     _ => (ty, 1),
                 };
-                resources
-                    .extend((0..count).map(|_| self.resource(class, slot.unwrap_or_default(), ty)));
+                for _ in 0..count {
+                    resources.push(self.resource(class, slot.unwrap_or_default(), ty)?);
+                }
             }
         }
-        resources
+        Ok(resources)
     }
 
-    fn resource(&mut self, class: StorageClass, slot: Slot, ty: Id) -> Resource {
+    fn resource(&mut self, class: StorageClass, slot: Slot, ty: Id) -> Result<Resource, Stop> {
         let (types, mut bytes) = (&self.module.types, Vec::new());
         let usage = match *types.kind(ty) {
+            Kind::Image { form, .. }
+                if !matches!(form, Form::Line | Form::Plane | Form::Volume) =>
+            {
+                return Err(Stop::unsupported(form));
+            }
             Kind::Image { is_storage: true, .. } => {
                 bytes.resize(PIXELS * size_of::<[u8; 4]>(), 0);
-                Usage::StorageImage { slot, extent: [FRAME, FRAME, 1] }
+                let (form, format, extent) = (Form::Plane, Format::RGBA8, [FRAME, FRAME, 1]);
+                Usage::Image(slot, Image { form, format, extent, is_storage: true })
             }
-            Kind::Image { axes, .. } => {
-                let extent = if axes == 3 { [4; 3] } else { [8, 8, 1] };
+            Kind::Image { form, .. } => {
+                let extent = if form == Form::Volume { [4; 3] } else { [8, 8, 1] };
                 let channels = 0..4 * extent.iter().product::<u32>();
                 bytes.extend(
                     channels.flat_map(|_| (self.random.u32(1..=16) as f32 / 16.0).to_le_bytes()),
@@ -135,7 +143,7 @@ impl Inventor<'_> {
                 }
             }
         };
-        Resource { usage, bytes }
+        Ok(Resource { usage, bytes })
     }
 
     /// Writes a `ty` at `offset`. Whether a matrix is row-major makes no odds.
@@ -150,7 +158,7 @@ impl Inventor<'_> {
             Kind::Vector(element, count) => (element, count, types.number(ty).bytes()),
             Kind::Matrix(column, count) => (column, count, matrix_stride),
             Kind::Array(element, count) => {
-                let stride = types.decoration(ty, Decoration::ArrayStride).unwrap_or(1) as usize;
+                let stride = types.stride(ty).unwrap_or(1);
                 (element, count.unwrap_or(BUFFER_BYTES / stride), stride)
             }
             _ => {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use spirv::{Decoration, StorageClass};
 
 use crate::float::{Controls, Float};
+use crate::image::Form;
 use crate::instruction::Id;
 use crate::scalar::Number;
 
@@ -20,7 +21,7 @@ pub(crate) enum Kind {
     Struct(Vec<Id>),
     Pointer(StorageClass, Id),
     Image {
-        axes: usize,
+        form: Form,
         is_storage: bool,
     },
 }
@@ -92,6 +93,24 @@ impl Types {
     /// The type of the components of a scalar, a vector or a matrix.
     pub(crate) fn number(&self, id: Id) -> Number {
         self.entries[id as usize].number.expect("the operand holds numbers")
+    }
+
+    pub(crate) fn holds_floats(&self, id: Id) -> bool {
+        matches!(self.entries[id as usize].number, Some(Number::Float(_)))
+    }
+
+    /// How many rows a matrix has. A vector counts as one row.
+    pub(crate) fn rows(&self, id: Id) -> usize {
+        match *self.kind(id) {
+            Kind::Matrix(column, _) => self.scalars(column),
+            _ => 1,
+        }
+    }
+
+    /// The `ArrayStride` of a type, or of a value's type.
+    pub(crate) fn stride(&self, id: Id) -> Option<usize> {
+        let ty = self.entries[id as usize].ty;
+        self.decoration(ty, Decoration::ArrayStride).map(|stride| stride as usize)
     }
 
     /// The arithmetic that gives or reads the value `id`.

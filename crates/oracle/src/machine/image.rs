@@ -1,4 +1,4 @@
-//! Images. A sample is the range of all the texels that its position and level may choose.
+//! Samples and queries. A sample is the range of all the texels that its position and level may choose.
 
 use std::ops::RangeInclusive;
 
@@ -7,10 +7,10 @@ use spirv::{ImageOperands, Op};
 use super::memory::Place;
 use super::quad::{self, Axis, Grain};
 use super::state::Machine;
-use crate::buffer::Change;
+
 use crate::case::Usage;
 use crate::float::Float;
-use crate::instruction::Instruction;
+
 use crate::operation::Operands;
 use crate::scalar::{Known, Number, Object, Origin, Range, Scalar, require};
 use crate::stop::Stop;
@@ -33,18 +33,18 @@ struct Access<'a> {
 impl Machine<'_, '_> {
     fn access<'c>(&self, it: Operands<'c>) -> Result<Access<'c>, Stop> {
         let (op, object) = (it.instruction.op, it.at(0, 0).pointer()?.object);
-        let (Object::Resource(index), &Kind::Image { axes, .. }) =
+        let (Object::Resource(index), &Kind::Image { form, .. }) =
             (object, it.types.kind(it.id(0)))
         else {
             return Err(Stop::unsupported(op));
         };
         let (extent, levels) = match self.world.resources[index as usize].usage {
             Usage::Texture { extent, levels, .. } => (extent, levels),
-            Usage::StorageImage { extent, .. } => (extent, 1),
+            Usage::Image(_, image) => (image.extent, 1),
             other => return Err(Stop::unsupported(other)),
         };
-        let mask = if matches!(op, Op::ImageGather | Op::ImageWrite) { 3 } else { 2 };
-        Ok(Access { it, object, axes, extent, levels, mask })
+        let mask = if op == Op::ImageGather { 3 } else { 2 };
+        Ok(Access { it, object, axes: form.axes(), extent, levels, mask })
     }
 
     pub(super) fn read_image(
@@ -65,7 +65,7 @@ impl Machine<'_, '_> {
                 let level =
                     access.operand(ImageOperands::LOD).map_or(Ok(0), |lod| it.bits(lod, 0))?;
                 require(level == 0)?;
-                Ok(self.get(access.place(access.whole_position()?, channel, Number::Float(32))))
+                Ok(self.get(access.place(access.whole_position()?, channel)))
             }),
             Op::ImageGather => it.floats(out, |_, corner| {
                 let shift =
@@ -95,38 +95,12 @@ impl Machine<'_, '_> {
                 for x in columns.clone()? {
                     let at = [0, 1, 2]
                         .map(|axis| [x, y, z][axis].rem_euclid(access.extent[axis].into()));
-                    let texel = Float::SINGLE.read(self.get(access.place(
-                        at,
-                        channel,
-                        Number::Float(32),
-                    )))?;
+                    let texel = Float::SINGLE.read(self.get(access.place(at, channel)))?;
                     all = Some(all.map_or(texel, |all| all.hull(texel)));
                 }
             }
         }
         all.ok_or(Origin::HERE)
-    }
-
-    pub(super) fn write_image(
-        &mut self,
-        instruction: &Instruction<'_>,
-        lane: usize,
-    ) -> Result<(), Stop> {
-        let access = self.access(self.operands(instruction, lane))?;
-        (0..access.axes).try_for_each(|axis| access.it.bits(1, axis).map(drop))?;
-        // A write outside the image is dropped.
-        let Ok(position) = access.whole_position() else { return Ok(()) };
-        let channels = [0, 1, 2, 3].map(|channel| {
-            let byte = access.it.range(2, channel).and_then(|value| {
-                let scaled =
-                    Float::SINGLE.within(value.map(|it| it.clamp(0.0, 1.0) * 255.0)?, 0.01)?;
-                Ok(scaled.map(f64::round)?.single().ok_or(Origin::HERE)? as u32)
-            });
-            (access.place(position, channel, Number::Int(8)), Scalar::from(byte))
-        });
-        channels
-            .into_iter()
-            .try_for_each(|(place, byte)| self.write(place, lane, Change::Store, byte))
     }
 }
 
@@ -168,7 +142,8 @@ impl Access<'_> {
         Ok(at.low.floor() as i64 + offset..=at.high.floor() as i64 + offset)
     }
 
-    fn place(&self, [x, y, z]: [i64; 3], channel: usize, number: Number) -> Place {
+    fn place(&self, [x, y, z]: [i64; 3], channel: usize) -> Place {
+        let number = Number::Float(32);
         let texel = (z * i64::from(self.extent[1]) + y) * i64::from(self.extent[0]) + x;
         Place {
             object: self.object,

@@ -1,13 +1,13 @@
-//! Variables, pointers, loads, stores and atomics.
+//! Variables, loads and stores.
 
-use spirv::{Decoration, Op, StorageClass};
+use spirv::StorageClass;
 
 use super::state::{Fate, Lane, Machine, World};
 use crate::buffer::{Accessor, Change, History};
 use crate::case::Usage;
 use crate::instruction::{Id, Instruction};
 use crate::module::Module;
-use crate::operation::{Operands, integer};
+
 use crate::scalar::{Known, Number, Object, Pointer, Scalar};
 use crate::stop::Stop;
 use crate::types::Kind;
@@ -19,6 +19,12 @@ pub(super) struct Place {
     pub(super) object: Object,
     pub(super) offset: usize,
     pub(super) number: Number,
+}
+
+impl Place {
+    pub(super) fn at(pointer: Pointer, number: Number) -> Self {
+        Self { object: pointer.object, offset: pointer.offset as usize, number }
+    }
 }
 
 impl<'a, 'b> Machine<'a, 'b> {
@@ -46,7 +52,11 @@ impl<'a, 'b> Machine<'a, 'b> {
         let (class, ty) = types.pointee(id);
         let slot = types.slot(id);
         if class == StorageClass::Workgroup {
-            self.variables.set_constant(id, vec![Scalar::Open(variable.origin); types.scalars(ty)]);
+            let contents = match variable.operands.get(1) {
+                Some(&initial) => self.values.get(initial, 0).to_vec(),
+                None => vec![Scalar::Open(variable.origin); types.scalars(ty)],
+            };
+            self.variables.set_constant(id, contents);
             self.histories[id as usize] = vec![History::default(); types.scalars(ty)];
             return Scalar::Pointer(Pointer::to(Object::Shared(id)));
         }
@@ -56,13 +66,13 @@ impl<'a, 'b> Machine<'a, 'b> {
         }
         let is_bound =
             |usage: Usage| slot.map_or(usage == Usage::PushConstants, |_| usage.slot() == slot);
-        let index = self.world.resources.iter().position(|it| is_bound(it.usage));
-        let object = if let Kind::Array(..) = types.kind(ty) {
-            Object::Descriptors
-        } else {
-            Object::Resource
-        };
-        index.map_or(Scalar::OPEN, |index| Scalar::Pointer(Pointer::to(object(index as u32))))
+        let found = (0..).zip(self.world.resources).find(|(_, it)| is_bound(it.usage));
+        let Some((index, resource)) = found else { return Scalar::OPEN };
+        Scalar::Pointer(Pointer::to(match (resource.usage, types.kind(ty)) {
+            (Usage::Addressed(_), _) => Object::AddressOf(index),
+            (_, Kind::Array(..)) => Object::Descriptors(index),
+            _ => Object::Resource(index),
+        }))
     }
 
     /// Starts the life of a lane's own variable.
@@ -81,42 +91,6 @@ impl<'a, 'b> Machine<'a, 'b> {
         Scalar::Pointer(Pointer::to(Object::Private(variable.id)))
     }
 
-    pub(super) fn access_chain(&self, it: Operands<'_>) -> Result<Pointer, Stop> {
-        let start = (it.at(0, 0).pointer()?, it.types.pointee(it.id(0)).1);
-        let mut indices = 1..it.instruction.operands.len();
-        let step = |(pointer, ty), operand| self.part(pointer, ty, it.signed(operand, 0)? as usize);
-        Ok(indices.try_fold(start, step)?.0)
-    }
-
-    /// A pointer to a part of the composite at `pointer`, and the part's type.
-    fn part(&self, mut pointer: Pointer, ty: Id, index: usize) -> Result<(Pointer, Id), Stop> {
-        let outside = || Stop::undefined("an index lies outside its composite");
-        let types = &self.module.types;
-        let (part, scalars_before) = types.part(ty, index).ok_or_else(outside)?;
-        let matrix_stride = usize::from(pointer.matrix_stride);
-        let distance = match (pointer.object, types.kind(ty)) {
-            (Object::Descriptors(first), _) => {
-                return Ok((Pointer::to(Object::Resource(first + index as u32)), part));
-            }
-            (Object::Private(_) | Object::Shared(_), _) => scalars_before,
-            (_, Kind::Struct(_)) => {
-                let decoration = |decoration| types.member_decoration(ty, index, decoration);
-                pointer.matrix_stride = decoration(Decoration::MatrixStride).unwrap_or(0) as u16;
-                pointer.is_row_major = decoration(Decoration::RowMajor).is_some();
-                decoration(Decoration::Offset).unwrap_or(0) as usize
-            }
-            (_, Kind::Array(..)) => {
-                index * types.decoration(ty, Decoration::ArrayStride).unwrap_or(0) as usize
-            }
-            (_, Kind::Matrix(..)) if !pointer.is_row_major => index * matrix_stride,
-            (_, Kind::Vector(..)) if pointer.is_row_major => index * matrix_stride,
-            _ => index * types.number(ty).bytes(),
-        };
-        pointer.offset =
-            u32::try_from(pointer.offset as usize + distance).map_err(|_| outside())?;
-        Ok((pointer, part))
-    }
-
     /// Calls `visit` with each scalar of the `ty` at `pointer`.
     fn scalars(
         &mut self,
@@ -125,21 +99,25 @@ impl<'a, 'b> Machine<'a, 'b> {
         visit: &mut impl FnMut(&mut Self, Place) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
         let types = &self.module.types;
-        if let Kind::Scalar(number) = *types.kind(ty) {
-            return visit(
-                self,
-                Place { object: pointer.object, offset: pointer.offset as usize, number },
-            );
+        match *types.kind(ty) {
+            Kind::Scalar(number) => visit(self, Place::at(pointer, number)),
+            Kind::Pointer(..) => visit(self, Place::at(pointer, Number::Int(64))),
+            _ => (0..types.parts(ty).count()).try_for_each(|index| {
+                let (pointer, part) = self.part(pointer, ty, index)?;
+                self.scalars(pointer, part, visit)
+            }),
         }
-        (0..types.parts(ty).count()).try_for_each(|index| {
-            let (pointer, part) = self.part(pointer, ty, index)?;
-            self.scalars(pointer, part, visit)
-        })
     }
 
-    fn target(&self, instruction: &Instruction<'_>, lane: usize) -> Known<(Pointer, Id)> {
+    /// The pointer that is an operand, and the type that it points at.
+    pub(super) fn target(
+        &self,
+        instruction: &Instruction<'_>,
+        operand: usize,
+        lane: usize,
+    ) -> Known<(Pointer, Id)> {
         let it = self.operands(instruction, lane);
-        Ok((it.at(0, 0).pointer()?, it.types.pointee(it.id(0)).1))
+        Ok((it.at(operand, 0).pointer()?, it.types.pointee(it.id(operand)).1))
     }
 
     pub(super) fn load(
@@ -148,13 +126,23 @@ impl<'a, 'b> Machine<'a, 'b> {
         lane: usize,
         out: &mut Vec<Scalar>,
     ) -> Result<(), Stop> {
-        let ((pointer, ty), types) = (self.target(load, lane)?, &self.module.types);
+        self.load_from(self.target(load, 0, lane)?, lane, out)
+    }
+
+    fn load_from(
+        &mut self,
+        (pointer, ty): (Pointer, Id),
+        lane: usize,
+        out: &mut Vec<Scalar>,
+    ) -> Result<(), Stop> {
+        let types = &self.module.types;
         match (pointer.object, types.kind(ty)) {
             (Object::Private(id), _) => {
                 out.extend(
                     &self.variables.get(id, lane)[pointer.offset as usize..][..types.scalars(ty)],
                 );
             }
+            (Object::AddressOf(index), _) => out.push(Pointer::to(Object::Resource(index)).into()),
             (_, Kind::Image { .. }) => out.push(Scalar::Pointer(pointer)),
             _ => self.scalars(pointer, ty, &mut |this, place| {
                 this.read(place, lane).map(|it| out.push(it))
@@ -164,8 +152,22 @@ impl<'a, 'b> Machine<'a, 'b> {
     }
 
     pub(super) fn store(&mut self, store: &Instruction<'_>, lane: usize) -> Result<(), Stop> {
-        let (pointer, ty) = self.target(store, lane)?;
-        let scalars = self.values.get(store.operands[1], lane);
+        let scalars = self.values.get(store.operands[1], lane).to_vec();
+        self.store_to(self.target(store, 0, lane)?, lane, &scalars)
+    }
+
+    pub(super) fn copy_memory(&mut self, copy: &Instruction<'_>, lane: usize) -> Result<(), Stop> {
+        let mut scalars = Vec::new();
+        self.load_from(self.target(copy, 1, lane)?, lane, &mut scalars)?;
+        self.store_to(self.target(copy, 0, lane)?, lane, &scalars)
+    }
+
+    fn store_to(
+        &mut self,
+        (pointer, ty): (Pointer, Id),
+        lane: usize,
+        scalars: &[Scalar],
+    ) -> Result<(), Stop> {
         if let Object::Private(id) = pointer.object {
             self.variables.get_mut(id, lane)[pointer.offset as usize..][..scalars.len()]
                 .copy_from_slice(scalars);
@@ -174,47 +176,11 @@ impl<'a, 'b> Machine<'a, 'b> {
         let mut index = 0;
         self.scalars(pointer, ty, &mut |this, place| {
             index += 1;
-            this.write(
-                place,
-                lane,
-                Change::Store,
-                this.values.get(store.operands[1], lane)[index - 1],
-            )
+            this.write(place, lane, Change::Store, scalars[index - 1])
         })
     }
 
-    pub(super) fn atomic(&mut self, atomic: &Instruction<'_>, lane: usize) -> Result<Scalar, Stop> {
-        let (op, (pointer, ty)) = (atomic.op, self.target(atomic, lane)?);
-        let number = self.module.types.number(ty);
-        let place = Place { object: pointer.object, offset: pointer.offset as usize, number };
-        if op == Op::AtomicLoad {
-            return self.read(place, lane);
-        }
-        if self.lanes[lane].fate == Fate::Helper {
-            return Ok(Scalar::OPEN);
-        }
-        let apply = integer::binary_of_any(op);
-        let is_tally = apply.is_some() && !self.module.used[atomic.id as usize];
-        self.histories(place)?;
-        let is_blind = is_tally || op == Op::AtomicStore;
-        let old = if is_blind { self.get(place) } else { self.read(place, lane)? };
-        let it = self.operands(atomic, lane);
-        let updated = || -> Known<Scalar> {
-            Ok(match (op, apply) {
-                (_, Some(apply)) => {
-                    let term = if atomic.operands.len() > 3 { it.bits(3, 0)? } else { 1 };
-                    (apply(number, old.bits()?, term)? & number.mask()).into()
-                }
-                (Op::AtomicCompareExchange, _) if old.bits()? == it.bits(5, 0)? => it.at(4, 0),
-                (Op::AtomicCompareExchange, _) => old,
-                _ => it.at(3, 0),
-            })
-        };
-        let change = if is_tally { Change::Tally(op) } else { Change::Store };
-        self.write(place, lane, change, updated().into()).map(|()| old)
-    }
-
-    fn read(&mut self, place: Place, lane: usize) -> Result<Scalar, Stop> {
+    pub(super) fn read(&mut self, place: Place, lane: usize) -> Result<Scalar, Stop> {
         let accessor = self.accessor(lane);
         self.histories(place)?.iter_mut().try_for_each(|history| history.read(accessor))?;
         Ok(self.get(place))
@@ -256,7 +222,7 @@ impl<'a, 'b> Machine<'a, 'b> {
     }
 
     /// The histories of a place, which must lie in shared memory.
-    fn histories(&mut self, place: Place) -> Result<&mut [History], Stop> {
+    pub(super) fn histories(&mut self, place: Place) -> Result<&mut [History], Stop> {
         match place.object {
             Object::Resource(index) => {
                 self.world.buffers[index as usize].histories(place.offset, place.number)

@@ -81,10 +81,23 @@ impl Subgroup<'_> {
             GroupNonUniformBroadcastFirst => {
                 shuffle(out, self.active.map(|active| active[0] - self.first))
             }
-            GroupNonUniformBroadcast | GroupNonUniformShuffle => shuffle(out, index()),
+            GroupNonUniformShuffle => shuffle(out, index()),
+            GroupNonUniformBroadcast => shuffle(out, self.uniform_index()),
             GroupNonUniformShuffleXor => shuffle(out, index().map(|mask| own ^ mask)),
             GroupNonUniformShuffleUp => shuffle(out, index().map(|delta| own.wrapping_sub(delta))),
             GroupNonUniformShuffleDown => shuffle(out, index().map(|delta| own + delta)),
+            GroupNonUniformRotateKHR => {
+                let cluster = if it.instruction.operands.len() > 3 {
+                    it.bits(3, 0)? as usize
+                } else {
+                    self.size
+                };
+                shuffle(
+                    out,
+                    self.uniform_index()
+                        .map(|delta| own / cluster * cluster + (own + delta) % cluster),
+                );
+            }
             GroupNonUniformQuadBroadcast => within_quad(out, index()),
             GroupNonUniformQuadSwap => {
                 within_quad(out, index().map(|direction| own & 3 ^ (direction + 1)))
@@ -104,6 +117,13 @@ impl Subgroup<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The third operand, which all lanes must agree on.
+    fn uniform_index(&self) -> Known<usize> {
+        let index = self.it.at(2, 0);
+        require(self.active?.iter().all(|&lane| self.it.in_lane(lane).at(2, 0) == index))?;
+        Ok(index.bits()? as u32 as usize)
     }
 
     /// A component of the value in another lane of the subgroup.

@@ -4,8 +4,8 @@ use spirv::Op::*;
 
 use super::operands::Operands;
 use crate::instruction::Id;
-use crate::scalar::{Known, Number, Scalar, require};
-use crate::types::Types;
+use crate::scalar::{Known, Scalar, require};
+use crate::types::{Kind, Types};
 
 pub(super) fn evaluate(it: Operands<'_>, out: &mut Vec<Scalar>) -> Option<()> {
     let words = it.instruction.operands;
@@ -38,6 +38,13 @@ pub(super) fn evaluate(it: Operands<'_>, out: &mut Vec<Scalar>) -> Option<()> {
             chosen.copied().unwrap_or(Scalar::OPEN)
         }),
         Select => it.each(out, |k| select(it, k)),
+        Bitcast
+            if [it.id(0), it.instruction.ty]
+                .iter()
+                .any(|&id| matches!(it.types.kind(id), Kind::Pointer(..))) =>
+        {
+            return None;
+        }
         Bitcast if it.number(0).width() == it.result_number().width() => out.extend(it.all(0)),
         Bitcast => it.integers(out, |k| regroup(it, k)),
         _ => return None,
@@ -63,7 +70,7 @@ fn select(it: Operands<'_>, k: usize) -> Known<Scalar> {
     match it.at(0, k).truth() {
         Ok(truth) => Ok(it.at(if truth { 1 } else { 2 }, k)),
         Err(_) if it.at(1, k) == it.at(2, k) => Ok(it.at(1, k)),
-        Err(_) if matches!(it.result_number(), Number::Float(_)) => {
+        Err(_) if it.types.holds_floats(it.instruction.ty) => {
             Ok(it.float().write(it.range(1, k)?.hull(it.range(2, k)?)))
         }
         Err(origin) => Err(origin),
@@ -71,7 +78,7 @@ fn select(it: Operands<'_>, k: usize) -> Known<Scalar> {
 }
 
 /// A component of a bit cast between components of different widths.
-fn regroup(it: Operands<'_>, k: usize) -> Known<u64> {
+pub(super) fn regroup(it: Operands<'_>, k: usize) -> Known<u64> {
     let (from, to) = (it.number(0).bytes(), it.result_number().bytes());
     (k * to..(k + 1) * to).rev().try_fold(0, |bits, byte| {
         Ok(bits << 8 | it.bits(0, byte / from)? >> (byte % from * 8) & 0xff)

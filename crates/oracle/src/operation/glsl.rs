@@ -4,15 +4,17 @@ use std::f64::consts::{LOG2_E, PI};
 
 use spirv::GlslStd450Op::{self, *};
 
+use super::composite::regroup;
 use super::integer::{Binary, SIGNED_MAX, SIGNED_MIN, UNSIGNED_MAX, UNSIGNED_MIN};
+use super::linear::geometry;
 use super::operands::Operands;
 use crate::float::{self, Float};
 use crate::instruction::Instruction;
-use crate::scalar::{Known, Number, Range, Scalar, require};
+use crate::scalar::{Known, Number, Origin, Range, Scalar, require};
 use crate::stop::Stop;
 
-const ONE: Range = Range::point(1.0);
-const HALF: Float = Float { number: Number::Float(16), ..Float::SINGLE };
+const ONE: Range = Range::ONE;
+const HALF: Float = Float::HALF;
 
 pub(super) fn evaluate(it: Operands<'_>, out: &mut Vec<Scalar>) -> Result<(), Stop> {
     let op = GlslStd450Op::from_u32(it.id(1)).ok_or_else(|| Stop::unsupported(it.id(1)))?;
@@ -30,8 +32,8 @@ pub(super) fn evaluate(it: Operands<'_>, out: &mut Vec<Scalar>) -> Result<(), St
         });
         return Ok(());
     }
-    (integers(op, it, out).or_else(|| geometry(op, it, out)).or_else(|| packing(op, it, out)))
-        .ok_or_else(|| Stop::unsupported(op))
+    let families = [integers, geometry, pieces, packing];
+    families.iter().find_map(|family| family(op, it, out)).ok_or_else(|| Stop::unsupported(op))
 }
 
 type Componentwise = fn(Float, [Range; 3]) -> Known<Range>;
@@ -76,12 +78,20 @@ fn componentwise(op: GlslStd450Op) -> Option<Componentwise> {
         Sqrt => |f, [x, ..]| f.square_root(x),
         InverseSqrt => |f, [x, ..]| f.within_ulps(x.map(|x| x.sqrt().recip())?, 3.0),
         Exp2 => |f, [x, ..]| exp2(f, x),
-        Exp => |f, [x, ..]| exp2(f, x.map(|x| x * LOG2_E)?),
+        Exp => |f, [x, ..]| exp(f, x),
         Log2 => |f, [x, ..]| logarithm(f, x.map(f64::log2)?),
-        Log => |f, [x, ..]| logarithm(f, x.map(f64::ln)?),
+        Log => |f, [x, ..]| ln(f, x),
         Pow => power,
         Sin => |f, [x, ..]| wave(f, x, f64::sin),
         Cos => |f, [x, ..]| wave(f, x, f64::cos),
+        Tan => |f, [x, ..]| f.divide(wave(f, x, f64::sin)?, wave(f, x, f64::cos)?),
+        Sinh => |f, [x, ..]| f.subtract(exp(f, x)?, exp(f, x.negated())?)?.map(|x| x / 2.0),
+        Cosh => |f, [x, ..]| f.add(exp(f, x)?, exp(f, x.negated())?)?.map(|x| x / 2.0),
+        Asinh => |f, [x, ..]| area(f, x, ONE),
+        Acosh => |f, [x, ..]| area(f, x, ONE.negated()),
+        Atanh => {
+            |f, [x, ..]| ln(f, f.divide(f.add(ONE, x)?, f.subtract(ONE, x)?)?)?.map(|x| x / 2.0)
+        }
         Tanh => |f, [x, ..]| f.within(x.map(f64::tanh)?, 32.0 * f.epsilon()),
         Asin => |f, [x, ..]| angle(f, x.map(f64::asin)?),
         Acos => |f, [x, ..]| angle(f, x.map(f64::acos)?),
@@ -99,6 +109,20 @@ fn exp2(float: Float, x: Range) -> Known<Range> {
         return Ok(Range::point(0.0));
     }
     float.within_ulps(x.map(f64::exp2)?, 3.0 + 2.0 * x.magnitude().min(2048.0))
+}
+
+fn exp(float: Float, x: Range) -> Known<Range> {
+    exp2(float, x.map(|x| x * LOG2_E)?)
+}
+
+fn ln(float: Float, x: Range) -> Known<Range> {
+    logarithm(float, x.map(f64::ln)?)
+}
+
+/// The inverse of a hyperbolic sine or cosine: `ln(x + sqrt(x² + term))`.
+fn area(float: Float, x: Range, term: Range) -> Known<Range> {
+    let root = float.square_root(float.add(float.multiply(x.abs(), x.abs())?, term)?)?;
+    ln(float, float.add(x, root)?)
 }
 
 fn logarithm(float: Float, exact: Range) -> Known<Range> {
@@ -154,29 +178,33 @@ fn integers(op: GlslStd450Op, it: Operands<'_>, out: &mut Vec<Scalar>) -> Option
     Some(())
 }
 
-fn geometry(op: GlslStd450Op, it: Operands<'_>, out: &mut Vec<Scalar>) -> Option<()> {
-    let length = |float: Float, component: &dyn Fn(usize) -> Known<Range>| {
-        let squares = (0..it.all(0).len()).map(|k| component(k).map(|x| (x.abs(), x.abs())));
-        float.square_root(float.dot(squares)?)
+/// The instructions that take a float apart, or put one together.
+fn pieces(op: GlslStd450Op, it: Operands<'_>, out: &mut Vec<Scalar>) -> Option<()> {
+    let pair = |out: &mut _, split: fn(Float, Range) -> Known<[Scalar; 2]>| {
+        let (float, count) = (it.types.float(it.id(0)), it.all(0).len());
+        it.each(out, |k| split(float, it.range(0, k % count)?).map(|pair| pair[k / count]));
     };
     match op {
-        Length => it.floats(out, |f, _| length(f, &|k| it.range(0, k))),
-        Distance => {
-            it.floats(out, |f, _| length(f, &|k| f.subtract(it.range(0, k)?, it.range(1, k)?)))
-        }
-        Normalize => {
-            it.floats(out, |f, k| f.divide(it.range(0, k)?, length(f, &|k| it.range(0, k))?))
-        }
-        Cross => it.floats(out, |f, k| {
-            let f = f.precise(false);
-            let term = |a, b| f.multiply(it.range(0, (k + a) % 3)?, it.range(1, (k + b) % 3)?);
-            f.subtract(term(1, 2)?, term(2, 1)?)
-        }),
         Ldexp => it.floats(out, |f, k| {
             let exponent = it.signed(1, k)?;
             require(exponent.abs() < 15)?;
             f.precise(false).multiply(it.range(0, k)?, Range::point(2_f64.powi(exponent as i32)))
         }),
+        ModfStruct => pair(out, |f, x| {
+            let whole = x.map(f64::trunc)?;
+            require(whole.single().is_some())?;
+            Ok([f.precise(false).subtract(x, whole)?.with_either_zero(), whole]
+                .map(|it| f.write(it)))
+        }),
+        FrexpStruct => pair(out, |f, x| {
+            let value = x.single().ok_or(Origin::HERE)?;
+            require(value == 0.0 || value.is_normal())?;
+            let binade = |value: f64| (value.abs().to_bits() >> (f64::MANTISSA_DIGITS - 1)) as i32;
+            let exponent = if value == 0.0 { 0 } else { binade(value) - binade(0.5) };
+            require(exponent < f64::MAX_EXP)?;
+            Ok([f.write(x.map(|x| x / 2_f64.powi(exponent))?), (exponent as u32).into()])
+        }),
+        PackDouble2x32 | UnpackDouble2x32 => it.integers(out, |k| regroup(it, k)),
         _ => return None,
     }
     Some(())

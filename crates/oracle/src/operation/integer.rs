@@ -42,7 +42,10 @@ pub(super) fn evaluate(it: Operands<'_>, out: &mut Vec<Scalar>) -> Option<()> {
             out.push(all.map(|all| all == (op == All)).into());
         }
         IAddCarry | ISubBorrow | UMulExtended | SMulExtended => extended(it, out),
-        SDot | UDot | SUDot => it.integers(out, |_| dot(it)),
+        SDot | UDot | SUDot => {
+            it.integers(out, |_| Ok(products(it)?.into_iter().fold(0, i128::wrapping_add) as u64))
+        }
+        SDotAccSat | UDotAccSat | SUDotAccSat => it.integers(out, |_| saturating_dot(it)),
         _ => return None,
     }
     Some(())
@@ -137,16 +140,31 @@ fn extended(it: Operands<'_>, out: &mut Vec<Scalar>) {
     });
 }
 
-fn dot(it: Operands<'_>) -> Known<u64> {
+/// The products of a dot product, modulo 2¹²⁸.
+fn products(it: Operands<'_>) -> Known<Vec<i128>> {
     let (op, is_packed) = (it.instruction.op, it.all(0).len() == 1);
-    let factor = |operand: usize, k: usize, is_signed: bool| -> Known<u64> {
+    let are_signed = [!matches!(op, UDot | UDotAccSat), matches!(op, SDot | SDotAccSat)];
+    let factor = |operand: usize, k: usize| -> Known<i128> {
         let (number, bits) = match is_packed {
             true => (Number::Int(8), it.bits(operand, 0)? >> (8 * k) & 0xff),
             false => (it.number(operand), it.bits(operand, k)?),
         };
-        Ok(if is_signed { number.signed(bits) as u64 } else { bits })
+        Ok(if are_signed[operand] { number.signed(bits).into() } else { bits.into() })
     };
-    (0..if is_packed { 4 } else { it.all(0).len() }).try_fold(0_u64, |sum, k| {
-        Ok(sum.wrapping_add(factor(0, k, op != UDot)?.wrapping_mul(factor(1, k, op == SDot)?)))
-    })
+    let count = if is_packed { 4 } else { it.all(0).len() };
+    (0..count).map(|k| Ok(factor(0, k)?.wrapping_mul(factor(1, k)?))).collect()
+}
+
+/// Only the last addition saturates. No other may overflow, in any order.
+fn saturating_dot(it: Operands<'_>) -> Known<u64> {
+    let (products, span) = (products(it)?, 1_i128 << it.result_number().width());
+    let (least, start) = match it.instruction.op {
+        UDotAccSat => (0, it.bits(2, 0)?.into()),
+        _ => (-span / 2, i128::from(it.signed(2, 0)?)),
+    };
+    let [losses, gains] = [i128::min, i128::max].map(|side| {
+        products.iter().fold(0, |sum: i128, &product| sum.saturating_add(side(product, 0)))
+    });
+    require(losses >= least && gains < least + span)?;
+    Ok(i128::clamp(losses + gains + start, least, least + span - 1) as u64)
 }

@@ -5,7 +5,6 @@ use spirv::Op::*;
 use super::operands::Operands;
 use crate::float::{self, Float};
 use crate::scalar::{Known, Range, Scalar, require};
-use crate::types::Kind;
 
 pub(super) fn evaluate(it: Operands<'_>, out: &mut Vec<Scalar>) -> Option<()> {
     let binary = |out: &mut _, apply: fn(Float, Range, Range) -> Known<Range>| {
@@ -19,8 +18,11 @@ pub(super) fn evaluate(it: Operands<'_>, out: &mut Vec<Scalar>) -> Option<()> {
         FDiv => binary(out, Float::divide),
         FMod => binary(out, |float, a, b| remainder(float, a, b, f64::floor)),
         FRem => binary(out, |float, a, b| remainder(float, a, b, f64::trunc)),
-        Dot | VectorTimesMatrix => product(it, 1, out),
-        MatrixTimesVector | MatrixTimesMatrix => product(it, rows(it), out),
+        FmaKHR => it.floats(out, |float, k| {
+            let float = float.precise(false);
+            float.add(float.multiply(it.range(0, k)?, it.range(1, k)?)?, it.range(2, k)?)
+        }),
+        QuantizeToF16 => it.floats(out, |_, k| Float::HALF.round(it.range(0, k)?)),
         FConvert => it.floats(out, |float, k| {
             float.precise(float.controls.rounds_to_even).round(it.range(0, k)?)
         }),
@@ -39,27 +41,7 @@ pub(super) fn evaluate(it: Operands<'_>, out: &mut Vec<Scalar>) -> Option<()> {
 fn remainder(float: Float, a: Range, b: Range, round: fn(f64) -> f64) -> Known<Range> {
     let (float, times) = (float.precise(false), float.divide(a, b)?.map(round)?);
     require(times.single().is_some())?;
-    let rest = float.subtract(a, float.multiply(b, times)?)?;
-    Ok(if rest.contains(0.0) { rest.hull(Range::ZEROS) } else { rest })
-}
-
-fn rows(it: Operands<'_>) -> usize {
-    match *it.types.kind(it.id(0)) {
-        Kind::Matrix(column, _) => it.types.scalars(column),
-        _ => 1,
-    }
-}
-
-/// The product of two matrices, either of which may be a single row or column.
-fn product(it: Operands<'_>, rows: usize, out: &mut Vec<Scalar>) {
-    let inner = it.all(0).len() / rows;
-    it.floats(out, |float, index| {
-        let (row, column) = (index % rows, index / rows);
-        float.dot((0..inner).map(|k| {
-            let (a, b) = (it.range(0, k * rows + row)?, it.range(1, column * inner + k)?);
-            Ok(if it.id(0) == it.id(1) && rows == 1 { (a.abs(), b.abs()) } else { (a, b) })
-        }))
-    });
+    Ok(float.subtract(a, float.multiply(b, times)?)?.with_either_zero())
 }
 
 fn from_integer(float: Float, integer: i128) -> Known<Range> {

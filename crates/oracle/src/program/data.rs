@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 
+use super::place::Contents;
 use crate::scalar::Number;
 
 pub(super) fn pick<T: Clone>(random: &mut Rng, choices: &[T]) -> T {
@@ -31,4 +32,13 @@ pub(super) fn bits(random: &mut Rng, number: Number, is_strict: bool) -> u64 {
         (Number::Float(_), _) => number.encode(f64::from(random.i32(-24..=24)) / 4.0),
     };
     bits & number.mask()
+}
+
+impl Contents {
+    /// Gives the bits of one scalar after another.
+    pub(super) fn scalars(self, is_strict: bool) -> impl FnMut(Number) -> u64 {
+        let mut random =
+            if let Self::Seeded(seed) = self { Some(Rng::with_seed(seed)) } else { None };
+        move |number| random.as_mut().map_or(0, |random| bits(random, number, is_strict))
+    }
 }

@@ -1,121 +1,113 @@
-//! Writes a program's functions and statements.
+//! Writes a random program: its stage, its types, its places and its functions.
+
+mod aggregate;
+mod atomic;
+mod conversion;
+mod expression;
+mod flow;
+mod generator;
+mod idiom;
+mod image;
+mod index;
+mod integer;
+mod lanes;
+mod matrix;
+mod palette;
+mod pointer;
+mod real;
+mod source;
+mod statement;
 
 use fastrand::Rng;
-use spirv::{LoopControl, Op};
+use spirv::StorageClass;
 
-use super::data::pick;
-use super::generator::{Generator, Goal, Scope, Spread, Weights};
-use super::idiom::convert;
-use super::tree::{
-    Counting, Exit, Function, Home, Kind, MOST_ROUNDS, Node, Place, Program, Stage, SwitchCase,
-};
+use super::place::{Contents, Home};
+use super::shape::{Pointer, Shape};
+use super::stage::Stage;
+use super::tree::{Function, Node, Program};
 use crate::assembler::Type;
-use crate::scalar::Number;
-use crate::triangle::{FRAME, Triangle};
+use crate::case::POSITION;
+use generator::{Generator, Scope, Spread};
 
-const MOST_NESTED_LOOPS: usize = 3;
-
-type Writer = fn(&mut Generator) -> Node;
+/// The most bytes that a place takes of the 128 that push constants are sure to have.
+const PUSHED_BYTES: u32 = 32;
 
 pub(super) fn program(random: Rng) -> Program {
     let mut generator = Generator::new(random);
-    generator.declare();
+    generator.declare_shapes();
+    generator.declare_places();
+    generator.declare_outputs();
+    generator.declare_images();
+    generator.declare_functions();
     for function in (0..generator.functions.len()).rev() {
         generator.functions[function].body = generator.body(function);
     }
-    let Generator { stage, is_strict, places, functions, .. } = generator;
-    Program {
-        stage,
-        is_strict,
-        places: places.into_iter().map(|(place, _)| place).collect(),
-        functions,
-    }
-}
-
-fn stage(random: &mut Rng) -> Stage {
-    if random.bool() {
-        let sizes = [[4, 1], [7, 1], [4, 3], [16, 1], [20, 1], [32, 1], [8, 5], [64, 1], [36, 2]];
-        let size = pick(random, &sizes);
-        return Stage::Compute {
-            size,
-            groups: if size[0] * size[1] <= 16 { random.u32(1..=2) } else { 1 },
-        };
-    }
-    let legs = pick(random, &[[4, 2], [8, 2], [2, 8], [8, 4], [8, 4], [4, 8], [16, 4]]);
-    Stage::Fragment(Triangle { origin: legs.map(|leg| random.u32(..=FRAME - leg)), legs })
+    let Generator { stage, is_strict, places, images, functions, .. } = generator;
+    let places = places.into_iter().map(|(place, _)| place).collect();
+    Program { stage, is_strict, places, images, functions }
 }
 
 impl Generator {
-    fn new(mut random: Rng) -> Self {
-        let stage = stage(&mut random);
-        let in_fragments = u32::from(matches!(stage, Stage::Fragment(_)));
-        let mut weight = || pick(&mut random, &[0, 0, 1, 2, 4]);
-        let weights = Weights {
-            loops: weight() + weight(),
-            switches: weight(),
-            exits: 1 + weight(),
-            returns: weight() / 2,
-            discards: in_fragments * weight().div_ceil(2),
-            demotes: in_fragments * weight().div_ceil(2),
-            derivatives: in_fragments * (weight() + weight()),
-            samples: weight(),
-            subgroups: weight(),
-            atomics: weight(),
-            sharing: (1 - in_fragments) * weight(),
-            inexact: weight() / 4,
-            uniformity: 1 + 2 * weight(),
-        };
-        let mut numbers = vec![Number::Int(32), Number::Int(32), Number::Float(32)];
-        for number in
-            [Number::Int(8), Number::Int(16), Number::Int(64), Number::Float(16), Number::Float(64)]
-        {
-            numbers.extend(vec![number; pick(&mut random, &[0, 0, 0, 0, 1, 3])]);
-        }
-        let (is_strict, most_components) = (random.u32(..4) == 0, random.u32(1..=4));
-        let (places, functions, scope) = (Vec::new(), Vec::new(), Scope::new(0, 0));
-        Self {
-            random,
-            stage,
-            is_strict,
-            weights,
-            numbers,
-            most_components,
-            places,
-            reserved: Vec::new(),
-            functions,
-            scope,
+    /// Declares the places that all functions reach.
+    fn declare_places(&mut self) {
+        self.declare_sources();
+        let mut homes =
+            vec![Home::Record, Home::Table, Home::Uniform, Home::PushConstants, Home::Private];
+        homes.extend((self.weights.sharing > 0).then_some(Home::Workgroup));
+        homes.extend([Home::Heap, Home::Archive].iter().filter(|_| self.weights.addresses > 0));
+        for home in homes {
+            for _ in 0..self.random.u32(1..=3) {
+                let shape = if home.is_block() { self.numeric_shape() } else { self.any_shape() };
+                let elements =
+                    self.pick(if home.is_writable() { &[1, 1, 2, 3] } else { &[1, 1, 4, 9] });
+                let spread = if home.is_writable() { Spread::Lane } else { Spread::Uniform };
+                let index = self.add_place(home, shape.repeated(elements), spread);
+                let (is_zero, plain) = (!home.is_block() && self.one_in(6), self.numeric_type());
+                let place = &mut self.places[index].0;
+                if home == Home::PushConstants && place.layout.size(&place.shape) > PUSHED_BYTES {
+                    place.shape = plain.into();
+                }
+                if is_zero {
+                    place.contents = Contents::Zero;
+                }
+            }
         }
     }
 
-    /// Declares the functions, and the places that all of them reach.
-    fn declare(&mut self) {
-        for index in 0..self.pick(&[1, 1, 2, 3]) {
-            let result = (index > 0 && !self.one_in(4)).then(|| self.any_type());
-            let parameters =
-                (0..self.random.usize(..=2 * index.min(1))).map(|_| self.any_type()).collect();
-            self.functions.push(Function {
-                result,
-                parameters,
-                body: Node::statement(Kind::Block, []),
-            });
-        }
-        self.add_place(Home::Record, Type::UINT, 1, Spread::Lane);
-        self.add_place(Home::Table, Type::UINT, 8, Spread::Uniform);
-        let homes = [Home::Record, Home::Table, Home::Uniform, Home::PushConstants, Home::Private];
-        for home in homes.into_iter().chain((self.weights.sharing > 0).then_some(Home::Workgroup)) {
-            for _ in 0..self.random.u32(1..=3) {
-                let (ty, elements) = (self.numeric_type(), self.pick(&[1, 1, 2, 3]));
-                let (elements, spread) = match home {
-                    Home::Table | Home::Uniform => (elements * elements, Spread::Uniform),
-                    Home::PushConstants => (1, Spread::Uniform),
-                    _ => (elements, Spread::Lane),
-                };
-                self.add_place(home, ty, elements, spread);
+    fn declare_outputs(&mut self) {
+        let has_colour = !self.one_in(4);
+        match self.stage {
+            Stage::Fragment(_) if has_colour => {
+                let ty = self.pick(&[Type::UINT, Type::FLOAT]).times(self.random.u32(1..=4));
+                self.add_place(Home::Output(0), ty, Spread::Lane);
             }
+            Stage::Vertex => {
+                let locations = (0..self.random.u32(..=3)).map(|index| index * index);
+                for location in locations.chain([POSITION]) {
+                    self.add_place(Home::Output(location), Type::FLOAT.times(4), Spread::Lane);
+                }
+            }
+            _ => {}
         }
-        if self.is_fragment() && !self.one_in(4) {
-            let ty = self.pick(&[Type::UINT, Type::FLOAT]).times(self.random.u32(1..=4));
-            self.add_place(Home::Output, ty, 1, Spread::Lane);
+    }
+
+    fn declare_functions(&mut self) {
+        for index in 0..self.pick(&[1, 1, 2, 3]) {
+            let result = (index > 0 && !self.one_in(4)).then(|| self.any_shape());
+            let parameters =
+                (0..self.random.usize(..=2 * index.min(1))).map(|_| self.parameter()).collect();
+            self.functions.push(Function { result, parameters, body: Node::block([]) });
+        }
+    }
+
+    fn parameter(&mut self) -> Shape {
+        if self.by_weight(self.weights.pointers, 8) {
+            return self.variable_pointer_type().into();
+        }
+        let pointee = self.any_shape();
+        match self.one_in(4) {
+            true => Pointer::without_layout(StorageClass::Function, pointee).into(),
+            false => pointee,
         }
     }
 
@@ -128,17 +120,10 @@ impl Generator {
         self.scope = Scope::new(function, budget);
         let (mut statements, mut epilogue) = (Vec::new(), Vec::new());
         for _ in 0..variables {
-            let (ty, spread) = (self.any_type(), self.spread());
-            let elements = if self.one_in(8) { self.pick(&[2, 3, 5, 8, 20]) } else { 1 };
-            let value = self.expression(ty, spread, 1);
-            let place = self.add_place(Home::Local(function), ty, elements, spread);
-            if self.one_in(12) {
-                self.places[place].0.starts_open = true;
-            } else {
-                statements.push(Self::own_access(Op::Store, place, None, vec![value]));
-            }
+            let (place, first) = self.local();
+            statements.extend(first);
             if function == 0 && !self.one_in(5) {
-                let value = self.access(Op::Load, place, Spread::Lane, Vec::new());
+                let value = self.last_value(place);
                 epilogue.push(self.record(value));
             }
         }
@@ -147,318 +132,43 @@ impl Generator {
         }
         statements.extend(epilogue);
         statements.push(self.return_statement());
-        Node::statement(Kind::Block, statements)
+        Node::block(statements)
     }
 
-    /// Stores a value where nothing overwrites it.
-    fn record(&mut self, mut value: Node) -> Node {
-        if value.ty == Some(Type::BOOL) {
-            value = Node::op(Op::Select, Type::UINT, [value, Node::uint(1), Node::uint(2)]);
+    /// A new variable of the function, and perhaps a store to it.
+    fn local(&mut self) -> (usize, Option<Node>) {
+        let home = Home::Local(self.scope.function);
+        if self.by_weight(self.weights.pointers, 16) {
+            let ty = self.variable_pointer_type();
+            let (value, place) =
+                (self.pointer_of_type(&ty), self.add_place(home, ty, Spread::Lane));
+            self.places[place].0.contents = Contents::Open;
+            return (place, Some(self.own(place).store(value)));
         }
-        let place = self.add_place(Home::Record, value.ty.unwrap_or(Type::UINT), 1, Spread::Lane);
-        self.reserved.push(place);
-        Self::own_access(Op::Store, place, None, vec![value])
-    }
-
-    fn statement(&mut self) -> Node {
-        self.scope.budget = self.scope.budget.saturating_sub(1);
-        let (weights, scope) = (self.weights, &self.scope);
-        let may_nest = u32::from(scope.budget > 0);
-        let may_leave = u32::from(!scope.is_continuing);
-        let may_loop = u32::from(scope.loops + scope.function.min(1) * 2 < MOST_NESTED_LOOPS);
-        let may_exit = may_leave * u32::from(scope.loops > 0 || scope.is_in_switch);
-        let may_call = may_leave * u32::from(scope.function + 1 < self.functions.len());
-        let may_share = u32::from(scope.flow() == Spread::Uniform);
-        let may_derive = u32::from(scope.flow() <= Spread::Quad);
-        let choices: [(u32, Writer); 15] = [
-            (10, Self::assignment),
-            (3, Self::observation),
-            (5 * may_nest, Self::branch),
-            (weights.loops * may_nest * may_leave * may_loop, Self::repetition),
-            (weights.switches * may_nest * may_leave, Self::switch),
-            (2 * weights.exits * may_exit, Self::exit),
-            (weights.returns * may_leave, |this| this.rarely(Self::return_statement, true)),
-            (weights.discards * may_leave, |this| {
-                this.rarely(|_| Node::statement(Kind::Op(Op::Kill), []), true)
-            }),
-            (weights.demotes, |this| {
-                this.rarely(|_| Node::statement(Kind::Op(Op::DemoteToHelperInvocation), []), false)
-            }),
-            (weights.derivatives * may_derive, Self::slope),
-            (1, Self::rotation),
-            (1, Self::selections),
-            (weights.atomics, Self::atomic_statement),
-            (2 * weights.sharing * may_share, Self::exchange),
-            (2 * may_call, |this| {
-                let callee = this.random.usize(this.scope.function + 1..this.functions.len());
-                Node::statement(Kind::Block, [this.call(callee, 1)])
-            }),
-        ];
-        self.weighted(&choices)(self)
-    }
-
-    /// A few statements that run under a condition with this spread.
-    fn block(&mut self, spread: Spread) -> Node {
-        let outer = self.scope.nested;
-        self.scope.nested = outer.max(spread);
-        let mut statements = vec![self.statement()];
-        while self.scope.budget > 0 && !self.one_in(3) && statements.len() < 5 {
-            statements.push(self.statement());
+        let (shape, spread) = (self.any_shape(), self.spread());
+        let is_array = matches!(shape, Shape::Plain(_)) && self.one_in(8);
+        let elements = if is_array { self.pick(&[2, 3, 5, 8, 20]) } else { 1 };
+        let value = self.expression(&shape, spread, 1);
+        let place = self.add_place(home, shape.repeated(elements), spread);
+        if self.one_in(12) {
+            self.places[place].0.contents = Contents::Open;
+            return (place, None);
         }
-        self.scope.nested = outer;
-        Node::statement(Kind::Block, statements)
+        let target =
+            if is_array { self.own(place).element(Node::uint(0)) } else { self.own(place) };
+        (place, Some(target.store(value)))
     }
 
-    fn assignment(&mut self) -> Node {
-        let may_be_shared = self.one_in(3);
-        let place = self.place(|place, _| match place.home {
-            Home::Local(_) | Home::Private | Home::Output => true,
-            Home::Record | Home::Workgroup => may_be_shared,
-            _ => false,
-        });
-        let place = place.expect("every function has variables");
-        let ((held, spread), depth) = (self.places[place], self.random.u32(..=3));
-        let mut value = self.expression(held.ty, spread, depth);
-        // What a variable held before should often still show.
-        if held.home != Home::Output && self.one_in(2) {
-            let op = match held.ty.number {
-                Number::Bool => Op::LogicalNotEqual,
-                Number::Int(_) => self.pick(&[Op::IAdd, Op::BitwiseXor]),
-                Number::Float(_) => Op::FAdd,
-            };
-            value =
-                Node::op(op, held.ty, [self.access(Op::Load, place, spread, Vec::new()), value]);
+    /// What a variable holds or points at, or some part of that if it is large.
+    fn last_value(&mut self, place: usize) -> Node {
+        let mut pointer = self.own(place);
+        if let Shape::Pointer(_) = pointer.pointer().pointee {
+            pointer = pointer.load();
         }
-        self.access(Op::Store, place, spread, vec![value])
-    }
-
-    fn observation(&mut self) -> Node {
-        let (ty, spread) = (self.any_type(), self.spread());
-        let value = self.expression(ty, spread, 3);
-        self.record(value)
-    }
-
-    /// Records something that needs whole quads. Often a variable is set for it just after a store
-    /// that helper lanes may not make.
-    fn slope(&mut self) -> Node {
-        let goal = Goal { ty: Type::FLOAT, spread: Spread::Lane, depth: 1 };
-        if self.one_in(2) {
-            let value =
-                if self.one_in(2) { self.sample(goal) } else { self.derivative(goal.ty, 2) };
-            return self.record(value);
+        while !palette::is_handy(&pointer.pointer().pointee) {
+            let part = self.random.u32(..pointer.pointer().pointee.count());
+            pointer = self.part(pointer, part, Spread::Lane);
         }
-        let elements = self.pick(&[1, 4, 70]);
-        let place =
-            self.add_place(Home::Local(self.scope.function), Type::UINT, elements, Spread::Lane);
-        let (store, value) = (self.observation(), self.varied(Spread::Lane));
-        let set = self.access(Op::Store, place, Spread::Lane, vec![value]);
-        let mut get = Self::own_access(Op::Load, place, Some(Type::UINT), Vec::new());
-        get.children[1] = set.children[1].clone();
-        let between = if self.one_in(2) { self.assignment() } else { self.branch() };
-        let slope =
-            Node::op(self.pick(&[Op::DPdxFine, Op::DPdyFine]), goal.ty, [convert(get, goal.ty)]);
-        Node::statement(Kind::Block, [store, set, between, self.record(slope)])
-    }
-
-    /// Passes values round among variables, which in a loop makes a cycle of copies.
-    fn rotation(&mut self) -> Node {
-        let is_plain = |place: &Place| matches!(place.home, Home::Local(_)) && place.elements == 1;
-        let Some(first) = self.place(|place, _| is_plain(place)) else { return self.assignment() };
-        let (Place { home, ty, .. }, spread) = self.places[first];
-        let mut ring = vec![self.add_place(home, ty, 1, spread), first];
-        for _ in 0..self.random.u32(1..=2) {
-            ring.extend(
-                self.place(|place, held| is_plain(place) && place.ty == ty && held == spread),
-            );
-        }
-        let next = ring.iter().cycle().skip(1);
-        let moves = ring.iter().zip(next).map(|(&to, &from)| {
-            Self::own_access(
-                Op::Store,
-                to,
-                None,
-                vec![Self::own_access(Op::Load, from, Some(ty), Vec::new())],
-            )
-        });
-        Node::statement(Kind::Block, Vec::from_iter(moves))
-    }
-
-    /// Records several choices by one condition, which so stays live among other code.
-    fn selections(&mut self) -> Node {
-        let spread = self.spread().min(self.spread());
-        let condition = self.condition(spread);
-        let choices = (0..self.random.u32(2..=3)).map(|_| {
-            let number = Number::Int(self.pick(&[8, 16, 32]));
-            let ty = Type { number, count: self.random.u32(1..=4) };
-            let [a, b] = [(); 2].map(|()| self.expression(ty, spread, 0));
-            self.record(Node::op(Op::Select, ty, [condition.clone(), a, b]))
-        });
-        Node::statement(Kind::Block, Vec::from_iter(choices))
-    }
-
-    fn branch(&mut self) -> Node {
-        let spread = self.spread();
-        let (condition, then) = (self.condition(spread), self.block(spread));
-        let otherwise = if self.one_in(2) { self.block(spread) } else { then.trivial() };
-        Node::statement(Kind::If, [condition, then, otherwise])
-    }
-
-    fn repetition(&mut self) -> Node {
-        let spread = self.spread();
-        let limit = match self.one_in(3) {
-            true => Node::uint(self.random.u32(1..=MOST_ROUNDS)),
-            false => self.varied(spread),
-        };
-        let outer = (self.scope.is_in_switch, self.scope.exited, self.scope.nested);
-        self.scope.nested = self.scope.flow();
-        self.scope.is_in_switch = false;
-        self.scope.loops += 1;
-        let body = self.block(spread);
-        self.scope.is_continuing = true;
-        let continuing = if self.one_in(4) { self.block(spread) } else { body.trivial() };
-        self.scope.is_continuing = false;
-        self.scope.loops -= 1;
-        (self.scope.is_in_switch, self.scope.exited, self.scope.nested) = outer;
-        Node::statement(Kind::Loop(self.counting()), [limit, body, continuing])
-    }
-
-    fn counting(&mut self) -> Counting {
-        let control =
-            self.pick(&[LoopControl::NONE, LoopControl::UNROLL, LoopControl::DONT_UNROLL]);
-        let plain = Counting { control, tests_first: !self.one_in(3), ..Counting::PLAIN };
-        let (start, step) = (self.random.i32(-4..8), self.random.i32(1..4));
-        match self.random.u32(..8) {
-            0 => Counting {
-                start,
-                step,
-                goes_on: self.pick(&[Op::SLessThan, Op::SLessThanEqual]),
-                ..plain
-            },
-            1 => Counting {
-                start,
-                step: -step,
-                goes_on: self.pick(&[Op::SGreaterThan, Op::SGreaterThanEqual]),
-                ..plain
-            },
-            2 => Counting { start, step, goes_on: Op::INotEqual, tests_first: true, control },
-            _ => plain,
-        }
-    }
-
-    fn switch(&mut self) -> Node {
-        let (spread, count) = (self.spread(), self.random.usize(1..=4));
-        let mut children = vec![self.varied(spread).with(Op::BitwiseAnd, 7)];
-        let mut values: Vec<u32> = (0..8).collect();
-        self.random.shuffle(&mut values);
-        let default = self.random.usize(..=count);
-        let outer = std::mem::replace(&mut self.scope.is_in_switch, true);
-        let mut cases = Vec::new();
-        for index in 0..count {
-            let taken = if index == default { 0 } else { self.random.usize(1..=2) };
-            cases.push(SwitchCase {
-                values: values.drain(..taken).collect(),
-                falls_through: self.one_in(3),
-            });
-            children.push(self.block(spread));
-        }
-        self.scope.is_in_switch = outer;
-        Node::statement(Kind::Switch(cases), children)
-    }
-
-    fn exit(&mut self) -> Node {
-        let (in_loop, in_switch) =
-            (u32::from(self.scope.loops > 0), u32::from(self.scope.is_in_switch));
-        let exit = self.weighted(&[
-            (in_loop, Exit::Break),
-            (in_loop, Exit::Continue),
-            (in_switch, Exit::EndSwitch),
-        ]);
-        let (spread, leave) = (self.spread(), Node::statement(Kind::Exit(exit), []));
-        let node = match self.random.u32(..8) {
-            0 => leave,
-            1 | 2 => Node::statement(Kind::Exit(exit), [self.condition(spread)]),
-            _ => self.guarded(spread, Self::condition, |_| leave),
-        };
-        self.scope.exited = self.scope.flow().max(spread);
-        node
-    }
-
-    fn return_statement(&mut self) -> Node {
-        let result = self.functions[self.scope.function].result;
-        Node::statement(
-            Kind::Return,
-            Vec::from_iter(result.map(|ty| self.expression(ty, Spread::Lane, 2))),
-        )
-    }
-
-    /// A statement that few lanes reach, so that others are left to test the rest.
-    fn rarely(&mut self, statement: Writer, parts_lanes: bool) -> Node {
-        let spread = self.spread();
-        let node = match self.scope.nested > Spread::Uniform && self.one_in(4) {
-            true => statement(self),
-            false => self.guarded(spread, Self::rare_condition, statement),
-        };
-        if parts_lanes {
-            self.scope.returned = self.scope.flow().max(spread);
-        }
-        node
-    }
-
-    fn guarded(
-        &mut self,
-        spread: Spread,
-        condition: fn(&mut Self, Spread) -> Node,
-        last: impl FnOnce(&mut Self) -> Node,
-    ) -> Node {
-        let condition = condition(self, spread);
-        let first = self.one_in(3).then(|| self.assignment());
-        let then =
-            Node::statement(Kind::Block, Vec::from_iter(first.into_iter().chain([last(self)])));
-        let otherwise = if self.one_in(5) { self.assignment() } else { then.trivial() };
-        Node::statement(Kind::If, [condition, then, otherwise])
-    }
-
-    /// An atomic on the invocation's own copy, whose result counts, or a tally on any copy.
-    fn atomic_statement(&mut self) -> Node {
-        use Op::*;
-        let commuting = [
-            AtomicIAdd, AtomicISub, AtomicUMin, AtomicUMax, AtomicSMin, AtomicSMax, AtomicAnd,
-            AtomicOr, AtomicXor,
-        ];
-        let is_long = self.numbers.contains(&Number::Int(64)) && self.one_in(3);
-        let ty = Type::UINT.of(Number::Int(if is_long { 64 } else { 32 }));
-        let (op, spread) = (self.pick(&commuting), self.spread());
-        let mut operands = vec![self.expression(ty, spread, 1)];
-        if self.one_in(2) {
-            let place = self.add_place(Home::Record, ty, 1, Spread::Lane);
-            self.reserved.push(place);
-            let mut tally = Self::own_access(op, place, Some(ty), operands);
-            let spread = self.spread();
-            tally.children[0] = self.varied(spread).with(BitwiseAnd, 3);
-            return Node::statement(Kind::Block, [tally]);
-        }
-        let op = self.pick(&[op, op, op, AtomicExchange, AtomicCompareExchange]);
-        let place =
-            self.place(|it, _| matches!(it.home, Home::Record | Home::Workgroup) && it.ty == ty);
-        let place = place.unwrap_or_else(|| self.add_place(Home::Record, ty, 1, Spread::Lane));
-        if op == AtomicCompareExchange {
-            operands.push(self.access(Load, place, Spread::Lane, Vec::new()).with(BitwiseAnd, !1));
-        }
-        let old = self.access(op, place, Spread::Lane, operands);
-        self.record(old)
-    }
-
-    /// Reads another invocation's copy of a place, between barriers.
-    fn exchange(&mut self) -> Node {
-        let Some(place) = self.place(|place, _| place.home == Home::Workgroup) else {
-            return self.observation();
-        };
-        let ty = self.places[place].0.ty;
-        let value = self.expression(ty, Spread::Lane, 2);
-        let store = self.access(Op::Store, place, Spread::Lane, vec![value]);
-        let mut load = self.access(Op::Load, place, Spread::Lane, Vec::new());
-        let spread = self.spread();
-        load.children[0] = self.varied(spread);
-        Node::statement(Kind::Block, [store, self.record(Node::value(Kind::Fenced, ty, [load]))])
+        pointer.load()
     }
 }

@@ -1,10 +1,13 @@
 //! Shows a program to a reader.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
 use spirv::Op;
 
-use super::tree::{Counting, Home, Kind, Node, Program};
+use super::place::{Contents, Place};
+use super::shape::Shape;
+use super::tree::{Counting, Kind, Node, Program};
 use crate::assembler::Type;
 use crate::scalar::Number;
 
@@ -19,6 +22,33 @@ impl Display for Type {
     }
 }
 
+impl Display for Shape {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Plain(ty) => write!(f, "{ty}"),
+            Self::Matrix(column, count) => write!(f, "{column}x{count}"),
+            Self::Array(element, count) => write!(f, "[{element}; {count}]"),
+            Self::Struct(members) => {
+                write!(f, "{{{}}}", Vec::from_iter(members.iter().map(Self::to_string)).join(", "))
+            }
+            Self::Pointer(pointer) => write!(f, "&{}", pointer.pointee),
+        }
+    }
+}
+
+impl Display for Place {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} {}", self.home, self.shape)?;
+        if self.home.is_block() && self.shape.count() > 0 {
+            write!(f, ", {:?}", self.layout)?;
+        }
+        match self.contents {
+            Contents::Seeded(_) => Ok(()),
+            contents => write!(f, ", {contents:?}"),
+        }
+    }
+}
+
 impl Display for Program {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(
@@ -28,10 +58,15 @@ impl Display for Program {
             if self.is_strict { ", with strict floats" } else { "" }
         )?;
         for index in self.used_places() {
-            let place = self.places[index];
-            let length =
-                if place.elements > 1 { format!("[{}]", place.elements) } else { String::new() };
-            writeln!(f, "v{index}: {:?} {}{length}", place.home, place.ty)?;
+            writeln!(f, "v{index}: {}", self.places[index])?;
+        }
+        let images = self.nodes().filter_map(|node| match node.kind {
+            Kind::Image(index) | Kind::Texel(index) => Some(index),
+            _ => None,
+        });
+        for index in BTreeSet::from_iter(images) {
+            let image = self.images[index];
+            writeln!(f, "image {index}: {:?} of {:?}", image.form, image.format.name)?;
         }
         for (index, _) in self.called().iter().enumerate().filter(|(_, called)| **called) {
             writeln!(f, "function {index}")?;
@@ -79,42 +114,34 @@ impl Program {
     }
 
     fn show(&self, node: &Node) -> String {
-        let mut operands: Vec<_> = node.children.iter().map(|child| self.show(child)).collect();
-        let name = match (&node.kind, node.ty) {
-            (&Kind::Constant(bits), Some(ty)) | (&Kind::Fixed(ty, bits), _) => match ty.number {
-                Number::Float(_) => return format!("{:?}", ty.number.decode(bits)),
-                _ if bits > 0xff => return format!("{bits:#x}"),
-                _ => return bits.to_string(),
-            },
-            (Kind::Literal(word), _) => return word.to_string(),
-            (&Kind::Access(op, index), _) => {
-                let (place, mut name) = (self.places[index], format!("v{index}"));
-                let (owner, element) = (operands.remove(0), operands.remove(0));
-                if matches!(place.home, Home::Record | Home::Workgroup | Home::Table)
-                    && node.children[0].kind != Kind::Own
-                {
-                    name += &format!("<{owner}>");
+        let operands: Vec<_> = node.children.iter().map(|child| self.show(child)).collect();
+        let name = match (&node.kind, &node.ty) {
+            (&Kind::Constant(bits), &Some(Shape::Plain(ty))) | (&Kind::Fixed(ty, bits), _) => {
+                match ty.number {
+                    Number::Float(_) => return format!("{:?}", ty.number.decode(bits)),
+                    _ if bits > 0xff => return format!("{bits:#x}"),
+                    _ => return bits.to_string(),
                 }
-                if place.elements > 1 {
-                    name += &format!("[{element}]");
-                }
-                match op {
-                    Op::Load => return name,
-                    Op::Store => return format!("{name} = {}", operands[0]),
-                    _ => operands.insert(0, name),
-                }
-                format!("{op:?}")
             }
-            (Kind::Op(op), _) => format!("{op:?}"),
+            (Kind::Literal(word), _) => return word.to_string(),
+            (Kind::Place(index), _) => match node.children.first() {
+                Some(owner) if owner.kind != Kind::Own => {
+                    return format!("v{index}<{}>", operands[0]);
+                }
+                _ => return format!("v{index}"),
+            },
+            (Kind::Part, _) => return format!("{}[{}]", operands[0], operands[1]),
+            (Kind::Access(Op::Load), _) => return operands.concat(),
+            (Kind::Access(Op::Store), _) => return operands.join(" = "),
+            (Kind::Op(op) | Kind::Access(op), _) => format!("{op:?}"),
             (Kind::Glsl(op), _) => format!("{op:?}"),
             (Kind::BuiltIn(name), _) => format!("{name:?}"),
             (Kind::Exit(exit), _) => format!("{exit:?}"),
+            (Kind::Filled(contents), _) => format!("{contents:?}"),
             (kind, _) => format!("{kind:?}"),
         };
-        let ty = node
-            .ty
-            .filter(|&ty| ty != Type::UINT && ty != Type::BOOL)
-            .map_or(String::new(), |ty| format!(".{ty}"));
+        let ty = node.ty.iter().find(|ty| ![Shape::UINT, Shape::BOOL].contains(ty));
+        let ty = ty.map_or(String::new(), |ty| format!(".{ty}"));
         if operands.is_empty() { name } else { format!("{name}{ty}({})", operands.join(", ")) }
     }
 }

@@ -1,6 +1,9 @@
 //! Makes a program smaller while it keeps some property.
 
-use super::tree::{Kind, Node, Program, Stage};
+use super::place::Contents;
+use super::shape::Shape;
+use super::stage::Stage;
+use super::tree::{Kind, Node, Program};
 use crate::triangle::Triangle;
 
 impl Program {
@@ -51,6 +54,7 @@ fn smaller_stages(stage: Stage) -> Vec<Stage> {
         Stage::Fragment(it) => {
             [[2, 1], [4, 2]].map(|legs| Stage::Fragment(Triangle { legs, ..it })).to_vec()
         }
+        Stage::Vertex => Vec::new(),
     };
     let lanes = |stage: &Stage| stage.bounds()[1].iter().product::<u32>();
     let fits = |other: &Stage| match (other, stage) {
@@ -65,19 +69,22 @@ fn smaller_stages(stage: Stage) -> Vec<Stage> {
 /// Smaller nodes that could stand in a node's place, the smallest first.
 fn simpler(node: &Node) -> Vec<Node> {
     let is_trivial = |node: &Node| {
-        matches!(node.kind, Kind::Block | Kind::Constant(_)) && node.children.is_empty()
+        matches!(node.kind, Kind::Block | Kind::Constant(_) | Kind::Filled(Contents::Zero))
+            && node.children.is_empty()
     };
     if node.is_fixed() || is_trivial(node) || node.kind == Kind::Own {
         return Vec::new();
     }
-    let mut simpler = vec![node.trivial()];
-    simpler.extend(node.ty.map(|ty| Node::constant(ty, 1)));
+    let mut simpler = Vec::from_iter(node.trivial());
+    if let Some(Shape::Plain(ty)) = node.ty {
+        simpler.push(Node::constant(ty, 1));
+    }
     if node.kind != Kind::Block {
         let below = node.walk().skip(1).filter(|below| below.ty == node.ty && !below.is_fixed());
         simpler.extend(below.take(6).cloned());
     } else if node.children.iter().any(is_trivial) {
         let rest = node.children.iter().filter(|child| !is_trivial(child));
-        simpler.push(Node::statement(Kind::Block, Vec::from_iter(rest.cloned())));
+        simpler.push(Node::block(rest.cloned()));
     }
     simpler
 }

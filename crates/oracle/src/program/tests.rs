@@ -2,9 +2,13 @@
 
 use std::collections::HashSet;
 
-use spirv::{BuiltIn, GroupOperation, Op, Scope};
+use spirv::{BuiltIn, GlslStd450Op, GroupOperation, Op, Scope};
 
-use super::tree::{Counting, Exit, Function, Home, Kind, Node, Place, Program, Stage, SwitchCase};
+use super::layout::{Layout, Rule};
+use super::place::{Contents, Home, Place};
+use super::shape::Shape;
+use super::stage::Stage;
+use super::tree::{Counting, Exit, Function, Kind, Node, Program, SwitchCase};
 use crate::assembler::Type;
 use crate::buffer::Byte;
 use crate::instruction;
@@ -17,19 +21,28 @@ const FOUR_LANES: Stage = Stage::Compute { size: [4, 1], groups: 1 };
 /// It covers the first three pixels of the top row, and the first of the next.
 const TWO_QUADS: Stage = Stage::Fragment(Triangle { origin: [0, 0], legs: [4, 2] });
 
+/// A word for each invocation's result, and four more at a device address and in a buffer.
+fn places() -> [Place; 3] {
+    [(Home::Record, 1), (Home::Heap, 4), (Home::Table, 4)].map(|(home, count)| Place {
+        home,
+        shape: Shape::UINT.repeated(count),
+        layout: Layout { rule: Rule::Std430, is_row_major: false, is_padded: false },
+        contents: Contents::Zero,
+    })
+}
+
+fn place(index: usize, owner: Node) -> Node {
+    Node::value(Kind::Place(index), places()[index].pointer(), [owner])
+}
+
 /// The word that each invocation leaves in its record, which starts as 99, if it is known.
 fn results(stage: Stage, statements: Vec<Node>) -> Result<Vec<Option<u64>>, Stop> {
-    let body = block([vec![record(Node::uint(99))], statements].concat());
+    let body = Node::block([vec![record(Node::uint(99))], statements].concat());
     let program = Program {
         stage,
         is_strict: false,
-        places: vec![Place {
-            home: Home::Record,
-            ty: Type::UINT,
-            elements: 1,
-            seed: 0,
-            starts_open: false,
-        }],
+        places: places().into(),
+        images: Vec::new(),
         functions: vec![Function { result: None, parameters: Vec::new(), body }],
     };
     let buffer = &program.run(64)?.1.buffers[0];
@@ -38,17 +51,13 @@ fn results(stage: Stage, statements: Vec<Node>) -> Result<Vec<Option<u64>>, Stop
     Ok((0..owners).map(word).collect())
 }
 
-fn block(statements: impl Into<Vec<Node>>) -> Node {
-    Node::statement(Kind::Block, statements)
-}
-
 fn record(value: Node) -> Node {
-    Node::statement(Kind::Access(Op::Store, 0), [Node::own(), Node::uint(0), value])
+    place(0, Node::own()).store(value)
 }
 
 fn in_lane(lane: u32, statement: Node) -> Node {
     let condition = Node::op(Op::IEqual, Type::BOOL, [Node::own(), Node::uint(lane)]);
-    Node::statement(Kind::If, [condition, statement, block([])])
+    Node::statement(Kind::If, [condition, statement, Node::block([])])
 }
 
 fn active_lanes() -> Node {
@@ -66,9 +75,11 @@ fn lanes_meet_again_at_the_end_of_a_construct() {
 
 #[test]
 fn a_lane_counts_only_in_the_rounds_that_it_makes() {
-    let body =
-        block([record(active_lanes()), in_lane(2, Node::statement(Kind::Exit(Exit::Break), []))]);
-    let rounds = Node::statement(Kind::Loop(Counting::PLAIN), [Node::own(), body, block([])]);
+    let body = Node::block([
+        record(active_lanes()),
+        in_lane(2, Node::statement(Kind::Exit(Exit::Break), [])),
+    ]);
+    let rounds = Node::statement(Kind::Loop(Counting::PLAIN), [Node::own(), body, Node::block([])]);
     assert_eq!(results(FOUR_LANES, vec![rounds]), Ok([99, 3, 3, 1].map(Some).into()));
 }
 
@@ -76,7 +87,7 @@ fn a_lane_counts_only_in_the_rounds_that_it_makes() {
 fn a_case_falls_into_the_next() {
     let cases = [(0, true), (1, false), (2, false)]
         .map(|(value, falls_through)| SwitchCase { values: vec![value], falls_through });
-    let children = [Node::own(), block([]), record(Node::uint(5)), record(Node::uint(6))];
+    let children = [Node::own(), Node::block([]), record(Node::uint(5)), record(Node::uint(6))];
     let switch = Node::statement(Kind::Switch(cases.into()), children);
     assert_eq!(results(FOUR_LANES, vec![switch]), Ok([5, 5, 6, 99].map(Some).into()));
 }
@@ -96,7 +107,7 @@ fn a_demoted_lane_still_feeds_derivatives_and_a_discarded_one_does_not() {
 
 #[test]
 fn races_and_branches_on_open_values_have_no_outcome() {
-    let first = Node::value(Kind::Access(Op::Load, 0), Type::UINT, [Node::uint(0), Node::uint(0)]);
+    let first = place(0, Node::uint(0)).load();
     assert!(matches!(results(FOUR_LANES, vec![record(first.clone())]), Err(Stop::Undefined(..))));
     let fenced = Node::value(Kind::Fenced, Type::UINT, [first]);
     assert_eq!(results(FOUR_LANES, vec![record(fenced)]), Ok(vec![Some(99); 4]));
@@ -106,8 +117,54 @@ fn races_and_branches_on_open_values_have_no_outcome() {
         results(FOUR_LANES, vec![record(quotient.clone())]),
         Ok(vec![None, Some(6), Some(3), Some(2)])
     );
-    let rounds = Node::statement(Kind::Loop(Counting::PLAIN), [quotient, block([]), block([])]);
+    let rounds =
+        Node::statement(Kind::Loop(Counting::PLAIN), [quotient, Node::block([]), Node::block([])]);
     assert!(matches!(results(FOUR_LANES, vec![rounds]), Err(Stop::Undecided(_))));
+}
+
+#[test]
+fn only_an_address_may_step_out_of_its_array() {
+    let step = |index, owner, distance: i32| {
+        let start = place(index, owner).element(Node::uint(1));
+        Node::op(Op::PtrAccessChain, start.shape().clone(), [start, Node::uint(distance as u32)])
+    };
+    let read = |index, distance| {
+        results(FOUR_LANES, vec![record(step(index, Node::uint(0), distance).load())])
+    };
+    assert_eq!([read(1, 3), read(2, 2), read(2, -1)], [(); 3].map(|()| Ok(vec![Some(0); 4])));
+    assert!(matches!(
+        [read(2, 3), read(2, -2)],
+        [Err(Stop::Undefined(..)), Err(Stop::Undefined(..))]
+    ));
+
+    let first = place(1, Node::own()).element(Node::uint(0));
+    let statements = vec![step(1, Node::own(), -1).store(Node::own()), record(first.load())];
+    assert_eq!(results(FOUR_LANES, statements), Ok([0, 1, 2, 3].map(Some).into()));
+}
+
+#[test]
+fn the_bits_of_an_address_are_open() {
+    let bits = Node::op(Op::ConvertPtrToU, Type::UINT.of(Number::Int(64)), [place(1, Node::own())]);
+    assert_eq!(
+        results(FOUR_LANES, vec![record(Node::op(Op::UConvert, Type::UINT, [bits]))]),
+        Ok(vec![None; 4])
+    );
+}
+
+#[test]
+fn a_determinant_is_known_only_if_it_is_exact() {
+    let determinant = |entries: [[f64; 2]; 2]| {
+        let column = Type::FLOAT.times(2);
+        let columns = entries.map(|it| {
+            Node::op(Op::CompositeConstruct, column, it.map(|it| Node::float(Type::FLOAT, it)))
+        });
+        let matrix = Node::op(Op::CompositeConstruct, Shape::Matrix(column, 2), columns);
+        let value = Node::value(Kind::Glsl(GlslStd450Op::Determinant), Type::FLOAT, [matrix]);
+        results(FOUR_LANES, vec![record(Node::op(Op::ConvertFToU, Type::UINT, [value]))])
+            .map(|words| words[0])
+    };
+    assert_eq!(determinant([[4.0, 2.0], [3.0, 5.0]]), Ok(Some(14)));
+    assert_eq!(determinant([[4.1, 2.0], [3.0, 5.1]]), Ok(None));
 }
 
 #[test]
@@ -132,6 +189,13 @@ fn programs_use_every_feature_and_leave_little_open() {
         Op::GroupNonUniformBallot,
         Op::ControlBarrier,
         Op::AtomicIAdd,
+        Op::MatrixTimesMatrix,
+        Op::CopyLogical,
+        Op::CompositeInsert,
+        Op::PtrAccessChain,
+        Op::ConvertUToPtr,
+        Op::ImageWrite,
+        Op::ImageTexelPointer,
     ];
     assert_eq!(Vec::from_iter(features.iter().filter(|op| !ops.contains(op))), [&Op::Nop; 0]);
 }

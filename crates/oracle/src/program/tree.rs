@@ -2,8 +2,11 @@
 
 use spirv::{BuiltIn, GlslStd450Op, LoopControl, Op};
 
+use super::place::{Contents, Home, Place};
+use super::shape::{Pointer, Shape};
+use super::stage::Stage;
 use crate::assembler::Type;
-use crate::triangle::Triangle;
+use crate::image::Image;
 
 /// A generated shader, with how it is launched.
 #[derive(Clone, Debug)]
@@ -12,57 +15,24 @@ pub struct Program {
     /// Whether floats keep denormals and specials, and round after each operation.
     pub(super) is_strict: bool,
     pub(super) places: Vec<Place>,
+    /// Each stands for an array of descriptors.
+    pub(super) images: Vec<Image>,
     /// The first is the entry point. Each calls only later ones.
     pub(super) functions: Vec<Function>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stage {
-    Compute { size: [u32; 2], groups: u32 },
-    Fragment(Triangle),
-}
-
 #[derive(Clone, Debug)]
 pub(super) struct Function {
-    pub(super) result: Option<Type>,
-    pub(super) parameters: Vec<Type>,
+    pub(super) result: Option<Shape>,
+    pub(super) parameters: Vec<Shape>,
     pub(super) body: Node,
-}
-
-/// A variable, or a member of a block. It is an array if it has several elements.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Place {
-    pub(super) home: Home,
-    pub(super) ty: Type,
-    pub(super) elements: u32,
-    /// Decides what it holds at first.
-    pub(super) seed: u64,
-    /// Whether it is a local variable that holds nothing at first.
-    pub(super) starts_open: bool,
-}
-
-/// Where a place lies. Some homes have one copy of it for each *owner*.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Home {
-    /// In the function with this index.
-    Local(usize),
-    Private,
-    Output,
-    /// In a storage buffer, with a copy for each invocation.
-    Record,
-    /// With a copy for each invocation of the workgroup.
-    Workgroup,
-    /// In an array of storage buffers that are only read, with a copy in each.
-    Table,
-    Uniform,
-    PushConstants,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Node {
     pub(super) kind: Kind,
     /// Statements and fixed operands have none.
-    pub(super) ty: Option<Type>,
+    pub(super) ty: Option<Shape>,
     pub(super) children: Vec<Node>,
 }
 
@@ -88,22 +58,32 @@ pub(super) enum Kind {
     /// An instruction, with its operands.
     Op(Op),
     Glsl(GlslStd450Op),
-    /// One of the two results of an instruction, with its operands.
-    Half(Op, u32),
-    /// A load, a store or an atomic on the place with this index: owner, element, other operands.
-    Access(Op, usize),
+    /// A load, a store, a copy or an atomic: pointer, other operands.
+    Access(Op),
+    /// A pointer to the place with this index: its owner, if it has any, modulo their number.
+    Place(usize),
+    /// A pointer into a composite: pointer, index.
+    Part,
+    /// A pointer into the image with this index: descriptor, coordinates.
+    Texel(usize),
+    /// The length of the runtime array of which the place with this index is part.
+    Length(usize),
     /// These bits in each component.
     Constant(u64),
+    /// A constant, or an undefined value, of any shape.
+    Filled(Contents),
     /// The counter of the loop that is this many further out, or zero.
     Counter(usize),
     Parameter(usize),
     BuiltIn(BuiltIn),
-    /// The fragment input at this location. The first is smooth, and the second flat.
+    /// The input at this location. In a fragment, the first is smooth and the second flat.
     Attribute(u32),
     /// The invocation's number, among all or within its workgroup.
     Own,
-    /// One of the textures: its index.
+    /// One of the textures: descriptor.
     Texture,
+    /// The image with this index: descriptor.
+    Image(usize),
     Literal(u32),
     /// A constant that must stay as it is.
     Fixed(Type, u64),
@@ -147,15 +127,15 @@ pub(super) enum Exit {
 }
 
 impl Node {
-    pub(super) fn value(kind: Kind, ty: Type, children: impl Into<Vec<Self>>) -> Self {
-        Self { kind, ty: Some(ty), children: children.into() }
+    pub(super) fn value(kind: Kind, ty: impl Into<Shape>, children: impl Into<Vec<Self>>) -> Self {
+        Self { kind, ty: Some(ty.into()), children: children.into() }
     }
 
     pub(super) fn statement(kind: Kind, children: impl Into<Vec<Self>>) -> Self {
         Self { kind, ty: None, children: children.into() }
     }
 
-    pub(super) fn op(op: Op, ty: Type, children: impl Into<Vec<Self>>) -> Self {
+    pub(super) fn op(op: Op, ty: impl Into<Shape>, children: impl Into<Vec<Self>>) -> Self {
         Self::value(Kind::Op(op), ty, children)
     }
 
@@ -183,25 +163,77 @@ impl Node {
         Self::value(Kind::Own, Type::UINT, [])
     }
 
+    pub(super) fn block(statements: impl IntoIterator<Item = Self>) -> Self {
+        Self::statement(Kind::Block, Vec::from_iter(statements))
+    }
+
+    pub(super) fn shape(&self) -> &Shape {
+        self.ty.as_ref().expect("an operand has a type")
+    }
+
+    /// Its type, which is that of a scalar or a vector.
+    pub(super) fn plain(&self) -> Type {
+        match *self.shape() {
+            Shape::Plain(ty) => ty,
+            ref other => unreachable!("{other} is no scalar or vector"),
+        }
+    }
+
+    /// Its type, which is that of a pointer.
+    pub(super) fn pointer(&self) -> &Pointer {
+        match self.shape() {
+            Shape::Pointer(pointer) => pointer,
+            other => unreachable!("{other} is no pointer"),
+        }
+    }
+
+    /// An access through this pointer.
+    pub(super) fn access(self, op: Op, operands: impl IntoIterator<Item = Self>) -> Self {
+        let has_result = !matches!(op, Op::Store | Op::AtomicStore | Op::CopyMemory);
+        let ty = has_result.then(|| self.pointer().pointee.clone());
+        Self { kind: Kind::Access(op), ty, children: [self].into_iter().chain(operands).collect() }
+    }
+
+    pub(super) fn load(self) -> Self {
+        self.access(Op::Load, [])
+    }
+
+    pub(super) fn store(self, value: Self) -> Self {
+        self.access(Op::Store, [value])
+    }
+
+    /// A pointer to an element, a column or a component of what this points at.
+    pub(super) fn element(self, index: Self) -> Self {
+        Self::value(Kind::Part, self.pointer().part(0), [self, index])
+    }
+
+    pub(super) fn member(self, index: u32) -> Self {
+        Self::value(Kind::Part, self.pointer().part(index), [self, Self::fixed(index)])
+    }
+
     /// The operation `op` on this and a constant.
     pub(super) fn with(self, op: Op, bits: u64) -> Self {
-        let ty = self.ty.expect("an operand has a type");
+        let ty = self.plain();
         Self::op(op, ty, [self, Self::constant(ty, bits)])
     }
 
     pub(super) fn component(self, index: u32) -> Self {
-        let ty = self.ty.expect("a vector has a type").times(1);
-        Self::op(Op::CompositeExtract, ty, [self, Self::literal(index)])
+        Self::op(Op::CompositeExtract, self.shape().part(index), [self, Self::literal(index)])
     }
 
     /// Whether it is neither a statement nor an expression.
     pub(super) fn is_fixed(&self) -> bool {
-        matches!(self.kind, Kind::Texture | Kind::Literal(_) | Kind::Fixed(..))
+        matches!(self.kind, Kind::Texture | Kind::Image(_) | Kind::Literal(_) | Kind::Fixed(..))
     }
 
-    /// The simplest node of its type.
-    pub(super) fn trivial(&self) -> Self {
-        self.ty.map_or(Self::statement(Kind::Block, []), |ty| Self::constant(ty, 0))
+    /// The simplest node of its type. No pointer is valid everywhere.
+    pub(super) fn trivial(&self) -> Option<Self> {
+        match &self.ty {
+            None => Some(Self::block([])),
+            Some(Shape::Plain(ty)) => Some(Self::constant(*ty, 0)),
+            Some(Shape::Pointer(_)) => None,
+            Some(shape) => Some(Self::value(Kind::Filled(Contents::Zero), shape, [])),
+        }
     }
 
     /// It and all below it, parents first.
@@ -234,7 +266,9 @@ impl Program {
         if let Some(node) = self.node_mut(number) {
             let operand =
                 node.children.iter().find(|child| child.ty.is_some() && child.ty == node.ty);
-            *node = operand.cloned().unwrap_or_else(|| node.trivial());
+            if let Some(simpler) = operand.cloned().or_else(|| node.trivial()) {
+                *node = simpler;
+            }
         }
     }
 
@@ -251,11 +285,12 @@ impl Program {
         called
     }
 
-    /// The indices of the places that some node names.
+    /// The indices of the outputs, and of the places that some node names.
     pub(super) fn used_places(&self) -> Vec<usize> {
-        let mut used = vec![false; self.places.len()];
+        let is_output = |place: &Place| matches!(place.home, Home::Output(_));
+        let mut used = Vec::from_iter(self.places.iter().map(is_output));
         for node in self.nodes() {
-            if let Kind::Access(_, place) = node.kind {
+            if let Kind::Place(place) | Kind::Length(place) = node.kind {
                 used[place] = true;
             }
         }

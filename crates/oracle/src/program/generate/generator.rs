@@ -2,10 +2,15 @@
 
 use fastrand::Rng;
 
-use super::data;
-use super::tree::{Function, Home, Kind, Node, Place, Stage};
+use super::palette::Palette;
 use crate::assembler::Type;
-use crate::scalar::Number;
+use crate::image::Image;
+use crate::program::data::{self, pick};
+use crate::program::place::{Contents, Home, Place};
+use crate::program::shape::Shape;
+use crate::program::stage::Stage;
+use crate::program::tree::{Function, Node};
+use crate::triangle::{FRAME, Triangle};
 
 /// Among which lanes a value, or the flow of control, is meant to be the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,11 +22,17 @@ pub(super) enum Spread {
 
 /// What an expression is to be.
 #[derive(Clone, Copy)]
-pub(super) struct Goal {
-    pub(super) ty: Type,
+pub(super) struct Goal<T = Type> {
+    pub(super) ty: T,
     pub(super) spread: Spread,
     /// That of its operands.
     pub(super) depth: u32,
+}
+
+impl<T> Goal<T> {
+    pub(super) fn of<U>(self, ty: U) -> Goal<U> {
+        Goal { ty, spread: self.spread, depth: self.depth }
+    }
 }
 
 /// How often a program uses each feature. Each program leaves many out, so that the rest meet.
@@ -40,6 +51,41 @@ pub(super) struct Weights {
     pub(super) sharing: u32,
     pub(super) inexact: u32,
     pub(super) uniformity: u32,
+    pub(super) aggregates: u32,
+    pub(super) matrices: u32,
+    pub(super) pointers: u32,
+    pub(super) addresses: u32,
+    pub(super) images: u32,
+    pub(super) wrapping: u32,
+}
+
+impl Weights {
+    fn new(random: &mut Rng, stage: Stage) -> Self {
+        let in_fragments = u32::from(matches!(stage, Stage::Fragment(_)));
+        let in_workgroups = u32::from(matches!(stage, Stage::Compute { .. }));
+        let mut weight = || pick(random, &[0, 0, 1, 2, 4]);
+        Self {
+            loops: weight() + weight(),
+            switches: weight(),
+            exits: 1 + weight(),
+            returns: weight() / 2,
+            discards: in_fragments * weight().div_ceil(2),
+            demotes: in_fragments * weight().div_ceil(2),
+            derivatives: in_fragments * (weight() + weight()),
+            samples: weight(),
+            subgroups: weight(),
+            atomics: weight(),
+            sharing: in_workgroups * weight(),
+            inexact: weight() / 4,
+            uniformity: 1 + 2 * weight(),
+            aggregates: weight() & !1,
+            matrices: weight() & !1,
+            pointers: weight() & !1,
+            addresses: weight() / 2,
+            images: weight() & !1,
+            wrapping: weight(),
+        }
+    }
 }
 
 pub(super) struct Generator {
@@ -47,12 +93,13 @@ pub(super) struct Generator {
     pub(super) stage: Stage,
     pub(super) is_strict: bool,
     pub(super) weights: Weights,
-    /// The scalar types in use, the more common ones several times.
-    pub(super) numbers: Vec<Number>,
-    pub(super) most_components: u32,
+    pub(super) palette: Palette,
     pub(super) places: Vec<(Place, Spread)>,
     /// The places that belong to one statement, in order.
     pub(super) reserved: Vec<usize>,
+    pub(super) images: Vec<Image>,
+    /// How many of the images all statements may choose.
+    pub(super) common_images: usize,
     /// Bodies are written from the last to the first.
     pub(super) functions: Vec<Function>,
     pub(super) scope: Scope,
@@ -96,9 +143,42 @@ impl Scope {
     }
 }
 
+fn stage(random: &mut Rng) -> Stage {
+    if random.u32(..10) == 0 {
+        return Stage::Vertex;
+    }
+    if random.bool() {
+        let sizes = [[4, 1], [7, 1], [4, 3], [16, 1], [20, 1], [32, 1], [8, 5], [64, 1], [36, 2]];
+        let size = pick(random, &sizes);
+        return Stage::Compute {
+            size,
+            groups: if size[0] * size[1] <= 16 { random.u32(1..=2) } else { 1 },
+        };
+    }
+    let legs = pick(random, &[[4, 2], [8, 2], [2, 8], [8, 4], [8, 4], [4, 8], [16, 4]]);
+    Stage::Fragment(Triangle { origin: legs.map(|leg| random.u32(..=FRAME - leg)), legs })
+}
+
 impl Generator {
+    pub(super) fn new(mut random: Rng) -> Self {
+        let stage = stage(&mut random);
+        Self {
+            stage,
+            is_strict: random.u32(..4) == 0,
+            weights: Weights::new(&mut random, stage),
+            palette: Palette::new(&mut random),
+            random,
+            places: Vec::new(),
+            reserved: Vec::new(),
+            images: Vec::new(),
+            common_images: 0,
+            functions: Vec::new(),
+            scope: Scope::new(0, 0),
+        }
+    }
+
     pub(super) fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
-        data::pick(&mut self.random, choices)
+        pick(&mut self.random, choices)
     }
 
     pub(super) fn weighted<T: Copy>(&mut self, choices: &[(u32, T)]) -> T {
@@ -110,6 +190,11 @@ impl Generator {
 
     pub(super) fn one_in(&mut self, count: u32) -> bool {
         self.random.u32(..count) == 0
+    }
+
+    /// True in `weight` cases of `count`.
+    pub(super) fn by_weight(&mut self, weight: u32, count: u32) -> bool {
+        self.random.u32(..count) < weight
     }
 
     pub(super) fn is_fragment(&self) -> bool {
@@ -125,19 +210,6 @@ impl Generator {
         ])
     }
 
-    /// A type that buffers can hold.
-    pub(super) fn numeric_type(&mut self) -> Type {
-        let number = data::pick(&mut self.random, &self.numbers);
-        Type {
-            number,
-            count: if self.one_in(2) { 1 } else { self.random.u32(1..=self.most_components) },
-        }
-    }
-
-    pub(super) fn any_type(&mut self) -> Type {
-        if self.one_in(6) { Type::BOOL } else { self.numeric_type() }
-    }
-
     pub(super) fn constant(&mut self, ty: Type) -> Node {
         Node::constant(ty, data::bits(&mut self.random, ty.number, self.is_strict))
     }
@@ -145,15 +217,19 @@ impl Generator {
     pub(super) fn add_place(
         &mut self,
         home: Home,
-        ty: Type,
-        elements: u32,
+        shape: impl Into<Shape>,
         spread: Spread,
     ) -> usize {
-        self.places.push((
-            Place { home, ty, elements, seed: self.random.u64(..), starts_open: false },
-            spread,
-        ));
+        let (layout, contents) = (self.layout(home), Contents::Seeded(self.random.u64(..)));
+        self.places.push((Place { home, shape: shape.into(), layout, contents }, spread));
         self.places.len() - 1
+    }
+
+    /// A new place that no other statement will choose.
+    pub(super) fn reserve_place(&mut self, home: Home, shape: impl Into<Shape>) -> usize {
+        let place = self.add_place(home, shape, Spread::Lane);
+        self.reserved.push(place);
+        place
     }
 
     /// One of the places in reach that `is_wanted`.
@@ -168,19 +244,5 @@ impl Generator {
         let fitting =
             places.filter(|(_, (place, spread))| in_reach(place.home) && is_wanted(place, *spread));
         self.random.choice(fitting.map(|(index, _)| index).collect::<Vec<_>>())
-    }
-
-    /// An access to the first element of the invocation's own copy of a place.
-    pub(super) fn own_access(
-        op: spirv::Op,
-        place: usize,
-        ty: Option<Type>,
-        operands: Vec<Node>,
-    ) -> Node {
-        Node {
-            kind: Kind::Access(op, place),
-            ty,
-            children: [vec![Node::own(), Node::uint(0)], operands].concat(),
-        }
     }
 }

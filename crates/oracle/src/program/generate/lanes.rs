@@ -5,8 +5,9 @@ use spirv::{BuiltIn, GroupOperation, ImageOperands, Scope};
 
 use super::generator::{Generator, Goal, Spread};
 use super::idiom::{built_in, convert};
-use super::tree::{Kind, Node};
 use crate::assembler::Type;
+use crate::program::stage::Stage;
+use crate::program::tree::{Kind, Node};
 use crate::scalar::Number;
 
 const BALLOT: Type = Type::UINT.times(4);
@@ -99,6 +100,12 @@ impl Generator {
                 let op = self.pick(&[GroupNonUniformBallotFindLSB, GroupNonUniformBallotFindMSB]);
                 subgroup(op, ty, [ballot(Node::constant(Type::BOOL, 1))])
             }
+            (3, Type::UINT) if varies => self.subgroup_input(),
+            (4, Type::BOOL) if varies && self.one_in(2) => subgroup(
+                GroupNonUniformInverseBallot,
+                ty,
+                [ballot(value).with(BitwiseXor, self.random.u64(..))],
+            ),
             (4, _) => subgroup(GroupNonUniformBroadcastFirst, ty, [value]),
             (5 | 6, _) if varies => self.shuffle(ty, value),
             _ => {
@@ -108,9 +115,13 @@ impl Generator {
                         GroupNonUniformLogicalOr,
                         GroupNonUniformLogicalXor,
                     ]),
-                    Number::Float(_) => {
-                        self.pick(&[GroupNonUniformFAdd, GroupNonUniformFMin, GroupNonUniformFMax])
-                    }
+                    Number::Float(_) => self.pick(&[
+                        GroupNonUniformFAdd,
+                        GroupNonUniformFAdd,
+                        GroupNonUniformFMul,
+                        GroupNonUniformFMin,
+                        GroupNonUniformFMax,
+                    ]),
                     Number::Int(_) => self.pick(&[
                         GroupNonUniformIAdd,
                         GroupNonUniformIAdd,
@@ -136,6 +147,21 @@ impl Generator {
         }
     }
 
+    fn subgroup_input(&mut self) -> Node {
+        use BuiltIn::*;
+        if matches!(self.stage, Stage::Compute { .. }) && self.one_in(3) {
+            return built_in(self.pick(&[SubgroupId, NumSubgroups]), Type::UINT);
+        }
+        let mask = self.pick(&[
+            SubgroupEqMask,
+            SubgroupGeMask,
+            SubgroupGtMask,
+            SubgroupLeMask,
+            SubgroupLtMask,
+        ]);
+        built_in(mask, BALLOT).component(self.random.u32(..2))
+    }
+
     /// Reads another lane if that one runs, and otherwise gives a constant.
     fn shuffle(&mut self, ty: Type, value: Node) -> Node {
         let own = built_in(BuiltIn::SubgroupLocalInvocationId, Type::UINT);
@@ -145,14 +171,20 @@ impl Generator {
             (GroupNonUniformShuffleXor, Some(BitwiseXor)),
             (GroupNonUniformShuffleUp, Some(ISub)),
             (GroupNonUniformShuffleDown, Some(IAdd)),
+            (GroupNonUniformBroadcast, None),
+            (GroupNonUniformRotateKHR, Some(IAdd)),
         ]);
-        let spread = self.spread();
+        let is_uniform = matches!(op, GroupNonUniformBroadcast | GroupNonUniformRotateKHR);
+        let spread = if is_uniform { Spread::Uniform } else { self.spread() };
         let operand = match self.one_in(2) {
             true => Node::uint(self.pick(&[1, 2, 3, 4, 7, 8, 16, 31, 32])),
             false => Node::op(BitwiseAnd, Type::UINT, [self.source(spread), last.clone()]),
         };
-        let lane = arithmetic
+        let mut lane = arithmetic
             .map_or(operand.clone(), |it| Node::op(it, Type::UINT, [own, operand.clone()]));
+        if op == GroupNonUniformRotateKHR {
+            lane = Node::op(BitwiseAnd, Type::UINT, [lane, last.clone()]);
+        }
         let active = subgroup(GroupNonUniformBallot, BALLOT, [Node::constant(Type::BOOL, 1)]);
         let runs = subgroup(GroupNonUniformBallotBitExtract, Type::BOOL, [active, lane.clone()]);
         let is_there = Node::op(

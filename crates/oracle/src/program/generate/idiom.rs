@@ -4,11 +4,12 @@ use spirv::BuiltIn;
 use spirv::GlslStd450Op::{self, FClamp};
 use spirv::Op::*;
 
-use super::tree::{Kind, Node};
 use crate::assembler::Type;
+use crate::program::shape::Shape;
+use crate::program::tree::{Kind, Node};
 use crate::scalar::Number;
 
-pub(super) fn glsl(op: GlslStd450Op, ty: Type, operands: impl Into<Vec<Node>>) -> Node {
+pub(super) fn glsl(op: GlslStd450Op, ty: impl Into<Shape>, operands: impl Into<Vec<Node>>) -> Node {
     Node::value(Kind::Glsl(op), ty, operands)
 }
 
@@ -25,9 +26,14 @@ pub(super) fn vector(ty: Type, mut components: Vec<Node>) -> Node {
     }
 }
 
-/// Makes a scalar of any type from one of any other, whatever it holds.
+pub(super) fn clamp(value: Node, low: f64, high: f64) -> Node {
+    let ty = value.plain();
+    glsl(FClamp, ty, [value, Node::float(ty, low), Node::float(ty, high)])
+}
+
+/// Makes numbers of any type from as many of any other, whatever they hold.
 pub(super) fn convert(value: Node, to: Type) -> Node {
-    let from = value.ty.expect("an operand has a type");
+    let from = value.plain();
     match (from.number, to.number) {
         (from, to) if from == to => value,
         (Number::Bool, Number::Float(_)) => {
@@ -46,11 +52,9 @@ pub(super) fn convert(value: Node, to: Type) -> Node {
         (Number::Int(_), Number::Float(_)) => {
             Node::op(ConvertUToF, to, [value.with(BitwiseAnd, 15)])
         }
-        (Number::Float(_), Number::Int(_)) => Node::op(
-            ConvertFToS,
-            to,
-            [glsl(FClamp, from, [value, Node::float(from, -100.0), Node::float(from, 100.0)])],
-        ),
+        (Number::Float(_), Number::Int(_)) => {
+            Node::op(ConvertFToS, to, [clamp(value, -100.0, 100.0)])
+        }
         (Number::Float(_), Number::Float(_)) => Node::op(FConvert, to, [value]),
     }
 }

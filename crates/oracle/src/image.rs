@@ -1,0 +1,120 @@
+//! The forms and formats of images whose texels are read and written one by one.
+
+use spirv::{Dim, ImageFormat};
+
+use crate::scalar::Number;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Image {
+    pub(crate) form: Form,
+    pub(crate) format: Format,
+    /// Along each coordinate, so layers and faces count as the last axis.
+    pub(crate) extent: [u32; 3],
+    pub(crate) is_storage: bool,
+}
+
+impl Image {
+    /// How many channels all its texels have.
+    pub(crate) fn channels(self) -> usize {
+        self.extent.iter().product::<u32>() as usize * self.format.channels
+    }
+}
+
+/// An image's dimensions. The plurals are arrays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Form {
+    Buffer,
+    Line,
+    Lines,
+    Plane,
+    Planes,
+    Volume,
+    Cube,
+}
+
+impl Form {
+    pub(crate) const ALL: [Self; 7] = [
+        Self::Buffer,
+        Self::Line,
+        Self::Lines,
+        Self::Plane,
+        Self::Planes,
+        Self::Volume,
+        Self::Cube,
+    ];
+
+    /// The operands `Dim` and `Arrayed` of its type.
+    pub(crate) fn operands(self) -> [u32; 2] {
+        let dim = match self {
+            Self::Buffer => Dim::DimBuffer,
+            Self::Line | Self::Lines => Dim::Dim1D,
+            Self::Plane | Self::Planes => Dim::Dim2D,
+            Self::Volume => Dim::Dim3D,
+            Self::Cube => Dim::DimCube,
+        };
+        [dim as u32, matches!(self, Self::Lines | Self::Planes).into()]
+    }
+
+    /// How many integers name a texel.
+    pub(crate) fn axes(self) -> usize {
+        match self {
+            Self::Buffer | Self::Line => 1,
+            Self::Lines | Self::Plane => 2,
+            Self::Planes | Self::Volume | Self::Cube => 3,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Format {
+    pub(crate) name: ImageFormat,
+    pub(crate) channels: usize,
+    pub(crate) encoding: Encoding,
+}
+
+/// How a channel is stored, and in how many bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Encoding {
+    Unsigned(u32),
+    Float(u32),
+    Normalized(u32),
+}
+
+impl Format {
+    pub(crate) const RGBA8: Self = Self::new(ImageFormat::Rgba8, 4, Encoding::Normalized(8));
+    pub(crate) const RGBA32F: Self = Self::new(ImageFormat::Rgba32f, 4, Encoding::Float(32));
+
+    pub(crate) const ALL: [Self; 11] = [
+        Self::new(ImageFormat::R32ui, 1, Encoding::Unsigned(32)),
+        Self::new(ImageFormat::R64ui, 1, Encoding::Unsigned(64)),
+        Self::new(ImageFormat::R32f, 1, Encoding::Float(32)),
+        Self::new(ImageFormat::R8ui, 1, Encoding::Unsigned(8)),
+        Self::new(ImageFormat::Rg16ui, 2, Encoding::Unsigned(16)),
+        Self::new(ImageFormat::Rg32f, 2, Encoding::Float(32)),
+        Self::new(ImageFormat::Rgba8ui, 4, Encoding::Unsigned(8)),
+        Self::new(ImageFormat::Rgba32ui, 4, Encoding::Unsigned(32)),
+        Self::new(ImageFormat::Rgba16f, 4, Encoding::Float(16)),
+        Self::RGBA32F,
+        Self::RGBA8,
+    ];
+
+    const fn new(name: ImageFormat, channels: usize, encoding: Encoding) -> Self {
+        Self { name, channels, encoding }
+    }
+
+    /// The type of a channel in memory.
+    pub(crate) fn stored(self) -> Number {
+        match self.encoding {
+            Encoding::Unsigned(width) | Encoding::Normalized(width) => Number::Int(width),
+            Encoding::Float(width) => Number::Float(width),
+        }
+    }
+
+    /// The type of a channel in a shader.
+    pub(crate) fn sampled(self) -> Number {
+        match self.encoding {
+            Encoding::Unsigned(width) => Number::Int(width.max(32)),
+            Encoding::Float(_) | Encoding::Normalized(_) => Number::Float(32),
+        }
+    }
+}

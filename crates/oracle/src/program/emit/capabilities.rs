@@ -1,0 +1,46 @@
+//! What a module must declare to use an instruction.
+
+use spirv::{Capability, Op};
+
+use crate::assembler::Assembler;
+
+pub(super) fn enable(module: &mut Assembler, op: Op) {
+    capabilities(op).iter().for_each(|&capability| module.require(capability));
+    if op == Op::TerminateInvocation {
+        module.extend("SPV_KHR_terminate_invocation");
+    }
+}
+
+fn capabilities(op: Op) -> &'static [Capability] {
+    use spirv::Capability as Needs;
+    use spirv::Op::*;
+    let is_among = |first: Op, last: Op| (first as u32..=last as u32).contains(&(op as u32));
+    match op {
+        DemoteToHelperInvocation | IsHelperInvocationEXT => &[Needs::DemoteToHelperInvocation],
+        FmaKHR => &[Needs::FMAKHR],
+        PtrEqual | PtrNotEqual | PtrDiff => &[Needs::VariablePointers],
+        GroupNonUniformElect => &[Needs::GroupNonUniform],
+        GroupNonUniformShuffle | GroupNonUniformShuffleXor => &[Needs::GroupNonUniformShuffle],
+        GroupNonUniformShuffleUp | GroupNonUniformShuffleDown => {
+            &[Needs::GroupNonUniformShuffleRelative]
+        }
+        GroupNonUniformRotateKHR => &[Needs::GroupNonUniform, Needs::GroupNonUniformRotateKHR],
+        GroupNonUniformQuadBroadcast | GroupNonUniformQuadSwap => &[Needs::GroupNonUniformQuad],
+        _ if is_among(DPdxFine, FwidthCoarse) => &[Needs::DerivativeControl],
+        _ if is_among(ImageQuerySizeLod, ImageQuerySamples) => &[Needs::ImageQuery],
+        _ if is_among(GroupNonUniformAll, GroupNonUniformAllEqual) => &[Needs::GroupNonUniformVote],
+        _ if is_among(GroupNonUniformBroadcast, GroupNonUniformBallotFindMSB) => {
+            &[Needs::GroupNonUniformBallot]
+        }
+        _ if is_among(GroupNonUniformIAdd, GroupNonUniformLogicalXor) => {
+            &[Needs::GroupNonUniformArithmetic, Needs::GroupNonUniformClustered]
+        }
+        _ if is_among(SDot, SUDotAccSat) => &[
+            Needs::DotProduct,
+            Needs::DotProductInputAll,
+            Needs::DotProductInput4x8Bit,
+            Needs::DotProductInput4x8BitPacked,
+        ],
+        _ => &[],
+    }
+}

@@ -1,0 +1,82 @@
+//! Writes atomics, in buffers, at addresses, in workgroup memory and in images.
+
+use spirv::Op::{self, *};
+use spirv::StorageClass::{PhysicalStorageBuffer, StorageBuffer, Workgroup};
+
+use super::generator::{Generator, Spread};
+use super::pointer::{Purpose, Quest};
+use crate::assembler::Type;
+use crate::program::place::Home;
+use crate::program::shape::Pointer;
+use crate::program::tree::Node;
+use crate::scalar::Number;
+
+const COMMUTING: [Op; 11] = [
+    AtomicIAdd,
+    AtomicISub,
+    AtomicIIncrement,
+    AtomicIDecrement,
+    AtomicUMin,
+    AtomicUMax,
+    AtomicSMin,
+    AtomicSMax,
+    AtomicAnd,
+    AtomicOr,
+    AtomicXor,
+];
+
+impl Generator {
+    pub(super) fn atomic_statement(&mut self) -> Node {
+        let ty = Type::UINT.of(self.number(|number| number.width() >= 32));
+        let in_image = ty.number != Number::Float(64) && self.by_weight(self.weights.images, 8);
+        if matches!(ty.number, Number::Int(_)) && self.one_in(2) {
+            return self.tally(ty, in_image);
+        }
+        let pointer = if in_image { self.own_texel(ty) } else { self.own_scalar(ty) };
+        let op = match (self.random.u32(..10), ty.number) {
+            (0, _) => AtomicLoad,
+            (1, _) => AtomicStore,
+            (2, _) => AtomicExchange,
+            (_, Number::Float(_)) => self.pick(&[AtomicFAddEXT, AtomicFMinEXT, AtomicFMaxEXT]),
+            (3 | 4, _) => AtomicCompareExchange,
+            _ => self.pick(&COMMUTING),
+        };
+        let atomic = self.atomic(op, pointer, ty);
+        if op == AtomicStore { atomic } else { self.record(atomic) }
+    }
+
+    /// An atomic on what several invocations share. Their order does not show.
+    fn tally(&mut self, ty: Type, in_image: bool) -> Node {
+        let (op, spread) = (self.pick(&COMMUTING), self.spread());
+        let owner = self.varied(spread).with(BitwiseAnd, 3);
+        let pointer = if in_image {
+            self.reserved_texel(ty, owner)
+        } else {
+            let home = self.buffer();
+            let place = self.reserve_place(home, ty);
+            Node { children: vec![owner], ..self.own(place) }
+        };
+        Node::block([self.atomic(op, pointer, ty)])
+    }
+
+    fn own_scalar(&mut self, ty: Type) -> Node {
+        let is_wanted = |it: &Pointer| {
+            matches!(it.class, StorageBuffer | PhysicalStorageBuffer | Workgroup)
+                && it.pointee == ty.into()
+        };
+        self.find(Quest::new(Purpose::Write, Spread::Lane, &is_wanted)).unwrap_or_else(|| {
+            let place = self.add_place(Home::Record, ty, Spread::Lane);
+            self.own(place)
+        })
+    }
+
+    fn atomic(&mut self, op: Op, pointer: Node, ty: Type) -> Node {
+        let spread = self.spread();
+        let has_operand = !matches!(op, AtomicLoad | AtomicIIncrement | AtomicIDecrement);
+        let value = has_operand.then(|| self.expression(ty, spread, 1));
+        // It matches about half of the time.
+        let comparator = (op == AtomicCompareExchange)
+            .then(|| pointer.clone().access(AtomicLoad, []).with(BitwiseAnd, !1));
+        pointer.access(op, value.into_iter().chain(comparator))
+    }
+}

@@ -1,0 +1,221 @@
+//! Chooses statements, and writes those that move values about.
+
+use spirv::{Op, StorageClass};
+
+use super::generator::{Generator, Goal, Spread};
+use super::idiom::convert;
+use super::palette::is_handy;
+use super::pointer::{Purpose, Quest};
+use crate::assembler::Type;
+use crate::program::place::{Home, Place};
+use crate::program::shape::{Pointer, Shape};
+use crate::program::tree::{Kind, Node};
+use crate::scalar::Number;
+
+const MOST_NESTED_LOOPS: usize = 3;
+
+pub(super) type Writer = fn(&mut Generator) -> Node;
+
+fn holds_value(pointer: &Pointer) -> bool {
+    is_handy(&pointer.pointee)
+}
+
+impl Generator {
+    pub(super) fn statement(&mut self) -> Node {
+        self.scope.budget = self.scope.budget.saturating_sub(1);
+        let (weights, scope) = (self.weights, &self.scope);
+        let may_nest = u32::from(scope.budget > 0);
+        let may_leave = u32::from(!scope.is_continuing);
+        let may_loop = u32::from(scope.loops + scope.function.min(1) * 2 < MOST_NESTED_LOOPS);
+        let may_exit = may_leave * u32::from(scope.loops > 0 || scope.is_in_switch);
+        let may_call = may_leave * u32::from(scope.function + 1 < self.functions.len());
+        let may_share = u32::from(scope.flow() == Spread::Uniform);
+        let may_derive = u32::from(scope.flow() <= Spread::Quad);
+        let choices: [(u32, Writer); 17] = [
+            (10, Self::assignment),
+            (3, Self::observation),
+            (1 + weights.aggregates / 2, Self::copy),
+            (weights.images, Self::image_write),
+            (5 * may_nest, Self::branch),
+            (weights.loops * may_nest * may_leave * may_loop, Self::repetition),
+            (weights.switches * may_nest * may_leave, Self::switch),
+            (2 * weights.exits * may_exit, Self::exit),
+            (weights.returns * may_leave, |this| this.rarely(Self::return_statement, true)),
+            (weights.discards * may_leave, |this| {
+                this.rarely(
+                    |this| {
+                        Node::statement(
+                            Kind::Op(this.pick(&[Op::Kill, Op::TerminateInvocation])),
+                            [],
+                        )
+                    },
+                    true,
+                )
+            }),
+            (weights.demotes, |this| {
+                this.rarely(|_| Node::statement(Kind::Op(Op::DemoteToHelperInvocation), []), false)
+            }),
+            (weights.derivatives * may_derive, Self::slope),
+            (1, Self::rotation),
+            (1, Self::selections),
+            (weights.atomics, Self::atomic_statement),
+            (2 * weights.sharing * may_share, Self::exchange),
+            (2 * may_call, |this| {
+                let callee = this.random.usize(this.scope.function + 1..this.functions.len());
+                Node::block([this.call(callee, 1)])
+            }),
+        ];
+        self.weighted(&choices)(self)
+    }
+
+    /// Stores a value where nothing overwrites it. Of one that holds booleans, it stores a part.
+    pub(super) fn record(&mut self, mut value: Node) -> Node {
+        if !matches!(value.shape(), Shape::Plain(_)) && !value.shape().is_numeric() {
+            value = self.extract(value, &|part| matches!(part, Shape::Plain(_)));
+        }
+        if *value.shape() == Shape::BOOL {
+            value = Node::op(Op::Select, Type::UINT, [value, Node::uint(1), Node::uint(2)]);
+        }
+        let home = self.buffer();
+        let place = self.reserve_place(home, value.shape());
+        self.own(place).store(value)
+    }
+
+    /// One of the homes whose contents are compared in the end.
+    pub(super) fn buffer(&mut self) -> Home {
+        if self.by_weight(self.weights.addresses, 4) { Home::Heap } else { Home::Record }
+    }
+
+    pub(super) fn assignment(&mut self) -> Node {
+        let (target, spread) = self.target();
+        let (ty, depth) = (target.pointer().clone(), self.random.u32(..=3));
+        let value = self.expression(&ty.pointee, spread, depth);
+        // What a variable held before should often still show.
+        let (Shape::Plain(plain), true) =
+            (&ty.pointee, ty.class != StorageClass::Output && self.one_in(2))
+        else {
+            return target.store(value);
+        };
+        let op = match plain.number {
+            Number::Bool => Op::LogicalNotEqual,
+            Number::Int(_) => self.pick(&[Op::IAdd, Op::BitwiseXor]),
+            Number::Float(_) => Op::FAdd,
+        };
+        let other = self.find(Quest::new(Purpose::Read, spread, &|it| *it == ty));
+        let old = other.filter(|_| self.one_in(3)).unwrap_or_else(|| target.clone());
+        target.store(Node::op(op, *plain, [old.load(), value]))
+    }
+
+    /// A pointer to store through, and how much what it points at may vary.
+    fn target(&mut self) -> (Node, Spread) {
+        let quest = |spread| Quest::new(Purpose::Write, spread, &holds_value);
+        let may_be_shared = self.one_in(3);
+        let (start, spread) = match self.indirect(quest(Spread::Lane)) {
+            Some(pointer) if self.one_in(3) => (pointer, Spread::Lane),
+            _ => {
+                let place = self.place(|it, _| {
+                    it.home.is_writable() && (may_be_shared || !it.home.is_shared())
+                });
+                let place = place.expect("every function has variables");
+                (self.own(place), self.places[place].1)
+            }
+        };
+        (self.descend(start, quest(spread)), spread)
+    }
+
+    /// Copies memory, as a whole where the types allow it.
+    fn copy(&mut self) -> Node {
+        let (target, spread) = self.target();
+        let ty = target.pointer().clone();
+        let Some(source) =
+            self.find(Quest::new(Purpose::Read, spread, &|it| it.pointee == ty.pointee))
+        else {
+            return self.assignment();
+        };
+        let from = source.pointer();
+        let is_alike =
+            from.layout == ty.layout || matches!(ty.pointee, Shape::Plain(_) | Shape::Matrix(..));
+        match is_alike && from.is_address() == ty.is_address() {
+            true => target.access(Op::CopyMemory, [source]),
+            false => target.store(source.load()),
+        }
+    }
+
+    fn observation(&mut self) -> Node {
+        let (shape, spread) = (self.any_shape(), self.spread());
+        let value = self.expression(shape, spread, 3);
+        self.record(value)
+    }
+
+    /// Records something that needs whole quads. Often a variable is set for it just after a store
+    /// that helper lanes may not make.
+    fn slope(&mut self) -> Node {
+        let goal = Goal { ty: Type::FLOAT, spread: Spread::Lane, depth: 1 };
+        if self.one_in(2) {
+            let value =
+                if self.one_in(2) { self.sample(goal) } else { self.derivative(goal.ty, 2) };
+            return self.record(value);
+        }
+        let shape = Shape::UINT.repeated(self.pick(&[1, 4, 70]));
+        let place = self.add_place(Home::Local(self.scope.function), shape, Spread::Lane);
+        let (store, value) = (self.observation(), self.varied(Spread::Lane));
+        let is_word = |it: &Pointer| it.pointee == Shape::UINT;
+        let word =
+            self.descend(self.own(place), Quest::new(Purpose::Write, Spread::Lane, &is_word));
+        let between = if self.one_in(2) { self.assignment() } else { self.branch() };
+        let slope = Node::op(
+            self.pick(&[Op::DPdxFine, Op::DPdyFine]),
+            goal.ty,
+            [convert(word.clone().load(), goal.ty)],
+        );
+        Node::block([store, word.store(value), between, self.record(slope)])
+    }
+
+    /// Passes values round among variables, which in a loop makes a cycle of copies.
+    fn rotation(&mut self) -> Node {
+        let is_value =
+            |place: &Place| matches!(place.home, Home::Local(_)) && is_handy(&place.shape);
+        let Some(first) = self.place(|place, _| is_value(place)) else { return self.assignment() };
+        let (Place { home, shape, contents, .. }, spread) = self.places[first].clone();
+        let spare = self.reserve_place(home, &shape);
+        self.places[spare].0.contents = contents;
+        let mut ring = vec![spare, first];
+        for _ in 0..self.random.u32(1..=2) {
+            ring.extend(
+                self.place(|it, held| it.home == home && it.shape == shape && held == spread),
+            );
+        }
+        let next = ring.iter().cycle().skip(1);
+        Node::block(
+            ring.iter().zip(next).map(|(&to, &from)| self.own(to).store(self.own(from).load())),
+        )
+    }
+
+    /// Records several choices by one condition, which so stays live among other code.
+    fn selections(&mut self) -> Node {
+        let spread = self.spread().min(self.spread());
+        let condition = self.condition(spread);
+        let choices = (0..self.random.u32(2..=3)).map(|_| {
+            let number = Number::Int(self.pick(&[8, 16, 32]));
+            let ty = Type { number, count: self.random.u32(1..=4) };
+            let [a, b] = [(); 2].map(|()| self.expression(ty, spread, 0));
+            self.record(Node::op(Op::Select, ty, [condition.clone(), a, b]))
+        });
+        Node::block(choices)
+    }
+
+    /// Reads another invocation's copy of a place, between barriers.
+    fn exchange(&mut self) -> Node {
+        let place = self.place(|place, _| place.home == Home::Workgroup);
+        let own = self.own(place.expect("a program that shares has workgroup memory"));
+        let target =
+            self.descend(own.clone(), Quest::new(Purpose::Write, Spread::Lane, &holds_value));
+        let value = self.expression(&target.pointer().pointee, Spread::Lane, 2);
+        let spread = self.spread();
+        let other = Node { children: vec![self.varied(spread)], ..own };
+        let load =
+            self.descend(other, Quest::new(Purpose::Read, Spread::Lane, &holds_value)).load();
+        let seen = Node::value(Kind::Fenced, load.shape().clone(), [load]);
+        Node::block([target.store(value), self.record(seen)])
+    }
+}

@@ -1,0 +1,40 @@
+//! How a program is launched.
+
+use super::place::{DESCRIPTORS, Home};
+use crate::case::VERTICES;
+use crate::triangle::Triangle;
+
+/// No stage has more invocations.
+pub(super) const MOST_INVOCATIONS: u32 = 96;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stage {
+    Compute { size: [u32; 2], groups: u32 },
+    Fragment(Triangle),
+    Vertex,
+}
+
+impl Stage {
+    /// The corner and the size of a box around a workgroup, the quads or the vertices.
+    pub(super) fn bounds(self) -> [[u32; 2]; 2] {
+        match self {
+            Self::Compute { size, .. } => [[0; 2], size],
+            Self::Fragment(it) => [
+                it.origin.map(|at| at & !1),
+                [0, 1].map(|axis| it.legs[axis] + it.origin[axis] % 2 * 2),
+            ],
+            Self::Vertex => [[0; 2], [VERTICES, 1]],
+        }
+    }
+
+    /// How many copies of a place a home has.
+    pub(super) fn owners(self, home: Home) -> u32 {
+        let [_, [width, height]] = self.bounds();
+        match (home, self) {
+            (Home::Record | Home::Heap, Self::Compute { groups, .. }) => width * height * groups,
+            _ if home.is_shared() => width * height,
+            _ if home.has_owners() => DESCRIPTORS,
+            _ => 1,
+        }
+    }
+}
