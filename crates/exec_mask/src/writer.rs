@@ -96,6 +96,8 @@ impl Writer<'_> {
     }
 
     pub(crate) fn terminate(&mut self, terminator: Pseudo, operands: &[Operand]) -> Block {
+        // Half of all blocks hold nothing else, and spare room would spread them over the cache.
+        self.insts().reserve_exact(1);
         self.push(terminator, &[], operands);
         self.block.take().expect("a block is open")
     }
