@@ -18,6 +18,8 @@ pub struct Options<'a> {
     pub scalar_stores: bool,
     /// A vertex shader runs in the VS stage wherever there is one, rather than as NGG.
     pub legacy_vertex: bool,
+    /// The most SGPRs that the shader may take, which leaves fewer for user data.
+    pub max_sgprs: Option<u32>,
     /// The driver's set layouts. A set that is not among them is laid out from the module.
     pub sets: &'a [SetLayout],
     /// The driver's vertex attributes. If there are none, they follow from the module.
@@ -36,6 +38,7 @@ impl Options<'_> {
             robust: false,
             scalar_stores: false,
             legacy_vertex: false,
+            max_sgprs: None,
             sets: &[],
             vertex_inputs: &[],
             color_formats: &[],

@@ -15,6 +15,10 @@ use crate::options::Options;
 
 /// What the count in `PGM_RSRC2` reaches without its extra bit, which moves between generations.
 const MAX_USER_SGPRS: u32 = 31;
+/// What every stage has on every chip, and so holds all that must be passed.
+const MIN_USER_SGPRS: u32 = 16;
+/// What a limit on SGPRs must leave besides: for the hardware's own values, vcc, moves and spills.
+const OTHER_SGPRS: u32 = 16;
 const ADDRESS_SGPRS: u32 = 2;
 /// The room that a default layout gives an unbounded array.
 const UNBOUNDED_COUNT: u32 = 1024;
@@ -50,7 +54,7 @@ pub(super) fn lay_out(
         interface.push_user_sgpr(content);
     }
     let has_push_constants = needs.indexes_push_constants || !needs.push_words.is_empty();
-    let limit = target.max_user_sgprs(declared.stage != hir::Stage::Compute).min(MAX_USER_SGPRS);
+    let limit = user_sgpr_limit(declared.stage, options);
     let addresses = sets.len() as u32 + u32::from(has_push_constants);
     if interface.user_sgpr_count() + ADDRESS_SGPRS * addresses > limit {
         interface.push_user_sgpr(UserData::DescriptorSetTable);
@@ -62,6 +66,12 @@ pub(super) fn lay_out(
     pass_push_constants(needs, limit, interface);
     align_addresses(interface);
     Ok(())
+}
+
+fn user_sgpr_limit(stage: hir::Stage, options: &Options) -> u32 {
+    let left = options.max_sgprs.unwrap_or(u32::MAX).saturating_sub(OTHER_SGPRS);
+    let allowed = left.clamp(MIN_USER_SGPRS, MAX_USER_SGPRS);
+    options.target.max_user_sgprs(stage != hir::Stage::Compute).min(allowed)
 }
 
 /// The user data that only some stages have, and whether the shader needs each.
