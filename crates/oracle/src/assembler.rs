@@ -7,7 +7,7 @@ use spirv::{
     StorageClass,
 };
 
-use crate::instruction::Id;
+use crate::instruction::{GLSL, Id, TRINARY, string};
 use crate::scalar::Number;
 
 const VERSION: u32 = 0x0001_0500;
@@ -39,6 +39,8 @@ pub(crate) struct Assembler {
     last_id: Id,
     capabilities: Vec<Capability>,
     extensions: BTreeSet<&'static str>,
+    /// The set `SPV_AMD_shader_trinary_minmax`, once it is used.
+    trinary: Option<Id>,
     modes: Vec<u32>,
     pub(crate) annotations: Vec<u32>,
     pub(crate) globals: Vec<u32>,
@@ -75,6 +77,12 @@ impl Assembler {
 
     pub(crate) fn extend(&mut self, extension: &'static str) {
         self.extensions.insert(extension);
+    }
+
+    pub(crate) fn trinary(&mut self) -> Id {
+        self.extend(TRINARY);
+        let set = self.trinary.unwrap_or_else(|| self.id());
+        *self.trinary.insert(set)
     }
 
     pub(crate) fn mode(&mut self, mode: ExecutionMode, operands: &[u32]) {
@@ -229,7 +237,9 @@ impl Assembler {
                 true => AddressingModel::PhysicalStorageBuffer64,
                 false => AddressingModel::Logical,
             };
-        append(&mut words, Op::ExtInstImport, &[&[Self::GLSL], &string("GLSL.std.450")]);
+        for (set, name) in [(Self::GLSL, GLSL)].into_iter().chain(self.trinary.zip(Some(TRINARY))) {
+            append(&mut words, Op::ExtInstImport, &[&[set], &string(name)]);
+        }
         append(&mut words, Op::MemoryModel, &[&[addressing as u32, MemoryModel::GLSL450 as u32]]);
         append(
             &mut words,
@@ -249,6 +259,10 @@ fn extension(capability: Capability) -> Option<&'static str> {
         AtomicFloat32MinMaxEXT | AtomicFloat64MinMaxEXT => "SPV_EXT_shader_atomic_float_min_max",
         Int64ImageEXT => "SPV_EXT_shader_image_int64",
         DotProduct => "SPV_KHR_integer_dot_product",
+        SubgroupBallotKHR => "SPV_KHR_shader_ballot",
+        SubgroupVoteKHR => "SPV_KHR_subgroup_vote",
+        QuadControlKHR => "SPV_KHR_quad_control",
+        ComputeDerivativeGroupLinearKHR => "SPV_KHR_compute_shader_derivatives",
         FMAKHR => "SPV_KHR_fma",
         GroupNonUniformRotateKHR => "SPV_KHR_subgroup_rotate",
         _ => return None,
@@ -259,10 +273,4 @@ fn append(section: &mut Vec<u32>, op: Op, operands: &[&[u32]]) {
     let length = 1 + operands.iter().map(|part| part.len() as u32).sum::<u32>();
     section.push(length << u16::BITS | op as u32);
     operands.iter().for_each(|part| section.extend(*part));
-}
-
-fn string(text: &str) -> Vec<u32> {
-    let mut bytes = text.as_bytes().to_vec();
-    bytes.resize((bytes.len() + 1).next_multiple_of(4), 0);
-    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
 }

@@ -49,10 +49,11 @@ pub(crate) enum Usage {
     PushConstants,
     /// A buffer without a descriptor. The uniform buffer in this slot holds its address.
     Addressed(Slot),
-    /// Texels of four floats, sampled at the nearest and repeated. Levels after the first are zero.
+    /// Floats, sampled at the nearest and repeated. Levels after the first are zero. A comparison
+    /// holds if the reference is less.
     Texture {
         slot: Slot,
-        extent: [u32; 3],
+        image: Image,
         levels: u32,
     },
     Image(Slot, Image),

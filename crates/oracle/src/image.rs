@@ -1,4 +1,4 @@
-//! The forms and formats of images whose texels are read and written one by one.
+//! The forms and formats of images.
 
 use spirv::{Dim, ImageFormat};
 
@@ -52,7 +52,16 @@ impl Form {
             Self::Volume => Dim::Dim3D,
             Self::Cube => Dim::DimCube,
         };
-        [dim as u32, matches!(self, Self::Lines | Self::Planes).into()]
+        [dim as u32, self.is_array().into()]
+    }
+
+    pub(crate) fn is_array(self) -> bool {
+        matches!(self, Self::Lines | Self::Planes)
+    }
+
+    /// How many coordinates a position within a layer has.
+    pub(crate) fn dimensions(self) -> usize {
+        self.axes() - usize::from(self.is_array())
     }
 
     /// How many integers name a texel.
@@ -78,12 +87,17 @@ pub(crate) enum Encoding {
     Unsigned(u32),
     Float(u32),
     Normalized(u32),
+    /// A float of 32 bits, which a sample compares with a reference.
+    Depth,
 }
 
 impl Format {
     pub(crate) const RGBA8: Self = Self::new(ImageFormat::Rgba8, 4, Encoding::Normalized(8));
     pub(crate) const RGBA32F: Self = Self::new(ImageFormat::Rgba32f, 4, Encoding::Float(32));
 
+    pub(crate) const DEPTH: Self = Self::new(ImageFormat::Unknown, 1, Encoding::Depth);
+
+    /// Those that a storage image can have.
     pub(crate) const ALL: [Self; 11] = [
         Self::new(ImageFormat::R32ui, 1, Encoding::Unsigned(32)),
         Self::new(ImageFormat::R64ui, 1, Encoding::Unsigned(64)),
@@ -107,6 +121,7 @@ impl Format {
         match self.encoding {
             Encoding::Unsigned(width) | Encoding::Normalized(width) => Number::Int(width),
             Encoding::Float(width) => Number::Float(width),
+            Encoding::Depth => Number::Float(32),
         }
     }
 
@@ -114,7 +129,7 @@ impl Format {
     pub(crate) fn sampled(self) -> Number {
         match self.encoding {
             Encoding::Unsigned(width) => Number::Int(width.max(32)),
-            Encoding::Float(_) | Encoding::Normalized(_) => Number::Float(32),
+            Encoding::Float(_) | Encoding::Normalized(_) | Encoding::Depth => Number::Float(32),
         }
     }
 }

@@ -9,6 +9,10 @@ pub(crate) type Id = u32;
 
 pub(crate) const HEADER_WORDS: usize = 5;
 
+/// The names of the sets of extended instructions.
+pub(crate) const GLSL: &str = "GLSL.std.450";
+pub(crate) const TRINARY: &str = "SPV_AMD_shader_trinary_minmax";
+
 /// One instruction. The type and the id are zero where it has none.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Instruction<'a> {
@@ -36,6 +40,18 @@ pub(crate) fn split(words: &[u32]) -> Result<Vec<Instruction<'_>>, Stop> {
         offset += length;
     }
     Ok(instructions)
+}
+
+/// The words of a literal string.
+pub(crate) fn string(text: &str) -> Vec<u32> {
+    let mut bytes = text.as_bytes().to_vec();
+    bytes.resize((bytes.len() + 1).next_multiple_of(4), 0);
+    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+}
+
+/// Whether an opcode lies in a family that is numbered in a row.
+pub(crate) fn is_among(op: Op, first: Op, last: Op) -> bool {
+    (first as u32..=last as u32).contains(&(op as u32))
 }
 
 fn has_untyped_result(op: Op) -> bool {

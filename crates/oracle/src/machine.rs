@@ -16,9 +16,9 @@ use std::collections::BTreeMap;
 
 use spirv::{Op, Scope};
 
-use crate::instruction::{Id, Instruction};
+use crate::instruction::{Id, Instruction, is_among};
 use crate::module::Block;
-use crate::operation;
+use crate::operation::{self, Operands};
 use crate::scalar::Scalar;
 use crate::stop::Stop;
 pub(crate) use state::{Fate, Machine, World};
@@ -159,8 +159,6 @@ impl Machine<'_, '_> {
         active: &[usize],
         out: &mut Vec<Scalar>,
     ) -> Result<(), Stop> {
-        let is_among =
-            |first: Op, last: Op| (first as u32..=last as u32).contains(&(instruction.op as u32));
         let it = self.operands(instruction, lane);
         match instruction.op {
             Op::DemoteToHelperInvocation => self.lanes[lane].fate = Fate::Helper,
@@ -186,15 +184,24 @@ impl Machine<'_, '_> {
                 out.push(self.atomic(instruction, lane)?)
             }
             Op::GroupNonUniformRotateKHR => self.subgroup(it, active, out)?,
+            Op::GroupNonUniformQuadAllKHR | Op::GroupNonUniformQuadAnyKHR => {
+                out.push(quad::vote(it, active).into())
+            }
+            op if let Some(op) = subgroup::successor(op) => {
+                // The scope, which the older instruction lacks, is not read.
+                let operands = &[&[0], instruction.operands].concat();
+                let instruction = &Instruction { op, operands, ..*instruction };
+                self.subgroup(Operands { instruction, ..it }, active, out)?
+            }
             Op::Image => out.extend(it.all(0)),
-            _ if is_among(Op::AtomicLoad, Op::AtomicXor) => {
+            op if is_among(op, Op::AtomicLoad, Op::AtomicXor) => {
                 out.push(self.atomic(instruction, lane)?)
             }
-            _ if is_among(Op::ImageSampleImplicitLod, Op::ImageQuerySamples) => {
+            op if is_among(op, Op::ImageSampleImplicitLod, Op::ImageQuerySamples) => {
                 self.read_image(it, active, out)?
             }
-            _ if is_among(Op::DPdx, Op::FwidthCoarse) => quad::derivative(it, active, out),
-            _ if is_among(Op::GroupNonUniformElect, Op::GroupNonUniformQuadSwap) => {
+            op if is_among(op, Op::DPdx, Op::FwidthCoarse) => quad::derivative(it, active, out),
+            op if is_among(op, Op::GroupNonUniformElect, Op::GroupNonUniformQuadSwap) => {
                 self.subgroup(it, active, out)?
             }
             _ => operation::evaluate(it, out)?,

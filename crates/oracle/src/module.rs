@@ -5,11 +5,11 @@ use std::collections::{HashMap, HashSet};
 use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 
 use crate::image::Form;
-use crate::instruction::{self, Id, Instruction};
+use crate::instruction::{self, GLSL, Id, Instruction, TRINARY, string};
 use crate::operation::{self, Operands};
 use crate::scalar::Number;
 use crate::stop::Stop;
-use crate::types::{Kind, Types};
+use crate::types::{Kind, Set, Types};
 use crate::values::Values;
 
 pub(crate) struct Module<'a> {
@@ -100,6 +100,12 @@ impl<'a> Module<'a> {
             }
             _ if op.is_constant() || op == Op::Undef => self.constant(instruction)?,
             _ if op.is_type() => self.types.declare(id, self.kind(op, operands)?),
+            (Op::ExtInstImport, name) if name == string(GLSL) => {
+                self.types.declare(id, Kind::Set(Set::Glsl))
+            }
+            (Op::ExtInstImport, name) if name == string(TRINARY) => {
+                self.types.declare(id, Kind::Set(Set::Trinary))
+            }
             (Op::Extension | Op::ExtInstImport | Op::MemoryModel, _) => {}
             _ if op.is_debug() => {}
             _ => return Err(Stop::unsupported(op)),
@@ -120,7 +126,7 @@ impl<'a> Module<'a> {
             (Some(SignedZeroInfNanPreserve), &[width]) => {
                 self.types.controls_mut(width).keeps_specials = true;
             }
-            (Some(OriginUpperLeft | MaximallyReconvergesKHR), _) => {}
+            (Some(OriginUpperLeft | MaximallyReconvergesKHR | DerivativeGroupLinearKHR), _) => {}
             (other, _) => return Err(Stop::unsupported(other)),
         }
         Ok(())

@@ -104,16 +104,17 @@ fn usage(case: &Case, resource: &Resource) -> Usage {
 fn declare(f: &mut Formatter<'_>, index: usize, usage: Usage, bytes: &[u8]) -> fmt::Result {
     match usage {
         Usage::Output(_) => writeln!(f, "BUFFER r{index} FORMAT R32G32B32A32_UINT"),
-        Usage::Texture { extent, levels, .. } => {
-            let form = if extent[2] > 1 { Form::Volume } else { Form::Plane };
-            writeln!(f, "SAMPLER s{index} MAX_LOD {levels}.0")?;
-            image(f, index, form, Format::RGBA32F, extent)?;
+        Usage::Texture { image, levels, .. } => {
+            let comparison =
+                if image.format == Format::DEPTH { " COMPARE on COMPARE_OP less" } else { "" };
+            writeln!(f, "SAMPLER s{index} MAX_LOD {levels}.0{comparison}")?;
+            describe(f, index, image)?;
             write!(f, " MIP_LEVELS {levels}")?;
-            numbers(f, Number::Float(32), bytes)
+            numbers(f, image.format.stored(), bytes)
         }
-        Usage::Image(_, Image { form, format, extent, .. }) => {
-            image(f, index, form, format, extent)?;
-            numbers(f, format.stored(), bytes)
+        Usage::Image(_, image) => {
+            describe(f, index, image)?;
+            numbers(f, image.format.stored(), bytes)
         }
         _ => {
             write!(f, "BUFFER r{index} DATA_TYPE uint32")?;
@@ -130,20 +131,16 @@ fn declare(f: &mut Formatter<'_>, index: usize, usage: Usage, bytes: &[u8]) -> f
 }
 
 /// Starts the declaration of an image, or of a texel buffer.
-fn image(
-    f: &mut Formatter<'_>,
-    index: usize,
-    form: Form,
-    format: Format,
-    [x, y, z]: [u32; 3],
-) -> fmt::Result {
+fn describe(f: &mut Formatter<'_>, index: usize, image: Image) -> fmt::Result {
+    let Image { form, format, extent: [x, y, z], .. } = image;
     write!(f, "{} r{index} FORMAT ", if form == Form::Buffer { "BUFFER" } else { "IMAGE" })?;
-    for channel in "RGBA".chars().take(format.channels) {
+    for channel in if format == Format::DEPTH { "D" } else { "RGBA" }.chars().take(format.channels)
+    {
         write!(f, "{channel}{}", format.stored().width())?;
     }
     f.write_str(match format.encoding {
         Encoding::Unsigned(_) => "_UINT",
-        Encoding::Float(_) => "_SFLOAT",
+        Encoding::Float(_) | Encoding::Depth => "_SFLOAT",
         Encoding::Normalized(_) => "_UNORM",
     })?;
     match form {

@@ -124,12 +124,17 @@ impl Inventor<'_> {
                 Usage::Image(slot, Image { form, format, extent, is_storage: true })
             }
             Kind::Image { form, .. } => {
-                let extent = if form == Form::Volume { [4; 3] } else { [8, 8, 1] };
-                let channels = 0..4 * extent.iter().product::<u32>();
+                let extent = match form {
+                    Form::Line => [8, 1, 1],
+                    Form::Plane => [8, 8, 1],
+                    _ => [4; 3],
+                };
+                let image = Image { form, format: Format::RGBA32F, extent, is_storage: false };
+                let channels = 0..image.channels();
                 bytes.extend(
                     channels.flat_map(|_| (self.random.u32(1..=16) as f32 / 16.0).to_le_bytes()),
                 );
-                Usage::Texture { slot, extent, levels: 1 }
+                Usage::Texture { slot, image, levels: 1 }
             }
             _ => {
                 self.fill(&mut bytes, 0, ty, 0);

@@ -20,10 +20,18 @@ pub(crate) enum Kind {
     Array(Id, Option<usize>),
     Struct(Vec<Id>),
     Pointer(StorageClass, Id),
+    /// The id names this set of extended instructions.
+    Set(Set),
     Image {
         form: Form,
         is_storage: bool,
     },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Set {
+    Glsl,
+    Trinary,
 }
 
 /// What is known of an id. A value has the entry of its type.
@@ -52,7 +60,7 @@ impl Types {
 
     pub(crate) fn declare(&mut self, id: Id, kind: Kind) {
         let (scalars, number) = match kind {
-            Kind::Other => (0, None),
+            Kind::Other | Kind::Set(_) => (0, None),
             Kind::Scalar(number) => (1, Some(number)),
             Kind::Vector(element, count) | Kind::Matrix(element, count) => {
                 (self.scalars(element) * count, Some(self.number(element)))

@@ -28,6 +28,7 @@ struct Setting {
     optimizes: bool,
     is_robust: bool,
     has_scalar_stores: bool,
+    has_legacy_vertices: bool,
     /// VGPRs and SGPRs.
     limits: Option<(u32, u32)>,
 }
@@ -45,6 +46,7 @@ impl Setting {
             optimizes: random.u32(..3) > 0,
             is_robust: random.u32(..6) == 0,
             has_scalar_stores: random.u32(..4) == 0,
+            has_legacy_vertices: random.u32(..4) == 0,
             limits: (random.u32(..3) == 0).then(|| (24 + 8 * (random.u32(..4) / 3), 32)),
         })
     }
@@ -55,7 +57,8 @@ impl Setting {
         let options = options
             .optimize(self.optimizes)
             .robust(self.is_robust)
-            .scalar_stores(self.has_scalar_stores);
+            .scalar_stores(self.has_scalar_stores)
+            .legacy_vertex(self.has_legacy_vertices);
         self.limits
             .into_iter()
             .fold(options, |options, (vgprs, sgprs)| options.max_vgprs(vgprs).max_sgprs(sgprs))
@@ -63,10 +66,11 @@ impl Setting {
 
     /// The setting without those flags that it `still_fails` without.
     fn shrink(self, still_fails: impl Fn(Self) -> bool) -> Self {
-        let defaults: [fn(Self) -> Self; 5] = [
+        let defaults: [fn(Self) -> Self; 6] = [
             |it| Self { limits: None, ..it },
             |it| Self { is_robust: false, ..it },
             |it| Self { has_scalar_stores: false, ..it },
+            |it| Self { has_legacy_vertices: false, ..it },
             |it| Self { scheme: Scheme::Restore, ..it },
             |it| Self { optimizes: true, ..it },
         ];
@@ -84,6 +88,7 @@ impl fmt::Display for Setting {
             (!self.optimizes, "--no-opt"),
             (self.is_robust, "--robust"),
             (self.has_scalar_stores, "--scalar-stores"),
+            (self.has_legacy_vertices, "--legacy-vertex"),
         ];
         flags.iter().filter(|flag| flag.0).try_for_each(|flag| write!(f, " {}", flag.1))?;
         self.limits

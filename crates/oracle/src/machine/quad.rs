@@ -1,4 +1,4 @@
-//! Derivatives, which are open unless all four lanes of the quad run.
+//! Derivatives and votes, which are open unless all four lanes of the quad run.
 
 use spirv::Op::*;
 
@@ -38,6 +38,18 @@ pub(super) fn derivative(it: Operands<'_>, active: &[usize], out: &mut Vec<Scala
     });
 }
 
+pub(super) fn vote(it: Operands<'_>, active: &[usize]) -> Known<bool> {
+    let ayes: u64 = whole(it, active)?.map(|lane| it.in_lane(lane).bits(0, 0)).sum::<Known<_>>()?;
+    Ok(if it.instruction.op == GroupNonUniformQuadAllKHR { ayes == 4 } else { ayes > 0 })
+}
+
+/// The lanes of the quad, if they all run.
+fn whole(it: Operands<'_>, active: &[usize]) -> Known<std::ops::Range<usize>> {
+    let first = it.lane & !3;
+    require((first..first + 4).all(|lane| active.binary_search(&lane).is_ok()))?;
+    Ok(first..first + 4)
+}
+
 /// How a component of an operand changes from one pixel to the next.
 pub(super) fn difference(
     it: Operands<'_>,
@@ -46,8 +58,7 @@ pub(super) fn difference(
     axis: Axis,
     grain: Grain,
 ) -> Known<Range> {
-    let (first, step) = (it.lane & !3, axis as usize);
-    require((first..first + 4).all(|lane| active.binary_search(&lane).is_ok()))?;
+    let (first, step) = (whole(it, active)?.start, axis as usize);
     let value = |lane| it.in_lane(lane).range(operand, component);
     let from = |lane: usize| Float::SINGLE.subtract(value(lane + step)?, value(lane)?);
     match grain {

@@ -210,6 +210,19 @@ impl Subgroup<'_> {
     }
 }
 
+/// The instruction that has taken the place of an older one.
+pub(super) fn successor(op: Op) -> Option<Op> {
+    Some(match op {
+        SubgroupBallotKHR => GroupNonUniformBallot,
+        SubgroupFirstInvocationKHR => GroupNonUniformBroadcastFirst,
+
+        SubgroupAllKHR => GroupNonUniformAll,
+        SubgroupAnyKHR => GroupNonUniformAny,
+        SubgroupAllEqualKHR => GroupNonUniformAllEqual,
+        _ => return None,
+    })
+}
+
 fn identity(op: Op, number: Number) -> u64 {
     match op {
         GroupNonUniformIMul => 1,

@@ -82,7 +82,7 @@ fn place(texel: Pointer, format: Format, channel: usize) -> Place {
 fn missing(format: Format, channel: usize) -> Scalar {
     match format.encoding {
         Encoding::Unsigned(_) => (channel == ALPHA).into(),
-        Encoding::Float(_) | Encoding::Normalized(_) => f32::from(channel == ALPHA).into(),
+        _ => f32::from(channel == ALPHA).into(),
     }
 }
 
@@ -90,7 +90,7 @@ fn decode(format: Format, stored: Scalar) -> Known<Scalar> {
     let number = format.stored();
     Ok(Float::SINGLE.write(match format.encoding {
         Encoding::Unsigned(_) => return Ok(stored),
-        Encoding::Float(_) => Float::plain(number).read(stored)?,
+        Encoding::Float(_) | Encoding::Depth => Float::plain(number).read(stored)?,
         Encoding::Normalized(_) => {
             let [value, most] = [stored.bits()?, number.mask()].map(|it| Range::point(it as f64));
             Float::SINGLE.divide(value, most)?
@@ -102,7 +102,7 @@ fn encode(format: Format, value: Scalar) -> Known<Scalar> {
     let (number, most) = (format.stored(), format.stored().mask());
     match format.encoding {
         Encoding::Unsigned(_) => require(value.bits()? <= most).map(|()| value),
-        Encoding::Float(_) => {
+        Encoding::Float(_) | Encoding::Depth => {
             let float = Float::plain(number);
             Ok(float.write(float.round(Float::SINGLE.read(value)?)?))
         }

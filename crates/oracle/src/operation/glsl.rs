@@ -9,22 +9,20 @@ use super::integer::{Binary, SIGNED_MAX, SIGNED_MIN, UNSIGNED_MAX, UNSIGNED_MIN}
 use super::linear::geometry;
 use super::operands::Operands;
 use crate::float::{self, Float};
-use crate::instruction::Instruction;
+
 use crate::scalar::{Known, Number, Origin, Range, Scalar, require};
 use crate::stop::Stop;
 
 const ONE: Range = Range::ONE;
 const HALF: Float = Float::HALF;
 
-pub(super) fn evaluate(it: Operands<'_>, out: &mut Vec<Scalar>) -> Result<(), Stop> {
-    let op = GlslStd450Op::from_u32(it.id(1)).ok_or_else(|| Stop::unsupported(it.id(1)))?;
-    let instruction = Instruction { operands: &it.instruction.operands[2..], ..*it.instruction };
-    let it = Operands { instruction: &instruction, ..it };
+pub(super) fn evaluate(number: u32, it: Operands<'_>, out: &mut Vec<Scalar>) -> Result<(), Stop> {
+    let op = GlslStd450Op::from_u32(number).ok_or_else(|| Stop::unsupported(number))?;
     if let Some(apply) = componentwise(op) {
         it.floats(out, |float, k| {
             let mut arguments = [ONE; 3];
             for (operand, argument) in
-                arguments[..instruction.operands.len()].iter_mut().enumerate()
+                arguments[..it.instruction.operands.len()].iter_mut().enumerate()
             {
                 *argument = it.range(operand, k)?;
             }

@@ -4,6 +4,7 @@ use spirv::Op::*;
 
 use super::operands::Operands;
 use crate::float::{self, Float};
+use crate::instruction::is_among;
 use crate::scalar::{Known, Range, Scalar, require};
 
 pub(super) fn evaluate(it: Operands<'_>, out: &mut Vec<Scalar>) -> Option<()> {
@@ -30,7 +31,7 @@ pub(super) fn evaluate(it: Operands<'_>, out: &mut Vec<Scalar>) -> Option<()> {
         ConvertSToF => it.floats(out, |float, k| from_integer(float, it.signed(0, k)?.into())),
         ConvertFToU | ConvertFToS => it.integers(out, |k| to_integer(it, k)),
         IsNan | IsInf => it.each(out, |k| classify(it, k)),
-        op if (FOrdEqual as u32..=FUnordGreaterThanEqual as u32).contains(&(op as u32)) => {
+        op if is_among(op, FOrdEqual, FUnordGreaterThanEqual) => {
             it.each(out, |k| compare(it, k));
         }
         _ => return None,

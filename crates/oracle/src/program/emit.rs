@@ -17,7 +17,7 @@ use super::place::Home;
 use super::shape::Shape;
 use super::tree::{Kind, Node, Program};
 use crate::assembler::{Assembler, Type};
-use crate::case::{Case, Resource};
+use crate::case::{Case, Resource, Slot};
 use crate::instruction::Id;
 use crate::scalar::Origin;
 use flow::Construct;
@@ -49,8 +49,7 @@ struct Emitter<'a> {
     used_places: Vec<usize>,
     addresses: HashMap<usize, Address>,
     inputs: HashMap<(Decoration, u32), Id>,
-    textures: Option<Descriptors>,
-    images: HashMap<usize, Descriptors>,
+    descriptors: HashMap<Slot, Descriptors>,
     non_uniform: HashSet<Id>,
     functions: Vec<Id>,
     /// The private variable that holds the invocation's number.
@@ -92,8 +91,7 @@ impl<'a> Emitter<'a> {
             used_places: program.used_places(),
             addresses: HashMap::new(),
             inputs: HashMap::new(),
-            textures: None,
-            images: HashMap::new(),
+            descriptors: HashMap::new(),
             non_uniform: HashSet::new(),
             functions,
             own,
@@ -149,7 +147,7 @@ impl<'a> Emitter<'a> {
         match node.kind {
             Kind::Literal(word) => return Some(word),
             Kind::Fixed(ty, bits) => return Some(self.module.constant(ty, bits)),
-            Kind::Texture => return Some(self.texture(&children[0])),
+            Kind::Texture(index) => return Some(self.texture(index, &children[0])),
             Kind::Image(index) => return Some(self.image(index, &children[0])),
             Kind::If => _ = self.branch(children),
             Kind::Switch(ref cases) => self.switch(cases, children),
@@ -201,6 +199,10 @@ impl<'a> Emitter<'a> {
             Kind::Glsl(op) => {
                 (Op::ExtInst, [vec![Assembler::GLSL, op as u32], self.nodes(children)].concat())
             }
+            Kind::Trinary(op) => (
+                Op::ExtInst,
+                [vec![self.module.trinary(), op as u32], self.nodes(children)].concat(),
+            ),
             Kind::Op(op) => (op, self.nodes(children)),
             ref kind => unreachable!("{kind:?} has no value"),
         };

@@ -15,13 +15,14 @@ mod matrix;
 mod palette;
 mod pointer;
 mod real;
+mod sample;
 mod source;
 mod statement;
 
 use fastrand::Rng;
 use spirv::StorageClass;
 
-use super::place::{Contents, Home};
+use super::place::{Contents, Home, Place};
 use super::shape::{Pointer, Shape};
 use super::stage::Stage;
 use super::tree::{Function, Node, Program};
@@ -29,22 +30,32 @@ use crate::assembler::Type;
 use crate::case::POSITION;
 use generator::{Generator, Scope, Spread};
 
-/// The most bytes that a place takes of the 128 that push constants are sure to have.
-const PUSHED_BYTES: u32 = 32;
-
 pub(super) fn program(random: Rng) -> Program {
     let mut generator = Generator::new(random);
     generator.declare_shapes();
     generator.declare_places();
     generator.declare_outputs();
     generator.declare_images();
+    generator.declare_textures();
     generator.declare_functions();
     for function in (0..generator.functions.len()).rev() {
         generator.functions[function].body = generator.body(function);
     }
-    let Generator { stage, is_strict, places, images, functions, .. } = generator;
+    let Generator { stage, is_strict, places, images, textures, functions, .. } = generator;
     let places = places.into_iter().map(|(place, _)| place).collect();
-    Program { stage, is_strict, places, images, functions }
+    Program { stage, is_strict, places, images, textures, functions }
+}
+
+/// Whether three such places fit in the 128 bytes of push constants, or for every invocation in the
+/// 32 KiB of workgroup memory, that all chips have.
+fn fits(place: &Place) -> bool {
+    match place.home {
+        Home::PushConstants => place.layout.size(&place.shape) <= 32,
+        Home::Workgroup => {
+            place.shape.numbers().iter().map(|it| it.bytes().max(4)).sum::<usize>() <= 96
+        }
+        _ => true,
+    }
 }
 
 impl Generator {
@@ -64,7 +75,7 @@ impl Generator {
                 let index = self.add_place(home, shape.repeated(elements), spread);
                 let (is_zero, plain) = (!home.is_block() && self.one_in(6), self.numeric_type());
                 let place = &mut self.places[index].0;
-                if home == Home::PushConstants && place.layout.size(&place.shape) > PUSHED_BYTES {
+                if !fits(place) {
                     place.shape = plain.into();
                 }
                 if is_zero {

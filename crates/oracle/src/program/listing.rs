@@ -42,6 +42,7 @@ impl Display for Place {
         if self.home.is_block() && self.shape.count() > 0 {
             write!(f, ", {:?}", self.layout)?;
         }
+        self.qualifier.map_or(Ok(()), |qualifier| write!(f, ", {qualifier:?}"))?;
         match self.contents {
             Contents::Seeded(_) => Ok(()),
             contents => write!(f, ", {contents:?}"),
@@ -67,6 +68,15 @@ impl Display for Program {
         for index in BTreeSet::from_iter(images) {
             let image = self.images[index];
             writeln!(f, "image {index}: {:?} of {:?}", image.form, image.format.name)?;
+        }
+        for (index, texture) in self.textures.iter().enumerate() {
+            if self.nodes().any(|node| node.kind == Kind::Texture(index)) {
+                writeln!(
+                    f,
+                    "texture {index}: {:?} of {:?}",
+                    texture.form, texture.format.encoding
+                )?;
+            }
         }
         for (index, _) in self.called().iter().enumerate().filter(|(_, called)| **called) {
             writeln!(f, "function {index}")?;
@@ -135,6 +145,7 @@ impl Program {
             (Kind::Access(Op::Store), _) => return operands.join(" = "),
             (Kind::Op(op) | Kind::Access(op), _) => format!("{op:?}"),
             (Kind::Glsl(op), _) => format!("{op:?}"),
+            (Kind::Trinary(op), _) => format!("{op:?}"),
             (Kind::BuiltIn(name), _) => format!("{name:?}"),
             (Kind::Exit(exit), _) => format!("{exit:?}"),
             (Kind::Filled(contents), _) => format!("{contents:?}"),

@@ -1,6 +1,6 @@
 //! The variables of a program, and the members of its blocks.
 
-use spirv::StorageClass;
+use spirv::{Decoration, StorageClass};
 
 use super::layout::Layout;
 use super::shape::{Pointer, Shape};
@@ -14,6 +14,8 @@ pub(super) struct Place {
     pub(super) shape: Shape,
     /// It counts only in a block.
     pub(super) layout: Layout,
+    /// `Coherent` or `Volatile`, in a buffer that is written.
+    pub(super) qualifier: Option<Decoration>,
     /// What it holds at first.
     pub(super) contents: Contents,
 }

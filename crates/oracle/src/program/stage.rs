@@ -27,6 +27,15 @@ impl Stage {
         }
     }
 
+    /// Whether its invocations form quads, which have derivatives.
+    pub(super) fn has_quads(self) -> bool {
+        match self {
+            Self::Compute { size: [x, y], .. } => (x * y).is_multiple_of(4),
+            Self::Fragment(_) => true,
+            Self::Vertex => false,
+        }
+    }
+
     /// How many copies of a place a home has.
     pub(super) fn owners(self, home: Home) -> u32 {
         let [_, [width, height]] = self.bounds();

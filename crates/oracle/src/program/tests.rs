@@ -27,6 +27,7 @@ fn places() -> [Place; 3] {
         home,
         shape: Shape::UINT.repeated(count),
         layout: Layout { rule: Rule::Std430, is_row_major: false, is_padded: false },
+        qualifier: None,
         contents: Contents::Zero,
     })
 }
@@ -43,6 +44,7 @@ fn results(stage: Stage, statements: Vec<Node>) -> Result<Vec<Option<u64>>, Stop
         is_strict: false,
         places: places().into(),
         images: Vec::new(),
+        textures: Vec::new(),
         functions: vec![Function { result: None, parameters: Vec::new(), body }],
     };
     let buffer = &program.run(64)?.1.buffers[0];
@@ -170,7 +172,7 @@ fn a_determinant_is_known_only_if_it_is_exact() {
 #[test]
 fn programs_use_every_feature_and_leave_little_open() {
     let (mut ops, mut known, mut open) = (HashSet::new(), 0, 0);
-    for seed in 0..60 {
+    for seed in 0..120 {
         let (_, case, outcome) = Program::generate(seed, 64).unwrap();
         ops.extend(instruction::split(&case.module).unwrap().iter().map(|it| it.op));
         known += outcome.known_changes(&case);

@@ -1,6 +1,6 @@
 //! A program as a tree, in which any node may be replaced by another of its type.
 
-use spirv::{BuiltIn, GlslStd450Op, LoopControl, Op};
+use spirv::{BuiltIn, GlslStd450Op, LoopControl, Op, SpvAmdShaderTrinaryMinmaxOp};
 
 use super::place::{Contents, Home, Place};
 use super::shape::{Pointer, Shape};
@@ -17,6 +17,8 @@ pub struct Program {
     pub(super) places: Vec<Place>,
     /// Each stands for an array of descriptors.
     pub(super) images: Vec<Image>,
+    /// Likewise, with samplers.
+    pub(super) textures: Vec<Image>,
     /// The first is the entry point. Each calls only later ones.
     pub(super) functions: Vec<Function>,
 }
@@ -58,6 +60,7 @@ pub(super) enum Kind {
     /// An instruction, with its operands.
     Op(Op),
     Glsl(GlslStd450Op),
+    Trinary(SpvAmdShaderTrinaryMinmaxOp),
     /// A load, a store, a copy or an atomic: pointer, other operands.
     Access(Op),
     /// A pointer to the place with this index: its owner, if it has any, modulo their number.
@@ -80,8 +83,8 @@ pub(super) enum Kind {
     Attribute(u32),
     /// The invocation's number, among all or within its workgroup.
     Own,
-    /// One of the textures: descriptor.
-    Texture,
+    /// The texture with this index: descriptor.
+    Texture(usize),
     /// The image with this index: descriptor.
     Image(usize),
     Literal(u32),
@@ -223,7 +226,7 @@ impl Node {
 
     /// Whether it is neither a statement nor an expression.
     pub(super) fn is_fixed(&self) -> bool {
-        matches!(self.kind, Kind::Texture | Kind::Image(_) | Kind::Literal(_) | Kind::Fixed(..))
+        matches!(self.kind, Kind::Texture(_) | Kind::Image(_) | Kind::Literal(_) | Kind::Fixed(..))
     }
 
     /// The simplest node of its type. No pointer is valid everywhere.

@@ -3,6 +3,7 @@
 use spirv::{Capability, Op};
 
 use crate::assembler::Assembler;
+use crate::instruction::is_among;
 
 pub(super) fn enable(module: &mut Assembler, op: Op) {
     capabilities(op).iter().for_each(|&capability| module.require(capability));
@@ -14,11 +15,18 @@ pub(super) fn enable(module: &mut Assembler, op: Op) {
 fn capabilities(op: Op) -> &'static [Capability] {
     use spirv::Capability as Needs;
     use spirv::Op::*;
-    let is_among = |first: Op, last: Op| (first as u32..=last as u32).contains(&(op as u32));
+
     match op {
         DemoteToHelperInvocation | IsHelperInvocationEXT => &[Needs::DemoteToHelperInvocation],
         FmaKHR => &[Needs::FMAKHR],
         PtrEqual | PtrNotEqual | PtrDiff => &[Needs::VariablePointers],
+        SubgroupBallotKHR | SubgroupFirstInvocationKHR => {
+            &[Needs::GroupNonUniform, Needs::SubgroupBallotKHR]
+        }
+        SubgroupAllKHR | SubgroupAnyKHR | SubgroupAllEqualKHR => {
+            &[Needs::GroupNonUniform, Needs::SubgroupVoteKHR]
+        }
+        GroupNonUniformQuadAllKHR | GroupNonUniformQuadAnyKHR => &[Needs::QuadControlKHR],
         GroupNonUniformElect => &[Needs::GroupNonUniform],
         GroupNonUniformShuffle | GroupNonUniformShuffleXor => &[Needs::GroupNonUniformShuffle],
         GroupNonUniformShuffleUp | GroupNonUniformShuffleDown => {
@@ -26,16 +34,18 @@ fn capabilities(op: Op) -> &'static [Capability] {
         }
         GroupNonUniformRotateKHR => &[Needs::GroupNonUniform, Needs::GroupNonUniformRotateKHR],
         GroupNonUniformQuadBroadcast | GroupNonUniformQuadSwap => &[Needs::GroupNonUniformQuad],
-        _ if is_among(DPdxFine, FwidthCoarse) => &[Needs::DerivativeControl],
-        _ if is_among(ImageQuerySizeLod, ImageQuerySamples) => &[Needs::ImageQuery],
-        _ if is_among(GroupNonUniformAll, GroupNonUniformAllEqual) => &[Needs::GroupNonUniformVote],
-        _ if is_among(GroupNonUniformBroadcast, GroupNonUniformBallotFindMSB) => {
+        _ if is_among(op, DPdxFine, FwidthCoarse) => &[Needs::DerivativeControl],
+        _ if is_among(op, ImageQuerySizeLod, ImageQuerySamples) => &[Needs::ImageQuery],
+        _ if is_among(op, GroupNonUniformAll, GroupNonUniformAllEqual) => {
+            &[Needs::GroupNonUniformVote]
+        }
+        _ if is_among(op, GroupNonUniformBroadcast, GroupNonUniformBallotFindMSB) => {
             &[Needs::GroupNonUniformBallot]
         }
-        _ if is_among(GroupNonUniformIAdd, GroupNonUniformLogicalXor) => {
+        _ if is_among(op, GroupNonUniformIAdd, GroupNonUniformLogicalXor) => {
             &[Needs::GroupNonUniformArithmetic, Needs::GroupNonUniformClustered]
         }
-        _ if is_among(SDot, SUDotAccSat) => &[
+        _ if is_among(op, SDot, SUDotAccSat) => &[
             Needs::DotProduct,
             Needs::DotProductInputAll,
             Needs::DotProductInput4x8Bit,

@@ -4,15 +4,15 @@ use spirv::{Capability, ImageFormat, Op, StorageClass};
 
 use super::Emitter;
 use crate::assembler::Type;
-use crate::case::{Resource, Usage};
-use crate::image::{Form, Format, Image};
+use crate::case::{Resource, Slot, Usage};
+use crate::image::{Form, Image};
 use crate::instruction::Id;
 use crate::program::place::{Contents, DESCRIPTORS};
 use crate::program::tree::{Kind, Node};
 use crate::scalar::Number;
 
-const TEXTURE: Image =
-    Image { form: Form::Plane, format: Format::RGBA32F, extent: [4, 4, 1], is_storage: false };
+const IMAGE_SET: u32 = 2;
+const TEXTURE_SET: u32 = 3;
 
 /// An array of descriptors.
 #[derive(Clone, Copy)]
@@ -22,9 +22,11 @@ pub(super) struct Descriptors {
 }
 
 impl Emitter<'_> {
-    pub(super) fn texture(&mut self, which: &Node) -> Id {
-        let textures = self.textures.unwrap_or_else(|| self.declare_textures());
-        self.textures = Some(textures);
+    pub(super) fn texture(&mut self, index: usize, which: &Node) -> Id {
+        let (slot, image) = ((TEXTURE_SET, index as u32), self.program.textures[index]);
+        self.module.require(Capability::MinLod);
+        self.module.require(Capability::ImageGatherExtended);
+        let textures = self.descriptors(slot, image, Usage::Texture { slot, image, levels: 2 });
         self.handle(textures, which)
     }
 
@@ -61,41 +63,26 @@ impl Emitter<'_> {
         id
     }
 
-    fn declare_textures(&mut self) -> Descriptors {
-        let usage = Usage::Texture { slot: (1, 1), extent: TEXTURE.extent, levels: 2 };
-        self.resources.extend((0..DESCRIPTORS as usize).map(|texture| {
-            let channel = |index: usize| ((index * 7 + texture * 5) % 23) as f32 / 2.0 + 1.0;
-            let channels = (0..TEXTURE.channels()).map(channel);
-            Resource { usage, bytes: channels.flat_map(f32::to_le_bytes).collect() }
-        }));
-        let image = self.image_type(TEXTURE);
-        let texture = self.module.declare(Op::TypeSampledImage, 0, &[image]);
-        self.bind(texture, usage)
-    }
-
     fn images(&mut self, index: usize) -> Descriptors {
-        if let Some(&images) = self.images.get(&index) {
-            return images;
-        }
-        let image = self.program.images[index];
-        let (usage, number) = (Usage::Image((2, index as u32), image), image.format.stored());
-        let mut next = Contents::Seeded(index as u64).scalars(false);
-        self.resources.extend((0..DESCRIPTORS).map(|_| {
-            let channels = (0..image.channels()).map(|_| next(number).to_le_bytes());
-            Resource {
-                usage,
-                bytes: channels.flat_map(|it| it.into_iter().take(number.bytes())).collect(),
-            }
-        }));
-        let ty = self.image_type(image);
-        let images = self.bind(ty, usage);
-        *self.images.entry(index).or_insert(images)
+        let (slot, image) = ((IMAGE_SET, index as u32), self.program.images[index]);
+        self.descriptors(slot, image, Usage::Image(slot, image))
     }
 
-    fn bind(&mut self, element: Id, usage: Usage) -> Descriptors {
+    fn descriptors(&mut self, slot: Slot, image: Image, usage: Usage) -> Descriptors {
+        if let Some(&descriptors) = self.descriptors.get(&slot) {
+            return descriptors;
+        }
+        let mut element = self.image_type(image);
+        if let Usage::Texture { .. } = usage {
+            element = self.module.intern(Op::TypeSampledImage, 0, &[element]);
+        }
+        self.resources.extend((0..DESCRIPTORS).map(|index| Resource {
+            usage,
+            bytes: texels(image, usage, slot.1 * DESCRIPTORS + index),
+        }));
         let array = self.descriptor_array(element);
-        let variable = self.module.resource(StorageClass::UniformConstant, array, usage.slot());
-        Descriptors { variable, element }
+        let variable = self.module.resource(StorageClass::UniformConstant, array, Some(slot));
+        *self.descriptors.entry(slot).or_insert(Descriptors { variable, element })
     }
 
     fn image_type(&mut self, image: Image) -> Id {
@@ -106,6 +93,16 @@ impl Emitter<'_> {
             if image.is_storage { (2, image.format.name) } else { (1, ImageFormat::Unknown) };
         self.module.intern(Op::TypeImage, 0, &[channel, dim, 0, arrayed, 0, sampled, format as u32])
     }
+}
+
+/// Those of a texture lie above zero, which its second level holds, and can be depths.
+fn texels(image: Image, usage: Usage, seed: u32) -> Vec<u8> {
+    let (number, mut next) = (image.format.stored(), Contents::Seeded(seed.into()).scalars(false));
+    let channels = (0..image.channels() as u32).map(|index| match usage {
+        Usage::Texture { .. } => number.encode(f64::from((index * 7 + seed * 5) % 15 + 1) / 16.0),
+        _ => next(number),
+    });
+    channels.flat_map(|bits| bits.to_le_bytes().into_iter().take(number.bytes())).collect()
 }
 
 fn capabilities(image: Image) -> impl Iterator<Item = Capability> {

@@ -6,9 +6,10 @@ use super::Emitter;
 use super::memory::Address;
 use crate::assembler::Type;
 use crate::case::{Attributes, Launch, POSITION, Resource, Usage, VERTICES};
-use crate::instruction::Id;
+use crate::instruction::{Id, is_among};
 use crate::program::place::{Contents, Home};
 use crate::program::stage::Stage;
+use crate::program::tree::Kind;
 use crate::scalar::Number;
 use crate::triangle::PIXELS;
 
@@ -31,6 +32,11 @@ impl Emitter<'_> {
         match self.program.stage {
             Stage::Compute { size: [x, y], groups } => {
                 self.module.mode(ExecutionMode::LocalSize, &[x, y, 1]);
+                if self.program.nodes().any(|node| matches!(node.kind, Kind::Op(op) if derives(op)))
+                {
+                    self.module.require(Capability::ComputeDerivativeGroupLinearKHR);
+                    self.module.mode(ExecutionMode::DerivativeGroupLinearKHR, &[]);
+                }
                 (ExecutionModel::GLCompute, Launch::Compute([groups, 1, 1]))
             }
             Stage::Fragment(triangle) => {
@@ -154,4 +160,16 @@ impl Emitter<'_> {
         let variable = self.module.variable(StorageClass::Output, block, Some(initial));
         self.addresses.insert(index, Address { variable, indirection: None, member: Some(0) });
     }
+}
+
+fn derives(op: Op) -> bool {
+    use Op::*;
+    is_among(op, DPdx, FwidthCoarse)
+        || matches!(
+            op,
+            ImageSampleImplicitLod
+                | ImageSampleDrefImplicitLod
+                | ImageSampleProjImplicitLod
+                | ImageSampleProjDrefImplicitLod
+        )
 }

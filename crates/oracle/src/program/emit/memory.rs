@@ -108,6 +108,9 @@ impl Emitter<'_> {
         let size = arrangement.size.next_multiple_of(size_of::<f64>() as u32);
         let address = self.block_variable(home, usage, ty, size);
         for (member, &index) in (0..).zip(indices) {
+            if let Some(qualifier) = self.program.places[index].qualifier {
+                self.module.decorate_member((ty, member), qualifier, &[]);
+            }
             self.addresses.insert(index, Address { member: Some(member), ..address });
         }
         let mut bytes = vec![0; (size * self.program.stage.owners(home)) as usize];

@@ -3,7 +3,7 @@
 use spirv::Op::{self, *};
 use spirv::StorageClass::{PhysicalStorageBuffer, StorageBuffer, Workgroup};
 
-use super::generator::{Generator, Spread};
+use super::generator::{Generator, Goal, Spread};
 use super::pointer::{Purpose, Quest};
 use crate::assembler::Type;
 use crate::program::place::Home;
@@ -28,28 +28,46 @@ const COMMUTING: [Op; 11] = [
 impl Generator {
     pub(super) fn atomic_statement(&mut self) -> Node {
         let ty = Type::UINT.of(self.number(|number| number.width() >= 32));
-        let in_image = ty.number != Number::Float(64) && self.by_weight(self.weights.images, 8);
-        if matches!(ty.number, Number::Int(_)) && self.one_in(2) {
-            return self.tally(ty, in_image);
+        match self.random.u32(..12) {
+            ..6 if matches!(ty.number, Number::Int(_)) => self.tally(ty),
+            6 => {
+                let pointer = self.own_scalar(ty);
+                self.atomic(AtomicStore, pointer, ty)
+            }
+            _ => {
+                let old = self.own_atomic(ty);
+                self.record(old)
+            }
         }
-        let pointer = if in_image { self.own_texel(ty) } else { self.own_scalar(ty) };
-        let op = match (self.random.u32(..10), ty.number) {
+    }
+
+    pub(super) fn atomic_value(&mut self, goal: Goal) -> Node {
+        let old = self.own_atomic(goal.ty.times(1));
+        self.reshape(old, goal.ty)
+    }
+
+    /// An atomic on what no other invocation touches, so that its result is known.
+    fn own_atomic(&mut self, ty: Type) -> Node {
+        let op = match (self.random.u32(..9), ty.number) {
             (0, _) => AtomicLoad,
-            (1, _) => AtomicStore,
-            (2, _) => AtomicExchange,
+            (1, _) => AtomicExchange,
             (_, Number::Float(_)) => self.pick(&[AtomicFAddEXT, AtomicFMinEXT, AtomicFMaxEXT]),
-            (3 | 4, _) => AtomicCompareExchange,
+            (2 | 3, _) => AtomicCompareExchange,
             _ => self.pick(&COMMUTING),
         };
-        let atomic = self.atomic(op, pointer, ty);
-        if op == AtomicStore { atomic } else { self.record(atomic) }
+        let pointer = self.own_scalar(ty);
+        self.atomic(op, pointer, ty)
+    }
+
+    fn chooses_image(&mut self, ty: Type) -> bool {
+        ty.number != Number::Float(64) && self.by_weight(self.weights.images, 8)
     }
 
     /// An atomic on what several invocations share. Their order does not show.
-    fn tally(&mut self, ty: Type, in_image: bool) -> Node {
+    fn tally(&mut self, ty: Type) -> Node {
         let (op, spread) = (self.pick(&COMMUTING), self.spread());
         let owner = self.varied(spread).with(BitwiseAnd, 3);
-        let pointer = if in_image {
+        let pointer = if self.chooses_image(ty) {
             self.reserved_texel(ty, owner)
         } else {
             let home = self.buffer();
@@ -60,6 +78,9 @@ impl Generator {
     }
 
     fn own_scalar(&mut self, ty: Type) -> Node {
+        if self.chooses_image(ty) {
+            return self.own_texel(ty);
+        }
         let is_wanted = |it: &Pointer| {
             matches!(it.class, StorageBuffer | PhysicalStorageBuffer | Workgroup)
                 && it.pointee == ty.into()
@@ -71,9 +92,9 @@ impl Generator {
     }
 
     fn atomic(&mut self, op: Op, pointer: Node, ty: Type) -> Node {
-        let spread = self.spread();
+        let (spread, depth) = (self.spread(), self.random.u32(..2));
         let has_operand = !matches!(op, AtomicLoad | AtomicIIncrement | AtomicIDecrement);
-        let value = has_operand.then(|| self.expression(ty, spread, 1));
+        let value = has_operand.then(|| self.expression(ty, spread, depth));
         // It matches about half of the time.
         let comparator = (op == AtomicCompareExchange)
             .then(|| pointer.clone().access(AtomicLoad, []).with(BitwiseAnd, !1));

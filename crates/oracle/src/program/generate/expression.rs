@@ -140,13 +140,13 @@ impl Generator {
         let varies = u32::from(goal.spread == Spread::Lane);
         let is_float = u32::from(matches!(ty.number, Number::Float(_)));
         let is_single = u32::from(ty.number == Number::Float(32));
-        let has_quads = u32::from(self.is_fragment() && self.scope.flow() <= Spread::Quad);
+        let has_quads = u32::from(self.has_whole_quads());
         let own: Writer = match ty.number {
             Number::Bool => Self::boolean,
             Number::Int(_) => Self::integer,
             Number::Float(_) => Self::real,
         };
-        let choices: [(u32, Writer); 13] = [
+        let choices: [(u32, Writer); 14] = [
             (24, own),
             (5, Self::conversion),
             (3, |this, goal| this.selection(goal.of(&goal.ty.into()))),
@@ -162,6 +162,7 @@ impl Generator {
             (weights.matrices * is_float * 2, Self::linear),
             (weights.pointers / 4, Self::pointer_relation),
             (weights.images, Self::image_value),
+            (weights.atomics / 2 * varies * u32::from(ty.number.width() >= 32), Self::atomic_value),
         ];
         self.weighted(&choices)(self, goal)
     }

@@ -118,6 +118,14 @@ impl Generator {
         )
     }
 
+    pub(super) fn discard(&mut self) -> Node {
+        Node::statement(Kind::Op(self.pick(&[Op::Kill, Op::TerminateInvocation])), [])
+    }
+
+    pub(super) fn demote(&mut self) -> Node {
+        Node::statement(Kind::Op(Op::DemoteToHelperInvocation), [])
+    }
+
     /// A statement that few lanes reach, so that others are left to test the rest.
     pub(super) fn rarely(&mut self, statement: Writer, parts_lanes: bool) -> Node {
         let spread = self.spread();

@@ -1,6 +1,7 @@
 //! What the generator knows while it writes a program.
 
 use fastrand::Rng;
+use spirv::Decoration;
 
 use super::palette::Palette;
 use crate::assembler::Type;
@@ -71,7 +72,8 @@ impl Weights {
             returns: weight() / 2,
             discards: in_fragments * weight().div_ceil(2),
             demotes: in_fragments * weight().div_ceil(2),
-            derivatives: in_fragments * (weight() + weight()),
+            derivatives: u32::from(stage.has_quads()) * weight() / (2 - in_fragments)
+                + in_fragments * weight(),
             samples: weight(),
             subgroups: weight(),
             atomics: weight(),
@@ -100,6 +102,7 @@ pub(super) struct Generator {
     pub(super) images: Vec<Image>,
     /// How many of the images all statements may choose.
     pub(super) common_images: usize,
+    pub(super) textures: Vec<Image>,
     /// Bodies are written from the last to the first.
     pub(super) functions: Vec<Function>,
     pub(super) scope: Scope,
@@ -172,6 +175,7 @@ impl Generator {
             reserved: Vec::new(),
             images: Vec::new(),
             common_images: 0,
+            textures: Vec::new(),
             functions: Vec::new(),
             scope: Scope::new(0, 0),
         }
@@ -201,6 +205,10 @@ impl Generator {
         matches!(self.stage, Stage::Fragment(_))
     }
 
+    pub(super) fn has_whole_quads(&self) -> bool {
+        self.stage.has_quads() && self.scope.flow() <= Spread::Quad
+    }
+
     pub(super) fn spread(&mut self) -> Spread {
         let quads = if self.is_fragment() { 3 } else { 1 };
         self.weighted(&[
@@ -221,7 +229,11 @@ impl Generator {
         spread: Spread,
     ) -> usize {
         let (layout, contents) = (self.layout(home), Contents::Seeded(self.random.u64(..)));
-        self.places.push((Place { home, shape: shape.into(), layout, contents }, spread));
+        let is_qualified = matches!(home, Home::Record | Home::Heap) && self.one_in(10);
+        let qualifier =
+            is_qualified.then(|| self.pick(&[Decoration::Coherent, Decoration::Volatile]));
+        self.places
+            .push((Place { home, shape: shape.into(), layout, qualifier, contents }, spread));
         self.places.len() - 1
     }
 

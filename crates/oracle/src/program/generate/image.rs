@@ -62,6 +62,7 @@ impl Generator {
             let ty =
                 Type::UINT.times(image.form.axes() as u32 - u32::from(image.form == Form::Cube));
             match has_levels {
+                true if self.one_in(4) => Node::op(ImageQueryLevels, Type::UINT, [handle]),
                 true => Node::op(ImageQuerySizeLod, ty, [handle, Node::fixed(0)]),
                 false => Node::op(ImageQuerySize, ty, [handle]),
             }

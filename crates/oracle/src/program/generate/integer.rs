@@ -3,12 +3,13 @@
 use spirv::GlslStd450Op::*;
 use spirv::Op::{self, *};
 use spirv::PackedVectorFormat;
+use spirv::SpvAmdShaderTrinaryMinmaxOp::*;
 
 use super::generator::{Generator, Goal};
 use super::idiom::glsl;
 use crate::assembler::Type;
 use crate::program::shape::Shape;
-use crate::program::tree::Node;
+use crate::program::tree::{Kind, Node};
 use crate::scalar::Number;
 
 impl Generator {
@@ -78,6 +79,10 @@ impl Generator {
                 Node::op(self.pick(&[UDiv, UMod, SDiv, SRem, SMod]), ty, [a, divisor])
             }
             14 => Node::op(self.pick(&[Not, SNegate]), ty, [a]),
+            15 if self.one_in(3) => {
+                let op = self.pick(&[UMin3AMD, UMax3AMD, UMid3AMD, SMin3AMD, SMax3AMD, SMid3AMD]);
+                Node::value(Kind::Trinary(op), ty, [a, b, self.operand(goal, ty)])
+            }
             15 | 16 => glsl(self.pick(&[UMin, UMax, SMin, SMax]), ty, [a, b]),
             17 => glsl(self.pick(&[SAbs, SSign]), ty, [a]),
             18 => {

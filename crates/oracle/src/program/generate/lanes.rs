@@ -1,16 +1,23 @@
-//! Writes the expressions that depend on other lanes, and samples.
+//! Writes the expressions that depend on other lanes.
 
 use spirv::Op::{self, *};
-use spirv::{BuiltIn, GroupOperation, ImageOperands, Scope};
+use spirv::{BuiltIn, GroupOperation, Scope};
 
 use super::generator::{Generator, Goal, Spread};
 use super::idiom::{built_in, convert};
 use crate::assembler::Type;
 use crate::program::stage::Stage;
-use crate::program::tree::{Kind, Node};
+use crate::program::tree::Node;
 use crate::scalar::Number;
 
 const BALLOT: Type = Type::UINT.times(4);
+
+const SCANS: [GroupOperation; 4] = [
+    GroupOperation::Reduce,
+    GroupOperation::InclusiveScan,
+    GroupOperation::ExclusiveScan,
+    GroupOperation::ClusteredReduce,
+];
 
 fn subgroup(op: Op, ty: Type, operands: impl Into<Vec<Node>>) -> Node {
     Node::op(op, ty, [vec![Node::fixed(Scope::Subgroup as u32)], operands.into()].concat())
@@ -29,40 +36,11 @@ impl Generator {
         Node::op(op, ty, [operand])
     }
 
-    pub(super) fn sample(&mut self, goal: Goal) -> Node {
-        let pair = Type::FLOAT.times(2);
-        let scaled = |value, factor| Node::op(FMul, pair, [value, Node::float(pair, factor)]);
-        let position = scaled(self.operand(goal, pair), self.pick(&[0.25, 0.0625, 0.015625]));
-        let spread = goal.spread.min(self.pick(&[Spread::Quad, Spread::Quad, Spread::Lane]));
-        let which = if self.one_in(3) { self.source(spread) } else { Node::uint(0) };
-        let mut operands = vec![Node::statement(Kind::Texture, [which]), position];
-        let is_implicit =
-            self.is_fragment() && self.scope.flow() <= Spread::Quad && goal.spread == Spread::Lane;
-        let (op, mut mask) = match self.random.u32(..if is_implicit { 10 } else { 4 }) {
-            0 => (ImageGather, ImageOperands::NONE),
-            1 => (ImageSampleExplicitLod, ImageOperands::GRAD),
-            2 | 3 => (ImageSampleExplicitLod, ImageOperands::LOD),
-            4 => (ImageSampleImplicitLod, ImageOperands::BIAS),
-            _ => (ImageSampleImplicitLod, ImageOperands::NONE),
-        };
-        let mut extras = match mask {
-            ImageOperands::GRAD => {
-                vec![scaled(self.operand(goal, pair), 0.03125), Node::float(pair, 0.0625)]
-            }
-            ImageOperands::NONE => Vec::new(),
-            _ => vec![convert(self.condition(goal.spread), Type::FLOAT)],
-        };
-        if self.one_in(3) {
-            mask |= ImageOperands::CONST_OFFSET;
-            extras
-                .push(Node::statement(Kind::Fixed(Type::UINT.times(2), self.random.u64(1..4)), []));
-        }
-        operands.extend((op == ImageGather).then(|| Node::fixed(self.random.u32(..4))));
-        operands.extend((!mask.is_empty()).then(|| Node::literal(mask.bits())));
-        self.reshape(Node::op(op, Type::FLOAT.times(4), [operands, extras].concat()), goal.ty)
-    }
-
     pub(super) fn across_quad(&mut self, goal: Goal) -> Node {
+        if goal.ty == Type::BOOL && self.one_in(2) {
+            let op = self.pick(&[GroupNonUniformQuadAllKHR, GroupNonUniformQuadAnyKHR]);
+            return Node::op(op, goal.ty, [self.condition(Spread::Lane)]);
+        }
         let (op, choices) =
             self.pick(&[(GroupNonUniformQuadBroadcast, 4), (GroupNonUniformQuadSwap, 3)]);
         subgroup(
@@ -76,14 +54,20 @@ impl Generator {
         let (ty, varies) = (goal.ty, goal.spread == Spread::Lane);
         let spread = if self.one_in(5) { Spread::Uniform } else { Spread::Lane };
         let value = self.expression(ty, spread, goal.depth);
-        let scans = [
-            GroupOperation::Reduce,
-            GroupOperation::InclusiveScan,
-            GroupOperation::ExclusiveScan,
-            GroupOperation::ClusteredReduce,
-        ];
         let ballot = |predicate| subgroup(GroupNonUniformBallot, BALLOT, [predicate]);
         match (self.random.u32(..10), ty) {
+            (0, Type::BOOL) if self.one_in(2) => Node::op(
+                self.pick(&[SubgroupAllKHR, SubgroupAnyKHR, SubgroupAllEqualKHR]),
+                ty,
+                [value],
+            ),
+            (0, Type::UINT) if self.one_in(3) => {
+                Node::op(SubgroupBallotKHR, BALLOT, [self.condition(spread)])
+                    .component(self.random.u32(..2))
+            }
+            (4, Type::UINT | Type::FLOAT) if self.one_in(3) => {
+                Node::op(SubgroupFirstInvocationKHR, ty, [value])
+            }
             (0 | 1, Type::BOOL) if varies => subgroup(GroupNonUniformElect, ty, []),
             (0..=3, Type::BOOL) => subgroup(
                 self.pick(&[GroupNonUniformAll, GroupNonUniformAny, GroupNonUniformAllEqual]),
@@ -93,7 +77,7 @@ impl Generator {
             (0, Type::UINT) => ballot(self.condition(spread)).component(self.random.u32(..2)),
             (1, Type::UINT) => {
                 let scan =
-                    Node::literal(scans[if varies { self.random.usize(..3) } else { 0 }] as u32);
+                    Node::literal(SCANS[if varies { self.random.usize(..3) } else { 0 }] as u32);
                 subgroup(GroupNonUniformBallotBitCount, ty, [scan, ballot(self.condition(spread))])
             }
             (2, Type::UINT) => {
@@ -108,43 +92,47 @@ impl Generator {
             ),
             (4, _) => subgroup(GroupNonUniformBroadcastFirst, ty, [value]),
             (5 | 6, _) if varies => self.shuffle(ty, value),
-            _ => {
-                let op = match ty.number {
-                    Number::Bool => self.pick(&[
-                        GroupNonUniformLogicalAnd,
-                        GroupNonUniformLogicalOr,
-                        GroupNonUniformLogicalXor,
-                    ]),
-                    Number::Float(_) => self.pick(&[
-                        GroupNonUniformFAdd,
-                        GroupNonUniformFAdd,
-                        GroupNonUniformFMul,
-                        GroupNonUniformFMin,
-                        GroupNonUniformFMax,
-                    ]),
-                    Number::Int(_) => self.pick(&[
-                        GroupNonUniformIAdd,
-                        GroupNonUniformIAdd,
-                        GroupNonUniformIMul,
-                        GroupNonUniformUMin,
-                        GroupNonUniformUMax,
-                        GroupNonUniformSMin,
-                        GroupNonUniformSMax,
-                        GroupNonUniformBitwiseAnd,
-                        GroupNonUniformBitwiseOr,
-                        GroupNonUniformBitwiseXor,
-                    ]),
-                };
-                let scan = if varies { self.pick(&scans) } else { GroupOperation::Reduce };
-                let cluster = (scan == GroupOperation::ClusteredReduce)
-                    .then(|| Node::fixed(1 << self.random.u32(..6)));
-                subgroup(
-                    op,
-                    ty,
-                    Vec::from_iter([Node::literal(scan as u32), value].into_iter().chain(cluster)),
-                )
-            }
+            _ => self.reduction(value, varies),
         }
+    }
+
+    /// A reduction or, where the result may vary, a scan or a reduction of clusters.
+    fn reduction(&mut self, value: Node, varies: bool) -> Node {
+        let ty = value.plain();
+        let op = match ty.number {
+            Number::Bool => self.pick(&[
+                GroupNonUniformLogicalAnd,
+                GroupNonUniformLogicalOr,
+                GroupNonUniformLogicalXor,
+            ]),
+            Number::Float(_) => self.pick(&[
+                GroupNonUniformFAdd,
+                GroupNonUniformFAdd,
+                GroupNonUniformFMul,
+                GroupNonUniformFMin,
+                GroupNonUniformFMax,
+            ]),
+            Number::Int(_) => self.pick(&[
+                GroupNonUniformIAdd,
+                GroupNonUniformIAdd,
+                GroupNonUniformIMul,
+                GroupNonUniformUMin,
+                GroupNonUniformUMax,
+                GroupNonUniformSMin,
+                GroupNonUniformSMax,
+                GroupNonUniformBitwiseAnd,
+                GroupNonUniformBitwiseOr,
+                GroupNonUniformBitwiseXor,
+            ]),
+        };
+        let scan = if varies { self.pick(&SCANS) } else { GroupOperation::Reduce };
+        let cluster = (scan == GroupOperation::ClusteredReduce)
+            .then(|| Node::fixed(1 << self.random.u32(..6)));
+        subgroup(
+            op,
+            ty,
+            Vec::from_iter([Node::literal(scan as u32), value].into_iter().chain(cluster)),
+        )
     }
 
     fn subgroup_input(&mut self) -> Node {

@@ -2,12 +2,13 @@
 
 use spirv::GlslStd450Op::*;
 use spirv::Op::*;
+use spirv::SpvAmdShaderTrinaryMinmaxOp::*;
 
 use super::generator::{Generator, Goal};
 use super::idiom::{clamp, glsl};
 use crate::assembler::Type;
 use crate::program::shape::Shape;
-use crate::program::tree::Node;
+use crate::program::tree::{Kind, Node};
 
 impl Generator {
     pub(super) fn real(&mut self, goal: Goal) -> Node {
@@ -20,6 +21,11 @@ impl Generator {
                 self.pick(&[FAbs, FAbs, FSign, Floor, Ceil, Trunc, Round, RoundEven, Fract]),
                 ty,
                 [a],
+            ),
+            14 if self.one_in(3) => Node::value(
+                Kind::Trinary(self.pick(&[FMin3AMD, FMax3AMD, FMid3AMD])),
+                ty,
+                [a, b, self.operand(goal, ty)],
             ),
             14 | 15 => glsl(self.pick(&[FMin, FMax, NMin, NMax, Step]), ty, [a, b]),
             16 => {

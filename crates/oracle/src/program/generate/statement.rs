@@ -9,7 +9,7 @@ use super::pointer::{Purpose, Quest};
 use crate::assembler::Type;
 use crate::program::place::{Home, Place};
 use crate::program::shape::{Pointer, Shape};
-use crate::program::tree::{Kind, Node};
+use crate::program::tree::{Counting, Kind, Node};
 use crate::scalar::Number;
 
 const MOST_NESTED_LOOPS: usize = 3;
@@ -31,7 +31,7 @@ impl Generator {
         let may_call = may_leave * u32::from(scope.function + 1 < self.functions.len());
         let may_share = u32::from(scope.flow() == Spread::Uniform);
         let may_derive = u32::from(scope.flow() <= Spread::Quad);
-        let choices: [(u32, Writer); 17] = [
+        let choices: [(u32, Writer); 18] = [
             (10, Self::assignment),
             (3, Self::observation),
             (1 + weights.aggregates / 2, Self::copy),
@@ -41,23 +41,12 @@ impl Generator {
             (weights.switches * may_nest * may_leave, Self::switch),
             (2 * weights.exits * may_exit, Self::exit),
             (weights.returns * may_leave, |this| this.rarely(Self::return_statement, true)),
-            (weights.discards * may_leave, |this| {
-                this.rarely(
-                    |this| {
-                        Node::statement(
-                            Kind::Op(this.pick(&[Op::Kill, Op::TerminateInvocation])),
-                            [],
-                        )
-                    },
-                    true,
-                )
-            }),
-            (weights.demotes, |this| {
-                this.rarely(|_| Node::statement(Kind::Op(Op::DemoteToHelperInvocation), []), false)
-            }),
+            (weights.discards * may_leave, |this| this.rarely(Self::discard, true)),
+            (weights.demotes, |this| this.rarely(Self::demote, false)),
             (weights.derivatives * may_derive, Self::slope),
             (1, Self::rotation),
             (1, Self::selections),
+            (weights.loops / 4 * may_leave * may_loop, Self::swapping_loop),
             (weights.atomics, Self::atomic_statement),
             (2 * weights.sharing * may_share, Self::exchange),
             (2 * may_call, |this| {
@@ -91,10 +80,10 @@ impl Generator {
         let (ty, depth) = (target.pointer().clone(), self.random.u32(..=3));
         let value = self.expression(&ty.pointee, spread, depth);
         // What a variable held before should often still show.
-        let (Shape::Plain(plain), true) =
-            (&ty.pointee, ty.class != StorageClass::Output && self.one_in(2))
-        else {
-            return target.store(value);
+        let keeps_old = ty.class != StorageClass::Output && self.one_in(2);
+        let plain = match ty.pointee {
+            Shape::Plain(plain) if keeps_old => plain,
+            _ => return target.store(value),
         };
         let op = match plain.number {
             Number::Bool => Op::LogicalNotEqual,
@@ -103,7 +92,7 @@ impl Generator {
         };
         let other = self.find(Quest::new(Purpose::Read, spread, &|it| *it == ty));
         let old = other.filter(|_| self.one_in(3)).unwrap_or_else(|| target.clone());
-        target.store(Node::op(op, *plain, [old.load(), value]))
+        target.store(Node::op(op, plain, [old.load(), value]))
     }
 
     /// A pointer to store through, and how much what it points at may vary.
@@ -185,10 +174,27 @@ impl Generator {
                 self.place(|it, held| it.home == home && it.shape == shape && held == spread),
             );
         }
+        self.ring(&ring)
+    }
+
+    /// Copies each place to the one before it, and then the first to the last.
+    fn ring(&self, ring: &[usize]) -> Node {
         let next = ring.iter().cycle().skip(1);
         Node::block(
             ring.iter().zip(next).map(|(&to, &from)| self.own(to).store(self.own(from).load())),
         )
+    }
+
+    /// A loop that swaps two uniform variables, which nothing reads after it. So the swap can be
+    /// made before the loop's branch, while the result of its comparison is live.
+    fn swapping_loop(&mut self) -> Node {
+        let home = Home::Local(self.scope.function);
+        let [a, b, spare] = [(); 3].map(|()| self.reserve_place(home, Type::UINT));
+        let first = [a, b].map(|place| self.own(place).store(self.varied(Spread::Uniform)));
+        let body = Node::block([self.record(self.own(a).load()), self.ring(&[spare, a, b])]);
+        let counting = Counting { tests_first: false, ..Counting::PLAIN };
+        let rounds = [self.varied(Spread::Uniform), body, Node::block([])];
+        Node::block([Node::block(first), Node::statement(Kind::Loop(counting), rounds)])
     }
 
     /// Records several choices by one condition, which so stays live among other code.
