@@ -50,6 +50,14 @@ impl Launch {
         Self { user_data, sgprs, vgprs }
     }
 
+    /// Gives the VGPRs new values, once exec holds the lanes that they are for. A value is spilled
+    /// where it is defined, and an NGG wave starts with any exec.
+    pub(super) fn renew_vgprs(&mut self, code: &mut Code) {
+        for vgpr in &mut self.vgprs {
+            *vgpr = code.pseudo(Pseudo::Copy, RegClass::V1, &[*vgpr]);
+        }
+    }
+
     pub(super) fn find(&self, content: UserData) -> Option<Operand> {
         self.user_data.iter().find(|(held, _)| *held == content).map(|&(_, operand)| operand)
     }

@@ -46,6 +46,7 @@ impl Selector<'_> {
             );
             self.code.end();
             self.begin_lanes(WAVE_VERTICES);
+            self.launch.renew_vgprs(&mut self.code);
         }
         self.fetch_attributes(stage)
     }
