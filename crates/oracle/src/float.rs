@@ -148,11 +148,13 @@ impl Float {
 
     pub(crate) fn multiply(self, a: Range, b: Range) -> Known<Range> {
         let product = a.combine(b, |a, b| a * b)?;
-        // Only doubles lose bits here.
+        // Only doubles lose bits here. Near underflow, what they lose is too small for a double.
+        let is_lost =
+            |a: f64, b: f64| a.mul_add(b, -(a * b)) != 0.0 || lowest_bit(a) * lowest_bit(b) == 0.0;
         let is_rounded = a.high.is_finite()
             && b.high.is_finite()
             && self.number.width() == 64
-            && a.high.mul_add(b.high, -(a.high * b.high)) != 0.0;
+            && is_lost(a.high, b.high);
         if is_rounded && !self.is_precise {
             self.within_ulps(product, 1.0)
         } else {
@@ -226,6 +228,14 @@ mod tests {
         assert_eq!(FLOAT.precise(true).add(one, tiny), Ok(one));
         let sum = FLOAT.add(one, tiny).unwrap();
         assert!(sum.contains(1.0) && sum.contains(1.0 + tiny.low) && !sum.contains(1.000_001));
+    }
+
+    #[test]
+    fn a_product_of_doubles_that_underflows_is_widened() {
+        let controls = Controls { keeps_denormals: true, ..Controls::default() };
+        let float = Float { controls, ..Float::plain(Number::Float(64)) };
+        let product = float.multiply(Range::point(f64::from_bits(3)), Range::point(2.5)).unwrap();
+        assert!(product.contains(f64::from_bits(7)) && product.contains(f64::from_bits(8)));
     }
 
     #[test]

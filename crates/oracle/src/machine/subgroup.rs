@@ -195,7 +195,8 @@ impl Subgroup<'_> {
             GroupNonUniformFMax => Ok(terms.into_iter().fold(infinity.negated(), float::max)),
             GroupNonUniformFAdd => float.sum(&[&terms[..], &[Range::ZEROS]].concat()),
             _ => {
-                // In another order, the greater factors could overflow before a lesser one comes.
+                // In another order, the greater factors could overflow before a lesser one comes,
+                // or the lesser ones underflow.
                 let product = |is_factor: fn(Range) -> bool| {
                     let mut factors = terms.iter().filter(|&&term| is_factor(term));
                     factors
@@ -203,7 +204,7 @@ impl Subgroup<'_> {
                 };
                 product(|term| term.magnitude() > 1.0)?;
                 let lesser = product(|term| term.magnitude() < 1.0 && term.single() != Some(0.0))?;
-                require(!lesser.contains(0.0))?;
+                require(lesser.abs().low >= float.least_normal())?;
                 product(|_| true)
             }
         }
