@@ -11,12 +11,14 @@ mod integer;
 mod lanes;
 mod lds_pairs;
 mod notes;
+mod repeats;
 mod scalar;
 mod sweep;
 mod vector;
 mod wide;
 
 pub(crate) use copies::Words;
+pub(crate) use repeats::Repeat;
 
 use std::collections::VecDeque;
 
@@ -42,6 +44,8 @@ pub(crate) struct Code {
     stretch: usize,
     /// The stretch's latest 16-bit instructions that could take on a second operation.
     unpaired: VecDeque<Unpaired>,
+    /// What the stretch has lately computed for accesses, latest first.
+    repeats: VecDeque<(Repeat, Operand)>,
     /// Whether some move of the stretch reads another lane.
     has_permuted: bool,
     is_pixel_shader: bool,
@@ -73,6 +77,7 @@ impl Code {
             stretch: 0,
             has_permuted: false,
             unpaired: VecDeque::new(),
+            repeats: VecDeque::new(),
         }
     }
 
@@ -136,6 +141,7 @@ impl Code {
     fn begin_stretch(&mut self) {
         self.stretch = self.builder.function().value_count();
         self.unpaired.clear();
+        self.repeats.clear();
         self.has_permuted = false;
     }
 

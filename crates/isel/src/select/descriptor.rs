@@ -18,7 +18,7 @@ use lanefold_object::{Abi, UserData};
 
 use super::Selector;
 use crate::abi::Place;
-use crate::code::Words;
+use crate::code::{Code, Repeat, Words};
 
 const ADDRESS_BYTES: u32 = 8;
 
@@ -156,7 +156,9 @@ impl Selector<'_> {
         let descriptors =
             self.layout.descriptors[resource].expect("every resource in use has a place");
         let offset = descriptors.first.offset + if companion { descriptors.companion } else { 0 };
-        let element = self.code.int_by(Alu::IMul, index, descriptors.stride);
+        let stride = descriptors.stride;
+        let scale = |code: &mut Code| code.int_by(Alu::IMul, index, stride);
+        let element = self.code.once(Repeat::Element(index, stride), scale);
         self.read_table(Place { offset, ..descriptors.first }, element, words)
     }
 

@@ -13,7 +13,7 @@ use super::Selector;
 use super::address::visibility;
 use super::float::Source;
 use super::image::Address;
-use crate::code::{Words, float};
+use crate::code::{Repeat, Words, float};
 
 const OFFSET_BITS: u32 = 6;
 /// The hardware wants the coordinates on a cube's face from 1 to 2.
@@ -198,7 +198,7 @@ impl Selector<'_> {
     fn round_layer(&mut self, layer: Operand) -> Operand {
         match layer.bits() {
             Some(bits) => float(f32::from_bits(bits as u32).round_ties_even()),
-            None => self.code.vector(v_rndne_f32, &[layer]),
+            None => self.code.once(Repeat::Layer(layer), |code| code.vector(v_rndne_f32, &[layer])),
         }
     }
 
