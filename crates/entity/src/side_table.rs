@@ -43,7 +43,7 @@ impl<K: Entity, V: Clone> SideTable<K, V> {
 
     #[cold]
     fn grow_past(&mut self, index: usize) {
-        self.items.resize(index + 1, self.default.clone());
+        self.items.resize(index + 1 + index / 2, self.default.clone());
     }
 }
 

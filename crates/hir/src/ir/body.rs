@@ -15,6 +15,7 @@ use super::types::{ArrayId, LineId, Type, Value};
 #[derive(Clone, Debug, Default)]
 pub struct Body {
     pub(crate) insts: Arena<Value, Inst>,
+    /// The operands of all instructions, and of some that are gone.
     pub(crate) operands: Vec<Value>,
     /// Private arrays and constant tables. Only those that an [`Op::Array`] names need memory.
     pub arrays: Arena<ArrayId, Array>,
@@ -145,7 +146,7 @@ impl Body {
 
     /// Keeps only the `placed` instructions, sorted by their keys and else as they come, and numbers
     /// them anew. Keys are below `key_count`.
-    pub(crate) fn reordered(self, placed: &[(Value, u32)], key_count: usize) -> Self {
+    pub(crate) fn reordered(mut self, placed: &[(Value, u32)], key_count: usize) -> Self {
         let mut starts = vec![0_u32; key_count + 1];
         placed.iter().for_each(|&(_, key)| starts[key as usize + 1] += 1);
         (1..key_count).for_each(|key| starts[key] += starts[key - 1]);
@@ -159,17 +160,15 @@ impl Body {
             *position += 1;
         }
         let rename = |value: Value| renamed[value.index()].expect("what is used is kept");
-        let (mut insts, mut operands) = (Arena::new(), Vec::with_capacity(self.operands.len()));
-        insts.reserve(order.len());
-        for value in order {
-            let mut inst = Inst { first_operand: operands.len() as u32, ..self[value] };
-            self.args(value).iter().for_each(|&arg| operands.push(rename(arg)));
+        let insts = order.into_iter().map(|value| {
+            let mut inst = self.insts[value];
+            self.operands[inst.operand_range()].iter_mut().for_each(|arg| *arg = rename(*arg));
             if let Op::Exit(scope) = &mut inst.op {
                 *scope = rename(*scope);
             }
-            insts.push(inst);
-        }
-        Self { insts, operands, ..self }
+            inst
+        });
+        Self { insts: insts.collect(), ..self }
     }
 
     #[inline]

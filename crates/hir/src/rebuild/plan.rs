@@ -52,7 +52,7 @@ impl<'a> Plan<'a> {
             }
         }
         let mut use_counts = vec![0_u8; body.len()];
-        for arg in &body.operands {
+        for arg in body.values().flat_map(|user| body.args(user)) {
             use_counts[arg.index()] = use_counts[arg.index()].saturating_add(1);
         }
         let mut plan = Self { body, nesting, ways, last_use, use_counts, routes: Arena::new() };

@@ -68,7 +68,7 @@ impl Translator<'_> {
             let kind = self.take_kind(op)?;
             let stride = self.module.decorations.get(id, Decoration::ArrayStride);
             if let Kind::Pointer { storage, pointee: Some(pointee) } = kind
-                && let Ok(forward) = self.values.ty(id)
+                && let Some(forward) = self.values.find_type(id)
                 && self.types.resolve_forward(forward, storage, pointee)
             {
                 return Ok(());

@@ -75,9 +75,14 @@ impl Values {
 
     #[inline]
     pub(super) fn ty(&self, id: Id) -> Result<Type> {
+        self.find_type(id).ok_or_else(|| invalid!("{id} is not a type"))
+    }
+
+    #[inline]
+    pub(super) fn find_type(&self, id: Id) -> Option<Type> {
         match self.ids.get(id.index()) {
-            Some(&Some(Entry { meaning: Meaning::Type(ty), .. })) => Ok(ty),
-            _ => Err(invalid!("{id} is not a type")),
+            Some(&Some(Entry { meaning: Meaning::Type(ty), .. })) => Some(ty),
+            _ => None,
         }
     }
 

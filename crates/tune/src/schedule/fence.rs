@@ -15,7 +15,7 @@ pub(super) struct Fences {
     all: Position,
     lanes: Position,
     loads: Position,
-    storage: [Position; u8::BITS as usize],
+    storage: [Position; 8 * size_of::<Storage>()],
 }
 
 impl Fences {
