@@ -13,6 +13,7 @@ mod fold;
 mod lower;
 mod memory;
 mod numbering;
+mod subgroup;
 mod variables;
 
 use std::mem::take;
@@ -381,31 +382,6 @@ impl Builder {
         self.intern(Op::Derivative(derivative), self.type_of(value), &[value])
     }
 
-    /// Runs an operation across lanes. Its value may be a boolean.
-    pub fn subgroup(&mut self, op: Subgroup, args: &[Value]) -> Value {
-        if self.optimize
-            && let Some(known) = self.subgroup_of_constant(op, args)
-        {
-            return known;
-        }
-        let ty = match op {
-            Subgroup::Elect | Subgroup::Any | Subgroup::All => Type::Bool,
-            Subgroup::InverseBallot | Subgroup::QuadAny => Type::Bool,
-            Subgroup::Ballot => Type::B64,
-            Subgroup::CountBelow => Type::B32,
-            _ if self.type_of(args[0]) == Type::Bool => return self.subgroup_of_boolean(op, args),
-            _ => self.type_of(args[0]),
-        };
-        if op == Subgroup::Shuffle
-            && let Some([lane, mask]) = self.draft.matches(args[1], Alu::Xor)
-            && self.draft[lane].op == Op::BuiltIn(BuiltIn::SubgroupInvocationId)
-            && let Some(mask @ ..64) = self.draft.constant(mask)
-        {
-            return self.intern(Op::Subgroup(Subgroup::ShuffleXor(mask as u8)), ty, &args[..1]);
-        }
-        self.intern(Op::Subgroup(op), ty, args)
-    }
-
     /// Ends the lanes in which `condition` holds. The code that follows stays reachable.
     pub fn discard(&mut self, condition: Value) {
         self.drop_lanes(Op::Discard, condition);
@@ -463,32 +439,6 @@ impl Builder {
     fn bit_field(&mut self, op: Alu, value: Value, start: u32, count: u32) -> Value {
         let (start, count) = (self.u32(start), self.u32(count));
         self.ternary(op, value, start, count)
-    }
-
-    /// The result of an operation whose value is the same constant in every lane, if that settles it.
-    fn subgroup_of_constant(&mut self, op: Subgroup, args: &[Value]) -> Option<Value> {
-        use Subgroup::*;
-        match (op, self.as_constant(*args.first()?)?) {
-            (Any | All | QuadAny | ReadFirst | ReadLane | Shuffle | QuadPermute(_), _) => {
-                Some(args[0])
-            }
-            (Ballot, 0) => Some(self.constant(Type::B64, 0)),
-            _ => None,
-        }
-    }
-
-    fn subgroup_of_boolean(&mut self, op: Subgroup, args: &[Value]) -> Value {
-        match op {
-            Subgroup::Reduce(Alu::And, 64) => self.subgroup(Subgroup::All, args),
-            Subgroup::Reduce(Alu::Or, 64) => self.subgroup(Subgroup::Any, args),
-            _ => {
-                let mut args = Parts::from_slice(args);
-                let (one, zero) = (self.u32(1), self.u32(0));
-                args[0] = self.select(args[0], one, zero);
-                let result = self.subgroup(op, &args);
-                self.binary(Alu::INe, result, zero)
-            }
-        }
     }
 
     pub(crate) fn drop_lanes(&mut self, op: Op, condition: Value) {
