@@ -61,13 +61,14 @@ pub(crate) fn append(
     } else {
         describe(inst, unit, &mut traits)
     };
+    let overwrites = accesses.contains(Accesses::GLOBAL) && inst.access().contains(Access::WRITE);
     stream.traits |= traits;
     stream.items.push(Item {
         opcode,
         unit,
         traits,
         accesses,
-        awaits: Accesses::empty(),
+        awaits: if overwrites { Accesses::SCALAR_READ } else { Accesses::empty() },
         target: None,
         origin,
         prefix: Prefix::NONE,
@@ -105,7 +106,11 @@ fn describe(inst: &Inst, unit: Unit, traits: &mut Traits) -> Accesses {
     let (storage, access) = (inst.storage(), inst.access());
     let mut accesses =
         if access.contains(Access::CONSTANT) { Accesses::empty() } else { Accesses::of(storage) };
-    accesses.set(Accesses::SCALAR, unit == Unit::ScalarMemory);
+    if unit == Unit::ScalarMemory {
+        let may_change = accesses.contains(Accesses::GLOBAL) && access.contains(Access::READ);
+        accesses.set(Accesses::SCALAR_READ, may_change);
+        accesses |= Accesses::SCALAR;
+    }
     accesses
 }
 

@@ -108,6 +108,8 @@ bitflags! {
         const OUTPUT = 1 << 2;
         /// By the scalar unit.
         const SCALAR = 1 << 3;
+        /// Reads by the scalar unit of buffers that may change. A vector store could overtake them.
+        const SCALAR_READ = 1 << 4;
     }
 }
 

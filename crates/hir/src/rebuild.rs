@@ -38,7 +38,7 @@ pub(crate) fn rebuild(shader: Shader, options: &Options, round: Round) -> Shader
     let Shader { interface, mut body } = shader;
     let homes =
         if options.optimize { arrays::choose_homes(&mut body, round) } else { SideTable::new() };
-    memory::find_read_only(&mut body, &interface);
+    memory::find_unwritten(&mut body, &interface);
     let may_merge = |value, access: Access| match memory::array_of(&body, value) {
         Some(array) => matches!(homes[array], Home::Memory),
         None if access.space == Space::Push => access.offset < interface.push_constant_bytes,

@@ -8,9 +8,7 @@
 use std::ops::Index;
 
 use lanefold_entity::SideTable;
-use lanefold_hir::{
-    Access, AccessFlags, Alu, Analysis, Body, ImageKind, Op, Space, Subgroup, Type, Value,
-};
+use lanefold_hir::{Access, Alu, Analysis, Body, ImageKind, Op, Space, Subgroup, Type, Value};
 use lanefold_isa::{Feature, Isa, Opcode};
 
 /// How many operations back the search for the halves of one register goes.
@@ -228,12 +226,10 @@ pub(crate) fn is_packable(op: Op) -> bool {
 
 /// Whether the scalar unit can do a load whose address is uniform. Its cache sees no stores.
 fn is_scalar_load(access: Access) -> bool {
-    let unchanging = access.flags.contains(AccessFlags::READ_ONLY)
-        && !access.flags.contains(AccessFlags::VOLATILE);
     access.align >= 4
         && match access.space {
             Space::Push | Space::Constant => true,
-            Space::Buffer | Space::Global => unchanging,
+            Space::Buffer | Space::Global => access.flags.needs_no_stores(),
             Space::Workgroup | Space::Private => false,
         }
 }

@@ -50,7 +50,7 @@ impl<'a> Writer<'a> {
         if let Err(error) = select::append(self.stream, self.catalog, self.isa, inst, self.origin) {
             self.error.get_or_insert(error);
         } else if let Some(item) = self.stream.items.last_mut() {
-            item.awaits = std::mem::take(&mut self.awaits);
+            item.awaits |= std::mem::take(&mut self.awaits);
         }
     }
 

@@ -113,3 +113,15 @@ fn one_wait_ahead_of_a_branch_serves_the_blocks_that_may_be_skipped() {
         b2:\n v1 = v_mov_b32 s4";
     assert_eq!(outline(RDNA2, body), ". s_waitcnt lgkmcnt(0) . . .");
 }
+
+#[test]
+fn a_store_waits_for_a_scalar_load_that_it_could_overtake() {
+    let body = |access| {
+        format!(
+            "s4 = s_buffer_load_dword s[0:3], undef:s1 ; memory(storage=buffer access={access})
+             buffer_store_dword v0, undef:v1, s[0:3], undef:s1 ; memory(storage=buffer access=write)"
+        )
+    };
+    assert_eq!(outline(RDNA2, &body("read")), ". s_waitcnt lgkmcnt(0) .");
+    assert_eq!(outline(RDNA2, &body("read|constant")), ". .");
+}

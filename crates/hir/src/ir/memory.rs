@@ -64,6 +64,16 @@ bitflags! {
         const RESTRICT = 1 << 4;
         /// The offset operand and the constant offset add up without a carry out of 32 bits.
         const NO_WRAP = 1 << 5;
+        /// No write to device memory and no barrier comes before this load, so it may read the memory
+        /// as it was at launch. Whoever else has written it since is in a race with the load.
+        const BEFORE_WRITES = 1 << 6;
+    }
+}
+
+impl AccessFlags {
+    /// Whether a load may go through a cache that sees no stores.
+    pub fn needs_no_stores(self) -> bool {
+        self.intersects(Self::READ_ONLY | Self::BEFORE_WRITES) && !self.contains(Self::VOLATILE)
     }
 }
 

@@ -18,13 +18,7 @@ struct Written {
 impl Written {
     fn new(body: &Body, interface: &Interface) -> Self {
         let mut written = Self { any: false, anywhere: false, resources: BitSet::new() };
-        for value in body.values() {
-            match body[value].op {
-                Op::Store(access) | Op::Atomic(_, access)
-                    if access.space.kind() == Some(MemoryKind::Device) => {}
-                Op::Image(image) if image.writes() => {}
-                _ => continue,
-            }
+        for value in body.values().filter(|&value| writes_device(body[value].op)) {
             written.any = true;
             match body[body.args(value)[0]].op {
                 Op::Descriptor(Descriptor { resource, .. })
@@ -54,16 +48,48 @@ impl Written {
     }
 }
 
-/// Marks the loads from device memory that nothing writes.
-pub(super) fn find_read_only(body: &mut Body, interface: &Interface) {
+/// Marks the loads from device memory that nothing writes, or nothing has written yet.
+pub(super) fn find_unwritten(body: &mut Body, interface: &Interface) {
     let written = Written::new(body, interface);
+    let changes_from = written.any.then(|| first_change(body)).flatten();
     for value in body.values() {
-        if let Op::Load(access) = body[value].op
-            && written.spares(access, body[body.args(value)[0]].op)
-        {
-            let flags = (access.flags - AccessFlags::COHERENT) | AccessFlags::READ_ONLY;
-            body.insts[value].op = Op::Load(Access { flags, ..access });
+        let Op::Load(access) = body[value].op else { continue };
+        let is_early = Some(value) < changes_from
+            && access.space.kind() == Some(MemoryKind::Device)
+            && !access.flags.intersects(AccessFlags::COHERENT | AccessFlags::VOLATILE);
+        let flags = match written.spares(access, body[body.args(value)[0]].op) {
+            true => (access.flags - AccessFlags::COHERENT) | AccessFlags::READ_ONLY,
+            false if is_early => access.flags | AccessFlags::BEFORE_WRITES,
+            false => continue,
+        };
+        body.insts[value].op = Op::Load(Access { flags, ..access });
+    }
+}
+
+/// The first place that can be reached after a write to device memory, or after a barrier that may show
+/// another invocation's. In a loop, that is its start.
+fn first_change(body: &Body) -> Option<Value> {
+    let (mut outermost, mut depth) = (None, 0_usize);
+    body.values().find_map(|value| {
+        match body[value].op {
+            Op::Loop(_) => (outermost, depth) = (outermost.or(Some(value)), depth + 1),
+            Op::EndLoop => (outermost, depth) = (outermost.filter(|_| depth > 1), depth - 1),
+            op if writes_device(op) || matches!(op, Op::Barrier(_)) => {
+                return outermost.or(Some(value));
+            }
+            _ => {}
         }
+        None
+    })
+}
+
+fn writes_device(op: Op) -> bool {
+    match op {
+        Op::Store(access) | Op::Atomic(_, access) => {
+            access.space.kind() == Some(MemoryKind::Device)
+        }
+        Op::Image(image) => image.writes(),
+        _ => false,
     }
 }
 

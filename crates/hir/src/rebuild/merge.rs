@@ -158,7 +158,7 @@ impl Planner<'_> {
         while let Some(mut group) = self.loads[list].pop() {
             self.load_index.remove(&group.key);
             let Key { space, flags, base, offset } = group.key;
-            let is_scalar = (space.kind().is_none() || flags.contains(AccessFlags::READ_ONLY))
+            let is_scalar = (space.kind().is_none() || flags.needs_no_stores())
                 && !self.varying.contains(base)
                 && !self.varying.contains(offset);
             group.elements.sort_by_key(|element| element.offset);

@@ -268,3 +268,41 @@ fn the_validator_refuses_a_value_from_one_side() {
     let error = validate(&b.finish(Interface::default())).unwrap_err();
     assert_eq!(error.reason, "an operand does not dominate its use");
 }
+
+#[test]
+fn a_shuffle_by_a_pattern_of_lanes_needs_no_index() {
+    let shuffled = |steps: &[(Alu, u64)]| {
+        optimized(|b, value, _| {
+            let own = b.built_in(BuiltIn::SubgroupInvocationId);
+            let index = steps.iter().fold(own, |it, &(op, bits)| b.binary_with(op, it, bits));
+            let result = b.subgroup(Subgroup::Shuffle, &[value, index]);
+            report(b, result);
+        })
+    };
+    for (steps, name) in [
+        (&[(And, !3), (IAdd, 2)][..], "quad_permute([2, 2, 2, 2])"),
+        (&[(Or, 1)], "quad_permute([1, 1, 3, 3])"),
+        (&[(Xor, 33)], "shuffle_xor(33)"),
+        (&[(And, 3)], "shuffle "),
+        (&[(IAdd, 1)], "shuffle "),
+    ] {
+        assert!(shuffled(steps).contains(name), "{}", shuffled(steps));
+    }
+}
+
+#[test]
+fn only_a_load_that_no_store_can_precede_is_before_writes() {
+    let text = optimized(|b, lane, uniform| {
+        let (access, base) = (Access::new(Space::Global, B32, 1), b.constant(B64, 256));
+        let first = b.load(access, Some(base), uniform)[0];
+        count_to(b, first, |b, round| {
+            let again = b.load(access, Some(base), round)[0];
+            b.store(access, Some(base), lane, &[again]);
+        });
+    });
+    assert_eq!(
+        (text.matches("load global").count(), text.matches("before_writes").count()),
+        (2, 1),
+        "{text}"
+    );
+}
