@@ -1,5 +1,8 @@
 //! The sizes of images, worked out from their descriptors. That is quicker than asking the
 //! texture unit.
+//!
+//! A descriptor holds each size less one. What is added back is 1 for an image and 0 for a null
+//! descriptor, whose fields are all zero, so every answer about that is zero.
 
 use lanefold_hir::{Alu, Dim, Image, ImageArgs, ImageKind, Value};
 use lanefold_ir::Operand;
@@ -21,8 +24,9 @@ impl Selector<'_> {
                 let base = this.base_level(descriptor);
                 level = this.code.add(base, lod);
             }
+            let least = this.least_size(descriptor);
             for (number, part) in this.body.parts(value) {
-                let answer = this.answer(image, descriptor, number, level);
+                let answer = this.answer(image, descriptor, number, level, least);
                 this.define(part, answer);
             }
         });
@@ -32,8 +36,26 @@ impl Selector<'_> {
         self.image_field(descriptor, ImageField::BaseLevel)
     }
 
-    /// The width, height or depth of mip level `level`.
+    /// 1 for an image and 0 for a null descriptor: the top bit of the type, which all images set.
+    fn least_size(&mut self, descriptor: Operand) -> Operand {
+        let field = ImageField::Type.position(self.code.generation());
+        let field = field.expect("every generation has image types");
+        let word = self.code.split(descriptor)[field.word()];
+        self.code.field(word, field.shift() + field.bits() - 1, 1, false)
+    }
+
+    /// The width, height or depth of mip level `level`, of an image that is not null.
     pub(super) fn extent(&mut self, descriptor: Operand, axis: usize, level: Operand) -> Operand {
+        self.extent_from(descriptor, axis, level, Operand::constant(1))
+    }
+
+    fn extent_from(
+        &mut self,
+        descriptor: Operand,
+        axis: usize,
+        level: Operand,
+        least: Operand,
+    ) -> Operand {
         let mut last = self.image_field(
             descriptor,
             [ImageField::Width, ImageField::Height, ImageField::Depth][axis],
@@ -43,12 +65,12 @@ impl Selector<'_> {
             let high = self.code.int_by(Alu::Shl, high, low.bits());
             last = self.code.add(high, last);
         }
-        let full = self.code.int_by(Alu::IAdd, last, 1);
+        let full = self.code.add(last, least);
         if level.bits() == Some(0) {
             return full;
         }
         let shrunk = self.code.int(Alu::UShr, full, level);
-        self.code.int_by(Alu::UMax, shrunk, 1)
+        self.code.int(Alu::UMax, shrunk, least)
     }
 
     fn answer(
@@ -57,30 +79,37 @@ impl Selector<'_> {
         descriptor: Operand,
         number: usize,
         level: Operand,
+        least: Operand,
     ) -> Operand {
-        let one = Operand::constant(1);
         match image.kind {
-            ImageKind::Levels if image.shape.multisampled => one,
+            ImageKind::Levels if image.shape.multisampled => least,
             ImageKind::Levels => {
-                self.count(descriptor, ImageField::BaseLevel, ImageField::LastLevel)
+                self.count(descriptor, ImageField::BaseLevel, ImageField::LastLevel, least)
             }
             ImageKind::Samples => {
                 let exponent = self.image_field(descriptor, ImageField::LastLevel);
-                self.code.int(Alu::Shl, one, exponent)
+                self.code.int(Alu::Shl, least, exponent)
             }
             _ if image.shape.dim == Dim::Buffer => self.texel_count(descriptor),
             _ if image.shape.arrayed && number + 1 == image.part_count() => {
-                let layers = self.count(descriptor, ImageField::BaseLayer, ImageField::LastLayer);
+                let layers =
+                    self.count(descriptor, ImageField::BaseLayer, ImageField::LastLayer, least);
                 if image.shape.dim == Dim::Cube { self.divide_by_three(layers, 1) } else { layers }
             }
-            _ => self.extent(descriptor, number, level),
+            _ => self.extent_from(descriptor, number, level, least),
         }
     }
 
-    fn count(&mut self, descriptor: Operand, first: ImageField, last: ImageField) -> Operand {
+    fn count(
+        &mut self,
+        descriptor: Operand,
+        first: ImageField,
+        last: ImageField,
+        least: Operand,
+    ) -> Operand {
         let [first, last] = [first, last].map(|field| self.image_field(descriptor, field));
         let others = self.code.int(Alu::ISub, last, first);
-        self.code.int_by(Alu::IAdd, others, 1)
+        self.code.add(others, least)
     }
 
     /// GFX8 counts a texel buffer in bytes. A texel's size is a power of two, or three times one.
