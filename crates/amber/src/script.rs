@@ -262,6 +262,7 @@ pub(crate) struct VertexData {
 #[derive(Clone, Debug)]
 pub(crate) struct Binding {
     pub(crate) position: Position,
+    /// That of its elements, or `Mutable` if they differ.
     pub(crate) kind: DescriptorKind,
     pub(crate) elements: Vec<Resource>,
 }
@@ -269,6 +270,8 @@ pub(crate) struct Binding {
 /// What one descriptor of a binding names.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Resource {
+    /// Its own kind, in a binding of mutable descriptors.
+    pub(crate) kind: Option<DescriptorKind>,
     pub(crate) buffer: Option<BufferId>,
     pub(crate) sampler: Option<SamplerId>,
     pub(crate) is_storage: bool,

@@ -176,6 +176,18 @@ fn what_is_not_understood_is_named() {
 }
 
 #[test]
+fn dynamic_buffers_cannot_be_mutable() {
+    fails(
+        "BUFFER b DATA_TYPE int32 DATA 0 END
+PIPELINE compute p
+BIND BUFFER b AS storage DESCRIPTOR_SET 0 BINDING 0
+BIND BUFFER b AS storage_dynamic DESCRIPTOR_SET 0 BINDING 0 APPEND OFFSET 0
+END",
+        "5:1: dynamic buffers and combined images share a binding with no other kind",
+    );
+}
+
+#[test]
 fn limits_are_met_before_any_work() {
     let too_much = "a script's data may take 256 MiB at most";
     fails("BUFFER b DATA_TYPE double SIZE 4000000000 FILL 0", &format!("2:8: {too_much}"));

@@ -226,10 +226,13 @@ impl<'a> Parser<'a> {
         let set = self.lexer.integer()?;
         self.lexer.keyword("BINDING")?;
         let binding = self.lexer.integer()?;
+        let appends = self.lexer.eat("APPEND");
         descriptor_settings(&mut self.lexer, &mut elements)?;
-        pipeline
-            .bindings
-            .insert((set, binding), Binding { position: opener.position, kind, elements });
+        let new = Binding { position: opener.position, kind, elements };
+        match pipeline.bindings.get_mut(&(set, binding)) {
+            Some(old) if appends => append(old, new)?,
+            _ => _ = pipeline.bindings.insert((set, binding), new),
+        }
         Ok(())
     }
 
@@ -257,6 +260,25 @@ impl<'a> Parser<'a> {
         }
         Ok(true)
     }
+}
+
+/// Puts the descriptors of `new` after those of `old`, which becomes mutable if their kinds differ.
+fn append(old: &mut Binding, mut new: Binding) -> Result<()> {
+    use DescriptorKind::{CombinedImageSampler, DynamicBuffer, Mutable};
+    if old.kind != new.kind {
+        for binding in [&mut *old, &mut new].into_iter().filter(|it| it.kind != Mutable) {
+            let kind = binding.kind;
+            if matches!(kind, CombinedImageSampler | DynamicBuffer) {
+                let message =
+                    "dynamic buffers and combined images share a binding with no other kind";
+                return Err(binding.position.error(message));
+            }
+            binding.elements.iter_mut().for_each(|element| element.kind = Some(kind));
+        }
+        old.kind = Mutable;
+    }
+    old.elements.append(&mut new.elements);
+    Ok(())
 }
 
 /// One item or more, up to `keyword`.

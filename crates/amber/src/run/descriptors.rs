@@ -129,6 +129,10 @@ impl Run<'_> {
             place(&mut table, slot.end() as usize / 4, &[]);
             let Some(binding) = pipeline.bindings.get(&(set, slot.binding)) else { continue };
             for (index, resource) in (0..count).zip(&binding.elements) {
+                let kind = match kind {
+                    DescriptorKind::Mutable => mutable_kind(resource.kind.unwrap_or(binding.kind)),
+                    _ => kind,
+                };
                 let words = self
                     .descriptor(kind, resource)
                     .map_err(|error| binding.position.error(error))?;
@@ -278,6 +282,11 @@ impl Run<'_> {
         }
         Ok(block)
     }
+}
+
+/// What a mutable descriptor holds of a resource. It has no room for an image's sampler.
+fn mutable_kind(bound: DescriptorKind) -> DescriptorKind {
+    if bound == DescriptorKind::CombinedImageSampler { DescriptorKind::Image } else { bound }
 }
 
 fn buffer_of(resource: &Resource) -> Result<BufferId, &'static str> {

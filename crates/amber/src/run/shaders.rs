@@ -77,8 +77,9 @@ impl<'a> Shaders<'a> {
         for (&id, &bits) in &attachment.constants {
             options = options.spec(id, SpecValue::Bits(bits));
         }
-        // The layout that follows from the module serves, unless it would lack dynamic offsets.
-        if pipeline.bindings.values().any(|binding| binding.kind == DescriptorKind::DynamicBuffer) {
+        // The layout that follows from the module serves, unless it may lack these kinds.
+        let special = [DescriptorKind::DynamicBuffer, DescriptorKind::Mutable];
+        if pipeline.bindings.values().any(|binding| special.contains(&binding.kind)) {
             options = set_layouts(pipeline).into_iter().fold(options, Options::descriptor_set);
         }
         if variant.stage == Stage::Vertex {

@@ -124,32 +124,34 @@ fn align_addresses(interface: &mut Interface) {
     }
 }
 
+/// One of the resources that are declared on a binding.
+struct Alias {
+    kind: DescriptorKind,
+    count: u32,
+    is_used: bool,
+}
+
 fn set_layouts(
     declared: &hir::Interface,
     needs: &Needs,
     given: &[SetLayout],
 ) -> Result<Vec<SetLayout>> {
-    // Of aliases that cannot share a binding, one that is used has the say.
-    let mut resources: Vec<_> = declared.resources.iter().collect();
-    resources.sort_by_key(|(id, _)| !needs.resources.contains(*id));
-    let mut sets = BTreeMap::<u32, BTreeMap<u32, (DescriptorKind, u32)>>::new();
-    for (_, resource) in resources {
-        let own = (kind_of(resource), resource.count.unwrap_or(UNBOUNDED_COUNT));
-        let (kind, count) =
-            sets.entry(resource.set).or_default().entry(resource.binding).or_insert(own);
-        let combined = DescriptorKind::CombinedImageSampler;
-        if *kind != own.0 && serves(combined, *kind) && serves(combined, own.0) {
-            *kind = combined;
-        }
-        *count = own.1.max(*count);
+    let mut sets = BTreeMap::<u32, BTreeMap<u32, Vec<Alias>>>::new();
+    for (id, resource) in declared.resources.iter() {
+        sets.entry(resource.set).or_default().entry(resource.binding).or_default().push(Alias {
+            kind: kind_of(resource),
+            count: resource.count.unwrap_or(UNBOUNDED_COUNT),
+            is_used: needs.resources.contains(id),
+        });
     }
 
-    let lay_out = |(set, bindings): (u32, BTreeMap<u32, _>)| {
+    let lay_out = |(set, bindings): (u32, BTreeMap<u32, Vec<Alias>>)| {
         check_limit("descriptor sets", u64::from(set) + 1, MAX_SETS)?;
         let layout = given.iter().find(|layout| layout.set == set).cloned().unwrap_or_else(|| {
             let mut end = 0;
-            let place = |(number, (kind, count))| {
-                let binding = Binding::new(number, kind, count, end);
+            let place = |(number, aliases): (u32, Vec<Alias>)| {
+                let count = aliases.iter().map(|alias| alias.count).max().unwrap_or(0);
+                let binding = Binding::new(number, shared_kind(&aliases), count, end);
                 end = binding.end();
                 binding
             };
@@ -161,6 +163,17 @@ fn set_layouts(
     sets.into_iter().map(lay_out).collect()
 }
 
+/// What a binding holds by default. It is mutable only if the aliases that are used need that.
+fn shared_kind(aliases: &[Alias]) -> DescriptorKind {
+    use DescriptorKind::{CombinedImageSampler, Mutable};
+    let used = || aliases.iter().filter(|alias| alias.is_used);
+    let first = used().next().unwrap_or(&aliases[0]).kind;
+    let combines = |kind| serves(CombinedImageSampler, kind);
+    let has_partner = aliases.iter().any(|alias| alias.kind != first && combines(alias.kind));
+    let kind = if combines(first) && has_partner { CombinedImageSampler } else { first };
+    if used().all(|alias| serves(kind, alias.kind)) { kind } else { Mutable }
+}
+
 fn locate(resource: &Resource, sets: &[SetLayout]) -> Result<Descriptors> {
     let &Resource { set, binding, .. } = resource;
     let fault = |fault| Error::Binding { set, binding, fault };
@@ -169,7 +182,12 @@ fn locate(resource: &Resource, sets: &[SetLayout]) -> Result<Descriptors> {
         .and_then(|layout| layout.binding(binding))
         .ok_or(fault("is not in the set's layout"))?;
     if !serves(found.kind, kind_of(resource)) {
-        return Err(fault("holds another kind of descriptor than the shader uses"));
+        return Err(fault(match found.kind {
+            DescriptorKind::Mutable => {
+                "holds several kinds of descriptor, so a combined image and sampler needs another binding"
+            }
+            _ => "holds another kind of descriptor than the shader uses",
+        }));
     }
     if !(found.offset | found.stride).is_multiple_of(4) {
         return Err(fault("has an offset or a stride that is no multiple of 4"));
@@ -205,6 +223,8 @@ fn serves(held: DescriptorKind, needed: DescriptorKind) -> bool {
     held == needed
         || matches!(
             (held, needed),
-            (DynamicBuffer, Buffer) | (CombinedImageSampler, Image | Sampler)
+            (DynamicBuffer, Buffer)
+                | (CombinedImageSampler, Image | Sampler)
+                | (Mutable, Buffer | TexelBuffer | Image | Sampler)
         )
 }

@@ -20,6 +20,9 @@ pub enum DescriptorKind {
     Sampler,
     /// An image descriptor, followed by a sampler descriptor.
     CombinedImageSampler,
+    /// In each element, the descriptor of a buffer, a texel buffer, an image or a sampler, at its
+    /// start. This is Vulkan's mutable descriptor type.
+    Mutable,
 }
 
 impl DescriptorKind {
@@ -27,7 +30,7 @@ impl DescriptorKind {
     pub fn bytes(self) -> u32 {
         match self {
             Self::Buffer | Self::DynamicBuffer | Self::TexelBuffer | Self::Sampler => 16,
-            Self::Image => 32,
+            Self::Image | Self::Mutable => 32,
             Self::CombinedImageSampler => 48,
         }
     }
