@@ -99,6 +99,7 @@ pub(super) fn check(capability: Capability) -> Result<()> {
         | Int64ImageEXT
         | ImageGatherBiasLodAMD
         | ImageReadWriteLodAMD
+        | FragmentMaskAMD
         | Float16ImageAMD => return Ok(()),
 
         ClipDistance
@@ -126,6 +127,7 @@ pub(super) fn check(capability: Capability) -> Result<()> {
         | GroupNonUniformClustered
         | GroupNonUniformQuad
         | GroupNonUniformRotateKHR
+        | GroupNonUniformPartitionedEXT
         | SubgroupBallotKHR
         | SubgroupVoteKHR
         | QuadControlKHR

@@ -52,12 +52,14 @@ fn handler<'a>(op: Op) -> Result<Handler<'a>> {
         ArrayLength => Gives(|this, _, shape| this.array_length(shape)),
         PtrEqual | PtrNotEqual | PtrDiff => Gives(Translator::compare_pointers),
         IsHelperInvocationEXT => Gives(|this, _, _| this.is_helper()),
+        FragmentMaskFetchAMD | FragmentFetchAMD => Gives(Translator::fetch_fragment),
         SubgroupBallotKHR
         | SubgroupFirstInvocationKHR
         | SubgroupAllKHR
         | SubgroupAnyKHR
         | SubgroupAllEqualKHR
         | SubgroupReadInvocationKHR
+        | GroupNonUniformPartitionEXT
         | GroupNonUniformQuadAllKHR
         | GroupNonUniformQuadAnyKHR => Gives(Translator::subgroup),
         Phi => return Err(invalid!("it is not at the start of a block with predecessors")),

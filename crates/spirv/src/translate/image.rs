@@ -18,6 +18,9 @@ use crate::layout::{Layout, Place};
 use crate::math::{Floats, integer};
 use crate::types::{Class, ImageType, ImageUsage, Kind, Scalar, Shape};
 
+/// The fragment mask, of four bits for each sample, in which each has the fragment of its own number.
+const OWN_FRAGMENTS: u32 = 0x7654_3210;
+
 /// An image operand, perhaps with its sampler.
 #[derive(Clone, Copy)]
 struct Source {
@@ -69,10 +72,7 @@ impl Translator<'_> {
         let (parts, optional) = if is_load {
             let is_sampled = source.ty.usage == ImageUsage::Sampled;
             ensure!(is_sampled == (op == Op::ImageFetch), "it cannot read this type of image");
-            let coordinates = match source.ty.usage {
-                ImageUsage::Attachment => self.take_attachment_coordinates()?,
-                _ => self.take_texel_coordinates(source.ty.shape)?,
-            };
+            let coordinates = self.take_load_coordinates(source.ty)?;
             let optional = self.take_optional(source, ImageKind::Load)?;
             (self.at_texel(source, ImageKind::Load, coordinates, &optional, &[])?, optional)
         } else {
@@ -81,6 +81,22 @@ impl Translator<'_> {
         ensure!(shape.len() <= parts.len(), "its result has too many components");
         let signed = optional.signed.unwrap_or(source.ty.signed);
         Ok(Vector::from_fn(shape, |i| self.resize(shape.scalar, signed, parts[i])))
+    }
+
+    /// `OpFragmentMaskFetchAMD` and `OpFragmentFetchAMD`. No image has an FMASK, so its fragments
+    /// are its samples.
+    pub(super) fn fetch_fragment(&mut self, op: Op, shape: Shape) -> Result<Vector> {
+        let source = self.take_image(false)?;
+        ensure!(source.ty.shape.multisampled, "only a multisampled image has fragments");
+        let coordinates = self.take_load_coordinates(source.ty)?;
+        if op == Op::FragmentMaskFetchAMD {
+            return Ok(Vector::new(Scalar::INT, &[self.b.u32(OWN_FRAGMENTS)]));
+        }
+        expect_class(shape, source.ty.texel.class)?;
+        let optional = Optional { sample: Some(self.take_unsigned()?), ..Optional::default() };
+        let parts = self.at_texel(source, ImageKind::Load, coordinates, &optional, &[])?;
+        ensure!(shape.len() <= parts.len(), "its result has too many components");
+        Ok(Vector::from_fn(shape, |i| self.resize(shape.scalar, source.ty.signed, parts[i])))
     }
 
     pub(super) fn write_image(&mut self) -> Result<()> {
@@ -370,6 +386,13 @@ impl Translator<'_> {
             [first, first + 1]
                 .map(|index| self.resize(Scalar::INT, true, self.values.of(array)[index]))
         }))
+    }
+
+    fn take_load_coordinates(&mut self, ty: ImageType) -> Result<Parts> {
+        match ty.usage {
+            ImageUsage::Attachment => self.take_attachment_coordinates(),
+            _ => self.take_texel_coordinates(ty.shape),
+        }
     }
 
     /// A cube's faces and layers share one coordinate.

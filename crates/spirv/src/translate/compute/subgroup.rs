@@ -2,11 +2,13 @@
 //!
 //! SPIR-V's masks are four words. `hir`'s are 64 bits, and the other words are zero.
 
-use lanefold_hir::{Alu, BuiltIn, Parts, Reach, Subgroup, Type as HirType, Value};
+use lanefold_hir::{
+    Alu, BranchHint, Builder, BuiltIn, LoopHint, Parts, Reach, Subgroup, Type as HirType, Value,
+};
 use spirv::{GroupOperation, Op};
 
 use super::expect_class;
-use crate::error::{Result, ensure, invalid, unsupported};
+use crate::error::{Result, ensure, invalid};
 use crate::math::{self, integer, packing};
 use crate::translate::Translator;
 use crate::translate::values::Vector;
@@ -52,6 +54,12 @@ impl Translator<'_> {
                 let mask = self.vote(Subgroup::Ballot)?;
                 return Ok(self.mask_words(mask));
             }
+            GroupNonUniformPartitionEXT => {
+                let key = self.take_any_vector()?;
+                let mask =
+                    among_equals(&mut self.b, key, |b| Parts::from_slice(&[active_lanes(b)]));
+                return Ok(self.mask_words(mask[0]));
+            }
             GroupNonUniformBallotBitCount
             | GroupNonUniformBallotFindLSB
             | GroupNonUniformBallotFindMSB => return self.examine_mask(op, shape),
@@ -67,16 +75,7 @@ impl Translator<'_> {
 
     fn all_equal(&mut self) -> Result<Value> {
         let (vector, b) = (self.take_any_vector()?, &mut self.b);
-        let differs = match vector.shape.scalar.class {
-            Class::Bool => Alu::Xor,
-            Class::Int => Alu::INe,
-            Class::Float => Alu::FNeU,
-        };
-        let lane_differs = vector.iter().fold(b.bool(false), |any, &own| {
-            let first = b.subgroup(Subgroup::ReadFirst, &[own]);
-            let differs = b.binary(differs, own, first);
-            b.binary(Alu::Or, any, differs)
-        });
+        let lane_differs = differs_from_first(b, vector);
         let any_differs = b.subgroup(Subgroup::Any, &[lane_differs]);
         Ok(b.unary(Alu::Not, any_differs))
     }
@@ -93,9 +92,29 @@ impl Translator<'_> {
                 size if size == self.options.subgroup_size => Subgroup::Reduce(alu, WHOLE_WAVE),
                 size => Subgroup::Reduce(alu, size as u8),
             },
-            _ => return Err(unsupported!("the group operation {operation:?}")),
+            GroupOperation::PartitionedReduceEXT => {
+                return self.reduce_partitioned(Subgroup::Reduce(alu, WHOLE_WAVE), vector);
+            }
+            GroupOperation::PartitionedInclusiveScanEXT => {
+                return self.reduce_partitioned(Subgroup::InclusiveScan(alu), vector);
+            }
+            GroupOperation::PartitionedExclusiveScanEXT => {
+                return self.reduce_partitioned(Subgroup::ExclusiveScan(alu), vector);
+            }
         };
         Ok(vector.map(|x| self.b.subgroup(op, &[x])))
+    }
+
+    /// Applies `op` within each set of lanes that a mask names. Bits of inactive lanes do not count.
+    fn reduce_partitioned(&mut self, op: Subgroup, vector: Vector) -> Result<Vector> {
+        let masks = [self.take_mask()?, active_lanes(&mut self.b)];
+        let [named, active] = masks.map(|mask| self.lanes_of(mask));
+        let peers = self.b.binary(Alu::And, named, active);
+        let key = Vector::new(Scalar { class: Class::Int, ty: self.lane_mask_type() }, &[peers]);
+        let results = among_equals(&mut self.b, key, |b| {
+            vector.iter().map(|&x| b.subgroup(op, &[x])).collect()
+        });
+        Ok(Vector::new(vector.shape.scalar, &results))
     }
 
     fn take_cluster_size(&mut self) -> Result<u32> {
@@ -205,6 +224,54 @@ impl Translator<'_> {
         let word = self.b.convert(Alu::ZeroExtend, HirType::B32, shifted);
         self.b.binary_with(Alu::And, word, 1)
     }
+}
+
+fn active_lanes(b: &mut Builder) -> Value {
+    let always = b.bool(true);
+    b.subgroup(Subgroup::Ballot, &[always])
+}
+
+/// Whether `vector` differs from that of the first active lane. A NaN differs from itself.
+fn differs_from_first(b: &mut Builder, vector: Vector) -> Value {
+    let differs = match vector.shape.scalar.class {
+        Class::Bool => Alu::Xor,
+        Class::Int => Alu::INe,
+        Class::Float => Alu::FNeU,
+    };
+    vector.iter().fold(b.bool(false), |any, &own| {
+        let first = b.subgroup(Subgroup::ReadFirst, &[own]);
+        let differs = b.binary(differs, own, first);
+        b.binary(Alu::Or, any, differs)
+    })
+}
+
+/// Loops to run `compute` once for each set of lanes that agree on `key`, with only those active.
+fn among_equals(
+    b: &mut Builder,
+    key: Vector,
+    compute: impl FnOnce(&mut Builder) -> Parts,
+) -> Parts {
+    let done = b.begin_scope();
+    b.begin_loop(LoopHint::DontUnroll);
+    let differs = differs_from_first(b, key);
+    let mut is_served = b.unary(Alu::Not, differs);
+    if key.shape.scalar.class == Class::Float {
+        // A lane with a NaN is a set of its own.
+        let is_first = b.subgroup(Subgroup::Elect, &[]);
+        is_served = b.binary(Alu::Or, is_served, is_first);
+    }
+    b.begin_if(is_served, BranchHint::None);
+    let keep = |b: &mut Builder, value| {
+        let variable = b.variable(b.type_of(value));
+        b.write(variable, value);
+        variable
+    };
+    let variables: Vec<_> = compute(b).into_iter().map(|value| keep(b, value)).collect();
+    b.exit(done);
+    b.end_if();
+    b.end_loop();
+    b.end_scope();
+    variables.into_iter().map(|variable| b.read(variable)).collect()
 }
 
 fn reduction(op: Op) -> Option<(Alu, Class)> {
