@@ -53,6 +53,12 @@ pub(crate) fn append(
     let first_read = stream.registers.len();
     let reads = inst.operands().iter().filter(|operand| operand.bits().is_none());
     stream.registers.extend(reads.filter_map(|operand| named(operand.place())));
+    if entry.reads_destination
+        && let Some(&destination) = stream.registers[first_register..first_read].first()
+        && !stream.registers[first_read..].contains(&destination)
+    {
+        stream.registers.push(destination);
+    }
 
     let mut traits = entry.traits;
     traits.set(Traits::WRITES_EXEC, inst.writes_exec());

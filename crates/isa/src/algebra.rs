@@ -3,6 +3,7 @@
 use alloc::format;
 
 use crate::tables::Opcode::{self, *};
+use crate::tables::schema::fact;
 
 /// Pairs of conditions of which one holds for `a, b` exactly when the other holds for `b, a`.
 const MIRRORED: [(&str, &str); 4] = [("lt", "gt"), ("le", "ge"), ("nlt", "ngt"), ("nle", "nge")];
@@ -58,6 +59,11 @@ impl Opcode {
             _ if COMMUTATIVE.contains(&operation) => Some(self),
             _ => partner(&REVERSED, self),
         }
+    }
+
+    /// Whether the operation always reads its destination: to add to it, or to keep part of it.
+    pub fn reads_destination(self) -> bool {
+        self.is(fact::READS_DST)
     }
 
     /// Whether the operation runs on the slow unit for reciprocals, roots, logarithms and sines.

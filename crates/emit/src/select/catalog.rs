@@ -9,6 +9,8 @@ pub(super) struct Entry {
     /// The form that names every operand: VOP3, if there is one.
     pub form: Form,
     pub traits: Traits,
+    /// Whether a vector instruction reads its destination, even where the IR has no use for that.
+    pub reads_destination: bool,
     /// The opcode that does the same in one word, with the first two sources exchanged.
     pub swapped: Option<Opcode>,
     /// The opcode that does the same with a 16-bit constant.
@@ -60,6 +62,7 @@ impl Entry {
         Some(Self {
             form,
             traits,
+            reads_destination: traits.contains(Traits::VALU) && opcode.reads_destination(),
             swapped: swapped.filter(|&other| isa.forms(other).any(is_short)),
             with_short_constant: with_short_constant(opcode).filter(|&other| isa.has(other)),
         })
