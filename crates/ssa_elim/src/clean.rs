@@ -43,8 +43,9 @@ pub(crate) fn run(function: &mut Function) {
 
 /// Finds where `block` really leads, and turns its branch into a jump if that is one place.
 fn thread(function: &mut Function, block: Block, targets: &SideTable<Block, Targets>) -> Targets {
+    // Back edges are threaded before their header is done, so that must stay, even if empty.
     let past_empty = |&to: &Block| match (function[to].insts(), &targets[to][..]) {
-        ([_], &[next]) if to > block => next,
+        ([_], &[next]) if to > block && !is_header(function, to) => next,
         _ => to,
     };
     let mut own: Targets =
@@ -57,6 +58,10 @@ fn thread(function: &mut Function, block: Block, targets: &SideTable<Block, Targ
         *branch = Inst::new(Pseudo::Jump, &[], &[]);
     }
     own
+}
+
+fn is_header(function: &Function, block: Block) -> bool {
+    function[block].predecessors(Graph::Linear).iter().any(|&from| from >= block)
 }
 
 /// Drops dead scalar instructions from the end of `block` up, and returns what is live in.

@@ -19,6 +19,12 @@ pub(super) fn compact(function: &mut Function, targets: &SideTable<Block, Target
         }
     }
 
+    let is_kept = |to: &Block| reached.binary_search(to).is_ok();
+    debug_assert!(
+        reached.iter().all(|&it| targets[it].iter().all(is_kept)),
+        "a loop lost its header"
+    );
+
     let mut renamed = SideTable::filled(Function::ENTRY, function.block_count());
     let mut old_blocks: Vec<_> = function.take_blocks().collect();
     // For each new block, the last of the old ones in it.

@@ -95,9 +95,7 @@ impl BitOr for Scalars {
 /// What is live into each loop header. Entries for other blocks mean nothing.
 pub(super) fn at_loop_headers(function: &Function) -> SideTable<Block, Scalars> {
     let mut live_in = SideTable::with_len(function.block_count());
-    let is_header = |&block: &Block| {
-        function[block].predecessors(Graph::Linear).iter().any(|&from| from >= block)
-    };
+    let is_header = |&block: &Block| super::is_header(function, block);
     let Some(first) = function.blocks().find(is_header) else { return live_in };
     let blocks = || function.blocks().skip(first.index());
     let summarize = |block: Block| {
