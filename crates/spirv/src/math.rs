@@ -121,6 +121,11 @@ pub(crate) fn mix(b: &mut Builder, [x, y, a]: [Value; 3]) -> Value {
         let share = b.sub(one, a);
         return b.ternary(Alu::FFma, x, share, a);
     }
+    if b.keeps_specials(b.type_of(x)) {
+        // `x - x * a` would make +0 of -0, and a NaN of an infinity.
+        let (share, rest) = (b.sub(one, a), b.mul(y, a));
+        return b.ternary(Alu::FFma, x, share, rest);
+    }
     let minus_x = b.unary(Alu::FNeg, x);
     let rest = b.ternary(Alu::FFma, minus_x, a, x);
     b.ternary(Alu::FFma, y, a, rest)

@@ -20,8 +20,13 @@ impl Builder {
             .or_else(|| if is_loose { self.fold_loosely(op, ty, args) } else { None })
     }
 
+    /// Whether signed zeros, infinities and NaNs of this type must follow IEEE 754.
+    pub fn keeps_specials(&self, ty: Type) -> bool {
+        self.floats.of(ty).preserve_specials
+    }
+
     pub(in crate::builder) fn is_loose(&self, ty: Type) -> bool {
-        !self.exact && !self.floats.of(ty).preserve_specials && self.keeps_denormals(ty)
+        !self.exact && !self.keeps_specials(ty) && self.keeps_denormals(ty)
     }
 
     /// Cancels negations and magnitudes, or moves them into constants.
