@@ -1,26 +1,11 @@
 //! Flags that several commands share.
 
-use std::path::Path;
-
 use clap::ValueEnum;
 use lanefold::{Abi, Options, Scheme, SpecValue, Target, WaveSize};
 
 /// An error in how the command was called. It ends the process with status 2.
 pub(crate) fn usage_error(message: impl std::fmt::Display) -> anyhow::Error {
     clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{message}\n")).into()
-}
-
-/// Refuses an output that would take the place of the input.
-pub(crate) fn spare_input(input: &Path, output: &Path) -> anyhow::Result<()> {
-    match (input.canonicalize(), output.canonicalize()) {
-        (Ok(input), Ok(output)) if input == output && input.is_file() => {
-            Err(usage_error(format_args!(
-                "the output would take the place of {}; name another file",
-                input.display()
-            )))
-        }
-        _ => Ok(()),
-    }
 }
 
 /// Reads the name of a chip, and suggests the nearest one if there is no such.

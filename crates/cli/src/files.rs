@@ -6,6 +6,8 @@ use std::path::Path;
 
 use anyhow::{Context, bail};
 
+use crate::arguments::usage_error;
+
 /// The largest input, far above any real shader, script or listing.
 const MAX_INPUT_BYTES: u64 = 256 << 20;
 
@@ -38,6 +40,19 @@ pub(crate) fn read_text(path: &Path) -> anyhow::Result<String> {
 pub(crate) fn decode(bytes: &[u8]) -> String {
     let text = encoding_rs::UTF_8.decode(bytes).0;
     if text.contains('\n') { text.into_owned() } else { text.replace('\r', "\n") }
+}
+
+/// Refuses an output that would take the place of the input.
+pub(crate) fn spare_input(input: &Path, output: &Path) -> anyhow::Result<()> {
+    match (input.canonicalize(), output.canonicalize()) {
+        (Ok(input), Ok(output)) if input == output && input.is_file() => {
+            Err(usage_error(format_args!(
+                "the output would take the place of {}; name another file",
+                input.display()
+            )))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Writes a file whole or not at all.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use lanefold_isa::{Isa, ParseError, ParseErrors, Target};
 
 use super::Outcome;
-use crate::arguments::{WaveFlag, parse_target, spare_input};
+use crate::arguments::{WaveFlag, parse_target};
 use crate::diagnostic::{self, Located};
 use crate::files;
 
@@ -33,7 +33,7 @@ pub(crate) struct Arguments {
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
     let Arguments { input, target, output, wave } = arguments;
     let asked = wave.on(*target)?;
-    spare_input(input, output)?;
+    files::spare_input(input, output)?;
     let text = files::read_text(input)?;
     // The wave size decides which operands are valid, but never what they are encoded as.
     let mut attempts = Vec::new();

@@ -12,7 +12,7 @@ use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SectionKind, Sym
 use rayon::prelude::*;
 
 use super::Outcome;
-use crate::arguments::{WaveFlag, parse_target, spare_input, usage_error};
+use crate::arguments::{WaveFlag, parse_target, usage_error};
 use crate::files::{self, Sink};
 use crate::source;
 
@@ -49,7 +49,7 @@ const LONGEST_NAME: usize = 1024;
 const LONGEST: usize = 5;
 
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
-    spare_input(&arguments.input, &arguments.output)?;
+    files::spare_input(&arguments.input, &arguments.output)?;
     let bytes = files::read(&arguments.input)?;
     let code = match CodeObject::is_elf(&bytes) {
         true => Code::of_object(&bytes, arguments),

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use lanefold::Target;
 
 use super::Outcome;
-use crate::arguments::{CompilerFlags, parse_target, spare_input};
+use crate::arguments::{CompilerFlags, parse_target};
 use crate::files;
 use crate::shader::{Shader, blaming};
 
@@ -35,7 +35,7 @@ pub(crate) struct Arguments {
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
     let Arguments { input, target, output, flags } = arguments;
     let options = flags.options(*target)?;
-    spare_input(input, output)?;
+    files::spare_input(input, output)?;
     let shader = Shader::load(input, flags)?;
     let explanation = blaming(input, || Ok(shader.explain(&options)?))?;
     let name = input.file_name().unwrap_or_default().to_string_lossy();

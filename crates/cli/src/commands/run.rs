@@ -8,7 +8,7 @@ use lanefold::{Compiler, Options, Target};
 use lanefold_amber::{Picture, Run, Translated};
 
 use super::Outcome;
-use crate::arguments::{CompilerFlags, parse_target, spare_input, usage_error};
+use crate::arguments::{CompilerFlags, parse_target, usage_error};
 use crate::batch::{self, Jobs};
 use crate::source::script;
 use crate::{diagnostic, files};
@@ -74,7 +74,7 @@ pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
     if scripts.len() > 1 && (arguments.trace || arguments.image.is_some()) {
         return Err(usage_error("--image and --trace take one script"));
     }
-    arguments.image.iter().try_for_each(|image| spare_input(&scripts[0].path, image))?;
+    arguments.image.iter().try_for_each(|image| files::spare_input(&scripts[0].path, image))?;
     let verdicts = arguments.jobs.map(&scripts, |compiler, script| {
         arguments.judge(&script.path, compiler, &configurations).unwrap_or_else(|error| {
             let summary = format!("FAIL  {}\n", script.path.display());
