@@ -1,6 +1,9 @@
 //! Flags that several commands share.
 
-use clap::ValueEnum;
+use std::ffi::OsStr;
+
+use clap::builder::{PossibleValue, TypedValueParser};
+use clap::{Arg, Command, ValueEnum};
 use lanefold::{Abi, Options, Scheme, SpecValue, Target, WaveSize};
 
 /// An error in how the command was called. It ends the process with status 2.
@@ -12,8 +15,8 @@ pub(crate) fn usage_error(message: impl std::fmt::Display) -> anyhow::Error {
 pub(crate) fn parse_target(name: &str) -> Result<Target, String> {
     Target::from_name(name).ok_or_else(|| {
         let name = name.to_lowercase();
-        let names = Target::all().flat_map(|it| std::iter::once(it.name()).chain(it.code_names()));
-        let distances = names.map(|other| (strsim::damerau_levenshtein(&name, other), other));
+        let distances =
+            target_names().map(|other| (strsim::damerau_levenshtein(&name, other), other));
         match distances.min_by_key(|&(distance, _)| distance) {
             Some((..=2, near)) => {
                 format!("did you mean `{near}`? `lanefold targets` lists them all")
@@ -21,6 +24,31 @@ pub(crate) fn parse_target(name: &str) -> Result<Target, String> {
             _ => "no such chip; `lanefold targets` lists them".to_owned(),
         }
     })
+}
+
+/// [`parse_target`], which also tells shell completions the names.
+#[derive(Clone)]
+pub(crate) struct TargetName;
+
+impl TypedValueParser for TargetName {
+    type Value = Target;
+
+    fn parse_ref(
+        &self,
+        command: &Command,
+        arg: Option<&Arg>,
+        name: &OsStr,
+    ) -> Result<Target, clap::Error> {
+        parse_target.parse_ref(command, arg, name)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(target_names().map(PossibleValue::new)))
+    }
+}
+
+fn target_names() -> impl Iterator<Item = &'static str> {
+    Target::all().flat_map(|it| std::iter::once(it.name()).chain(it.code_names()))
 }
 
 /// The `--wave` flag.
@@ -95,6 +123,9 @@ impl CompilerFlags {
             AbiName::Vulkan => Abi::Vulkan,
             AbiName::Hsa => Abi::Hsa,
         };
+        if abi == Abi::Hsa && self.robust {
+            return Err(usage_error("--robust needs descriptors, which --abi hsa does not have"));
+        }
         let scheme = match self.exec_masks {
             SchemeName::Restore => Scheme::Restore,
             SchemeName::Rejoin => Scheme::Rejoin,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::bail;
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 /// A file to work on.
 #[derive(Clone, Debug)]
@@ -15,8 +15,12 @@ pub(crate) struct Input {
     pub(crate) relative: PathBuf,
 }
 
-/// The files named, and in order those that `wanted` picks below the folders named.
-pub(crate) fn expand(paths: &[PathBuf], wanted: fn(&Path) -> bool) -> anyhow::Result<Vec<Input>> {
+/// The files named, and in order those that `wanted` picks below the folders named. What is hidden
+/// there is passed over.
+pub(crate) fn expand(
+    paths: &[PathBuf],
+    wanted: impl Fn(&Path) -> bool,
+) -> anyhow::Result<Vec<Input>> {
     let mut inputs = Vec::new();
     for path in paths {
         if !path.is_dir() {
@@ -25,7 +29,9 @@ pub(crate) fn expand(paths: &[PathBuf], wanted: fn(&Path) -> bool) -> anyhow::Re
             continue;
         }
         let before = inputs.len();
-        for entry in WalkDir::new(path).sort_by_file_name() {
+        let is_shown =
+            |it: &DirEntry| it.depth() == 0 || !it.file_name().as_encoded_bytes().starts_with(b".");
+        for entry in WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_shown) {
             let file = entry?.into_path();
             if wanted(&file) && file.is_file() {
                 inputs.push(Input { relative: file.strip_prefix(path)?.to_owned(), path: file });

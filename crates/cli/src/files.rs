@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 
@@ -13,6 +13,11 @@ const MAX_INPUT_BYTES: u64 = 256 << 20;
 
 pub(crate) fn is_standard_stream(path: &Path) -> bool {
     path == Path::new("-")
+}
+
+/// One spelling for all paths to a file, if it exists.
+pub(crate) fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
 /// The bytes of a file.
@@ -88,7 +93,7 @@ fn unless_closed(written: io::Result<()>) -> anyhow::Result<()> {
 
 fn replace(path: &Path, fill: impl FnOnce(&mut Sink) -> io::Result<()>) -> io::Result<()> {
     // A link is followed, and a device or a pipe is written to, not replaced.
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let path = identity(path);
     let old = path.metadata().ok();
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         return fill(&mut File::create(path)?);

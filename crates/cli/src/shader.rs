@@ -15,7 +15,7 @@ use crate::source::{self, wgsl};
 
 /// Sources are translated to SPIR-V 1.5, which has all that GLSL's extensions need.
 const SPIRV_MINOR: u8 = 5;
-const STAGES: [&str; 3] = ["comp", "frag", "vert"];
+pub(crate) const STAGES: [&str; 3] = ["comp", "frag", "vert"];
 
 pub(crate) enum Shader {
     Spirv(Vec<u32>),

@@ -70,6 +70,36 @@ fn a_batch_goes_on_past_a_bad_file_and_keeps_its_old_output() {
 }
 
 #[test]
+fn inputs_of_one_name_keep_more_of_their_paths() {
+    let desk = Desk::new();
+    for name in ["a/x.spv", "b/deep/x.spv", "b/deep/y.spv"] {
+        desk.write(name, desk.read("collatz.spv"));
+    }
+    desk.succeeds("compile a b/deep collatz.spv collatz.wgsl -t gfx1030 -o out");
+    for name in ["a/x.spv", "b/deep/x.spv", "y", "collatz.spv", "collatz.wgsl"] {
+        assert!(desk.read(&format!("out/{name}.elf")).starts_with(b"\x7fELF"));
+    }
+}
+
+#[test]
+fn a_folder_is_read_without_its_outputs_and_what_is_hidden() {
+    let desk = Desk::new();
+    desk.write("in/a.spv", desk.read("collatz.spv"));
+    desk.write("in/.cache/b.wgsl", "no shader");
+    desk.write("in/out/old.lf", "no shader");
+    desk.succeeds("compile in -t gfx1030 --emit ir -o in/out");
+    assert!(desk.read("in/out/a.lf").starts_with(b"// after emit"));
+}
+
+#[test]
+fn json_for_several_shaders_is_a_line_for_each() {
+    let lines = Desk::new().succeeds("compile collatz.spv leaves.wgsl -t gfx1030 --emit json");
+    let parse = |line| serde_json::from_str::<serde_json::Value>(line).unwrap()["file"].clone();
+    assert_eq!(lines.lines().map(parse).collect::<Vec<_>>(), ["collatz.spv", "leaves.wgsl"]);
+    serde_json::from_str::<lanefold::Metadata>(lines.lines().next().unwrap()).unwrap();
+}
+
+#[test]
 fn threads_change_no_byte() {
     let desk = Desk::new();
     let listings = |jobs| {
@@ -82,7 +112,7 @@ fn threads_change_no_byte() {
 fn no_output_takes_the_place_of_an_input_or_another_output() {
     let desk = Desk::new();
     desk.fails("compile collatz.spv --target gfx1030 -o collatz.spv", 2, "collatz.spv");
-    desk.fails("compile collatz.spv collatz.wgsl --target gfx1030 -o out", 2, "rename one");
+    desk.fails("compile collatz.spv ./collatz.spv --target gfx1030 -o out", 2, "rename one");
     for command in ["report", "asm", "disasm"] {
         desk.fails(
             &format!("{command} leaves.wgsl -t gfx1030 -o ./leaves.wgsl"),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use lanefold_isa::{Isa, ParseError, ParseErrors, Target};
 
 use super::Outcome;
-use crate::arguments::{WaveFlag, parse_target};
+use crate::arguments::{TargetName, WaveFlag};
 use crate::diagnostic::{self, Located};
 use crate::files;
 
@@ -21,7 +21,7 @@ pub(crate) struct Arguments {
     #[arg(value_name = "IN")]
     input: PathBuf,
     /// The chip, by its LLVM name or its code name
-    #[arg(short, long, value_parser = parse_target)]
+    #[arg(short, long, value_parser = TargetName, hide_possible_values = true)]
     target: Target,
     /// Where the machine code goes, or - for standard output
     #[arg(short, long, value_name = "OUT")]

@@ -1,16 +1,18 @@
 //! `lanefold compile`.
 
-use std::collections::HashMap;
+mod outputs;
+
+use std::borrow::Cow;
 use std::fmt::{Display, Write};
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use lanefold::{Compiler, Options, Pass, Target};
+use lanefold::{Compiler, Metadata, Options, Pass, Target};
 
 use super::Outcome;
-use crate::arguments::{CompilerFlags, parse_target, usage_error};
+use crate::arguments::{CompilerFlags, TargetName, usage_error};
 use crate::batch::{self, Input, Jobs};
 use crate::shader::{Shader, blaming};
 use crate::{diagnostic, files};
@@ -27,7 +29,7 @@ pub(crate) struct Arguments {
     #[arg(value_name = "IN", required = true)]
     inputs: Vec<PathBuf>,
     /// The chip, such as gfx1030 or navi21
-    #[arg(short, long, value_parser = parse_target)]
+    #[arg(short, long, value_parser = TargetName, hide_possible_values = true)]
     target: Target,
     /// The file to write; with many inputs, the folder
     #[arg(short, long, value_name = "OUT")]
@@ -80,22 +82,16 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
     let options = arguments.flags.options(arguments.target)?;
     let emit =
         arguments.emit.unwrap_or(if arguments.output.is_some() { Emit::Obj } else { Emit::Asm });
-    let inputs = batch::expand(&arguments.inputs, Shader::is_named_like_one)?;
+    let inputs = arguments.shaders()?;
     let outputs = arguments.outputs(&inputs, emit)?;
-    let job = Job { arguments, options, emit };
+    let shares_output = inputs.len() > 1 && files::is_standard_stream(&outputs[0]);
+    let job = Job { arguments, options, emit, shares_output };
 
     let results =
         arguments.jobs.map(&inputs, |compiler, input| job.compile(compiler, &input.path))?;
     let mut success = true;
-    for ((input, output), (printed, result)) in inputs.iter().zip(&outputs).zip(results) {
+    for (output, (printed, result)) in outputs.iter().zip(results) {
         anstream::eprint!("{printed}");
-        if inputs.len() > 1
-            && files::is_standard_stream(output)
-            && emit != Emit::Json
-            && result.is_ok()
-        {
-            files::write(output, format!("// {:?}\n", input.path).as_bytes())?;
-        }
         if let Err(error) = result.and_then(|bytes| arguments.write(output, &bytes)) {
             diagnostic::report(&error);
             success = false;
@@ -113,43 +109,33 @@ impl Arguments {
         self.output.as_deref().filter(|output| !files::is_standard_stream(output)).filter(is_folder)
     }
 
-    /// Where the output for each input goes. None takes the place of another, or of an input.
-    fn outputs(&self, inputs: &[Input], emit: Emit) -> anyhow::Result<Vec<PathBuf>> {
-        let output_of = |input: &Input| match self.folder() {
-            // The stage in a name like blur.frag stays, so that blur.vert gets another file.
-            Some(folder)
-                if input.relative.extension().is_some_and(|it| {
-                    ["comp", "frag", "vert"].iter().any(|stage| it.eq_ignore_ascii_case(stage))
-                }) =>
-            {
-                folder.join(&input.relative).with_added_extension(emit.extension())
-            }
-            Some(folder) => folder.join(&input.relative).with_extension(emit.extension()),
-            None => self.output.clone().unwrap_or_else(|| "-".into()),
+    /// The shaders named. A folder of outputs within a folder of inputs holds none.
+    fn shaders(&self) -> anyhow::Result<Vec<Input>> {
+        let outputs = self.folder().map(files::identity).filter(|folder| {
+            !self.inputs.iter().any(|input| files::identity(input).starts_with(folder))
+        });
+        let is_output = |path: &Path| {
+            outputs.as_ref().is_some_and(|folder| files::identity(path).starts_with(folder))
         };
-        let mut outputs: Vec<_> = inputs.iter().map(output_of).collect();
-        if outputs.iter().any(|output| files::is_standard_stream(output)) {
-            let is_unfit = inputs.len() > 1 || std::io::stdout().is_terminal();
-            if is_unfit && matches!(emit, Emit::Obj | Emit::Bin) {
-                return Err(usage_error(
-                    "name a file for the machine code with -o, or a folder for that of several shaders",
-                ));
+        batch::expand(&self.inputs, |path| Shader::is_named_like_one(path) && !is_output(path))
+    }
+
+    /// Where the output for each input goes.
+    fn outputs(&self, inputs: &[Input], emit: Emit) -> anyhow::Result<Vec<PathBuf>> {
+        let outputs = match (self.folder(), &self.output) {
+            (Some(folder), _) => outputs::in_folder(folder, inputs, emit.extension()),
+            (None, Some(file)) if !files::is_standard_stream(file) => vec![file.clone()],
+            (None, _) => {
+                let is_unfit = inputs.len() > 1 || std::io::stdout().is_terminal();
+                if is_unfit && matches!(emit, Emit::Obj | Emit::Bin) {
+                    return Err(usage_error(
+                        "name a file for the machine code with -o, or a folder for that of several shaders",
+                    ));
+                }
+                return Ok(vec!["-".into(); inputs.len()]);
             }
-            return Ok(outputs);
-        }
-        let identity = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
-        let mut taken: HashMap<_, _> =
-            inputs.iter().map(|it| (identity(&it.path), &it.path)).collect();
-        for (input, output) in inputs.iter().zip(&mut outputs) {
-            if let Some(other) = taken.insert(identity(output), &input.path) {
-                let (input, output, other) =
-                    (input.path.display(), output.display(), other.display());
-                return Err(usage_error(format_args!(
-                    "the output of {input} would be {output}, which {other} needs; rename one, or change -o"
-                )));
-            }
-        }
-        Ok(outputs)
+        };
+        outputs::check(inputs, &outputs).map(|()| outputs)
     }
 
     fn write(&self, output: &Path, bytes: &[u8]) -> anyhow::Result<()> {
@@ -165,14 +151,17 @@ struct Job<'a> {
     arguments: &'a Arguments,
     options: Options,
     emit: Emit,
+    /// Whether several outputs go to one stream, where each must say whose it is.
+    shares_output: bool,
 }
 
 impl Job<'_> {
     /// What `--print-after` has to show, and the output.
     fn compile(&self, compiler: &mut Compiler, path: &Path) -> (String, anyhow::Result<Vec<u8>>) {
         let mut printed = String::new();
-        let result = Shader::load(path, &self.arguments.flags)
-            .and_then(|shader| blaming(path, || self.produce(compiler, &shader, &mut printed)));
+        let result = Shader::load(path, &self.arguments.flags).and_then(|shader| {
+            blaming(path, || self.produce(compiler, &shader, path, &mut printed))
+        });
         (printed, result)
     }
 
@@ -180,6 +169,7 @@ impl Job<'_> {
         &self,
         compiler: &mut Compiler,
         shader: &Shader,
+        path: &Path,
         printed: &mut String,
     ) -> anyhow::Result<Vec<u8>> {
         let wanted = match &self.arguments.print_after[..] {
@@ -192,19 +182,39 @@ impl Job<'_> {
             }
         };
         let compiled = shader.compile(compiler, &self.options, print)?;
+        let heading = if self.shares_output { format!("// {path:?}\n") } else { String::new() };
         Ok(match self.emit {
             Emit::Obj => compiled.object().to_elf(),
             Emit::Bin => [compiled.code(), compiled.constants()].concat(),
             Emit::Asm => {
                 let words = compiled.constants().as_chunks().0.iter().copied();
                 let data = words.map(|word| format!(".long {:#010x}\n", u32::from_le_bytes(word)));
-                std::iter::once(compiled.listing()).chain(data).collect::<String>().into_bytes()
+                [heading, compiled.listing()]
+                    .into_iter()
+                    .chain(data)
+                    .collect::<String>()
+                    .into_bytes()
             }
             Emit::Ir => {
-                anyhow::ensure!(!printed.is_empty(), "that pass does not run on this input");
-                std::mem::take(printed).into_bytes()
+                anyhow::ensure!(
+                    !printed.is_empty(),
+                    "that pass does not run on this input, or with --no-opt"
+                );
+                (heading + &std::mem::take(printed)).into_bytes()
+            }
+            Emit::Json if self.shares_output => {
+                let line = Named { file: path.to_string_lossy(), metadata: compiled.metadata() };
+                (serde_json::to_string(&line)? + "\n").into_bytes()
             }
             Emit::Json => (serde_json::to_string_pretty(compiled.metadata())? + "\n").into_bytes(),
         })
     }
+}
+
+/// One line of JSON among those of several shaders.
+#[derive(serde::Serialize)]
+struct Named<'a> {
+    file: Cow<'a, str>,
+    #[serde(flatten)]
+    metadata: &'a Metadata,
 }

@@ -12,7 +12,7 @@ use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SectionKind, Sym
 use rayon::prelude::*;
 
 use super::Outcome;
-use crate::arguments::{WaveFlag, parse_target, usage_error};
+use crate::arguments::{TargetName, WaveFlag, usage_error};
 use crate::files::{self, Sink};
 use crate::source;
 
@@ -29,7 +29,7 @@ pub(crate) struct Arguments {
     #[arg(value_name = "IN")]
     input: PathBuf,
     /// The chip, by its LLVM name or its code name; bare machine code needs it
-    #[arg(short, long, value_parser = parse_target)]
+    #[arg(short, long, value_parser = TargetName, hide_possible_values = true)]
     target: Option<Target>,
     /// Where the text goes
     #[arg(short, long, value_name = "OUT", default_value = "-")]

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use lanefold::Target;
 
 use super::Outcome;
-use crate::arguments::{CompilerFlags, parse_target};
+use crate::arguments::{CompilerFlags, TargetName};
 use crate::files;
 use crate::shader::{Shader, blaming};
 
@@ -23,7 +23,7 @@ pub(crate) struct Arguments {
     #[arg(value_name = "IN")]
     input: PathBuf,
     /// The chip, such as gfx1030 or navi21
-    #[arg(short, long, value_parser = parse_target)]
+    #[arg(short, long, value_parser = TargetName, hide_possible_values = true)]
     target: Target,
     /// The page to write
     #[arg(short, long, value_name = "OUT.html", default_value = "-")]

@@ -13,7 +13,7 @@ use lanefold::{Compiler, Options, Target};
 use self::baseline::Baseline;
 use self::record::Record;
 use super::Outcome;
-use crate::arguments::{CompilerFlags, parse_target};
+use crate::arguments::{CompilerFlags, TargetName};
 use crate::batch::{self, Jobs};
 use crate::shader::{Shader, blaming};
 use crate::{diagnostic, files};
@@ -29,7 +29,7 @@ pub(crate) struct Arguments {
     #[arg(value_name = "IN", required = true)]
     inputs: Vec<PathBuf>,
     /// The chip, such as gfx1030 or navi21
-    #[arg(short, long, value_parser = parse_target)]
+    #[arg(short, long, value_parser = TargetName, hide_possible_values = true)]
     target: Target,
     /// Print a line of JSON for each shader
     #[arg(long)]

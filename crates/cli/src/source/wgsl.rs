@@ -56,8 +56,10 @@ fn through_naga(
     entry: Option<&str>,
     specs: &[(u32, SpecValue)],
 ) -> anyhow::Result<Vec<u32>> {
-    let module = naga::front::wgsl::parse_str(text)
-        .map_err(|error| blame(error.message(), error.location(text), text, path))?;
+    let module = naga::front::wgsl::parse_str(text).map_err(|error| {
+        let message = std::iter::once(error.message()).chain(error.notes());
+        blame(&message.collect::<Vec<_>>().join("; "), error.location(text), text, path)
+    })?;
     ensure!(!module.entry_points.is_empty(), "no function is @compute, @fragment or @vertex");
     let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
     let info = validator.validate(&module).map_err(|error| {

@@ -1,0 +1,58 @@
+//! The names of a batch's outputs.
+
+use std::collections::HashMap;
+use std::path::{Component, Path, PathBuf};
+
+use crate::arguments::usage_error;
+use crate::batch::Input;
+use crate::files::identity;
+use crate::shader::STAGES;
+
+/// A file in `folder` for each input. Inputs that would share one keep more of their paths.
+pub(super) fn in_folder(folder: &Path, inputs: &[Input], extension: &str) -> Vec<PathBuf> {
+    let names: Vec<_> = inputs.iter().map(|it| short_name(&it.relative, extension)).collect();
+    let mut namesakes = HashMap::<_, Vec<_>>::new();
+    for (name, input) in names.iter().zip(inputs) {
+        namesakes.entry(name).or_default().push(&*input.path);
+    }
+    let output = |(name, input): (_, &Input)| match &namesakes[name][..] {
+        [_] => folder.join(name),
+        rivals => folder.join(distinct_part(&input.path, rivals)).with_added_extension(extension),
+    };
+    names.iter().zip(inputs).map(output).collect()
+}
+
+/// Refuses outputs that would take the place of an input, or of each other.
+pub(super) fn check(inputs: &[Input], outputs: &[PathBuf]) -> anyhow::Result<()> {
+    let mut taken: HashMap<_, _> =
+        inputs.iter().map(|it| (identity(&it.path), "an input")).collect();
+    for (input, output) in inputs.iter().zip(outputs) {
+        if let Some(victim) = taken.insert(identity(output), "another output") {
+            let (input, output) = (input.path.display(), output.display());
+            return Err(usage_error(format_args!(
+                "the output of {input}, {output}, would take the place of {victim}; \
+                 rename one, or change -o"
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// The stage in a name like blur.frag stays, so that blur.vert gets another file.
+fn short_name(input: &Path, extension: &str) -> PathBuf {
+    let own = input.extension().unwrap_or_default();
+    match STAGES.iter().any(|stage| own.eq_ignore_ascii_case(stage)) {
+        true => input.with_added_extension(extension),
+        false => input.with_extension(extension),
+    }
+}
+
+/// The part of `path` below the deepest folder that holds all `rivals`.
+fn distinct_part(path: &Path, rivals: &[&Path]) -> PathBuf {
+    let folder_of = |file: &Path| identity(&Path::new(".").join(file).with_file_name(""));
+    let (own, folders) = (folder_of(path), Vec::from_iter(rivals.iter().map(|it| folder_of(it))));
+    let common = own.ancestors().find(|above| folders.iter().all(|it| it.starts_with(above)));
+    let below = own.components().skip(common.map_or(0, |it| it.components().count()));
+    let names = below.filter(|part| matches!(part, Component::Normal(_)));
+    PathBuf::from_iter(names).join(path.file_name().unwrap_or_default())
+}
