@@ -14,6 +14,7 @@ use crate::invalid::Invalid;
 impl Function {
     /// Checks the rules of the function's [`Form`]: its blocks and edges, the shape of each
     /// instruction, and, until registers are assigned, that every definition dominates its uses.
+    /// Whether the target has an encoding for an instruction's operands shows only when it is encoded.
     pub fn validate(&self) -> Result<(), Invalid> {
         if !self.target().supports(self.wave()) {
             let reason = format_args!("{} has no {}", self.target(), self.wave());

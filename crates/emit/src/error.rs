@@ -26,6 +26,8 @@ pub enum Error {
     #[error("no scalar registers are left to address spills with")]
     NoRoomForScratch,
     /// The function needs scratch, and its interface does not say where that is.
-    #[error("the shader uses scratch memory, but no user SGPR points there")]
+    #[error(
+        "the shader uses scratch memory, but its interface has no `ScratchAddress` or `ScratchDescriptor`"
+    )]
     NoScratchInput,
 }

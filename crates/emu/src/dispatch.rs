@@ -41,7 +41,8 @@ impl Dispatch {
     }
 
     /// Gives the user SGPRs, from `s0` on, as a driver does. The device fills in those that
-    /// carry scratch memory, workgroup counts and HSA's pointers, whatever is given for them.
+    /// carry scratch memory, workgroup counts and HSA's pointers, whatever is given for them. A
+    /// launch that lacks one of the others is refused.
     #[must_use]
     pub fn with_user_data(self, words: &[u32]) -> Self {
         Self { user_data: words.to_vec(), ..self }
@@ -95,7 +96,7 @@ impl Device {
         Ok(())
     }
 
-    /// The words that every wave finds from `s0` on. Those not given are left as garbage.
+    /// The words that every wave finds from `s0` on. Padding is left as garbage.
     fn user_data(
         &mut self,
         metadata: &Metadata,
@@ -114,7 +115,18 @@ impl Device {
                 UserData::DispatchPacket => self.memory.upload(&hsa::packet(metadata, grid))?,
                 UserData::Queue => self.memory.upload(&hsa::queue())?,
                 UserData::DispatchId => 0,
-                _ => continue,
+                UserData::ScratchDescriptor | UserData::ScratchAddress => continue,
+                UserData::ScratchSize | UserData::Padding => continue,
+                _ if dispatch.user_data.len()
+                    >= sgpr.register as usize + sgpr.content.dwords() as usize =>
+                {
+                    continue;
+                }
+                content => {
+                    let missing =
+                        format!("no user data is given for {content:?} in s{}", sgpr.register);
+                    return Err(Violation::Launch(missing));
+                }
             };
             let places = words.iter_mut().skip(sgpr.register as usize);
             for (index, word) in places.take(sgpr.content.dwords() as usize).enumerate() {

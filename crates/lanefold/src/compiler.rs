@@ -57,7 +57,7 @@ impl Compiler {
     /// Like [`finish`](Self::finish), and shows `watch` the IR after each pass.
     pub fn finish_and_watch(
         &mut self,
-        shader: MachineShader,
+        mut shader: MachineShader,
         options: &Options,
         mut watch: impl FnMut(Pass, &dyn Display),
     ) -> Result<Compiled, Error> {
@@ -75,7 +75,7 @@ impl Compiler {
     /// Like [`explain`](Self::explain), for machine IR that has no registers yet.
     pub fn explain_machine(
         &mut self,
-        shader: MachineShader,
+        mut shader: MachineShader,
         options: &Options,
     ) -> Result<Explanation, Error> {
         shader.check(options)?;

@@ -87,8 +87,13 @@ impl Error {
     }
 
     pub(crate) fn of_isel(error: lanefold_isel::Error) -> Self {
-        let too_large = matches!(error, lanefold_isel::Error::Limit { .. });
-        Self::new(if too_large { ErrorKind::TooLarge } else { ErrorKind::Unsupported }, error)
+        use lanefold_isel::Error::*;
+        let kind = match error {
+            Limit { .. } => ErrorKind::TooLarge,
+            Binding { .. } | VertexFormat(_) => ErrorKind::Options,
+            NotInHsa(_) | Accelerator(_) | Unsupported(_) => ErrorKind::Unsupported,
+        };
+        Self::new(kind, error)
     }
 
     pub(crate) fn of_regalloc(error: lanefold_regalloc::Error) -> Self {

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use lanefold_cfg::{Form, Function};
+use lanefold_ir as ir;
 use lanefold_object::{Abi, ComputeStage, Interface, Stage};
 
 use crate::error::{Error, ErrorKind};
@@ -27,6 +28,14 @@ pub struct MachineShader {
 
 impl MachineShader {
     /// A shader that is launched as `interface` says, and has no constants after its code.
+    ///
+    /// The interface must fill the registers that the function's `p_start` takes. To use scratch
+    /// memory, as spilled VGPRs do, it needs [`ScratchDescriptor`] before GFX9, and
+    /// [`ScratchAddress`] from then until the hardware takes that over on GFX11. The workgroup's size
+    /// and LDS may be given by the interface, by the function's resources, or alike by both.
+    ///
+    /// [`ScratchDescriptor`]: lanefold_object::UserData::ScratchDescriptor
+    /// [`ScratchAddress`]: lanefold_object::UserData::ScratchAddress
     pub fn new(function: Function, interface: Interface) -> Self {
         Self { function, interface, constants: Vec::new() }
     }
@@ -41,14 +50,14 @@ impl MachineShader {
         &self.interface
     }
 
-    /// The same with the bytes that [`Pseudo::ConstantAddress`](lanefold_ir::Pseudo) points into.
+    /// The same with the bytes that [`Pseudo::ConstantAddress`](ir::Pseudo) points into.
     #[must_use]
     pub fn with_constants(self, constants: Vec<u8>) -> Self {
         Self { constants, ..self }
     }
 
     /// Checks a shader that comes from outside, since the passes trust it.
-    pub(crate) fn check(&self, options: &Options) -> Result<(), Error> {
+    pub(crate) fn check(&mut self, options: &Options) -> Result<(), Error> {
         let (target, wave) = (self.function.target(), self.function.wave());
         if target != options.target || options.wave.is_some_and(|asked| asked != wave) {
             let (name, lanes) = (target.name(), wave.lanes());
@@ -60,7 +69,34 @@ impl MachineShader {
             let message = "this IR was selected for another ABI; compile its source again";
             return Err(Error::new(ErrorKind::Options, message));
         }
+        self.reconcile()?;
         self.validate().map_err(Error::invalid)
+    }
+
+    /// Makes the resources, by which code is made, say what the interface does, by which it is launched.
+    fn reconcile(&mut self) -> Result<(), Error> {
+        let most_lds = self.function.target().max_lds_bytes();
+        let (resources, interface) = (self.function.resources_mut(), &mut self.interface);
+        match (&mut interface.stage, resources.stage) {
+            (Stage::Compute(compute), ir::Stage::Compute) => {
+                let sides = compute.workgroup_size.get_or_insert([resources.workgroup_size, 1, 1]);
+                let invocations = sides.iter().copied().fold(1, u32::saturating_mul);
+                if invocations == 0 {
+                    return Err(Error::invalid("a compute shader needs a workgroup size"));
+                }
+                resources.workgroup_size =
+                    agreed("the workgroup size", resources.workgroup_size, invocations)?;
+            }
+            (Stage::Fragment(_), ir::Stage::Fragment) | (Stage::Vertex(_), ir::Stage::Vertex) => {}
+            _ => return Err(Error::invalid("the function and its interface differ in stage")),
+        }
+        interface.lds_bytes = agreed("the bytes of LDS", resources.lds_bytes, interface.lds_bytes)?;
+        resources.lds_bytes = interface.lds_bytes;
+        if interface.lds_bytes > most_lds {
+            let message = format_args!("a workgroup may have {most_lds} bytes of LDS at most");
+            return Err(Error::new(ErrorKind::TooLarge, message));
+        }
+        Ok(())
     }
 
     pub(crate) fn validate(&self) -> Result<(), Box<dyn std::error::Error>> {
@@ -117,11 +153,22 @@ impl MachineShader {
     }
 }
 
+/// The one number that a function and its interface give for `what`. Zero says nothing.
+fn agreed(what: &str, function: u32, interface: u32) -> Result<u32, Error> {
+    match (function, interface) {
+        (0, said) | (said, 0) => Ok(said),
+        _ if function == interface => Ok(function),
+        _ => Err(Error::invalid(format_args!(
+            "the function gives {what} as {function}, but its interface as {interface}"
+        ))),
+    }
+}
+
 fn bare_interface(function: &Function) -> Interface {
     let resources = function.resources();
     let stage = match resources.stage {
-        lanefold_ir::Stage::Fragment => Stage::Fragment(Default::default()),
-        lanefold_ir::Stage::Vertex => Stage::Vertex(Default::default()),
+        ir::Stage::Fragment => Stage::Fragment(Default::default()),
+        ir::Stage::Vertex => Stage::Vertex(Default::default()),
         _ => {
             let mut compute = ComputeStage::default();
             compute.workgroup_size = Some([resources.workgroup_size.max(1), 1, 1]);

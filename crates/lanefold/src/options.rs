@@ -80,7 +80,7 @@ impl Options {
         Self { wave: Some(wave), ..self }
     }
 
-    /// Names the entry point, or as in `main:vert` that of one stage. A module that has only one, or
+    /// Names the entry point, or as in `main:vertex` that of one stage. A module that has only one, or
     /// one called `main`, needs no name.
     pub fn entry(self, name: impl Into<String>) -> Self {
         Self { entry: Some(name.into()), ..self }

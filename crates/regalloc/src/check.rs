@@ -9,7 +9,7 @@ mod constraints;
 
 use std::collections::BTreeMap;
 
-use lanefold_cfg::{Block, Function, Graph};
+use lanefold_cfg::{Block, Form, Function, Graph};
 use lanefold_entity::SideTable;
 use lanefold_ir::{Def, Inst, Operand, Pseudo, Reg, RegClass, Value};
 
@@ -36,6 +36,11 @@ impl Violation {
 /// Proves that in a [valid](Function::validate), allocated function each use sees its value, and
 /// that every register obeys its instruction's constraints and the function's resources.
 pub fn check(function: &Function) -> Result<(), Violation> {
+    if let (Err(wrong), Some(first)) =
+        (function.expect_form(Form::Allocated), function.insts().next())
+    {
+        return Err(Violation::new(Function::ENTRY, first, wrong.to_string()));
+    }
     constraints::check(function)?;
     let mut def_counts = SideTable::<Value, u32>::with_len(function.value_count());
     for value in function.insts().flat_map(fresh_values) {

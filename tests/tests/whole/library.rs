@@ -1,5 +1,6 @@
 //! The promises of the `lanefold` crate.
 
+use lanefold::object::{Binding, ComputeStage, DescriptorKind, Interface, SetLayout, Stage};
 use lanefold::{Abi, Compiler, ErrorKind, MachineShader, Options, Pass, Target, WaveSize};
 
 fn elf(compiler: &mut Compiler, words: &[u32], options: &Options) -> Vec<u8> {
@@ -100,4 +101,35 @@ fn ir_keeps_the_abi_that_it_was_selected_for() {
     let shader = crate::read("tests/formats/1/structured.lf").parse::<MachineShader>().unwrap();
     let options = Options::new(shader.function().target()).abi(Abi::Hsa);
     assert_eq!(Compiler::new().finish(shader, &options).unwrap_err().kind(), ErrorKind::Options);
+}
+
+#[test]
+fn a_function_and_its_interface_must_agree() {
+    let listing = |resources: &str, size: u32| {
+        let text = format!(
+            "lanefold-ir 1 gfx1030 wave64 structured\n resources {resources}\n b0:
+             p_barrier ; barrier(execution=workgroup)\n p_end"
+        );
+        let mut compute = ComputeStage::default();
+        compute.workgroup_size = Some([size, 2, 1]);
+        let interface = Interface::new("main", Abi::Vulkan, Stage::Compute(compute));
+        let shader = MachineShader::new(text.parse().unwrap(), interface);
+        let compiled = Compiler::new().finish(shader, &Options::new(Target::GFX1030));
+        compiled.map_or_else(|error| error.to_string(), |it| it.listing())
+    };
+    assert_eq!(listing("", 32), "s_endpgm\n");
+    assert_eq!(listing("", 64), "s_barrier\ns_endpgm\n");
+    assert!(listing("workgroup_size=64", 64).contains("as 64, but its interface as 128"));
+    assert!(listing("stage=fragment", 64).contains("differ in stage"));
+    assert!(listing("lds_bytes=65537", 64).contains("65536 bytes of LDS at most"));
+}
+
+#[test]
+fn a_set_layout_that_cannot_serve_is_refused() {
+    let buffers = |count| Binding::new(0, DescriptorKind::Buffer, count, 0);
+    for bindings in [vec![], vec![buffers(0)], vec![buffers(1), buffers(2)]] {
+        let options = Options::new(Target::GFX1030).descriptor_set(SetLayout::new(0, bindings));
+        let error = Compiler::new().compile(&crate::sample("collatz"), &options).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Options, "{error}");
+    }
 }

@@ -3,6 +3,7 @@
 mod assembly;
 mod compile;
 mod desk;
+mod driver;
 mod formats;
 mod library;
 mod manual;

@@ -107,7 +107,8 @@ fn a_wave_that_never_ends() {
 #[test]
 fn a_program_stays_with_its_device() {
     let program = Device::new(Target::GFX900).load(&Kernel::new(Target::GFX900, "").object());
-    let fault = Device::new(Target::GFX600).dispatch(&program.unwrap(), &Dispatch::new([1; 3]));
+    let fault = Device::new(Target::GFX600)
+        .dispatch(&program.unwrap(), &Dispatch::new([1; 3]).with_user_data(&[0; 6]));
     assert_eq!(fault.unwrap_err().to_string(), "cannot launch: another device loaded this program");
 }
 
@@ -143,8 +144,10 @@ fn work_is_limited_over_all_launches() {
     device.set_work_limit(1000);
     let kernel = Kernel::new(Target::GFX900, "s_nop 0");
     let program = device.load(&kernel.object()).unwrap();
-    device.dispatch(&program, &Dispatch::new([10, 1, 1])).unwrap();
-    let fault = device.dispatch(&program, &Dispatch::new([u32::MAX; 3])).unwrap_err();
+    device.dispatch(&program, &Dispatch::new([10, 1, 1]).with_user_data(&[0; 6])).unwrap();
+    let fault = device
+        .dispatch(&program, &Dispatch::new([u32::MAX; 3]).with_user_data(&[0; 6]))
+        .unwrap_err();
     assert!(matches!(fault.violation(), Violation::WorkLimit { .. }), "{fault}");
     assert_eq!(device.steps(), 20);
 }

@@ -177,10 +177,14 @@ fn shared_kind(aliases: &[Alias]) -> DescriptorKind {
 fn locate(resource: &Resource, sets: &[SetLayout]) -> Result<Descriptors> {
     let &Resource { set, binding, .. } = resource;
     let fault = |fault| Error::Binding { set, binding, fault };
-    let layout = sets.iter().find(|layout| layout.set == set);
-    let found = layout
-        .and_then(|layout| layout.binding(binding))
-        .ok_or(fault("is not in the set's layout"))?;
+    let bindings = sets.iter().filter(|layout| layout.set == set).flat_map(|it| &it.bindings);
+    let mut matching = bindings.filter(|it| it.binding == binding);
+    let found = matching.next().ok_or(fault("is not in the set's layout"))?;
+    if matching.next().is_some() {
+        return Err(fault("is in the set's layout twice"));
+    } else if found.count == 0 && resource.count.is_some() {
+        return Err(fault("holds no descriptor"));
+    }
     if !serves(found.kind, kind_of(resource)) {
         return Err(fault(match found.kind {
             DescriptorKind::Mutable => {

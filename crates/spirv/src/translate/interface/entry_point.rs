@@ -34,7 +34,8 @@ pub(in crate::translate) fn choose_entry_point<'a>(
     let listed = entries.iter().take(LISTED);
     let names: Vec<_> = listed.map(|it| format!("\"{}{}\"", it.name, suffix(it))).collect();
     let message = format_args!("{problem}: the module has {}", names.join(", "));
-    Err(Error::new(ErrorKind::Options, message).with_remedy("name one of those as the entry point"))
+    Err(Error::new(ErrorKind::Options, message)
+        .with_remedy("name one of those as the entry point (--entry)"))
 }
 
 fn suffix(entry: &EntryPoint<'_>) -> &'static str {
