@@ -117,13 +117,12 @@ impl Reader {
         position != NO && self.get(position, 1) != 0
     }
 
-    #[inline]
+    #[inline(always)]
     fn candidates(&self) -> impl Iterator<Item = u16> {
-        let rows = rows_matching(self.isa.set, self.bits() as u64).iter().copied();
-        rows.filter(|&row| ROWS[usize::from(row)].is_in(self.isa.set))
+        rows_matching(self.isa.set, self.bits() as u64)
     }
 
-    #[inline]
+    #[inline(always)]
     fn form(&self, index: u16, instruction: &mut Instruction) -> Option<()> {
         let row = &ROWS[usize::from(index)];
         let (layout, bits) = (row.layout(), self.bits());
@@ -164,6 +163,7 @@ impl Reader {
         (slot.width == 8 || code >= FIRST_VGPR.into()).then_some(Register::vgpr(code as u8))
     }
 
+    #[inline(never)]
     fn dual(&self) -> Option<Instruction> {
         let [x, y] = dual::part(self.bits() as u64).map(|bits| {
             let half =
@@ -238,7 +238,7 @@ impl Reader {
     }
 
     /// Registers or a constant.
-    #[inline]
+    #[inline(always)]
     fn value(&self, layout: &Layout, slot: &SlotData, dwords: u8) -> Option<Operand> {
         let code = (self.get(slot.shift, slot.width) as u16) << slot.scale;
         let is_vector = match slot.width {

@@ -97,7 +97,9 @@ impl Isa {
             false => self.pack_whole(instruction, &mut again).ok()?,
         }
         let count = usize::from(again.count);
-        let is_same = (0..count).all(|index| again.words[index] == words[index])
+        // Every word is looked at, as a loop of varying length is a branch to mispredict.
+        let differs = |index| (index < count) & (again.words[index] != words[index]);
+        let is_same = !(0..MAX_WORDS).fold(false, |any, index| any | differs(index))
             && again.literal.is_none_or(|literal| literal == words[count]);
         is_same.then_some(count + usize::from(again.literal.is_some()))
     }

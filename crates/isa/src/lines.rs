@@ -7,15 +7,29 @@ use alloc::string::String;
 const LONGEST_LINE: usize = 320;
 const CAPACITY: usize = 1024;
 
-/// The digits of each number below 256, and in the last byte how many they are.
-static SMALL_NUMBERS: [[u8; 4]; 256] = {
-    let mut table = [[0; 4]; 256];
+/// A short text in a buffer of fixed size, so that it is copied without a branch. The last byte is
+/// its length.
+#[derive(Clone, Copy)]
+pub(crate) struct Padded<const SIZE: usize>([u8; SIZE]);
+
+impl<const SIZE: usize> Padded<SIZE> {
+    pub(crate) const fn new(text: &str) -> Self {
+        assert!(text.len() < SIZE);
+        let mut bytes = [text.len() as u8; SIZE];
+        bytes.split_at_mut(text.len()).0.copy_from_slice(text.as_bytes());
+        Self(bytes)
+    }
+}
+
+/// The digits of each number below 256.
+static SMALL_NUMBERS: [Padded<4>; 256] = {
+    let mut table = [Padded([0; 4]); 256];
     let mut number = 0;
     while number < table.len() {
         let value = number as u8;
         let [hundreds, tens, ones] =
             [b'0' + value / 100, b'0' + value / 10 % 10, b'0' + value % 10];
-        table[number] = match value {
+        table[number].0 = match value {
             ..10 => [ones, 0, 0, 1],
             10..100 => [tens, ones, 0, 2],
             _ => [hundreds, tens, ones, 3],
@@ -67,6 +81,12 @@ impl Lines {
     }
 
     #[inline]
+    pub(crate) fn push_padded<const SIZE: usize>(&mut self, Padded(text): &Padded<SIZE>) {
+        self.bytes[self.length..][..SIZE].copy_from_slice(text);
+        self.length += usize::from(text[SIZE - 1]);
+    }
+
+    #[inline]
     pub(crate) fn push_all<const COUNT: usize>(&mut self, texts: [&str; COUNT]) {
         texts.into_iter().for_each(|text| self.push_str(text));
     }
@@ -75,10 +95,7 @@ impl Lines {
     pub(crate) fn push_decimal(&mut self, value: impl Into<i64>) {
         let value = value.into();
         match u8::try_from(value).map(|small| &SMALL_NUMBERS[usize::from(small)]) {
-            Ok(digits) => {
-                self.bytes[self.length..][..4].copy_from_slice(digits);
-                self.length += usize::from(digits[3]);
-            }
+            Ok(digits) => self.push_padded(digits),
             Err(_) => self.push_number::<10>("", value),
         }
     }

@@ -207,10 +207,12 @@ pub(crate) const NAMED_SINGLES: [(Register, &str); 11] = [
 ];
 
 impl Register {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn print(self, out: &mut Lines) {
-        if self.is_one_vgpr() {
-            out.push('v');
+        // One branch for both of the usual kinds is far easier to predict than one for each.
+        let is_vector = self.code >> 8 == FIRST_VGPR >> 8;
+        if (is_vector | (self.code < SGPR_COUNT)) & (self.count == 1) & self.half.is_none() {
+            out.push(if is_vector { 'v' } else { 's' });
             out.push_decimal(self.code as u8);
         } else {
             self.print_any(out);
@@ -223,6 +225,7 @@ impl Register {
         self.code >> 8 == FIRST_VGPR >> 8 && self.count == 1 && self.half.is_none()
     }
 
+    #[inline(never)]
     fn print_any(self, out: &mut Lines) {
         match self.file() {
             RegisterFile::Scalar => out.push('s'),

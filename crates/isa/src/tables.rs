@@ -19,6 +19,8 @@ pub(crate) use rows::{ROWS, SPELLINGS};
 use schema::{Format, Layout, NO, Sets};
 pub(crate) use symbols::SYMBOLS;
 
+use crate::lines::Padded;
+
 pub(crate) type Row = schema::Row<Opcode>;
 
 impl Row {
@@ -42,6 +44,11 @@ impl Row {
         SPELLINGS[usize::from(self.4)]
     }
 
+    #[inline]
+    pub(crate) fn padded_spelling(&self) -> &'static Padded<48> {
+        &PADDED_SPELLINGS[usize::from(self.4)]
+    }
+
     /// The bits that every instruction of this form has set.
     #[inline]
     pub(crate) fn fixed_bits(&self) -> u128 {
@@ -59,9 +66,14 @@ pub(crate) fn rows_of(opcode: Opcode) -> Range<usize> {
     FIRST_ROW[opcode as usize].into()..FIRST_ROW[opcode as usize + 1].into()
 }
 
-/// The rows with the format and opcode number that an instruction's first bits show.
-#[inline]
-pub(crate) fn rows_matching(set: Sets, bits: u64) -> &'static [u16] {
+/// The rows of `set` with the format and opcode number that an instruction's first bits show.
+#[inline(always)]
+pub(crate) fn rows_matching(set: Sets, bits: u64) -> impl Iterator<Item = u16> {
+    rows_numbered(set, bits).iter().filter(move |(sets, _)| sets & set != 0).map(|&(_, row)| row)
+}
+
+#[inline(always)]
+fn rows_numbered(set: Sets, bits: u64) -> &'static [(Sets, u16)] {
     let index =
         FORMAT_OF[set.trailing_zeros() as usize][(bits as u32 >> (32 - PREFIX_BITS)) as usize];
     let Some(&Format { opcode: (shift, width), top_bit, .. }) = FORMATS.get(usize::from(index))
@@ -122,6 +134,16 @@ static BY_NAME: [u16; BUCKETS] = {
     table
 };
 
+static PADDED_SPELLINGS: [Padded<48>; SPELLINGS.len()] = {
+    let mut table = [Padded::new(""); SPELLINGS.len()];
+    let mut index = 0;
+    while index < SPELLINGS.len() {
+        table[index] = Padded::new(SPELLINGS[index]);
+        index += 1;
+    }
+    table
+};
+
 static MEANINGS: [[Opcode; 2]; SPELLINGS.len()] = {
     let mut meanings = [[Opcode::s_nop; 2]; SPELLINGS.len()];
     let mut row = 0;
@@ -167,15 +189,15 @@ static FIRST_KEY: [usize; FORMAT_COUNT + 1] = {
 
 const KEY_COUNT: usize = FIRST_KEY[FORMAT_COUNT];
 
-/// The rows in the order of their keys, and where each key's rows start.
+/// The rows and their sets in the order of their keys, and where each key's rows start.
 struct Index {
     starts: [u16; KEY_COUNT + 1],
-    rows: [u16; ROW_COUNT],
+    rows: [(Sets, u16); ROW_COUNT],
 }
 
 /// A counting sort, which keeps each key's rows in the order in which to try them.
 static BY_NUMBER: Index = {
-    let mut index = Index { starts: [0; KEY_COUNT + 1], rows: [0; ROW_COUNT] };
+    let mut index = Index { starts: [0; KEY_COUNT + 1], rows: [(0, 0); ROW_COUNT] };
     let mut keys = [0; ROW_COUNT];
     let mut row = 0;
     while row < ROW_COUNT {
@@ -191,7 +213,7 @@ static BY_NUMBER: Index = {
     while row > 0 {
         row -= 1;
         index.starts[keys[row]] -= 1;
-        index.rows[index.starts[keys[row]] as usize] = row as u16;
+        index.rows[index.starts[keys[row]] as usize] = (ROWS[row].1, row as u16);
     }
     index
 };

@@ -5,6 +5,7 @@
 //! are counted through all words of an instruction, from the lowest of the first.
 
 use crate::encoding::Encoding;
+use crate::lines::Padded;
 use crate::modifier::Modifier;
 use crate::operand::{Role, Type};
 pub(crate) use crate::unit::Unit;
@@ -52,7 +53,7 @@ pub(crate) struct Layout {
     pub format: u8,
     /// How many words it takes, without a literal or scattered addresses.
     pub words: u8,
-    pub suffix: &'static str,
+    pub suffix: Padded<16>,
     /// The bits that every instruction of this layout has set.
     pub fixed: u128,
     pub slots: &'static [SlotData],
@@ -95,7 +96,7 @@ pub(crate) const fn layout(
         encoding,
         format,
         words,
-        suffix,
+        suffix: Padded::new(suffix),
         fixed,
         slots,
         fields,

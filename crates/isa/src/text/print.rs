@@ -10,12 +10,15 @@ use crate::dual::is_unwritten;
 use crate::encoding::Encoding;
 use crate::instruction::Instruction;
 use crate::isa::Isa;
-use crate::lines::Lines;
+use crate::lines::{Lines, Padded};
 use crate::modifier::Modifier;
 use crate::operand::{Inline, Operand, Role, Type};
 use crate::tables::schema::{Codec, SlotData, Style};
 use crate::tables::{ROWS, Row};
 use crate::target::{Feature, Generation};
+
+const SPACE: Padded<4> = Padded::new(" ");
+const COMMA: Padded<4> = Padded::new(", ");
 
 impl Isa {
     /// The instruction in LLVM's syntax.
@@ -57,18 +60,17 @@ impl Isa {
 fn print_form(isa: Isa, row: &Row, instruction: &Instruction, out: &mut Lines) {
     const ON_OPERANDS: u64 = Modifier::Neg.bit() | Modifier::Abs.bit() | Modifier::Sext.bit();
     let (layout, given) = (row.layout(), instruction.modifiers.given);
-    out.push_str(row.spelling());
-    layout.suffix.bytes().for_each(|byte| out.push(byte.into()));
-    let mut needs_comma = false;
+    out.push_padded(row.padded_spelling());
+    out.push_padded(&layout.suffix);
+    let mut separator = SPACE;
     for (slot, &operand) in layout.slots.iter().zip(&instruction.operands) {
         if layout.encoding == Encoding::Vopd && is_unwritten(slot) {
             continue;
         }
-        if needs_comma {
-            out.push(',');
-        }
-        out.push(' ');
-        needs_comma = slot.role != Role::Immediate || layout.encoding != Encoding::Export;
+        out.push_padded(&separator);
+        let is_export_target =
+            (slot.role == Role::Immediate) & (layout.encoding == Encoding::Export);
+        separator = if is_export_target { SPACE } else { COMMA };
         if given & ON_OPERANDS != 0
             && let Some(source) = slot.role.source_index()
         {
