@@ -43,25 +43,39 @@ pub(crate) fn build(stream: &mut Stream, starts: &[u32], isa: Isa) -> Result<(),
 
     let first_word = stream.words.len() as u32;
     stream.words.extend_from_slice(&isa.encode(&Instruction::new(Opcode::s_branch).arg(0))?);
-    let mut islands = islands.into_iter().filter(|island| !island.hops.is_empty()).peekable();
-    let mut moved = Vec::with_capacity(stream.items.len());
-    for (index, item) in std::mem::take(&mut stream.items).into_iter().enumerate() {
-        if let Some(island) = islands.next_if(|island| island.position == index) {
-            let shore = stream.new_label();
-            stream.items.push(jump(&item, first_word, shore));
-            for (hop, next) in island.hops.into_values() {
-                stream.place(hop);
-                stream.items.push(jump(&item, first_word, next));
-            }
-            stream.place(shore);
-        }
-        moved.push(stream.items.len() as u32);
-        stream.items.push(Item { prefix: Prefix::NONE, ..item });
-    }
-    for label in old_labels {
-        stream.labels[label] = moved[stream.position(label)];
-    }
+    islands.retain(|island| !island.hops.is_empty());
+    insert(stream, islands, &old_labels, first_word);
     Ok(())
+}
+
+/// Moves the items apart, from the last to the first, and fills the gaps with the islands' branches.
+fn insert(stream: &mut Stream, islands: Vec<Island>, old_labels: &[Label], first_word: u32) {
+    let mut shifts = vec![0];
+    for island in &islands {
+        shifts.push(shifts[shifts.len() - 1] + 1 + island.hops.len());
+    }
+    for &label in old_labels {
+        let position = stream.position(label);
+        let passed = islands.partition_point(|island| island.position <= position);
+        stream.labels[label] += shifts[passed] as u32;
+    }
+
+    let (mut end, added) = (stream.items.len(), shifts[islands.len()]);
+    stream.items.iter_mut().for_each(|item| item.prefix = Prefix::NONE);
+    stream.items.reserve_exact(added);
+    stream.items.resize(end + added, stream.items[0]);
+    for (Island { position, hops }, shift) in islands.into_iter().zip(shifts).rev() {
+        let (neighbour, start) = (stream.items[position], position + shift);
+        let (shore, past) = (stream.new_label(), start + 1 + hops.len());
+        stream.items.copy_within(position..end, past);
+        stream.labels[shore] = past as u32;
+        stream.items[start] = jump(&neighbour, first_word, shore);
+        for (place, (hop, next)) in (start + 1..).zip(hops.into_values()) {
+            stream.labels[hop] = place as u32;
+            stream.items[place] = jump(&neighbour, first_word, next);
+        }
+        end = position;
+    }
 }
 
 fn choose_sites(stream: &Stream, starts: &[u32]) -> Vec<Island> {
