@@ -87,7 +87,9 @@ fn a_folder_is_read_without_its_outputs_and_what_is_hidden() {
     desk.write("in/a.spv", desk.read("collatz.spv"));
     desk.write("in/.cache/b.wgsl", "no shader");
     desk.write("in/out/old.lf", "no shader");
+    desk.write("in/out/c.spv", desk.read("collatz.spv"));
     desk.succeeds("compile in -t gfx1030 --emit ir -o in/out");
+    assert!(desk.read("in/out/out/c.lf").starts_with(b"// after emit"));
     assert!(desk.read("in/out/a.lf").starts_with(b"// after emit"));
 }
 

@@ -109,13 +109,14 @@ impl Arguments {
         self.output.as_deref().filter(|output| !files::is_standard_stream(output)).filter(is_folder)
     }
 
-    /// The shaders named. A folder of outputs within a folder of inputs holds none.
+    /// The shaders named. Machine IR in a folder of outputs, within one of inputs, is none.
     fn shaders(&self) -> anyhow::Result<Vec<Input>> {
         let outputs = self.folder().map(files::identity).filter(|folder| {
             !self.inputs.iter().any(|input| files::identity(input).starts_with(folder))
         });
         let is_output = |path: &Path| {
-            outputs.as_ref().is_some_and(|folder| files::identity(path).starts_with(folder))
+            path.extension() == Some(Emit::Ir.extension().as_ref())
+                && outputs.as_ref().is_some_and(|folder| files::identity(path).starts_with(folder))
         };
         batch::expand(&self.inputs, |path| Shader::is_named_like_one(path) && !is_output(path))
     }
