@@ -1,7 +1,8 @@
 //! Barriers: wait for this wave's accesses, meet the other waves, then drop stale cache lines.
 //!
-//! A wave's own accesses stay in order, and a workgroup shares one compute unit with its cache. So
-//! a barrier within a wave costs nothing, and only one across the device touches the caches.
+//! A wave's own vector accesses stay in order, its stores wait for its scalar loads, and a workgroup
+//! shares one compute unit with its cache. So a barrier within a wave costs nothing, and only one
+//! across the device touches the caches.
 
 use lanefold_cfg::Function;
 use lanefold_ir::{Inst, Memory, Reach};
@@ -23,6 +24,8 @@ pub(super) fn lower(out: &mut Writer, inst: &Inst, function: &Function) {
         ordered &=
             if barrier.reach == Reach::Device { !Accesses::SHARED } else { Accesses::empty() };
     }
+    // Once the waves have met, another one's store could overtake a scalar load of this one.
+    ordered.set(Accesses::SCALAR_READ, in_workgroup(barrier.execution));
     // An acquire waits too: for the load that told this wave to go on.
     out.await_accesses(ordered);
 

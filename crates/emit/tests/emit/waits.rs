@@ -115,6 +115,18 @@ fn one_wait_ahead_of_a_branch_serves_the_blocks_that_may_be_skipped() {
 }
 
 #[test]
+fn waves_meet_only_after_their_scalar_loads_of_memory_that_may_change() {
+    let body = |access| {
+        format!(
+            "s4 = s_buffer_load_dword s[0:3], undef:s1 ; memory(storage=buffer access={access})
+             p_barrier ; barrier(execution=workgroup)"
+        )
+    };
+    assert_eq!(outline(RDNA2, &body("read")), ". s_waitcnt lgkmcnt(0) s_barrier");
+    assert_eq!(outline(RDNA2, &body("read|constant")), ". s_barrier");
+}
+
+#[test]
 fn a_store_waits_for_a_scalar_load_that_it_could_overtake() {
     let body = |access| {
         format!(
