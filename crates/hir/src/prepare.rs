@@ -54,6 +54,12 @@ impl Analysis {
         self.users(value).len()
     }
 
+    /// How many of the lowest bits of `value` are always clear.
+    #[inline]
+    pub fn trailing_zeros(&self, value: Value) -> u32 {
+        self.ranges[value].trailing_zeros()
+    }
+
     /// A number that `value`, read without a sign, never exceeds.
     #[inline]
     pub fn upper_bound(&self, value: Value) -> u64 {

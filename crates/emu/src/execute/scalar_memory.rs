@@ -50,15 +50,15 @@ impl ScalarMemory {
         } else {
             (wave.pair(self.base), None)
         };
-        // The low bits of an address are ignored.
+        // The low bits of each part of an address are ignored.
         let size = self.shape.bytes.min(4);
         let aligned = |address: u64| address & !(size as u64 - 1);
-        let offset =
-            u64::from(self.register_offset.word(wave)).wrapping_add_signed(self.constant_offset);
+        let offset = aligned(self.register_offset.word(wave).into())
+            .wrapping_add(aligned(self.constant_offset as u64));
         for dword in 0..self.shape.dwords() {
             let offset = offset.wrapping_add(4 * dword as u64);
-            let address = aligned(base.wrapping_add(offset));
-            let in_range = limit.is_none_or(|limit| aligned(offset) < limit);
+            let address = aligned(base).wrapping_add(offset);
+            let in_range = limit.is_none_or(|limit| offset < limit);
             if self.stores {
                 if in_range {
                     machine.memory.write(address, &wave.sgprs[self.data + dword].to_le_bytes())?;

@@ -91,8 +91,10 @@ impl Selector<'_> {
         accessor: impl FnOnce(&mut Self, Pointer) -> T,
     ) -> T {
         let args = self.body.memory_args(value);
+        let is_in_words =
+            self.analysis.trailing_zeros(args.offset) >= 2 && access.offset.is_multiple_of(4);
         self.with_descriptors(&[args.base], |this, bases| {
-            let (mut base, offset) = (bases[0], this.operand(args.offset));
+            let (mut base, mut offset) = (bases[0], this.operand(args.offset));
             match access.space {
                 Space::Push => {
                     base = this.table(this.layout.push_constants.table);
@@ -101,6 +103,12 @@ impl Selector<'_> {
                 }
                 Space::Constant => access.flags |= AccessFlags::READ_ONLY,
                 Space::Buffer if this.options.abi == Abi::Hsa => access.space = Space::Global,
+                // The scalar unit drops the low bits of each part of an address before it adds them.
+                Space::Global if scalar && !is_in_words => {
+                    let whole = this.code.displace(offset, access.offset);
+                    (base, offset, access.offset) =
+                        (this.code.offset_address(base, whole), ZERO, 0);
+                }
                 _ => {}
             }
             let mut pointer = this.pointer(access, does, scalar, base, offset);
