@@ -5,7 +5,7 @@ use super::schema::{accept::*, field, layout, slot};
 use crate::encoding::Encoding as E;
 use crate::modifier::Modifier as M;
 use crate::operand::{Role as R, Type::*};
-use crate::target::{Generation};
+use crate::target::Generation;
 
 pub(crate) const SETS: [(&str, Generation); 16] = [
     ("gfx600", Generation::Gfx6),
