@@ -23,6 +23,15 @@ fn every_kind_of_output_holds_the_same_code() {
 }
 
 #[test]
+fn an_object_named_like_another_kind_earns_a_warning() {
+    let desk = Desk::new();
+    let warning = |flags| desk.run(&format!("compile collatz.spv -t gfx1030 {flags}")).err;
+    assert!(warning("-o a.S").contains("--emit asm"));
+    assert!(desk.read("a.S").starts_with(b"\x7fELF"));
+    assert_eq!(["-o a.o", "-o a.s --emit obj", "-o a.json/"].map(warning), ["", "", ""]);
+}
+
+#[test]
 fn a_table_of_constants_follows_bare_code_and_assembly() {
     let desk = Desk::new();
     let table: Vec<_> = (0..99u32).map(|it| (it * it + 0x7654_0000).to_string()).collect();

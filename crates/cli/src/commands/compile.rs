@@ -8,6 +8,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lanefold::{Compiler, Metadata, Options, Pass, Target};
 
@@ -46,7 +47,7 @@ pub(crate) struct Arguments {
     flags: CompilerFlags,
 }
 
-#[derive(clap::ValueEnum, Clone, Copy, PartialEq, Eq)]
+#[derive(ValueEnum, Clone, Copy, PartialEq, Eq)]
 enum Emit {
     /// An ELF code object
     Obj,
@@ -80,8 +81,7 @@ fn pass_names() -> impl TypedValueParser<Value = Pass> {
 
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
     let options = arguments.flags.options(arguments.target)?;
-    let emit =
-        arguments.emit.unwrap_or(if arguments.output.is_some() { Emit::Obj } else { Emit::Asm });
+    let emit = arguments.emit.unwrap_or_else(|| arguments.default_emit());
     let inputs = arguments.shaders()?;
     let outputs = arguments.outputs(&inputs, emit)?;
     let shares_output = inputs.len() > 1 && files::is_standard_stream(&outputs[0]);
@@ -101,6 +101,22 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
 }
 
 impl Arguments {
+    /// What to write without `--emit`. The output's name has no say, but may earn a warning.
+    fn default_emit(&self) -> Emit {
+        let Some(output) = &self.output else { return Emit::Asm };
+        let extension = output.extension().filter(|_| self.folder().is_none()).unwrap_or_default();
+        let mut others = Emit::value_variants().iter().filter(|&&it| it != Emit::Obj);
+        let named = others.find(|it| extension.eq_ignore_ascii_case(it.extension()));
+        if let Some(value) = named.and_then(Emit::to_possible_value) {
+            diagnostic::warn(&format!(
+                "{} gets an ELF code object; for what its name suggests, add `--emit {}`",
+                output.display(),
+                value.get_name()
+            ));
+        }
+        Emit::Obj
+    }
+
     /// The folder that outputs go to, if `-o` names one.
     fn folder(&self) -> Option<&Path> {
         let is_batch = self.inputs.len() > 1 || self.inputs[0].is_dir();

@@ -1,10 +1,12 @@
 //! GLSL, HLSL and SPIR-V assembly, through the Khronos tools on the `PATH`.
 
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
+
+use crate::files;
 
 /// A language that a tool translates, with glslang's name of the stage, such as `frag`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -35,17 +37,21 @@ pub fn translate(
     minor: u8,
     path: Option<&Path>,
 ) -> anyhow::Result<Vec<u32>> {
-    let folder = tempfile::tempdir()?;
+    let home = path.map(std::path::absolute).transpose()?;
+    let home = home.as_deref().and_then(Path::parent);
+    let temporary = tempfile::tempdir()?;
+    let folder = as_deep_as(home, temporary.path());
+    std::fs::create_dir_all(&folder)?;
     // The tools see a plain copy, under a name that cannot pass for a flag.
     let input = Path::new(".").join(path.and_then(Path::file_name).unwrap_or("shader".as_ref()));
-    let output = folder.path().join("translated").with_extension("out");
-    std::fs::write(folder.path().join(&input), text)?;
+    let output = temporary.path().join("translated.out");
+    std::fs::write(folder.join(&input), text)?;
 
     let (mut command, package) = match language {
         Language::Assembly => (assembler(minor), "spirv-tools"),
-        Language::Glsl { stage } => (glslang(stage, minor, path)?, "glslang-tools"),
+        Language::Glsl { stage } => (glslang(stage, minor, home), "glslang-tools"),
         Language::Hlsl { stage, entry } => {
-            let mut command = glslang(stage, minor, path)?;
+            let mut command = glslang(stage, minor, home);
             command.args(["-D", "-e", entry]);
             (command, "glslang-tools")
         }
@@ -57,6 +63,9 @@ pub fn translate(
         _ => anyhow!(error).context(format!("cannot run {tool}")),
     })?;
     let said = String::from_utf8_lossy(&[ran.stdout, ran.stderr].concat()).into_owned();
+    if let Some(name) = marked_include(&said) {
+        bail!("{name} starts with a byte-order mark; {tool} can only include UTF-8 without one");
+    }
     ensure!(ran.status.success(), "{tool} failed:\n{}", said.trim_end());
     // glslang only warns of this, and writes a shader that does nothing.
     if let Language::Hlsl { entry, .. } = language {
@@ -68,13 +77,32 @@ pub fn translate(
     )?)
 }
 
+/// A folder so deep in `root` that no `..` in an include from `home` leads out of it. glslang
+/// looks beside the copy first, and must find nothing there.
+fn as_deep_as(home: Option<&Path>, root: &Path) -> PathBuf {
+    let home = home.map(files::identity).unwrap_or_default();
+    let levels = home.components().filter(|it| matches!(it, Component::Normal(_)));
+    levels.fold(root.to_owned(), |folder, _| folder.join("_"))
+}
+
+/// The included file over whose byte-order mark glslang has stumbled, if any.
+fn marked_include(said: &str) -> Option<&str> {
+    let blamed = said.lines().filter_map(|line| line.strip_prefix("ERROR: ")?.split_once(":1: "));
+    let is_marked = |bytes: Vec<u8>| encoding_rs::Encoding::for_bom(&bytes).is_some();
+    blamed
+        .map(|(name, _)| Path::new(name))
+        .filter(|path| path.is_absolute())
+        .find(|path| files::read(path).is_ok_and(is_marked))?
+        .to_str()
+}
+
 fn assembler(minor: u8) -> Command {
     let mut command = Command::new("spirv-as");
     command.args(["--target-env", &format!("spv1.{minor}")]);
     command
 }
 
-fn glslang(stage: &str, minor: u8, path: Option<&Path>) -> anyhow::Result<Command> {
+fn glslang(stage: &str, minor: u8, home: Option<&Path>) -> Command {
     let vulkan = match minor {
         0 => "vulkan1.0",
         1..=4 => "vulkan1.1",
@@ -84,10 +112,32 @@ fn glslang(stage: &str, minor: u8, path: Option<&Path>) -> anyhow::Result<Comman
     let mut command = Command::new("glslangValidator");
     command.args(["-V", "--quiet", "-S", stage, "--target-env", vulkan]);
     command.args(["--target-env", &format!("spirv1.{minor}")]);
-    if let Some(path) = path {
+    if let Some(home) = home {
         let mut include = std::ffi::OsString::from("-I");
-        include.push(std::path::absolute(path)?.parent().unwrap_or(path));
+        include.push(home);
         command.arg("-g").arg(include);
     }
-    Ok(command)
+    command
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_include_with_a_mark_is_blamed_for_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("common.glsl");
+        let said = format!("ERROR: {}:1: '?' : unexpected token\n", path.display());
+        std::fs::write(&path, "\u{feff}const int A = 1;").unwrap();
+        assert_eq!(marked_include(&said), path.to_str());
+        std::fs::write(&path, "@const int A = 1;").unwrap();
+        assert_eq!(marked_include(&said), None);
+    }
+
+    #[test]
+    fn the_copy_lies_as_deep_as_its_original() {
+        let folder = as_deep_as(Some("/game/shaders".as_ref()), "root".as_ref());
+        assert_eq!(folder.ancestors().nth(2), Some("root".as_ref()));
+    }
 }
