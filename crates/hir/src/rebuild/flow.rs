@@ -195,7 +195,7 @@ impl Rebuild<'_> {
 
     fn begin_closed_side(&mut self, side: Side, condition: Value, hint: BranchHint) {
         let exit = self.plan.closing_exit(side).filter(|&exit| self.is_needless(exit));
-        let Some(exit) = exit.filter(|_| self.region().open_ifs < NESTING_LIMIT) else {
+        let Some(exit) = exit.filter(|&exit| self.may_nest(exit)) else {
             self.b.begin_if(condition, hint);
             return self.enter(side, None, Sequel::EndExit);
         };
@@ -209,6 +209,13 @@ impl Rebuild<'_> {
         self.b.begin_if(condition, hint);
         let destination = self.region().destination;
         self.enter(side, destination, Sequel::ElseRest);
+    }
+
+    /// Whether the rest of the region may become the other side of the `if` that ends in `exit`.
+    /// Of a long row only the last do, as an exit that stays must mend the mask of each `if` around it.
+    fn may_nest(&mut self, exit: Value) -> bool {
+        let Region { end, open_ifs, .. } = *self.region();
+        open_ifs < NESTING_LIMIT && self.plan.like_exits_between(exit, end) < NESTING_LIMIT
     }
 
     /// Whether falling off the end of the region at hand leads where `exit` does.

@@ -111,6 +111,12 @@ impl<'a> Plan<'a> {
             .filter(|&exit| self.is_closed(side) && matches!(self.body[exit].op, Op::Exit(_)))
     }
 
+    /// How many more exits from the scope of `exit` follow it before `end`.
+    pub(super) fn like_exits_between(&self, exit: Value, end: Value) -> usize {
+        let ways = &self.nesting[self.bound_for(exit)].ways;
+        ways.partition_point(|&way| way < end) - ways.partition_point(|&way| way <= exit)
+    }
+
     fn find_onward(&self, construct: Construct) -> Option<Value> {
         let (body, end) = (self.body, self.nesting[construct].end);
         if body[end].op == Op::EndLoop || !self.nesting.is_left(construct) {
