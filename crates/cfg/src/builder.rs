@@ -204,6 +204,8 @@ impl Builder {
     }
 
     fn terminate(&mut self, terminator: Pseudo, operands: &[Operand]) -> Option<Block> {
+        // Half of all blocks hold nothing else, and spare room would spread them over the cache.
+        self.function[self.current?].insts_mut().reserve_exact(1);
         self.push(Inst::new(terminator, &[], operands));
         self.current.take()
     }

@@ -23,9 +23,6 @@ use crate::repair::Aliases;
 use crate::scheme::Scheme;
 use crate::writer::Writer;
 
-/// Room for the mask arithmetic that usually ends a block.
-const MASK_INSTS: usize = 2;
-
 /// Replaces the blocks of `function`. The result needs [`repair`](crate::repair::repair).
 pub(crate) fn lower(
     function: &mut Function,
@@ -98,11 +95,13 @@ impl Lowering<'_> {
         }
         self.at = block;
         let phis = self.old[block].phis().len();
-        let insts = std::mem::take(self.old[block].insts_mut());
-        self.out.insts().reserve_exact(insts.len() - phis + MASK_INSTS);
-        for inst in insts.into_iter().skip(phis) {
+        let mut insts = std::mem::take(self.old[block].insts_mut());
+        self.out.insts().reserve(insts.len());
+        for inst in insts.drain(..).skip(phis) {
             self.lower_inst(inst);
         }
+        // Freed now, this memory would go to new blocks, and scatter them.
+        *self.old[block].insts_mut() = insts;
     }
 
     fn lower_inst(&mut self, inst: Inst) {

@@ -12,6 +12,8 @@ pub(crate) struct Writer<'a> {
     pub(crate) function: &'a mut Function,
     /// The block being written, unless the wave cannot be here.
     block: Option<Block>,
+    /// Its instructions so far.
+    insts: Vec<Inst>,
     /// The source line that mask arithmetic is put down to.
     pub(crate) line: Option<SourceLine>,
     epoch: Epoch,
@@ -22,7 +24,8 @@ pub(crate) struct Writer<'a> {
 impl<'a> Writer<'a> {
     pub(crate) fn new(function: &'a mut Function) -> Self {
         let block = Some(function.new_block());
-        Self { function, block, line: None, epoch: Epoch(0), compared: SideTable::new() }
+        let (insts, compared) = (Vec::new(), SideTable::new());
+        Self { function, block, insts, line: None, epoch: Epoch(0), compared }
     }
 
     pub(crate) fn block(&self) -> Block {
@@ -30,8 +33,8 @@ impl<'a> Writer<'a> {
     }
 
     pub(crate) fn insts(&mut self) -> &mut Vec<Inst> {
-        let block = self.block();
-        self.function[block].insts_mut()
+        debug_assert!(self.block.is_some(), "code follows a terminator");
+        &mut self.insts
     }
 
     /// Passes on an instruction of the shader's own.
@@ -96,10 +99,11 @@ impl Writer<'_> {
     }
 
     pub(crate) fn terminate(&mut self, terminator: Pseudo, operands: &[Operand]) -> Block {
-        // Half of all blocks hold nothing else, and spare room would spread them over the cache.
-        self.insts().reserve_exact(1);
         self.push(terminator, &[], operands);
-        self.block.take().expect("a block is open")
+        let block = self.block.take().expect("a block is open");
+        // With no room to spare, blocks lie end to end, and later walks stream through them.
+        *self.function[block].insts_mut() = self.insts.split_off(0);
+        block
     }
 
     pub(crate) fn jump(&mut self) -> Block {
@@ -110,7 +114,8 @@ impl Writer<'_> {
     pub(crate) fn reopen(&mut self, block: Block) -> bool {
         let is_last = block.index() + 1 == self.function.block_count();
         if is_last {
-            self.function[block].insts_mut().pop();
+            self.insts.extend(std::mem::take(self.function[block].insts_mut()));
+            self.insts.pop();
             self.block = Some(block);
         }
         is_last
