@@ -41,6 +41,11 @@ impl<K: Entity, V: Clone> SideTable<K, V> {
         self.items.resize(len, self.default.clone());
     }
 
+    /// Makes room for `len` keys.
+    pub fn reserve(&mut self, len: usize) {
+        self.items.resize(len.max(self.items.len()), self.default.clone());
+    }
+
     #[cold]
     fn grow_past(&mut self, index: usize) {
         self.items.resize(index + 1 + index / 2, self.default.clone());

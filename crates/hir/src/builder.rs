@@ -14,6 +14,7 @@ mod lower;
 mod memory;
 mod numbering;
 mod subgroup;
+mod value_table;
 mod variables;
 
 use std::mem::take;
@@ -25,7 +26,7 @@ use self::dominance::{Block, CONSTANTS, Dominance};
 pub use self::flow::Label;
 use self::flow::{Construct, ConstructData, Frame};
 use self::memory::Memory;
-use self::numbering::ValueTable;
+use self::value_table::ValueTable;
 pub use self::variables::Variable;
 use self::variables::Variables;
 use crate::analysis::Ranges;

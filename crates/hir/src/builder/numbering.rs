@@ -1,8 +1,5 @@
 //! Adds instructions to the draft, unless an equal one dominates them.
 
-use std::hash::{Hash, Hasher};
-
-use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 
 use super::dominance::{CONSTANTS, LAUNCH};
@@ -13,13 +10,6 @@ use crate::ir::*;
 /// How many instructions back an equal one may lie in another branch, for the two to become one: if it
 /// is uniform, and if it would hold a vector register all that way.
 const HOIST_DISTANCE: [usize; 2] = [600, 200];
-
-/// The latest instruction of each shape, under open addressing. The keys are the draft's own.
-#[derive(Debug, Default)]
-pub(super) struct ValueTable {
-    slots: Vec<(u32, Option<Value>)>,
-    used: usize,
-}
 
 impl Builder {
     /// The value of an instruction that has no effect.
@@ -36,8 +26,8 @@ impl Builder {
         if !self.reachable && !everywhere {
             return self.undef(ty);
         }
-        let (slot, hash) = self.find_slot(op, ty, args);
-        if let Some(found) = self.table.slots[slot].1
+        let (slot, found) = self.table.find(&self.draft, op, ty, args);
+        if let Some(found) = found
             && (everywhere || self.is_reusable(found) || self.hoist_to_share(found))
         {
             self.draft.insts[found].exact |= self.exact && !everywhere;
@@ -50,30 +40,14 @@ impl Builder {
         } else {
             self.append(op, ty, args)
         };
-        self.table.fill(slot, hash, value);
+        self.table.fill(slot, value);
         value
     }
 
     /// The result of `op`, if it has been computed already. Its operands are in their normal order.
     pub(super) fn existing(&mut self, op: Alu, args: &[Value]) -> Option<Value> {
-        let (slot, _) = self.find_slot(Op::Alu(op), self.type_of(args[0]), args);
-        self.table.slots[slot].1.filter(|&found| self.is_available(found))
-    }
-
-    #[inline(always)]
-    fn find_slot(&mut self, op: Op, ty: Type, args: &[Value]) -> (usize, u32) {
-        let mut hasher = FxHasher::default();
-        match op {
-            Op::Alu(op) => hasher.write_u8(op as u8),
-            Op::Const(bits) => hasher.write_u64(bits),
-            _ => op.hash(&mut hasher),
-        }
-        args.iter().for_each(|arg| arg.hash(&mut hasher));
-        let (hash, draft) = (hasher.finish() as u32, &self.draft);
-        let slot = self.table.find(hash, |found| {
-            draft[found].op == op && draft[found].ty == ty && draft.args(found).iter().eq(args)
-        });
-        (slot, hash)
+        let (_, found) = self.table.find(&self.draft, Op::Alu(op), self.type_of(args[0]), args);
+        found.filter(|&found| self.is_available(found))
     }
 
     /// Adds an instruction that is shared with no other.
@@ -164,46 +138,5 @@ fn speculation_cost(op: Op) -> u64 {
         // Each construct that stays is charged when it ends.
         Op::If(_) | Op::Else | Op::Scope | Op::Loop(_) => 0,
         _ => UNSPECULABLE,
-    }
-}
-
-impl ValueTable {
-    pub(super) fn reserve(&mut self, count: usize) {
-        if count > self.slots.len() {
-            self.resize(count.next_power_of_two());
-        }
-    }
-
-    /// The slot of the value that `is_wanted` accepts, or the free slot for it.
-    #[inline(always)]
-    fn find(&mut self, hash: u32, is_wanted: impl Fn(Value) -> bool) -> usize {
-        if self.used * 2 >= self.slots.len() {
-            self.resize((self.slots.len() * 4).max(256));
-        }
-        let mask = self.slots.len() - 1;
-        let mut slot = hash as usize & mask;
-        while let (found_hash, Some(found)) = self.slots[slot]
-            && !(found_hash == hash && is_wanted(found))
-        {
-            slot = (slot + 1) & mask;
-        }
-        slot
-    }
-
-    #[inline]
-    fn fill(&mut self, slot: usize, hash: u32, value: Value) {
-        self.used += usize::from(self.slots[slot].1.is_none());
-        self.slots[slot] = (hash, Some(value));
-    }
-
-    #[cold]
-    fn resize(&mut self, slots: usize) {
-        let larger = vec![(0, None); slots];
-        for entry @ (hash, value) in std::mem::replace(&mut self.slots, larger) {
-            if value.is_some() {
-                let slot = self.find(hash, |_| false);
-                self.slots[slot] = entry;
-            }
-        }
     }
 }

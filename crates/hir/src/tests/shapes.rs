@@ -57,6 +57,24 @@ fn early_returns_become_selections() {
 }
 
 #[test]
+fn of_a_long_row_of_exits_the_last_become_nested() {
+    let text = optimized(|b, lane, uniform| {
+        let returned = b.begin_scope();
+        for number in 0..20 {
+            let number = b.u32(number);
+            when(b, IEq, uniform, number, |b| {
+                report(b, number);
+                b.exit(returned);
+            });
+        }
+        report(b, lane);
+        b.end_scope();
+    });
+    let indents: Vec<_> = text.lines().filter_map(|line| line.find("exit")).collect();
+    assert_eq!(indents, [4; 8], "each stands in the scope and its own `if` alone:\n{text}");
+}
+
+#[test]
 fn a_branch_to_a_discard_becomes_its_condition() {
     assert_snapshot!(optimized(|b, lane, uniform| {
         let shader = b.begin_scope();
