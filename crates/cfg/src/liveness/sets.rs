@@ -18,14 +18,16 @@ entity! {
 }
 
 const BATCH_SIZE: usize = u64::BITS as usize;
+/// Values of these many registers are counted a word at a time.
+const USUAL_SIZES: [u32; 3] = [1, 2, 4];
 
 #[derive(Clone, Debug)]
 struct BatchData {
     graph: Graph,
     values: [Value; BATCH_SIZE],
     len: u8,
-    /// The members that take one register of the graph's usual bank, and so count as one bit.
-    plain: u64,
+    /// The members that take each of [`USUAL_SIZES`] in the graph's usual bank.
+    usual: [u64; USUAL_SIZES.len()],
 }
 
 /// A value's place among the batches.
@@ -130,9 +132,14 @@ impl LiveSets {
     pub(super) fn demand(&self, function: &Function, block: Block, end: End) -> Demand {
         let mut demand = Demand::default();
         for word in self.words(block) {
-            let (batch, live) = (&self.survey.batches[word.batch], word.live[end as usize]);
-            demand[usual_bank(batch.graph)] += (live & batch.plain).count_ones();
-            for value in self.members(word, live & !batch.plain) {
+            let (batch, mut live) = (&self.survey.batches[word.batch], word.live[end as usize]);
+            for (size, members) in USUAL_SIZES.into_iter().zip(batch.usual) {
+                if live & members != 0 {
+                    demand[usual_bank(batch.graph)] += size * (live & members).count_ones();
+                    live &= !members;
+                }
+            }
+            for value in self.members(word, live) {
                 let class = function.class(value);
                 demand[class.bank()] += class.footprint();
             }
@@ -237,13 +244,17 @@ impl Survey {
         let graph = Graph::of(class);
         let filling = &mut self.filling[graph as usize];
         let batch = *filling.get_or_insert_with(|| {
-            self.batches.push(BatchData { graph, values: [value; BATCH_SIZE], len: 0, plain: 0 })
+            let (values, usual) = ([value; BATCH_SIZE], Default::default());
+            self.batches.push(BatchData { graph, values, len: 0, usual })
         });
         let data = &mut self.batches[batch];
         let bit = data.len;
         data.values[usize::from(bit)] = value;
         data.len += 1;
-        data.plain |= u64::from(class.bank() == usual_bank(graph) && class.registers() == 1) << bit;
+        for (size, members) in USUAL_SIZES.into_iter().zip(&mut data.usual) {
+            let is_member = class.bank() == usual_bank(graph) && class.footprint() == size;
+            *members |= u64::from(is_member) << bit;
+        }
         filling.take_if(|_| usize::from(data.len) == BATCH_SIZE);
         *self.records[value].seat.insert(Seat { batch, bit })
     }
