@@ -42,13 +42,13 @@ impl<K: Entity, V: Clone> SideTable<K, V> {
     }
 
     /// Makes room for `len` keys.
-    pub fn reserve(&mut self, len: usize) {
+    pub fn grow_to(&mut self, len: usize) {
         self.items.resize(len.max(self.items.len()), self.default.clone());
     }
 
     #[cold]
     fn grow_past(&mut self, index: usize) {
-        self.items.resize(index + 1 + index / 2, self.default.clone());
+        self.grow_to(index + 1 + index / 2);
     }
 }
 

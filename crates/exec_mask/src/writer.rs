@@ -33,7 +33,7 @@ impl<'a> Writer<'a> {
     }
 
     pub(crate) fn insts(&mut self) -> &mut Vec<Inst> {
-        debug_assert!(self.block.is_some(), "code follows a terminator");
+        assert!(self.block.is_some(), "code follows a terminator");
         &mut self.insts
     }
 

@@ -26,7 +26,7 @@ fn every_kind_of_output_holds_the_same_code() {
 fn an_object_named_like_another_kind_earns_a_warning() {
     let desk = Desk::new();
     let warning = |flags| desk.run(&format!("compile collatz.spv -t gfx1030 {flags}")).err;
-    assert!(warning("-o a.S").contains("--emit asm"));
+    assert!(["-o a.S", "-o a.asm"].map(warning).iter().all(|it| it.contains("--emit asm")));
     assert!(desk.read("a.S").starts_with(b"\x7fELF"));
     assert_eq!(["-o a.o", "-o a.s --emit obj", "-o a.json/"].map(warning), ["", "", ""]);
 }

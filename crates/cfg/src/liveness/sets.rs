@@ -18,7 +18,7 @@ entity! {
 }
 
 const BATCH_SIZE: usize = u64::BITS as usize;
-/// Values of these many registers are counted a word at a time.
+/// Values of these sizes, in registers, are counted a word at a time.
 const USUAL_SIZES: [u32; 3] = [1, 2, 4];
 
 #[derive(Clone, Debug)]

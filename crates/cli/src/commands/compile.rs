@@ -105,14 +105,14 @@ impl Arguments {
     fn default_emit(&self) -> Emit {
         let Some(output) = &self.output else { return Emit::Asm };
         let extension = output.extension().filter(|_| self.folder().is_none()).unwrap_or_default();
-        let mut others = Emit::value_variants().iter().filter(|&&it| it != Emit::Obj);
-        let named = others.find(|it| extension.eq_ignore_ascii_case(it.extension()));
-        if let Some(value) = named.and_then(Emit::to_possible_value) {
-            diagnostic::warn(&format!(
-                "{} gets an ELF code object; for what its name suggests, add `--emit {}`",
-                output.display(),
-                value.get_name()
-            ));
+        for &other in Emit::value_variants().iter().filter(|&&it| it != Emit::Obj) {
+            let value = other.to_possible_value().expect("no kind is hidden");
+            let (name, output) = (value.get_name(), output.display());
+            if [name, other.extension()].iter().any(|it| extension.eq_ignore_ascii_case(it)) {
+                diagnostic::warn(&format!(
+                    "without `--emit {name}`, the output is an ELF code object, even in {output}"
+                ));
+            }
         }
         Emit::Obj
     }

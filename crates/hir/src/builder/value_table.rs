@@ -26,7 +26,7 @@ pub(super) enum Slot {
 
 impl ValueTable {
     pub(super) fn reserve(&mut self, count: usize) {
-        self.first_users.reserve(count);
+        self.first_users.grow_to(count);
         if count / 2 > self.hashed.len() {
             self.resize((count / 2).next_power_of_two());
         }
