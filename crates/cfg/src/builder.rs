@@ -7,9 +7,6 @@ use smallvec::SmallVec;
 use crate::block::{Block, Mark};
 use crate::function::Function;
 
-/// Blocks up to this length keep no room to spare, so that walks stream from one to the next.
-const SHORT_BLOCK: usize = 64;
-
 /// An open scope, which [`Builder::exit`] can leave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Scope {
@@ -40,8 +37,6 @@ pub struct Builder {
     open: Vec<Frame>,
     /// How many constructs have been opened.
     opened: usize,
-    /// The memory in which the next block will grow.
-    spare: Vec<Inst>,
     /// The marks that wait for the next block.
     marks: Vec<Mark>,
     line: Option<SourceLine>,
@@ -70,8 +65,7 @@ impl Builder {
     pub fn new(target: Target, wave: WaveSize, resources: Resources) -> Self {
         let mut function = Function::new(target, wave, resources);
         let current = Some(function.new_block());
-        let (open, spare, marks) = Default::default();
-        Self { function, current, open, opened: 0, spare, marks, line: None }
+        Self { function, current, open: Vec::new(), opened: 0, marks: Vec::new(), line: None }
     }
 
     /// Ends the wave here, and hands the function over.
@@ -211,18 +205,11 @@ impl Builder {
 
     fn terminate(&mut self, terminator: Pseudo, operands: &[Operand]) -> Option<Block> {
         self.push(Inst::new(terminator, &[], operands));
-        let block = self.current.take()?;
-        let insts = self.function[block].insts_mut();
-        if insts.len() <= SHORT_BLOCK {
-            let fitted = insts.split_off(0);
-            self.spare = std::mem::replace(insts, fitted);
-        }
-        Some(block)
+        self.current.take()
     }
 
     fn start_block(&mut self, mark: Mark, predecessors: &[Block]) -> Block {
-        let block = self.function.new_block();
-        *self.function[block].insts_mut() = std::mem::take(&mut self.spare);
+        let block = self.function.next_block();
         for mark in self.marks.drain(..).chain([mark]) {
             self.function[block].push_mark(mark);
         }

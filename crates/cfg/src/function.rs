@@ -142,6 +142,18 @@ impl Function {
         self.blocks.push(BlockData::default())
     }
 
+    /// Like [`new_block`](Self::new_block), once the last block is written. If that is short, it
+    /// hands its spare room on, so that blocks lie end to end and walks stream through them.
+    pub fn next_block(&mut self) -> Block {
+        const SHORT: usize = 64;
+        let (last, next) = (self.blocks().next_back(), self.new_block());
+        if let Some(last) = last.filter(|&last| self[last].insts().len() <= SHORT) {
+            let packed = self[last].insts_mut().split_off(0);
+            *self[next].insts_mut() = std::mem::replace(self[last].insts_mut(), packed);
+        }
+        next
+    }
+
     /// How many blocks there are.
     #[inline]
     pub fn block_count(&self) -> usize {
@@ -190,5 +202,27 @@ impl IndexMut<Block> for Function {
     #[inline]
     fn index_mut(&mut self, block: Block) -> &mut BlockData {
         &mut self.blocks[block]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use lanefold_ir::Pseudo;
+
+    use super::*;
+
+    #[test]
+    fn only_a_short_block_hands_its_room_on() {
+        for (len, hands_on) in [(3, true), (1000, false)] {
+            let mut function =
+                Function::new(Target::GFX1030, WaveSize::Wave32, Resources::default());
+            let insts = vec![Inst::new(Pseudo::Jump, &[], &[]); len];
+            let first = function.next_block();
+            function[first].insts_mut().clone_from(&insts);
+            let second = function.next_block();
+            assert_eq!(function[first].insts(), insts);
+            assert!(function[second].insts().is_empty());
+            assert_eq!(function[second].insts_mut().capacity() >= len, hands_on);
+        }
     }
 }

@@ -12,8 +12,6 @@ pub(crate) struct Writer<'a> {
     pub(crate) function: &'a mut Function,
     /// The block being written, unless the wave cannot be here.
     block: Option<Block>,
-    /// Its instructions so far.
-    insts: Vec<Inst>,
     /// The source line that mask arithmetic is put down to.
     pub(crate) line: Option<SourceLine>,
     epoch: Epoch,
@@ -24,8 +22,7 @@ pub(crate) struct Writer<'a> {
 impl<'a> Writer<'a> {
     pub(crate) fn new(function: &'a mut Function) -> Self {
         let block = Some(function.new_block());
-        let (insts, compared) = (Vec::new(), SideTable::new());
-        Self { function, block, insts, line: None, epoch: Epoch(0), compared }
+        Self { function, block, line: None, epoch: Epoch(0), compared: SideTable::new() }
     }
 
     pub(crate) fn block(&self) -> Block {
@@ -33,8 +30,8 @@ impl<'a> Writer<'a> {
     }
 
     pub(crate) fn insts(&mut self) -> &mut Vec<Inst> {
-        assert!(self.block.is_some(), "code follows a terminator");
-        &mut self.insts
+        let block = self.block();
+        self.function[block].insts_mut()
     }
 
     /// Passes on an instruction of the shader's own.
@@ -70,7 +67,7 @@ impl Writer<'_> {
         kind: BlockKind,
         predecessors: impl IntoIterator<Item = Block>,
     ) -> Block {
-        let block = self.function.new_block();
+        let block = self.function.next_block();
         self.block = Some(block);
         self.epoch.0 += 1;
         self.mark(kind);
@@ -100,10 +97,7 @@ impl Writer<'_> {
 
     pub(crate) fn terminate(&mut self, terminator: Pseudo, operands: &[Operand]) -> Block {
         self.push(terminator, &[], operands);
-        let block = self.block.take().expect("a block is open");
-        // With no room to spare, blocks lie end to end, and later walks stream through them.
-        *self.function[block].insts_mut() = self.insts.split_off(0);
-        block
+        self.block.take().expect("a block is open")
     }
 
     pub(crate) fn jump(&mut self) -> Block {
@@ -114,8 +108,7 @@ impl Writer<'_> {
     pub(crate) fn reopen(&mut self, block: Block) -> bool {
         let is_last = block.index() + 1 == self.function.block_count();
         if is_last {
-            self.insts.extend(std::mem::take(self.function[block].insts_mut()));
-            self.insts.pop();
+            self.function[block].insts_mut().pop();
             self.block = Some(block);
         }
         is_last
