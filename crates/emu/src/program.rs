@@ -79,8 +79,7 @@ impl Program {
             let reason = format!("wave{lanes} code for {wanted} does not run on {}", target.name());
             return Err(Violation::Launch(reason).into());
         }
-        let words: Vec<u32> =
-            object.text().as_chunks().0.iter().map(|&it| u32::from_le_bytes(it)).collect();
+        let words = object.text_words();
         let isa = Isa::new(target, wave);
         Ok(Self {
             isa,

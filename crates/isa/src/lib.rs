@@ -4,6 +4,7 @@
 extern crate alloc;
 
 mod algebra;
+mod bytes;
 mod decode;
 pub mod descriptor;
 mod dual;
@@ -29,6 +30,7 @@ mod target;
 mod text;
 mod unit;
 
+pub use bytes::{PartialWord, words_from_bytes};
 pub use effects::Implicit;
 pub use encode::Words;
 pub use encoding::Encoding;

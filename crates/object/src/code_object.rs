@@ -1,6 +1,6 @@
 //! Machine code with the metadata of the shaders in it.
 
-use lanefold_isa::{Instruction, Isa, Opcode, Target};
+use lanefold_isa::{Instruction, Isa, Opcode, Target, words_from_bytes};
 
 use crate::metadata::Metadata;
 
@@ -33,6 +33,12 @@ impl CodeObject {
         &self.text
     }
 
+    /// The same section as words. Constants may end it in a partial word, which is left out, as
+    /// no instruction can lie there.
+    pub fn text_words(&self) -> Vec<u32> {
+        whole_words(&self.text)
+    }
+
     /// The shaders or kernels. lanefold writes one; other compilers may write any number.
     pub fn shaders(&self) -> impl ExactSizeIterator<Item = &Metadata> {
         self.shaders.iter()
@@ -51,7 +57,7 @@ impl CodeObject {
 
     /// The same instructions as words, as `lanefold-isa` takes them.
     pub fn code_words(&self, shader: &Metadata) -> Vec<u32> {
-        self.code(shader).as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+        whole_words(self.code(shader))
     }
 
     /// The `.rodata` section of a parsed object, which foreign kernels reach relative to the
@@ -59,6 +65,10 @@ impl CodeObject {
     pub fn read_only_data(&self) -> Option<(i64, &[u8])> {
         self.read_only_data.as_ref().map(|(distance, bytes)| (*distance, bytes.as_slice()))
     }
+}
+
+fn whole_words(bytes: &[u8]) -> Vec<u32> {
+    words_from_bytes(&bytes[..bytes.len() / 4 * 4]).expect("the length is a multiple of four")
 }
 
 fn pad(text: &mut Vec<u8>, shader: &Metadata) {

@@ -1,6 +1,6 @@
 //! Writes objects, reads them back, and damages them.
 
-use lanefold_isa::{Target, WaveSize};
+use lanefold_isa::{Target, WaveSize, words_from_bytes};
 use lanefold_object::*;
 
 const S_ENDPGM: [u8; 4] = 0xbf81_0000_u32.to_le_bytes();
@@ -120,7 +120,7 @@ fn primes(object: &CodeObject) -> Vec<u32> {
     let offset = i64::from(words[6] as i32) << 32 | i64::from(words[4]);
     let (distance, data) = object.read_only_data().unwrap();
     let start = i64::from(kernel.code_offset) + 12 + offset - distance;
-    data[start as usize..].as_chunks().0[..8].iter().copied().map(u32::from_le_bytes).collect()
+    words_from_bytes(&data[start as usize..][..8 * size_of::<u32>()]).unwrap()
 }
 
 #[test]
@@ -153,6 +153,18 @@ fn code_is_padded_as_far_as_the_chip_fetches_and_only_once() {
         assert_eq!(text(&padded), padded);
         assert_eq!(text(&with_constants), with_constants);
     }
+}
+
+#[test]
+fn constants_may_end_in_a_partial_word_but_code_may_not() {
+    let interface = kernel().shader("main").unwrap().interface.clone();
+    let parse = |code_bytes| {
+        let (target, wave) = (Target::GFX900, WaveSize::Wave64);
+        let metadata = Metadata::new(target, wave, interface.clone(), Usage::default(), code_bytes);
+        CodeObject::parse(&CodeObject::new(metadata, [&S_ENDPGM[..], b"ab"].concat()).to_elf())
+    };
+    assert_eq!(parse(4).unwrap().text_words(), [0xbf81_0000]);
+    assert!(parse(6).unwrap_err().to_string().ends_with("ends in the middle of a word"));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use lanefold::{CodeObject, Compiled, Compiler, Options, Target};
-use lanefold_isa::{Generation, Isa};
+use lanefold_isa::{Generation, Isa, words_from_bytes};
 use rayon::prelude::*;
 
 use super::Arguments;
@@ -83,7 +83,7 @@ fn assemble(llvm: Llvm, shaders: &[Shader]) -> Result<()> {
     let source = tempfile::NamedTempFile::new()?;
     std::fs::write(&source, text)?;
     let elf = output(llvm.command(Tool::LLVM_MC).arg("--filetype=obj").arg(source.path()))?;
-    let mut theirs = words(CodeObject::parse(&elf)?.text()).into_iter();
+    let mut theirs = words_from_bytes(CodeObject::parse(&elf)?.text())?.into_iter();
     for (path, compiled) in shaders {
         let ours = compiled.code_words();
         if let Some(index) = ours.iter().position(|&word| Some(word) != theirs.next()) {
@@ -139,8 +139,4 @@ fn output(command: &mut Command) -> Result<Vec<u8>> {
         complaint.join("\n")
     );
     Ok(output.stdout)
-}
-
-fn words(bytes: &[u8]) -> Vec<u32> {
-    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
 }

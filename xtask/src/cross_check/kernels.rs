@@ -13,7 +13,9 @@ use std::sync::mpsc;
 
 use anyhow::{Context, bail, ensure};
 use lanefold_emu::{Device, Dispatch, Fault, Violation};
-use lanefold_isa::{Generation, Instruction, Isa, Opcode, Quirk, Target, WaveSize};
+use lanefold_isa::{
+    Generation, Instruction, Isa, Opcode, Quirk, Target, WaveSize, words_from_bytes,
+};
 use lanefold_object::CodeObject;
 use rayon::prelude::*;
 
@@ -160,8 +162,7 @@ fn check_kernel(isa: Isa, kernel: &Kernel<'_>, tally: &mut Tally) -> anyhow::Res
 fn delete(isa: Isa, text: &mut [u8], offset: usize) -> anyhow::Result<()> {
     const LONGEST: usize = 5;
     let rest = &mut text[offset..];
-    let words: Vec<_> =
-        rest.as_chunks().0.iter().take(1 + LONGEST).map(|&it| u32::from_le_bytes(it)).collect();
+    let words = words_from_bytes(&rest[..rest.len().min(4 * (1 + LONGEST))])?;
     if isa.decode(&words)?.0.opcode() == Opcode::s_nop {
         let (_, length) = isa.decode(&words[1..])?;
         rest[..4 * (1 + length)].rotate_left(4);

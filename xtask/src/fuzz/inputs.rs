@@ -8,7 +8,7 @@ use lanefold::{Abi, CodeObject, Compiler, MachineShader, Options, Pass, Scheme, 
 use lanefold_amber::{Run, Script};
 use lanefold_cli::source;
 use lanefold_emu::{Device, Dispatch};
-use lanefold_isa::Isa;
+use lanefold_isa::{Isa, words_from_bytes};
 use lanefold_oracle::Program;
 
 use super::mutate;
@@ -100,7 +100,7 @@ impl Inputs {
         };
         // A module that this ABI refuses still serves as SPIR-V.
         if let Ok(compiled) = Compiler::new().compile_and_watch(module, &options, watch) {
-            add(Format::Assembly, isa(&options).disassemble(&words(compiled.code())).into());
+            add(Format::Assembly, isa(&options).disassemble(&compiled.code_words()).into());
             add(Format::MachineCode, compiled.code().into());
             add(Format::CodeObject, compiled.object().to_elf());
         }
@@ -114,9 +114,8 @@ impl Inputs {
         for _ in 0..1 << random.u32(..5).saturating_sub(2) {
             match format {
                 Format::Spirv => mutate::spirv(&mut random, &mut input.bytes),
-                Format::MachineCode | Format::CodeObject => {
-                    mutate::bytes(&mut random, &mut input.bytes)
-                }
+                Format::MachineCode => mutate::words(&mut random, &mut input.bytes),
+                Format::CodeObject => mutate::bytes(&mut random, &mut input.bytes),
                 _ => {
                     let donor = &sound[random.usize(..sound.len())].bytes;
                     mutate::text(&mut random, &mut input.bytes, donor);
@@ -133,13 +132,15 @@ impl Inputs {
     fn consume(&mut self, format: Format, input: &Input) -> anyhow::Result<()> {
         let Input { bytes, options, modules } = input;
         match format {
-            Format::Spirv => drop(self.compiler.compile(&words(bytes), options)?.object().to_elf()),
+            Format::Spirv => {
+                self.compiler.compile(&lanefold::spirv_words(bytes)?, options)?.object().to_elf();
+            }
             Format::MachineIr => {
                 let shader: MachineShader = str::from_utf8(bytes)?.parse()?;
                 self.compiler.finish(shader, options)?.object().to_elf();
             }
             Format::Assembly => drop(isa(options).assemble(str::from_utf8(bytes)?)),
-            Format::MachineCode => drop(isa(options).disassemble(&words(bytes))),
+            Format::MachineCode => drop(isa(options).disassemble(&words_from_bytes(bytes)?)),
             Format::CodeObject => {
                 let object = CodeObject::parse(bytes)?;
                 let mut device = Device::new(object.target());
@@ -196,8 +197,4 @@ fn options(random: &mut Rng) -> Options {
 
 fn isa(options: &Options) -> Isa {
     Isa::new(options.target(), options.wave_size())
-}
-
-fn words(bytes: &[u8]) -> Vec<u32> {
-    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
 }

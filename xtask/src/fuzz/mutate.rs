@@ -60,9 +60,15 @@ pub(super) fn bytes(random: &mut Rng, bytes: &mut Vec<u8>) {
     }
 }
 
+/// Mutates bytes, and keeps whole words of them, as a partial one is refused before any parser.
+pub(super) fn words(random: &mut Rng, words: &mut Vec<u8>) {
+    bytes(random, words);
+    words.truncate(words.len() & !3);
+}
+
 /// Mostly keeps instructions whole, so that the damage reaches beyond the parser.
 pub(super) fn spirv(random: &mut Rng, module: &mut Vec<u8>) {
-    let words: Vec<_> = module.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+    let words = lanefold::spirv_words(module).expect("mutations keep whole words");
     let (mut instructions, mut rest) =
         (Vec::new(), words.get(SPIRV_HEADER_WORDS..).unwrap_or_default());
     while let Some(first) = rest.first() {
@@ -71,7 +77,7 @@ pub(super) fn spirv(random: &mut Rng, module: &mut Vec<u8>) {
         instructions.push(instruction.to_vec());
     }
     if instructions.is_empty() || random.u32(..10) == 0 {
-        return bytes(random, module);
+        return self::words(random, module);
     }
     let other = instructions[random.usize(..instructions.len())].clone();
     let chosen = random.usize(..instructions.len());

@@ -6,7 +6,7 @@ use std::io::{Seek, Write as _};
 use std::process::{Command, Stdio};
 
 use anyhow::Result;
-use lanefold_isa::{Feature, Target, WaveSize};
+use lanefold_isa::{Feature, Target, WaveSize, words_from_bytes};
 
 use crate::tools::Tool;
 
@@ -33,7 +33,7 @@ impl Answer {
         let bytes = bytes.trim_end().strip_suffix(']')?.split(',');
         let bytes: Option<Vec<u8>> =
             bytes.map(|byte| u8::from_str_radix(byte.strip_prefix("0x")?, 16).ok()).collect();
-        let words = bytes?.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+        let words = words_from_bytes(&bytes?).ok()?;
         Some(Self { text: text.split_whitespace().collect::<Vec<_>>().join(" "), words })
     }
 }

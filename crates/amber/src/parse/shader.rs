@@ -137,6 +137,5 @@ fn canonical(path: &str) -> String {
 fn hex_words(text: &str) -> Option<Vec<u32>> {
     let byte = |word: &str| u8::from_str_radix(word.trim_start_matches("0x"), 16).ok();
     let bytes: Vec<u8> = text.split_whitespace().map(byte).collect::<Option<_>>()?;
-    let (words, rest) = bytes.as_chunks();
-    rest.is_empty().then(|| words.iter().copied().map(u32::from_le_bytes).collect())
+    lanefold::spirv_words(&bytes).ok()
 }

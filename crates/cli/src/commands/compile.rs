@@ -11,6 +11,7 @@ use anyhow::Context;
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lanefold::{Compiler, Metadata, Options, Pass, Target};
+use lanefold_isa::words_from_bytes;
 
 use super::Outcome;
 use crate::arguments::{CompilerFlags, TargetName, usage_error};
@@ -208,8 +209,8 @@ impl Job<'_> {
             Emit::Obj => compiled.object().to_elf(),
             Emit::Bin => [compiled.code(), compiled.constants()].concat(),
             Emit::Asm => {
-                let words = compiled.constants().as_chunks().0.iter().copied();
-                let data = words.map(|word| format!(".long {:#010x}\n", u32::from_le_bytes(word)));
+                let words = words_from_bytes(compiled.constants())?;
+                let data = words.iter().map(|word| format!(".long {word:#010x}\n"));
                 [heading, compiled.listing()]
                     .into_iter()
                     .chain(data)

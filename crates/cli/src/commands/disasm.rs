@@ -5,7 +5,7 @@ use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
-use lanefold_isa::{Isa, Target, WaveSize};
+use lanefold_isa::{Isa, Target, WaveSize, words_from_bytes};
 use lanefold_object::{CodeObject, ReadError};
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind, elf};
@@ -174,13 +174,7 @@ fn boundary(isa: Isa, words: &[u32], guess: usize) -> Option<usize> {
 }
 
 fn words(bytes: &[u8]) -> anyhow::Result<Vec<u32>> {
-    let (words, rest) = bytes.as_chunks();
-    ensure!(
-        rest.is_empty(),
-        "machine code is made of 4-byte words, but this has {} bytes",
-        bytes.len()
-    );
-    Ok(words.iter().copied().map(u32::from_le_bytes).collect())
+    words_from_bytes(bytes).context("this is not machine code")
 }
 
 #[cfg(test)]

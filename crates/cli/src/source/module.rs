@@ -86,6 +86,6 @@ pub(crate) fn string(words: &[u32]) -> String {
 
 /// The words of a literal string.
 pub(crate) fn string_words(text: &str) -> Vec<u32> {
-    let padded = [text.as_bytes(), &[0; 4]].concat();
-    padded.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+    let padded = [text.as_bytes(), &[0; 4][text.len() % 4..]].concat();
+    lanefold::spirv_words(&padded).expect("the padding completes the last word")
 }

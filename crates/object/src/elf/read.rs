@@ -67,6 +67,8 @@ impl CodeObject {
             "has waves of a size that its chip lacks"
         } else if end > self.text.len() as u64 || !shader.code_offset.is_multiple_of(4) {
             "does not lie within the text"
+        } else if !shader.code_bytes.is_multiple_of(4) {
+            "ends in the middle of a word"
         } else {
             return Ok(());
         };

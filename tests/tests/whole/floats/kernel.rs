@@ -234,6 +234,5 @@ impl Module {
 }
 
 fn string(text: &str) -> Vec<u32> {
-    let bytes = [text.as_bytes(), &[0; 4]].concat();
-    bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
+    lanefold::spirv_words(&[text.as_bytes(), &[0; 4][text.len() % 4..]].concat()).unwrap()
 }
