@@ -1,4 +1,4 @@
-//! Builds a loop that each lane leaves in a round of its own, and prints it under both schemes.
+//! Builds a loop that each lane leaves in an iteration of its own, and prints it under both schemes.
 
 use lanefold_cfg::{Builder, Function};
 use lanefold_exec_mask::Scheme;

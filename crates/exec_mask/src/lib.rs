@@ -1,17 +1,17 @@
 #![doc = include_str!("../README.md")]
 
 mod error;
-mod holds;
 mod lower;
-mod repair;
+mod repair_ssa;
 mod scheme;
+mod waiting;
 mod writer;
 
 pub use error::Error;
 use lanefold_cfg::{Constructs, Form, Function};
 pub use scheme::Scheme;
 
-/// Gives a structured function its exec masks and its linear graph.
+/// Gives a structured function its exec masks and its linear CFG.
 ///
 /// # Errors
 /// If the function is not structured, or a mode switch is out of place. Its other rules are taken
@@ -20,9 +20,9 @@ pub fn run(function: &mut Function, scheme: Scheme) -> Result<(), Error> {
     let _span = tracing::debug_span!("exec_mask").entered();
     function.expect_form(Form::Structured)?;
     let constructs = Constructs::of(function)?;
-    let holds = holds::Holds::find(function, &constructs)?;
-    let aliases = lower::lower(function, &constructs, &holds, scheme);
-    repair::repair(function, &aliases);
+    let waiting = waiting::WaitingLanes::find(function, &constructs)?;
+    let aliases = lower::lower(function, &constructs, &waiting, scheme);
+    repair_ssa::repair_ssa(function, &aliases);
     function.set_form(Form::Masked);
     Ok(())
 }

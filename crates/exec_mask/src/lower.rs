@@ -1,164 +1,101 @@
 //! One walk over the structured blocks, which writes the masked ones.
 //!
-//! The walk keeps a stack of [`Frame`]s, one for each construct that is open. Their masks are
-//! *variables*: each has a current SSA value, and gets a linear phi wherever the ways in disagree.
-//!
-//! No instruction of the shader runs with an empty exec. Wherever the last lane may have gone, the
-//! wave branches to the next place at which lanes wait: that of the innermost frame that holds any.
+//! The walk hands each terminator and each end of a construct to [`ControlFlow`], and the
+//! pseudo-instructions of a pixel shader to [`pixels`]. All other instructions stay as they are.
 
-mod branches;
-mod exits;
-mod frame;
-mod joins;
-mod loops;
+mod control_flow;
+mod input;
 mod pixels;
+mod scalar_phis;
+mod stack;
+mod variables;
 
-use lanefold_cfg::{Block, BlockData, Construct, Constructs, Event, Function, Leave, Shape};
-use lanefold_entity::{Arena, SideTable};
-use lanefold_ir::{Inst, Operand, Pseudo};
+use lanefold_cfg::{Block, Constructs, Event, Function, Leave, Shape};
+use lanefold_ir::{Inst, Pseudo};
 
-use self::frame::{Frame, Variable, Variables};
-use crate::holds::Holds;
-use crate::repair::Aliases;
+use self::control_flow::ControlFlow;
+use self::input::Input;
+use crate::repair_ssa::Aliases;
 use crate::scheme::Scheme;
+use crate::waiting::WaitingLanes;
 use crate::writer::Writer;
 
-/// Replaces the blocks of `function`. The result needs [`repair`](crate::repair::repair).
+/// Replaces the blocks of `function`. The result needs [SSA repair](crate::repair_ssa).
 pub(crate) fn lower(
     function: &mut Function,
     constructs: &Constructs,
-    holds: &Holds<'_>,
+    waiting: &WaitingLanes<'_>,
     scheme: Scheme,
 ) -> Aliases {
-    let old: Arena<Block, BlockData> = function.take_blocks().collect();
-    let blocks = old.keys();
-    let mut lowering = Lowering {
-        constructs,
-        holds,
-        scheme,
-        old,
-        at: Function::ENTRY,
-        out: Writer::new(function),
-        frames: Vec::new(),
-        levels: SideTable::new(),
-        variables: Variables::default(),
-        may_be_empty: false,
-        quads: None,
-        aliases: Aliases::default(),
-        done_early: None,
-    };
-    blocks.for_each(|block| lowering.lower_block(block));
-    lowering.end_function();
-    lowering.aliases
-}
+    let blocks = (0..function.block_count()).map(Block::new);
+    let input = Input::take(function, constructs, waiting);
+    let mut flow = ControlFlow::new(input, Writer::new(function), scheme);
+    blocks.for_each(|block| lower_block(&mut flow, constructs, block));
 
-struct Lowering<'a> {
-    constructs: &'a Constructs,
-    holds: &'a Holds<'a>,
-    scheme: Scheme,
-    /// The structured blocks, and the one that the walk has come to.
-    old: Arena<Block, BlockData>,
-    at: Block,
-    out: Writer<'a>,
-    frames: Vec<Frame>,
-    /// Where in `frames` each open construct is.
-    levels: SideTable<Construct, usize>,
-    variables: Variables,
-    /// Whether the last running lane may have gone since exec was last tested.
-    may_be_empty: bool,
-    /// Present while the shader has helper lanes.
-    quads: Option<Quads>,
-    aliases: Aliases,
-    /// A block that was lowered along with the branch ahead of it.
-    done_early: Option<Block>,
-}
-
-#[derive(Clone, Copy)]
-struct Quads {
-    /// The lanes that were live at launch.
-    initial: Operand,
-    /// The lanes that are live now.
-    live: Variable,
-}
-
-impl Lowering<'_> {
-    fn lower_block(&mut self, block: Block) {
-        if self.done_early == Some(block) {
-            return;
-        }
-        for event in self.constructs.events(block) {
-            match event {
-                Event::Else(_) => self.begin_else(),
-                Event::Close(_) => self.close(),
-                _ => {}
-            }
-        }
-        self.at = block;
-        let phis = self.old[block].phis().len();
-        let mut insts = std::mem::take(self.old[block].insts_mut());
-        self.out.insts().reserve(insts.len());
-        for inst in insts.drain(..).skip(phis) {
-            self.lower_inst(inst);
-        }
-        // Freed now, this memory would go to new blocks, and scatter them.
-        *self.old[block].insts_mut() = insts;
+    // A function that never reaches its end leaves constructs open.
+    pixels::end_dangling_exact_region(&mut flow);
+    while !flow.stack.is_empty() {
+        flow.end_construct();
+        pixels::end_dangling_exact_region(&mut flow);
     }
+    flow.into_aliases()
+}
 
-    fn lower_inst(&mut self, inst: Inst) {
-        self.out.line = inst.line();
+fn lower_block(flow: &mut ControlFlow<'_>, constructs: &Constructs, block: Block) {
+    if flow.input.is_folded(block) {
+        return;
+    }
+    for event in constructs.events(block) {
+        match event {
+            Event::Else(_) => {
+                pixels::end_dangling_exact_region(flow);
+                flow.begin_else();
+            }
+            Event::Close(_) => {
+                pixels::end_dangling_exact_region(flow);
+                flow.end_construct();
+            }
+            _ => {}
+        }
+    }
+    let (mut insts, phis) = flow.input.begin_block(block);
+    flow.out.insts().reserve(insts.len());
+    for inst in insts.drain(..).skip(phis) {
+        flow.out.line = inst.line();
         match inst.pseudo() {
-            Some(Pseudo::Jump | Pseudo::Branch | Pseudo::End) => self.leave(&inst),
-            Some(Pseudo::Discard) => self.discard(inst.operands()[0]),
-            Some(Pseudo::Demote) => self.demote(inst.operands()[0]),
-            Some(Pseudo::IsHelper | Pseudo::WasHelper) => self.query_helpers(&inst),
-            Some(Pseudo::EnterWqm) if self.quads.is_none() => self.start_helpers(),
-            Some(Pseudo::EnterWqm) => self.end_stretch(),
-            Some(Pseudo::EnterExact) => self.begin_stretch(),
-            Some(Pseudo::LeaveWqm) => self.stop_helpers(),
+            Some(Pseudo::Jump | Pseudo::Branch | Pseudo::End) => {
+                lower_terminator(flow, constructs, block, &inst);
+            }
+            Some(Pseudo::Discard) => pixels::discard(flow, inst.operands()[0]),
+            Some(Pseudo::Demote) => pixels::demote(flow, inst.operands()[0]),
+            Some(Pseudo::IsHelper | Pseudo::WasHelper) => pixels::query_helpers(flow, &inst),
+            Some(Pseudo::EnterWqm) => pixels::enter_wqm(flow),
+            Some(Pseudo::EnterExact) => pixels::enter_exact(flow),
+            Some(Pseudo::LeaveWqm) => pixels::leave_wqm(flow),
             _ => {
-                self.ensure_lanes(Pseudo::Skip);
-                self.out.keep(inst);
+                flow.branch_if_exec_empty(Pseudo::Skip);
+                flow.out.append(inst);
             }
         }
     }
+    flow.input.end_block(insts);
+}
 
-    fn leave(&mut self, terminator: &Inst) {
-        match self.constructs.leave(self.at) {
-            Leave::Enter(construct) => match self.constructs[construct].shape() {
-                Shape::UniformIf => self.begin_uniform_if(construct),
-                Shape::DivergentIf => self.begin_divergent_if(construct, terminator.operands()[0]),
-                Shape::Loop => self.begin_loop(construct),
-                _ => self.begin_scope(construct),
-            },
-            Leave::Exit(construct) => self.exit(self.levels[construct], Some(self.at)),
-            Leave::Repeat(_) => self.repeat(),
-            _ => _ = self.out.terminate(Pseudo::End, &[]),
-        }
-    }
-
-    fn close(&mut self) {
-        self.abandon_stretch();
-        if self.innermost().round.is_some() { self.end_loop() } else { self.join() }
-    }
-
-    /// Closes what is open in a function that never reaches its end.
-    fn end_function(&mut self) {
-        self.abandon_stretch();
-        while !self.frames.is_empty() {
-            self.close();
-            self.abandon_stretch();
-        }
-    }
-
-    fn innermost(&mut self) -> &mut Frame {
-        self.frames.last_mut().expect("a construct is open")
-    }
-
-    /// The level of the innermost frame in which lanes may be waiting now.
-    fn holder(&self) -> Option<usize> {
-        let holds = |frame: &Frame| {
-            frame.mask.is_some() && frame.construct.is_none_or(|it| self.holds.at(it, self.at))
-        };
-        self.frames.iter().rposition(holds)
+fn lower_terminator(
+    flow: &mut ControlFlow<'_>,
+    constructs: &Constructs,
+    block: Block,
+    inst: &Inst,
+) {
+    match constructs.leave(block) {
+        Leave::Enter(construct) => match constructs[construct].shape() {
+            Shape::UniformIf => flow.begin_uniform_if(construct),
+            Shape::DivergentIf => flow.begin_divergent_if(construct, inst.operands()[0]),
+            Shape::Loop => flow.begin_loop(construct),
+            _ => flow.begin_scope(Some(construct)),
+        },
+        Leave::Exit(construct) => flow.exit(flow.stack.level_of(construct), Some(block)),
+        Leave::Repeat(_) => flow.back_edge(),
+        _ => _ = flow.out.terminate(Pseudo::End, &[]),
     }
 }

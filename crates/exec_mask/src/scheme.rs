@@ -1,4 +1,4 @@
-//! The two ways to keep track of lanes that do not run.
+//! The two ways to keep track of inactive lanes.
 
 /// What a construct saves while some of its lanes run. Both schemes handle all control flow on
 /// every target and run the same lanes, so each checks the other.
@@ -6,7 +6,7 @@
 #[non_exhaustive]
 pub enum Scheme {
     /// Saves the lanes that will run at its end, and copies them back to exec there. Lanes that
-    /// leave early are taken out of every mask on their way.
+    /// leave early are taken out of every mask that they cross.
     #[default]
     Restore,
     /// Saves only the lanes that wait, and adds them to exec at its end. Lanes that leave early are

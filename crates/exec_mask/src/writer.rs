@@ -12,10 +12,10 @@ pub(crate) struct Writer<'a> {
     pub(crate) function: &'a mut Function,
     /// The block being written, unless the wave cannot be here.
     block: Option<Block>,
-    /// The source line that mask arithmetic is put down to.
+    /// The source line that mask arithmetic is attributed to.
     pub(crate) line: Option<SourceLine>,
     epoch: Epoch,
-    /// When each comparison was made. Its result has no lane that was not running then.
+    /// When each `v_cmp` was made. Its result is zero in the lanes that were inactive then.
     compared: SideTable<Value, Option<Epoch>>,
 }
 
@@ -34,9 +34,9 @@ impl<'a> Writer<'a> {
         self.function[block].insts_mut()
     }
 
-    /// Passes on an instruction of the shader's own.
+    /// Appends an instruction as it is.
     #[inline]
-    pub(crate) fn keep(&mut self, inst: Inst) {
+    pub(crate) fn append(&mut self, inst: Inst) {
         if let ([def], Some(opcode)) = (inst.defs(), inst.opcode())
             && let Some(value) = def.value().filter(|_| def.class() == self.function.lane_mask())
             && opcode.name().starts_with("v_cmp_")
@@ -55,13 +55,13 @@ impl<'a> Writer<'a> {
     ) {
         let mut inst = Inst::new(op, defs, operands);
         inst.set_line(self.line);
-        self.keep(inst);
+        self.append(inst);
     }
 }
 
 /// Blocks.
 impl Writer<'_> {
-    /// Starts a block that the wave comes to from `predecessors`.
+    /// Starts a block with these linear predecessors.
     pub(crate) fn start(
         &mut self,
         kind: BlockKind,
@@ -70,26 +70,26 @@ impl Writer<'_> {
         let block = self.function.next_block();
         self.block = Some(block);
         self.epoch.0 += 1;
-        self.mark(kind);
+        self.add_kind(kind);
         for predecessor in predecessors {
             self.function.add_edge(Graph::Linear, predecessor, block);
         }
         block
     }
 
-    /// Starts a block that both the wave and its lanes come to from `predecessor`.
-    pub(crate) fn follow(&mut self, kind: BlockKind, predecessor: Block) -> Block {
+    /// Starts a block with `predecessor` in both the logical and the linear CFG.
+    pub(crate) fn start_after(&mut self, kind: BlockKind, predecessor: Block) -> Block {
         let block = self.start(kind, [predecessor]);
-        self.lanes_from(predecessor);
+        self.add_logical_pred(predecessor);
         block
     }
 
     /// Adds a logical edge to the current block.
-    pub(crate) fn lanes_from(&mut self, predecessor: Block) {
+    pub(crate) fn add_logical_pred(&mut self, predecessor: Block) {
         self.function.add_edge(Graph::Logical, predecessor, self.block());
     }
 
-    pub(crate) fn mark(&mut self, kind: BlockKind) {
+    pub(crate) fn add_kind(&mut self, kind: BlockKind) {
         let block = self.block();
         let kind = self.function[block].kind() | kind;
         self.function[block].set_kind(kind);
@@ -104,7 +104,7 @@ impl Writer<'_> {
         self.terminate(Pseudo::Jump, &[])
     }
 
-    /// Takes back the jump that ends `block`, if that is the last one, and goes on writing it.
+    /// Removes the jump that ends `block`, if that is the last block, and goes on writing it.
     pub(crate) fn reopen(&mut self, block: Block) -> bool {
         let is_last = block.index() + 1 == self.function.block_count();
         if is_last {
@@ -114,8 +114,8 @@ impl Writer<'_> {
         is_last
     }
 
-    /// Ends the block with `branch` on exec. Returns the empty block that the wave goes through if
-    /// no lane runs, and goes on in a new block for when some do.
+    /// Ends the block with `branch` on exec, the later `s_cbranch_execz`. Returns the empty block
+    /// that the wave goes through if exec is empty, and goes on in a new block for when it is not.
     pub(crate) fn bypass(&mut self, branch: Pseudo) -> Block {
         let from = self.terminate(branch, &[self.exec()]);
         self.start(BlockKind::BYPASS, []);
@@ -126,7 +126,7 @@ impl Writer<'_> {
     }
 }
 
-/// Lane masks. An operand may be exec itself, which stands for the lanes that run at that moment.
+/// Lane masks. An operand may be exec itself, which stands for the lanes active at that moment.
 impl Writer<'_> {
     pub(crate) fn exec(&self) -> Operand {
         self.function.exec()
@@ -152,8 +152,8 @@ impl Writer<'_> {
         self.assign(self.function.exec_def(), op, operands);
     }
 
-    /// Narrows exec to `mask`, and returns what it was.
-    pub(crate) fn save_and_narrow(&mut self, mask: Operand) -> Operand {
+    /// `s_and_saveexec`: narrows exec to `mask`, and returns what it was.
+    pub(crate) fn and_saveexec(&mut self, mask: Operand) -> Operand {
         let saved = self.function.new_def(self.function.lane_mask());
         let defs = [saved, Def::SCC, self.function.exec_def()];
         self.push(self.function.mask_opcode(MaskOp::AndSaveExec), &defs, &[mask, self.exec()]);
@@ -166,18 +166,24 @@ impl Writer<'_> {
     }
 
     /// Sets SCC if `mask` has a lane.
-    pub(crate) fn test(&mut self, mask: Operand) {
+    pub(crate) fn test_any(&mut self, mask: Operand) {
         self.compute(MaskOp::And, &[mask, mask]);
     }
 
-    /// The lanes of `lanes` in which the boolean `condition` holds.
-    pub(crate) fn among(&mut self, lanes: Operand, condition: Operand) -> Operand {
-        let is_fresh = condition.value().is_some_and(|it| self.compared[it] == Some(self.epoch));
-        if is_none(condition) || condition.is_undefined() {
+    /// Ends the wave early if SCC says that no lane is left.
+    pub(crate) fn end_if_none(&mut self) {
+        self.push(Pseudo::EndIfNone, &[], &[Operand::SCC]);
+    }
+
+    /// The subset of `lanes` in which the boolean `condition` is true.
+    pub(crate) fn lanes_where(&mut self, lanes: Operand, condition: Operand) -> Operand {
+        let is_masked_by_exec =
+            condition.value().is_some_and(|it| self.compared[it] == Some(self.epoch));
+        if is_zero(condition) || condition.is_undefined() {
             self.no_lanes()
         } else if condition.bits() == Some(self.function.wave().all_lanes()) || condition == lanes {
             lanes
-        } else if is_fresh && lanes.is_exec() {
+        } else if is_masked_by_exec && lanes.is_exec() {
             condition
         } else {
             self.compute(MaskOp::And, &[lanes, condition])
@@ -186,7 +192,7 @@ impl Writer<'_> {
 
     /// The lanes of either, in a form that outlasts changes of exec.
     pub(crate) fn union(&mut self, a: Operand, b: Operand) -> Operand {
-        match (is_none(a), is_none(b)) {
+        match (is_zero(a), is_zero(b)) {
             (true, _) => self.save(b),
             (_, true) => self.save(a),
             _ => self.compute(MaskOp::Or, &[a, b]),
@@ -195,10 +201,10 @@ impl Writer<'_> {
 
     /// The lanes of `a` that are not in `b`.
     pub(crate) fn without(&mut self, a: Operand, b: Operand) -> Operand {
-        if is_none(a) || a == b { self.no_lanes() } else { self.compute(MaskOp::AndNot, &[a, b]) }
+        if is_zero(a) || a == b { self.no_lanes() } else { self.compute(MaskOp::AndNot, &[a, b]) }
     }
 }
 
-pub(crate) fn is_none(mask: Operand) -> bool {
+pub(crate) fn is_zero(mask: Operand) -> bool {
     mask.bits() == Some(0)
 }

@@ -1,9 +1,9 @@
-//! Need propagation: everything that helper lanes must run for their quads to be right.
+//! WQM propagation: finds everything that helper lanes must run for their quads to be right.
 //!
-//! The need starts at the instructions that ask for whole quads. It flows back through operands and
-//! private memory, out to the constructs around a needy instruction, and on to every branch, exit
-//! and discard that decides whether such an instruction runs. Each instruction enters the worklist
-//! once, and each list of candidates is swept once, so the time is near-linear.
+//! The need for WQM starts at the instructions marked with it. It flows back through operands and
+//! private memory, out to the constructs around such an instruction, and on to every branch, exit
+//! and discard that it is control dependent on. Each instruction is marked once, and each list of
+//! candidates is swept once, so the time is near-linear.
 
 use std::ops::Range;
 
@@ -26,7 +26,7 @@ impl Needs {
     pub(crate) fn propagate(function: &Function, constructs: &Constructs) -> Self {
         let mut propagation = Propagation::new(function, constructs);
         while let Some(position) = propagation.worklist.pop() {
-            propagation.visit(position);
+            propagation.mark_inst(position);
         }
         propagation.needs
     }
@@ -45,10 +45,10 @@ struct Propagation<'a> {
     definitions: SideTable<Value, Option<Position>>,
     private_stores: Candidates,
     discards: Candidates,
-    progress: SideTable<Construct, Progress>,
+    marked: SideTable<Construct, Marked>,
 }
 
-/// Instructions, in order, that become needy once something after them is.
+/// Instructions, in order, that need WQM once something after them does.
 #[derive(Default)]
 struct Candidates {
     positions: Vec<Position>,
@@ -63,11 +63,11 @@ impl Candidates {
     }
 }
 
-/// How far into a construct the need reaches.
+/// How much of a construct is marked as needing WQM.
 #[derive(Clone, Copy, Default)]
-struct Progress {
-    needy_up_to: Option<Block>,
-    /// How many of the ways to its end have been made needy.
+struct Marked {
+    up_to: Option<Block>,
+    /// How many of the exits to its end are marked.
     exits: usize,
 }
 
@@ -82,7 +82,7 @@ impl<'a> Propagation<'a> {
             definitions: SideTable::with_len(function.value_count()),
             private_stores: Candidates::default(),
             discards: Candidates::default(),
-            progress: SideTable::new(),
+            marked: SideTable::new(),
         };
         for (index, inst) in function.insts().enumerate() {
             let position = Position::new(index);
@@ -93,14 +93,14 @@ impl<'a> Propagation<'a> {
                 this.worklist.push(position);
             } else if inst.is(Pseudo::Discard) {
                 this.discards.positions.push(position);
-            } else if touches_private(inst, Access::WRITE) {
+            } else if accesses_private(inst, Access::WRITE) {
                 this.private_stores.positions.push(position);
             }
         }
         this
     }
 
-    fn visit(&mut self, position: Position) {
+    fn mark_inst(&mut self, position: Position) {
         let (block, index) = self.needs.positions.locate(position);
         let insts = self.function[block].insts();
         let inst = &insts[index];
@@ -111,85 +111,86 @@ impl<'a> Propagation<'a> {
         self.needs.last = self.needs.last.max(Some(position));
 
         self.worklist.extend(inst.used_values().filter_map(|value| self.definitions[value]));
-        self.follow_scc(block, index);
+        self.mark_scc_group(block, index);
         if inst.is(Pseudo::Branch)
             && let Leave::Enter(construct) = self.constructs.leave(block)
         {
-            self.reach(construct, block);
+            self.mark_construct(construct, block);
         }
-        if touches_private(inst, Access::READ) {
-            let horizon = self.horizon(block).unwrap_or(position);
-            self.worklist.extend(self.private_stores.take_before(horizon));
+        if accesses_private(inst, Access::READ) {
+            let limit = self.outermost_latch(block).unwrap_or(position);
+            self.worklist.extend(self.private_stores.take_before(limit));
         }
         if let Some(joined) = self.constructs.joined_at(block).filter(|_| inst.is_phi()) {
-            self.reach(joined, block);
+            self.mark_construct(joined, block);
         }
         self.worklist.extend(self.discards.take_before(position));
         for construct in self.constructs.around(block) {
-            if !self.reach(construct, block) {
+            if !self.mark_construct(construct, block) {
                 break;
             }
         }
     }
 
     /// A mode switch overwrites SCC, so its writer and its readers share their need.
-    fn follow_scc(&mut self, block: Block, index: usize) {
+    fn mark_scc_group(&mut self, block: Block, index: usize) {
         let (insts, first) = (self.function[block].insts(), self.needs.positions.first(block));
         if insts[index].reads_scc() {
             let writer = insts[..index].iter().rposition(Inst::writes_scc);
             self.worklist.extend(writer.map(|index| first.plus(index)));
         }
-        let readers = scc_unit(insts, index).skip(1).filter(|&index| insts[index].reads_scc());
+        let readers = scc_group(insts, index).skip(1).filter(|&index| insts[index].reads_scc());
         self.worklist.extend(readers.map(|index| first.plus(index)));
     }
 
-    /// The end of the outermost loop around `block`: all up to there can run before it.
-    fn horizon(&self, block: Block) -> Option<Position> {
+    /// The back edge of the outermost loop around `block`: all up to there can run before `block`.
+    fn outermost_latch(&self, block: Block) -> Option<Position> {
         let around = self.constructs.around(block).map(|construct| &self.constructs[construct]);
         let outermost = around.filter(|construct| construct.shape() == Shape::Loop).last()?;
         Some(self.needs.positions.terminator(outermost.last()))
     }
 
-    /// Notes that helper lanes must take the right way through `construct` as far as `block`, and
-    /// says whether that is news.
-    fn reach(&mut self, construct: Construct, block: Block) -> bool {
+    /// Marks the control flow of `construct` as needing WQM as far as `block`. Returns whether that
+    /// changed anything.
+    fn mark_construct(&mut self, construct: Construct, block: Block) -> bool {
         if self.needs.constructs.insert(construct) {
-            self.enter(construct);
+            self.mark_entry(construct);
         }
-        let progress = &mut self.progress[construct];
-        if progress.needy_up_to >= Some(block) {
+        let marked = &mut self.marked[construct];
+        if marked.up_to >= Some(block) {
             return false;
         }
-        progress.needy_up_to = Some(block);
+        marked.up_to = Some(block);
 
-        // An exit matters only if it jumps past something needy.
+        // An exit matters only if it jumps past something that needs WQM.
         let join = self.constructs[construct].join();
         let exits = join.map_or(&[][..], |join| self.function[join].predecessors(Graph::Logical));
-        for &exit in exits[progress.exits..].iter().take_while(|&&exit| exit < block) {
+        for &exit in exits[marked.exits..].iter().take_while(|&&exit| exit < block) {
             self.worklist.push(self.needs.positions.terminator(exit));
-            progress.exits += 1;
+            marked.exits += 1;
         }
         true
     }
 
-    fn enter(&mut self, construct: Construct) {
+    fn mark_entry(&mut self, construct: Construct) {
         let data = &self.constructs[construct];
         let terminator = |block| self.needs.positions.terminator(block);
         self.worklist.push(terminator(Block::new(data.first().index() - 1)));
         if data.shape() == Shape::Loop {
-            // The back edge stands for the next round, which all that leaves the loop jumps past.
+            // The back edge stands for the next iteration, which every exit from the loop jumps
+            // past.
             self.worklist.push(terminator(data.last()));
         }
     }
 }
 
-pub(crate) fn touches_private(inst: &Inst, how: Access) -> bool {
+pub(crate) fn accesses_private(inst: &Inst, how: Access) -> bool {
     let (storage, access) = (inst.storage(), inst.access());
     storage.contains(Storage::PRIVATE) && access.contains(how)
 }
 
-/// The instructions from `start` that SCC ties together.
-pub(crate) fn scc_unit(insts: &[Inst], start: usize) -> Range<usize> {
+/// The instructions from `start` to the last reader of the SCC that it writes.
+pub(crate) fn scc_group(insts: &[Inst], start: usize) -> Range<usize> {
     let mut end = start + 1;
     if insts[start].writes_scc() {
         for (index, inst) in insts.iter().enumerate().skip(end) {

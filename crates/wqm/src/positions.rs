@@ -1,10 +1,10 @@
-//! One running number for every instruction of a function.
+//! Numbers the instructions of a function in program order.
 
 use lanefold_cfg::{Block, Function};
 use lanefold_entity::{Arena, entity};
 
 entity! {
-    /// An instruction's place in program order.
+    /// An instruction's index in program order.
     pub(crate) struct Position = "i";
 }
 
@@ -14,7 +14,7 @@ impl Position {
     }
 }
 
-/// Converts between positions and places in blocks.
+/// Converts between positions and indices within blocks.
 pub(crate) struct Positions {
     starts: Arena<Block, Position>,
     blocks: Arena<Position, Block>,

@@ -1,13 +1,13 @@
-//! Where the shader changes mode.
+//! Transitions between WQM and exact mode: where the shader switches.
 //!
-//! The shader enters whole-quad mode at once, and leaves it for good after the last need. Between
-//! the two, helper lanes are set aside for *stretches*: runs of instructions and whole constructs at
-//! one level of nesting. A stretch starts at the first thing that helper lanes must not run, and
-//! lasts until the next thing that they must.
+//! The shader enters WQM at once, and leaves it for good after the last instruction that needs it.
+//! Between the two, helper lanes are disabled for *exact regions*: runs of instructions and whole
+//! constructs at one level of nesting. A region starts at the first thing that helper lanes must
+//! not run, and lasts until the next thing that they must.
 //!
-//! What a stretch computes is garbage in helper lanes, and everywhere if the wave skipped it. Such a
-//! value is *tainted*. Arithmetic on it is harmless, but whatever would use it as an address, for a
-//! branch or for the whole wave goes into a stretch too.
+//! What an exact region computes is garbage in helper lanes, and everywhere if the wave skipped it.
+//! Such a value is *tainted*. Arithmetic on it is harmless, but whatever would use it as an
+//! address, for a branch or for the whole wave goes into an exact region too.
 
 use std::ops::Range;
 
@@ -16,19 +16,19 @@ use lanefold_entity::{BitSet, SideTable};
 use lanefold_ir::{Access, Inst, Mode, Pseudo, Value};
 use lanefold_isa::Opcode;
 
-use crate::needs::{Needs, needs_exact, scc_unit, touches_private};
+use crate::needs::{Needs, accesses_private, needs_exact, scc_group};
 
 pub(crate) fn place(function: &mut Function, constructs: &Constructs, needs: &Needs) {
     let Some(end) = end_of_wqm(function, constructs, needs) else { return };
     let mut placer = Placer {
         constructs,
         needs,
-        barred: barred_constructs(function, constructs, needs),
+        exact: exact_constructs(function, constructs, needs),
         modes: SideTable::filled(Mode::Wqm, 0),
         mode: Mode::Wqm,
         tainted: BitSet::new(),
-        stretched: false,
-        astray_until: None,
+        after_exact_region: false,
+        missed_exit_until: None,
         switches: Vec::new(),
     };
     for block in function.blocks() {
@@ -36,18 +36,18 @@ pub(crate) fn place(function: &mut Function, constructs: &Constructs, needs: &Ne
             let start = usize::from(function[block].insts()[0].is(Pseudo::Start));
             placer.switches.push((start, Pseudo::EnterWqm));
         }
-        placer.walk(function, block, end);
+        placer.visit_block(function, block, end);
         insert(function[block].insts_mut(), &mut placer.switches);
     }
 }
 
-/// A place between instructions: a block, and the index of the instruction that follows.
-type Gap = (Block, usize);
+/// A block, and the index of the instruction that follows.
+type InsertPoint = (Block, usize);
 
-/// The first gap at top level after which nothing needs whole quads.
-fn end_of_wqm(function: &Function, constructs: &Constructs, needs: &Needs) -> Option<Gap> {
+/// The first point at top level after which nothing needs WQM.
+fn end_of_wqm(function: &Function, constructs: &Constructs, needs: &Needs) -> Option<InsertPoint> {
     let (block, index) = needs.positions.locate(needs.last?);
-    // No switch can follow a terminator, so one that is needy brings its construct with it.
+    // No switch can follow a terminator, so one that needs WQM brings its construct with it.
     let entered = match constructs.leave(block) {
         Leave::Enter(construct) if function[block].insts()[index].is_terminator() => {
             Some(construct)
@@ -60,112 +60,119 @@ fn end_of_wqm(function: &Function, constructs: &Constructs, needs: &Needs) -> Op
     Some((constructs[outermost].join().unwrap_or(Block::new(function.block_count())), 0))
 }
 
-/// The constructs that hold something that helper lanes must not run: a visible instruction, or a
-/// divergent loop that they are not needed in, and so might never leave.
-fn barred_constructs(
+/// The constructs that contain something that helper lanes must not run: a visible side effect, or
+/// a divergent loop that they are not needed in, and so might never leave.
+fn exact_constructs(
     function: &Function,
     constructs: &Constructs,
     needs: &Needs,
 ) -> BitSet<Construct> {
-    let mut barred = BitSet::new();
+    let mut exact = BitSet::new();
     for block in function.blocks().filter(|&block| function[block].insts().iter().any(needs_exact))
     {
-        barred.extend(constructs.innermost(block));
+        exact.extend(constructs.innermost(block));
     }
     let mut divergent = BitSet::new();
     for construct in constructs.all().rev() {
         let (shape, parent) = (constructs[construct].shape(), constructs[construct].parent());
         let diverges = shape == Shape::DivergentIf || divergent.contains(construct);
         if diverges && shape == Shape::Loop && !needs.constructs.contains(construct) {
-            barred.insert(construct);
+            exact.insert(construct);
         }
         divergent.extend(parent.filter(|_| diverges));
-        barred.extend(parent.filter(|_| barred.contains(construct)));
+        exact.extend(parent.filter(|_| exact.contains(construct)));
     }
-    barred
+    exact
 }
 
 struct Placer<'a> {
     constructs: &'a Constructs,
     needs: &'a Needs,
-    barred: BitSet<Construct>,
+    /// The constructs that contain something that helper lanes must not run.
+    exact: BitSet<Construct>,
     /// The mode in which each construct begins and ends.
     modes: SideTable<Construct, Mode>,
     mode: Mode,
     tainted: BitSet<Value>,
-    /// Whether a stretch can have run by now.
-    stretched: bool,
-    /// Up to here run helper lanes that a stretch has kept from an exit. All they do is tainted.
-    astray_until: Option<Block>,
+    /// Whether an exact region can have run by now.
+    after_exact_region: bool,
+    /// Helper lanes miss an exit that their live lanes take in an exact region, and run on up to
+    /// this block. All that they compute until then is tainted.
+    missed_exit_until: Option<Block>,
     /// The switches for the current block, and the index that each goes ahead of.
     switches: Vec<(usize, Pseudo)>,
 }
 
 impl Placer<'_> {
-    fn walk(&mut self, function: &mut Function, block: Block, end: Gap) {
+    fn visit_block(&mut self, function: &mut Function, block: Block, end: InsertPoint) {
         let innermost = self.constructs.innermost(block);
         if let Some(construct) = self.constructs.joined_at(block).or(innermost) {
             self.mode = self.modes[construct];
         }
         let may_switch =
             innermost.is_none_or(|construct| self.needs.constructs.contains(construct));
-        let mut in_wqm_part = block <= end.0;
+        let mut before_end_of_wqm = block <= end.0;
 
-        let mut unit = 0..0;
-        while unit.end < function[block].insts().len() {
-            unit = scc_unit(function[block].insts(), unit.end);
-            let is_phi = function[block].insts()[unit.start].is_phi();
-            if in_wqm_part && !is_phi {
-                if (block, unit.start) >= end {
-                    self.switches.push((unit.start, Pseudo::LeaveWqm));
-                    (self.mode, in_wqm_part) = (Mode::Exact, false);
+        let mut group = 0..0;
+        while group.end < function[block].insts().len() {
+            group = scc_group(function[block].insts(), group.end);
+            let is_phi = function[block].insts()[group.start].is_phi();
+            if before_end_of_wqm && !is_phi {
+                if (block, group.start) >= end {
+                    self.switches.push((group.start, Pseudo::LeaveWqm));
+                    (self.mode, before_end_of_wqm) = (Mode::Exact, false);
                 } else if let Some(mode) =
-                    may_switch.then(|| self.wanted(function, block, &unit)).flatten()
+                    may_switch.then(|| self.required_mode(function, block, &group)).flatten()
                 {
-                    self.switch(unit.start, mode);
+                    self.switch(group.start, mode);
                 }
             }
-            self.settle(block, &mut function[block].insts_mut()[unit.clone()]);
+            self.record_mode(block, &mut function[block].insts_mut()[group.clone()]);
         }
-        self.leave(block);
+        self.visit_terminator(block);
     }
 
-    /// The mode that the instructions `unit` must run in, if it matters.
-    fn wanted(&self, function: &Function, block: Block, unit: &Range<usize>) -> Option<Mode> {
-        let insts = &function[block].insts()[unit.clone()];
+    /// The mode that the instructions `group` must run in, if it matters.
+    fn required_mode(
+        &self,
+        function: &Function,
+        block: Block,
+        group: &Range<usize>,
+    ) -> Option<Mode> {
+        let insts = &function[block].insts()[group.clone()];
         let first = self.needs.positions.first(block);
         if insts.last().is_some_and(Inst::is_terminator) {
             return match self.constructs.leave(block) {
                 Leave::Enter(construct) if !self.needs.constructs.contains(construct) => {
-                    let unsafe_for_helpers = self.barred.contains(construct)
+                    let unsafe_for_helpers = self.exact.contains(construct)
                         || self.is_tainted(block, insts)
-                        || self.holds_taint(function, construct);
+                        || self.contains_taint(function, construct);
                     unsafe_for_helpers.then_some(Mode::Exact)
                 }
                 _ => Some(Mode::Wqm),
             };
         }
-        if unit.clone().any(|index| self.needs.insts.contains(first.plus(index))) {
+        if group.clone().any(|index| self.needs.insts.contains(first.plus(index))) {
             Some(Mode::Wqm)
         } else {
-            let trusts_taint =
-                insts.iter().any(trusts_its_operands) && self.is_tainted(block, insts);
-            (trusts_taint || insts.iter().any(needs_exact)).then_some(Mode::Exact)
+            let misuses_taint =
+                insts.iter().any(needs_valid_operands) && self.is_tainted(block, insts);
+            (misuses_taint || insts.iter().any(needs_exact)).then_some(Mode::Exact)
         }
     }
 
     fn switch(&mut self, index: usize, mode: Mode) {
         if std::mem::replace(&mut self.mode, mode) != mode {
             tracing::trace!(?mode, "switching");
-            self.stretched = true;
+            self.after_exact_region = true;
             let switch = if mode == Mode::Wqm { Pseudo::EnterWqm } else { Pseudo::EnterExact };
             self.switches.push((index, switch));
         }
     }
 
     /// Records the mode that `insts` run in, and what they taint.
-    fn settle(&mut self, block: Block, insts: &mut [Inst]) {
-        if self.stretched && (self.mode == Mode::Exact || self.is_tainted(block, insts)) {
+    fn record_mode(&mut self, block: Block, insts: &mut [Inst]) {
+        if self.after_exact_region && (self.mode == Mode::Exact || self.is_tainted(block, insts)) {
             self.tainted.extend(insts.iter().flat_map(Inst::defined_values));
         }
         for inst in insts {
@@ -173,15 +180,16 @@ impl Placer<'_> {
         }
     }
 
-    fn leave(&mut self, block: Block) {
+    fn visit_terminator(&mut self, block: Block) {
         match self.constructs.leave(block) {
             Leave::Enter(construct) => {
                 self.modes[construct] = self.mode;
                 let is_loop = self.constructs[construct].shape() == Shape::Loop;
-                self.stretched |= is_loop && self.barred.contains(construct);
+                self.after_exact_region |= is_loop && self.exact.contains(construct);
             }
             Leave::Exit(target) if self.mode != self.modes[target] => {
-                self.astray_until = self.astray_until.max(Some(self.constructs[target].last()));
+                self.missed_exit_until =
+                    self.missed_exit_until.max(Some(self.constructs[target].last()));
             }
             _ => {}
         }
@@ -191,21 +199,23 @@ impl Placer<'_> {
     fn is_tainted(&self, block: Block, insts: &[Inst]) -> bool {
         let reads_taint = |inst: &Inst| {
             inst.is_phi()
-                || touches_private(inst, Access::READ)
+                || accesses_private(inst, Access::READ)
                 || inst.used_values().any(|value| self.tainted.contains(value))
         };
-        self.stretched && (Some(block) <= self.astray_until || insts.iter().any(reads_taint))
+        self.after_exact_region
+            && (Some(block) <= self.missed_exit_until || insts.iter().any(reads_taint))
     }
 
-    fn holds_taint(&self, function: &Function, construct: Construct) -> bool {
+    fn contains_taint(&self, function: &Function, construct: Construct) -> bool {
         let data = &self.constructs[construct];
         let mut blocks = (data.first().index()..=data.last().index()).map(Block::new);
-        self.stretched && blocks.any(|block| self.is_tainted(block, function[block].insts()))
+        self.after_exact_region
+            && blocks.any(|block| self.is_tainted(block, function[block].insts()))
     }
 }
 
 /// Whether garbage in an operand could do harm: as an address, or by spreading to other lanes.
-fn trusts_its_operands(inst: &Inst) -> bool {
+fn needs_valid_operands(inst: &Inst) -> bool {
     !inst.access().is_empty()
         || inst.is(Pseudo::AsUniform)
         || matches!(inst.opcode(), Some(Opcode::v_readfirstlane_b32 | Opcode::v_readlane_b32))

@@ -1,129 +1,115 @@
-//! Helper lanes, discard and demote.
+//! Transitions between WQM and exact mode, helper queries, discard and demote.
 //!
-//! In whole-quad mode every mask holds helper lanes as well, and the *live* mask tells the two apart.
-//! An exact stretch is a scope that the helper lanes leave at once. They thus have a logical edge of
-//! their own around it, and a register allocator that is right along logical edges keeps their values.
+//! In WQM every mask includes helper lanes, and the *live* mask tells the two apart. An exact region
+//! is a scope that the helper lanes leave at once. They thus have a logical edge of their own
+//! around it, and a register allocator that is right on the logical CFG keeps their values.
 
 use lanefold_ir::{Inst, MaskOp, Operand, Pseudo};
 
-use super::exits::Leaving;
-use super::frame::{Exec, Mask};
-use super::{Lowering, Quads};
+use super::control_flow::{ControlFlow, ExitCondition};
+use super::stack::{ExactMasks, Exec, Mask};
+use super::variables::Variable;
 use crate::scheme::Scheme;
 
-impl Lowering<'_> {
-    pub(super) fn start_helpers(&mut self) {
-        let exec = self.out.exec();
-        let initial = self.out.save(exec);
-        self.out.set_exec(MaskOp::WholeQuads, &[exec]);
-        self.out.push(Pseudo::LogicalStart, &[], &[]);
-        self.quads = Some(Quads { initial, live: self.variables.push(initial) });
+/// Enables helper lanes: for the first time, or at the end of an exact region.
+pub(super) fn enter_wqm(flow: &mut ControlFlow<'_>) {
+    if flow.stack.exact.is_some() {
+        flow.exit(flow.stack.top_level(), None);
+        return flow.end_construct();
     }
+    let exec = flow.out.exec();
+    let initial = flow.out.save(exec);
+    flow.out.set_exec(MaskOp::WholeQuads, &[exec]);
+    flow.out.push(Pseudo::LogicalStart, &[], &[]);
+    flow.stack.exact = Some(ExactMasks { initial, live: flow.stack.variables.push(initial) });
+}
 
-    pub(super) fn stop_helpers(&mut self) {
-        let quads = self.quads.take().expect("the shader is in whole-quad mode");
-        self.out.set_exec(MaskOp::Move, &[self.variables[quads.live]]);
-        self.variables.0.clear();
-    }
+/// Disables helper lanes for good.
+pub(super) fn leave_wqm(flow: &mut ControlFlow<'_>) {
+    let exact = flow.stack.exact.take().expect("the shader is in whole-quad mode");
+    flow.out.set_exec(MaskOp::Move, &[flow.stack.variables[exact.live]]);
+    flow.stack.variables.truncate(0);
+}
 
-    pub(super) fn begin_stretch(&mut self) {
-        let quads = self.quads.expect("the shader is in whole-quad mode");
-        self.open_holding(None);
-        self.exit_if(Leaving::Unless(self.variables[quads.live]), self.frames.len() - 1, None);
-    }
+/// Begins an exact region.
+pub(super) fn enter_exact(flow: &mut ControlFlow<'_>) {
+    let exact = flow.stack.exact.expect("the shader is in whole-quad mode");
+    flow.begin_scope(None);
+    let live = flow.stack.variables[exact.live];
+    flow.exit_if(ExitCondition::IfFalse(live), flow.stack.top_level(), None);
+}
 
-    pub(super) fn end_stretch(&mut self) {
-        self.exit(self.frames.len() - 1, None);
-        self.join();
+/// Closes an exact region whose live lanes never reach its end, if one is open. Nothing after it
+/// needs the helper lanes until the target of the live ones' exit, so they go there too.
+pub(super) fn end_dangling_exact_region(flow: &mut ControlFlow<'_>) {
+    let Some(region) = flow.stack.frames().last().filter(|it| it.construct.is_none()) else {
+        return;
+    };
+    let exit_level = region.exit_level;
+    flow.end_construct();
+    if let Some(level) = exit_level {
+        return flow.exit(level, None);
     }
+    discard(flow, flow.out.exec());
+    match flow.reconvergence_level() {
+        Some(level) => flow.stack.add_linear_edge(level, flow.out.jump(), Exec::Empty),
+        None => _ = flow.out.terminate(Pseudo::End, &[]),
+    }
+}
 
-    /// Closes a stretch whose own lanes never come to its end, if one is open. Nothing after it needs
-    /// the helper lanes until the end of where the live ones went, so they go there too.
-    pub(super) fn abandon_stretch(&mut self) {
-        let Some(stretch) = self.frames.last().filter(|it| it.construct.is_none()) else { return };
-        let escape = stretch.escape;
-        self.join();
-        if let Some(level) = escape {
-            return self.exit(level, None);
-        }
-        self.discard(self.out.exec());
-        match self.holder() {
-            Some(holder) => {
-                let block = self.out.jump();
-                self.arrive(holder, block, Exec::Empty);
-            }
-            None => _ = self.out.terminate(Pseudo::End, &[]),
-        }
-    }
+pub(super) fn query_helpers(flow: &mut ControlFlow<'_>, query: &Inst) {
+    let (op, operand) = match flow.stack.exact {
+        Some(exact) if query.is(Pseudo::WasHelper) => (MaskOp::Not, exact.initial),
+        Some(exact) => (MaskOp::Not, flow.stack.variables[exact.live]),
+        None => (MaskOp::Move, flow.out.no_lanes()),
+    };
+    flow.out.assign(query.defs()[0], op, &[operand]);
+}
 
-    pub(super) fn query_helpers(&mut self, query: &Inst) {
-        let def = query.defs()[0];
-        match self.quads {
-            Some(quads) if query.is(Pseudo::WasHelper) => {
-                self.out.assign(def, MaskOp::Not, &[quads.initial])
-            }
-            Some(quads) => self.out.assign(def, MaskOp::Not, &[self.variables[quads.live]]),
-            None => self.out.assign(def, MaskOp::Move, &[self.out.no_lanes()]),
-        }
+/// Takes the active lanes in which `condition` is true out of every mask.
+pub(super) fn discard(flow: &mut ControlFlow<'_>, condition: Operand) {
+    let exec = flow.out.exec();
+    let outermost = flow.stack.frames().iter().find_map(|frame| frame.mask);
+    if flow.stack.exact.is_none() && outermost.is_none() {
+        flow.out.set_exec(MaskOp::AndNot, &[exec, condition]);
+        return flow.out.end_if_none();
     }
+    // The mask of all live lanes is edited last, so that SCC says whether any is left.
+    let lanes = flow.out.lanes_where(exec, condition);
+    let lanes = flow.out.save(lanes);
+    flow.out.set_exec(MaskOp::AndNot, &[exec, lanes]);
+    flow.exec_maybe_empty = true;
+    flow.stack.remove_lanes(0, lanes, &mut flow.out);
+    match (flow.stack.exact, outermost) {
+        (Some(exact), _) => remove_live_lanes(flow, exact.live, lanes),
+        (None, Some(Mask::Saved(_))) if flow.scheme == Scheme::Restore => flow.out.end_if_none(),
+        (None, _) => early_exit_once_converged(flow),
+    }
+}
 
-    /// Takes the running lanes in which `condition` holds out of every mask.
-    pub(super) fn discard(&mut self, condition: Operand) {
-        let exec = self.out.exec();
-        let outermost = self.frames.iter().find_map(|frame| frame.mask);
-        if self.quads.is_none() && outermost.is_none() {
-            self.out.set_exec(MaskOp::AndNot, &[exec, condition]);
-            return self.end_if_none();
-        }
-        // The mask of all live lanes is edited last, so that SCC says whether any is left.
-        let lanes = self.out.among(exec, condition);
-        let lanes = self.out.save(lanes);
-        self.out.set_exec(MaskOp::AndNot, &[exec, lanes]);
-        self.may_be_empty = true;
-        self.take_out(0, lanes);
-        match (self.quads, outermost) {
-            (Some(quads), _) => self.end_lives(quads, lanes),
-            (None, Some(Mask::Saved(_))) if self.scheme == Scheme::Restore => self.end_if_none(),
-            (None, _) => self.test_soon(),
-        }
+/// Takes the active lanes in which `condition` is true out of the exact masks.
+pub(super) fn demote(flow: &mut ControlFlow<'_>, condition: Operand) {
+    // With no need for helper lanes ahead, they may as well end.
+    let Some(exact) = flow.stack.exact else { return discard(flow, condition) };
+    let lanes = flow.out.lanes_where(flow.out.exec(), condition);
+    remove_live_lanes(flow, exact.live, lanes);
+    if let Some(region) = flow.stack.frames().iter().rposition(|frame| frame.construct.is_none()) {
+        flow.exit_if(ExitCondition::IfTrue(condition), region, None);
     }
+}
 
-    /// Takes the running lanes in which `condition` holds out of the exact masks.
-    pub(super) fn demote(&mut self, condition: Operand) {
-        // With no need for helper lanes ahead, they may as well end.
-        let Some(quads) = self.quads else { return self.discard(condition) };
-        let lanes = self.out.among(self.out.exec(), condition);
-        self.end_lives(quads, lanes);
-        if let Some(stretch) = self.frames.iter().rposition(|frame| frame.construct.is_none()) {
-            self.exit_if(Leaving::Where(condition), stretch, None);
-        }
+fn remove_live_lanes(flow: &mut ControlFlow<'_>, live: Variable, lanes: Operand) {
+    let variables = &mut flow.stack.variables;
+    variables[live] = flow.out.compute(MaskOp::AndNot, &[variables[live], lanes]);
+    if flow.scheme == Scheme::Restore || flow.reconvergence_level().is_none() {
+        flow.out.end_if_none();
+    } else {
+        early_exit_once_converged(flow);
     }
+}
 
-    fn end_lives(&mut self, quads: Quads, lanes: Operand) {
-        self.variables[quads.live] =
-            self.out.compute(MaskOp::AndNot, &[self.variables[quads.live], lanes]);
-        if self.scheme == Scheme::Restore || self.holder().is_none() {
-            self.end_if_none();
-        } else {
-            self.test_soon();
-        }
-    }
-
-    /// Sees that the wave is tested for live lanes as soon as none is waiting.
-    fn test_soon(&mut self) {
-        self.frames.iter_mut().for_each(|frame| frame.untested = true);
-        self.test_if_outermost(true);
-    }
-
-    /// Ends a wave with no live lane, if lanes may have died `untested` and none is waiting.
-    pub(super) fn test_if_outermost(&mut self, untested: bool) {
-        if untested && self.holder().is_none() {
-            self.out.test(self.quads.map_or(self.out.exec(), |quads| self.variables[quads.live]));
-            self.end_if_none();
-        }
-    }
-
-    fn end_if_none(&mut self) {
-        self.out.push(Pseudo::EndIfNone, &[], &[Operand::SCC]);
-    }
+/// Has the wave tested for live lanes as soon as none is waiting.
+fn early_exit_once_converged(flow: &mut ControlFlow<'_>) {
+    flow.stack.defer_early_exit();
+    flow.early_exit_if_converged();
 }

@@ -1,11 +1,11 @@
-//! Sketches by the thousand.
+//! Property tests on generated programs.
 
 use lanefold_isa::WaveSize;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::meaning::LANES;
-use crate::sketch::{Condition, Statement};
+use crate::program::{Condition, Statement};
+use crate::reference::LANES;
 
 fn condition() -> impl Strategy<Value = Condition> + Clone {
     prop_oneof![
@@ -18,12 +18,12 @@ fn condition() -> impl Strategy<Value = Condition> + Clone {
 fn statements() -> impl Strategy<Value = Vec<Statement>> {
     let exit = (1..4usize).prop_map(Statement::Exit);
     let leaf = prop_oneof![
-        3 => Just(Statement::Step),
+        3 => Just(Statement::Hash),
         3 => Just(Statement::Store),
-        1 => Just(Statement::Derive),
-        1 => Just(Statement::Stash),
-        2 => condition().prop_map(Statement::Decide),
-        1 => any::<bool>().prop_map(|at_launch| Statement::AskHelper { at_launch }),
+        1 => Just(Statement::Derivative),
+        1 => Just(Statement::SwapPrivate),
+        2 => condition().prop_map(Statement::SetBoolean),
+        1 => any::<bool>().prop_map(|at_launch| Statement::QueryHelper { at_launch }),
         1 => condition().prop_map(Statement::Discard),
         1 => condition().prop_map(Statement::Demote),
         1 => exit.clone(),
@@ -31,12 +31,12 @@ fn statements() -> impl Strategy<Value = Vec<Statement>> {
     ];
     let statement = leaf.prop_recursive(5, 60, 3, move |inner| {
         let body = prop::collection::vec(inner, 0..5);
-        let last_round = prop_oneof![4 => exit.clone(), 1 => Just(Statement::Discard(Condition::Uniform(true)))];
+        let last_iteration = prop_oneof![4 => exit.clone(), 1 => Just(Statement::Discard(Condition::Uniform(true)))];
         prop_oneof![
             3 => (condition(), body.clone(), body.clone()).prop_map(|(it, a, b)| Statement::If(it, a, b)),
             2 => body.clone().prop_map(Statement::Scope),
-            2 => (body.clone(), last_round, body).prop_map(|(before, last_round, after)| {
-                let test = Statement::If(Condition::Tired, vec![last_round], vec![]);
+            2 => (body.clone(), last_iteration, body).prop_map(|(before, last_iteration, after)| {
+                let test = Statement::If(Condition::TripCountReached, vec![last_iteration], vec![]);
                 Statement::Scope(vec![Statement::Loop([before, vec![test], after].concat())])
             }),
         ]
@@ -63,12 +63,12 @@ proptest! {
     })]
 
     #[test]
-    fn every_lane_does_what_the_sketch_means(
+    fn every_lane_does_what_the_reference_does(
         statements in statements(),
         seeds in any::<[u32; LANES]>(),
         live in 1..1u64 << LANES,
         wave in prop::sample::select(&[WaveSize::Wave32, WaveSize::Wave64][..]),
     ) {
-        crate::check_meaning(&statements, wave, seeds, live);
+        crate::check_against_reference(&statements, wave, seeds, live);
     }
 }

@@ -1,22 +1,22 @@
-//! Need propagation and exec masks, on sketches: as snapshots, and run against their meaning.
+//! WQM and exec masks on small programs: as snapshots, and run against a reference interpreter.
 
 mod generated;
-mod meaning;
-mod rows;
-mod sketch;
+mod program;
+mod reference;
+mod rules;
 mod wave;
 
 use lanefold_cfg::Function;
 use lanefold_exec_mask::Scheme;
 use lanefold_isa::WaveSize;
 
-use crate::meaning::LANES;
-use crate::sketch::Statement;
+use crate::program::Statement;
+use crate::reference::LANES;
 
 const SCHEMES: [Scheme; 2] = [Scheme::Restore, Scheme::Rejoin];
 
 fn with_switches(statements: &[Statement], wave: WaveSize) -> Function {
-    let mut function = sketch::build(statements, wave);
+    let mut function = program::build(statements, wave);
     lanefold_wqm::run(&mut function).unwrap();
     function.validate().unwrap_or_else(|invalid| panic!("{invalid}\n{function}"));
     function
@@ -30,9 +30,14 @@ fn with_masks(statements: &[Statement], wave: WaveSize, scheme: Scheme) -> Funct
     function
 }
 
-/// Checks that each lane shows what the sketch means, under both schemes.
-fn check_meaning(statements: &[Statement], wave: WaveSize, seeds: [u32; LANES], live: u64) {
-    let meant = meaning::run(statements, seeds, live);
+/// Checks that each lane stores what the reference interpreter says, under both schemes.
+fn check_against_reference(
+    statements: &[Statement],
+    wave: WaveSize,
+    seeds: [u32; LANES],
+    live: u64,
+) {
+    let expected = reference::run(statements, seeds, live);
     for scheme in SCHEMES {
         let function = with_masks(statements, wave, scheme);
         assert_eq!(
@@ -40,16 +45,16 @@ fn check_meaning(statements: &[Statement], wave: WaveSize, seeds: [u32; LANES], 
             function.to_string()
         );
         for skip in [true, false] {
-            let shown = wave::run(&function, seeds, live, skip);
-            for (lane, (shown, meant)) in shown.iter().zip(&meant).enumerate() {
-                let agree = shown.len() == meant.len()
-                    && shown
+            let stored = wave::run(&function, seeds, live, skip);
+            for (lane, (stored, expected)) in stored.iter().zip(&expected).enumerate() {
+                let agree = stored.len() == expected.len()
+                    && stored
                         .iter()
-                        .zip(meant)
-                        .all(|(shown, meant)| meant.is_none() || shown == meant);
+                        .zip(expected)
+                        .all(|(stored, expected)| expected.is_none() || stored == expected);
                 assert!(
                     agree,
-                    "lane {lane} shows {shown:?}, not {meant:?}, under {scheme:?}\n{function}"
+                    "lane {lane} stores {stored:?}, not {expected:?}, under {scheme:?}\n{function}"
                 );
             }
         }

@@ -1,4 +1,4 @@
-//! Runs a masked sketch as a wave would, still in SSA.
+//! Runs a masked program as a wave would, still in SSA.
 
 use std::collections::HashMap;
 
@@ -6,15 +6,15 @@ use lanefold_cfg::{Block, Function, Graph};
 use lanefold_ir::{Def, Inst, MaskOp, Op, Operand, Pseudo, Reg, Source, Value};
 use lanefold_isa::Opcode;
 
-use crate::meaning::{LANES, Shown, lanes, mask_of, stir, whole_quads};
+use crate::reference::{LANES, Stored, hash, lanes, mask_of, whole_quads};
 
 const GARBAGE: u64 = 0x5a3c;
 const ALL: u64 = (1 << LANES) - 1;
 
 /// Runs `function`. With `skip` off, the wave takes no branch that it need not take.
-pub(crate) fn run(function: &Function, seeds: [u32; LANES], live: u64, skip: bool) -> Shown {
-    let (private, values, shown) = (seeds.map(u64::from), HashMap::new(), Shown::default());
-    let mut wave = Wave { function, seeds, private, exec: live, scc: false, values, shown };
+pub(crate) fn run(function: &Function, seeds: [u32; LANES], live: u64, skip: bool) -> Stored {
+    let (private, values, stored) = (seeds.map(u64::from), HashMap::new(), Stored::default());
+    let mut wave = Wave { function, seeds, private, exec: live, scc: false, values, stored };
     let (mut from, mut block) = (Function::ENTRY, Function::ENTRY);
     for _ in 0..20_000 {
         wave.enter(from, block);
@@ -23,9 +23,9 @@ pub(crate) fn run(function: &Function, seeds: [u32; LANES], live: u64, skip: boo
             if index == data.logical_range().end {
                 wave.copy_for_successors(block);
             }
-            let way = match inst.pseudo() {
-                Some(Pseudo::End) => return wave.shown,
-                Some(Pseudo::EndIfNone) if !wave.scc => return wave.shown,
+            let successor = match inst.pseudo() {
+                Some(Pseudo::End) => return wave.stored,
+                Some(Pseudo::EndIfNone) if !wave.scc => return wave.stored,
                 Some(Pseudo::Jump) => 0,
                 Some(Pseudo::Skip) if !skip && !skips_a_loop(function, block) => 0,
                 Some(Pseudo::Skip | Pseudo::Branch) => {
@@ -40,7 +40,7 @@ pub(crate) fn run(function: &Function, seeds: [u32; LANES], live: u64, skip: boo
                     continue;
                 }
             };
-            (from, block) = (block, data.successors(Graph::Linear)[way]);
+            (from, block) = (block, data.successors(Graph::Linear)[successor]);
         }
     }
     panic!("the wave does not end\n{function}");
@@ -63,7 +63,7 @@ struct Wave<'a> {
     exec: u64,
     scc: bool,
     values: HashMap<Value, Register>,
-    shown: Shown,
+    stored: Stored,
 }
 
 impl Wave<'_> {
@@ -82,9 +82,10 @@ impl Wave<'_> {
     }
 
     fn phi_copies(&self, graph: Graph, from: Block, to: Block) -> Vec<(Def, Register)> {
-        let slot = self.function[to].predecessors(graph).iter().position(|&it| it == from);
+        let index = self.function[to].predecessors(graph).iter().position(|&it| it == from);
         let phis = self.function[to].phis().iter().filter(|phi| Graph::of_phi(phi) == graph);
-        phis.map(|phi| (phi.defs()[0], self.read(phi.operands()[slot.expect("an edge")]))).collect()
+        phis.map(|phi| (phi.defs()[0], self.read(phi.operands()[index.expect("an edge")])))
+            .collect()
     }
 
     fn execute(&mut self, inst: &Inst) {
@@ -103,14 +104,14 @@ impl Wave<'_> {
             Op::Pseudo(_) => return,
             Op::Hardware(Opcode::global_store_dword) => {
                 return lanes(self.exec)
-                    .for_each(|lane| self.shown[lane].push(Some(a[lane] as u32)));
+                    .for_each(|lane| self.stored[lane].push(Some(a[lane] as u32)));
             }
             Op::Hardware(Opcode::scratch_store_dword) => {
                 return lanes(self.exec).for_each(|lane| self.private[lane] = a[lane]);
             }
             Op::Hardware(Opcode::s_cmp_lg_u32) => return self.scc = a != b,
             Op::Hardware(Opcode::scratch_load_dword) => self.private,
-            Op::Hardware(Opcode::v_mul_hi_u32) => b.map(|x| stir(x as u32).into()),
+            Op::Hardware(Opcode::v_mul_hi_u32) => b.map(|x| hash(x as u32).into()),
             Op::Hardware(Opcode::v_and_b32) => each(&|lane| a[lane] & b[lane]),
             Op::Hardware(Opcode::v_mov_b32) => each(&|lane| a[lane ^ 1]),
             Op::Hardware(Opcode::v_cndmask_b32) => each(&|lane| c[0] >> lane & 1),

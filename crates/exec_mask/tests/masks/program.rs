@@ -1,4 +1,4 @@
-//! Sketches: tiny shaders that are nothing but control flow and what depends on it.
+//! Test programs: tiny shaders that are nothing but control flow and what depends on it.
 //!
 //! Each lane has a number `x`, a boolean `b` and a word of private memory. `if v` tests a bit of
 //! `x`, `if b` the boolean, and `if u` is uniform. `exit N` leaves the `N`th scope around it.
@@ -15,24 +15,24 @@ pub(crate) enum Condition {
     Bit(u32),
     Boolean,
     Uniform(bool),
-    /// Whether the innermost loop has gone round as often as the lane allows, which is at most thrice.
-    Tired,
+    /// Whether the innermost loop has reached the lane's trip count, which is at most three.
+    TripCountReached,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) enum Statement {
-    /// Stirs `x`.
-    Step,
+    /// Hashes `x`.
+    Hash,
     /// Sets `b`.
-    Decide(Condition),
-    /// Shows `x`.
+    SetBoolean(Condition),
+    /// Stores `x`.
     Store,
-    /// Shows the `x` of the next lane in the quad.
-    Derive,
+    /// Stores the `x` of the next lane in the quad.
+    Derivative,
     /// Swaps `x` with private memory.
-    Stash,
-    /// Shows whether the next lane in the quad is a helper now, or was one at launch.
-    AskHelper {
+    SwapPrivate,
+    /// Stores whether the next lane in the quad is a helper now, or was one at launch.
+    QueryHelper {
         at_launch: bool,
     },
     Discard(Condition),
@@ -43,7 +43,7 @@ pub(crate) enum Statement {
     Exit(usize),
 }
 
-pub(crate) const STIR: u32 = 0x9e37_79b1;
+pub(crate) const HASH_FACTOR: u32 = 0x9e37_79b1;
 
 /// Reads statements up to the closing brace.
 pub(crate) fn parse<'a>(words: &mut impl Iterator<Item = &'a str>) -> Vec<Statement> {
@@ -51,19 +51,21 @@ pub(crate) fn parse<'a>(words: &mut impl Iterator<Item = &'a str>) -> Vec<Statem
         "v" => Condition::Bit(0),
         "b" => Condition::Boolean,
         "u" => Condition::Uniform(true),
-        "tired" => Condition::Tired,
+        "done" => Condition::TripCountReached,
         other => panic!("{other} is no condition"),
     };
     let mut statements = Vec::new();
     while let Some(word) = words.next().filter(|&word| word != "}") {
         let statement = match word {
             "{" => continue,
-            "step" => Statement::Step,
-            "decide" => Statement::Decide(condition(words.next())),
+            "hash" => Statement::Hash,
+            "set_b" => Statement::SetBoolean(condition(words.next())),
             "store" => Statement::Store,
-            "derive" => Statement::Derive,
-            "stash" => Statement::Stash,
-            "is_helper" | "was_helper" => Statement::AskHelper { at_launch: word == "was_helper" },
+            "derivative" => Statement::Derivative,
+            "swap_private" => Statement::SwapPrivate,
+            "is_helper" | "was_helper" => {
+                Statement::QueryHelper { at_launch: word == "was_helper" }
+            }
             "discard" => Statement::Discard(condition(words.next())),
             "demote" => Statement::Demote(condition(words.next())),
             "if" => Statement::If(condition(words.next()), parse(words), Vec::new()),
@@ -83,17 +85,18 @@ pub(crate) fn parse<'a>(words: &mut impl Iterator<Item = &'a str>) -> Vec<Statem
     statements
 }
 
-/// The sketch as a structured pixel shader.
+/// The program as a structured pixel shader.
 pub(crate) fn build(statements: &[Statement], wave: WaveSize) -> Function {
     let resources = Resources::default().stage(Stage::Fragment);
     let mut builder = Builder::new(Target::GFX1030, wave, resources);
     let x = builder.new_def(RegClass::V1).fixed(Reg::vgpr(0));
     builder.push(Inst::new(Pseudo::Start, &[x], &[]));
     let state = State { x: x.operand(), b: Operand::sized_constant(0, RegClass::lane_mask(wave)) };
-    let rounds = Operand::constant(0);
-    let mut sketcher = Sketcher { builder, state, seed: x.operand(), rounds, scopes: Vec::new() };
-    sketcher.block(statements);
-    sketcher.builder.finish()
+    let iterations = Operand::constant(0);
+    let mut program =
+        ProgramBuilder { builder, state, seed: x.operand(), iterations, scopes: Vec::new() };
+    program.block(statements);
+    program.builder.finish()
 }
 
 #[derive(Clone, Copy)]
@@ -102,17 +105,17 @@ struct State {
     b: Operand,
 }
 
-struct Sketcher {
+struct ProgramBuilder {
     builder: Builder,
     state: State,
     /// The first `x`.
     seed: Operand,
-    /// How often the innermost loop has gone round.
-    rounds: Operand,
+    /// How many iterations the innermost loop has made.
+    iterations: Operand,
     scopes: Vec<(Scope, Vec<State>)>,
 }
 
-impl Sketcher {
+impl ProgramBuilder {
     fn block(&mut self, statements: &[Statement]) {
         for statement in statements {
             if self.builder.block().is_some() {
@@ -125,14 +128,17 @@ impl Sketcher {
         let (x, mask) = (self.state.x, self.state.b.class());
         let private = Memory::default().storage(Storage::PRIVATE);
         match *statement {
-            Statement::Step => {
-                self.state.x =
-                    self.emit(Opcode::v_mul_hi_u32, RegClass::V1, &[Operand::constant(STIR), x]);
+            Statement::Hash => {
+                self.state.x = self.emit(
+                    Opcode::v_mul_hi_u32,
+                    RegClass::V1,
+                    &[Operand::constant(HASH_FACTOR), x],
+                );
             }
-            Statement::Decide(condition) => self.state.b = self.mask(condition),
-            Statement::Store => self.show(x),
-            Statement::Derive => self.show_neighbour(x),
-            Statement::Stash => {
+            Statement::SetBoolean(condition) => self.state.b = self.mask(condition),
+            Statement::Store => self.store(x),
+            Statement::Derivative => self.store_neighbour(x),
+            Statement::SwapPrivate => {
                 let def = self.builder.new_def(RegClass::V1);
                 self.builder.push(
                     Inst::new(Opcode::scratch_load_dword, &[def], &[])
@@ -144,7 +150,7 @@ impl Sketcher {
                 );
                 self.state.x = def.operand();
             }
-            Statement::AskHelper { at_launch } => {
+            Statement::QueryHelper { at_launch } => {
                 let helpers = self.emit(
                     if at_launch { Pseudo::WasHelper } else { Pseudo::IsHelper },
                     mask,
@@ -152,7 +158,7 @@ impl Sketcher {
                 );
                 let operands = [Operand::constant(0), Operand::constant(1), helpers];
                 let answer = self.emit(Opcode::v_cndmask_b32, RegClass::V1, &operands);
-                self.show_neighbour(answer);
+                self.store_neighbour(answer);
             }
             Statement::Discard(condition) | Statement::Demote(condition) => {
                 let op = if matches!(statement, Statement::Discard(_)) {
@@ -169,9 +175,9 @@ impl Sketcher {
             Statement::Scope(ref body) => {
                 self.scopes.push((self.builder.begin_scope(), Vec::new()));
                 self.block(body);
-                let (_, mut ways_in) = self.scopes.pop().expect("the scope is open");
-                ways_in.extend(self.reached());
-                self.join(&ways_in);
+                let (_, mut incoming) = self.scopes.pop().expect("the scope is open");
+                incoming.extend(self.reached());
+                self.join(&incoming);
             }
             Statement::Loop(ref body) => self.repeat(body),
             Statement::Exit(depth) => {
@@ -183,8 +189,8 @@ impl Sketcher {
     }
 
     fn branch(&mut self, condition: Condition, then: &[Statement], otherwise: &[Statement]) {
-        let condition = if let Condition::Uniform(holds) = condition {
-            let operands = [Operand::constant(holds.into()), Operand::constant(0)];
+        let condition = if let Condition::Uniform(is_true) = condition {
+            let operands = [Operand::constant(is_true.into()), Operand::constant(0)];
             self.builder.push(Inst::new(Opcode::s_cmp_lg_u32, &[Def::SCC], &operands));
             Operand::SCC
         } else {
@@ -193,39 +199,39 @@ impl Sketcher {
         let before = self.state;
         self.builder.begin_if(condition);
         self.block(then);
-        let mut ways_in = Vec::from_iter(self.reached());
+        let mut incoming = Vec::from_iter(self.reached());
         self.builder.begin_else();
         self.state = before;
         self.block(otherwise);
-        ways_in.extend(self.reached());
-        self.join(&ways_in);
+        incoming.extend(self.reached());
+        self.join(&incoming);
     }
 
     fn repeat(&mut self, body: &[Statement]) {
-        let outer = self.rounds;
+        let outer = self.iterations;
         self.builder.begin_loop();
         self.state.x = self.emit(Pseudo::Phi, RegClass::V1, &[self.state.x]);
         self.state.b = self.emit(Pseudo::Phi, self.state.b.class(), &[self.state.b]);
-        self.rounds = self.emit(Pseudo::LinearPhi, RegClass::S1, &[Operand::constant(0)]);
+        self.iterations = self.emit(Pseudo::LinearPhi, RegClass::S1, &[Operand::constant(0)]);
         self.block(body);
-        let rounds = self.builder.new_def(RegClass::S1);
+        let iterations = self.builder.new_def(RegClass::S1);
         self.builder.push(Inst::new(
             Opcode::s_add_u32,
-            &[rounds, Def::SCC],
-            &[self.rounds, Operand::constant(1)],
+            &[iterations, Def::SCC],
+            &[self.iterations, Operand::constant(1)],
         ));
-        self.builder.end_loop([self.state.x, self.state.b, rounds.operand()]);
-        self.rounds = outer;
+        self.builder.end_loop([self.state.x, self.state.b, iterations.operand()]);
+        self.iterations = outer;
     }
 
     fn reached(&self) -> Option<State> {
         self.builder.block().map(|_| self.state)
     }
 
-    fn join(&mut self, ways_in: &[State]) {
+    fn join(&mut self, incoming: &[State]) {
         self.builder.end();
         let mut phi = |part: fn(&State) -> Operand| {
-            let operands: Vec<_> = ways_in.iter().map(part).collect();
+            let operands: Vec<_> = incoming.iter().map(part).collect();
             let first = *operands.first()?;
             // A boolean always takes a phi, since it may come out of a loop.
             let is_trivial = operands.iter().all(|&it| it == first)
@@ -241,27 +247,29 @@ impl Sketcher {
         let class = self.state.b.class();
         let (bits, from, limit) = match condition {
             Condition::Boolean => return self.state.b,
-            Condition::Uniform(holds) => return Operand::sized_constant(-i32::from(holds), class),
+            Condition::Uniform(is_true) => {
+                return Operand::sized_constant(-i32::from(is_true), class);
+            }
             Condition::Bit(bit) => (1 << bit, self.state.x, None),
-            Condition::Tired => (3, self.seed, Some(self.rounds)),
+            Condition::TripCountReached => (3, self.seed, Some(self.iterations)),
         };
         let part = self.emit(Opcode::v_and_b32, RegClass::V1, &[Operand::constant(bits), from]);
         match limit {
-            Some(rounds) => self.emit(Opcode::v_cmp_ge_u32, class, &[rounds, part]),
+            Some(iterations) => self.emit(Opcode::v_cmp_ge_u32, class, &[iterations, part]),
             None => self.emit(Opcode::v_cmp_ne_u32, class, &[Operand::constant(0), part]),
         }
     }
 
-    fn show_neighbour(&mut self, value: Operand) {
+    fn store_neighbour(&mut self, value: Operand) {
         const SWAP_PAIRS: u32 = 0b10_11_00_01;
         let def = self.builder.new_def(RegClass::V1);
         let swap =
             Inst::new(Opcode::v_mov_b32, &[def], &[value]).with(Dpp::default().control(SWAP_PAIRS));
         self.builder.push(swap.in_mode(Mode::Wqm));
-        self.show(def.operand());
+        self.store(def.operand());
     }
 
-    fn show(&mut self, value: Operand) {
+    fn store(&mut self, value: Operand) {
         let memory = Memory::default().storage(Storage::BUFFER).access(Access::WRITE);
         self.builder.push(Inst::new(Opcode::global_store_dword, &[], &[value]).with(memory));
     }

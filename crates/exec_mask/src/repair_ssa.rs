@@ -1,7 +1,7 @@
-//! Makes the masked function valid SSA again.
+//! SSA repair: makes every definition dominate its uses again.
 //!
-//! The lowering adds ways around definitions: the wave skips code that has no lane, and helper lanes
-//! go around an exact stretch. Whoever comes such a way has no use for the value, so it gets a phi
+//! The lowering adds paths around definitions: the wave skips code that has no active lane, and
+//! helper lanes go around an exact region. Nothing on such a path needs the value, so it gets a phi
 //! that is undefined there.
 //!
 //! ```text
@@ -17,7 +17,7 @@ use lanefold_entity::SideTable;
 use lanefold_ir::{Def, Inst, Operand, Pseudo, Value};
 use rustc_hash::FxHashMap;
 
-/// Values that turned out to be other operands under a second name.
+/// Renames: values that turned out to equal another operand, as a trivial phi does.
 #[derive(Default)]
 pub(crate) struct Aliases(SideTable<Value, Option<Operand>>);
 
@@ -36,22 +36,22 @@ impl Aliases {
 }
 
 /// Resolves `aliases`, and adds phis until every definition dominates its uses.
-pub(crate) fn repair(function: &mut Function, aliases: &Aliases) {
+pub(crate) fn repair_ssa(function: &mut Function, aliases: &Aliases) {
     let mut repair = Repair {
         dominators: [Graph::Logical, Graph::Linear].map(|graph| Dominators::of(function, graph)),
-        homes: SideTable::with_len(function.value_count()),
+        def_blocks: SideTable::with_len(function.value_count()),
         phis: FxHashMap::default(),
-        unfilled: Vec::new(),
+        incomplete_phis: Vec::new(),
     };
     for block in function.blocks() {
         for value in function[block].insts().iter().flat_map(Inst::defined_values) {
-            repair.homes[value] = Some(block);
+            repair.def_blocks[value] = Some(block);
         }
     }
     for block in function.blocks() {
         let mut insts = std::mem::take(function[block].insts_mut());
         for inst in &mut insts {
-            repair.mend(function, aliases, block, inst);
+            repair.rename_operands(function, aliases, block, inst);
         }
         *function[block].insts_mut() = insts;
     }
@@ -60,20 +60,26 @@ pub(crate) fn repair(function: &mut Function, aliases: &Aliases) {
 
 struct Repair {
     dominators: [Dominators; 2],
-    homes: SideTable<Value, Option<Block>>,
+    def_blocks: SideTable<Value, Option<Block>>,
     /// The phis that have been added. Few values need any.
     phis: FxHashMap<(Block, Value), Def>,
-    unfilled: Vec<(Block, Value)>,
+    incomplete_phis: Vec<(Block, Value)>,
 }
 
 impl Repair {
-    fn mend(&mut self, function: &mut Function, aliases: &Aliases, block: Block, inst: &mut Inst) {
+    fn rename_operands(
+        &mut self,
+        function: &mut Function,
+        aliases: &Aliases,
+        block: Block,
+        inst: &mut Inst,
+    ) {
         let phi_graph = inst.is_phi().then(|| Graph::of_phi(inst));
-        for (slot, operand) in inst.operands_mut().iter_mut().enumerate() {
+        for (index, operand) in inst.operands_mut().iter_mut().enumerate() {
             let Some(value) = operand.value() else { continue };
-            let at = phi_graph.map_or(block, |graph| function[block].predecessors(graph)[slot]);
-            if self.homes[value] != Some(at) {
-                let found = self.reaching(function, aliases.resolve(*operand), at);
+            let at = phi_graph.map_or(block, |graph| function[block].predecessors(graph)[index]);
+            if self.def_blocks[value] != Some(at) {
+                let found = self.reaching_def(function, aliases.resolve(*operand), at);
                 match found.value() {
                     Some(value) => operand.set_value(value),
                     None => *operand = found,
@@ -82,23 +88,29 @@ impl Repair {
         }
     }
 
-    /// What stands for `operand` in `block`.
-    fn reaching(&mut self, function: &mut Function, operand: Operand, mut block: Block) -> Operand {
+    /// The reaching definition of `operand` in `block`.
+    fn reaching_def(
+        &mut self,
+        function: &mut Function,
+        operand: Operand,
+        mut block: Block,
+    ) -> Operand {
         let Some(value) = operand.value() else { return operand };
-        let home = self.homes[value].expect("a value that is used is defined");
+        let def_block = self.def_blocks[value].expect("a value that is used is defined");
         let dominators = &self.dominators[Graph::of(operand.class()) as usize];
-        if dominators.dominates(home, block) {
+        if dominators.dominates(def_block, block) {
             return operand;
         }
-        // Climb to the join at which the ways with and without the definition meet.
-        while let Some(parent) = dominators.parent(block).filter(|&parent| parent > home) {
+        // Climb the dominator tree to the block at which paths with and without the definition
+        // merge.
+        while let Some(parent) = dominators.parent(block).filter(|&parent| parent > def_block) {
             block = parent;
         }
-        if block < home || function[block].predecessors(Graph::of(operand.class())).len() < 2 {
+        if block < def_block || function[block].predecessors(Graph::of(operand.class())).len() < 2 {
             return Operand::undefined(operand.class());
         }
         let phi = self.phis.entry((block, value)).or_insert_with(|| {
-            self.unfilled.push((block, value));
+            self.incomplete_phis.push((block, value));
             function.new_def(operand.class())
         });
         phi.operand()
@@ -106,13 +118,17 @@ impl Repair {
 
     fn fill_phis(&mut self, function: &mut Function) {
         let mut added: SideTable<Block, Vec<Inst>> = SideTable::new();
-        while let Some((block, value)) = self.unfilled.pop() {
+        while let Some((block, value)) = self.incomplete_phis.pop() {
             let def = self.phis[&(block, value)];
             let graph = Graph::of(def.class());
             let op = if graph == Graph::Linear { Pseudo::LinearPhi } else { Pseudo::Phi };
             let mut phi = Inst::new(op, &[def], &[]);
             for from in function[block].predecessors(graph).to_vec() {
-                phi.push_operand(self.reaching(function, Operand::new(value, def.class()), from));
+                phi.push_operand(self.reaching_def(
+                    function,
+                    Operand::new(value, def.class()),
+                    from,
+                ));
             }
             added[block].push(phi);
         }
