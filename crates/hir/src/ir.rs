@@ -6,7 +6,6 @@ mod image;
 mod interface;
 mod memory;
 mod op;
-mod print;
 mod types;
 
 pub use alu::Alu;

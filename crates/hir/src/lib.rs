@@ -19,10 +19,12 @@ mod prepare;
 mod rebuild;
 #[cfg(test)]
 mod tests;
+mod text;
 mod validate;
 
 pub use builder::{Builder, Label, Parts, Variable};
 pub use ir::*;
 pub use options::Options;
-pub use prepare::{Analysis, prepare};
+pub use prepare::{Analysis, analyze, prepare};
+pub use text::ParseError;
 pub use validate::{Invalid, validate};

@@ -92,7 +92,8 @@ fn may_be_counted(body: &Body, opener: Value) -> bool {
     !condition.is_some_and(|&condition| body.args(condition).iter().any(is_unknown))
 }
 
-fn analyze(mut shader: Shader, options: &Options) -> (Shader, Analysis) {
+/// Analyzes a shader that needs no lowering. It changes nothing but to add LCSSA copies.
+pub fn analyze(mut shader: Shader, options: &Options) -> (Shader, Analysis) {
     loop {
         let (nesting, uses) = (Nesting::new(&shader.body), Uses::new(&shader.body));
         let divergence = Divergence::new(&shader.body, &nesting, &uses);

@@ -5,6 +5,7 @@ mod copies;
 mod memory;
 mod programs;
 mod shapes;
+mod text;
 mod wave;
 
 use proptest::test_runner::{Config, RngSeed};
@@ -44,8 +45,10 @@ fn prepared(b: Builder, options: &Options) -> (Shader, Analysis) {
     });
     let built = b.finish(interface);
     validate(&built).unwrap_or_else(|error| panic!("as built, {error}\n{}", built.body));
+    text::assert_round_trip(&built);
     let (shader, analysis) = prepare(built, options);
     validate(&shader).unwrap_or_else(|error| panic!("as prepared, {error}\n{}", shader.body));
+    text::assert_round_trip(&shader);
     (shader, analysis)
 }
 

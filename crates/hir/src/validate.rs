@@ -1,15 +1,21 @@
-//! A slow and plain check of everything that a [`Body`] promises.
+//! The validator: a slow and plain check of a [`Body`]'s invariants.
+
+mod types;
 
 use thiserror::Error;
 
+use self::types::check_types;
 use crate::ir::*;
+use crate::text::instruction_text;
 
-/// A broken promise, which is a fault of the code that made the body.
+/// A broken invariant, which is a fault of the code that made the body.
 #[derive(Clone, Debug, Error, PartialEq, Eq)]
-#[error("invalid hir at {value}: {reason}")]
+#[error("invalid hir at `{text}`: {reason}")]
 pub struct Invalid {
     /// The instruction at fault.
     pub value: Value,
+    /// That instruction, as a listing shows it.
+    pub text: String,
     /// What is wrong with it.
     pub reason: &'static str,
 }
@@ -25,12 +31,13 @@ pub fn validate(shader: &Shader) -> Result<(), Invalid> {
         dominators: Vec::new(),
         incoming: Vec::new(),
     };
+    let invalid = |value, reason| Invalid { value, text: instruction_text(body, value), reason };
     for value in body.values() {
         let checked = check_types(shader, value).and_then(|()| walk.step(value));
-        checked.map_err(|reason| Invalid { value, reason })?;
+        checked.map_err(|reason| invalid(value, reason))?;
     }
     match walk.open.last() {
-        Some(open) => Err(Invalid { value: open.opener, reason: "this construct never ends" }),
+        Some(open) => Err(invalid(open.opener, "this construct never ends")),
         None => Ok(()),
     }
 }
@@ -76,9 +83,11 @@ impl Walk<'_> {
         let dominated = |&arg: &Value| arg < value && self.dominates(arg, self.last);
         require(body.args(value).iter().all(dominated), "an operand does not dominate its use")?;
         match op {
-            Op::Part(_) => {
-                let head = body.args(value)[0];
-                require(body.parts(head).any(|(_, part)| part == value), "a part is astray")
+            Op::Part(number) => {
+                let (head, before) = (body.args(value)[0], Value::new(value.index() - 1));
+                let follows = before == head
+                    || matches!(previous, Some(Op::Part(it)) if it < number && body.args(before) == [head]);
+                require(follows, "results must follow their instruction, in order")
             }
             Op::Output(_) => require(self.open.is_empty(), "an output is not at top level"),
             _ if op.is_control() => self.follow(value),
@@ -151,70 +160,5 @@ impl Walk<'_> {
             (a, b) = (Some(earlier), self.dominators[later.index()]);
         }
         a
-    }
-}
-
-fn check_types(shader: &Shader, value: Value) -> Check {
-    let body = &shader.body;
-    let Inst { op, ty, .. } = body[value];
-    require(body.args(value).iter().all(|arg| arg.index() < body.len()), "no such operand")?;
-    let types: Vec<Type> = body.args(value).iter().map(|&arg| body[arg].ty).collect();
-    let fits = match op {
-        Op::Const(bits) => bits & !ty.mask() == 0,
-        Op::Alu(op) => alu_fits(op, ty, &types),
-        Op::Phi => ty.bits() > 0 && types.iter().all(|&arg| arg == ty),
-        Op::If(_) | Op::Discard | Op::Demote => types == [Type::Bool],
-        Op::Descriptor(descriptor) => {
-            types == [Type::B32] && shader.interface.resources.get(descriptor.resource).is_some()
-        }
-        Op::Load(access) => access_fits(access, &types, 0),
-        Op::Store(access) => access_fits(access, &types, access.count.into()),
-        Op::Atomic(op, access) => {
-            access_fits(access, &types, 1 + usize::from(op == Atomic::CompareExchange))
-        }
-        Op::Part(number) => match body.args(value).first().map(|&head| body[head].op) {
-            Some(Op::Load(access)) => number < access.count && ty == access.element,
-            Some(Op::Image(image)) => usize::from(number) < image.part_count(),
-            _ => false,
-        },
-        Op::Output(_) => matches!(types[..], [Type::B16 | Type::B32]),
-        _ => !types.contains(&Type::Void),
-    };
-    require(fits, "the types do not fit the operation")
-}
-
-fn access_fits(access: Access, types: &[Type], data: usize) -> bool {
-    let base = if access.space == Space::Global { Type::B64 } else { Type::Descriptor };
-    (1..=MAX_ELEMENTS).contains(&access.count.into())
-        && access.element.bytes() > 0
-        && access.align.is_power_of_two()
-        && types.len() == 2 + data
-        && types[..2] == [base, Type::B32]
-        && types[2..].iter().all(|&ty| ty == access.element)
-}
-
-fn alu_fits(op: Alu, ty: Type, types: &[Type]) -> bool {
-    use Alu::*;
-    if types.len() != op.arity() || types.iter().any(|ty| ty.bits() == 0) {
-        return false;
-    }
-    let from = types[0];
-    let alike = types.iter().all(|&other| other == from);
-    match op {
-        Select => types == [Type::Bool, ty, ty],
-        And | Or | Xor | Not => alike && ty == from,
-        _ if from == Type::Bool || (op.is_float() && from == Type::B8) => false,
-        Shl | UShr | SShr | FLdexp => types == [ty, Type::B32],
-        UBitField | SBitField | BitSelect | UDot4 | SDot4 | LeadingZeros => {
-            alike && ty == from && ty == Type::B32
-        }
-        BitCount | FindLsb | FindUMsb | FindSMsb | FFrexpExponent => ty == Type::B32,
-        ZeroExtend | SignExtend => ty.bits() > from.bits(),
-        Truncate => (8..from.bits()).contains(&ty.bits()),
-        High => ty.bits() * 2 == from.bits(),
-        Pack => alike && ty.bits() == from.bits() * 2,
-        _ if op.is_conversion() => ty.bytes() > 0,
-        _ if op.is_comparison() => alike && ty == Type::Bool,
-        _ => alike && ty == from,
     }
 }

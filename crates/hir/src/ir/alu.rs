@@ -1,5 +1,7 @@
 //! Arithmetic: operations whose result depends on their operands alone.
 
+use super::types::Type;
+
 macro_rules! operations {
     ($($(#[$doc:meta])* $name:ident($arity:literal) = $text:literal,)*) => {
         /// An arithmetic operation.
@@ -74,9 +76,9 @@ operations! {
     /// `a >> b`, filling with the sign.
     SShr(2) = "sshr",
     /// The `c % 32` bits of `a` from bit `b % 32` on, so 0 for a count of 32. 32 bits only.
-    UBitField(3) = "ubit_field",
+    UBitField(3) = "ubfe",
     /// Likewise, extended by the field's highest bit.
-    SBitField(3) = "sbit_field",
+    SBitField(3) = "sbfe",
     /// `(a & b) | (!a & c)`. 32 bits only.
     BitSelect(3) = "bit_select",
     /// The bits in reverse order.
@@ -215,6 +217,22 @@ operations! {
 }
 
 impl Alu {
+    /// The type of its result, from those of its first and last operands. Most conversions leave it
+    /// open.
+    #[inline]
+    pub const fn result_type(self, first: Type, last: Type) -> Option<Type> {
+        use Alu::*;
+        match self {
+            Select => Some(last),
+            High => Type::with_bits(last.bits() / 2),
+            Pack => Type::with_bits(last.bits() * 2),
+            BitCount | FindLsb | FindUMsb | FindSMsb | FFrexpExponent => Some(Type::B32),
+            _ if self.is_comparison() => Some(Type::Bool),
+            _ if self.is_conversion() => None,
+            _ => Some(first),
+        }
+    }
+
     /// Whether the first two operands may change places.
     pub const fn is_commutative(self) -> bool {
         use Alu::*;

@@ -182,6 +182,26 @@ impl Image {
         list
     }
 
+    /// How many of its `count` operands belong to each field of [`ImageArgs`] after the image.
+    pub(crate) fn group_lengths(self, count: usize) -> [usize; 11] {
+        let [coordinates, gradients, offsets] = self.lengths.map(usize::from);
+        let mut lengths = [0, 0, 0, 0, 0, 0, coordinates, gradients, gradients, offsets, 0];
+        for (length, flag) in lengths.iter_mut().zip(ImageOperands::all()) {
+            *length = self.operands.contains(flag).into();
+        }
+        lengths[10] = count.saturating_sub(1 + lengths.iter().sum::<usize>());
+        lengths
+    }
+
+    /// The inverse of [`group_lengths`](Self::group_lengths).
+    pub(crate) fn set_group_lengths(&mut self, lengths: [usize; 11]) {
+        for (length, flag) in lengths.into_iter().zip(ImageOperands::all()) {
+            self.operands.set(flag, length > 0);
+        }
+        let [.., coordinates, gradients, _, offsets, _] = lengths;
+        self.lengths = [coordinates, gradients, offsets].map(|length| length as u8);
+    }
+
     /// Names the operands in `list`, which are this instruction's.
     pub fn args(self, list: &[Value]) -> ImageArgs<'_> {
         let mut rest = &list[1..];

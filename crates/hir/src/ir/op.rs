@@ -4,7 +4,7 @@ use super::alu::Alu;
 use super::image::Image;
 use super::interface::{BuiltIn, Output, Slot};
 use super::memory::{Access, AccessFlags, Atomic, Barrier};
-use super::types::{ArrayId, ResourceId, Value};
+use super::types::{ArrayId, ResourceId, Type, Value};
 
 /// What an instruction does. Its operands are listed in brackets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -170,7 +170,73 @@ pub enum Subgroup {
     ExclusiveScan(Alu),
 }
 
+impl Subgroup {
+    /// The type of its result, unless that is the type of its `value`.
+    pub const fn result_type(self) -> Option<Type> {
+        match self {
+            Self::Elect | Self::Any | Self::All | Self::InverseBallot | Self::QuadAny => {
+                Some(Type::Bool)
+            }
+            Self::Ballot => Some(Type::B64),
+            Self::CountBelow => Some(Type::B32),
+            _ => None,
+        }
+    }
+}
+
 impl Op {
+    /// How many [`Part`](Self::Part)s it can have: none, unless it is a multi-result operation.
+    #[inline]
+    pub fn result_count(self) -> usize {
+        match self {
+            Self::Load(access) => access.count.into(),
+            Self::Image(image) => image.part_count(),
+            _ => 0,
+        }
+    }
+
+    /// The type of result `index` of a multi-result operation.
+    #[inline]
+    pub fn result_type(self, index: usize) -> Type {
+        debug_assert!(index < self.result_count(), "{self} has no result {index}");
+        match self {
+            Self::Load(access) => access.element,
+            Self::Image(image) => image.element,
+            _ => Type::Void,
+        }
+    }
+
+    /// The type of the instruction itself, if the operation alone decides it.
+    pub(crate) fn fixed_type(self) -> Option<Type> {
+        use Op::*;
+        Some(match self {
+            Const(_) | Undef | Alu(_) | Part(_) | Phi | PerLane => return None,
+            Input(_) | Interpolate(_) | Derivative(_) => return None,
+            Subgroup(op) => return op.result_type(),
+            If(_) | Else | EndIf | Scope | EndScope | Loop(_) | EndLoop | Exit(_) => Type::Void,
+            Load(_) | Store(_) | Image(_) | Barrier(_) | Output(_) | Discard | Demote => Type::Void,
+            Descriptor(_) | Array(_) => Type::Descriptor,
+            Atomic(_, access) => access.element,
+            BuiltIn(self::BuiltIn::FrontFacing | self::BuiltIn::HelperInvocation) => Type::Bool,
+            IsHelper => Type::Bool,
+            BuiltIn(_) | BufferSize | SamplePosition(_) => Type::B32,
+        })
+    }
+
+    /// The access of a load, a store or an atomic.
+    #[inline]
+    pub fn access(mut self) -> Option<Access> {
+        self.access_mut().copied()
+    }
+
+    #[inline]
+    pub(crate) fn access_mut(&mut self) -> Option<&mut Access> {
+        match self {
+            Self::Load(access) | Self::Store(access) | Self::Atomic(_, access) => Some(access),
+            _ => None,
+        }
+    }
+
     /// Whether it is a marker of control flow.
     #[inline]
     pub const fn is_control(self) -> bool {

@@ -298,8 +298,8 @@ fn a_shuffle_by_a_pattern_of_lanes_needs_no_index() {
         })
     };
     for (steps, name) in [
-        (&[(And, !3), (IAdd, 2)][..], "quad_permute([2, 2, 2, 2])"),
-        (&[(Or, 1)], "quad_permute([1, 1, 3, 3])"),
+        (&[(And, !3), (IAdd, 2)][..], "quad_permute((2, 2, 2, 2))"),
+        (&[(Or, 1)], "quad_permute((1, 1, 3, 3))"),
         (&[(Xor, 33)], "shuffle_xor(33)"),
         (&[(And, 3)], "shuffle "),
         (&[(IAdd, 1)], "shuffle "),

@@ -1,0 +1,221 @@
+//! The keyword of every variant and field, for the printer and the parser alike.
+
+use super::syntax::{Attribute, Line, Result, Syntax, Tokens};
+use crate::ir::*;
+
+/// Implements [`Syntax`] for enums: a keyword, then any fields between the given delimiters.
+///
+/// An empty keyword is the default, and comes last. A variant after `|` is written as its field.
+macro_rules! enums {
+    ($delimiters:tt $($ty:ident, $expected:literal {
+        $($variant:ident $(($($field:ident),*))? = $keyword:literal,)*
+        $(| $transparent:ident,)*
+        $(! $unwritten:pat,)?
+    })*) => {$(
+        impl Syntax for $ty {
+            const EXPECTED: &str = $expected;
+
+            fn print(&self, out: &mut Line) {
+                match self {
+                    $(Self::$variant $(($($field),*))? => {
+                        out.word($keyword);
+                        $(
+                            let [mut _before, between, close] = $delimiters;
+                            $(out.attach(std::mem::replace(&mut _before, between)).put($field);)*
+                            out.attach(close);
+                        )?
+                    })*
+                    $(Self::$transparent(field) => field.print(out),)*
+                    $($unwritten => _ = out.word(format_args!("{self:?}")),)?
+                }
+            }
+
+            fn parse(tokens: &mut Tokens<'_>) -> Result<Option<Self>> {
+                $(if tokens.eat($keyword) {
+                    $(
+                        let [mut _before, between, close] = $delimiters;
+                        $(
+                            tokens.expect(std::mem::replace(&mut _before, between))?;
+                            let $field = tokens.take()?;
+                        )*
+                        tokens.expect(close)?;
+                    )?
+                    return Ok(Some(Self::$variant $(($($field),*))?));
+                })*
+                $(if let Some(field) = Syntax::parse(tokens)? {
+                    return Ok(Some(Self::$transparent(field)));
+                })*
+                Ok(None)
+            }
+        }
+    )*};
+}
+
+/// Implements [`Syntax`] for structs: the required fields in order, then the attributes in any.
+///
+/// The expression gives the defaults, from the required fields.
+macro_rules! structs {
+    ($($ty:ident($($field:ident),*) [$($attribute:ident),*] = $defaults:expr;)*) => {$(
+        impl Syntax for $ty {
+            const EXPECTED: &str = stringify!($ty);
+
+            #[allow(clippy::clone_on_copy)]
+            fn print(&self, out: &mut Line) {
+                $(let $field = self.$field.clone(); out.put(&$field);)*
+                let defaults: Self = $defaults;
+                $(if self.$attribute != defaults.$attribute {
+                    self.$attribute.print_as(stringify!($attribute), out);
+                })*
+            }
+
+            fn parse(tokens: &mut Tokens<'_>) -> Result<Option<Self>> {
+                $(let $field = tokens.take()?;)*
+                let mut it: Self = $defaults;
+                while $(it.$attribute.parse_as(stringify!($attribute), tokens)?)||* {}
+                Ok(Some(it))
+            }
+        }
+    )*};
+}
+
+enums! {
+    ["", "", ""]
+    Op, "an operation" {
+        Phi = "phi", PerLane = "lcssa_copy",
+        If(hint) = "if", Else = "else", EndIf = "end_if", Scope = "scope", EndScope = "end_scope",
+        Loop(hint) = "loop", EndLoop = "end_loop",
+        Descriptor(descriptor) = "descriptor", BufferSize = "buffer_size",
+        Load(access) = "load", Store(access) = "store", Atomic(op, access) = "atomic",
+        Image(image) = "image", Barrier(barrier) = "barrier",
+        Input(slot) = "input", Interpolate(slot) = "interpolate",
+        SamplePosition(axis) = "sample_position", Output(output) = "output",
+        Derivative(derivative) = "derivative", Subgroup(op) = "subgroup",
+        Discard = "discard", Demote = "demote", IsHelper = "is_helper",
+        | Alu,
+        | BuiltIn,
+        ! Op::Const(_) | Op::Undef | Op::Array(_) | Op::Part(_) | Op::Exit(_),
+    }
+}
+
+enums! {
+    ["(", ",", ")"]
+    Type, "a type" {
+        Void = "void", Bool = "bool", B8 = "b8", B16 = "b16", B32 = "b32", B64 = "b64",
+        Descriptor = "descriptor",
+    }
+    BranchHint, "a hint" { Flatten = "flatten", DontFlatten = "dont_flatten", None = "", }
+    LoopHint, "a hint" { Unroll = "unroll", DontUnroll = "dont_unroll", None = "", }
+    Space, "an address space" {
+        Buffer = "buffer", Global = "global", Push = "push", Workgroup = "workgroup",
+        Private = "private", Constant = "constant",
+    }
+    Atomic, "an atomic operation" {
+        IAdd = "iadd", ISub = "isub", SMin = "smin", UMin = "umin", SMax = "smax", UMax = "umax",
+        And = "and", Or = "or", Xor = "xor", Exchange = "exchange",
+        CompareExchange = "compare_exchange", FAdd = "fadd", FMin = "fmin", FMax = "fmax",
+    }
+    Reach, "a memory scope" {
+        Invocation = "invocation", Subgroup = "subgroup", Workgroup = "workgroup",
+        Device = "device",
+    }
+    ImageKind, "an image operation" {
+        Sample = "sample", Gather(channel) = "gather", Load = "load", Store = "store",
+        Atomic(op) = "atomic", Size = "size", Levels = "levels", Samples = "samples", Lod = "lod",
+    }
+    Dim, "an image's dimensions" {
+        D1 = "1d", D2 = "2d", D3 = "3d", Cube = "cube", Buffer = "buffer",
+    }
+    Derivative, "a derivative" {
+        CoarseX = "coarse_x", CoarseY = "coarse_y", FineX = "fine_x", FineY = "fine_y",
+    }
+    Subgroup, "a subgroup operation" {
+        Elect = "elect", Any = "any", All = "all", Ballot = "ballot",
+        InverseBallot = "inverse_ballot", CountBelow = "mbcnt", ReadFirst = "read_first_lane",
+        ReadLane = "read_lane", Shuffle = "shuffle", ShuffleXor(mask) = "shuffle_xor",
+        QuadPermute(lanes) = "quad_permute", QuadAny = "quad_any", Reduce(op, cluster) = "reduce",
+        InclusiveScan(op) = "inclusive_scan", ExclusiveScan(op) = "exclusive_scan",
+    }
+    BuiltIn, "a built-in" {
+        LocalInvocationId(axis) = "local_invocation_id",
+        LocalInvocationIndex = "local_invocation_index",
+        WorkgroupId(axis) = "workgroup_id", NumWorkgroups(axis) = "num_workgroups",
+        SubgroupInvocationId = "subgroup_invocation_id", SubgroupId = "subgroup_id",
+        SubgroupSize = "subgroup_size", NumSubgroups = "num_subgroups",
+        VertexIndex = "vertex_index", InstanceIndex = "instance_index",
+        BaseVertex = "base_vertex", BaseInstance = "base_instance", DrawIndex = "draw_index",
+        ViewIndex = "view_index", FragCoord(axis) = "frag_coord", FrontFacing = "front_facing",
+        PointCoord(axis) = "point_coord", SampleId = "sample_id", SampleMask = "sample_mask",
+        PrimitiveId = "primitive_id", Layer = "layer", ViewportIndex = "viewport_index",
+        ClipDistance(index) = "clip_distance", CullDistance(index) = "cull_distance",
+        HelperInvocation = "helper_invocation", Barycentric(mode, axis) = "barycentric",
+        PullModel(axis) = "pull_model", Unavailable(number) = "unavailable",
+    }
+    Sampling, "a place in a pixel" { Center = "center", Centroid = "centroid", Sample = "sample", }
+    Output, "an output" {
+        Location(slot) = "location", SecondSource(component) = "second_source",
+        Position(axis) = "position", PointSize = "point_size",
+        ClipDistance(index) = "clip_distance", CullDistance(index) = "cull_distance",
+        Layer = "layer", ViewportIndex = "viewport_index", Depth = "depth",
+        StencilReference = "stencil_reference", SampleMask = "sample_mask",
+    }
+    Stage, "a stage" { Compute = "compute", Vertex = "vertex", Fragment = "fragment", }
+    ResourceKind, "a descriptor type" {
+        UniformBuffer = "uniform_buffer", StorageBuffer = "storage_buffer", Sampler = "sampler",
+        SampledImage(shape) = "sampled_image",
+        CombinedImageSampler(shape) = "combined_image_sampler",
+        StorageImage(shape) = "storage_image", UniformTexelBuffer = "uniform_texel_buffer",
+        StorageTexelBuffer = "storage_texel_buffer", InputAttachment(shape) = "input_attachment",
+    }
+    Numeric, "a numeric type" { Float = "float", Signed = "signed", Unsigned = "unsigned", }
+    DepthPromise, "a depth layout" {
+        Any = "any", Greater = "greater", Less = "less", Unchanged = "unchanged",
+    }
+    Denormals, "a denormal mode" { Any = "any", Preserve = "preserve", Flush = "flush", }
+    Rounding, "a rounding mode" {
+        Any = "any", NearestEven = "nearest_even", TowardZero = "toward_zero",
+    }
+}
+
+structs! {
+    Descriptor(resource) [sampler, non_uniform] =
+        Self { resource, sampler: false, non_uniform: false };
+    // The results or the data give the type and the count. An alignment of 0 is the natural one.
+    Access(space) [offset, align, flags] = Self { align: 0, ..Self::new(space, Type::B32, 1) };
+    Barrier() [execution, memory, storage, acquire, release] = Self {
+        execution: Reach::Invocation,
+        memory: Reach::Invocation,
+        storage: Storage::empty(),
+        acquire: false,
+        release: false,
+    };
+    Image(kind, shape) [element, integer, flags] = Self::new(kind, shape);
+    ImageShape(dim) [arrayed, multisampled] = Self { dim, arrayed: false, multisampled: false };
+    Interpolation(at) [perspective] = Self { at, perspective: false };
+
+    Interface(stage) [
+        name, workgroup_size, workgroup_bytes, push_constant_bytes, clip_distances, cull_distances
+    ] = default_interface(stage);
+    Modes() [
+        early_fragment_tests, post_depth_coverage, depth, sample_shading, quad_derivatives,
+        full_quads, maximal_reconvergence
+    ] = Self::default();
+    FloatMode() [denormals, rounding, preserve_specials] = Self::default();
+    Resource(kind) [set, binding, count, name] =
+        Self { kind, set: 0, binding: 0, count: Some(1), name: String::new() };
+    Varying(slot) [components, ty, numeric, flat, second_source, name] = Self {
+        slot,
+        components: 1,
+        ty: Type::B32,
+        numeric: Numeric::Float,
+        flat: false,
+        second_source: false,
+        name: String::new(),
+    };
+    Array(bytes) [contents] = Self { bytes, contents: None };
+}
+
+/// The interface of a text that names nothing but its stage.
+pub(super) fn default_interface(stage: Stage) -> Interface {
+    let workgroup_size = if stage == Stage::Compute { [64, 1, 1] } else { [0; 3] };
+    Interface { name: "main".into(), stage, workgroup_size, ..Interface::default() }
+}
