@@ -1,8 +1,8 @@
-//! Whether a definition dominates the code that is being translated.
+//! Dominance: whether a definition dominates the code that is being translated.
 //!
 //! The translator walks structured code in order, so it can grow the dominator tree as it goes and
-//! keep the path from the root to where it stands. A node of the tree is a *region*: a stretch of
-//! code that is entered only at its start. A value may be used if its region is on the path.
+//! keep the path from the root to the current position. A node of the tree is a *region*:
+//! single-entry code. A value may be used if its region is on the path.
 
 use lanefold_entity::{Arena, entity};
 
@@ -19,9 +19,9 @@ struct RegionData {
     on_path: bool,
 }
 
-/// The nearest common dominator of the ways that have reached a meeting point so far.
+/// The nearest common dominator of the edges that have reached a join point so far.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Meeting(Option<Region>);
+pub(crate) struct Join(Option<Region>);
 
 impl Dominance {
     pub(crate) fn new() -> Self {
@@ -45,21 +45,21 @@ impl Dominance {
         self.current = self.regions.push(RegionData { parent: self.current, on_path: true });
     }
 
-    /// Notes that control passes from here to `meeting`.
-    pub(crate) fn arrive(&self, meeting: &mut Meeting) {
-        meeting.0 = Some(self.nearest_on_path(meeting.0.unwrap_or(self.current)));
+    /// Records an edge from the current region to `join`.
+    pub(crate) fn add_edge(&self, join: &mut Join) {
+        join.0 = Some(self.nearest_on_path(join.0.unwrap_or(self.current)));
     }
 
-    /// Goes on at `meeting`, and says whether anything has reached it.
-    pub(crate) fn resume(&mut self, meeting: Meeting) -> bool {
-        meeting.0.map(|region| self.move_to(region)).is_some()
+    /// Continues at `join`, and says whether it is reachable.
+    pub(crate) fn resume(&mut self, join: Join) -> bool {
+        join.0.map(|region| self.move_to(region)).is_some()
     }
 
-    /// Goes on in `target`.
+    /// Continues in `target`.
     pub(crate) fn move_to(&mut self, target: Region) {
-        let fork = self.nearest_on_path(target);
-        self.mark(self.current, fork, false);
-        self.mark(target, fork, true);
+        let ancestor = self.nearest_on_path(target);
+        self.mark(self.current, ancestor, false);
+        self.mark(target, ancestor, true);
         self.current = target;
     }
 
@@ -83,26 +83,26 @@ impl Dominance {
 mod tests {
     use super::*;
 
-    /// Walks a two-way branch, and says which sides dominate its end.
-    fn sides_that_dominate(sides_that_arrive: [bool; 2]) -> [bool; 2] {
+    /// Walks an if, and says which of its branches dominate the join.
+    fn branches_that_dominate(reach_the_join: [bool; 2]) -> [bool; 2] {
         let mut dominance = Dominance::new();
-        let (header, mut meeting) = (dominance.current(), Meeting::default());
-        let sides = sides_that_arrive.map(|arrives| {
+        let (header, mut join) = (dominance.current(), Join::default());
+        let branches = reach_the_join.map(|reaches_join| {
             dominance.move_to(header);
             dominance.descend();
-            if arrives {
-                dominance.arrive(&mut meeting);
+            if reaches_join {
+                dominance.add_edge(&mut join);
             }
             dominance.current()
         });
-        assert!(dominance.resume(meeting) && dominance.dominates(header));
-        sides.map(|side| dominance.dominates(side))
+        assert!(dominance.resume(join) && dominance.dominates(header));
+        branches.map(|branch| dominance.dominates(branch))
     }
 
     #[test]
-    fn a_side_dominates_the_end_only_if_the_other_leaves() {
-        assert_eq!(sides_that_dominate([true, true]), [false, false]);
-        assert_eq!(sides_that_dominate([true, false]), [true, false]);
-        assert_eq!(sides_that_dominate([false, true]), [false, true]);
+    fn a_branch_dominates_the_join_only_if_the_other_does_not_reach_it() {
+        assert_eq!(branches_that_dominate([true, true]), [false, false]);
+        assert_eq!(branches_that_dominate([true, false]), [true, false]);
+        assert_eq!(branches_that_dominate([false, true]), [false, true]);
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// A refusal: what is wrong, at which instruction, and what to do about it.
+/// An error: what is wrong, at which instruction, and what to do about it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(Box<Details>);
@@ -18,7 +18,7 @@ struct Details {
     line: Option<SourceLine>,
 }
 
-/// Whose fault a refusal is.
+/// The category of an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
     /// The module breaks a rule of SPIR-V.
@@ -65,20 +65,20 @@ impl Error {
         self
     }
 
-    /// Names a feature that is not supported as the likely cause, unless the error knows better. What
-    /// looks invalid may be valid with that feature.
-    pub(crate) fn caused_by(mut self, note: &str, remedy: &'static str) -> Self {
+    /// Names a feature that is not supported as the likely cause, unless the error has a remedy of
+    /// its own. What looks invalid may be valid with that feature.
+    pub(crate) fn caused_by(mut self, cause: &str, remedy: &'static str) -> Self {
         let Details { kind, message, remedy: own, .. } = &mut *self.0;
         if matches!(kind, ErrorKind::Invalid | ErrorKind::Unsupported)
             && *own == kind.general_remedy()
         {
             (*kind, *message, *own) =
-                (ErrorKind::Unsupported, format!("{message} ({note})"), remedy);
+                (ErrorKind::Unsupported, format!("{message} ({cause})"), remedy);
         }
         self
     }
 
-    /// Blames the instruction at `offset`, unless another has been blamed already.
+    /// Locates the error at the instruction at `offset`, unless it has a location already.
     pub(crate) fn at(mut self, name: String, offset: usize) -> Self {
         self.0.instruction.get_or_insert((name, offset));
         self
@@ -89,7 +89,7 @@ impl Error {
         self
     }
 
-    /// Whose fault this is.
+    /// The category of the error.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }

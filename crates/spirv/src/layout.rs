@@ -1,6 +1,6 @@
-//! Where the parts of an object lie.
+//! Memory layouts: the offset of each constituent of an object.
 //!
-//! Offsets and strides are checked here, as they are used, because a type that no buffer holds may have
+//! Offsets and strides are checked here, as they are used, because a type that is in no buffer may have
 //! any.
 
 use lanefold_hir as hir;
@@ -9,7 +9,7 @@ use crate::budget::Budget;
 use crate::error::{Result, invalid};
 use crate::types::{Kind, MatrixLayout, Member, Type, Types, stored_type};
 
-/// A way to number the parts of an object.
+/// The unit and the rule by which offsets are counted.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Layout {
     /// By scalars, as in a flat value.
@@ -24,12 +24,12 @@ pub(crate) enum Layout {
 
 /// An object within a variable.
 #[derive(Clone, Copy)]
-pub(crate) struct Place {
+pub(crate) struct Object {
     pub(crate) ty: Type,
     pub(crate) layout: Layout,
     /// Where it starts, in the layout's unit and modulo 2³².
     pub(crate) offset: u32,
-    /// From the innermost member that holds it. It also spaces the scalars of a matrix's column.
+    /// From the innermost member that contains it. It also spaces the scalars of a matrix's column.
     pub(crate) matrix: MatrixLayout,
 }
 
@@ -40,12 +40,12 @@ pub(crate) struct Leaf {
     pub(crate) offset: u32,
 }
 
-impl Place {
+impl Object {
     pub(crate) fn new(ty: Type, layout: Layout) -> Self {
         Self { ty, layout, offset: 0, matrix: MatrixLayout::default() }
     }
 
-    /// The place of a member of this structure.
+    /// A member of this structure.
     #[inline]
     pub(crate) fn member(self, member: &Member, types: &Types) -> Result<Self> {
         let offset = match self.layout {
@@ -61,7 +61,7 @@ impl Place {
         Ok(Self { matrix: member.matrix, ..self.inner(member.ty, offset) })
     }
 
-    /// The place of an object of type `ty`, at `offset` within this one.
+    /// An object of type `ty`, at `offset` within this one.
     #[inline]
     pub(crate) fn inner(self, ty: Type, offset: u32) -> Self {
         Self { ty, offset: self.offset.wrapping_add(offset), ..self }
@@ -92,7 +92,7 @@ impl Place {
     pub(crate) fn extent(self, types: &Types, budget: &mut Budget) -> Result<u32> {
         budget.spend(1)?;
         let data = &types[self.ty];
-        if self.layout == Layout::Packed || !data.kind.parts().is_empty() {
+        if self.layout == Layout::Packed || !data.kind.scalar_types().is_empty() {
             return Ok(data.packed_size);
         }
         let this = Self { offset: 0, ..self };
@@ -131,7 +131,7 @@ impl Place {
             self.member(member, types)?.leaves(types, budget, out)?;
         }
         let mut offset = self.offset;
-        for &ty in kind.parts() {
+        for &ty in kind.scalar_types() {
             out.push(Leaf { ty, offset });
             let size = if self.layout == Layout::Flat { 1 } else { stored_type(ty).bytes() };
             offset = offset.wrapping_add(size);
@@ -140,7 +140,7 @@ impl Place {
     }
 }
 
-/// What an array of descriptors, of any number of dimensions, holds and how many of them.
+/// The element type of an array of descriptors, of any number of dimensions, and their count.
 pub(crate) fn descriptors(mut ty: Type, types: &Types) -> (Type, Option<u32>) {
     let mut count = Some(1u32);
     while let Kind::Array { element, len } = types[ty].kind {

@@ -1,7 +1,7 @@
 //! Translates SPIR-V 1.0 to 1.6 into `hir`.
 //!
 //! [`translate()`] indexes the module, reads its types and constants, and then walks the entry point
-//! once. On the way it inlines calls, takes composites apart into scalars, turns merge instructions
+//! once. On the way it inlines calls, scalarizes composites, turns merge instructions
 //! into structured constructs, and leaves out whatever constants make dead.
 //!
 //! The module need not have been validated. The translator checks all that it relies on, so any input

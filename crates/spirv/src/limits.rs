@@ -40,5 +40,5 @@ pub const OPERATIONS: usize = 1 << 20;
 /// passes that follow.
 pub const WEIGHT: usize = 1 << 19;
 
-/// The variables that a construct has changed, counted at each way out of it, over all constructs.
+/// The variables that a construct has changed, counted at each exit from it, over all constructs.
 pub const VARIABLE_VISITS: usize = 1 << 25;

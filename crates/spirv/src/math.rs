@@ -1,4 +1,4 @@
-//! Formulas for the operations of SPIR-V that `hir` has no single instruction for.
+//! Lowerings of the operations of SPIR-V that `hir` has no single instruction for.
 //!
 //! Each works on scalars of any width, or on slices of them, and knows nothing of modules or types.
 
@@ -11,9 +11,9 @@ pub(crate) mod rounding;
 use lanefold_hir::{Alu, Builder, Derivative, Rounding, Subgroup, Type, Value};
 
 /// Short names for float arithmetic, so that formulas read as formulas.
-pub(crate) trait Floats {
+pub(crate) trait FloatOps {
     /// The float of the same width as `like` that is nearest to `value`.
-    fn like(&mut self, like: Value, value: f64) -> Value;
+    fn float_like(&mut self, like: Value, value: f64) -> Value;
     fn add(&mut self, a: Value, b: Value) -> Value;
     fn sub(&mut self, a: Value, b: Value) -> Value;
     fn mul(&mut self, a: Value, b: Value) -> Value;
@@ -24,8 +24,8 @@ pub(crate) trait Floats {
     fn less(&mut self, a: Value, b: Value) -> Value;
 }
 
-impl Floats for Builder {
-    fn like(&mut self, like: Value, value: f64) -> Value {
+impl FloatOps for Builder {
+    fn float_like(&mut self, like: Value, value: f64) -> Value {
         self.float(self.type_of(like), value)
     }
 
@@ -46,7 +46,7 @@ impl Floats for Builder {
     }
 
     fn scale(&mut self, a: Value, factor: f64) -> Value {
-        let factor = self.like(a, factor);
+        let factor = self.float_like(a, factor);
         self.mul(a, factor)
     }
 
@@ -82,14 +82,14 @@ pub(crate) fn sign(b: &mut Builder, x: Value) -> Value {
         Type::B32 => 149,
         _ => 1074,
     };
-    let (least, most) = (b.like(x, -1.0), b.like(x, 1.0));
+    let (least, most) = (b.float_like(x, -1.0), b.float_like(x, 1.0));
     let large = b.binary_with(Alu::FLdexp, x, exponent);
-    let raised = b.binary(Alu::FMax, large, least);
-    b.binary(Alu::FMin, raised, most)
+    let above_low = b.binary(Alu::FMax, large, least);
+    b.binary(Alu::FMin, above_low, most)
 }
 
 pub(crate) fn is_infinite(b: &mut Builder, x: Value) -> Value {
-    let (magnitude, infinity) = (b.unary(Alu::FAbs, x), b.like(x, f64::INFINITY));
+    let (magnitude, infinity) = (b.unary(Alu::FAbs, x), b.float_like(x, f64::INFINITY));
     exactly(b, |b| b.binary(Alu::FEq, magnitude, infinity))
 }
 
@@ -110,36 +110,37 @@ pub(crate) fn fract(b: &mut Builder, x: Value) -> Value {
     exactly(b, |b| b.sub(x, floor))
 }
 
-/// `NMax`. It is exact, or it would change places with a minimum before it, which changes the bound
-/// that a NaN comes to.
+/// `NMax`. It is exact, or it would be reordered with a minimum before it, which changes the bound
+/// that a NaN becomes.
 pub(crate) fn max_number(b: &mut Builder, [x, y]: [Value; 2]) -> Value {
     exactly(b, |b| b.binary(Alu::FMax, x, y))
 }
 
 /// What is left of `x` without its `whole` part. It has the sign of `x`, and is 0 for an infinity.
 pub(crate) fn fraction(b: &mut Builder, x: Value, whole: Value) -> Value {
-    let (is_whole, zero, rest) = (b.binary(Alu::FEq, x, whole), b.like(x, 0.0), b.sub(x, whole));
+    let (is_whole, zero, rest) =
+        (b.binary(Alu::FEq, x, whole), b.float_like(x, 0.0), b.sub(x, whole));
     let magnitude = b.select(is_whole, zero, rest);
     copy_sign(b, magnitude, x)
 }
 
 pub(crate) fn clamp(b: &mut Builder, [max, min]: [Alu; 2], [x, low, high]: [Value; 3]) -> Value {
-    let raised = b.binary(max, x, low);
-    b.binary(min, raised, high)
+    let above_low = b.binary(max, x, low);
+    b.binary(min, above_low, high)
 }
 
 /// `x * (1 - a) + y * a`, in two steps that give `x` and `y` exactly at the ends.
 pub(crate) fn mix(b: &mut Builder, [x, y, a]: [Value; 3]) -> Value {
-    let one = b.like(x, 1.0);
+    let one = b.float_like(x, 1.0);
     if y == one {
         // The components of a vector share the first step, and need only one more.
-        let share = b.sub(one, a);
-        return b.ternary(Alu::FFma, x, share, a);
+        let weight = b.sub(one, a);
+        return b.ternary(Alu::FFma, x, weight, a);
     }
     if b.keeps_specials(b.type_of(x)) {
         // `x - x * a` would make +0 of -0, and a NaN of an infinity.
-        let (share, rest) = (b.sub(one, a), b.mul(y, a));
-        return b.ternary(Alu::FFma, x, share, rest);
+        let (weight, rest) = (b.sub(one, a), b.mul(y, a));
+        return b.ternary(Alu::FFma, x, weight, rest);
     }
     let minus_x = b.unary(Alu::FNeg, x);
     let rest = b.ternary(Alu::FFma, minus_x, a, x);
@@ -147,7 +148,7 @@ pub(crate) fn mix(b: &mut Builder, [x, y, a]: [Value; 3]) -> Value {
 }
 
 pub(crate) fn step(b: &mut Builder, [edge, x]: [Value; 2]) -> Value {
-    let (is_below, zero, one) = (b.less(x, edge), b.like(x, 0.0), b.like(x, 1.0));
+    let (is_below, zero, one) = (b.less(x, edge), b.float_like(x, 0.0), b.float_like(x, 1.0));
     b.select(is_below, zero, one)
 }
 
@@ -155,7 +156,7 @@ pub(crate) fn smooth_step(b: &mut Builder, [low, high, x]: [Value; 3]) -> Value 
     let (distance, span) = (b.sub(x, low), b.sub(high, low));
     let ratio = b.div(distance, span);
     let t = b.unary(Alu::FSaturate, ratio);
-    let (minus_two, three) = (b.like(x, -2.0), b.like(x, 3.0));
+    let (minus_two, three) = (b.float_like(x, -2.0), b.float_like(x, 3.0));
     let (square, rest) = (b.mul(t, t), b.mul_add(t, minus_two, three));
     b.mul(square, rest)
 }
@@ -164,16 +165,16 @@ pub(crate) fn inverse_sqrt(b: &mut Builder, x: Value) -> Value {
     if b.type_of(x) != Type::B64 {
         return b.unary(Alu::FRsq, x);
     }
-    let (one, root) = (b.like(x, 1.0), b.unary(Alu::FSqrt, x));
+    let (one, root) = (b.float_like(x, 1.0), b.unary(Alu::FSqrt, x));
     b.div(one, root)
 }
 
 /// `hir` takes the difference of halves in 32 bits, which must not round up what is to be truncated.
-pub(crate) fn derivative(b: &mut Builder, along: Derivative, x: Value) -> Value {
+pub(crate) fn derivative(b: &mut Builder, direction: Derivative, x: Value) -> Value {
     if b.type_of(x) != Type::B16 || !b.float_mode(Type::B16).truncates() {
-        return b.derivative(along, x);
+        return b.derivative(direction, x);
     }
-    let lanes = match along {
+    let lanes = match direction {
         Derivative::CoarseX => [[0; 4], [1; 4]],
         Derivative::CoarseY => [[0; 4], [2; 4]],
         Derivative::FineX => [[0, 0, 2, 2], [1, 1, 3, 3]],
@@ -183,10 +184,10 @@ pub(crate) fn derivative(b: &mut Builder, along: Derivative, x: Value) -> Value 
     b.sub(to, from)
 }
 
-/// The one of `choices` that `index` names, or the first if it names none.
-pub(crate) fn choose(b: &mut Builder, index: Value, choices: &[Value]) -> Value {
-    choices[1..].iter().zip(1..).fold(choices[0], |chosen, (&choice, position)| {
-        let is_chosen = b.binary_with(Alu::IEq, index, position);
-        b.select(is_chosen, choice, chosen)
+/// The one of `values` that `index` names, or the first if it names none.
+pub(crate) fn select_by_index(b: &mut Builder, index: Value, values: &[Value]) -> Value {
+    values[1..].iter().zip(1..).fold(values[0], |selected, (&value, position)| {
+        let is_selected = b.binary_with(Alu::IEq, index, position);
+        b.select(is_selected, value, selected)
     })
 }

@@ -1,4 +1,4 @@
-//! What the caller chooses.
+//! The options of a translation.
 
 use std::fmt;
 
@@ -9,13 +9,13 @@ pub struct Options<'a> {
     /// be left out if the module has one entry point, or one that is called `main`.
     pub entry: Option<&'a str>,
     /// Values for specialization constants, by `SpecId`. As in Vulkan, ids that the module lacks are
-    /// passed over. If an id is repeated, the last value counts.
+    /// ignored. If an id is repeated, the last value counts.
     pub spec_values: &'a [(u32, SpecValue)],
-    /// The lanes of a wave: 32 or 64.
+    /// The wave size: 32 or 64.
     pub subgroup_size: u32,
     /// Whether the builder simplifies. It always folds constants.
     pub optimize: bool,
-    /// Whether an offset into a buffer stops short of 4 GiB, where it would wrap round.
+    /// Robust buffer access: whether an offset into a buffer saturates below 4 GiB instead of wrapping.
     pub robust: bool,
 }
 

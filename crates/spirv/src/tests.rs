@@ -1,24 +1,24 @@
 //! Tests on modules that are written as SPIR-V assembly.
 
 mod assemble;
-mod damage;
+mod corruption;
+mod dead_code;
+mod errors;
 mod fast_math;
 mod flow;
 mod interface;
 mod limits;
 mod memory;
 mod precision;
-mod refusals;
-mod unused;
 
 use lanefold_hir::Shader;
 
-use self::assemble::assemble;
+pub(crate) use self::assemble::assemble;
 use crate::{Error, Options};
 
 /// A module with the entry point `%main`, the common types, and `%data`, a buffer of words.
 #[derive(Clone, Copy)]
-struct Sketch<'a> {
+struct TestModule<'a> {
     stage: &'a str,
     interface: &'a str,
     /// Capabilities, modes, names and decorations.
@@ -29,7 +29,7 @@ struct Sketch<'a> {
     functions: &'a str,
 }
 
-const COMPUTE: Sketch<'static> = Sketch {
+const COMPUTE: TestModule<'static> = TestModule {
     stage: "GLCompute",
     interface: "",
     preamble: "",
@@ -38,9 +38,9 @@ const COMPUTE: Sketch<'static> = Sketch {
     functions: "",
 };
 
-const FRAGMENT: Sketch<'static> = Sketch { stage: "Fragment", ..COMPUTE };
+const FRAGMENT: TestModule<'static> = TestModule { stage: "Fragment", ..COMPUTE };
 
-impl Sketch<'_> {
+impl TestModule<'_> {
     fn words(self) -> Vec<u32> {
         let Self { stage, interface, preamble, globals, body, functions } = self;
         assemble(&format!(

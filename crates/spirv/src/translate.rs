@@ -1,180 +1,208 @@
-//! The translator: its state, and the way from an opcode to the code that handles it.
+//! The translation of one entry point, and the parts that it is made of.
 //!
-//! The translator stands at one instruction at a time. Handlers read its operands with the `take_`
-//! methods, which check each one's kind, type and dominance, and an error is blamed on that instruction.
+//! | Part | Job |
+//! |---|---|
+//! | [`reader`], over [`values`] | Decodes and checks the operands of one instruction, and defines its result id |
+//! | [`declarations`] | Types and constants |
+//! | [`dispatch`] | Maps each opcode to its handler |
+//! | [`flow`] | Structured control flow, phis and inlining |
+//! | [`memory`], [`atomic`], [`barrier`] | Variables, pointers, descriptor bindings and memory accesses |
+//! | [`interface`] | Execution modes, stage inputs and outputs |
+//! | [`alu`], [`composite`], [`subgroup`], [`image`] | Stateless functions from operands to a result |
+//! | [`float_controls`], [`lines`] | The exactness and the source line of what is built |
+//! | [`deferred`] | Errors that count only in live code |
+//!
+//! [`Translator`] owns the parts and lends each handler those that it needs. No part can name it.
+//! Throughout, `r` is the [`Reader`] and `b` the `hir` [`Builder`].
 
-mod compute;
+mod alu;
+mod atomic;
+mod barrier;
+mod composite;
 mod declarations;
+mod deferred;
+mod dispatch;
 mod float_controls;
 mod flow;
 mod image;
 mod interface;
 mod lines;
 mod memory;
-mod refusals;
-mod sparse;
+mod reader;
+mod subgroup;
 mod values;
+mod vector;
+
+use std::ops::Range;
 
 use lanefold_hir::{Builder, Interface, Shader, Stage};
-use spirv::Op;
+use spirv::{ExecutionMode, Op};
 
-use self::float_controls::Exactness;
-use self::flow::Flow;
-use self::interface::StageIo;
+use self::atomic::Atomics;
+use self::deferred::{check_available, defer};
+use self::float_controls::FloatControls;
+use self::flow::{ConstructStack, Phis, Position, Walk};
+use self::interface::{Inputs, Outputs, ShaderInfo, choose_entry_point, for_each_mode, stage_of};
 use self::lines::Lines;
-use self::memory::Storage;
-use self::values::Values;
-use crate::budget::{Budget, check_weight};
-use crate::dominance::Dominance;
-use crate::error::{Result, ensure, too_large, unsupported};
-use crate::module::{EntryPoint, Instruction, InstructionSet, Module, Operands};
-use crate::types::Types;
-use crate::{Options, limits};
+use self::memory::Memory;
+use self::reader::Reader;
+use crate::budget::{check_size, check_weight};
+use crate::error::{Error, Result};
+use crate::module::{EntryPoint, Module, Offset};
+use crate::{Options, SpecValue};
 
-/// The most instructions for which room is made at first. Much of a large module is often dead.
-const USUAL_INSTRUCTIONS: usize = 2048;
+/// The most instructions for which room is reserved. Much of a large module is often dead.
+const RESERVED_INSTRUCTIONS: usize = 2048;
 
 pub(crate) fn run(module: &Module<'_>, options: &Options<'_>) -> Result<Shader> {
-    let entry = interface::choose_entry_point(module, options.entry)?;
-    let mut translator = Translator::new(module, options, entry);
-    if let Err(error) = translator.translate_shader() {
-        let error = translator.instruction.blame(error).on_line(translator.lines.describe());
-        return Err(module.name_capabilities(error));
-    }
-    let shader = translator.b.finish(translator.interface);
-    refusals::check_available(&shader.body, &translator.values.refusals)?;
+    let entry = choose_entry_point(module, options.entry)?;
+    let stage = stage_of(entry);
+    let stage = stage.map_err(|error| module.name_capabilities(entry.instruction.locate(error)))?;
+    let mut translator = Translator::new(module, options, entry, stage);
+    let interface = translator.translate_shader().map_err(|error| translator.locate(error))?;
+    let shader = translator.b.finish(interface);
+    check_available(&shader.body, &translator.r.values)?;
     check_weight(&shader.body).map(|()| shader)
 }
 
 struct Translator<'a> {
-    module: &'a Module<'a>,
-    options: &'a Options<'a>,
     entry: &'a EntryPoint<'a>,
+    spec_values: &'a [(u32, SpecValue)],
+    r: Reader<'a>,
     b: Builder,
-    interface: Interface,
-    instruction: Instruction<'a>,
-    /// What is left of the instruction's operands.
-    operands: Operands<'a>,
-    exactness: Exactness,
-    budget: Budget,
-    types: Types,
-    values: Values,
-    dominance: Dominance,
-    flow: Flow,
-    storage: Storage,
-    io: StageIo,
+    info: ShaderInfo,
+    floats: FloatControls,
     lines: Lines<'a>,
+    memory: Memory,
+    atomics: Atomics,
+    inputs: Inputs,
+    outputs: Outputs,
+    constructs: ConstructStack,
+    phis: Phis,
 }
 
 impl<'a> Translator<'a> {
-    fn new(module: &'a Module<'a>, options: &'a Options<'a>, entry: &'a EntryPoint<'a>) -> Self {
+    fn new(
+        module: &'a Module<'a>,
+        options: &Options<'a>,
+        entry: &'a EntryPoint<'a>,
+        stage: Stage,
+    ) -> Self {
+        let mut b = Builder::new(options.optimize);
+        b.reserve(module.bound().min(RESERVED_INSTRUCTIONS));
         Self {
-            module,
-            options,
             entry,
-            b: Builder::new(options.optimize),
-            interface: Interface::default(),
-            instruction: entry.instruction,
-            operands: Operands::default(),
-            exactness: Exactness::default(),
-            budget: Budget::default(),
-            types: Types::default(),
-            values: Values::new(module.bound()),
-            dominance: Dominance::new(),
-            flow: Flow::default(),
-            storage: Storage::default(),
-            io: StageIo::default(),
+            spec_values: options.spec_values,
+            r: Reader::new(module, entry.instruction),
+            b,
+            info: ShaderInfo::new(stage, options.subgroup_size),
+            floats: FloatControls::default(),
             lines: Lines::default(),
+            memory: Memory::new(module, stage, options.robust),
+            atomics: Atomics::default(),
+            inputs: Inputs::default(),
+            outputs: Outputs::default(),
+            constructs: ConstructStack::new(module.blocks.len()),
+            phis: Phis::new(module.blocks.len()),
         }
     }
 
-    fn translate_shader(&mut self) -> Result<()> {
-        self.b.reserve(self.module.bound().min(USUAL_INSTRUCTIONS));
-        self.read_stage()?;
-        self.read_declarations()?;
-        self.declare_interface()?;
-        self.start(self.entry.instruction)?;
-        self.translate_body(self.entry.function)?;
-        self.start(self.entry.instruction)?;
-        self.write_outputs()
+    /// Constants are folded under the float modes, and some execution modes name constants, so the
+    /// modes are read in two parts around the declarations.
+    fn translate_shader(&mut self) -> Result<Interface> {
+        self.read_literal_modes()?;
+        self.translate_declarations()?;
+        self.read_id_modes()?;
+        let Self { entry, r, b, info, memory, inputs, outputs, .. } = self;
+        inputs.prepare(r.module, b, info);
+        memory.declare_globals(r, b, entry, info, inputs, outputs)?;
+        self.translate_body()?;
+        self.finish_interface()
     }
 
-    /// Stands at `instruction`, before its first operand.
-    #[inline]
-    fn start(&mut self, instruction: Instruction<'a>) -> Result<Op> {
-        (self.instruction, self.operands) = (instruction, instruction.operands);
-        self.budget.spend(1)?;
-        self.check_growth()?;
-        instruction.op()
+    fn read_literal_modes(&mut self) -> Result<()> {
+        let Self { entry, r, b, info, floats, .. } = self;
+        for_each_mode(r, entry, |r, mode| match FloatControls::has_mode(mode) {
+            true => floats.read_mode(r, mode),
+            false => info.read_mode(r, mode),
+        })?;
+        floats.apply_modes(r.module, b)
     }
 
-    #[inline]
-    fn check_growth(&self) -> Result<()> {
-        if self.b.size() > limits::OPERATIONS {
-            let limit = limits::OPERATIONS;
-            return Err(too_large!(
-                "with every call inlined, the shader has over {limit} operations"
-            ));
+    fn translate_declarations(&mut self) -> Result<()> {
+        let Range { start: mut offset, end } = self.r.module.globals;
+        while offset < end {
+            let op = self.r.start_at(offset)?;
+            offset = self.r.instruction.end();
+            check_size(&self.b)?;
+            self.translate_declaration(op)
+                .or_else(|error| defer(&mut self.r, self.entry, error))?;
         }
-        if self.b.variable_visits() > limits::VARIABLE_VISITS {
-            return Err(too_large!("too many variables change on the way to too many branches"));
+        self.lines.set(&mut self.b, None);
+        Ok(())
+    }
+
+    fn read_id_modes(&mut self) -> Result<()> {
+        let Self { entry, r, b, info, floats, .. } = self;
+        for_each_mode(r, entry, |r, mode| match mode {
+            ExecutionMode::LocalSizeId => info.read_local_size_id(r, b),
+            ExecutionMode::FPFastMathDefault => floats.read_fast_math_default(r, b),
+            _ => Ok(()),
+        })?;
+        floats.apply_fast_math_defaults(r.module, b);
+        if info.stage == Stage::Compute { info.resolve_workgroup_size(r, b) } else { Ok(()) }
+    }
+
+    /// Translates the entry point's function and all that it calls.
+    fn translate_body(&mut self) -> Result<()> {
+        self.r.start(self.entry.instruction)?;
+        let function = self.entry.function;
+        let mut next = self.walk().start(function)?;
+        while let Some(Position { block, offset }) = next {
+            let offset = self.translate_until_call(offset..self.r.module.blocks[block].end)?;
+            next = self.walk().resume(Position { block, offset })?;
         }
         Ok(())
     }
 
-    /// Translates an instruction of a block, other than its phis, calls and terminator.
-    fn translate_instruction(&mut self, op: Op) -> Result<()> {
-        use Op::*;
-        match op {
-            Load => self.load()?,
-            Store => self.store()?,
-            CopyMemory => self.copy_memory()?,
-            Variable => self.declare_local().or_else(|error| self.defer_refusal(error))?,
-            Undef => self.compute(op).or_else(|error| self.defer_refusal(error))?,
-            AccessChain | InBoundsAccessChain => self.access_chain()?,
-            PtrAccessChain | InBoundsPtrAccessChain => self.pointer_access_chain()?,
-            ImageTexelPointer => self.texel_pointer()?,
-            ImageWrite => self.write_image()?,
-            AtomicStore => self.atomic_store()?,
-            ControlBarrier | MemoryBarrier => self.barrier(op)?,
-            DemoteToHelperInvocation => {
-                self.require_stage(Stage::Fragment)?;
-                let always = self.b.bool(true);
-                self.b.demote(always);
+    /// Translates straight-line code, and returns the offset of the first call or else of its end.
+    fn translate_until_call(
+        &mut self,
+        Range { start: mut offset, end }: Range<Offset>,
+    ) -> Result<Offset> {
+        while offset < end {
+            let op = self.r.start_at(offset)?;
+            check_size(&self.b)?;
+            if op == Op::FunctionCall {
+                break;
             }
-            ExtInst | ExtInstWithForwardRefsKHR => return self.extended_instruction(),
-            Line | NoLine => return self.line_instruction(op),
-            Nop | AssumeTrueKHR | LifetimeStart | LifetimeStop => return Ok(()),
-            _ => self.compute(op)?,
+            offset = self.r.instruction.end();
+            self.translate_instruction(op)?;
         }
-        self.operands.finish()
+        Ok(offset)
     }
 
-    fn extended_instruction(&mut self) -> Result<()> {
-        let mut header = self.operands;
-        let (_result_type, result, set) = (header.id()?, header.id()?, header.id()?);
-        let (set, number) = (self.module.instruction_set(set)?, header.word()?);
-        let handler = match set {
-            InstructionSet::Glsl => Self::glsl,
-            InstructionSet::TrinaryMinMax => Self::trinary_min_max,
-            InstructionSet::NonSemantic => return Ok(()),
-            InstructionSet::Unsupported(import) => {
-                let name = self.module.text_after_id(import)?;
-                return Err(unsupported!("the extended instruction set \"{name}\""));
-            }
-            InstructionSet::DebugInfo => {
-                self.operands = header;
-                return self.debug_instruction(result, number);
-            }
-        };
-        let target = self.take_computed_result()?;
-        self.operands = header;
-        handler(self, number, target)?;
-        self.operands.finish()
+    fn walk(&mut self) -> Walk<'_, 'a> {
+        let Self { r, b, info, lines, memory, constructs, phis, .. } = self;
+        Walk { r, b, stage: info.stage, lines, memory, constructs, phis }
     }
 
-    fn require_stage(&self, stage: Stage) -> Result<()> {
-        ensure!(self.interface.stage == stage, "it is allowed only in a {stage:?} shader");
-        Ok(())
+    fn finish_interface(&mut self) -> Result<Interface> {
+        self.r.start(self.entry.instruction)?;
+        check_size(&self.b)?;
+        let mut interface = Interface { name: self.entry.name.to_string(), ..Interface::default() };
+        self.info.finish(&mut interface);
+        self.floats.finish(&mut interface);
+        self.memory.finish(&mut interface);
+        self.inputs.finish(&mut interface);
+        self.outputs.finish(&mut self.b, &self.memory.ssa, &mut interface)?;
+        Ok(interface)
+    }
+
+    /// Adds the current instruction, its source line and the likely cause to `error`.
+    #[cold]
+    fn locate(&self, error: Error) -> Error {
+        let error = self.r.instruction.locate(error).on_line(self.lines.describe());
+        self.r.module.name_capabilities(error)
     }
 }

@@ -1,95 +1,27 @@
-//! SPIR-V's types, with what the translator asks of them worked out once.
+//! SPIR-V's types, with their sizes and other properties computed once.
 //!
 //! `hir` has only scalars, so a value of any type is a flat list of them: an array's elements and a
 //! structure's members in order, a matrix by columns. Pointers and images are flat too; see
-//! [`Kind::parts`].
+//! [`Kind::scalar_types`].
 
-use std::fmt;
+mod kind;
+mod scalar;
+
 use std::ops::Index;
 
 use lanefold_entity::{Arena, entity};
-use lanefold_hir::{self as hir, AccessFlags, ImageShape};
+use lanefold_hir::{self as hir, AccessFlags};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirv::StorageClass;
 
-use crate::error::{Result, invalid, too_large};
+pub(crate) use self::kind::{ImageType, ImageUsage, Kind};
+pub(crate) use self::scalar::{BaseType, Scalar, Shape, expect_base_type, stored_type};
+use crate::error::{Result, ensure, invalid, too_large};
 use crate::limits;
 use crate::module::Id;
 
 entity! { pub(crate) struct Type = "type"; }
-
-/// A boolean or a number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Scalar {
-    pub(crate) class: Class,
-    pub(crate) ty: hir::Type,
-}
-
-/// How the bits of a scalar are read. Instructions, not types, tell signed from unsigned.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Class {
-    Bool,
-    Int,
-    Float,
-}
-
-/// A scalar, or a vector of `len` of them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Shape {
-    pub(crate) scalar: Scalar,
-    pub(crate) len: u8,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Kind {
-    Void,
-    Function,
-    Scalar {
-        scalar: Scalar,
-        signed: bool,
-    },
-    Vector {
-        element: Type,
-        len: u32,
-    },
-    Matrix {
-        column: Type,
-        columns: u32,
-    },
-    /// A runtime array has no length.
-    Array {
-        element: Type,
-        len: Option<u32>,
-    },
-    Struct {
-        first_member: u32,
-        members: u32,
-    },
-    /// The pointee is missing between a forward declaration and its definition.
-    Pointer {
-        storage: StorageClass,
-        pointee: Option<Type>,
-    },
-    Image(ImageType),
-    Sampler,
-    SampledImage(ImageType),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct ImageType {
-    pub(crate) shape: ImageShape,
-    pub(crate) texel: Scalar,
-    pub(crate) signed: bool,
-    pub(crate) usage: ImageUsage,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum ImageUsage {
-    Sampled,
-    Storage,
-    Attachment,
-}
 
 pub(crate) struct TypeData {
     pub(crate) id: Id,
@@ -100,14 +32,14 @@ pub(crate) struct TypeData {
     /// The size in memory that only the shader sees, where each scalar is aligned to its own size.
     /// It saturates too.
     pub(crate) packed_size: u32,
-    pub(crate) holds_array: bool,
-    pub(crate) holds_descriptor: bool,
+    pub(crate) contains_array: bool,
+    pub(crate) contains_descriptor: bool,
     /// The `ArrayStride` of an array or a pointer.
     pub(crate) stride: Option<u32>,
-    /// Whether it holds a coherent or a volatile member, at any depth.
+    /// Whether it contains a coherent or a volatile member, at any depth.
     pub(crate) member_coherence: AccessFlags,
     /// Whether an object of this type may be, or lie in, something that is declared coherent or
-    /// volatile. A pointer that has been a plain value remembers nothing but its type.
+    /// volatile. A pointer that has been flattened keeps nothing but its type.
     pub(crate) outer_coherence: AccessFlags,
     packed_align: u32,
     /// What its offsets and strides must be a multiple of. Booleans have no size to go by.
@@ -127,7 +59,7 @@ pub(crate) struct Member {
     pub(crate) flags: AccessFlags,
 }
 
-/// How the matrices in a member of a block lie.
+/// The layout of the matrices in a member of a block.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct MatrixLayout {
     pub(crate) stride: Option<u32>,
@@ -150,7 +82,7 @@ impl Types {
             let (element, len) = (&self[element], len.unwrap_or(u32::MAX));
             data.scalars = element.scalars.saturating_mul(len);
             data.packed_size = element.packed_size.saturating_mul(len);
-            data.contain(element);
+            data.add_constituent(element);
             if let Kind::Vector { .. } = kind {
                 data.shape = element.shape.map(|shape| shape.with_len(len as usize));
             }
@@ -175,35 +107,35 @@ impl Types {
         let align = |size: u32, align| size.checked_next_multiple_of(align).unwrap_or(u32::MAX);
         for member in &mut *members {
             let coherence = member.flags.coherence();
-            self.spread_coherence(member.ty, coherence);
+            self.propagate_coherence(member.ty, coherence);
             data.member_coherence |= coherence;
             let inner = &self[member.ty];
             member.first_scalar = data.scalars;
             member.packed_offset = align(data.packed_size, inner.packed_align);
             data.scalars = data.scalars.saturating_add(inner.scalars);
             data.packed_size = member.packed_offset.saturating_add(inner.packed_size);
-            data.contain(inner);
+            data.add_constituent(inner);
         }
         data.packed_size = align(data.packed_size, data.packed_align);
         self.members.extend_from_slice(members);
         self.push(data, key)
     }
 
-    /// Notes that an object of type `ty`, and so each of its parts, is coherent or volatile.
-    pub(crate) fn spread_coherence(&mut self, ty: Type, coherence: AccessFlags) {
+    /// Records that an object of type `ty`, and so each of its constituents, is coherent or volatile.
+    pub(crate) fn propagate_coherence(&mut self, ty: Type, coherence: AccessFlags) {
         if self[ty].outer_coherence.contains(coherence) {
             return;
         }
         self.types[ty].outer_coherence |= coherence;
         if let Some((element, _)) = self[ty].kind.elements() {
-            self.spread_coherence(element, coherence);
+            self.propagate_coherence(element, coherence);
         }
         for index in 0..self.members(ty).len() {
-            self.spread_coherence(self.members(ty)[index].ty, coherence);
+            self.propagate_coherence(self.members(ty)[index].ty, coherence);
         }
     }
 
-    /// Completes a pointer that was declared ahead, and says whether `pointer` was one.
+    /// Completes an `OpTypeForwardPointer`, and says whether `pointer` was one.
     pub(crate) fn resolve_forward(
         &mut self,
         pointer: Type,
@@ -218,10 +150,22 @@ impl Types {
         is_forward
     }
 
-    /// Whether values of the two types are flattened alike, so that one may stand for the other.
+    /// Whether two types logically match, as for `OpCopyLogical`, so that their values flatten alike.
     #[inline]
-    pub(crate) fn alike(&self, a: Type, b: Type) -> bool {
+    pub(crate) fn logically_match(&self, a: Type, b: Type) -> bool {
         a == b || self[a].canonical == self[b].canonical
+    }
+
+    #[inline]
+    pub(crate) fn expect_match(&self, found: Type, expected: Type) -> Result<()> {
+        let id = |ty: Type| self[ty].id;
+        ensure!(
+            self.logically_match(found, expected),
+            "type {} does not match the expected type {}",
+            id(found),
+            id(expected)
+        );
+        Ok(())
     }
 
     /// The members of a structure; other types have none.
@@ -282,8 +226,8 @@ impl Types {
 
     /// The facts about a type, leaving out its constituents.
     fn leaf(&self, id: Id, kind: Kind) -> TypeData {
-        let parts = kind.parts();
-        let packed_align = parts.first().map_or(1, |&part| stored_type(part).bytes());
+        let scalar_types = kind.scalar_types();
+        let packed_align = scalar_types.first().map_or(1, |&part| stored_type(part).bytes());
         TypeData {
             id,
             kind,
@@ -291,10 +235,10 @@ impl Types {
                 Kind::Scalar { scalar, .. } => Some(scalar.times(1)),
                 _ => None,
             },
-            scalars: parts.len() as u32,
-            packed_size: packed_align * parts.len() as u32,
-            holds_array: matches!(kind, Kind::Array { .. }),
-            holds_descriptor: matches!(
+            scalars: scalar_types.len() as u32,
+            packed_size: packed_align * scalar_types.len() as u32,
+            contains_array: matches!(kind, Kind::Array { .. }),
+            contains_descriptor: matches!(
                 kind,
                 Kind::Image(_) | Kind::Sampler | Kind::SampledImage(_)
             ),
@@ -302,7 +246,7 @@ impl Types {
             member_coherence: AccessFlags::empty(),
             outer_coherence: AccessFlags::empty(),
             packed_align,
-            layout_align: if parts == [hir::Type::Bool] { 1 } else { packed_align },
+            layout_align: if scalar_types == [hir::Type::Bool] { 1 } else { packed_align },
             depth: 0,
             canonical: self.types.next_key(),
         }
@@ -339,49 +283,13 @@ impl TypeData {
         Ok(bytes)
     }
 
-    fn contain(&mut self, inner: &Self) {
+    fn add_constituent(&mut self, inner: &Self) {
         self.packed_align = self.packed_align.max(inner.packed_align);
         self.layout_align = self.layout_align.max(inner.layout_align);
         self.depth = self.depth.max(inner.depth + 1);
-        self.holds_array |= inner.holds_array;
-        self.holds_descriptor |= inner.holds_descriptor;
+        self.contains_array |= inner.contains_array;
+        self.contains_descriptor |= inner.contains_descriptor;
         self.member_coherence |= inner.member_coherence;
-    }
-}
-
-impl Kind {
-    /// The element and the length of a vector, matrix or array.
-    #[inline]
-    pub(crate) fn elements(self) -> Option<(Type, Option<u32>)> {
-        match self {
-            Self::Vector { element, len } => Some((element, Some(len))),
-            Self::Matrix { column, columns } => Some((column, Some(columns))),
-            Self::Array { element, len } => Some((element, len)),
-            _ => None,
-        }
-    }
-
-    /// The scalars that stand for a value that is not a composite.
-    ///
-    /// An image or a sampler is a *handle*: the number of its binding and its index there. A logical
-    /// pointer is a handle and an offset. A physical one is its address.
-    #[inline]
-    pub(crate) fn parts(self) -> &'static [hir::Type] {
-        use hir::Type::*;
-        match self {
-            Self::Scalar { scalar, .. } => match scalar.ty {
-                Bool => &[Bool],
-                B8 => &[B8],
-                B16 => &[B16],
-                B64 => &[B64],
-                _ => &[B32],
-            },
-            Self::Pointer { storage: StorageClass::PhysicalStorageBuffer, .. } => &[B64],
-            Self::Pointer { .. } => &[B32; 3],
-            Self::Image(_) | Self::Sampler => &[B32; 2],
-            Self::SampledImage(_) => &[B32; 4],
-            _ => &[],
-        }
     }
 }
 
@@ -390,60 +298,5 @@ impl Member {
     pub(crate) fn new(ty: Type) -> Self {
         let (matrix, flags) = Default::default();
         Self { ty, first_scalar: 0, packed_offset: 0, offset: None, matrix, flags }
-    }
-}
-
-/// The type that a scalar has in memory, where a boolean is a word.
-#[inline]
-pub(crate) fn stored_type(ty: hir::Type) -> hir::Type {
-    if ty == hir::Type::Bool { hir::Type::B32 } else { ty }
-}
-
-impl Scalar {
-    pub(crate) const BOOL: Self = Self { class: Class::Bool, ty: hir::Type::Bool };
-    pub(crate) const INT: Self = Self { class: Class::Int, ty: hir::Type::B32 };
-    pub(crate) const LONG: Self = Self { class: Class::Int, ty: hir::Type::B64 };
-    pub(crate) const FLOAT: Self = Self { class: Class::Float, ty: hir::Type::B32 };
-    pub(crate) const DOUBLE: Self = Self { class: Class::Float, ty: hir::Type::B64 };
-
-    /// The shape with `len` of these.
-    #[inline]
-    pub(crate) const fn times(self, len: usize) -> Shape {
-        Shape { scalar: self, len: len as u8 }
-    }
-}
-
-impl Shape {
-    #[inline]
-    pub(crate) fn len(self) -> usize {
-        self.len.into()
-    }
-
-    #[inline]
-    pub(crate) fn with_len(self, len: usize) -> Self {
-        self.scalar.times(len)
-    }
-}
-
-impl fmt::Display for Class {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Bool => "bool",
-            Self::Int => "int",
-            Self::Float => "float",
-        })
-    }
-}
-
-impl fmt::Display for Shape {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.scalar.class)?;
-        if self.scalar.class != Class::Bool {
-            write!(f, "{}", self.scalar.ty.bits())?;
-        }
-        if self.len > 1 {
-            write!(f, "x{}", self.len)?;
-        }
-        Ok(())
     }
 }

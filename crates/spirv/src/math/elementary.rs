@@ -8,7 +8,7 @@ use std::f64::consts::{FRAC_PI_2, LN_2, LOG2_E, PI, TAU};
 
 use lanefold_hir::{Alu, Builder, Type, Value};
 
-use super::{Floats, copy_sign, exactly, is_infinite};
+use super::{FloatOps, copy_sign, exactly, is_infinite};
 
 /// `atan(t) / t` in powers of `t²`, for `t` from 0 to 1.
 const ATAN: [f64; 6] = [1.0, -0.333089, 0.19618308, -0.12251497, 0.058770203, -0.01395508];
@@ -32,7 +32,7 @@ pub(crate) fn in_single_precision<const N: usize>(
 }
 
 pub(crate) fn exp(b: &mut Builder, x: Value) -> Value {
-    let mut factor = b.like(x, LOG2_E);
+    let mut factor = b.float_like(x, LOG2_E);
     if b.float_mode(b.type_of(x)).truncates() {
         // The nearest constant is too small at both widths, and with a truncated product the error
         // would pass Vulkan's bound. The next one makes up for the truncation instead.
@@ -71,7 +71,8 @@ pub(crate) fn tan(b: &mut Builder, x: Value) -> Value {
 
 /// Above ½ it uses `asin(t) = π/2 - 2 asin(sqrt((1 - t) / 2))`.
 pub(crate) fn asin(b: &mut Builder, x: Value) -> Value {
-    let [half, minus_half, minus_two, right] = [0.5, -0.5, -2.0, FRAC_PI_2].map(|it| b.like(x, it));
+    let [half, minus_half, minus_two, right] =
+        [0.5, -0.5, -2.0, FRAC_PI_2].map(|it| b.float_like(x, it));
     let magnitude = b.unary(Alu::FAbs, x);
     let is_large = b.less(half, magnitude);
     let (reflected, direct) = (b.mul_add(magnitude, minus_half, half), b.mul(x, x));
@@ -84,15 +85,16 @@ pub(crate) fn asin(b: &mut Builder, x: Value) -> Value {
 }
 
 pub(crate) fn acos(b: &mut Builder, x: Value) -> Value {
-    let (zero, one, magnitude) = (b.like(x, 0.0), b.like(x, 1.0), b.unary(Alu::FAbs, x));
+    let (zero, one, magnitude) =
+        (b.float_like(x, 0.0), b.float_like(x, 1.0), b.unary(Alu::FAbs, x));
     let rest = b.sub(one, magnitude);
     let (root, ratio) = (b.unary(Alu::FSqrt, rest), polynomial(b, magnitude, &ACOS));
     let (angle, is_negative) = (b.mul(root, ratio), b.less(x, zero));
-    mirror_if(b, is_negative, angle, PI)
+    subtract_from_if(b, is_negative, angle, PI)
 }
 
 pub(crate) fn atan(b: &mut Builder, x: Value) -> Value {
-    let (one, magnitude) = (b.like(x, 1.0), b.unary(Alu::FAbs, x));
+    let (one, magnitude) = (b.float_like(x, 1.0), b.unary(Alu::FAbs, x));
     let (is_steep, inverse) = (b.less(one, magnitude), b.unary(Alu::FRcp, magnitude));
     let slope = b.select(is_steep, inverse, magnitude);
     let angle = quadrant_angle(b, slope, is_steep);
@@ -101,7 +103,7 @@ pub(crate) fn atan(b: &mut Builder, x: Value) -> Value {
 
 /// The origin has no angle, but shaders expect 0 there, which the saturation makes of its NaN.
 pub(crate) fn atan2(b: &mut Builder, [y, x]: [Value; 2]) -> Value {
-    let [zero, one, nan] = [0.0, 1.0, f64::NAN].map(|it| b.like(x, it));
+    let [zero, one, nan] = [0.0, 1.0, f64::NAN].map(|it| b.float_like(x, it));
     let [rise, run] = [y, x].map(|value| b.unary(Alu::FAbs, value));
     let (short, long) = (b.binary(Alu::FMin, rise, run), b.binary(Alu::FMax, rise, run));
     // The reciprocal of a very long side would be flushed, but not that of its root.
@@ -112,14 +114,14 @@ pub(crate) fn atan2(b: &mut Builder, [y, x]: [Value; 2]) -> Value {
     });
     let mut slope = b.unary(Alu::FSaturate, ratio);
     if b.keeps_specials(b.type_of(x)) {
-        // Two infinities make a diagonal, and the minimum and maximum have passed a NaN over.
+        // Two infinities make a diagonal, and the minimum and maximum have dropped a NaN.
         let (is_diagonal, has_nan) = (is_infinite(b, short), b.binary(Alu::FUnordered, y, x));
         slope = b.select(is_diagonal, one, slope);
         slope = b.select(has_nan, nan, slope);
     }
     let is_steep = b.less(run, rise);
     let (angle, is_left) = (quadrant_angle(b, slope, is_steep), b.less(x, zero));
-    let angle = mirror_if(b, is_left, angle, PI);
+    let angle = subtract_from_if(b, is_left, angle, PI);
     copy_sign(b, angle, y)
 }
 
@@ -134,7 +136,8 @@ pub(crate) fn cosh(b: &mut Builder, x: Value) -> Value {
 
 /// `1 - 2 / (e²ˣ + 1)`, which stays right when the exponential overflows.
 pub(crate) fn tanh(b: &mut Builder, x: Value) -> Value {
-    let (one, minus_two, exponent) = (b.like(x, 1.0), b.like(x, -2.0), b.scale(x, 2.0 * LOG2_E));
+    let (one, minus_two, exponent) =
+        (b.float_like(x, 1.0), b.float_like(x, -2.0), b.scale(x, 2.0 * LOG2_E));
     let power = b.unary(Alu::FExp2, exponent);
     let sum = b.add(power, one);
     let inverse = b.unary(Alu::FRcp, sum);
@@ -144,16 +147,16 @@ pub(crate) fn tanh(b: &mut Builder, x: Value) -> Value {
 
 pub(crate) fn asinh(b: &mut Builder, x: Value) -> Value {
     let magnitude = b.unary(Alu::FAbs, x);
-    let area = hyperbolic_area(b, magnitude, 1.0);
+    let area = inverse_hyperbolic(b, magnitude, 1.0);
     copy_sign(b, area, x)
 }
 
 pub(crate) fn acosh(b: &mut Builder, x: Value) -> Value {
-    hyperbolic_area(b, x, -1.0)
+    inverse_hyperbolic(b, x, -1.0)
 }
 
 pub(crate) fn atanh(b: &mut Builder, x: Value) -> Value {
-    let one = b.like(x, 1.0);
+    let one = b.float_like(x, 1.0);
     let (above, below) = (b.add(one, x), b.sub(one, x));
     let ratio = b.div(above, below);
     let log2 = b.unary(Alu::FLog2, ratio);
@@ -171,8 +174,8 @@ fn keep_signed_zero(b: &mut Builder, result: Value, x: Value) -> Value {
 }
 
 /// `log(x + sqrt(x² + addend))`.
-fn hyperbolic_area(b: &mut Builder, x: Value, addend: f64) -> Value {
-    let addend = b.like(x, addend);
+fn inverse_hyperbolic(b: &mut Builder, x: Value, addend: f64) -> Value {
+    let addend = b.float_like(x, addend);
     let square = b.mul_add(x, x, addend);
     let root = b.unary(Alu::FSqrt, square);
     let sum = b.add(x, root);
@@ -192,12 +195,12 @@ fn quadrant_angle(b: &mut Builder, slope: Value, is_steep: Value) -> Value {
     let square = b.mul(slope, slope);
     let ratio = polynomial(b, square, &ATAN);
     let angle = b.mul(slope, ratio);
-    mirror_if(b, is_steep, angle, FRAC_PI_2)
+    subtract_from_if(b, is_steep, angle, FRAC_PI_2)
 }
 
 /// `whole - angle` where `condition` holds, else `angle`.
-fn mirror_if(b: &mut Builder, condition: Value, angle: Value, whole: f64) -> Value {
-    let whole = b.like(angle, whole);
+fn subtract_from_if(b: &mut Builder, condition: Value, angle: Value, whole: f64) -> Value {
+    let whole = b.float_like(angle, whole);
     let mirrored = b.sub(whole, angle);
     b.select(condition, mirrored, angle)
 }
@@ -205,8 +208,8 @@ fn mirror_if(b: &mut Builder, condition: Value, angle: Value, whole: f64) -> Val
 /// Horner's rule, with the constant term first.
 fn polynomial(b: &mut Builder, x: Value, coefficients: &[f64]) -> Value {
     let (&highest, lower) = coefficients.split_last().expect("a polynomial has a term");
-    lower.iter().rfold(b.like(x, highest), |sum, &coefficient| {
-        let coefficient = b.like(x, coefficient);
+    lower.iter().rfold(b.float_like(x, highest), |sum, &coefficient| {
+        let coefficient = b.float_like(x, coefficient);
         b.mul_add(sum, x, coefficient)
     })
 }

@@ -29,8 +29,8 @@ pub(crate) fn saturate_to_word(b: &mut Builder, mut x: Value) -> Value {
 }
 
 pub(crate) fn sign(b: &mut Builder, x: Value) -> Value {
-    let raised = b.binary_with(Alu::SMax, x, u64::MAX);
-    b.binary_with(Alu::SMin, raised, 1)
+    let above_low = b.binary_with(Alu::SMax, x, u64::MAX);
+    b.binary_with(Alu::SMin, above_low, 1)
 }
 
 /// 1 or 0, as an integer of type `ty`.
@@ -45,13 +45,13 @@ pub(crate) fn extract(b: &mut Builder, signed: bool, [base, offset, count]: [Val
     if ty == Type::B32 {
         let field =
             b.ternary(if signed { Alu::SBitField } else { Alu::UBitField }, base, offset, count);
-        return unless_whole(b, count, field, base);
+        return select_if_full_width(b, count, field, base);
     }
     let width = b.u32(ty.bits());
-    let spare = b.binary(Alu::ISub, width, count);
-    let above = b.binary(Alu::ISub, spare, offset);
-    let topmost = b.binary(Alu::Shl, base, above);
-    let field = b.binary(if signed { Alu::SShr } else { Alu::UShr }, topmost, spare);
+    let unused_bits = b.binary(Alu::ISub, width, count);
+    let above = b.binary(Alu::ISub, unused_bits, offset);
+    let left_aligned = b.binary(Alu::Shl, base, above);
+    let field = b.binary(if signed { Alu::SShr } else { Alu::UShr }, left_aligned, unused_bits);
     let (is_empty, zero) = (b.binary_with(Alu::IEq, count, 0), b.constant(ty, 0));
     b.select(is_empty, zero, field)
 }
@@ -63,11 +63,11 @@ pub(crate) fn insert(b: &mut Builder, [base, field, offset, count]: [Value; 4]) 
     let ones = b.binary(Alu::ISub, limit, one);
     let (mask, moved) = (b.binary(Alu::Shl, ones, offset), b.binary(Alu::Shl, field, offset));
     let merged = bit_select(b, mask, moved, base);
-    unless_whole(b, count, merged, field)
+    select_if_full_width(b, count, merged, field)
 }
 
 /// Shifts take their count modulo the width, so a field that fills the integer needs its own case.
-fn unless_whole(b: &mut Builder, count: Value, partial: Value, whole: Value) -> Value {
+fn select_if_full_width(b: &mut Builder, count: Value, partial: Value, whole: Value) -> Value {
     let is_partial = b.binary_with(Alu::ULt, count, b.type_of(whole).bits().into());
     b.select(is_partial, partial, whole)
 }
@@ -75,20 +75,20 @@ fn unless_whole(b: &mut Builder, count: Value, partial: Value, whole: Value) -> 
 pub(crate) fn add_saturating(b: &mut Builder, signed: bool, x: Value, y: Value) -> Value {
     let (ty, sum) = (b.type_of(x), b.binary(Alu::IAdd, x, y));
     if !signed {
-        let (has_wrapped, greatest) = (b.binary(Alu::ULt, sum, x), b.constant(ty, u64::MAX));
-        return b.select(has_wrapped, greatest, sum);
+        let (overflows, greatest) = (b.binary(Alu::ULt, sum, x), b.constant(ty, u64::MAX));
+        return b.select(overflows, greatest, sum);
     }
-    let (should_fall, has_fallen) = (b.binary_with(Alu::SLt, y, 0), b.binary(Alu::SLt, sum, x));
-    let has_wrapped = b.binary(Alu::Xor, should_fall, has_fallen);
+    let (is_negative, is_less) = (b.binary_with(Alu::SLt, y, 0), b.binary(Alu::SLt, sum, x));
+    let overflows = b.binary(Alu::Xor, is_negative, is_less);
     let (least, greatest) = (b.constant(ty, ty.sign_bit()), b.constant(ty, ty.sign_bit() - 1));
-    let limit = b.select(should_fall, least, greatest);
-    b.select(has_wrapped, limit, sum)
+    let limit = b.select(is_negative, least, greatest);
+    b.select(overflows, limit, sum)
 }
 
 /// The dot product, of type `ty`, of two vectors that are each signed or not.
 pub(crate) fn dot(b: &mut Builder, ty: Type, signed: [bool; 2], [x, y]: [&[Value]; 2]) -> Value {
     if x.len() == 4 && b.type_of(x[0]) == Type::B8 {
-        let words = [x, y].map(|bytes| packing::join(b, bytes));
+        let words = [x, y].map(|bytes| packing::pack_bits(b, bytes));
         return dot_of_bytes(b, ty, signed, words);
     }
     x.iter().zip(y).fold(b.constant(ty, 0), |sum, (&x, &y)| {

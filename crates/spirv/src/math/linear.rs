@@ -3,7 +3,7 @@
 use lanefold_hir::{Alu, Builder, Parts, Value};
 use smallvec::SmallVec;
 
-use super::{Floats, inverse_sqrt};
+use super::{FloatOps, inverse_sqrt};
 
 /// The sum of the products of these pairs, of which there is at least one.
 pub(crate) fn sum_of_products(
@@ -47,7 +47,7 @@ pub(crate) fn cross(b: &mut Builder, x: &[Value], y: &[Value]) -> Parts {
 
 pub(crate) fn face_forward(b: &mut Builder, [normal, incident, reference]: [&[Value]; 3]) -> Parts {
     let cosine = dot(b, reference, incident);
-    let zero = b.like(cosine, 0.0);
+    let zero = b.float_like(cosine, 0.0);
     let faces = b.less(cosine, zero);
     normal
         .iter()
@@ -65,11 +65,12 @@ pub(crate) fn reflect(b: &mut Builder, incident: &[Value], normal: &[Value]) -> 
 }
 
 pub(crate) fn refract(b: &mut Builder, incident: &[Value], normal: &[Value], eta: Value) -> Parts {
-    let (zero, one, cosine) = (b.like(eta, 0.0), b.like(eta, 1.0), dot(b, normal, incident));
+    let (zero, one, cosine) =
+        (b.float_like(eta, 0.0), b.float_like(eta, 1.0), dot(b, normal, incident));
     let (cosine_squared, eta_squared) = (b.mul(cosine, cosine), b.mul(eta, eta));
     let sine_squared = b.sub(one, cosine_squared);
-    let bent = b.mul(eta_squared, sine_squared);
-    let k = b.sub(one, bent);
+    let scaled = b.mul(eta_squared, sine_squared);
+    let k = b.sub(one, scaled);
     let (is_reflected, root) = (b.less(k, zero), b.unary(Alu::FSqrt, k));
     let factor = b.mul_add(eta, cosine, root);
     incident
@@ -91,7 +92,7 @@ pub(crate) struct Matrix {
 }
 
 /// Some of the rows or columns of a matrix, one bit each.
-type Lines = u8;
+type IndexMask = u8;
 
 impl Matrix {
     pub(crate) fn columns(&self) -> usize {
@@ -115,7 +116,7 @@ impl Matrix {
     /// The adjugate over the determinant. The builder shares the minors that they have in common.
     pub(crate) fn inverse(&self, b: &mut Builder) -> Self {
         let determinant = self.determinant(b);
-        let one = b.like(determinant, 1.0);
+        let one = b.float_like(determinant, 1.0);
         let factor = b.div(one, determinant);
         let factors = [factor, b.unary(Alu::FNeg, factor)];
         Self::from_fn(self.rows, self.rows, |row, column| {
@@ -125,7 +126,7 @@ impl Matrix {
     }
 
     /// The determinant of what lies in these rows and columns, expanded along the first column.
-    fn minor(&self, b: &mut Builder, rows: Lines, columns: Lines) -> Value {
+    fn minor(&self, b: &mut Builder, rows: IndexMask, columns: IndexMask) -> Value {
         let (column, later_columns) = (columns.trailing_zeros() as usize, columns & (columns - 1));
         let mut sum = None;
         for (position, row) in (0..self.rows).filter(|row| rows >> row & 1 == 1).enumerate() {
@@ -140,7 +141,7 @@ impl Matrix {
         sum.expect("a minor has a row")
     }
 
-    fn all(&self) -> Lines {
+    fn all(&self) -> IndexMask {
         (1 << self.rows) - 1
     }
 

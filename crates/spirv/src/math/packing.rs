@@ -1,31 +1,31 @@
-//! Numbers side by side in a wider one, with the first in the lowest bits.
+//! Packing numbers into a wider one, and unpacking them, with the first in the lowest bits.
 
 use lanefold_hir::{Alu, Builder, Parts, Type, Value};
 
-use super::{Floats, clamp};
+use super::{FloatOps, clamp};
 
 /// One number from a power of two of narrower ones.
-pub(crate) fn join(b: &mut Builder, parts: &[Value]) -> Value {
+pub(crate) fn pack_bits(b: &mut Builder, parts: &[Value]) -> Value {
     if let &[whole] = parts {
         return whole;
     }
     let (low, high) = parts.split_at(parts.len() / 2);
-    let (low, high) = (join(b, low), join(b, high));
+    let (low, high) = (pack_bits(b, low), pack_bits(b, high));
     b.binary(Alu::Pack, low, high)
 }
 
 /// Appends the parts of type `ty` that make up `whole`.
-pub(crate) fn split(b: &mut Builder, whole: Value, ty: Type, parts: &mut Parts) {
+pub(crate) fn unpack_bits(b: &mut Builder, whole: Value, ty: Type, parts: &mut Parts) {
     if b.type_of(whole) == ty {
         return parts.push(whole);
     }
     let high = b.unary(Alu::High, whole);
     let low = b.convert(Alu::Truncate, b.type_of(high), whole);
-    split(b, low, ty, parts);
-    split(b, high, ty, parts);
+    unpack_bits(b, low, ty, parts);
+    unpack_bits(b, high, ty, parts);
 }
 
-/// Fixed-point numbers in a word, from 0 or -1 up to 1.
+/// Unorm or snorm numbers in a word, from 0 or -1 up to 1.
 #[derive(Clone, Copy)]
 pub(crate) struct Normalized {
     pub(crate) signed: bool,

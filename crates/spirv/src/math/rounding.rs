@@ -3,7 +3,7 @@
 use lanefold_hir::{Alu, Builder, Denormals, Type, Value};
 use spirv::FPRoundingMode;
 
-use super::{Floats, exactly};
+use super::{FloatOps, exactly};
 
 const LEAST_NORMAL_HALF: f64 = 1.0 / (1 << 14) as f64;
 
@@ -14,7 +14,7 @@ pub(crate) fn narrow(b: &mut Builder, ty: Type, mode: FPRoundingMode, x: Value) 
         if mode == if own.truncates() { FPRoundingMode::RTZ } else { FPRoundingMode::RTE } {
             return b.convert(Alu::FConvert, ty, x);
         }
-        let rounded = narrow_in_steps(b, ty, mode, x);
+        let rounded = narrow_by_truncating(b, ty, mode, x);
         // Where the hardware flushes, a step would start from zero and not from the next denormal.
         let least_normal = match (ty, own.denormals) {
             (Type::B16, Denormals::Flush) => LEAST_NORMAL_HALF,
@@ -28,13 +28,13 @@ pub(crate) fn narrow(b: &mut Builder, ty: Type, mode: FPRoundingMode, x: Value) 
 }
 
 /// Rounds towards zero, and then takes a step away if `mode` says so.
-fn narrow_in_steps(b: &mut Builder, ty: Type, mode: FPRoundingMode, x: Value) -> Value {
-    let cut = narrow_toward_zero(b, ty, x);
-    let widened = b.convert(Alu::FConvert, b.type_of(x), cut);
-    let zero = b.like(x, 0.0);
+fn narrow_by_truncating(b: &mut Builder, ty: Type, mode: FPRoundingMode, x: Value) -> Value {
+    let truncated = narrow_toward_zero(b, ty, x);
+    let widened = b.convert(Alu::FConvert, b.type_of(x), truncated);
+    let zero = b.float_like(x, 0.0);
     let steps = match mode {
-        FPRoundingMode::RTZ => return cut,
-        FPRoundingMode::RTE => is_nearer_to_next(b, x, cut),
+        FPRoundingMode::RTZ => return truncated,
+        FPRoundingMode::RTE => rounds_away(b, x, truncated),
         FPRoundingMode::RTP => {
             let floor = b.binary(Alu::FMax, widened, zero);
             b.less(floor, x)
@@ -44,22 +44,23 @@ fn narrow_in_steps(b: &mut Builder, ty: Type, mode: FPRoundingMode, x: Value) ->
             b.less(x, ceiling)
         }
     };
-    let next = b.binary_with(Alu::IAdd, cut, 1);
-    b.select(steps, next, cut)
+    let next = b.binary_with(Alu::IAdd, truncated, 1);
+    b.select(steps, next, truncated)
 }
 
-/// Whether `x` rounds to the neighbour of `cut` that is further from zero, with ties to even.
-fn is_nearer_to_next(b: &mut Builder, x: Value, cut: Value) -> Value {
+/// Whether `x` rounds to the neighbour of `truncated` that is further from zero, with ties to even.
+fn rounds_away(b: &mut Builder, x: Value, truncated: Value) -> Value {
     // The step from an even number to the next never crosses a power of two, nor reaches infinity.
-    let (even, odd) = (b.binary_with(Alu::And, cut, !1), b.binary_with(Alu::Or, cut, 1));
-    let [low, high, base] = [even, odd, cut].map(|narrow| {
+    let (even, odd) =
+        (b.binary_with(Alu::And, truncated, !1), b.binary_with(Alu::Or, truncated, 1));
+    let [low, high, base] = [even, odd, truncated].map(|narrow| {
         let wide = b.convert(Alu::FConvert, b.type_of(x), narrow);
         b.unary(Alu::FAbs, wide)
     });
-    let (step, half) = (b.sub(high, low), b.like(x, 0.5));
+    let (step, half) = (b.sub(high, low), b.float_like(x, 0.5));
     let (middle, magnitude) = (b.mul_add(step, half, base), b.unary(Alu::FAbs, x));
     let (is_past, is_tie) = (b.less(middle, magnitude), b.binary(Alu::FEq, middle, magnitude));
-    let is_odd = b.binary(Alu::IEq, cut, odd);
+    let is_odd = b.binary(Alu::IEq, truncated, odd);
     let breaks_tie = b.binary(Alu::And, is_tie, is_odd);
     b.binary(Alu::Or, is_past, breaks_tie)
 }
@@ -72,8 +73,8 @@ fn narrow_toward_zero(b: &mut Builder, ty: Type, x: Value) -> Value {
     let nearest = b.convert(Alu::FConvert, ty, x);
     let widened = b.convert(Alu::FConvert, from, nearest);
     let [before, after] = [x, widened].map(|value| b.unary(Alu::FAbs, value));
-    let (has_grown, neighbour) = (b.less(before, after), b.binary_with(Alu::ISub, nearest, 1));
-    b.select(has_grown, neighbour, nearest)
+    let (rounded_away, neighbour) = (b.less(before, after), b.binary_with(Alu::ISub, nearest, 1));
+    b.select(rounded_away, neighbour, nearest)
 }
 
 /// The 32-bit float `x` with the range and precision of a normal 16-bit one. It is rounded to the
@@ -81,7 +82,7 @@ fn narrow_toward_zero(b: &mut Builder, ty: Type, x: Value) -> Value {
 pub(crate) fn quantize_to_half(b: &mut Builder, x: Value) -> Value {
     exactly(b, |b| {
         let half = match b.float_mode(Type::B16).truncates() {
-            true => narrow_in_steps(b, Type::B16, FPRoundingMode::RTE, x),
+            true => narrow_by_truncating(b, Type::B16, FPRoundingMode::RTE, x),
             false => b.convert(Alu::FConvert, Type::B16, x),
         };
         let rounded = b.convert(Alu::FConvert, Type::B32, half);
@@ -92,6 +93,6 @@ pub(crate) fn quantize_to_half(b: &mut Builder, x: Value) -> Value {
 }
 
 fn is_below(b: &mut Builder, x: Value, limit: f64) -> Value {
-    let (magnitude, limit) = (b.unary(Alu::FAbs, x), b.like(x, limit));
+    let (magnitude, limit) = (b.unary(Alu::FAbs, x), b.float_like(x, limit));
     b.less(magnitude, limit)
 }

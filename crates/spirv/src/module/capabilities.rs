@@ -20,12 +20,12 @@ pub(super) fn check(capability: Capability) -> Result<()> {
 pub(super) fn name_unsupported(declared: &[Capability], error: Error) -> Error {
     let lacking = declared.iter().filter(|&&capability| !is_supported(capability));
     let names: Vec<_> = lacking.map(|capability| format!("{capability:?}")).collect();
-    let note = match &names[..] {
+    let cause = match &names[..] {
         [] => return error,
         [name] => format!("lanefold lacks the module's capability {name}"),
         _ => format!("lanefold lacks the module's capabilities {}", names.join(", ")),
     };
-    error.caused_by(&note, "build the shader without the extension or feature that needs it")
+    error.caused_by(&cause, "build the shader without the extension or feature that needs it")
 }
 
 fn is_supported(capability: Capability) -> bool {

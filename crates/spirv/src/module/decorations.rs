@@ -9,7 +9,7 @@ use crate::limits;
 
 /// A decoration of an id or of one of its members.
 #[derive(Clone, Copy)]
-pub(crate) struct Decorated {
+pub(crate) struct DecorationEntry {
     pub(crate) member: Option<u32>,
     pub(crate) decoration: Decoration,
     /// The first literal operand, or zero.
@@ -18,7 +18,7 @@ pub(crate) struct Decorated {
 
 pub(crate) struct Decorations {
     heads: Vec<Heads>,
-    entries: Vec<(Decorated, Link)>,
+    entries: Vec<(DecorationEntry, Link)>,
     /// The first decoration that is not supported, of each id that has one on itself or a member.
     unsupported: FxHashMap<Id, Decoration>,
 }
@@ -53,17 +53,17 @@ impl Decorations {
 
     /// The decorations of `id` itself.
     #[inline]
-    pub(crate) fn of(&self, id: Id) -> impl Iterator<Item = Decorated> {
+    pub(crate) fn of(&self, id: Id) -> impl Iterator<Item = DecorationEntry> {
         self.list(self.heads.get(id.index()).map_or(0, |heads| heads.own))
     }
 
     /// The decorations of the members of the structure `id`.
-    pub(crate) fn of_members(&self, id: Id) -> impl Iterator<Item = Decorated> {
+    pub(crate) fn of_members(&self, id: Id) -> impl Iterator<Item = DecorationEntry> {
         self.list(self.heads.get(id.index()).map_or(0, |heads| heads.members))
     }
 
     #[inline]
-    fn list(&self, head: Link) -> impl Iterator<Item = Decorated> {
+    fn list(&self, head: Link) -> impl Iterator<Item = DecorationEntry> {
         let follow = |link: Link| self.entries.get((link as usize).wrapping_sub(1));
         std::iter::successors(follow(head), move |&&(_, next)| follow(next))
             .map(|&(entry, _)| entry)
@@ -101,7 +101,7 @@ impl Decorations {
             while let Some(target) = operands.optional_id() {
                 let member = of_member.then(|| operands.word()).transpose()?;
                 for &entry in &group {
-                    self.add(target, Decorated { member, ..entry })?;
+                    self.add(target, DecorationEntry { member, ..entry })?;
                 }
             }
             return Ok(());
@@ -109,10 +109,10 @@ impl Decorations {
         let member = of_member.then(|| operands.word()).transpose()?;
         let decoration = operands.enumerant("decoration", Decoration::from_u32)?;
         let literal = operands.optional_word().unwrap_or(0);
-        self.add(id, Decorated { member, decoration, literal })
+        self.add(id, DecorationEntry { member, decoration, literal })
     }
 
-    fn add(&mut self, id: Id, entry: Decorated) -> Result<()> {
+    fn add(&mut self, id: Id, entry: DecorationEntry) -> Result<()> {
         if self.entries.len() == limits::STEPS {
             return Err(too_large!("the module has over {} decorations", limits::STEPS));
         }
@@ -131,7 +131,7 @@ impl Decorations {
     }
 }
 
-/// Whether the translator obeys a decoration, or may do without it: a promise, a hint, or one that
+/// Whether the translator obeys a decoration, or may do without it: an assertion, a hint, or one that
 /// means nothing without an execution mode or a stage that is refused.
 fn is_supported(decoration: Decoration) -> bool {
     use Decoration::*;

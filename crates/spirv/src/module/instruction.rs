@@ -7,7 +7,7 @@ use spirv::Op;
 
 use crate::error::{Error, Result, ensure, invalid, unsupported};
 
-/// A SPIR-V id as it stands in the module; nothing says that it is defined or within the bound.
+/// A SPIR-V id as it is written in the module; nothing says that it is defined or within the bound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Id(pub(crate) u32);
 
@@ -42,7 +42,7 @@ impl<'a> Instruction<'a> {
         let (length, opcode) = ((first >> 16) as usize, first as u16);
         match words.get(start + 1..start + length) {
             Some(operands) => Ok(Self { offset, opcode, operands: Operands(operands) }),
-            None => Err(Self { offset, opcode, operands: Operands(&[]) }.blame(match length {
+            None => Err(Self { offset, opcode, operands: Operands(&[]) }.locate(match length {
                 0 => invalid!("its word count is zero"),
                 _ => invalid!("its {length} words run past the end of the module"),
             })),
@@ -70,9 +70,9 @@ impl<'a> Instruction<'a> {
         self.opcode == op as u16
     }
 
-    /// Says that `error` is about this instruction.
+    /// Locates `error` at this instruction.
     #[cold]
-    pub(crate) fn blame(self, error: Error) -> Error {
+    pub(crate) fn locate(self, error: Error) -> Error {
         let name = match Op::from_u32(self.opcode.into()) {
             Some(op) => format!("Op{op:?}"),
             None => format!("opcode {}", self.opcode),
@@ -118,12 +118,12 @@ impl<'a> Operands<'a> {
         decode(word).ok_or_else(|| unsupported!("{name} {word}"))
     }
 
-    pub(crate) fn string(&mut self) -> Result<Text<'a>> {
+    pub(crate) fn string(&mut self) -> Result<LiteralString<'a>> {
         let end = self.0.iter().position(|word| word.to_le_bytes().contains(&0));
-        let end = end.ok_or_else(|| invalid!("a string has no end"))?;
+        let end = end.ok_or_else(|| invalid!("a string has no terminating null"))?;
         let (text, rest) = self.0.split_at(end + 1);
         self.0 = rest;
-        Ok(Text(text))
+        Ok(LiteralString(text))
     }
 
     #[inline]
@@ -144,11 +144,11 @@ impl<'a> Operands<'a> {
     }
 }
 
-/// A literal string, decoded only when someone wants it.
+/// A literal string, decoded only on demand.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Text<'a>(&'a [u32]);
+pub(crate) struct LiteralString<'a>(&'a [u32]);
 
-impl Text<'_> {
+impl LiteralString<'_> {
     pub(crate) fn bytes(self) -> impl Iterator<Item = u8> {
         self.0.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0)
     }
@@ -166,7 +166,7 @@ impl Text<'_> {
     }
 }
 
-impl fmt::Display for Text<'_> {
+impl fmt::Display for LiteralString<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&String::from_utf8_lossy(&self.bytes().collect::<Vec<_>>()))
     }

@@ -14,7 +14,7 @@ static OPCODES: LazyLock<HashMap<String, Op>> = LazyLock::new(|| by_name(Op::fro
 static GLSL: LazyLock<HashMap<String, GlslStd450Op>> =
     LazyLock::new(|| by_name(GlslStd450Op::from_u32));
 
-pub(super) fn assemble(text: &str) -> Vec<u32> {
+pub(crate) fn assemble(text: &str) -> Vec<u32> {
     let mut words = vec![MAGIC_NUMBER, VERSION_1_6, 0, 0, 0];
     let mut ids = HashMap::new();
     for line in text.lines() {

@@ -2,7 +2,7 @@
 
 use lanefold_hir::{Alu, Op};
 
-use super::{COMPUTE, Sketch};
+use super::{COMPUTE, TestModule};
 
 const ALL: u32 = 0x7_000f;
 const NOT_NAN: u32 = 0x1;
@@ -23,12 +23,12 @@ fn keeps(op: Alu, preamble: &str, mode: u32, code: &str) -> bool {
         OpStore %out %bits
         OpReturn"
     );
-    let body = Sketch { preamble, globals, body, ..COMPUTE }.shader().body;
+    let body = TestModule { preamble, globals, body, ..COMPUTE }.shader().body;
     body.values().any(|value| body[value].op == Op::Alu(op))
 }
 
 #[test]
-fn a_type_without_a_default_has_no_liberties() {
+fn a_type_without_a_default_has_no_fast_math_flags() {
     let times_zero = |ty, mode| {
         let preamble = format!("OpExecutionModeId %main FPFastMathDefault {ty} %mode");
         keeps(Alu::FMul, &preamble, mode, "%y = OpFMul %float %f %zero")

@@ -2,14 +2,14 @@
 
 use insta::assert_snapshot;
 
-use super::{COMPUTE, FRAGMENT, Sketch, stored_constant};
+use super::{COMPUTE, FRAGMENT, TestModule, stored_constant};
 use crate::{Options, SpecValue};
 
-fn listing(sketch: Sketch<'_>) -> String {
-    sketch.shader().body.to_string()
+fn listing(module: TestModule<'_>) -> String {
+    module.shader().body.to_string()
 }
 
-pub(super) const SWAPPING_LOOP: Sketch<'_> = Sketch {
+pub(super) const SWAPPING_LOOP: TestModule<'_> = TestModule {
     body: "OpBranch %head
         %head = OpLabel
         %a = OpPhi %uint %1 %entry %b %next
@@ -31,7 +31,7 @@ fn phis_of_a_loop_change_together() {
     assert_snapshot!(listing(SWAPPING_LOOP));
 }
 
-pub(super) const FALLING_SWITCH: Sketch<'_> = Sketch {
+pub(super) const FALLTHROUGH_SWITCH: TestModule<'_> = TestModule {
     body: "OpSelectionMerge %done None
         OpSwitch %x %default 1 %one 5 %five 6 %five 7 %done
         %one = OpLabel
@@ -51,10 +51,10 @@ pub(super) const FALLING_SWITCH: Sketch<'_> = Sketch {
 
 #[test]
 fn cases_fall_through_the_default() {
-    assert_snapshot!(listing(FALLING_SWITCH));
+    assert_snapshot!(listing(FALLTHROUGH_SWITCH));
 }
 
-pub(super) const EARLY_RETURN: Sketch<'_> = Sketch {
+pub(super) const EARLY_RETURN: TestModule<'_> = TestModule {
     globals: "%function = OpTypeFunction %uint %uint",
     body: "%first = OpFunctionCall %uint %pick %0
         %second = OpFunctionCall %uint %pick %x
@@ -82,7 +82,7 @@ fn each_call_is_translated_for_its_own_arguments() {
     assert_snapshot!(listing(EARLY_RETURN));
 }
 
-pub(super) const CHOSEN_IMAGE: Sketch<'_> = Sketch {
+pub(super) const SELECTED_IMAGE: TestModule<'_> = TestModule {
     preamble: "OpDecorate %first Binding 1
         OpDecorate %second Binding 2",
     globals: "%uvec2 = OpTypeVector %uint 2
@@ -103,7 +103,7 @@ pub(super) const CHOSEN_IMAGE: Sketch<'_> = Sketch {
 
 #[test]
 fn an_image_that_is_chosen_at_run_time_becomes_a_branch() {
-    assert_snapshot!(listing(CHOSEN_IMAGE));
+    assert_snapshot!(listing(SELECTED_IMAGE));
 }
 
 #[test]
@@ -115,12 +115,12 @@ fn a_branch_to_a_kill_is_a_conditional_discard() {
         OpKill
         %rest = OpLabel
         OpReturn";
-    assert_snapshot!(listing(Sketch { body, ..FRAGMENT }));
+    assert_snapshot!(listing(TestModule { body, ..FRAGMENT }));
 }
 
 #[test]
 fn code_that_a_constant_makes_dead_is_never_read() {
-    let sketch = Sketch {
+    let module = TestModule {
         preamble: "OpDecorate %mode SpecId 7",
         globals: "%mode = OpSpecConstant %uint 0
             %is_plain = OpSpecConstantOp %bool IEqual %mode %0",
@@ -135,7 +135,7 @@ fn code_that_a_constant_makes_dead_is_never_read() {
             OpReturn",
         ..COMPUTE
     };
-    assert_eq!(stored_constant(&sketch.shader()), 2);
+    assert_eq!(stored_constant(&module.shader()), 2);
     let fancy = Options { spec_values: &[(7, SpecValue::Int(1))], ..Options::default() };
-    assert_eq!(sketch.translate_with(fancy).unwrap_err().instruction(), Some("OpReadClockKHR"));
+    assert_eq!(module.translate_with(fancy).unwrap_err().instruction(), Some("OpReadClockKHR"));
 }

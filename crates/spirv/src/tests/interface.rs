@@ -2,7 +2,7 @@
 
 use lanefold_hir::Stage;
 
-use super::{COMPUTE, FRAGMENT, Sketch, stored_constant, translate_and_validate};
+use super::{COMPUTE, FRAGMENT, TestModule, stored_constant, translate_and_validate};
 use crate::{ErrorKind, Options, SpecValue};
 
 #[test]
@@ -15,7 +15,7 @@ fn either_byte_order_is_read() {
 
 #[test]
 fn entry_points_are_chosen_by_name_and_stage() {
-    let sketch = Sketch {
+    let module = TestModule {
         preamble: r#"OpEntryPoint Vertex %other "main"
             OpEntryPoint Fragment %other "paint""#,
         functions: "%other = OpFunction %void None %procedure
@@ -25,7 +25,7 @@ fn entry_points_are_chosen_by_name_and_stage() {
         ..COMPUTE
     };
     let choose = |entry| {
-        let shader = sketch.translate_with(Options { entry, ..Options::default() });
+        let shader = module.translate_with(Options { entry, ..Options::default() });
         let found = shader.map(|it| (it.interface.stage, it.interface.resources.len()));
         found.map_err(|error| error.message().to_owned())
     };
@@ -42,9 +42,10 @@ fn a_specialization_constant_takes_the_values_that_fit_it() {
     let specialize = |ty: &str, value| {
         let globals = &format!("%given = OpSpecConstant {ty} 0");
         let body = "%bits = OpBitcast %uint %given\nOpStore %out %bits\nOpReturn";
-        let sketch = Sketch { preamble: "OpDecorate %given SpecId 4", globals, body, ..COMPUTE };
+        let module =
+            TestModule { preamble: "OpDecorate %given SpecId 4", globals, body, ..COMPUTE };
         let spec_values = &[(4, SpecValue::Int(9)), (5, SpecValue::Bool(true)), (4, value)];
-        let shader = sketch.translate_with(Options { spec_values, ..Options::default() });
+        let shader = module.translate_with(Options { spec_values, ..Options::default() });
         shader.map(|shader| stored_constant(&shader)).map_err(|error| error.kind())
     };
     assert_eq!(specialize("%uint", SpecValue::Int(-1)), Ok(u32::MAX.into()));
@@ -59,11 +60,11 @@ fn a_specialization_constant_takes_the_values_that_fit_it() {
 fn the_workgroup_size_built_in_overrides_the_mode() {
     let preamble = "OpDecorate %size BuiltIn WorkgroupSize";
     let globals = "%uvec3 = OpTypeVector %uint 3\n%size = OpConstantComposite %uvec3 %3 %2 %1";
-    let shader = Sketch { preamble, globals, ..COMPUTE }.shader();
+    let shader = TestModule { preamble, globals, ..COMPUTE }.shader();
     assert_eq!(shader.interface.workgroup_size, [3, 2, 1]);
 }
 
-pub(super) const WIDE_INPUTS: Sketch<'_> = Sketch {
+pub(super) const WIDE_INPUTS: TestModule<'_> = TestModule {
     interface: "%inputs %colour",
     preamble: "OpDecorate %group Location 3
         %group = OpDecorationGroup
@@ -98,7 +99,7 @@ fn members_take_locations_one_after_another() {
 
 #[test]
 fn both_kinds_of_source_line_are_kept() {
-    let shader = Sketch {
+    let shader = TestModule {
         preamble: r#"%debug = OpExtInstImport "NonSemantic.Shader.DebugInfo.100"
             %first = OpString "a.glsl"
             %second = OpString "b.hlsl"

@@ -1,10 +1,10 @@
 //! Modules at and beyond the limits.
 
-use super::{COMPUTE, Sketch};
+use super::{COMPUTE, TestModule};
 use crate::{ErrorKind, limits};
 
-fn assert_too_large(sketch: Sketch<'_>, reason: &str) {
-    let error = sketch.error();
+fn assert_too_large(module: TestModule<'_>, reason: &str) {
+    let error = module.error();
     assert!(error.kind() == ErrorKind::TooLarge && error.message().contains(reason), "{error}");
 }
 
@@ -33,9 +33,9 @@ fn nested_ifs(depth: usize) -> String {
 #[test]
 fn nesting_needs_no_machine_stack_up_to_its_limit() {
     const SPIRV_LIMIT: usize = 1023;
-    let shader = Sketch { body: &nested_ifs(SPIRV_LIMIT), ..COMPUTE }.shader();
+    let shader = TestModule { body: &nested_ifs(SPIRV_LIMIT), ..COMPUTE }.shader();
     assert!(shader.body.len() > 4 * SPIRV_LIMIT);
-    assert_too_large(Sketch { body: &nested_ifs(limits::NESTING), ..COMPUTE }, "nested");
+    assert_too_large(TestModule { body: &nested_ifs(limits::NESTING), ..COMPUTE }, "nested");
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn calls_that_double_at_each_level_are_stopped() {
     let globals = "%many = OpConstant %uint 1000
         %Table = OpTypeArray %uint %many
         %table = OpConstantNull %Table";
-    assert_too_large(Sketch { globals, body, functions, ..COMPUTE }, "every call inlined");
+    assert_too_large(TestModule { globals, body, functions, ..COMPUTE }, "every call inlined");
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn phis_of_many_variables_at_many_exits_are_stopped() {
         OpReturn"
     );
     let globals = "%to_local = OpTypePointer Function %uint";
-    assert_too_large(Sketch { globals, body, ..COMPUTE }, "steps");
+    assert_too_large(TestModule { globals, body, ..COMPUTE }, "steps");
 }
 
 #[test]
@@ -93,23 +93,23 @@ fn operations_that_expand_count_for_more() {
         OpReturn"
     );
     let globals = "%ulong = OpTypeInt 64 0";
-    assert_too_large(Sketch { globals, body, ..COMPUTE }, "would take over");
+    assert_too_large(TestModule { globals, body, ..COMPUTE }, "would take over");
 }
 
 #[test]
 fn huge_types_are_stopped_before_they_are_made() {
     let array = "%many = OpConstant %uint 4000000000\n%Huge = OpTypeArray %vec4 %many";
     let globals = &format!("{array}\n%zeros = OpConstantNull %Huge");
-    assert_too_large(Sketch { globals, ..COMPUTE }, "scalars");
+    assert_too_large(TestModule { globals, ..COMPUTE }, "scalars");
 
     let globals = &format!("{array}\n%to_huge = OpTypePointer Function %Huge");
     let body = "%local = OpVariable %to_huge Function\nOpReturn";
-    assert_too_large(Sketch { globals, body, ..COMPUTE }, "bytes");
+    assert_too_large(TestModule { globals, body, ..COMPUTE }, "bytes");
 
     let depth = limits::TYPE_DEPTH as usize + 1;
     let nested = repeat(depth, |this, next| format!("%s{next} = OpTypeStruct %s{this}"));
     assert_too_large(
-        Sketch { globals: &format!("%s0 = OpTypeStruct\n{nested}"), ..COMPUTE },
+        TestModule { globals: &format!("%s0 = OpTypeStruct\n{nested}"), ..COMPUTE },
         "deep",
     );
 }
@@ -117,5 +117,5 @@ fn huge_types_are_stopped_before_they_are_made() {
 #[test]
 fn a_workgroup_has_at_most_1024_invocations() {
     let preamble = "OpExecutionMode %main LocalSize 65536 65536 2";
-    assert_too_large(Sketch { preamble, ..COMPUTE }, "invocations");
+    assert_too_large(TestModule { preamble, ..COMPUTE }, "invocations");
 }

@@ -2,7 +2,7 @@
 
 use lanefold_hir::{AccessFlags, Op, Space};
 
-use super::{COMPUTE, Sketch};
+use super::{COMPUTE, TestModule};
 
 /// How a load from device memory is made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,8 +17,8 @@ enum Load {
 use Load::*;
 
 /// The loads from device memory, in order.
-fn loads(sketch: Sketch<'_>) -> Vec<Load> {
-    let body = lanefold_hir::prepare(sketch.shader(), &Default::default()).0.body;
+fn loads(module: TestModule<'_>) -> Vec<Load> {
+    let body = lanefold_hir::prepare(module.shader(), &Default::default()).0.body;
     let flags = body.values().filter_map(|value| match body[value].op {
         Op::Load(access) if matches!(access.space, Space::Buffer | Space::Global) => {
             Some(access.flags)
@@ -50,7 +50,7 @@ fn loads_around(preamble: &str, operands: &str, between: &str) -> Vec<Load> {
         %to_output = OpTypePointer Output %uint
         %result = OpVariable %to_output Output";
     let preamble = &format!("OpDecorate %result Location 0\n{preamble}");
-    loads(Sketch { interface: "%result", preamble, globals, body: &body, ..super::FRAGMENT })
+    loads(TestModule { interface: "%result", preamble, globals, body: &body, ..super::FRAGMENT })
 }
 
 const ACQUIRE: &str = "OpMemoryBarrier %1 %acquire_buffers";
@@ -123,7 +123,7 @@ fn loads_at_addresses(decorations: &str, body: &str, functions: &str) -> Vec<Loa
         OpStore %out %y
         OpReturn"
     );
-    loads(Sketch { preamble, globals, body, functions, ..COMPUTE })
+    loads(TestModule { preamble, globals, body, functions, ..COMPUTE })
 }
 
 #[test]
@@ -181,7 +181,7 @@ fn a_parameter_makes_its_image_coherent() {
     let call = |decoration| {
         let preamble =
             &format!("OpDecorate %image Binding 1\nOpDecorate %image NonWritable\n{decoration}");
-        loads(Sketch { preamble, globals, body, functions, ..COMPUTE })
+        loads(TestModule { preamble, globals, body, functions, ..COMPUTE })
     };
     assert_eq!(call(""), [Constant]);
     assert_eq!(call("OpDecorate %parameter Coherent"), [Coherent]);
@@ -207,7 +207,7 @@ fn only_a_layout_that_a_buffer_uses_must_be_aligned() {
             OpMemberDecorate %S 1 Offset {offset}
             OpMemberDecorate %S 1 MatrixStride {matrix_stride}"
         );
-        let reading = |body| Sketch { preamble, globals, body, ..COMPUTE };
+        let reading = |body| TestModule { preamble, globals, body, ..COMPUTE };
         reading("%all = OpLoad %S %private\nOpReturn").shader();
         let error = reading("%all = OpLoad %S %buffer\nOpReturn").error().to_string();
         assert!(error.contains(&format!("{fault} is not aligned")), "{error}");

@@ -6,7 +6,7 @@ use spirv::FPRoundingMode::{RTE, RTN, RTP, RTZ};
 
 use crate::math::{elementary, rounding};
 
-/// The bound that the module of elementary functions promises.
+/// The bound that the module of elementary functions documents.
 const INVERSE_ULPS: f64 = 128.0;
 
 /// Numbers of both signs up to `limit`: evenly spaced ones, and ever smaller ones.

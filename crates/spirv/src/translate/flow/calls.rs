@@ -1,4 +1,4 @@
-//! Calls, which are inlined as they are met.
+//! Inlining: each call is translated where it is met.
 //!
 //! A call is a scope that each return exits. Parameters stand for their arguments directly, so a
 //! constant stays a constant in the callee and a pointer still names its variable.
@@ -6,133 +6,124 @@
 use lanefold_hir::SourceLine;
 use spirv::Op;
 
-use super::{Construct, Step};
+use super::constructs::Activation;
+use super::{Position, Step, Walk};
 use crate::dominance::Region;
 use crate::error::{Result, ensure, invalid, unsupported};
 use crate::module::{Block, Function, Id, Offset, Operands};
-use crate::translate::Translator;
-use crate::translate::memory::{Lifetime, Register};
-use crate::translate::values::Target;
+use crate::translate::memory::{Lifetime, SsaVariable};
+use crate::translate::reader::Dest;
 use crate::types::{Kind, Type};
 
 pub(super) struct Call {
     pub(super) function: Function,
     result_type: Type,
-    /// The first of the registers that carry the returned value.
-    result: Register,
+    /// The first of the variables that carry the returned value.
+    result: SsaVariable,
     /// The entry point has no caller.
     caller: Option<Caller>,
 }
 
 /// What is needed to go on after a call.
-struct Caller {
-    target: Target,
-    block: Block,
+pub(super) struct Caller {
+    dest: Dest,
     call: Offset,
-    resume: Offset,
+    resume: Position,
     region: Region,
     line: Option<SourceLine>,
-    frame: usize,
-    activation: u32,
+    activation: Activation,
 }
 
-impl Translator<'_> {
-    pub(super) fn call_entry_point(&mut self, id: Id) -> Result<Step> {
-        self.open_call(id, Operands::default(), None)
-    }
-
-    /// Starts on the callee of an `OpFunctionCall` in `block`, which goes on at `resume`.
-    pub(super) fn call(&mut self, block: Block, resume: Offset) -> Result<Step> {
+impl Walk<'_, '_> {
+    /// Starts on the callee of the current instruction, an `OpFunctionCall` in `block`.
+    pub(super) fn call(&mut self, block: Block) -> Result<Step> {
         let caller = Caller {
-            target: self.take_result()?,
-            block,
-            call: self.instruction.offset,
-            resume,
-            region: self.dominance.current(),
+            dest: self.r.take_result()?,
+            call: self.r.instruction.offset,
+            resume: Position { block, offset: self.r.instruction.end() },
+            region: self.r.dominance.current(),
             line: self.lines.current(),
-            frame: self.flow.call,
-            activation: self.flow.activation,
+            activation: self.constructs.activation(),
         };
-        let id = self.operands.id()?;
-        self.open_call(id, self.operands, Some(caller))
+        let id = self.r.operands.id()?;
+        self.open_call(id, self.r.operands, Some(caller))
     }
 
-    fn open_call(
+    pub(super) fn open_call(
         &mut self,
         id: Id,
         arguments: Operands<'_>,
         caller: Option<Caller>,
     ) -> Result<Step> {
-        self.module.decorations.check(id)?;
-        let function = self.module.function(id)?;
-        let site = self.module.functions[function];
-        let Some(entry) = site.entry else {
+        self.r.module.decorations.check(id)?;
+        let function = self.r.module.function(id)?;
+        let data = self.r.module.functions[function];
+        let Some(entry) = data.entry else {
             let error = unsupported!("a call to {id}, which is imported from another module,");
             return Err(error.with_remedy("link the modules with spirv-link"));
         };
-        if !self.flow.open_functions.insert(function) {
+        if self.constructs.is_active(function) {
             let error = invalid!("function {id} is recursive, which no shader may be");
             return Err(error.with_remedy("turn the recursion into a loop"));
         }
 
-        let header = self.module.instruction(site.start)?;
-        let result_type = self.values.ty({ header.operands }.id()?)?;
+        let header = self.r.module.instruction(data.start)?;
+        let result_type = self.r.values.ty({ header.operands }.id()?)?;
         let returns_expected_type = match &caller {
-            Some(caller) => self.types.alike(caller.target.ty, result_type),
-            None => self.types[result_type].kind == Kind::Void,
+            Some(caller) => self.r.types.logically_match(caller.dest.ty, result_type),
+            None => self.r.types[result_type].kind == Kind::Void,
         };
         ensure!(returns_expected_type, "function {id} returns the wrong type");
-        self.dominance.descend();
+        self.r.dominance.descend();
         self.bind_parameters(header.end(), arguments)?;
 
-        let result = self.add_registers(result_type, Lifetime::Construct)?;
+        let result = self.memory.ssa.add(self.r, self.b, result_type, Lifetime::Construct)?;
         let call = Call { function, result_type, result, caller };
-        self.flow.call = self.flow.frames.len();
-        self.flow.activations += 1;
-        self.flow.activation = self.flow.activations;
-        let scope = self.b.begin_scope();
-        self.open(Construct::Call(Box::new(call)), Some(scope), None)?;
+        self.constructs.push_call(call, self.b.begin_scope())?;
         Ok(Step::Enter(entry))
     }
 
     fn bind_parameters(&mut self, mut offset: Offset, mut arguments: Operands<'_>) -> Result<()> {
         loop {
-            let parameter = self.skip_debug(offset)?;
+            let parameter = self.r.skip_debug(offset)?;
             if !parameter.is(Op::FunctionParameter) {
                 return arguments.finish();
             }
-            self.budget.spend(1)?;
+            self.r.budget.spend(1)?;
             let mut operands = parameter.operands;
-            let (ty, id) = (self.values.ty(operands.id()?)?, operands.id()?);
-            self.define_copy(Target { ty, id, site: parameter.offset }, arguments.id()?)?;
+            let (ty, id) = (self.r.values.ty(operands.id()?)?, operands.id()?);
+            let dest = Dest { ty, id, offset: parameter.offset };
+            self.memory.define_copy(self.r, self.b, dest, arguments.id()?)?;
             offset = parameter.end();
         }
     }
 
     pub(super) fn return_from_call(&mut self, op: Op) -> Result<Step> {
-        let &Call { result_type, result, .. } = self.flow.current_call();
+        let &Call { result_type, result, .. } = self.constructs.current_call();
         if op == Op::ReturnValue {
-            let value = self.take_value_like(result_type)?;
-            self.write_registers(result, value)?;
+            let value = self.memory.take_value_like(self.r, self.b, result_type)?;
+            self.memory.ssa.write_object(self.r, self.b, result, value)?;
         } else {
-            ensure!(self.types[result_type].kind == Kind::Void, "the function must return a value");
+            ensure!(
+                self.r.types[result_type].kind == Kind::Void,
+                "the function must return a value"
+            );
         }
-        self.leave(self.flow.call)
+        self.leave(self.constructs.activation().frame)
     }
 
     pub(super) fn close_call(&mut self, call: &Call) -> Result<Step> {
-        self.flow.open_functions.remove(call.function);
         let Some(caller) = &call.caller else { return Ok(Step::Close) };
-        (self.flow.call, self.flow.activation) = (caller.frame, caller.activation);
+        self.constructs.return_to(call.function, caller.activation);
         if !self.b.is_reachable() {
             return Ok(Step::Close);
         }
-        // This puts the callee's definitions out of reach, of the caller and of its next call.
-        self.dominance.move_to(caller.region);
-        self.dominance.descend();
-        self.start(self.module.instruction(caller.call)?)?;
-        self.set_line(caller.line);
-        self.define_from_registers(caller.target, call.result)?;
-        Ok(Step::Resume(caller.block, caller.resume))
+        // This puts the callee's definitions out of scope, for the caller and for the next call.
+        self.r.dominance.move_to(caller.region);
+        self.r.dominance.descend();
+        self.r.start_at(caller.call)?;
+        self.lines.set(self.b, caller.line);
+        self.memory.ssa.define_result(self.r, self.b, caller.dest, call.result)?;
+        Ok(Step::Yield(caller.resume))
     }
 }

@@ -14,12 +14,12 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirv::Op;
 
-use super::{Construct, Edge, OPTIONAL_NESTING, Route, Step, unstructured};
+use super::constructs::{Construct, Route};
+use super::{Edge, MAX_ELSE_NESTING, Step, Walk, unstructured};
 use crate::dominance::Region;
 use crate::error::Result;
 use crate::module::Block;
-use crate::translate::Translator;
-use crate::types::Class;
+use crate::types::BaseType;
 
 /// The default is the first of a switch's cases.
 const DEFAULT: usize = 0;
@@ -31,7 +31,7 @@ pub(super) struct Switch {
     cases: Vec<Case>,
     /// The first case of each chain that is still to come, the next one last.
     chains: Vec<usize>,
-    /// Whether the next chain stands in the `else` of this one, not after its if.
+    /// Whether the next chain is in the `else` of this one, not after its if.
     nested: bool,
 }
 
@@ -39,17 +39,17 @@ struct Case {
     block: Block,
     literals: SmallVec<[u64; 2]>,
     falls_to: Option<usize>,
-    is_fallen_to: bool,
+    is_fallthrough_target: bool,
 }
 
-impl Translator<'_> {
+impl Walk<'_, '_> {
     pub(super) fn switch(&mut self, header: Block, merge: Block) -> Result<Step> {
-        let selector = self.take_single(Class::Int)?;
+        let selector = self.r.take_any_scalar(BaseType::Int)?;
         let mut cases = vec![Case::new(self.take_block()?)];
         let mut case_at = FxHashMap::from_iter([(cases[DEFAULT].block, DEFAULT)]);
-        self.budget.spend(self.operands.len())?;
-        while !self.operands.is_empty() {
-            let literal = self.operands.number(self.b.type_of(selector).bits())?;
+        self.r.budget.spend(self.r.operands.len())?;
+        while !self.r.operands.is_empty() {
+            let literal = self.r.operands.number(self.b.type_of(selector).bits())?;
             let block = self.take_block()?;
             let case = *case_at.entry(block).or_insert_with(|| {
                 cases.push(Case::new(block));
@@ -59,25 +59,25 @@ impl Translator<'_> {
         }
         self.open_scope(Construct::Merge, merge)?;
 
-        let region = self.dominance.current();
+        let region = self.r.dominance.current();
         let mut switch =
             Switch { header, region, selector, cases, chains: Vec::new(), nested: false };
         if let Some(value) = self.b.as_constant(selector) {
-            let chosen = switch.cases.iter().position(|case| case.literals.contains(&value));
-            let first = chosen.unwrap_or(DEFAULT);
+            let selected = switch.cases.iter().position(|case| case.literals.contains(&value));
+            let first = selected.unwrap_or(DEFAULT);
             let mut case = Some(first);
             while let Some(current) = case {
-                switch.cases[current].is_fallen_to = true;
+                switch.cases[current].is_fallthrough_target = true;
                 case = self.link_case(&mut switch.cases, &case_at, current)?;
             }
-            self.open_cases(&switch.followers(first))?;
+            self.open_cases(&switch.fallthrough_blocks(first))?;
             return self.follow(Edge { from: header, to: switch.cases[first].block });
         }
 
         for case in 0..switch.cases.len() {
             self.link_case(&mut switch.cases, &case_at, case)?;
         }
-        switch.order_chains().map_err(|block| unstructured(self.module.blocks[block].label))?;
+        switch.order_chains().map_err(|block| unstructured(self.r.module.blocks[block].label))?;
         self.next_chain(Box::new(switch))
     }
 
@@ -91,33 +91,33 @@ impl Translator<'_> {
         let first = cases[case].block;
         let mut work = SmallVec::<[Block; 4]>::from_slice(&[first]);
         while let Some(block) = work.pop() {
-            self.budget.spend(1)?;
-            if self.route(block) != Route::Onward {
+            self.r.budget.spend(1)?;
+            if self.constructs.route(block) != Route::Next {
                 continue;
             }
             if let Some(&next) = case_at.get(&block).filter(|_| block != first) {
-                if std::mem::replace(&mut cases[next].is_fallen_to, true) {
-                    return Err(unstructured(self.module.blocks[block].label));
+                if std::mem::replace(&mut cases[next].is_fallthrough_target, true) {
+                    return Err(unstructured(self.r.module.blocks[block].label));
                 }
                 cases[case].falls_to = Some(next);
                 return Ok(Some(next));
             }
-            if std::mem::replace(&mut self.flow.state(block).searched, true) {
+            if !self.constructs.mark_searched(block) {
                 continue;
             }
             // No branch leads from a nested construct to a case, so the search steps over those.
-            let end = self.module.instruction(self.module.blocks[block].end)?;
+            let end = self.r.module.instruction(self.r.module.blocks[block].end)?;
             let successors = match end.op()? {
                 Op::SelectionMerge | Op::LoopMerge | Op::Branch => 0..1,
                 Op::BranchConditional => 1..3,
                 _ => continue,
             };
-            let switch = std::mem::replace(&mut self.instruction, end);
-            self.operands.0 = end.operands.0.get(successors).unwrap_or_default();
-            while !self.operands.is_empty() {
+            let switch = std::mem::replace(&mut self.r.instruction, end);
+            self.r.operands.0 = end.operands.0.get(successors).unwrap_or_default();
+            while !self.r.operands.is_empty() {
                 work.push(self.take_block()?);
             }
-            self.instruction = switch;
+            self.r.instruction = switch;
         }
         Ok(None)
     }
@@ -130,26 +130,26 @@ impl Translator<'_> {
         if !switch.chains.is_empty() {
             let matches = self.matches(&switch, switch.chain(first));
             self.b.begin_if(matches, BranchHint::None);
-            self.dominance.descend();
-            switch.nested = switch.chains.len() < OPTIONAL_NESTING;
+            self.r.dominance.descend();
+            switch.nested = switch.chains.len() < MAX_ELSE_NESTING;
         }
 
         // The switch moves into the frame of its if, so the chain is set aside first.
-        let followers: SmallVec<[_; 4]> = switch.chain(first).skip(1).collect();
+        let fallthrough_blocks: SmallVec<[_; 4]> = switch.chain(first).skip(1).collect();
         let mut exits = SmallVec::<[_; 4]>::new();
-        for &case in followers.iter().filter(|&&case| case != DEFAULT) {
+        for &case in fallthrough_blocks.iter().filter(|&&case| case != DEFAULT) {
             exits.push((self.matches(&switch, [case]), edge(&switch.cases[case], switch.header)));
         }
-        if followers.contains(&DEFAULT) {
+        if fallthrough_blocks.contains(&DEFAULT) {
             let matches = self.matches(&switch, [first]);
             exits.push((
                 self.condition(matches, false),
                 edge(&switch.cases[DEFAULT], switch.header),
             ));
         }
-        let blocks = switch.followers(first);
+        let blocks = switch.fallthrough_blocks(first);
         if !switch.chains.is_empty() {
-            self.open(Construct::Case(switch), None, None)?;
+            self.constructs.push(Construct::Case(switch), None, None)?;
         }
         self.open_cases(&blocks)?;
         for (condition, edge) in exits {
@@ -166,7 +166,7 @@ impl Translator<'_> {
     pub(super) fn close_case(&mut self, switch: Box<Switch>) -> Result<Step> {
         self.b.begin_else();
         if switch.nested {
-            self.open(Construct::Else, None, None)?;
+            self.constructs.push(Construct::Else, None, None)?;
         } else {
             self.b.end_if();
         }
@@ -195,16 +195,17 @@ impl Switch {
     }
 
     /// The blocks of the cases after `first` in its chain.
-    fn followers(&self, first: usize) -> SmallVec<[Block; 4]> {
+    fn fallthrough_blocks(&self, first: usize) -> SmallVec<[Block; 4]> {
         self.chain(first).skip(1).map(|case| self.cases[case].block).collect()
     }
 
-    /// Lists the chains. Cases that fall through in a circle are in none; the error names one.
+    /// Lists the chains. Cases that fall through in a cycle are in none; the error names one.
     fn order_chains(&mut self) -> Result<(), Block> {
-        let firsts = (0..self.cases.len()).rev().filter(|&case| !self.cases[case].is_fallen_to);
+        let firsts =
+            (0..self.cases.len()).rev().filter(|&case| !self.cases[case].is_fallthrough_target);
         let mut chains: Vec<_> = firsts.collect();
         if chains.iter().flat_map(|&first| self.chain(first)).count() < self.cases.len() {
-            let fallen_to = self.cases.iter().rfind(|case| case.is_fallen_to);
+            let fallen_to = self.cases.iter().rfind(|case| case.is_fallthrough_target);
             return Err(fallen_to.unwrap_or(&self.cases[DEFAULT]).block);
         }
         chains.sort_by_cached_key(|&first| !self.chain(first).any(|case| case == DEFAULT));
@@ -215,6 +216,6 @@ impl Switch {
 
 impl Case {
     fn new(block: Block) -> Self {
-        Self { block, literals: SmallVec::new(), falls_to: None, is_fallen_to: false }
+        Self { block, literals: SmallVec::new(), falls_to: None, is_fallthrough_target: false }
     }
 }

@@ -1,9 +1,11 @@
-//! Choosing one of a module's entry points.
+//! Choosing one of a module's entry points, and finding its stage and execution modes.
 
-use spirv::ExecutionModel;
+use lanefold_hir::Stage;
+use spirv::{ExecutionMode, ExecutionModel};
 
-use crate::error::{Error, ErrorKind, Result, invalid};
+use crate::error::{Error, ErrorKind, Result, ensure, invalid, unsupported};
 use crate::module::{EntryPoint, Module};
+use crate::translate::reader::Reader;
 
 /// How many entry points an error lists.
 const LISTED: usize = 16;
@@ -16,7 +18,7 @@ const STAGES: [(&str, ExecutionModel); 3] = [
 ];
 
 /// The entry point that `wanted` names, as [`Options::entry`](crate::Options::entry) describes.
-pub(in crate::translate) fn choose_entry_point<'a>(
+pub(crate) fn choose_entry_point<'a>(
     module: &'a Module<'a>,
     wanted: Option<&str>,
 ) -> Result<&'a EntryPoint<'a>> {
@@ -40,4 +42,37 @@ pub(in crate::translate) fn choose_entry_point<'a>(
 
 fn suffix(entry: &EntryPoint<'_>) -> &'static str {
     STAGES.iter().find(|&&(_, model)| model == entry.model).map_or("", |&(suffix, _)| suffix)
+}
+
+pub(crate) fn stage_of(entry: &EntryPoint<'_>) -> Result<Stage> {
+    match entry.model {
+        ExecutionModel::GLCompute => Ok(Stage::Compute),
+        ExecutionModel::Vertex => Ok(Stage::Vertex),
+        ExecutionModel::Fragment => Ok(Stage::Fragment),
+        model => {
+            let error = unsupported!("the {model:?} stage");
+            Err(error.with_remedy("give a compute, vertex or fragment shader"))
+        }
+    }
+}
+
+pub(crate) fn require_stage(stage: Stage, required: Stage) -> Result<()> {
+    ensure!(stage == required, "it is allowed only in a {required:?} shader");
+    Ok(())
+}
+
+/// Calls `read` at the operands of each execution mode of `entry`, and ends at its `OpEntryPoint`.
+pub(crate) fn for_each_mode<'a>(
+    r: &mut Reader<'a>,
+    entry: &EntryPoint<'a>,
+    mut read: impl FnMut(&mut Reader<'a>, ExecutionMode) -> Result<()>,
+) -> Result<()> {
+    for &instruction in &r.module.modes {
+        r.start(instruction)?;
+        if r.operands.id()? == entry.function {
+            let mode = r.operands.enumerant("execution mode", ExecutionMode::from_u32)?;
+            read(r, mode)?;
+        }
+    }
+    r.start(entry.instruction).map(drop)
 }

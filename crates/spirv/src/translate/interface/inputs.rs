@@ -1,138 +1,163 @@
-//! Reading the stage's inputs, each time that they are loaded.
+//! The stage's inputs, which are read each time that they are loaded.
 
 use lanefold_hir::{
-    Alu, Builder, BuiltIn as Supplied, Derivative, Interpolation, Sampling, Slot, Stage,
-    Type as HirType, Value,
+    AccessFlags, Alu, Builder, Interface, Interpolation, Sampling, Slot, Stage, Type as HirType,
+    Value, Varying,
 };
 use spirv::{BuiltIn, Capability, GlslStd450Op as Glsl};
 
+use super::ShaderInfo;
+use super::built_ins::{check_built_in_input, read_built_in};
+use super::interpolation::Planes;
+use super::locations::{Semantic, assign_locations};
 use crate::error::{Result, invalid};
-use crate::math::Floats;
-use crate::translate::Translator;
-use crate::translate::memory::Root;
-use crate::translate::values::Vector;
-use crate::types::Class;
+use crate::layout::{Layout, Object};
+use crate::math::FloatOps;
+use crate::module::Module;
+use crate::translate::memory::{Memory, Pointer, Root};
+use crate::translate::reader::{Dest, Reader};
+use crate::translate::vector::Vector;
+use crate::types::BaseType;
+
+#[derive(Default)]
+pub(crate) struct Inputs {
+    info: ShaderInfo,
+    /// Every scalar of every input variable.
+    scalars: Vec<Input>,
+    varyings: Vec<Varying>,
+    /// Only a shader that may interpolate at an offset has these.
+    planes: Option<Planes>,
+    sample_shading: bool,
+    clip_distances: u8,
+    cull_distances: u8,
+}
 
 /// One scalar of an input variable.
 #[derive(Clone, Copy)]
-pub(super) enum Input {
+enum Input {
     /// This scalar of a built-in.
     BuiltIn(BuiltIn, u8),
     /// A vertex attribute or a flat input.
-    Plain(Slot, HirType),
+    Uninterpolated(Slot, HirType),
     Interpolated(Slot, HirType, Interpolation),
 }
 
-/// What gives the barycentric coordinates anywhere in the pixel.
-#[derive(Clone, Copy)]
-pub(super) struct Planes {
-    /// i and j.
-    linear: [Plane; 2],
-    /// i/w, j/w and 1/w.
-    perspective: [Plane; 3],
-}
-
-/// A number that changes evenly across the screen.
-#[derive(Clone, Copy)]
-struct Plane {
-    centre: Value,
-    slopes: [Value; 2],
-}
-
-impl Translator<'_> {
-    pub(in crate::translate) fn read_input(&mut self, scalar: u32, volatile: bool) -> Value {
-        match self.io.inputs[scalar as usize] {
-            Input::BuiltIn(BuiltIn::HelperInvocation, _) if volatile => self.b.is_helper(),
-            Input::BuiltIn(built_in, index) => self.read_built_in(built_in, index),
-            Input::Plain(slot, HirType::B64) => {
-                let high = Slot { component: slot.component + 1, ..slot };
-                let [low, high] = [slot, high].map(|slot| self.b.input(slot, HirType::B32));
-                self.b.binary(Alu::Pack, low, high)
-            }
-            Input::Plain(slot, ty) => self.b.input(slot, ty),
-            Input::Interpolated(slot, ty, mode) => {
-                let barycentrics = self.b.barycentrics(mode);
-                self.b.interpolate(slot, ty, barycentrics)
-            }
+impl Inputs {
+    /// Begins the shader, once its execution modes are known.
+    pub(crate) fn prepare(&mut self, module: &Module<'_>, b: &mut Builder, info: &ShaderInfo) {
+        self.info = *info;
+        // Interpolation at an offset may come in divergent control flow, so the derivatives that it
+        // needs are taken at the start, where all lanes of each quad are active.
+        if info.stage == Stage::Fragment && module.declares(Capability::InterpolationFunction) {
+            self.planes = Some(Planes::new(b));
         }
     }
 
-    /// Takes the derivatives that interpolation at an offset needs. It may be asked for in divergent
-    /// control flow, so they are taken at the start, where quads are whole.
-    pub(super) fn prepare_interpolation(&mut self) {
-        if self.interface.stage == Stage::Fragment
-            && self.module.declares(Capability::InterpolationFunction)
-        {
-            let b = &mut self.b;
-            let linear = b.barycentrics(Interpolation { perspective: false, at: Sampling::Center });
-            let perspective = [0, 1, 2].map(|index| b.built_in(Supplied::PullModel(index)));
-            self.io.planes = Some(Planes {
-                linear: linear.map(|centre| Plane::new(b, centre)),
-                perspective: perspective.map(|centre| Plane::new(b, centre)),
-            });
+    pub(crate) fn declare(&mut self, r: &mut Reader<'_>, dest: Dest) -> Result<Pointer> {
+        let (ty, assignment) = assign_locations(r, &self.info, dest)?;
+        let root = Root::Inputs(self.scalars.len() as u32);
+        let mut pointer = Pointer::new(dest.ty, root, Object::new(ty, Layout::Flat));
+        let interpolates = self.info.stage == Stage::Fragment;
+        for (semantic, ty, qualifiers) in assignment.scalars {
+            pointer.flags.set(AccessFlags::VOLATILE, qualifiers.volatile);
+            let at = qualifiers.sampling.unwrap_or(Sampling::Center);
+            let mode = Interpolation { perspective: !qualifiers.no_perspective, at };
+            self.sample_shading |= interpolates && at == Sampling::Sample;
+            let input = match semantic {
+                Semantic::BuiltIn(built_in, index) => self.declare_built_in(built_in, index, ty)?,
+                Semantic::Location(slot) if interpolates && !qualifiers.flat => {
+                    Input::Interpolated(slot, ty, mode)
+                }
+                Semantic::Location(slot) => Input::Uninterpolated(slot, ty),
+            };
+            self.scalars.push(input);
+        }
+        self.varyings.extend(assignment.varyings);
+        Ok(pointer)
+    }
+
+    /// Declares scalar `index`, of type `ty`, of a built-in input.
+    fn declare_built_in(&mut self, built_in: BuiltIn, index: u32, ty: HirType) -> Result<Input> {
+        use BuiltIn::*;
+        check_built_in_input(&self.info, built_in, index, ty)?;
+        let index = index as u8;
+        match built_in {
+            SampleId | SamplePosition => self.sample_shading = true,
+            ClipDistance => self.clip_distances = index + 1,
+            CullDistance => self.cull_distances = index + 1,
+            _ => {}
+        }
+        Ok(Input::BuiltIn(built_in, index))
+    }
+
+    pub(crate) fn read(&self, b: &mut Builder, scalar: u32, volatile: bool) -> Value {
+        match self.scalars[scalar as usize] {
+            Input::BuiltIn(BuiltIn::HelperInvocation, _) if volatile => b.is_helper(),
+            Input::BuiltIn(built_in, index) => read_built_in(b, &self.info, built_in, index),
+            Input::Uninterpolated(slot, HirType::B64) => {
+                let high = Slot { component: slot.component + 1, ..slot };
+                let [low, high] = [slot, high].map(|slot| b.input(slot, HirType::B32));
+                b.binary(Alu::Pack, low, high)
+            }
+            Input::Uninterpolated(slot, ty) => b.input(slot, ty),
+            Input::Interpolated(slot, ty, mode) => {
+                let barycentrics = b.barycentrics(mode);
+                b.interpolate(slot, ty, barycentrics)
+            }
         }
     }
 
     /// `InterpolateAtCentroid`, `InterpolateAtSample` and `InterpolateAtOffset`.
-    pub(in crate::translate) fn interpolate_at(&mut self, op: Glsl) -> Result<Vector> {
-        let planes = self.io.planes.ok_or_else(|| {
+    pub(crate) fn interpolate_at(
+        &self,
+        r: &mut Reader<'_>,
+        b: &mut Builder,
+        memory: &mut Memory,
+        op: Glsl,
+    ) -> Result<Vector> {
+        let planes = self.planes.ok_or_else(|| {
             invalid!("it needs a fragment shader with capability InterpolationFunction")
         })?;
-        let pointer = self.take_pointer()?;
+        let pointer = memory.take_pointer(r, b)?;
         let Root::Inputs(first) = pointer.root else {
             return Err(invalid!("its pointer does not lead to an input"));
         };
-        let shape = self.types.shape(pointer.place.ty)?;
-        let offset = self.take_pixel_offset(op)?;
-        let start = self.values.mark();
-        self.gather(&pointer, |this, scalar| {
-            let Input::Interpolated(slot, ty, mode) = this.io.inputs[(first + scalar) as usize]
+        let shape = r.types.shape(pointer.object.ty)?;
+        let offset = take_pixel_offset(r, b, op)?;
+        let start = r.values.mark();
+        pointer.read_indexed(r, b, |b, scalar| {
+            let Input::Interpolated(slot, ty, mode) = self.scalars[(first + scalar) as usize]
             else {
-                return this.read_input(first + scalar, false);
+                return self.read(b, first + scalar, false);
             };
             let barycentrics = match offset {
-                Some(offset) => planes.barycentrics(&mut this.b, mode.perspective, offset),
-                None => this.b.barycentrics(Interpolation { at: Sampling::Centroid, ..mode }),
+                Some(offset) => planes.barycentrics(b, mode.perspective, offset),
+                None => b.barycentrics(Interpolation { at: Sampling::Centroid, ..mode }),
             };
-            this.b.interpolate(slot, ty, barycentrics)
+            b.interpolate(slot, ty, barycentrics)
         })?;
-        Ok(Vector::new(shape.scalar, self.values.of(self.values.since(start, pointer.place.ty))))
+        Ok(Vector::new(shape.scalar, r.values.of(r.values.since(start, pointer.object.ty))))
     }
 
-    /// How far from the pixel's centre to interpolate, or nothing for the centroid.
-    fn take_pixel_offset(&mut self, op: Glsl) -> Result<Option<[Value; 2]>> {
-        Ok(match op {
-            Glsl::InterpolateAtOffset => {
-                let offset = self.take_of_len(Class::Float, 2)?;
-                Some([0, 1].map(|axis| self.b.convert(Alu::FConvert, HirType::B32, offset[axis])))
-            }
-            Glsl::InterpolateAtSample => {
-                let (sample, centre) = (self.take_unsigned()?, self.b.f32(0.5));
-                Some(self.b.sample_position(sample).map(|position| self.b.sub(position, centre)))
-            }
-            _ => None,
-        })
+    pub(crate) fn finish(&mut self, interface: &mut Interface) {
+        interface.inputs = std::mem::take(&mut self.varyings);
+        interface.modes.sample_shading |= self.sample_shading;
+        interface.clip_distances = self.clip_distances;
+        interface.cull_distances = self.cull_distances;
     }
 }
 
-impl Planes {
-    fn barycentrics(self, b: &mut Builder, perspective: bool, offset: [Value; 2]) -> [Value; 2] {
-        if !perspective {
-            return self.linear.map(|plane| plane.at(b, offset));
+/// How far from the pixel's center to interpolate, or nothing for the centroid.
+fn take_pixel_offset(r: &mut Reader<'_>, b: &mut Builder, op: Glsl) -> Result<Option<[Value; 2]>> {
+    Ok(match op {
+        Glsl::InterpolateAtOffset => {
+            let offset = r.take_of_len(BaseType::Float, 2)?;
+            Some([0, 1].map(|axis| b.convert(Alu::FConvert, HirType::B32, offset[axis])))
         }
-        let [i, j, inverse_w] = self.perspective.map(|plane| plane.at(b, offset));
-        [i, j].map(|over_w| b.div(over_w, inverse_w))
-    }
-}
-
-impl Plane {
-    fn new(b: &mut Builder, centre: Value) -> Self {
-        let directions = [Derivative::CoarseX, Derivative::CoarseY];
-        Self { centre, slopes: directions.map(|along| b.derivative(along, centre)) }
-    }
-
-    fn at(self, b: &mut Builder, [x, y]: [Value; 2]) -> Value {
-        let across = b.mul_add(self.slopes[0], x, self.centre);
-        b.mul_add(self.slopes[1], y, across)
-    }
+        Glsl::InterpolateAtSample => {
+            let (sample, center) = (r.take_unsigned(b)?, b.f32(0.5));
+            Some(b.sample_position(sample).map(|position| b.sub(position, center)))
+        }
+        _ => None,
+    })
 }

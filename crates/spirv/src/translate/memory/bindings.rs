@@ -1,40 +1,50 @@
 //! Descriptor bindings, and the handles that name their elements.
 
+use lanefold_entity::{Arena, SideTable};
 use lanefold_hir::{
-    AccessFlags, Alu, BranchHint, Descriptor, Dim, Parts, Resource, ResourceId, ResourceKind, Value,
+    AccessFlags, Alu, BranchHint, Builder, Descriptor, Dim, Parts, Resource, ResourceId,
+    ResourceKind, Value,
 };
 use rustc_hash::FxHashMap;
+use spirv::{Capability, Decoration, StorageClass};
 
-use spirv::{Decoration, StorageClass};
-
-use super::{Pointer, Root, VOLATILE, access_flags};
+use super::{VOLATILE, access_flags};
+use crate::budget::{Budget, check_size};
 use crate::error::{Result, ensure, invalid, too_large};
-use crate::layout::{Layout, Place, descriptors};
+use crate::layout::descriptors;
 use crate::limits;
-use crate::module::Id;
-use crate::translate::Translator;
-use crate::translate::values::Target;
+use crate::module::{Id, Module};
+use crate::translate::reader::{Dest, Reader};
 use crate::types::{ImageType, ImageUsage, Kind, Type};
+
+pub(crate) struct Bindings {
+    resources: Arena<ResourceId, Resource>,
+    /// What the decorations of each binding say about every access to it.
+    flags: SideTable<ResourceId, AccessFlags>,
+    /// Whether descriptor indices may be divergent. Compilers put `NonUniform` in many
+    /// places, so one anywhere counts for all; divergence analysis then clears most indices.
+    non_uniform: bool,
+}
 
 /// An element of a binding, as two values that can pass through phis and variables.
 #[derive(Clone, Copy)]
-pub(in crate::translate) struct Handle {
+pub(crate) struct Handle {
     /// One more than the index of the resource; zero is null.
-    pub(in crate::translate) binding: Value,
-    pub(in crate::translate) index: Value,
+    pub(crate) binding: Value,
+    pub(crate) index: Value,
 }
 
 /// What an instruction needs a descriptor for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::translate) enum Role {
+pub(crate) enum DescriptorUsage {
     Buffer,
     Image(ImageType),
     Sampler,
 }
 
-impl Role {
-    /// Whether a handle that is chosen at run time may name a binding of this kind.
-    fn suits(self, kind: ResourceKind) -> bool {
+impl DescriptorUsage {
+    /// Whether a handle that is selected at run time may name a binding of this kind.
+    fn accepts(self, kind: ResourceKind) -> bool {
         match (self, kind) {
             (Self::Buffer, _) => kind == ResourceKind::StorageBuffer,
             (Self::Sampler, ResourceKind::CombinedImageSampler(_)) => true,
@@ -46,165 +56,166 @@ impl Role {
     }
 }
 
-impl Translator<'_> {
-    pub(super) fn declare_binding(&mut self, target: Target) -> Result<Pointer> {
-        let (storage, ty) = self.types.pointer(target.ty)?;
-        let (element, count) = descriptors(ty, &self.types);
-        let decorations = &self.module.decorations;
-        let binding = decorations.get(target.id, Decoration::Binding);
-        let binding = binding.ok_or_else(|| invalid!("{} has no Binding decoration", target.id))?;
-        let set = decorations.get(target.id, Decoration::DescriptorSet).unwrap_or(0);
-        let kind = self.resource_kind(storage, element)?;
-        if self.interface.resources.len() == limits::BINDINGS {
+impl Bindings {
+    pub(crate) fn new(module: &Module<'_>) -> Self {
+        let non_uniform = module.decorations.any(Decoration::NonUniform)
+            || module.declares(Capability::VariablePointers)
+            || module.declares(Capability::VariablePointersStorageBuffer);
+        Self { resources: Arena::new(), flags: SideTable::new(), non_uniform }
+    }
+
+    /// Adds the binding of a variable.
+    pub(crate) fn declare(&mut self, r: &mut Reader<'_>, dest: Dest) -> Result<ResourceId> {
+        let (storage, ty) = r.types.pointer(dest.ty)?;
+        let (element, count) = descriptors(ty, &r.types);
+        let decorations = &r.module.decorations;
+        let binding = decorations.get(dest.id, Decoration::Binding);
+        let binding = binding.ok_or_else(|| invalid!("{} has no Binding decoration", dest.id))?;
+        let set = decorations.get(dest.id, Decoration::DescriptorSet).unwrap_or(0);
+        let kind = resource_kind(r, storage, element)?;
+        if self.resources.len() == limits::BINDINGS {
             return Err(too_large!("the shader has over {} bindings", limits::BINDINGS));
         }
 
-        let name = self.name_of(target.id, element)?;
-        let resource = self.interface.resources.push(Resource { name, set, binding, kind, count });
-        self.storage.binding_flags[resource] = self.binding_flags(target.id, element, kind)?;
-        let mut pointer =
-            Pointer::new(target.ty, Root::Binding(resource), Place::new(ty, Layout::Descriptors));
-        self.enter_buffer(&mut pointer);
-        Ok(pointer)
+        let name = r.name_of(dest.id, element)?;
+        let resource = self.resources.push(Resource { name, set, binding, kind, count });
+        self.flags[resource] = declared_flags(r, dest.id, element, kind)?;
+        Ok(resource)
     }
 
-    fn resource_kind(&self, storage: StorageClass, element: Type) -> Result<ResourceKind> {
-        let data = &self.types[element];
-        Ok(match (storage, data.kind) {
-            (StorageClass::StorageBuffer, Kind::Struct { .. }) => ResourceKind::StorageBuffer,
-            (StorageClass::Uniform, Kind::Struct { .. }) => {
-                let writable = self.module.decorations.has(data.id, Decoration::BufferBlock);
-                if writable { ResourceKind::StorageBuffer } else { ResourceKind::UniformBuffer }
-            }
-            (StorageClass::UniformConstant, Kind::Sampler) => ResourceKind::Sampler,
-            (StorageClass::UniformConstant, Kind::Image(image) | Kind::SampledImage(image)) => {
-                let combined = matches!(data.kind, Kind::SampledImage(_));
-                let may_combine = image.usage == ImageUsage::Sampled;
-                ensure!(may_combine || !combined, "only a sampled image has a sampler");
-                image_kind(image, combined)
-            }
-            _ => return Err(invalid!("type {} cannot be bound as {storage:?}", data.id)),
-        })
+    pub(super) fn add_flags(&mut self, resource: ResourceId, flags: AccessFlags) {
+        self.flags[resource] |= flags;
     }
 
-    fn binding_flags(&mut self, id: Id, element: Type, kind: ResourceKind) -> Result<AccessFlags> {
-        use ResourceKind::*;
-        let decorations = &self.module.decorations;
-        let mut flags: AccessFlags =
-            decorations.of(id).map(|it| access_flags(it.decoration)).collect();
-        flags |= self.types[element].member_coherence;
-        if !matches!(kind, StorageBuffer | StorageImage(_) | StorageTexelBuffer) {
-            return Ok(flags.coherence() | AccessFlags::READ_ONLY);
-        }
-
-        // GLSL's qualifiers of a block are decorations of its members. A promise counts if all make it.
-        let members = self.types.members(element);
-        self.budget.spend(members.len())?;
-        let of_members = members.iter().map(|member| member.flags);
-        flags |= of_members.reduce(AccessFlags::intersection).unwrap_or_default();
-        if decorations.has(id, Decoration::Aliased) {
-            flags = flags.coherence();
-        }
-        Ok(flags)
-    }
-
-    /// Withdraws the promises of variables that share a binding with one that does not make them.
-    pub(super) fn reconcile_shared_bindings(&mut self) {
+    /// Intersects `NonWritable` over the variables that alias one binding, and drops their `Restrict`.
+    pub(super) fn reconcile_aliases(&mut self) {
         let mut shared = FxHashMap::default();
-        let resources = &self.interface.resources;
+        let resources = &self.resources;
         for (id, resource) in resources.iter() {
-            let flags = self.storage.binding_flags[id];
+            let flags = self.flags[id];
             (shared.entry((resource.set, resource.binding)))
                 .and_modify(|kept| *kept &= flags - AccessFlags::RESTRICT)
                 .or_insert(flags);
         }
         for (id, resource) in resources.iter() {
-            self.storage.binding_flags[id] &= shared[&(resource.set, resource.binding)] | VOLATILE;
+            self.flags[id] &= shared[&(resource.set, resource.binding)] | VOLATILE;
         }
     }
 
-    /// Turns a pointer that has come to one descriptor of a buffer into a pointer to the buffer.
-    #[inline]
-    pub(super) fn enter_buffer(&mut self, pointer: &mut Pointer) {
-        if let Root::Binding(resource) = pointer.root
-            && let Kind::Struct { .. } = self.types[pointer.place.ty].kind
-        {
-            let root = Root::Buffer(self.handle(resource, pointer));
-            let place = Place::new(pointer.place.ty, Layout::Explicit);
-            *pointer = Pointer { flags: pointer.flags, ..Pointer::new(pointer.ty, root, place) };
-        }
-    }
-
-    /// The handle of the descriptor that `pointer` has come to.
-    pub(super) fn handle(&mut self, resource: ResourceId, pointer: &Pointer) -> Handle {
-        let binding = self.b.u32(resource.index() as u32 + 1);
-        Handle { binding, index: self.offset_of(pointer, pointer.place.offset) }
+    pub(super) fn take_resources(&mut self) -> Arena<ResourceId, Resource> {
+        std::mem::take(&mut self.resources)
     }
 
     /// Runs `access` with the descriptor that `handle` names and the flags of its binding.
     ///
     /// If the handle has passed through a phi or a select, its binding may be unknown. Then each
-    /// binding that suits the `role` gets an if of its own, which keeps a buffer's bounds checks.
+    /// binding that fits the `usage` gets an if of its own, which keeps a buffer's bounds checks.
     #[inline]
-    pub(in crate::translate) fn with_descriptor(
-        &mut self,
+    pub(crate) fn with_descriptor(
+        &self,
+        b: &mut Builder,
+        budget: &mut Budget,
         handle: Handle,
-        role: Role,
-        mut access: impl FnMut(&mut Self, Value, AccessFlags) -> Result<Parts>,
+        usage: DescriptorUsage,
+        mut access: impl FnMut(&mut Builder, &mut Budget, Value, AccessFlags) -> Result<Parts>,
     ) -> Result<Parts> {
-        let mut run = |this: &mut Self, resource| {
-            let (sampler, non_uniform) = (role == Role::Sampler, this.storage.indices_diverge);
+        let mut run = |b: &mut Builder, budget: &mut Budget, resource| {
+            let (sampler, non_uniform) = (usage == DescriptorUsage::Sampler, self.non_uniform);
             let descriptor =
-                this.b.descriptor(Descriptor { resource, sampler, non_uniform }, handle.index);
-            access(this, descriptor, this.storage.binding_flags[resource])
+                b.descriptor(Descriptor { resource, sampler, non_uniform }, handle.index);
+            access(b, budget, descriptor, self.flags[resource])
         };
-        let Some(resource) = self.known_resource(handle) else {
-            return self.with_each_binding(handle, role, &mut run);
+        let Some(resource) = self.known_resource(b, handle) else {
+            return self.with_each_binding(b, budget, handle, usage, &mut run);
         };
-        let kind = self.interface.resources[resource].kind;
-        let suits = role.suits(kind) || role == Role::Buffer && kind == ResourceKind::UniformBuffer;
-        ensure!(suits, "what it accesses is bound as something else");
-        run(self, resource)
+        let kind = self.resources[resource].kind;
+        let accepts = usage.accepts(kind)
+            || usage == DescriptorUsage::Buffer && kind == ResourceKind::UniformBuffer;
+        ensure!(accepts, "what it accesses is bound as something else");
+        run(b, budget, resource)
     }
 
     #[cold]
     fn with_each_binding(
-        &mut self,
+        &self,
+        b: &mut Builder,
+        budget: &mut Budget,
         handle: Handle,
-        role: Role,
-        access: &mut dyn FnMut(&mut Self, ResourceId) -> Result<Parts>,
+        usage: DescriptorUsage,
+        access: &mut dyn FnMut(&mut Builder, &mut Budget, ResourceId) -> Result<Parts>,
     ) -> Result<Parts> {
-        self.budget.spend(self.interface.resources.len())?;
-        let resources = self.interface.resources.iter().filter(|(_, it)| role.suits(it.kind));
+        budget.spend(self.resources.len())?;
+        let resources = self.resources.iter().filter(|(_, it)| usage.accepts(it.kind));
         let candidates: Vec<_> = resources.map(|(id, _)| id).collect();
         let &last = candidates.last().ok_or_else(|| invalid!("no binding has what it accesses"))?;
-        let (done, mut variables) = (self.b.begin_scope(), Vec::new());
+        let (done, mut variables) = (b.begin_scope(), Vec::new());
         for resource in candidates {
-            let chosen = match resource == last {
-                true => self.b.bool(true),
-                false => self.b.binary_with(Alu::IEq, handle.binding, resource.index() as u64 + 1),
+            let selected = match resource == last {
+                true => b.bool(true),
+                false => b.binary_with(Alu::IEq, handle.binding, resource.index() as u64 + 1),
             };
-            self.b.begin_if(chosen, BranchHint::None);
-            let results = access(self, resource)?;
+            b.begin_if(selected, BranchHint::None);
+            let results = access(b, budget, resource)?;
             if variables.is_empty() {
-                variables.extend(results.iter().map(|&it| self.b.variable(self.b.type_of(it))));
+                variables.extend(results.iter().map(|&it| b.variable(b.type_of(it))));
             }
-            variables
-                .iter()
-                .zip(results)
-                .for_each(|(&variable, value)| self.b.write(variable, value));
-            self.b.exit(done);
-            self.b.end_if();
-            self.check_growth()?;
+            variables.iter().zip(results).for_each(|(&variable, value)| b.write(variable, value));
+            b.exit(done);
+            b.end_if();
+            check_size(b)?;
         }
-        self.b.end_scope();
-        Ok(variables.into_iter().map(|variable| self.b.read(variable)).collect())
+        b.end_scope();
+        Ok(variables.into_iter().map(|variable| b.read(variable)).collect())
     }
 
-    fn known_resource(&self, handle: Handle) -> Option<ResourceId> {
-        let index = self.b.as_constant(handle.binding)?.checked_sub(1)? as usize;
-        (index < self.interface.resources.len()).then(|| ResourceId::new(index))
+    fn known_resource(&self, b: &Builder, handle: Handle) -> Option<ResourceId> {
+        let index = b.as_constant(handle.binding)?.checked_sub(1)? as usize;
+        (index < self.resources.len()).then(|| ResourceId::new(index))
     }
+}
+
+fn resource_kind(r: &Reader<'_>, storage: StorageClass, element: Type) -> Result<ResourceKind> {
+    let data = &r.types[element];
+    Ok(match (storage, data.kind) {
+        (StorageClass::StorageBuffer, Kind::Struct { .. }) => ResourceKind::StorageBuffer,
+        (StorageClass::Uniform, Kind::Struct { .. }) => {
+            let writable = r.module.decorations.has(data.id, Decoration::BufferBlock);
+            if writable { ResourceKind::StorageBuffer } else { ResourceKind::UniformBuffer }
+        }
+        (StorageClass::UniformConstant, Kind::Sampler) => ResourceKind::Sampler,
+        (StorageClass::UniformConstant, Kind::Image(image) | Kind::SampledImage(image)) => {
+            let combined = matches!(data.kind, Kind::SampledImage(_));
+            let may_combine = image.usage == ImageUsage::Sampled;
+            ensure!(may_combine || !combined, "only a sampled image has a sampler");
+            image_kind(image, combined)
+        }
+        _ => return Err(invalid!("type {} cannot be bound as {storage:?}", data.id)),
+    })
+}
+
+fn declared_flags(
+    r: &mut Reader<'_>,
+    id: Id,
+    element: Type,
+    kind: ResourceKind,
+) -> Result<AccessFlags> {
+    use ResourceKind::*;
+    let decorations = &r.module.decorations;
+    let mut flags: AccessFlags = decorations.of(id).map(|it| access_flags(it.decoration)).collect();
+    flags |= r.types[element].member_coherence;
+    if !matches!(kind, StorageBuffer | StorageImage(_) | StorageTexelBuffer) {
+        return Ok(flags.coherence() | AccessFlags::READ_ONLY);
+    }
+
+    // GLSL's qualifiers of a block are decorations of its members. One counts if all members have it.
+    let members = r.types.members(element);
+    r.budget.spend(members.len())?;
+    let of_members = members.iter().map(|member| member.flags);
+    flags |= of_members.reduce(AccessFlags::intersection).unwrap_or_default();
+    if decorations.has(id, Decoration::Aliased) {
+        flags = flags.coherence();
+    }
+    Ok(flags)
 }
 
 fn image_kind(ImageType { usage, shape, .. }: ImageType, combined: bool) -> ResourceKind {

@@ -1,220 +1,212 @@
-//! `OpVariable`: finding each variable a home.
+//! `OpVariable`: allocating the storage of each variable.
 
-use lanefold_hir::{Access, Alu, BranchHint, BuiltIn, LoopHint, Space, Stage, Type as HirType};
+use lanefold_hir::{Builder, Stage};
 use rustc_hash::FxHashSet;
-use spirv::{Capability, Decoration, StorageClass};
+use spirv::{BuiltIn, Decoration, StorageClass};
 
-use super::access::Extras;
-use super::atomic::WORKGROUP_BARRIER;
-use super::{Lifetime, Pointer, Root};
-use crate::error::{Result, ensure, too_large, unsupported};
-use crate::layout::{Layout, Place};
-use crate::limits;
-use crate::module::{Id, Offset};
-use crate::translate::Translator;
-use crate::translate::values::{Meaning, Target};
-use crate::types::Type;
+use super::{Lifetime, Memory, MemoryOperands, Pointer, Root};
+use crate::budget::check_variable_size;
+use crate::error::{Result, ensure, unsupported};
+use crate::layout::{Layout, Object};
+use crate::module::{EntryPoint, Id, Offset};
+use crate::translate::interface::{Inputs, Outputs, ShaderInfo, check_built_in};
+use crate::translate::reader::{Dest, Reader};
+use crate::translate::values::Definition;
 
-/// Workgroup variables start on a multiple of their size, up to that of the widest access.
-const WORKGROUP_ALIGN: u32 = 16;
-
-impl Translator<'_> {
-    pub(in crate::translate) fn declare_local(&mut self) -> Result<()> {
-        let (target, storage) = self.take_variable()?;
+impl Memory {
+    pub(crate) fn declare_local(
+        &mut self,
+        r: &mut Reader<'_>,
+        b: &mut Builder,
+        at_top_of_function: bool,
+    ) -> Result<()> {
+        let (dest, storage) = take_variable(r)?;
         ensure!(storage == StorageClass::Function, "a local variable is in {storage:?} storage");
-        ensure!(self.flow.is_at_top_of_function(), "it is not at the start of its function");
-        let pointer = self.declare_private(target, Lifetime::Construct)?;
-        self.initialize(&pointer)?;
-        self.define_pointer(target, pointer)
+        ensure!(at_top_of_function, "it is not at the start of its function");
+        let pointer = self.allocate_private(r, b, dest, Lifetime::Construct)?;
+        self.initialize(r, b, &pointer)?;
+        self.define_pointer(r, dest, pointer)
     }
 
-    /// Notes a global variable, which is declared once it is known to belong to the shader.
-    pub(in crate::translate) fn note_global(&mut self) -> Result<()> {
-        let (target, _) = self.take_variable()?;
-        self.storage.globals.push((target.id, !self.operands.is_empty()));
-        self.define(target.id, target.site, Meaning::Global(target.site))
+    /// Records a global variable, which is declared once it is known to belong to the shader.
+    pub(crate) fn record_global(&mut self, r: &mut Reader<'_>, info: &ShaderInfo) -> Result<()> {
+        check_global(r, info)?;
+        let (dest, _) = take_variable(r)?;
+        self.globals.push((dest.id, !r.operands.is_empty()));
+        r.define(dest.id, dest.offset, Definition::Global(dest.offset))
     }
 
     /// Declares the global variables that cannot wait for their first use.
     ///
     /// Those are the stage's inputs and outputs, whatever has an initializer, and the bindings, since a
     /// pipeline's layout includes those that go unused. In a module with several entry points, a
-    /// binding or a workgroup variable belongs to those whose code names it.
-    pub(in crate::translate) fn declare_globals(&mut self) -> Result<()> {
-        self.storage.indices_diverge = self.module.decorations.any(Decoration::NonUniform)
-            || self.module.declares(Capability::VariablePointers)
-            || self.module.declares(Capability::VariablePointersStorageBuffer);
-        let listed: FxHashSet<_> = self.entry.interface.0.iter().copied().map(Id).collect();
-        let has_other_entries = self.module.entry_points.len() > 1;
-        let named = has_other_entries
-            .then(|| self.module.pointers_named(self.entry.function))
-            .transpose()?;
-        for (id, has_initializer) in std::mem::take(&mut self.storage.globals) {
-            let Meaning::Global(offset) = self.meaning(id)? else { continue };
-            self.start(self.module.instruction(offset)?)?;
-            let (target, storage) = self.take_variable()?;
+    /// binding or a workgroup variable belongs to those that statically use it.
+    pub(crate) fn declare_globals(
+        &mut self,
+        r: &mut Reader<'_>,
+        b: &mut Builder,
+        entry: &EntryPoint<'_>,
+        info: &ShaderInfo,
+        inputs: &mut Inputs,
+        outputs: &mut Outputs,
+    ) -> Result<()> {
+        let listed: FxHashSet<_> = entry.interface.0.iter().copied().map(Id).collect();
+        let has_other_entries = r.module.entry_points.len() > 1;
+        let named =
+            has_other_entries.then(|| r.module.statically_used(entry.function)).transpose()?;
+        for (id, has_initializer) in std::mem::take(&mut self.globals) {
+            let Definition::Global(offset) = r.definition(id)? else { continue };
+            r.start_at(offset)?;
+            let (dest, storage) = take_variable(r)?;
             let is_listed = listed.contains(&id);
-            let is_own = is_listed || named.as_ref().is_none_or(|named| named.contains(&id));
+            let is_used = is_listed || named.as_ref().is_none_or(|named| named.contains(&id));
             let is_needed = match storage {
                 StorageClass::Input | StorageClass::Output => is_listed,
                 StorageClass::Private => has_initializer,
                 StorageClass::Workgroup => {
-                    has_initializer && is_own && self.interface.stage == Stage::Compute
+                    has_initializer && is_used && info.stage == Stage::Compute
                 }
-                _ => is_own,
+                _ => is_used,
             };
-            if is_needed {
-                self.declare_global(target, storage)?;
+            if !is_needed {
+                continue;
             }
+            let pointer = match storage {
+                StorageClass::Input => inputs.declare(r, dest)?,
+                StorageClass::Output => outputs.declare(r, b, info, &mut self.ssa, dest)?,
+                _ => self.allocate(r, b, dest, storage)?,
+            };
+            self.define_global(r, b, dest.id, storage, pointer)?;
         }
-        self.reconcile_shared_bindings();
-        self.zero_workgroup_memory();
+        self.bindings.reconcile_aliases();
+        self.workgroup.zero_initialize(b, info);
         Ok(())
     }
 
     #[cold]
-    pub(super) fn declare_on_first_use(&mut self, offset: Offset) -> Result<Pointer> {
+    pub(super) fn declare_on_first_use(
+        &mut self,
+        r: &mut Reader<'_>,
+        b: &mut Builder,
+        offset: Offset,
+    ) -> Result<Pointer> {
         // Initializers that name later variables would recurse without bound.
-        ensure!(offset < self.instruction.offset, "it uses a variable before that is declared");
-        let user = (self.instruction, self.operands);
-        self.start(self.module.instruction(offset)?)?;
-        let (target, storage) = self.take_variable()?;
+        ensure!(offset < r.instruction.offset, "it uses a variable before that is declared");
+        let user = (r.instruction, r.operands);
+        r.start_at(offset)?;
+        let (dest, storage) = take_variable(r)?;
         let must_be_listed = matches!(storage, StorageClass::Input | StorageClass::Output);
-        ensure!(!must_be_listed, "{} is not in the entry point's interface", target.id);
-        let pointer = self.declare_global(target, storage)?;
-        (self.instruction, self.operands) = user;
+        ensure!(!must_be_listed, "{} is not in the entry point's interface", dest.id);
+        let pointer = self.allocate(r, b, dest, storage)?;
+        self.define_global(r, b, dest.id, storage, pointer)?;
+        (r.instruction, r.operands) = user;
         Ok(pointer)
     }
 
-    fn take_variable(&mut self) -> Result<(Target, StorageClass)> {
-        let target = self.take_result()?;
-        let storage = self.operands.enumerant("storage class", StorageClass::from_u32)?;
-        ensure!(
-            storage == self.types.pointer(target.ty)?.0,
-            "its type is in another storage class"
-        );
-        Ok((target, storage))
-    }
-
-    fn declare_global(&mut self, target: Target, storage: StorageClass) -> Result<Pointer> {
+    /// Allocates a global variable other than a stage input or output.
+    fn allocate(
+        &mut self,
+        r: &mut Reader<'_>,
+        b: &mut Builder,
+        dest: Dest,
+        storage: StorageClass,
+    ) -> Result<Pointer> {
         use StorageClass::*;
-        let pointer = match storage {
-            Private => self.declare_private(target, Lifetime::Shader)?,
-            Input => self.declare_input(target)?,
-            Output => self.declare_output(target)?,
-            Uniform | UniformConstant | StorageBuffer => self.declare_binding(target)?,
-            PushConstant => self.declare_push_constants(target)?,
-            Workgroup => self.declare_shared(target)?,
-            _ => return Err(unsupported!("a global variable in {storage:?} storage")),
-        };
-        // It is defined first, so that an initializer which names it does not declare it again.
-        let id = self.storage.pointers.push(pointer);
-        self.redefine_global(target.id, id);
-        if matches!(storage, Private | Output) {
-            self.initialize(&pointer)?;
+        match storage {
+            Private => self.allocate_private(r, b, dest, Lifetime::Shader),
+            Uniform | UniformConstant | StorageBuffer => self.allocate_binding(r, b, dest),
+            PushConstant => self.allocate_push_constants(r, dest),
+            Workgroup => self.workgroup.allocate(r, b, dest),
+            _ => Err(unsupported!("a global variable in {storage:?} storage")),
         }
-        self.operands.finish()?;
-        Ok(pointer)
     }
 
-    fn initialize(&mut self, pointer: &Pointer) -> Result<()> {
-        if self.operands.is_empty() {
+    fn define_global(
+        &mut self,
+        r: &mut Reader<'_>,
+        b: &mut Builder,
+        id: Id,
+        storage: StorageClass,
+        pointer: Pointer,
+    ) -> Result<()> {
+        // It is defined first, so that an initializer which names it does not declare it again.
+        r.values.redefine_global(id, self.pointers.push(pointer));
+        if matches!(storage, StorageClass::Private | StorageClass::Output) {
+            self.initialize(r, b, &pointer)?;
+        }
+        r.operands.finish()
+    }
+
+    fn initialize(&mut self, r: &mut Reader<'_>, b: &mut Builder, pointer: &Pointer) -> Result<()> {
+        if r.operands.is_empty() {
             return Ok(());
         }
-        let value = self.take_value()?;
-        self.write(pointer, value, Extras::default())
+        let value = self.take_value(r, b)?;
+        self.write(r, b, pointer, value, MemoryOperands::default())
     }
 
-    fn declare_private(&mut self, target: Target, lifetime: Lifetime) -> Result<Pointer> {
-        let (_, ty) = self.types.pointer(target.ty)?;
-        let data = &self.types[ty];
-        let (root, layout) = if data.holds_array && !data.holds_descriptor {
-            let bytes = checked_size(data.packed_size)?;
-            (Root::Private(self.b.array(bytes)), Layout::Packed)
+    fn allocate_private(
+        &mut self,
+        r: &mut Reader<'_>,
+        b: &mut Builder,
+        dest: Dest,
+        lifetime: Lifetime,
+    ) -> Result<Pointer> {
+        let (_, ty) = r.types.pointer(dest.ty)?;
+        let data = &r.types[ty];
+        let (root, layout) = if data.contains_array && !data.contains_descriptor {
+            let bytes = check_variable_size(data.packed_size)?;
+            (Root::Private(b.array(bytes)), Layout::Packed)
         } else {
-            (Root::Registers(self.add_registers(ty, lifetime)?), Layout::Flat)
+            (Root::Ssa(self.ssa.add(r, b, ty, lifetime)?), Layout::Flat)
         };
-        Ok(Pointer::new(target.ty, root, Place::new(ty, layout)))
+        Ok(Pointer::new(dest.ty, root, Object::new(ty, layout)))
     }
 
-    fn declare_push_constants(&mut self, target: Target) -> Result<Pointer> {
-        let place = Place::new(self.types.pointer(target.ty)?.1, Layout::Explicit);
-        let bytes = checked_size(place.extent(&self.types, &mut self.budget)?)?;
-        self.interface.push_constant_bytes = self.interface.push_constant_bytes.max(bytes);
-        Ok(Pointer::new(target.ty, Root::PushConstants, place))
-    }
-
-    fn declare_shared(&mut self, target: Target) -> Result<Pointer> {
-        self.require_stage(Stage::Compute)?;
-        let (_, ty) = self.types.pointer(target.ty)?;
-        // naga leaves layout decorations on workgroup types, where they mean nothing.
-        let is_explicit = self.module.declares(Capability::WorkgroupMemoryExplicitLayoutKHR)
-            && self.module.decorations.has(self.types[ty].id, Decoration::Block);
-        let mut place = Place::new(ty, if is_explicit { Layout::Explicit } else { Layout::Packed });
-        let layout = *self.storage.workgroup_layout.get_or_insert(place.layout);
-        ensure!(layout == place.layout, "some workgroup variables are blocks and some are not");
-
-        let size = checked_size(place.extent(&self.types, &mut self.budget)?)?.next_multiple_of(4);
-        if !is_explicit {
-            let align = size.next_power_of_two().min(WORKGROUP_ALIGN);
-            place.offset = self.interface.workgroup_bytes.next_multiple_of(align);
-        }
-        let end = checked_size(place.offset + size)?;
-        self.interface.workgroup_bytes = self.interface.workgroup_bytes.max(end);
-        if !self.operands.is_empty() {
-            let value = self.take_value_like(ty)?;
-            let is_zero = self.values.of(value).iter().all(|&it| self.b.as_constant(it) == Some(0));
-            ensure!(is_zero, "workgroup memory can only be initialized with zeros");
-            self.budget.spend(value.len as usize)?;
-            self.storage.zeroed_bytes = self.storage.zeroed_bytes.max(end);
-        }
-        let mut pointer = Pointer::new(target.ty, Root::Workgroup, place);
-        pointer.flags |= self.declared_coherence(target);
+    fn allocate_binding(
+        &mut self,
+        r: &mut Reader<'_>,
+        b: &mut Builder,
+        dest: Dest,
+    ) -> Result<Pointer> {
+        let root = Root::Binding(self.bindings.declare(r, dest)?);
+        let object = Object::new(r.types.pointer(dest.ty)?.1, Layout::Descriptors);
+        let mut pointer = Pointer { robust: self.robust, ..Pointer::new(dest.ty, root, object) };
+        pointer.enter_buffer(&r.types, b);
         Ok(pointer)
     }
 
-    /// Has the invocations clear the initialized variables, a word each in turn.
-    fn zero_workgroup_memory(&mut self) {
-        let (b, bytes) = (&mut self.b, self.storage.zeroed_bytes);
-        if bytes == 0 {
-            return;
-        }
-        let access = Access::new(Space::Workgroup, HirType::B32, 1);
-        let invocations: u32 = self.interface.workgroup_size.iter().product();
-        let cursor = b.local(HirType::B32);
-        let index = b.built_in(BuiltIn::LocalInvocationIndex);
-        let first = b.binary_with(Alu::IMul, index, access.bytes().into());
-        b.write(cursor, first);
-
-        let done = b.begin_scope();
-        b.begin_loop(LoopHint::DontUnroll);
-        let (offset, end, zero) = (b.read(cursor), b.u32(bytes), b.u32(0));
-        let past_end = b.binary(Alu::ULe, end, offset);
-        b.begin_if(past_end, BranchHint::None);
-        b.exit(done);
-        b.end_if();
-        b.store(access, None, offset, &[zero]);
-        let next = b.binary_with(Alu::IAdd, offset, (invocations * access.bytes()).into());
-        b.write(cursor, next);
-        b.end_loop();
-        b.end_scope();
-
-        b.barrier(WORKGROUP_BARRIER);
-    }
-
-    /// What the source calls a variable, or else its block.
-    pub(in crate::translate) fn name_of(&mut self, variable: Id, ty: Type) -> Result<String> {
-        let mut names =
-            [variable, self.types[ty].id].into_iter().filter_map(|id| self.module.name(id));
-        let name = names.find(|name| !name.is("")).unwrap_or_default();
-        self.budget.spend(name.words())?;
-        Ok(name.to_string())
+    fn allocate_push_constants(&mut self, r: &mut Reader<'_>, dest: Dest) -> Result<Pointer> {
+        let object = Object::new(r.types.pointer(dest.ty)?.1, Layout::Explicit);
+        let bytes = check_variable_size(object.extent(&r.types, &mut r.budget)?)?;
+        self.push_constant_bytes = self.push_constant_bytes.max(bytes);
+        Ok(Pointer::new(dest.ty, Root::PushConstants, object))
     }
 }
 
-fn checked_size(bytes: u32) -> Result<u32> {
-    if bytes > limits::VARIABLE_BYTES {
-        return Err(too_large!("it takes over {} bytes", limits::VARIABLE_BYTES));
+fn take_variable(r: &mut Reader<'_>) -> Result<(Dest, StorageClass)> {
+    let dest = r.take_result()?;
+    let storage = r.operands.enumerant("storage class", StorageClass::from_u32)?;
+    ensure!(storage == r.types.pointer(dest.ty)?.0, "its type is in another storage class");
+    Ok((dest, storage))
+}
+
+/// Checks that the storage class and decorations of the current global variable are supported.
+fn check_global(r: &Reader<'_>, info: &ShaderInfo) -> Result<()> {
+    use StorageClass::*;
+    let mut operands = r.operands;
+    let (_type, id) = (operands.id()?, operands.id()?);
+    r.module.decorations.check(id)?;
+    match operands.enumerant("storage class", StorageClass::from_u32)? {
+        storage @ (Input | Output) => {
+            let Some(number) = r.module.decorations.get(id, Decoration::BuiltIn) else {
+                return Ok(());
+            };
+            let built_in =
+                BuiltIn::from_u32(number).ok_or_else(|| unsupported!("built-in {number}"))?;
+            check_built_in(info, built_in, storage)
+        }
+        Uniform | UniformConstant | StorageBuffer | PushConstant | Workgroup | Private => Ok(()),
+        storage => Err(unsupported!("a global variable in {storage:?} storage")),
     }
-    Ok(bytes)
 }

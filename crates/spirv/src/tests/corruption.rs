@@ -1,21 +1,21 @@
-//! Damaged modules give an error or well-formed `hir`, and never a panic.
+//! Corrupted modules give an error or well-formed `hir`, and never a panic.
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
 
-use super::flow::{CHOSEN_IMAGE, EARLY_RETURN, FALLING_SWITCH, SWAPPING_LOOP};
+use super::flow::{EARLY_RETURN, FALLTHROUGH_SWITCH, SELECTED_IMAGE, SWAPPING_LOOP};
 use super::interface::WIDE_INPUTS;
 use super::translate_and_validate;
 use crate::Options;
 
 fn samples() -> Vec<Vec<u32>> {
-    let sketches = [SWAPPING_LOOP, FALLING_SWITCH, EARLY_RETURN, CHOSEN_IMAGE, WIDE_INPUTS];
-    sketches.map(super::Sketch::words).into()
+    let modules = [SWAPPING_LOOP, FALLTHROUGH_SWITCH, EARLY_RETURN, SELECTED_IMAGE, WIDE_INPUTS];
+    modules.map(super::TestModule::words).into()
 }
 
 /// What to put in place of a word, of which the low half is an opcode, an id or a small number.
-fn damage() -> impl Strategy<Value = (Index, u32, u32)> {
+fn corruption() -> impl Strategy<Value = (Index, u32, u32)> {
     let keep = select([0, 0xffff_0000].as_slice());
     (any::<Index>(), keep, prop_oneof![6 => 0..40_u32, 3 => 0..400_u32, 1 => any::<u32>()])
 }
@@ -26,7 +26,7 @@ proptest! {
     #[test]
     fn changed_words_never_give_ill_formed_code(
         mut words in select(samples()),
-        changes in prop::collection::vec(damage(), 1..3),
+        changes in prop::collection::vec(corruption(), 1..3),
         optimize: bool,
     ) {
         for (place, keep, new) in changes {
@@ -40,7 +40,7 @@ proptest! {
 }
 
 #[test]
-fn a_module_that_is_cut_short_is_refused() {
+fn a_module_that_is_truncated_is_refused() {
     for words in samples() {
         for len in 0..words.len() {
             assert!(crate::translate(&words[..len], &Options::default()).is_err(), "{len} words");

@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 
-use super::{COMPUTE, Sketch};
+use super::{COMPUTE, TestModule};
 use crate::Options;
 
 #[test]
@@ -14,22 +14,22 @@ fn unsupported_features_are_named() {
         "OpExecutionMode %main Xfb",
     ];
     let others = [
-        Sketch { stage: "MeshEXT", ..COMPUTE },
-        Sketch {
+        TestModule { stage: "MeshEXT", ..COMPUTE },
+        TestModule {
             globals: "%wide = OpTypeInt 128 0",
             body: "%y = OpUConvert %wide %x\nOpReturn",
             ..COMPUTE
         },
-        Sketch {
+        TestModule {
             preamble: "OpCapability ShaderClockKHR",
             body: "%time = OpReadClockKHR %uint %3\nOpReturn",
             ..COMPUTE
         },
-        Sketch { body: "OpEmitVertex\nOpReturn", ..COMPUTE },
-        Sketch { body: "OpBeginInvocationInterlockEXT\nOpReturn", ..COMPUTE },
+        TestModule { body: "OpEmitVertex\nOpReturn", ..COMPUTE },
+        TestModule { body: "OpBeginInvocationInterlockEXT\nOpReturn", ..COMPUTE },
     ];
-    let sketches = preambles.map(|preamble| Sketch { preamble, ..COMPUTE }).into_iter();
-    assert_snapshot!(messages(sketches.chain(others)));
+    let modules = preambles.map(|preamble| TestModule { preamble, ..COMPUTE }).into_iter();
+    assert_snapshot!(messages(modules.chain(others)));
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn broken_rules_are_explained() {
         OpBranch %right
         %right = OpLabel
         OpBranch %left",
-        // A value that only one side defines.
+        // A value that only one branch defines.
         "%c = OpIEqual %bool %x %0
         OpSelectionMerge %done None
         OpBranchConditional %c %side %done
@@ -62,21 +62,22 @@ fn broken_rules_are_explained() {
         OpStore %out %y
         OpReturn",
     ];
-    assert_snapshot!(messages(bodies.map(|body| Sketch { body, ..COMPUTE })));
+    assert_snapshot!(messages(bodies.map(|body| TestModule { body, ..COMPUTE })));
 }
 
 #[test]
 fn an_error_points_at_its_word_and_its_source_line() {
     let body = "OpLine %file 7 0\nOpKill";
-    let sketch = Sketch { preamble: r#"%file = OpString "a.comp""#, body, ..COMPUTE };
-    let error = sketch.error();
+    let module = TestModule { preamble: r#"%file = OpString "a.comp""#, body, ..COMPUTE };
+    let error = module.error();
     assert!(error.to_string().starts_with("a.comp:7: OpKill at word "), "{error}");
-    assert_eq!(sketch.words()[error.word_offset().unwrap()], 1 << 16 | spirv::Op::Kill as u32);
+    assert_eq!(module.words()[error.word_offset().unwrap()], 1 << 16 | spirv::Op::Kill as u32);
 }
 
 #[test]
 fn initializers_that_cannot_be_are_refused() {
-    let message = |preamble, globals| Sketch { preamble, globals, ..COMPUTE }.error().to_string();
+    let message =
+        |preamble, globals| TestModule { preamble, globals, ..COMPUTE }.error().to_string();
     let own = "%private = OpTypePointer Private %uint\n%a = OpVariable %private Private %a";
     assert!(message("", own).contains("OpVariable"));
     let later = format!("{} %b\n%b = OpVariable %private Private %1", own.trim_end_matches("%a"));
@@ -94,14 +95,14 @@ fn a_bad_header_is_refused() {
     assert_eq!(message(&[spirv::MAGIC_NUMBER, 0x1_0000, 0, 1, 0, 0]), "its word count is zero");
 }
 
-fn messages<'a>(sketches: impl IntoIterator<Item = Sketch<'a>>) -> String {
-    let errors = sketches.into_iter().map(Sketch::error);
+fn messages<'a>(modules: impl IntoIterator<Item = TestModule<'a>>) -> String {
+    let errors = modules.into_iter().map(TestModule::error);
     errors.map(|error| format!("{:?}: {error}\n", error.kind())).collect()
 }
 
 #[test]
 fn an_address_cannot_stand_for_a_row_major_column() {
-    let sketch = Sketch {
+    let module = TestModule {
         preamble: "OpMemberDecorate %Holder 0 Offset 0
             OpMemberDecorate %Holder 0 RowMajor
             OpMemberDecorate %Holder 0 MatrixStride 8",
@@ -117,5 +118,5 @@ fn an_address_cannot_stand_for_a_row_major_column() {
             OpReturn",
         ..COMPUTE
     };
-    assert!(sketch.error().to_string().contains("row-major"));
+    assert!(module.error().to_string().contains("row-major"));
 }

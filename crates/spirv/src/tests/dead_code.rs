@@ -1,13 +1,13 @@
 //! What is not supported is refused where live code uses it, and only there.
 
-use super::{COMPUTE, FRAGMENT, Sketch};
+use super::{COMPUTE, FRAGMENT, TestModule};
 use crate::{ErrorKind, Options, SpecValue};
 
-/// Checks that `sketch` compiles while a constant keeps its body dead, and that with the body live
+/// Checks that `module` compiles while a constant keeps its body dead, and that with the body live
 /// its error has `name` in it. Its globals may use what they declare, and its `locals` too.
-fn check(sketch: Sketch<'_>, locals: &str, name: &str) {
-    let preamble = &format!("{}\nOpDecorate %is_live SpecId 0", sketch.preamble);
-    let globals = &format!("%is_live = OpSpecConstantFalse %bool\n{}", sketch.globals);
+fn check(module: TestModule<'_>, locals: &str, name: &str) {
+    let preamble = &format!("{}\nOpDecorate %is_live SpecId 0", module.preamble);
+    let globals = &format!("%is_live = OpSpecConstantFalse %bool\n{}", module.globals);
     let functions = &format!(
         "%callee = OpFunction %void None %procedure
         %start = OpLabel
@@ -22,22 +22,26 @@ fn check(sketch: Sketch<'_>, locals: &str, name: &str) {
         %done = OpLabel
         OpReturn
         OpFunctionEnd",
-        sketch.body
+        module.body
     );
     let body = "%nothing = OpFunctionCall %void %callee\nOpReturn";
-    let sketch = Sketch { preamble, globals, body, functions, ..sketch };
-    sketch.shader();
+    let module = TestModule { preamble, globals, body, functions, ..module };
+    module.shader();
     let live = Options { spec_values: &[(0, SpecValue::Bool(true))], ..Options::default() };
-    let error = sketch.translate_with(live).expect_err(name);
+    let error = module.translate_with(live).expect_err(name);
     assert!(error.kind() == ErrorKind::Unsupported && error.to_string().contains(name), "{error}");
 }
 
 #[test]
 fn instructions() {
     let (preamble, body) = ("OpCapability ShaderClockKHR", "%time = OpReadClockKHR %uint %3");
-    check(Sketch { preamble, body, ..COMPUTE }, "", "ShaderClockKHR");
+    check(TestModule { preamble, body, ..COMPUTE }, "", "ShaderClockKHR");
     let preamble = r#"%set = OpExtInstImport "SPV_AMD_gcn_shader""#;
-    check(Sketch { preamble, body: "%time = OpExtInst %uint %set 3", ..COMPUTE }, "", "gcn_shader");
+    check(
+        TestModule { preamble, body: "%time = OpExtInst %uint %set 3", ..COMPUTE },
+        "",
+        "gcn_shader",
+    );
 }
 
 #[test]
@@ -60,7 +64,7 @@ fn types_and_what_is_made_of_them() {
         );
         let locals = "%local = OpVariable %to_local Function\n%any = OpUndef %T";
         for body in ["OpStore %global %zeros", "OpCopyMemory %local %local"] {
-            check(Sketch { globals, body, ..COMPUTE }, locals, name);
+            check(TestModule { globals, body, ..COMPUTE }, locals, name);
         }
     }
 }
@@ -78,7 +82,7 @@ fn variables() {
     for (storage, preamble, name) in variables {
         let globals = &format!("%P = OpTypePointer {storage} %uint\n%v = OpVariable %P {storage}");
         let body = "%y = OpLoad %uint %v";
-        check(Sketch { interface: "%v", preamble, globals, body, ..FRAGMENT }, "", name);
+        check(TestModule { interface: "%v", preamble, globals, body, ..FRAGMENT }, "", name);
     }
 }
 
@@ -86,22 +90,22 @@ fn variables() {
 fn decorations_of_members_and_results() {
     let preamble = "OpMemberDecorateIdEXT %S 0 OffsetIdEXT %0";
     let (globals, body) = ("%S = OpTypeStruct %uint", "%s = OpCompositeConstruct %S %word");
-    check(Sketch { preamble, globals, body, ..COMPUTE }, "", "OffsetIdEXT");
+    check(TestModule { preamble, globals, body, ..COMPUTE }, "", "OffsetIdEXT");
     let (preamble, body) = ("OpDecorate %y SaturatedConversion", "%y = OpUConvert %uint %word");
-    check(Sketch { preamble, body, ..COMPUTE }, "", "SaturatedConversion");
+    check(TestModule { preamble, body, ..COMPUTE }, "", "SaturatedConversion");
     let (preamble, body) = ("OpDecorate %y FPRoundingMode RTZ", "%y = OpConvertUToF %float %word");
-    check(Sketch { preamble, body, ..COMPUTE }, "", "FPRoundingMode");
+    check(TestModule { preamble, body, ..COMPUTE }, "", "FPRoundingMode");
 }
 
 #[test]
 fn an_initializer_uses_its_output() {
-    let sketch = Sketch {
+    let module = TestModule {
         interface: "%v",
         preamble: "OpDecorate %v BuiltIn PrimitiveShadingRateKHR",
         globals: "%P = OpTypePointer Output %uint\n%v = OpVariable %P Output %1",
         ..FRAGMENT
     };
-    assert!(sketch.error().to_string().contains("PrimitiveShadingRateKHR"));
+    assert!(module.error().to_string().contains("PrimitiveShadingRateKHR"));
 }
 
 #[test]
@@ -126,6 +130,6 @@ fn residency_codes() {
     ];
     for (body, name) in uses {
         let preamble = "OpDecorate %image Binding 1";
-        check(Sketch { preamble, globals, body, ..COMPUTE }, fetch, name);
+        check(TestModule { preamble, globals, body, ..COMPUTE }, fetch, name);
     }
 }

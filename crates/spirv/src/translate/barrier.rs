@@ -1,0 +1,76 @@
+//! Control and memory barriers, and the scopes and memory semantics that atomics share with them.
+
+use lanefold_hir::{Barrier, Builder, Reach, Stage, Storage};
+use spirv::{Capability, MemorySemantics as Semantics, Op, Scope};
+
+use super::interface::{ShaderInfo, require_stage};
+use super::reader::Reader;
+use crate::error::{Result, ensure, invalid};
+
+/// Waits for the workgroup, and orders its memory.
+pub(crate) const WORKGROUP_BARRIER: Barrier = Barrier {
+    execution: Reach::Workgroup,
+    memory: Reach::Workgroup,
+    storage: Storage::WORKGROUP,
+    acquire: true,
+    release: true,
+};
+
+/// `OpControlBarrier` and `OpMemoryBarrier`.
+pub(crate) fn translate(
+    r: &mut Reader<'_>,
+    b: &mut Builder,
+    info: &ShaderInfo,
+    op: Op,
+) -> Result<()> {
+    let execution = if op == Op::ControlBarrier { take_scope(r, b)? } else { Reach::Invocation };
+    let mut barrier = Barrier { execution, ..take_semantics(r, b)? };
+    // Older compilers write GLSL's `barrier()` without semantics, though it orders shared variables.
+    let lacks_semantics = execution == Reach::Workgroup && barrier.storage.is_empty();
+    if lacks_semantics && !r.module.declares(Capability::VulkanMemoryModel) {
+        barrier = WORKGROUP_BARRIER;
+    }
+    if execution > Reach::Subgroup {
+        require_stage(info.stage, Stage::Compute)?;
+    }
+    ensure!(execution != Reach::Device, "no more than a workgroup can wait at a barrier");
+    emit_barrier(b, barrier);
+    Ok(())
+}
+
+/// Takes a memory scope and semantics, as a memory barrier.
+pub(crate) fn take_semantics(r: &mut Reader<'_>, b: &Builder) -> Result<Barrier> {
+    let memory = take_scope(r, b)?;
+    let semantics = Semantics::from_bits_retain(r.take_constant(b)?);
+    let both = Semantics::ACQUIRE_RELEASE | Semantics::SEQUENTIALLY_CONSISTENT;
+    let mut storage = Storage::empty();
+    storage.set(Storage::BUFFER, semantics.contains(Semantics::UNIFORM_MEMORY));
+    storage.set(Storage::IMAGE, semantics.contains(Semantics::IMAGE_MEMORY));
+    storage.set(Storage::WORKGROUP, semantics.contains(Semantics::WORKGROUP_MEMORY));
+    Ok(Barrier {
+        execution: Reach::Invocation,
+        memory,
+        storage,
+        acquire: semantics.intersects(both | Semantics::ACQUIRE),
+        release: semantics.intersects(both | Semantics::RELEASE),
+    })
+}
+
+pub(crate) fn take_scope(r: &mut Reader<'_>, b: &Builder) -> Result<Reach> {
+    let scope = r.take_constant(b)?;
+    match Scope::from_u32(scope) {
+        Some(Scope::Invocation) => Ok(Reach::Invocation),
+        Some(Scope::Subgroup) => Ok(Reach::Subgroup),
+        Some(Scope::Workgroup) => Ok(Reach::Workgroup),
+        Some(Scope::QueueFamily | Scope::Device | Scope::CrossDevice) => Ok(Reach::Device),
+        _ => Err(invalid!("{scope} is not a scope of this stage")),
+    }
+}
+
+/// Emits `barrier`, unless it does nothing.
+pub(crate) fn emit_barrier(b: &mut Builder, barrier: Barrier) {
+    let orders = (barrier.acquire || barrier.release) && !barrier.storage.is_empty();
+    if barrier.execution > Reach::Invocation || orders && barrier.memory > Reach::Invocation {
+        b.barrier(barrier);
+    }
+}

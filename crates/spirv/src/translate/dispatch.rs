@@ -1,0 +1,274 @@
+//! Opcode dispatch: the handler of each instruction, and the parts that it is lent.
+//!
+//! An instruction that computes a value has a row in [`handler`]. Any other in a block has one in
+//! [`Translator::translate_instruction`]. Phis, calls, merges and terminators belong to [`super::flow`].
+
+use lanefold_hir::{Builder, Stage};
+use spirv::{GlslStd450Op as Glsl, Op};
+
+use super::deferred::defer;
+use super::interface::require_stage;
+use super::reader::{Dest, Reader};
+use super::vector::Vector;
+use super::{Translator, alu, barrier, composite, declarations, image, subgroup};
+use crate::error::{Result, invalid, unsupported};
+use crate::module::InstructionSet;
+use crate::types::{Scalar, Shape};
+
+/// The code that translates an instruction, once its result type and id have been taken.
+#[derive(Clone, Copy)]
+enum Handler<'a> {
+    /// It returns a scalar or a vector of the given shape, from its operands alone.
+    Pure(fn(&mut Reader<'a>, &mut Builder, Op, Shape) -> Result<Vector>),
+    /// Likewise, but it needs other parts too.
+    Returns(fn(&mut Translator<'a>, Op, Shape) -> Result<Vector>),
+    /// It defines the result itself, which may have any type.
+    Defines(fn(&mut Translator<'a>, Op, Dest) -> Result<()>),
+}
+
+#[inline]
+fn handler<'a>(op: Op) -> Result<Handler<'a>> {
+    use Handler::{Defines, Pure, Returns};
+    use Op::*;
+    let within = |first: Op, last: Op| (first as u32..=last as u32).contains(&(op as u32));
+    Ok(match op {
+        CompositeExtract => Defines(|t, _, dest| composite::extract(&mut t.r, dest)),
+        CompositeInsert => {
+            Defines(|t, _, dest| composite::insert(&mut t.r, &mut t.b, &mut t.memory, dest))
+        }
+        CompositeConstruct => {
+            Defines(|t, _, dest| composite::construct(&mut t.r, &mut t.b, &mut t.memory, dest))
+        }
+        CompositeConstructReplicateEXT => {
+            Defines(|t, _, dest| composite::replicate(&mut t.r, &mut t.b, &mut t.memory, dest))
+        }
+        Select => Defines(|t, _, dest| composite::select(&mut t.r, &mut t.b, &mut t.memory, dest)),
+        Undef => Defines(|t, _, dest| t.r.define_filled(dest, |ty| t.b.undef(ty))),
+        CopyObject | CopyLogical | ExpectKHR => {
+            Defines(|t, op, dest| composite::copy(&mut t.r, &mut t.b, &mut t.memory, op, dest))
+        }
+        VectorShuffle => Pure(|r, b, _, shape| composite::shuffle(r, b, shape)),
+        VectorExtractDynamic => Pure(|r, b, _, _| composite::extract_dynamic(r, b)),
+        VectorInsertDynamic => Pure(|r, b, _, shape| composite::insert_dynamic(r, b, shape)),
+
+        Bitcast | ConvertPtrToU | ConvertUToPtr => Defines(|t, op, dest| {
+            let value = t.memory.take_value(&mut t.r, &mut t.b)?;
+            alu::bitcast(&mut t.r, &mut t.b, op, dest, value)
+        }),
+        IAddCarry | ISubBorrow | UMulExtended | SMulExtended => {
+            Defines(|t, op, dest| alu::extended_arithmetic(&mut t.r, &mut t.b, op, dest))
+        }
+        Transpose | MatrixTimesScalar | MatrixTimesMatrix | OuterProduct | MatrixTimesVector
+        | VectorTimesMatrix => {
+            Defines(|t, op, dest| alu::matrix_arithmetic(&mut t.r, &mut t.b, op, dest))
+        }
+
+        ArrayLength => Returns(|t, _, shape| t.memory.array_length(&mut t.r, &mut t.b, shape)),
+        PtrEqual | PtrNotEqual | PtrDiff => {
+            Returns(|t, op, shape| t.memory.compare_pointers(&mut t.r, &mut t.b, op, shape))
+        }
+
+        SampledImage | Image => {
+            Defines(|t, op, dest| image::combine_or_extract(&mut t.r, op, dest))
+        }
+        ImageSparseTexelsResident => {
+            Defines(|t, _, dest| image::texels_resident(&mut t.r, &mut t.b, &t.lines, dest))
+        }
+        FragmentMaskFetchAMD | FragmentFetchAMD => Returns(|t, op, shape| {
+            image::fetch_fragment(&mut t.r, &mut t.b, &t.info, &t.memory.bindings, op, shape)
+        }),
+
+        IsHelperInvocationEXT => Returns(|t, _, _| {
+            require_stage(t.info.stage, Stage::Fragment)?;
+            Ok(Vector::new(Scalar::BOOL, &[t.b.is_helper()]))
+        }),
+        SubgroupBallotKHR
+        | SubgroupFirstInvocationKHR
+        | SubgroupAllKHR
+        | SubgroupAnyKHR
+        | SubgroupAllEqualKHR
+        | SubgroupReadInvocationKHR
+        | GroupNonUniformPartitionEXT
+        | GroupNonUniformQuadAllKHR
+        | GroupNonUniformQuadAnyKHR => {
+            Returns(|t, op, shape| subgroup::unscoped(&mut t.r, &mut t.b, &t.info, op, shape))
+        }
+        Phi => return Err(invalid!("it is not at the start of a block with predecessors")),
+
+        _ if within(SNegate, BitCount) || op == FmaKHR => Pure(alu::arithmetic),
+        _ if within(ConvertFToU, QuantizeToF16) => {
+            Defines(|t, op, dest| alu::convert(&mut t.r, &mut t.b, op, dest))
+        }
+        _ if within(ImageSampleImplicitLod, ImageRead) => Returns(|t, op, shape| {
+            image::read(&mut t.r, &mut t.b, &t.info, &t.memory.bindings, op, shape)
+        }),
+        _ if within(ImageSparseSampleImplicitLod, ImageSparseDrefGather)
+            || op == ImageSparseRead =>
+        {
+            Defines(|t, op, dest| {
+                let Translator { r, b, info, memory, lines, .. } = t;
+                image::read_sparse(r, b, info, &memory.bindings, lines, op, dest)
+            })
+        }
+        _ if within(ImageQuerySizeLod, ImageQuerySamples) => Returns(|t, op, shape| {
+            image::query(&mut t.r, &mut t.b, &t.info, &t.memory.bindings, op, shape)
+        }),
+        _ if within(DPdx, FwidthCoarse) => Returns(|t, op, shape| {
+            t.info.require_derivatives()?;
+            alu::derivative(&mut t.r, &mut t.b, op, shape)
+        }),
+        _ if within(SDot, SUDotAccSat) => Pure(alu::integer_dot),
+        _ if within(AtomicLoad, AtomicXor)
+            || matches!(op, AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT) =>
+        {
+            Returns(|t, op, shape| {
+                t.atomics.with_result(&mut t.r, &mut t.b, &mut t.memory, op, shape)
+            })
+        }
+        _ if within(GroupNonUniformElect, GroupNonUniformQuadSwap)
+            || op == GroupNonUniformRotateKHR =>
+        {
+            Returns(|t, op, shape| subgroup::scoped(&mut t.r, &mut t.b, &t.info, op, shape))
+        }
+        _ => return Err(unsupported!("this instruction")),
+    })
+}
+
+impl<'a> Translator<'a> {
+    /// Translates an instruction of a block, other than its phis, calls and terminator.
+    pub(super) fn translate_instruction(&mut self, op: Op) -> Result<()> {
+        use Op::*;
+        let Self { entry, r, b, info, lines, memory, atomics, inputs, constructs, .. } = self;
+        match op {
+            Load => memory.load(r, b, inputs)?,
+            Store => memory.store(r, b)?,
+            CopyMemory => memory.copy_memory(r, b, inputs)?,
+            Variable => memory
+                .declare_local(r, b, constructs.is_at_top_of_function())
+                .or_else(|error| defer(r, entry, error))?,
+            Undef => {
+                self.translate_value(op).or_else(|error| defer(&mut self.r, self.entry, error))?
+            }
+            AccessChain | InBoundsAccessChain => memory.access_chain(r, b)?,
+            PtrAccessChain | InBoundsPtrAccessChain => memory.pointer_access_chain(r, b)?,
+            ImageTexelPointer => atomics.texel_pointer(r, b, memory, inputs)?,
+            ImageWrite => image::write(r, b, &memory.bindings)?,
+            AtomicStore => atomics.store(r, b, memory)?,
+            ControlBarrier | MemoryBarrier => barrier::translate(r, b, info, op)?,
+            DemoteToHelperInvocation => {
+                require_stage(info.stage, Stage::Fragment)?;
+                let always = b.bool(true);
+                b.demote(always);
+            }
+            ExtInst | ExtInstWithForwardRefsKHR => return self.translate_extended(),
+            Line | NoLine => return lines.line_instruction(r, b, op),
+            Nop | AssumeTrueKHR | LifetimeStart | LifetimeStop => return Ok(()),
+            _ => self.translate_value(op)?,
+        }
+        self.r.operands.finish()
+    }
+
+    /// Translates an instruction between the decorations and the functions.
+    pub(super) fn translate_declaration(&mut self, op: Op) -> Result<()> {
+        use Op::*;
+        let Self { r, b, .. } = self;
+        match op {
+            Constant | ConstantTrue | ConstantFalse | SpecConstant | SpecConstantTrue
+            | SpecConstantFalse => declarations::scalar_constant(r, b, self.spec_values, op)?,
+            ConstantComposite | SpecConstantComposite => {
+                self.composite_constant(CompositeConstruct)?
+            }
+            ConstantCompositeReplicateEXT | SpecConstantCompositeReplicateEXT => {
+                self.composite_constant(CompositeConstructReplicateEXT)?;
+            }
+            ConstantNull => {
+                let dest = r.take_result()?;
+                r.define_filled(dest, |ty| b.constant(ty, 0))?;
+            }
+            SpecConstantOp => {
+                let dest = self.floats.take_result(r, b)?;
+                let op = declarations::take_spec_constant_op(r)?;
+                self.run_handler(handler(op)?, op, dest)?;
+            }
+            Undef => self.translate_value(op)?,
+            Variable => return self.memory.record_global(r, &self.info),
+            Line | NoLine | Nop | ExtInst | ExtInstWithForwardRefsKHR => {
+                return self.translate_instruction(op);
+            }
+            _ => declarations::declare_type(r, b, op)?,
+        }
+        self.r.operands.finish()
+    }
+
+    fn composite_constant(&mut self, op: Op) -> Result<()> {
+        let dest = self.r.take_result()?;
+        self.run_handler(handler(op)?, op, dest)?;
+        self.info.record_constant(self.r.module, dest.id);
+        Ok(())
+    }
+
+    #[inline]
+    fn translate_value(&mut self, op: Op) -> Result<()> {
+        let handler = handler(op)?;
+        let dest = self.floats.take_result(&mut self.r, &mut self.b)?;
+        self.run_handler(handler, op, dest)
+    }
+
+    #[inline]
+    fn run_handler(&mut self, handler: Handler<'a>, op: Op, dest: Dest) -> Result<()> {
+        let vector = match handler {
+            Handler::Defines(run) => return run(self, op, dest),
+            Handler::Pure(run) => {
+                let shape = self.r.types.shape(dest.ty)?;
+                run(&mut self.r, &mut self.b, op, shape)?
+            }
+            Handler::Returns(run) => run(self, op, self.r.types.shape(dest.ty)?)?,
+        };
+        self.r.define_vector(dest, vector)
+    }
+
+    fn translate_extended(&mut self) -> Result<()> {
+        let Self { r, b, floats, lines, .. } = self;
+        let mut header = r.operands;
+        let (_result_type, result, set) = (header.id()?, header.id()?, header.id()?);
+        let (set, number) = (r.module.instruction_set(set)?, header.word()?);
+        let translate: fn(&mut Self, u32, Dest) -> Result<()> = match set {
+            InstructionSet::Glsl => Self::translate_glsl,
+            InstructionSet::TrinaryMinMax => {
+                |t, number, dest| alu::trinary_min_max(&mut t.r, &mut t.b, number, dest)
+            }
+            InstructionSet::NonSemantic => return Ok(()),
+            InstructionSet::Unsupported(import) => {
+                let name = r.module.string_after_id(import)?;
+                return Err(unsupported!("the extended instruction set \"{name}\""));
+            }
+            InstructionSet::DebugInfo => {
+                r.operands = header;
+                return lines.debug_instruction(r, b, result, number);
+            }
+        };
+        let dest = floats.take_result(r, b)?;
+        r.operands = header;
+        translate(self, number, dest)?;
+        self.r.operands.finish()
+    }
+
+    fn translate_glsl(&mut self, number: u32, dest: Dest) -> Result<()> {
+        let Self { r, b, memory, inputs, .. } = self;
+        let op = Glsl::from_u32(number);
+        let op = op.ok_or_else(|| invalid!("GLSL.std.450 has no instruction {number}"))?;
+        let result = match op {
+            Glsl::Modf | Glsl::Frexp => {
+                alu::decompose_through_pointer(r, b, memory, op == Glsl::Frexp)
+                    .and_then(|vector| r.define_vector(dest, vector))
+            }
+            Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample | Glsl::InterpolateAtOffset => {
+                inputs
+                    .interpolate_at(r, b, memory, op)
+                    .and_then(|vector| r.define_vector(dest, vector))
+            }
+            _ => alu::glsl(r, b, op, dest),
+        };
+        result.map_err(|error| error.at(format!("OpExtInst {op:?}"), dest.offset as usize))
+    }
+}
