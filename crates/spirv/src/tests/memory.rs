@@ -213,3 +213,26 @@ fn only_a_layout_that_a_buffer_uses_must_be_aligned() {
         assert!(error.contains(&format!("{fault} is not aligned")), "{error}");
     }
 }
+
+#[test]
+fn a_workgroup_variable_is_allocated_when_its_first_use_is_as_a_value() {
+    let globals = "%to_shared = OpTypePointer Workgroup %uint
+        %to_local = OpTypePointer Function %to_shared
+        %Holder = OpTypeStruct %to_shared
+        %null = OpConstantNull %to_shared
+        %shared = OpVariable %to_shared Workgroup";
+    let workgroup_bytes = |code: &str| {
+        let body = &format!("{code}\nOpReturn");
+        TestModule { globals, body, ..COMPUTE }.shader().interface.workgroup_bytes
+    };
+    assert_eq!(workgroup_bytes(""), 0);
+    for code in [
+        "%c = OpIEqual %bool %x %0\n%p = OpSelect %to_shared %c %shared %null",
+        "OpBranch %next\n%next = OpLabel\n%p = OpPhi %to_shared %shared %entry",
+        "%local = OpVariable %to_local Function\nOpStore %local %shared",
+        "%holder = OpCompositeConstruct %Holder %shared",
+        "%same = OpPtrEqual %bool %null %shared",
+    ] {
+        assert_eq!(workgroup_bytes(code), 4, "{code}");
+    }
+}
