@@ -2,7 +2,7 @@
 
 use lanefold_isa::{Instruction, Modifier};
 
-use crate::float::{Exact, Precision, Rounding};
+use crate::float::{Precision, Rounding, Unrounded};
 
 /// Whether a vector memory atomic asks for the value that was in memory.
 pub(crate) fn returns_old_value(instruction: &Instruction) -> bool {
@@ -46,9 +46,9 @@ pub(crate) enum Atomic {
 impl Atomic {
     /// The operation that a mnemonic names after `_atomic_`, or after `ds_` without `_rtn`.
     pub(crate) fn from_name(name: &str) -> Option<Self> {
-        let (verb, kind) = name.split_once('_').unwrap_or((name, ""));
+        let (op_name, kind) = name.split_once('_').unwrap_or((name, ""));
         let float = kind.contains('f');
-        Some(match verb {
+        Some(match op_name {
             "swap" | "wrxchg" => Self::Swap,
             "cmpswap" | "cmpst" | "cmpstore" if float => Self::FloatCompareSwap,
             "cmpswap" | "cmpst" | "cmpstore" => Self::CompareSwap,
@@ -129,5 +129,5 @@ impl Atomic {
 
 fn add(precision: Precision, a: u64, b: u64) -> u64 {
     let rounding = Rounding::NearestEven;
-    Exact::sum(precision.widen(a), precision.widen(b), rounding).round(precision, rounding)
+    Unrounded::sum(precision.widen(a), precision.widen(b), rounding).round(precision, rounding)
 }

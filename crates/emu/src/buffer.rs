@@ -1,4 +1,4 @@
-//! Where a buffer instruction's lanes point, and which of them are in range.
+//! Buffer addressing and range checking.
 //!
 //! This follows the "Buffer Addressing" and "Range Checking" sections of AMD's manuals. Typed and
 //! untyped accesses share it.
@@ -15,19 +15,19 @@ pub(crate) struct Addressing {
     /// The descriptor's address plus the scalar offset.
     base: u64,
     stride: u32,
-    /// The bytes in a piece of a swizzled buffer, and how many elements are interleaved.
-    interleave: Option<(u32, u32)>,
-    adds_lane: bool,
+    /// The element size and the index stride of a swizzled buffer.
+    swizzle: Option<(u32, u32)>,
+    add_tid: bool,
     constant_offset: u32,
     index_vgpr: Option<usize>,
     offset_vgpr: Option<usize>,
     address_vgpr: Option<usize>,
-    range: Range,
+    range: RangeCheck,
 }
 
 /// Which accesses are in range.
 #[derive(Clone, Copy)]
-enum Range {
+enum RangeCheck {
     All,
     /// Those that end within this many bytes.
     Bytes(u32),
@@ -42,9 +42,9 @@ impl Addressing {
         let scalar_offset = Value::of(instruction, Role::Soffset).word(wave);
         let has = |modifier| instruction.has(modifier);
         let vaddr = register(instruction, Role::Vaddr);
-        let range = match Range::of(target, descriptor, instruction) {
-            Range::Bytes(bytes) if !target.has(Quirk::BufferOffsetUnchecked) => {
-                Range::Bytes(bytes.saturating_sub(scalar_offset))
+        let range = match RangeCheck::of(target, descriptor, instruction) {
+            RangeCheck::Bytes(bytes) if !target.has(Quirk::BufferOffsetUnchecked) => {
+                RangeCheck::Bytes(bytes.saturating_sub(scalar_offset))
             }
             range => range,
         };
@@ -52,8 +52,8 @@ impl Addressing {
             descriptor: words,
             base: descriptor.address() + u64::from(scalar_offset),
             stride: descriptor.stride(),
-            interleave: descriptor.interleave(),
-            adds_lane: descriptor.adds_lane(),
+            swizzle: descriptor.interleave(),
+            add_tid: descriptor.adds_lane(),
             constant_offset: instruction.modifier(Modifier::Offset) as u32,
             index_vgpr: vaddr.filter(|_| has(Modifier::Idxen)),
             offset_vgpr: vaddr
@@ -66,30 +66,37 @@ impl Addressing {
 
     /// Whether the descriptor is of the kind that reaches scratch memory.
     pub(crate) fn is_scratch(&self) -> bool {
-        self.adds_lane && self.interleave.is_some()
+        self.add_tid && self.swizzle.is_some()
     }
 
-    /// The address of the `size` bytes that lie `skip` bytes into a lane's access, if in range.
+    /// The address of the `size` bytes that lie `byte_offset` bytes into a lane's access, if in
+    /// range.
     #[inline]
-    pub(crate) fn locate(&self, wave: &Wave, lane: usize, skip: u32, size: usize) -> Option<u64> {
+    pub(crate) fn locate(
+        &self,
+        wave: &Wave,
+        lane: usize,
+        byte_offset: u32,
+        size: usize,
+    ) -> Option<u64> {
         let read = |vgpr: Option<usize>| vgpr.map_or(0, |vgpr| wave.vgprs[vgpr][lane]);
-        let index =
-            read(self.index_vgpr).wrapping_add(if self.adds_lane { lane as u32 } else { 0 });
+        let index = read(self.index_vgpr).wrapping_add(if self.add_tid { lane as u32 } else { 0 });
         let offset = read(self.offset_vgpr).wrapping_add(self.constant_offset);
-        let (index, offset) = (u64::from(index), u64::from(offset) + u64::from(skip));
+        let (index, offset) = (u64::from(index), u64::from(offset) + u64::from(byte_offset));
         let stride = u64::from(self.stride);
-        let position = match self.interleave {
+        let position = match self.swizzle {
             None => index * stride + offset,
-            Some((piece, elements)) => {
-                let (piece, elements) = (u64::from(piece), u64::from(elements));
-                let row = index / elements * stride + offset / piece * piece;
-                row * elements + index % elements * piece + offset % piece
+            Some((element_size, index_stride)) => {
+                let (element_size, index_stride) =
+                    (u64::from(element_size), u64::from(index_stride));
+                let row = index / index_stride * stride + offset / element_size * element_size;
+                row * index_stride + index % index_stride * element_size + offset % element_size
             }
         };
         let in_range = match self.range {
-            Range::All => true,
-            Range::Bytes(bytes) => position + size as u64 <= bytes.into(),
-            Range::Records(count, bytes) => {
+            RangeCheck::All => true,
+            RangeCheck::Bytes(bytes) => position + size as u64 <= bytes.into(),
+            RangeCheck::Records(count, bytes) => {
                 index < count.into() && offset + size as u64 <= bytes.into()
             }
         };
@@ -98,7 +105,7 @@ impl Addressing {
     }
 }
 
-impl Range {
+impl RangeCheck {
     fn of(target: Target, descriptor: BufferDescriptor, instruction: &Instruction) -> Self {
         let (records, stride) = (descriptor.records(), descriptor.stride());
         let swizzled = descriptor.interleave().is_some();

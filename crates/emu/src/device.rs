@@ -84,7 +84,7 @@ impl Device {
     }
 
     /// Counts work against its limit.
-    pub(crate) fn spend(&mut self, steps: u64) -> Result<(), Violation> {
+    pub(crate) fn count_work(&mut self, steps: u64) -> Result<(), Violation> {
         self.work = self.work.saturating_add(steps);
         if self.work > self.work_limit {
             return Err(Violation::WorkLimit(self.work_limit));

@@ -35,7 +35,7 @@ impl Dispatch {
         Self { workgroups, workgroup_size: None, user_data: Vec::new(), arguments: Vec::new() }
     }
 
-    /// Gives the size of a workgroup, for a kernel that leaves it open.
+    /// Gives the size of a workgroup, for a kernel that does not fix it.
     #[must_use]
     pub fn with_workgroup_size(self, size: [u32; 3]) -> Self {
         Self { workgroup_size: Some(size), ..self }
@@ -79,9 +79,9 @@ impl Device {
         if grid.workgroups.contains(&0) {
             return Ok(());
         }
-        // Paying for all launches at once refuses a huge grid before any of it runs.
+        // Counting the work of all launches first refuses a huge grid before any of it runs.
         let each = runner.launch_cost() * u64::from(waves);
-        self.spend(
+        self.count_work(
             grid.workgroups.iter().fold(each, |cost, &side| cost.saturating_mul(side.into())),
         )?;
         let [width, height, depth] = grid.workgroups;

@@ -1,17 +1,17 @@
 //! Executes instructions.
 //!
 //! [`Action::new`] works out once what an instruction does and where its operands are, and
-//! [`Action::execute`] does it. Memory operations complete at once; it is the judges' business
-//! that code does not rely on that.
+//! [`Action::execute`] does it. Memory operations complete at once; the judges check that code does
+//! not rely on that.
 
 mod control;
 mod cross_lane;
 mod data_share;
 mod machine;
+mod memory_op;
 mod scalar;
 mod scalar_memory;
 mod source;
-mod transfer;
 mod vector;
 mod vector_memory;
 
@@ -37,7 +37,7 @@ pub(crate) enum Action {
     Scalar(Scalar),
     ScalarMemory(ScalarMemory),
     Vector(Box<Vector>),
-    Dual(Box<[Vector; 2]>),
+    Vopd(Box<[Vector; 2]>),
     CrossLane(CrossLane),
     DataShare(DataShare),
     VectorMemory(VectorMemory),
@@ -54,7 +54,7 @@ impl Action {
 
     fn find(isa: Isa, instruction: &Instruction) -> Option<Self> {
         if let Some([x, y]) = instruction.halves() {
-            return Some(Self::Dual(Box::new([Vector::new(isa, &x)?, Vector::new(isa, &y)?])));
+            return Some(Self::Vopd(Box::new([Vector::new(isa, &x)?, Vector::new(isa, &y)?])));
         }
         let (opcode, name) = (instruction.opcode(), instruction.opcode().name());
         if name.starts_with("s_dcache_inv") {
@@ -110,7 +110,7 @@ impl Action {
             Self::ScalarMemory(access) => access.execute(machine)?,
             Self::Vector(vector) if wave.indexes_registers() => vector.execute_indexed(wave)?,
             Self::Vector(vector) => vector.execute(wave, workspace),
-            Self::Dual(pair) => vector::execute_dual(pair, wave, workspace),
+            Self::Vopd(pair) => vector::execute_vopd(pair, wave, workspace),
             Self::CrossLane(operation) => operation.execute(wave)?,
             Self::DataShare(access) => access.execute(machine)?,
             Self::VectorMemory(access) => access.execute(instruction, machine)?,

@@ -1,4 +1,4 @@
-//! What the emulator objects to ([`Violation`]), and where it happened ([`Fault`]).
+//! The errors that the emulator reports ([`Violation`]), and where it happened ([`Fault`]).
 
 use std::fmt;
 
@@ -16,9 +16,9 @@ pub enum Violation {
     #[non_exhaustive]
     MissingWait { register: String, counter: &'static str, issued_at: u32 },
     /// A sequence of instructions that the hardware does not interlock.
-    #[error("hazard {name}: {cure}")]
+    #[error("hazard {name}: {workaround}")]
     #[non_exhaustive]
-    Hazard { name: &'static str, cure: &'static str },
+    Hazard { name: &'static str, workaround: &'static str },
     /// An access outside every allocation.
     #[error("{size} bytes at {address:#x} are outside device memory")]
     #[non_exhaustive]
@@ -35,7 +35,8 @@ pub enum Violation {
     #[error("address {address:#x} is not a multiple of {alignment}")]
     #[non_exhaustive]
     Misaligned { address: u64, alignment: usize },
-    /// A pixel or vertex wave broke the protocol of exports, or ended without its closing one.
+    /// A pixel or vertex wave broke the protocol of exports, or ended without the one marked
+    /// `done`.
     #[error("bad export sequence: {0}")]
     Export(&'static str),
     /// A descriptor that the instruction cannot work with.
@@ -66,7 +67,7 @@ pub enum Violation {
 }
 
 impl Violation {
-    /// Blames one lane.
+    /// Attributes the violation to one lane.
     pub(crate) fn in_lane(self, lane: usize) -> Fault {
         let mut fault = Fault::from(self);
         fault.0.lane = Some(lane as u32);
@@ -74,17 +75,17 @@ impl Violation {
     }
 }
 
-/// Objects to the hazard `name` if it is `triggered`.
+/// Reports the hazard `name` if it is `triggered`.
 #[inline]
-pub(crate) fn forbid(
+pub(crate) fn check_hazard(
     triggered: bool,
     name: &'static str,
-    cure: &'static str,
+    workaround: &'static str,
 ) -> Result<(), Violation> {
-    if triggered { Err(Violation::Hazard { name, cure }) } else { Ok(()) }
+    if triggered { Err(Violation::Hazard { name, workaround }) } else { Ok(()) }
 }
 
-/// Objects to an address that is no multiple of `alignment`.
+/// Reports an address that is no multiple of `alignment`.
 #[inline]
 pub(crate) fn check_alignment(address: u64, alignment: usize) -> Result<(), Violation> {
     if address.is_multiple_of(alignment as u64) {
@@ -93,7 +94,7 @@ pub(crate) fn check_alignment(address: u64, alignment: usize) -> Result<(), Viol
     Err(Violation::Misaligned { address, alignment })
 }
 
-/// Why a launch stopped: a [`Violation`], with the instruction, wave and lane that are to blame.
+/// Why a launch stopped: a [`Violation`], with the instruction, wave and lane that caused it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault(Box<Report>);
 

@@ -21,7 +21,7 @@ pub(crate) trait FixedFunction {
         Err(Violation::Unimplemented("this message in this stage").into())
     }
 
-    /// Notes that the wave has reached its workgroup's barrier.
+    /// Records that the wave has reached its workgroup's barrier.
     fn barrier(&mut self) {}
 
     /// Judges a wave that has reached its end.

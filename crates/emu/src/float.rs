@@ -1,6 +1,6 @@
 //! Floats of 16, 32 and 64 bits under the MODE register's rounding and denormal controls.
 //!
-//! Every operation is done once, in `f64`, and yields an [`Exact`]: the nearest double and the
+//! Every operation is done once, in `f64`, and yields an [`Unrounded`]: the nearest double and the
 //! side on which the true result lies. That is enough to round correctly, in any direction, to
 //! any of the three precisions (Boldo and Melquiond, "Emulation of a FMA and correctly-rounded
 //! sums: proved algorithms using rounding to odd", 2008).
@@ -77,7 +77,7 @@ pub(crate) enum Rounding {
 
 impl Rounding {
     /// Whether a directed rounding moves a value of this sign away from zero.
-    fn grows(self, negative: bool) -> bool {
+    fn rounds_away(self, negative: bool) -> bool {
         self == if negative { Self::Down } else { Self::Up }
     }
 }
@@ -99,10 +99,10 @@ impl Mode {
     pub(crate) const DENORMALS: u32 = 0xf0;
     /// Those of them for 32-bit floats.
     pub(crate) const SINGLE_DENORMALS: u32 = 0x30;
-    /// Those of them that let denormal sources in.
+    /// Those of them that keep denormal sources.
     pub(crate) const DENORMAL_SOURCES: u32 = 0x50;
     /// `m0` indexes vector registers, on GFX8 and GFX9.
-    pub(crate) const INDEXING: u32 = 1 << 27;
+    pub(crate) const GPR_IDX_EN: u32 = 1 << 27;
 
     #[inline]
     pub(crate) fn rounding(self, precision: Precision) -> Rounding {
@@ -127,26 +127,26 @@ impl Mode {
     }
 
     /// The bits of a result.
-    pub(crate) fn write(self, precision: Precision, result: Exact) -> u64 {
+    pub(crate) fn write(self, precision: Precision, result: Unrounded) -> u64 {
         let bits = result.round(precision, self.rounding(precision));
         if self.writes_denormals(precision) { bits } else { precision.flush(bits) }
     }
 }
 
-/// A real number: the double nearest to it, and a value with the sign of what remains.
+/// An unrounded result: the double nearest to it, and a value with the sign of what remains.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Exact {
+pub(crate) struct Unrounded {
     pub(crate) nearest: f64,
     remainder: f64,
 }
 
-impl From<f64> for Exact {
+impl From<f64> for Unrounded {
     fn from(nearest: f64) -> Self {
         Self { nearest, remainder: 0.0 }
     }
 }
 
-impl Exact {
+impl Unrounded {
     /// `a + b`. Where they cancel, the sign of the zero depends on the rounding.
     pub(crate) fn sum(a: f64, b: f64, rounding: Rounding) -> Self {
         let (nearest, remainder) = two_sum(a, b);
@@ -161,13 +161,13 @@ impl Exact {
             return Self::checked(a * b, 0.0, [a, b, 0.0]);
         }
         // Working on the fractions keeps the remainder from underflowing.
-        let ((a, a_exponent), (b, b_exponent)) = (split(a), split(b));
+        let ((a, a_exponent), (b, b_exponent)) = (frexp(a), frexp(b));
         Self { nearest: a * b, remainder: a.mul_add(b, -(a * b)) }.scaled(a_exponent + b_exponent)
     }
 
     /// `a * b + c`. The remainder follows Boldo and Muller, "Exact and approximated error of the
     /// FMA", 2011.
-    pub(crate) fn fused(a: f64, b: f64, c: f64, rounding: Rounding) -> Self {
+    pub(crate) fn fma(a: f64, b: f64, c: f64, rounding: Rounding) -> Self {
         let nearest = a.mul_add(b, c);
         if nearest == 0.0 && rounding == Rounding::Down {
             return (-(-a).mul_add(b, -c)).into();
@@ -190,7 +190,7 @@ impl Exact {
         if !self.nearest.is_finite() || self.nearest == 0.0 {
             return self;
         }
-        let (fraction, own) = split(self.nearest);
+        let (fraction, own) = frexp(self.nearest);
         let total = own.saturating_add(exponent).clamp(-1100, 1100);
         let (first, second) = (total / 2, total - total / 2);
         let nearest = fraction * power_of_two(first) * power_of_two(second);
@@ -216,7 +216,7 @@ impl Exact {
         let truncated = nearest - u64::from(inexact && (self.remainder < 0.0) != negative);
         let magnitude = match precision {
             Precision::Double if rounding == Rounding::NearestEven => nearest,
-            Precision::Double => truncated + u64::from(inexact && rounding.grows(negative)),
+            Precision::Double => truncated + u64::from(inexact && rounding.rounds_away(negative)),
             _ => narrow(truncated | u64::from(inexact), precision, rounding, negative),
         };
         sign | magnitude
@@ -237,10 +237,14 @@ fn narrow(double: u64, precision: Precision, rounding: Rounding, negative: bool)
     let (kept, rest, half) =
         (significand >> shift, significand & ((1 << shift) - 1), 1 << (shift - 1));
     let nearest = rounding == Rounding::NearestEven;
-    let up = if nearest { rest + (kept & 1) > half } else { rest != 0 && rounding.grows(negative) };
+    let up = if nearest {
+        rest + (kept & 1) > half
+    } else {
+        rest != 0 && rounding.rounds_away(negative)
+    };
     // The leading one, or a carry out of the fraction, adds itself to the exponent.
     let bits = (((biased - 1).max(0) as u64) << precision.fraction_bits()) + kept + u64::from(up);
-    bits.min(precision.infinity() - u64::from(!nearest && !rounding.grows(negative)))
+    bits.min(precision.infinity() - u64::from(!nearest && !rounding.rounds_away(negative)))
 }
 
 /// A sum and its rounding error (Knuth).
@@ -257,7 +261,7 @@ pub(crate) fn power_of_two(exponent: i32) -> f64 {
 }
 
 /// A fraction in ±[0.5, 1) and an exponent, as C's `frexp` gives; zeros, infinities and NaNs stay.
-pub(crate) fn split(value: f64) -> (f64, i32) {
+pub(crate) fn frexp(value: f64) -> (f64, i32) {
     if value == 0.0 || !value.is_finite() {
         return (value, 0);
     }
@@ -279,11 +283,11 @@ mod tests {
     use super::*;
     use proptest::prelude::*;
 
-    fn single(result: Exact, rounding: Rounding) -> f32 {
+    fn single(result: Unrounded, rounding: Rounding) -> f32 {
         f32::from_bits(result.round(Single, rounding) as u32)
     }
 
-    fn double(result: Exact, rounding: Rounding) -> f64 {
+    fn double(result: Unrounded, rounding: Rounding) -> f64 {
         f64::from_bits(result.round(Double, rounding))
     }
 
@@ -293,21 +297,23 @@ mod tests {
         #[test]
         fn rounding_to_nearest_agrees_with_the_host(a: f32, b: f32, c: f32, x: f64, y: f64) {
             let [wide_a, wide_b, wide_c] = [a, b, c].map(f64::from);
-            let fused = Exact::fused(wide_a, wide_b, wide_c, NearestEven);
-            prop_assert_eq!(single(fused, NearestEven), a.mul_add(b, c));
-            prop_assert_eq!(single(Exact::sum(wide_a, wide_b, NearestEven), NearestEven), a + b);
-            prop_assert_eq!(single(Exact::product(wide_a, wide_b), NearestEven), a * b);
-            prop_assert_eq!(double(Exact::product(x, y), NearestEven), x * y);
-            prop_assert_eq!(Exact::from(wide_a).round(Half, NearestEven), half::f16::from_f32(a).to_bits().into());
+            let fma = Unrounded::fma(wide_a, wide_b, wide_c, NearestEven);
+            prop_assert_eq!(single(fma, NearestEven), a.mul_add(b, c));
+            let sum = Unrounded::sum(wide_a, wide_b, NearestEven);
+            prop_assert_eq!(single(sum, NearestEven), a + b);
+            prop_assert_eq!(single(Unrounded::product(wide_a, wide_b), NearestEven), a * b);
+            prop_assert_eq!(double(Unrounded::product(x, y), NearestEven), x * y);
+            let half = Unrounded::from(wide_a).round(Half, NearestEven);
+            prop_assert_eq!(half, half::f16::from_f32(a).to_bits().into());
         }
 
         #[test]
         fn directed_roundings_enclose_the_result(x: f64, y: f64) {
-            let value = Exact::from(x);
+            let value = Unrounded::from(x);
             let (low, high) = (single(value, Down), single(value, Up));
             prop_assert!(f64::from(low) <= x && x <= f64::from(high) && high <= low.next_up());
             prop_assert_eq!(single(value, TowardZero), if x < 0.0 { high } else { low });
-            let product = Exact::product(x, y);
+            let product = Unrounded::product(x, y);
             let (low, high) = (double(product, Down), double(product, Up));
             prop_assert!(low <= x * y && x * y <= high && high <= low.next_up());
         }
@@ -315,11 +321,11 @@ mod tests {
 
     #[test]
     fn tiny_remainders_decide_directed_roundings() {
-        let almost_one = Exact::sum(1.0, -1e-300, TowardZero);
+        let almost_one = Unrounded::sum(1.0, -1e-300, TowardZero);
         assert_eq!(double(almost_one, TowardZero), 1.0_f64.next_down());
         assert_eq!(single(almost_one, TowardZero), 1.0_f32.next_down());
         assert_eq!(single(almost_one, Up), 1.0);
-        assert_eq!(double(Exact::product(f64::MAX, 2.0), TowardZero), f64::MAX);
-        assert!(Exact::sum(1.0, -1.0, Down).nearest.is_sign_negative());
+        assert_eq!(double(Unrounded::product(f64::MAX, 2.0), TowardZero), f64::MAX);
+        assert!(Unrounded::sum(1.0, -1.0, Down).nearest.is_sign_negative());
     }
 }

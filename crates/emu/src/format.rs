@@ -4,10 +4,10 @@
 //! format of its own, and takes the components in order. An element is in range or not as a whole.
 
 mod codec;
-mod payload;
+mod vdata;
 
 pub(crate) use codec::{Codec, Texel};
-pub(crate) use payload::{Payload, Width, register};
+pub(crate) use vdata::{Vdata, Width, register};
 
 use lanefold_isa::descriptor::{BufferDescriptor, Format, Swizzle};
 use lanefold_isa::{Instruction, Modifier, Quirk, Target};
@@ -32,12 +32,12 @@ pub(crate) fn execute(
     // A name ends in its components, as in `buffer_load_format_d16_xyz`.
     let (stem, components) = instruction.opcode().name().rsplit_once('_').unwrap_or_default();
     let width = match stem.rsplit('_').next() {
-        Some("d16") => Width::Half,
-        Some("hi") => Width::HighHalf,
+        Some("d16") => Width::D16,
+        Some("hi") => Width::D16Hi,
         _ => Width::Full,
     };
     let (count, stores) = (components.len(), stem.contains("store"));
-    let payload = Payload::new(instruction, count, width, codec.number)?;
+    let vdata = Vdata::new(instruction, count, width, codec.number)?;
     let needs_alignment = stem.starts_with("tbuffer") && target.has(Quirk::UnalignedTypedFetch);
     for lane in wave.active_lanes() {
         let address = addressing.locate(wave, lane, 0, codec.bytes as _);
@@ -48,9 +48,9 @@ pub(crate) fn execute(
         let bytes = bytes.map_err(|violation| violation.in_lane(lane))?;
         if !stores {
             let texel = bytes.map_or(codec.substitute([0; 4]), |bytes| codec.decode(bytes));
-            payload.write(wave, lane, texel.into_iter().take(count));
+            vdata.write(wave, lane, texel.into_iter().take(count));
         } else if let Some(bytes) = bytes {
-            let given = |index| if index < count { payload.read(wave, lane, index) } else { 0 };
+            let given = |index| if index < count { vdata.read(wave, lane, index) } else { 0 };
             codec.encode(&std::array::from_fn(given), RGBA, bytes);
         }
     }

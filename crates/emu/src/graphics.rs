@@ -1,8 +1,8 @@
 //! Draws: the fixed-function stages around a vertex and a fragment shader.
 //!
 //! Vertices are shaded in groups ([`vertex`]). Each primitive of a group is clipped and becomes
-//! triangles in window coordinates ([`clip`]), which are cut into 2x2 quads ([`raster`]). Quads,
-//! of however many primitives, fill pixel waves ([`pixel`]), and what those export
+//! triangles in window coordinates ([`clip`]), which are rasterized into 2x2 quads ([`raster`]).
+//! Quads, of however many primitives, fill pixel waves ([`pixel`]), and what those export
 //! ([`pixel_export`]) is tested and blended into the framebuffer ([`output`]).
 //!
 //! Helper lanes are real: a quad's uncovered pixels get their inputs like the others, but start

@@ -10,7 +10,7 @@ use crate::wave::GARBAGE;
 
 /// One LDS instruction of one wave of the workgroup.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Accessor {
+pub(crate) struct LdsAccess {
     pub(crate) wave: usize,
     /// How many LDS instructions the wave has issued, this one included.
     pub(crate) serial: u32,
@@ -18,31 +18,32 @@ pub(crate) struct Accessor {
 
 pub(crate) struct Lds {
     bytes: Vec<u8>,
-    writers: Vec<Accessor>,
+    writers: Vec<LdsAccess>,
     /// The instruction that is running.
-    pub(crate) accessor: Accessor,
+    pub(crate) access: LdsAccess,
     /// For each wave, the serial numbers that were in flight at the last barrier.
     pub(crate) in_flight: Vec<Range<u32>>,
 }
 
 impl Lds {
     pub(crate) fn new(size: usize) -> Self {
-        let writers = vec![Accessor::default(); size.div_ceil(4)];
-        Self { bytes: vec![0; size], writers, accessor: Accessor::default(), in_flight: Vec::new() }
+        let writers = vec![LdsAccess::default(); size.div_ceil(4)];
+        Self { bytes: vec![0; size], writers, access: LdsAccess::default(), in_flight: Vec::new() }
     }
 
     /// Leaves garbage for the next workgroup.
-    pub(crate) fn scramble(&mut self) {
-        scramble(&mut self.bytes);
-        self.writers.fill(Accessor::default());
+    pub(crate) fn fill_with_garbage(&mut self) {
+        fill_with_garbage(&mut self.bytes);
+        self.writers.fill(LdsAccess::default());
         self.in_flight.clear();
     }
 
     pub(crate) fn load(&self, address: u32, size: usize) -> Result<&[u8], Violation> {
         let range = self.locate(address, size)?;
-        let Accessor { wave, serial } = self.writers[range.start / 4];
-        let unsettled = self.in_flight.get(wave).is_some_and(|serials| serials.contains(&serial));
-        if unsettled && wave != self.accessor.wave {
+        let LdsAccess { wave, serial } = self.writers[range.start / 4];
+        let is_in_flight =
+            self.in_flight.get(wave).is_some_and(|serials| serials.contains(&serial));
+        if is_in_flight && wave != self.access.wave {
             return Err(Violation::Barrier("another wave passed it with this store in flight"));
         }
         Ok(&self.bytes[range])
@@ -50,7 +51,7 @@ impl Lds {
 
     pub(crate) fn store(&mut self, address: u32, size: usize) -> Result<&mut [u8], Violation> {
         let range = self.locate(address, size)?;
-        self.writers[range.start / 4] = self.accessor;
+        self.writers[range.start / 4] = self.access;
         Ok(&mut self.bytes[range])
     }
 
@@ -64,7 +65,7 @@ impl Lds {
 }
 
 /// Fills memory that a launch does not initialize.
-pub(crate) fn scramble(bytes: &mut [u8]) {
+pub(crate) fn fill_with_garbage(bytes: &mut [u8]) {
     const PATTERN: [u8; 1021] = {
         let mut pattern = [0; _];
         let mut index = 0;

@@ -1,7 +1,7 @@
 //! Device memory: allocations in one window of a 64-bit address space.
 //!
-//! Allocations start on a page and have an unmapped page between them, so an access that strays
-//! from one is caught instead of landing in its neighbour. One table look-up checks an access.
+//! Allocations start on a page and have an unmapped page between them, so an access that overruns
+//! one is caught instead of landing in its neighbour. One table look-up checks an access.
 
 use crate::fault::Violation;
 

@@ -92,7 +92,7 @@ pub(crate) fn immediate(instruction: &Instruction) -> i32 {
 
 /// Whether a 64-bit multiply-add writes its low half over the high half of its addend before it
 /// has read that. Only the high half of the result suffers, so compilers do so when it is unused.
-pub(crate) fn spoils_addend(isa: Isa, instruction: &Instruction) -> bool {
+pub(crate) fn clobbers_addend(isa: Isa, instruction: &Instruction) -> bool {
     let code = |role| Some(instruction.operand(role)?.register()?.code());
     matches!(instruction.opcode(), Opcode::v_mad_u64_u32 | Opcode::v_mad_i64_i32)
         && isa.target().has(Quirk::WideMadOverlap)

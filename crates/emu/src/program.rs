@@ -9,7 +9,7 @@ use lanefold_object::{CodeObject, Metadata, Stage};
 use crate::device::Device;
 use crate::execute::Action;
 use crate::fault::{Fault, Violation};
-use crate::judge::{Footprint, Rules, paths};
+use crate::judge::{InstructionInfo, Rules, paths};
 use crate::wave::Wave;
 
 /// The alignment of code in memory.
@@ -29,9 +29,9 @@ pub struct Program {
 
 /// An instruction, ready to be judged and run.
 pub(crate) struct Decoded {
-    footprint: Footprint,
+    info: InstructionInfo,
     /// That of a flat access when it stays out of LDS.
-    outside_lds: Option<Box<Footprint>>,
+    outside_lds: Option<Box<InstructionInfo>>,
     pub(crate) action: Action,
     pub(crate) instruction: Instruction,
     pub(crate) words: usize,
@@ -40,12 +40,10 @@ pub(crate) struct Decoded {
 impl Decoded {
     /// What the judges see when this wave runs it.
     #[inline]
-    pub(crate) fn footprint(&self, wave: &Wave) -> &Footprint {
+    pub(crate) fn info(&self, wave: &Wave) -> &InstructionInfo {
         match (&self.outside_lds, &self.action) {
-            (Some(footprint), Action::VectorMemory(access)) if !access.reaches_lds(wave) => {
-                footprint
-            }
-            _ => &self.footprint,
+            (Some(info), Action::VectorMemory(access)) if !access.reaches_lds(wave) => info,
+            _ => &self.info,
         }
     }
 }
@@ -96,14 +94,14 @@ impl Program {
         &self.metadata
     }
 
-    /// Judges the code without running it, along both sides of every branch. That finds missing
-    /// waits and hazards which no test input reaches, but nothing that depends on values.
+    /// Judges the code without running it, along both successors of every branch. That finds
+    /// missing waits and hazards which no test input reaches, but nothing that depends on values.
     ///
     /// # Errors
     /// At the first [`Violation`], even on a path that no wave could take.
     pub fn check(&self) -> Result<(), Fault> {
         paths::walk(&self.rules, &self.words, self.metadata.code_offset as usize / 4)
-            .map_err(|(violation, word)| self.blame(violation.into(), word, 0))
+            .map_err(|(violation, word)| self.annotate(violation.into(), word, 0))
     }
 
     /// What its waves are called.
@@ -126,17 +124,16 @@ impl Program {
 
     #[cold]
     fn decode(&self, word: usize) -> Result<&Decoded, Violation> {
-        let (instruction, footprint, words) = self.rules.decode(&self.words, word)?;
+        let (instruction, info, words) = self.rules.decode(&self.words, word)?;
         let action = Action::new(self.isa, &instruction)?;
-        let outside_lds = footprint.outside_lds().map(Box::new);
-        Ok(self.decoded[word].get_or_init(|| {
-            Box::new(Decoded { footprint, outside_lds, action, instruction, words })
-        }))
+        let outside_lds = info.outside_lds().map(Box::new);
+        Ok(self.decoded[word]
+            .get_or_init(|| Box::new(Decoded { info, outside_lds, action, instruction, words })))
     }
 
-    /// Blames the instruction at a word of the text.
+    /// Attributes a fault to the instruction at a word of the text.
     #[cold]
-    pub(crate) fn blame(&self, fault: Fault, word: usize, wave: u32) -> Fault {
+    pub(crate) fn annotate(&self, fault: Fault, word: usize, wave: u32) -> Fault {
         let rest = self.words.get(word..).unwrap_or_default();
         let text = match (self.isa.decode(rest), rest) {
             (Ok((instruction, _)), _) => self.isa.display(&instruction).to_string(),

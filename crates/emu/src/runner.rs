@@ -17,7 +17,7 @@ use crate::fault::{Fault, Violation};
 use crate::fixed_function::FixedFunction;
 use crate::float::Mode;
 use crate::judge::Judge;
-use crate::lds::{Accessor, Lds};
+use crate::lds::{Lds, LdsAccess};
 use crate::program::Program;
 use crate::scalar_cache::ScalarCache;
 use crate::wave::Wave;
@@ -35,7 +35,7 @@ const BYTES_IN_A_STEP: u64 = 512;
 
 pub(crate) struct Runner<'p> {
     program: &'p Program,
-    slots: Vec<Slot<'p>>,
+    slots: Vec<WaveSlot<'p>>,
     /// How many slots hold the waves of the coming workgroup.
     started: usize,
     launched: u32,
@@ -47,7 +47,7 @@ pub(crate) struct Runner<'p> {
 }
 
 /// A wave, with all that its instructions cannot see.
-struct Slot<'p> {
+struct WaveSlot<'p> {
     wave: Wave,
     judge: Judge<'p>,
     progress: Progress,
@@ -56,14 +56,14 @@ struct Slot<'p> {
 
 #[derive(Default)]
 struct Progress {
-    /// The word of the text at which the next instruction starts.
+    /// The program counter, in words of the text.
     word: usize,
     /// That instruction is an LDS load, which the lower half of the wave has already run.
     is_halfway: bool,
     ended: bool,
     /// Once the wave has reached the barrier, the LDS instructions that it then had in flight.
     signalled: Option<Range<u32>>,
-    /// The barrier has opened, and the wave has not yet passed it.
+    /// The barrier has been released, and the wave has not yet passed it.
     may_pass: bool,
     /// The word of the barrier instruction at which the wave waits.
     waits_at: Option<usize>,
@@ -89,7 +89,7 @@ impl<'p> Runner<'p> {
         if lds_bytes > device.target.max_lds_bytes() {
             return Err(Violation::Launch(format!("{lds_bytes} bytes of LDS are too many")).into());
         }
-        let slot = |_| Slot {
+        let slot = |_| WaveSlot {
             wave: Wave::new(
                 metadata.wave.lanes() as usize,
                 metadata.registers.vgprs(metadata.target, metadata.wave) as usize,
@@ -123,7 +123,7 @@ impl<'p> Runner<'p> {
         slot.judge.reset();
         slot.scalar_cache = ScalarCache::new();
         slot.progress = Progress { word: metadata.code_offset as usize / 4, ..Progress::default() };
-        slot.wave.scramble(self.launched);
+        slot.wave.fill_with_garbage(self.launched);
         slot.wave.mode = initial_mode(metadata);
         self.started += 1;
         self.launched = self.launched.wrapping_add(1);
@@ -138,9 +138,9 @@ impl<'p> Runner<'p> {
     ) -> Result<(), Fault> {
         let waves = std::mem::take(&mut self.started);
         self.steps_left = device.step_limit;
-        self.lds.scramble();
+        self.lds.fill_with_garbage();
         for (index, slot) in self.slots[..waves].iter_mut().enumerate() {
-            self.scratch.hand_out(
+            self.scratch.assign(
                 index,
                 &mut slot.wave,
                 &mut device.memory,
@@ -154,14 +154,14 @@ impl<'p> Runner<'p> {
                 if !progress.ended && progress.waits_at.is_none() {
                     any_ran = true;
                     let before = device.steps;
-                    let turn = self.take_turn(index, device, stage);
-                    turn.and_then(|()| Ok(device.spend(device.steps - before)?)).map_err(
+                    let turn = self.run_time_slice(index, device, stage);
+                    turn.and_then(|()| Ok(device.count_work(device.steps - before)?)).map_err(
                         |fault| {
                             let slot = &self.slots[index];
-                            self.program.blame(fault, slot.progress.word, slot.wave.id)
+                            self.program.annotate(fault, slot.progress.word, slot.wave.id)
                         },
                     )?;
-                    self.open_barrier(waves);
+                    self.release_barrier(waves);
                 }
             }
             if !any_ran {
@@ -170,14 +170,14 @@ impl<'p> Runner<'p> {
         }
     }
 
-    fn take_turn(
+    fn run_time_slice(
         &mut self,
         index: usize,
         device: &mut Device,
         stage: &mut dyn FixedFunction,
     ) -> Result<(), Fault> {
         let (program, metadata) = (self.program, self.program.metadata());
-        let Slot { wave, judge, progress, scalar_cache } = &mut self.slots[index];
+        let WaveSlot { wave, judge, progress, scalar_cache } = &mut self.slots[index];
         let target = device.target;
         let hsa = metadata.interface.abi == Abi::Hsa;
         let mut machine = Machine {
@@ -198,7 +198,7 @@ impl<'p> Runner<'p> {
         let splits_loads = machine.wgp_mode
             && metadata.wave == WaveSize::Wave64
             && target.has(Quirk::SplitLdsLoad);
-        machine.lds.accessor.wave = index;
+        machine.lds.access.wave = index;
         if std::mem::take(&mut progress.is_halfway) {
             let decoded = program.fetch(progress.word)?;
             decoded.action.load_lds_in(!LOWER_HALF, &mut machine)?;
@@ -228,10 +228,10 @@ impl<'p> Runner<'p> {
             {
                 machine.scalar_cache.stores.clear();
             }
-            judge.observe(decoded.footprint(machine.wave), exec)?;
+            judge.observe(decoded.info(machine.wave), exec)?;
             if matches!(decoded.action, Action::DataShare(_) | Action::VectorMemory(_)) {
                 let serial = judge.lds_in_flight().end.wrapping_sub(1);
-                machine.lds.accessor = Accessor { wave: index, serial };
+                machine.lds.access = LdsAccess { wave: index, serial };
             }
             if splits_loads && decoded.action.load_lds_in(LOWER_HALF, &mut machine)? {
                 progress.is_halfway = true;
@@ -265,11 +265,11 @@ impl<'p> Runner<'p> {
     }
 
     /// Lets the waves go on, if all have reached the barrier.
-    fn open_barrier(&mut self, waves: usize) {
+    fn release_barrier(&mut self, waves: usize) {
         let slots = &mut self.slots[..waves];
         if slots.iter().all(|slot| slot.progress.signalled.is_some()) {
             self.lds.in_flight.clear();
-            for Slot { progress, .. } in slots {
+            for WaveSlot { progress, .. } in slots {
                 self.lds.in_flight.extend(progress.signalled.take());
                 progress.may_pass = progress.waits_at.take().is_none();
             }
@@ -288,7 +288,7 @@ impl<'p> Runner<'p> {
         } else {
             "a wave waits for it without having signalled"
         };
-        Err(self.program.blame(Violation::Barrier(reason).into(), word, slot.wave.id))
+        Err(self.program.annotate(Violation::Barrier(reason).into(), word, slot.wave.id))
     }
 }
 

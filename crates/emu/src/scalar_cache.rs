@@ -1,9 +1,9 @@
 //! What one wave has left in the scalar cache.
 //!
-//! Memory is one coherent space here, so the cache changes no value. It objects to a load that a
+//! Memory is one coherent space here, so the cache changes no value. It reports a load that a
 //! chip could answer with an old one: neither a vector store nor an acquire reaches this cache.
 
-use crate::fault::{Violation, forbid};
+use crate::fault::{Violation, check_hazard};
 
 const WORDS: usize = 128;
 
@@ -32,8 +32,8 @@ impl ScalarCache {
     #[inline]
     pub(crate) fn load(&mut self, address: u64, value: u32) -> Result<(), Violation> {
         let (last_address, last_value) = std::mem::replace(self.entry(address), (address, value));
-        let cure = "load memory that changes through the vector unit";
-        forbid(last_address == address && last_value != value, "StaleScalarCache", cure)
+        let workaround = "load memory that changes through the vector unit";
+        check_hazard(last_address == address && last_value != value, "StaleScalarCache", workaround)
     }
 
     /// Allocations start on a page, so the page's number spreads them over the entries.

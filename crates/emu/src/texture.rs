@@ -3,8 +3,8 @@
 //! An instruction's name says which operands its address registers hold ([`operands`]), and its
 //! descriptor where the texels lie ([`image`]). Loads, stores and atomics name one texel. Samples
 //! and gathers go through a sampler ([`sample`]), and where the level of detail is implicit they
-//! read the coordinates of the whole quad, whether or not exec enables its lanes: code that has
-//! left its helper lanes behind gets the wrong level here, as it would on a chip.
+//! read the coordinates of the whole quad, whether or not exec enables its lanes: code that runs
+//! outside whole-quad mode gets the wrong level here, as it would on a chip.
 
 mod cube;
 mod image;
@@ -16,8 +16,8 @@ use lanefold_isa::descriptor::{NumberFormat, SamplerDescriptor};
 use lanefold_isa::{Instruction, Modifier, Quirk, Role, Target};
 
 use crate::atomic::{Atomic, returns_old_value};
-use crate::fault::{Fault, Violation, forbid};
-use crate::format::{Payload, RGBA, Texel, Width, register};
+use crate::fault::{Fault, Violation, check_hazard};
+use crate::format::{RGBA, Texel, Vdata, Width, register};
 use crate::memory::Memory;
 use crate::wave::{MAX_LANES, SetBits, Wave};
 use image::Image;
@@ -42,9 +42,9 @@ pub(crate) fn execute(
         Operation::Lod => (channels, NumberFormat::Float),
         _ => (channels, image.codec.number),
     };
-    let width = if instruction.has(Modifier::D16) { Width::Half } else { Width::Full };
-    let payload = Payload::new(instruction, channels.count(), width, number)?;
-    let access = Access { target, instruction, image, operands, channels, payload };
+    let width = if instruction.has(Modifier::D16) { Width::D16 } else { Width::Full };
+    let vdata = Vdata::new(instruction, channels.count(), width, number)?;
+    let access = Access { target, instruction, image, operands, channels, vdata };
     match access.operands.operation {
         Operation::Load => access.produce(wave, |wave, lane| access.load(wave, lane, memory)),
         Operation::Size => access.produce(wave, |wave, lane| Ok(access.size(wave, lane))),
@@ -61,8 +61,12 @@ fn check_errata(
 ) -> Result<(), Violation> {
     let reads = matches!(operation, Operation::Load | Operation::Sample | Operation::Gather);
     let is_compressed = image.get(ImageField::WriteCompress) != 0;
-    let cure = "clear the descriptor's bit for compressed stores";
-    forbid(reads && is_compressed && target.has(Quirk::ImageLoadDcc), "ImageLoadDcc", cure)?;
+    let workaround = "clear the descriptor's bit for compressed stores";
+    check_hazard(
+        reads && is_compressed && target.has(Quirk::ImageLoadDcc),
+        "ImageLoadDcc",
+        workaround,
+    )?;
 
     let has_integer_bytes = image
         .format()
@@ -70,7 +74,7 @@ fn check_errata(
     let gathers_cube =
         matches!(operation, Operation::Gather) && image.image_type() == Some(ImageType::Cube);
     let is_wrong = gathers_cube && has_integer_bytes && target.has(Quirk::IntegerCubeGather);
-    forbid(is_wrong, "IntegerCubeGather", "read the cube in a scaled format")
+    check_hazard(is_wrong, "IntegerCubeGather", "read the cube in a scaled format")
 }
 
 /// One instruction, with all that is the same for its lanes worked out.
@@ -81,7 +85,7 @@ struct Access<'a> {
     operands: Operands,
     /// The channels that the data registers stand for.
     channels: SetBits,
-    payload: Payload,
+    vdata: Vdata,
 }
 
 impl Access<'_> {
@@ -96,7 +100,7 @@ impl Access<'_> {
             texels[lane] = texel(wave, lane).map_err(|violation| violation.in_lane(lane))?;
         }
         for lane in wave.active_lanes() {
-            self.payload.write(wave, lane, self.channels.map(|channel| texels[lane][channel]));
+            self.vdata.write(wave, lane, self.channels.map(|channel| texels[lane][channel]));
         }
         Ok(())
     }
@@ -121,7 +125,7 @@ impl Access<'_> {
             let Some(address) = self.locate(wave, lane) else { continue };
             let mut texel = [0; 4];
             for (component, channel) in self.channels.enumerate() {
-                texel[channel] = self.payload.read(wave, lane, component);
+                texel[channel] = self.vdata.read(wave, lane, component);
             }
             let bytes = memory.bytes_mut(address, codec.bytes);
             codec.encode(&texel, RGBA, bytes.map_err(|violation| violation.in_lane(lane))?);
@@ -139,7 +143,7 @@ impl Access<'_> {
         for lane in wave.active_lanes() {
             let operand = |first: usize| {
                 let words =
-                    (first..first + words).rev().map(|word| self.payload.read(wave, lane, word));
+                    (first..first + words).rev().map(|word| self.vdata.read(wave, lane, word));
                 words.fold(0, |value, word| value << u32::BITS | u64::from(word))
             };
             let mut old = 0;
@@ -153,7 +157,7 @@ impl Access<'_> {
             }
             if returns {
                 let halves = [old as u32, (old >> u32::BITS) as u32];
-                self.payload.write(wave, lane, halves.into_iter().take(words));
+                self.vdata.write(wave, lane, halves.into_iter().take(words));
             }
         }
         Ok(())
@@ -176,8 +180,12 @@ impl Access<'_> {
         let descriptor = SamplerDescriptor::from_words(self.target.generation(), words);
         let truncates =
             matches!(self.operands.operation, Operation::Gather) && descriptor.truncates();
-        let cure = "clear the sampler's bit that truncates coordinates";
-        forbid(truncates && self.target.has(Quirk::GatherTruncation), "GatherTruncation", cure)?;
+        let workaround = "clear the sampler's bit that truncates coordinates";
+        check_hazard(
+            truncates && self.target.has(Quirk::GatherTruncation),
+            "GatherTruncation",
+            workaround,
+        )?;
         let unnormalized = descriptor.is_unnormalized() || self.instruction.has(Modifier::Unorm);
         let sampler =
             Sampler::new(descriptor.with_unnormalized(unnormalized), &self.image, memory)?;

@@ -55,7 +55,7 @@ impl Wave {
     }
 
     /// Fills every register with garbage, as a wave finds them at launch, and enables all lanes.
-    pub(crate) fn scramble(&mut self, id: u32) {
+    pub(crate) fn fill_with_garbage(&mut self, id: u32) {
         self.id = id;
         let garbage = |start: usize| &GARBAGE[(start + id as usize) % GARBAGE_STARTS..];
         self.sgprs.copy_from_slice(&garbage(0)[..SCALAR_REGISTERS]);
@@ -82,7 +82,7 @@ impl Wave {
     /// Whether `m0` is added to the numbers of vector registers.
     #[inline]
     pub(crate) fn indexes_registers(&self) -> bool {
-        self.mode & Mode::INDEXING != 0
+        self.mode & Mode::GPR_IDX_EN != 0
     }
 
     /// The mask with a bit for each lane of the wave.

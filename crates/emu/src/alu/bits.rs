@@ -1,87 +1,92 @@
-//! Verbs that pack, unpack or sum the parts of a register, and so convert for themselves.
+//! Operations that pack, unpack or sum the sub-dword elements of a register, and so do their own
+//! conversions.
 
-use super::operation::{Inputs, Kernel, Kind, Operation};
-use crate::float::{Exact, Mode, Precision, Rounding};
+use super::operation::{DataType, Inputs, Operation, Semantics};
+use crate::float::{Mode, Precision, Rounding, Unrounded};
 
-type Verb = fn(&Operation, &Inputs) -> u64;
+type Evaluator = fn(&Operation, &Inputs) -> u64;
 
-pub(super) fn operation(verb: &str, result: Kind, source: Kind) -> Option<Operation> {
-    const WORDS: [Kind; 3] = [Kind::U32; 3];
-    let pair = [source, source, Kind::U32];
-    // The third kind of a packing verb is that of its parts.
+pub(super) fn operation(op_name: &str, result: DataType, source: DataType) -> Option<Operation> {
+    const WORDS: [DataType; 3] = [DataType::U32; 3];
+    let pair = [source, source, DataType::U32];
+    // The third type of a packing operation is that of its elements.
     let parts = [source, source, result];
-    let (result, sources, kernel): (Kind, [Kind; 3], Verb) = match verb {
+    let (result, sources, semantics): (DataType, [DataType; 3], Evaluator) = match op_name {
         "mbcnt_lo" => (result, WORDS, |_, x| count_below(x, 0)),
         "mbcnt_hi" => (result, WORDS, |_, x| count_below(x, 32)),
-        "pack" => (result, pair, |_, x| pack(x, |bits| to_half(x.mode, Kind::F16, bits))),
+        "pack" => (result, pair, |_, x| pack(x, |bits| to_half(x.mode, DataType::F16, bits))),
         "pack_ll" => (result, WORDS, |_, x| halves(x.sources[0], x.sources[1])),
         "pack_lh" => (result, WORDS, |_, x| halves(x.sources[0], x.sources[1] >> 16)),
         "pack_hl" => (result, WORDS, |_, x| halves(x.sources[0] >> 16, x.sources[1])),
         "pack_hh" => (result, WORDS, |_, x| halves(x.sources[0] >> 16, x.sources[1] >> 16)),
         "cvt_hi" => (result, WORDS, |it, x| {
-            it.finish(Kind::F16.real(x.sources[0] >> 16, x.mode).into(), x.mode)
+            it.finish(DataType::F16.to_f64(x.sources[0] >> 16, x.mode).into(), x.mode)
         }),
-        "cvt_pkrtz" | "cvt_pk_rtz" => (Kind::U32, pair, |_, x| {
-            pack(x, |bits| to_half(Mode(x.mode.0 | Mode::ROUNDING), Kind::F32, bits))
+        "cvt_pkrtz" | "cvt_pk_rtz" => (DataType::U32, pair, |_, x| {
+            pack(x, |bits| to_half(Mode(x.mode.0 | Mode::ROUNDING), DataType::F32, bits))
         }),
-        "cvt_pknorm" => (Kind::U32, parts, |it, x| pack(x, |bits| normalize(it, x, bits))),
+        "cvt_pknorm" => (DataType::U32, parts, |it, x| pack(x, |bits| normalize(it, x, bits))),
         "cvt_norm" => (result, parts, |it, x| normalize(it, x, x.sources[0])),
         "cvt_pk" | "cvt_pkaccum" if result.bits() == 8 => {
-            (Kind::U32, [source, Kind::Unsigned(2), Kind::U32], insert_byte)
+            (DataType::U32, [source, DataType::Unsigned(2), DataType::U32], insert_byte)
         }
-        "cvt_pk" => (Kind::U32, parts, |it, x| pack(x, |bits| narrow(it, x, bits))),
-        "sat_pk" => (Kind::Unsigned(16), WORDS, |_, x| {
-            let byte = |at: u32| part(x.sources[0], Kind::Signed(16), at).clamp(0, 0xff) as u64;
+        "cvt_pk" => (DataType::U32, parts, |it, x| pack(x, |bits| narrow(it, x, bits))),
+        "sat_pk" => (DataType::Unsigned(16), WORDS, |_, x| {
+            let byte = |at: u32| part(x.sources[0], DataType::Signed(16), at).clamp(0, 0xff) as u64;
             byte(0) | byte(1) << 8
         }),
-        "cvt_f32_ubyte0" => (Kind::F32, WORDS, |it, x| from_byte(it, x, 0)),
-        "cvt_f32_ubyte1" => (Kind::F32, WORDS, |it, x| from_byte(it, x, 1)),
-        "cvt_f32_ubyte2" => (Kind::F32, WORDS, |it, x| from_byte(it, x, 2)),
-        "cvt_f32_ubyte3" => (Kind::F32, WORDS, |it, x| from_byte(it, x, 3)),
-        "lerp" => (Kind::U32, WORDS, |_, x| {
+        "cvt_f32_ubyte0" => (DataType::F32, WORDS, |it, x| from_byte(it, x, 0)),
+        "cvt_f32_ubyte1" => (DataType::F32, WORDS, |it, x| from_byte(it, x, 1)),
+        "cvt_f32_ubyte2" => (DataType::F32, WORDS, |it, x| from_byte(it, x, 2)),
+        "cvt_f32_ubyte3" => (DataType::F32, WORDS, |it, x| from_byte(it, x, 3)),
+        "lerp" => (DataType::U32, WORDS, |_, x| {
             let byte =
-                |source: usize, at: u32| part(x.sources[source], Kind::Unsigned(8), at) as u64;
+                |source: usize, at: u32| part(x.sources[source], DataType::Unsigned(8), at) as u64;
             (0..4).map(|at| ((byte(0, at) + byte(1, at) + byte(2, at) % 2) / 2) << (8 * at)).sum()
         }),
-        "dot2" | "dot2c" if source == Kind::F16 => {
-            (result, [Kind::Halves, Kind::Halves, result], half_dot)
+        "dot2" | "dot2c" if source == DataType::F16 => {
+            (result, [DataType::PackedF16, DataType::PackedF16, result], half_dot)
         }
-        _ => return sum_of_parts(verb, result, source),
+        _ => return sum_of_parts(op_name, result, source),
     };
-    Some(Operation::new(result, sources, Kernel::Bits(kernel)))
+    Some(Operation::new(result, sources, Semantics::Bits(semantics)))
 }
 
 /// Integer dot products and sums of absolute differences.
-fn sum_of_parts(verb: &str, result: Kind, source: Kind) -> Option<Operation> {
-    let (result, kernel): (Kind, Verb) = match verb {
+fn sum_of_parts(op_name: &str, result: DataType, source: DataType) -> Option<Operation> {
+    let (result, semantics): (DataType, Evaluator) = match op_name {
         "dot2" | "dot2c" | "dot4" | "dot4c" | "dot8" | "dot8c" => {
             (result, |it, x| sum(it, x, |a, b| a * b))
         }
-        "sad" => (Kind::U32, |it, x| sum(it, x, |a, b| (a - b).abs())),
-        "sad_hi" => (Kind::U32, |it, x| sum(it, x, |a, b| (a - b).abs() << 16)),
-        "msad" => (Kind::U32, |it, x| sum(it, x, |a, b| if b == 0 { 0 } else { (a - b).abs() })),
+        "sad" => (DataType::U32, |it, x| sum(it, x, |a, b| (a - b).abs())),
+        "sad_hi" => (DataType::U32, |it, x| sum(it, x, |a, b| (a - b).abs() << 16)),
+        "msad" => {
+            (DataType::U32, |it, x| sum(it, x, |a, b| if b == 0 { 0 } else { (a - b).abs() }))
+        }
         _ => return None,
     };
-    Some(Operation::new(result, [source, source, result], Kernel::Bits(kernel)))
+    Some(Operation::new(result, [source, source, result], Semantics::Bits(semantics)))
 }
 
 /// Adds a term for each pair of parts of the first two sources to the third.
 fn sum(operation: &Operation, inputs: &Inputs, term: fn(i128, i128) -> i128) -> u64 {
-    let ([a, b, c], [a_kind, b_kind, c_kind]) = (inputs.sources, operation.sources);
-    let terms = (0..32 / a_kind.bits()).map(|at| term(part(a, a_kind, at), part(b, b_kind, at)));
-    let total = terms.sum::<i128>() + c_kind.integer(c);
-    (if operation.clamp { c_kind.saturate(total) } else { total }) as u64 & c_kind.mask()
+    let ([a, b, c], [a_type, b_type, c_type]) = (inputs.sources, operation.sources);
+    let terms = (0..32 / a_type.bits()).map(|at| term(part(a, a_type, at), part(b, b_type, at)));
+    let total = terms.sum::<i128>() + c_type.integer(c);
+    (if operation.clamp { c_type.saturate(total) } else { total }) as u64 & c_type.mask()
 }
 
-fn part(bits: u64, kind: Kind, index: u32) -> i128 {
+fn part(bits: u64, kind: DataType, index: u32) -> i128 {
     kind.integer(bits >> (index * kind.bits()))
 }
 
 fn half_dot(operation: &Operation, inputs: &Inputs) -> u64 {
     let ([a, b, c], mode) = (inputs.sources, inputs.mode);
-    let product = |shift: u32| Kind::F16.real(a >> shift, mode) * Kind::F16.real(b >> shift, mode);
-    let addend = operation.sources[2].real(c, mode);
-    operation.finish(Exact::sum(product(0) + product(16), addend, Rounding::NearestEven), mode)
+    let product = |shift: u32| {
+        DataType::F16.to_f64(a >> shift, mode) * DataType::F16.to_f64(b >> shift, mode)
+    };
+    let addend = operation.sources[2].to_f64(c, mode);
+    operation.finish(Unrounded::sum(product(0) + product(16), addend, Rounding::NearestEven), mode)
 }
 
 /// Counts the first source's bits for the lanes below this one, where bit 0 is lane `first`.
@@ -98,29 +103,29 @@ fn pack(inputs: &Inputs, convert: impl Fn(u64) -> u64) -> u64 {
     halves(convert(inputs.sources[0]), convert(inputs.sources[1]))
 }
 
-fn to_half(mode: Mode, from: Kind, bits: u64) -> u64 {
-    mode.write(Precision::Half, from.real(bits, mode).into())
+fn to_half(mode: Mode, from: DataType, bits: u64) -> u64 {
+    mode.write(Precision::Half, from.to_f64(bits, mode).into())
 }
 
 fn normalize(operation: &Operation, inputs: &Inputs, bits: u64) -> u64 {
     let [from, _, to] = operation.sources;
-    let scaled = from.real(bits, inputs.mode).clamp(-1.0, 1.0) * to.saturate(i128::MAX) as f64;
+    let scaled = from.to_f64(bits, inputs.mode).clamp(-1.0, 1.0) * to.saturate(i128::MAX) as f64;
     to.saturate(scaled.round_ties_even() as i128) as u64 & to.mask()
 }
 
 fn narrow(operation: &Operation, inputs: &Inputs, bits: u64) -> u64 {
     let [from, _, to] = operation.sources;
-    to.saturate(from.real(bits, inputs.mode) as i128) as u64
+    to.saturate(from.to_f64(bits, inputs.mode) as i128) as u64
 }
 
 fn insert_byte(_: &Operation, inputs: &Inputs) -> u64 {
     let [value, position, old] = inputs.sources;
-    let byte = Kind::F32.real(value, inputs.mode).round_ties_even() as u8;
+    let byte = DataType::F32.to_f64(value, inputs.mode).round_ties_even() as u8;
     let shift = position % 4 * 8;
-    old & Kind::U32.mask() & !(0xff << shift) | u64::from(byte) << shift
+    old & DataType::U32.mask() & !(0xff << shift) | u64::from(byte) << shift
 }
 
 fn from_byte(operation: &Operation, inputs: &Inputs, index: u32) -> u64 {
-    let byte = part(inputs.sources[0], Kind::Unsigned(8), index) as u8;
+    let byte = part(inputs.sources[0], DataType::Unsigned(8), index) as u8;
     operation.finish(f64::from(byte).into(), inputs.mode)
 }

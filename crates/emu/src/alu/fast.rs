@@ -5,7 +5,7 @@
 
 use lanefold_isa::Opcode;
 
-use super::operation::{Kernel, Kind, Operation, Relations};
+use super::operation::{DataType, Operation, Predicate, Semantics};
 use crate::float::{Mode, Precision, two_sum};
 
 /// How many lanes a loop covers.
@@ -30,7 +30,7 @@ pub(crate) struct Controls {
     source_bits: u32,
     /// The bits of a denormal result that survive.
     result_bits: u32,
-    relations: Relations,
+    predicate: Predicate,
 }
 
 const SIGN: u32 = 1 << 31;
@@ -43,9 +43,9 @@ impl Controls {
         Self {
             source_bits: surviving(mode.reads_denormals(Precision::Single)),
             result_bits: surviving(mode.writes_denormals(Precision::Single)),
-            relations: match operation.kernel {
-                Kernel::Compare(relations) => relations,
-                _ => Relations::default(),
+            predicate: match operation.semantics {
+                Semantics::Compare(predicate) => predicate,
+                _ => Predicate::default(),
             },
         }
     }
@@ -110,22 +110,22 @@ macro_rules! floats {
 
 /// The loop for an instruction, if it has one.
 pub(crate) fn find(opcode: Opcode, operation: &Operation) -> Option<Loop> {
-    match operation.kernel {
-        Kernel::Compare(_) => comparison(operation.sources[0]),
+    match operation.semantics {
+        Semantics::Compare(_) => comparison(operation.sources[0]),
         _ => integer(opcode).or_else(|| float(opcode)),
     }
 }
 
-fn comparison(kind: Kind) -> Option<Loop> {
+fn comparison(kind: DataType) -> Option<Loop> {
     Some(match kind {
-        Kind::U32 => lanes!(|it, a, b, _, _| (0, it.relations.select(a < b, a == b, a > b))),
-        Kind::I32 => lanes!(|it, a, b, _, _| {
+        DataType::U32 => lanes!(|it, a, b, _, _| (0, it.predicate.select(a < b, a == b, a > b))),
+        DataType::I32 => lanes!(|it, a, b, _, _| {
             let (a, b) = (a as i32, b as i32);
-            (0, it.relations.select(a < b, a == b, a > b))
+            (0, it.predicate.select(a < b, a == b, a > b))
         }),
-        Kind::F32 => lanes!(|it, a, b, _, _| {
+        DataType::F32 => lanes!(|it, a, b, _, _| {
             let (a, b) = (it.read(a), it.read(b));
-            (0, it.relations.select(a < b, a == b, a > b))
+            (0, it.predicate.select(a < b, a == b, a > b))
         }),
         _ => return None,
     })
@@ -187,7 +187,7 @@ fn float(opcode: Opcode) -> Option<Loop> {
         v_subrev_f32 => floats!(|a, b| b - a),
         v_mul_f32 => floats!(|a, b| a * b),
         v_fma_f32 | v_fmac_f32 | v_fmaak_f32 | v_fmamk_f32 | v_interp_p10_f32 | v_interp_p2_f32 => {
-            floats!(|a, b, c| fused(a, b, c))
+            floats!(|a, b, c| fma(a, b, c))
         }
         v_mad_f32 | v_mac_f32 | v_madak_f32 | v_madmk_f32 => lanes!(|it, a, b, c, _| {
             let product = f32::from_bits(it.write(it.read(a) * it.read(b)));
@@ -218,7 +218,7 @@ fn min(a: f32, b: f32) -> f32 {
 /// A fused multiply-add without a call into the host's library: the product is exact as a double,
 /// and rounding the sum to odd makes the second rounding harmless.
 #[inline(always)]
-fn fused(a: f32, b: f32, c: f32) -> f32 {
+fn fma(a: f32, b: f32, c: f32) -> f32 {
     let (sum, error) = two_sum(f64::from(a) * f64::from(b), c.into());
     let inexact = u64::from(error.abs() > 0.0);
     let truncated = sum.to_bits().wrapping_sub(inexact & (sum.to_bits() ^ error.to_bits()) >> 63);
@@ -238,7 +238,7 @@ pub(crate) fn clamp(results: &mut Block, mode: Mode) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::alu::{Inputs, Spelling};
+    use crate::alu::{Inputs, Mnemonic};
     use proptest::prelude::*;
 
     fn interesting() -> impl Strategy<Value = u32> {
@@ -257,18 +257,19 @@ mod tests {
         ) {
             let blocks = [0, 1, 2].map(|index| &words.as_chunks().0[index]);
             for opcode in Opcode::all().filter(|opcode| opcode.name().starts_with("v_")) {
-                let Some(operation) = Spelling::of(opcode.name()).operation() else { continue };
+                let Some(operation) = Mnemonic::of(opcode.name()).operation() else { continue };
                 let Some(run) = find(opcode, &operation) else { continue };
                 let mode = operation.mode(denormals << 4);
                 let controls = Controls::new(&operation, mode);
                 let mut results = [0; WIDTH];
                 let carries = run(&Sources { blocks, flags, controls }, &mut results);
-                let has_flag = opcode.name().contains("_co_") || operation.result == Kind::Flag;
+                let has_flag = opcode.name().contains("_co_") || operation.result == DataType::Flag;
                 for (lane, result) in results.into_iter().enumerate() {
                     let sources = blocks.map(|block| block[lane].into());
                     let flag = flags >> lane & 1 != 0;
                     let (bits, carry) = operation.evaluate(&Inputs { sources, flag, lane, mode });
-                    let nan = |bits| operation.result == Kind::F32 && f32::from_bits(bits).is_nan();
+                    let is_float = operation.result == DataType::F32;
+                    let nan = |bits| is_float && f32::from_bits(bits).is_nan();
                     let same = result == bits as u32 || nan(result) && nan(bits as u32);
                     let same_flag = !has_flag || carry == (carries >> lane & 1 != 0);
                     prop_assert!(same && same_flag, "{opcode} {sources:x?}: {result:x}, not {bits:x}");

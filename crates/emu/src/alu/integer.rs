@@ -1,19 +1,19 @@
-//! Verbs on integers. Sources arrive extended, and results may be as wide as they like.
+//! Integer operations. Sources arrive extended, and results may have any width.
 
-use super::operation::{Kernel, Kind, Operation};
+use super::operation::{DataType, Operation, Semantics};
 
-type Verb = fn(i128, i128, i128) -> i128;
+type Evaluator = fn(i128, i128, i128) -> i128;
 
-pub(super) fn operation(verb: &str, result: Kind, source: Kind) -> Option<Operation> {
+pub(super) fn operation(op_name: &str, result: DataType, source: DataType) -> Option<Operation> {
     let count = result.shift_count();
     let plain = [source, source, result];
-    let (sources, kernel): ([Kind; 3], Verb) = match verb {
-        "add_co_ci" | "addc" => ([source, source, Kind::Flag], |a, b, carry| a + b + carry),
-        "sub_co_ci" | "subb" => ([source, source, Kind::Flag], |a, b, borrow| a - b - borrow),
-        "subrev_co_ci" => ([source, source, Kind::Flag], |a, b, borrow| b - a - borrow),
-        "cndmask" => ([source, source, Kind::Flag], |a, b, pick| if pick == 1 { b } else { a }),
+    let (sources, semantics): ([DataType; 3], Evaluator) = match op_name {
+        "add_co_ci" | "addc" => ([source, source, DataType::Flag], |a, b, carry| a + b + carry),
+        "sub_co_ci" | "subb" => ([source, source, DataType::Flag], |a, b, borrow| a - b - borrow),
+        "subrev_co_ci" => ([source, source, DataType::Flag], |a, b, borrow| b - a - borrow),
+        "cndmask" => ([source, source, DataType::Flag], |a, b, pick| if pick == 1 { b } else { a }),
         "cselect" | "cmov" | "cmovk" => {
-            ([source, source, Kind::Flag], |a, b, pick| if pick == 1 { a } else { b })
+            ([source, source, DataType::Flag], |a, b, pick| if pick == 1 { a } else { b })
         }
         "lshl" => ([source, count, count], |a, count, _| a << count),
         "lshr" | "ashr" => ([source, count, count], |a, count, _| a >> count),
@@ -25,19 +25,24 @@ pub(super) fn operation(verb: &str, result: Kind, source: Kind) -> Option<Operat
         "alignbit" => ([source, source, count], |a, b, count| (a << 32 | b) >> count),
         "alignbyte" => (plain, |a, b, count| (a << 32 | b) >> (count % 4 * 8)),
         "bfm" => ([count; 3], |width, offset, _| ((1 << width) - 1) << offset),
-        "bfe" if source == Kind::I32 => ([source, count, count], signed_field),
-        "bfe" => ([source, count, count], unsigned_field),
+        "bfe" if source == DataType::I32 => ([source, count, count], bfe_signed),
+        "bfe" => ([source, count, count], bfe_unsigned),
         "bitset0" => ([count, source, count], |bit, old, _| old & !(1 << bit)),
         "bitset1" => ([count, source, count], |bit, old, _| old | 1 << bit),
         "bitcmp0" => ([source, count, count], |a, bit, _| !a >> bit & 1),
         "bitcmp1" => ([source, count, count], |a, bit, _| a >> bit & 1),
-        _ => (plain, arithmetic(verb).or_else(|| logic(verb)).or_else(|| scan(verb, source))?),
+        _ => (
+            plain,
+            arithmetic(op_name)
+                .or_else(|| logic(op_name))
+                .or_else(|| bit_count_or_scan(op_name, source))?,
+        ),
     };
-    Some(Operation::new(result, sources, Kernel::Integer(kernel)))
+    Some(Operation::new(result, sources, Semantics::Integer(semantics)))
 }
 
-fn arithmetic(verb: &str) -> Option<Verb> {
-    Some(match verb {
+fn arithmetic(op_name: &str) -> Option<Evaluator> {
+    Some(match op_name {
         "mov" | "movk" | "sext" | "cvt" => |a, _, _| a,
         "add" | "add_nc" | "add_co" | "addk" => |a, b, _| a + b,
         "sub" | "sub_nc" | "sub_co" => |a, b, _| a - b,
@@ -64,8 +69,8 @@ fn arithmetic(verb: &str) -> Option<Verb> {
     })
 }
 
-fn logic(verb: &str) -> Option<Verb> {
-    Some(match verb {
+fn logic(op_name: &str) -> Option<Evaluator> {
+    Some(match op_name {
         "not" => |a, _, _| !a,
         "and" => |a, b, _| a & b,
         "or" => |a, b, _| a | b,
@@ -91,45 +96,45 @@ fn logic(verb: &str) -> Option<Verb> {
     })
 }
 
-/// The verbs that count or reverse bits, and so depend on the width.
-fn scan(verb: &str, source: Kind) -> Option<Verb> {
-    Some(match (verb, source) {
+/// The operations that count or reverse bits, and so depend on the width.
+fn bit_count_or_scan(op_name: &str, source: DataType) -> Option<Evaluator> {
+    Some(match (op_name, source) {
         ("bcnt", _) => |a, b, _| i128::from(a.count_ones()) + b,
         ("bcnt1", _) => |a, _, _| a.count_ones().into(),
-        ("bcnt0", Kind::U32) => |a, _, _| (a as u32).count_zeros().into(),
+        ("bcnt0", DataType::U32) => |a, _, _| (a as u32).count_zeros().into(),
         ("bcnt0", _) => |a, _, _| (a as u64).count_zeros().into(),
         ("ffbl" | "ff1", _) => |a, _, _| found(a.trailing_zeros(), 64),
-        ("ff0", Kind::U32) => |a, _, _| found(a.trailing_ones(), 32),
+        ("ff0", DataType::U32) => |a, _, _| found(a.trailing_ones(), 32),
         ("ff0", _) => |a, _, _| found(a.trailing_ones(), 64),
-        ("ffbh" | "flbit", Kind::U32 | Kind::I32) => |a, _, _| found(sign_bits(a) - 96, 32),
+        ("ffbh" | "flbit", DataType::U32 | DataType::I32) => |a, _, _| found(sign_bits(a) - 96, 32),
         ("flbit", _) => |a, _, _| found(sign_bits(a) - 64, 64),
-        ("bfrev" | "brev", Kind::U32) => |a, _, _| (a as u32).reverse_bits().into(),
+        ("bfrev" | "brev", DataType::U32) => |a, _, _| (a as u32).reverse_bits().into(),
         ("brev", _) => |a, _, _| (a as u64).reverse_bits().into(),
         _ => return None,
     })
 }
 
-fn unsigned_field(value: i128, offset: i128, width: i128) -> i128 {
+fn bfe_unsigned(value: i128, offset: i128, width: i128) -> i128 {
     value >> offset & ((1 << width) - 1)
 }
 
-fn signed_field(value: i128, offset: i128, width: i128) -> i128 {
-    let field = unsigned_field(value, offset, width);
+fn bfe_signed(value: i128, offset: i128, width: i128) -> i128 {
+    let field = bfe_unsigned(value, offset, width);
     field - 2 * (field & (1 << width) >> 1)
 }
 
 /// The scalar unit's `bfe`, which takes the offset and the width from one source.
-pub(super) fn scalar_field(source: Kind) -> Operation {
+pub(super) fn scalar_bfe(source: DataType) -> Operation {
     fn width(control: i128) -> i128 {
         (control >> 16 & 0x7f).min(64)
     }
-    let kernel: Verb = match source {
-        Kind::U32 => |a, control, _| unsigned_field(a, control & 31, width(control)),
-        Kind::I32 => |a, control, _| signed_field(a, control & 31, width(control)),
-        Kind::Signed(_) => |a, control, _| signed_field(a, control & 63, width(control)),
-        _ => |a, control, _| unsigned_field(a, control & 63, width(control)),
+    let semantics: Evaluator = match source {
+        DataType::U32 => |a, control, _| bfe_unsigned(a, control & 31, width(control)),
+        DataType::I32 => |a, control, _| bfe_signed(a, control & 31, width(control)),
+        DataType::Signed(_) => |a, control, _| bfe_signed(a, control & 63, width(control)),
+        _ => |a, control, _| bfe_unsigned(a, control & 63, width(control)),
     };
-    Operation::new(source, [source, Kind::U32, Kind::U32], Kernel::Integer(kernel))
+    Operation::new(source, [source, DataType::U32, DataType::U32], Semantics::Integer(semantics))
 }
 
 /// The byte that a selector of `v_perm_b32` picks.

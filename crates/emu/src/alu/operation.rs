@@ -1,22 +1,22 @@
-//! An operation's types and kernel, and how they turn source bits into result bits.
+//! An operation's types and semantics, and how they turn source bits into result bits.
 
 use std::cmp::Ordering;
 
-use crate::float::{Exact, Mode, Precision, Rounding};
+use crate::float::{Mode, Precision, Rounding, Unrounded};
 
-/// How the bits of a source or a result are understood.
+/// The data type of a source or a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum DataType {
     Unsigned(u32),
     Signed(u32),
     Float(Precision),
     /// Two halves in one register.
-    Halves,
+    PackedF16,
     /// The lane's bit of a mask, or SCC.
     Flag,
 }
 
-impl Kind {
+impl DataType {
     pub(crate) const U32: Self = Self::Unsigned(32);
     pub(crate) const I32: Self = Self::Signed(32);
     pub(crate) const F16: Self = Self::Float(Precision::Half);
@@ -39,7 +39,7 @@ impl Kind {
         match self {
             Self::Unsigned(bits) | Self::Signed(bits) => bits,
             Self::Float(precision) => precision.bits(),
-            Self::Halves => 32,
+            Self::PackedF16 => 32,
             Self::Flag => 1,
         }
     }
@@ -48,7 +48,7 @@ impl Kind {
         if let Self::Float(precision) = self { Some(precision) } else { None }
     }
 
-    /// The kind of a count of this kind's bits, which wraps around.
+    /// The type of a shift count for this type, which wraps around.
     pub(crate) fn shift_count(self) -> Self {
         Self::Unsigned(self.bits().ilog2())
     }
@@ -75,7 +75,7 @@ impl Kind {
         }
     }
 
-    pub(super) fn real(self, bits: u64, mode: Mode) -> f64 {
+    pub(super) fn to_f64(self, bits: u64, mode: Mode) -> f64 {
         match self {
             Self::Float(precision) => mode.read(precision, bits & self.mask()),
             _ => self.integer(bits) as i64 as f64,
@@ -95,7 +95,7 @@ pub(crate) struct Inputs {
 
 /// The sources of a float operation, widened.
 #[derive(Clone, Copy)]
-pub(crate) struct Reals {
+pub(crate) struct FloatInputs {
     pub(super) a: f64,
     pub(super) b: f64,
     pub(super) c: f64,
@@ -104,11 +104,11 @@ pub(crate) struct Reals {
     pub(super) rounding: Rounding,
 }
 
-/// The outcomes for which a comparison holds, one bit each as in its opcode.
+/// A comparison's predicate: the outcomes for which it is true, one bit each as in its opcode.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Relations(u8);
+pub(crate) struct Predicate(u8);
 
-impl Relations {
+impl Predicate {
     fn from_name(name: &str) -> Option<Self> {
         const NAMES: [&str; 16] = [
             "f", "lt", "eq", "le", "gt", "lg", "ge", "o", "u", "nge", "nlg", "ngt", "nle", "neq",
@@ -122,11 +122,11 @@ impl Relations {
         NAMES.iter().position(|&known| known == name).map(|bits| Self(bits as u8))
     }
 
-    fn hold(self, outcome: Option<Ordering>) -> bool {
+    fn test(self, outcome: Option<Ordering>) -> bool {
         self.0 >> outcome.map_or(3, |order| order as i8 + 1) & 1 != 0
     }
 
-    /// Whether they hold, found without a branch.
+    /// Tests the predicate without a branch.
     #[inline(always)]
     pub(super) fn select(self, less: bool, equal: bool, greater: bool) -> bool {
         let wants = |bit: u8| self.0 >> bit & 1 != 0;
@@ -135,18 +135,18 @@ impl Relations {
     }
 }
 
-/// The function at the heart of an operation.
+/// The function that an operation computes.
 #[derive(Clone, Copy)]
-pub(crate) enum Kernel {
+pub(crate) enum Semantics {
     /// The flag that comes out says whether the result did not fit.
     Integer(fn(i128, i128, i128) -> i128),
     /// An integer result is truncated and saturated.
-    Real(fn(Reals) -> Exact),
+    Float(fn(FloatInputs) -> Unrounded),
     /// Does its own conversions.
     Bits(fn(&Operation, &Inputs) -> u64),
     /// Yields a flag too.
-    Flagged(fn(Reals) -> (Exact, bool)),
-    Compare(Relations),
+    FloatWithFlag(fn(FloatInputs) -> (Unrounded, bool)),
+    Compare(Predicate),
     /// Tests the first source against a mask of float classes.
     Class,
 }
@@ -154,29 +154,33 @@ pub(crate) enum Kernel {
 /// One instruction's arithmetic, with its output modifiers.
 #[derive(Clone, Copy)]
 pub(crate) struct Operation {
-    pub(crate) result: Kind,
-    pub(crate) sources: [Kind; 3],
-    pub(crate) kernel: Kernel,
+    pub(crate) result: DataType,
+    pub(crate) sources: [DataType; 3],
+    pub(crate) semantics: Semantics,
     /// Bits of the MODE register that the operation takes as set, whatever they are.
     pub(crate) mode_set: u32,
     /// Likewise, those that it takes as clear.
     pub(crate) mode_clear: u32,
     pub(crate) clamp: bool,
     /// The output modifier, as a power of two.
-    pub(crate) scale: i32,
+    pub(crate) omod: i32,
 }
 
 impl Operation {
-    pub(crate) fn new(result: Kind, sources: [Kind; 3], kernel: Kernel) -> Self {
-        Self { result, sources, kernel, mode_set: 0, mode_clear: 0, clamp: false, scale: 0 }
+    pub(crate) fn new(result: DataType, sources: [DataType; 3], semantics: Semantics) -> Self {
+        Self { result, sources, semantics, mode_set: 0, mode_clear: 0, clamp: false, omod: 0 }
     }
 
-    pub(super) fn comparison(relation: &str, source: Kind) -> Option<Self> {
+    pub(super) fn comparison(relation: &str, source: DataType) -> Option<Self> {
         Some(match relation {
-            "class" => Self::new(Kind::Flag, [source, Kind::U32, Kind::U32], Kernel::Class),
-            _ => {
-                Self::new(Kind::Flag, [source; 3], Kernel::Compare(Relations::from_name(relation)?))
+            "class" => {
+                Self::new(DataType::Flag, [source, DataType::U32, DataType::U32], Semantics::Class)
             }
+            _ => Self::new(
+                DataType::Flag,
+                [source; 3],
+                Semantics::Compare(Predicate::from_name(relation)?),
+            ),
         })
     }
 
@@ -189,28 +193,30 @@ impl Operation {
     /// The result's bits, and the flag: a carry, an overflow or the outcome of a comparison.
     pub(crate) fn evaluate(&self, inputs: &Inputs) -> (u64, bool) {
         let integer = |index: usize| match self.sources[index] {
-            Kind::Flag => inputs.flag.into(),
+            DataType::Flag => inputs.flag.into(),
             kind => kind.integer(inputs.sources[index]),
         };
-        match self.kernel {
-            Kernel::Integer(kernel) => {
-                let exact = kernel(integer(0), integer(1), integer(2));
+        match self.semantics {
+            Semantics::Integer(semantics) => {
+                let exact = semantics(integer(0), integer(1), integer(2));
                 let saturated = self.result.saturate(exact);
                 let value = if self.clamp { saturated } else { exact };
                 (value as u64 & self.result.mask(), saturated != exact)
             }
-            Kernel::Real(kernel) => (self.finish(kernel(self.reals(inputs)), inputs.mode), false),
-            Kernel::Bits(kernel) => (kernel(self, inputs), false),
-            Kernel::Flagged(kernel) => {
-                let (value, flag) = kernel(self.reals(inputs));
+            Semantics::Float(semantics) => {
+                (self.finish(semantics(self.float_inputs(inputs)), inputs.mode), false)
+            }
+            Semantics::Bits(semantics) => (semantics(self, inputs), false),
+            Semantics::FloatWithFlag(semantics) => {
+                let (value, flag) = semantics(self.float_inputs(inputs));
                 (self.finish(value, inputs.mode), flag)
             }
-            Kernel::Compare(relations) if self.sources[0].precision().is_some() => {
-                let Reals { a, b, .. } = self.reals(inputs);
-                (0, relations.hold(a.partial_cmp(&b)))
+            Semantics::Compare(predicate) if self.sources[0].precision().is_some() => {
+                let FloatInputs { a, b, .. } = self.float_inputs(inputs);
+                (0, predicate.test(a.partial_cmp(&b)))
             }
-            Kernel::Compare(relations) => (0, relations.hold(Some(integer(0).cmp(&integer(1))))),
-            Kernel::Class => {
+            Semantics::Compare(predicate) => (0, predicate.test(Some(integer(0).cmp(&integer(1))))),
+            Semantics::Class => {
                 let class = class(self.precision(), inputs.sources[0] & self.sources[0].mask());
                 (0, inputs.sources[1] >> class & 1 != 0)
             }
@@ -221,22 +227,29 @@ impl Operation {
         self.result.precision().or(self.sources[0].precision()).unwrap_or(Precision::Single)
     }
 
-    pub(super) fn reals(&self, inputs: &Inputs) -> Reals {
-        let real = |index: usize| self.sources[index].real(inputs.sources[index], inputs.mode);
+    pub(super) fn float_inputs(&self, inputs: &Inputs) -> FloatInputs {
+        let to_f64 = |index: usize| self.sources[index].to_f64(inputs.sources[index], inputs.mode);
         let precision = self.precision();
         let rounding = inputs.mode.rounding(precision);
-        Reals { a: real(0), b: real(1), c: real(2), flag: inputs.flag, precision, rounding }
+        FloatInputs {
+            a: to_f64(0),
+            b: to_f64(1),
+            c: to_f64(2),
+            flag: inputs.flag,
+            precision,
+            rounding,
+        }
     }
 
-    /// Rounds a real result and applies the output modifiers.
-    pub(super) fn finish(&self, value: Exact, mode: Mode) -> u64 {
-        let Kind::Float(precision) = self.result else {
+    /// Rounds a float result and applies the output modifiers.
+    pub(super) fn finish(&self, value: Unrounded, mode: Mode) -> u64 {
+        let DataType::Float(precision) = self.result else {
             return self.result.saturate((value.nearest as i64).into()) as u64 & self.result.mask();
         };
         let mut bits = mode.write(precision, value);
         // The hardware ignores the output modifier where it would have to be exact.
-        if self.scale != 0 && mode.0 & Mode::IEEE == 0 && !mode.writes_denormals(precision) {
-            bits = mode.write(precision, Exact::from(precision.widen(bits)).scaled(self.scale));
+        if self.omod != 0 && mode.0 & Mode::IEEE == 0 && !mode.writes_denormals(precision) {
+            bits = mode.write(precision, Unrounded::from(precision.widen(bits)).scaled(self.omod));
             bits = if bits == precision.sign() { 0 } else { bits };
         }
         if !self.clamp {
@@ -250,7 +263,7 @@ impl Operation {
     }
 }
 
-/// Which bit of `v_cmp_class`'s mask a float answers to.
+/// Which bit of `v_cmp_class`'s mask stands for a float's class.
 fn class(precision: Precision, bits: u64) -> u32 {
     let magnitude = bits & !precision.sign();
     let size = match magnitude.cmp(&precision.infinity()) {

@@ -19,13 +19,13 @@ const SIGN_EXTENSION: u64 = u64::MAX << 48;
 const WORKGROUP_BARRIER: i16 = -1;
 
 pub(crate) enum Control {
-    /// Goes this many bytes on if the value is as given.
+    /// Branches by `distance` bytes if the truth of `condition` is `taken_if`.
     Branch {
         distance: i64,
         condition: Value,
         taken_if: bool,
     },
-    /// Saves the next address in `link` and goes to `destination`, as far as they are there.
+    /// Saves the next address in `link` and goes to `destination`, where each is given.
     Call {
         link: Option<usize>,
         destination: Option<Value>,
@@ -41,8 +41,8 @@ pub(crate) enum Control {
     Message(u32),
     GetRegister(usize, HwReg),
     SetRegister(HwReg, Value),
-    /// Turns indexing on, for the operands that the mask names.
-    Index(Value, u32),
+    /// Turns GPR indexing on, for the operands that the mask names.
+    SetGprIndex(Value, u32),
     /// A move whose source or destination is counted from `m0`.
     MoveRelative {
         to: usize,
@@ -51,7 +51,7 @@ pub(crate) enum Control {
         indexes_source: bool,
     },
     End,
-    Refuse(&'static str),
+    Illegal(&'static str),
 }
 
 /// Hints, cache controls and waits. Some of them matter to the judges.
@@ -105,8 +105,8 @@ impl Control {
             }
             s_round_mode => set_mode(0, 4, number),
             s_denorm_mode => set_mode(4, 4, number),
-            s_set_gpr_idx_on => Self::Index(value(0), value(1).constant()? as u32),
-            s_set_gpr_idx_off => set_mode(Mode::INDEXING.ilog2() as u8, 1, 0),
+            s_set_gpr_idx_on => Self::SetGprIndex(value(0), value(1).constant()? as u32),
+            s_set_gpr_idx_off => set_mode(Mode::GPR_IDX_EN.ilog2() as u8, 1, 0),
             s_movrels_b32 | s_movrels_b64 | s_movreld_b32 | s_movreld_b64 => {
                 let wide = matches!(opcode, s_movrels_b64 | s_movreld_b64);
                 Self::MoveRelative {
@@ -117,8 +117,8 @@ impl Control {
                 }
             }
             s_endpgm => Self::End,
-            s_code_end => Self::Refuse("the wave ran past the end of its code"),
-            s_trap => Self::Refuse("the wave trapped"),
+            s_code_end => Self::Illegal("the wave ran past the end of its code"),
+            s_trap => Self::Illegal("the wave trapped"),
             _ => return None,
         })
     }
@@ -159,10 +159,10 @@ impl Control {
                 let register = hardware_register(wave, field, &mut constant)?;
                 *register = *register & !field_mask(field) | bits & field_mask(field);
             }
-            Self::Index(index, operands) => {
+            Self::SetGprIndex(index, operands) => {
                 wave.sgprs[special::M0] =
                     wave.m0() & !0xf0ff | operands << 12 | index.word(wave) & 0xff;
-                wave.mode |= Mode::INDEXING;
+                wave.mode |= Mode::GPR_IDX_EN;
             }
             Self::MoveRelative { to, from, dwords, indexes_source } => {
                 let index = |base: usize| match base.saturating_add(wave.m0() as usize) {
@@ -179,7 +179,7 @@ impl Control {
                 machine.stage.finish(wave)?;
                 return Ok(Flow::End);
             }
-            Self::Refuse(reason) => return Err(Violation::Illegal(reason).into()),
+            Self::Illegal(reason) => return Err(Violation::Illegal(reason).into()),
         }
         Ok(Flow::Next)
     }

@@ -2,7 +2,7 @@
 
 use lanefold_isa::{Instruction, Modifier, Opcode, Operand, Type};
 
-use super::source::{Part, has_bit};
+use super::source::{SubdwordSel, has_bit};
 use crate::fault::Violation;
 use crate::operand::{Value, position};
 use crate::wave::{Lanes, MAX_LANES, Wave};
@@ -12,10 +12,10 @@ pub(crate) struct CrossLane {
     destination: usize,
     sources: [Value; 3],
     /// The parts of the destination and the first source that a swap exchanges.
-    parts: [Part; 2],
-    reads_inactive: bool,
+    parts: [SubdwordSel; 2],
+    fetch_inactive: bool,
     /// A lane whose source is inactive reads zero, rather than being disabled.
-    reads_zero: bool,
+    bound_ctrl: bool,
 }
 
 impl CrossLane {
@@ -28,16 +28,16 @@ impl CrossLane {
             || matches!(opcode, v_movrels_b32 | v_movreld_b32 | v_movrelsd_b32);
         let operand = |index: usize| instruction.operands().nth(index).unwrap_or(Operand::Off);
         let part = |index: usize| match opcode {
-            v_swap_b16 => Part::named_half(instruction, 3 * (1 - index), operand(index)),
-            _ => Part::WHOLE,
+            v_swap_b16 => SubdwordSel::named_half(instruction, 3 * (1 - index), operand(index)),
+            _ => SubdwordSel::DWORD,
         };
         Some(Self {
             opcode,
             destination: position(operand(0).register().filter(|_| known)?),
             sources: [1, 2, 3].map(|index| Value::new(operand(index), Type::I32)),
             parts: [0, 1].map(part),
-            reads_inactive: has_bit(instruction, Modifier::OpSel, 0),
-            reads_zero: has_bit(instruction, Modifier::OpSel, 1),
+            fetch_inactive: has_bit(instruction, Modifier::OpSel, 0),
+            bound_ctrl: has_bit(instruction, Modifier::OpSel, 1),
         })
     }
 
@@ -98,9 +98,9 @@ impl CrossLane {
         let mut values = gather(wave, self.sources[0], source);
         let mut enabled = wave.exec();
         for lane in wave.active_lanes() {
-            if !self.reads_inactive && wave.exec() >> source(lane) & 1 == 0 {
+            if !self.fetch_inactive && wave.exec() >> source(lane) & 1 == 0 {
                 values[lane] = 0;
-                enabled &= !(u64::from(!self.reads_zero) << lane);
+                enabled &= !(u64::from(!self.bound_ctrl) << lane);
             }
         }
         wave.write_lanes(self.destination, &values, enabled);

@@ -3,7 +3,7 @@
 use lanefold_isa::{Feature, Instruction, Modifier, Opcode, Quirk, Role, Target};
 
 use super::machine::Machine;
-use super::transfer::{Piece, Place, Shape, Transfer};
+use super::memory_op::{AccessSize, Chunk, Location, MemoryOp};
 use crate::atomic::Atomic;
 use crate::fault::{Fault, Violation, check_alignment};
 use crate::operand::{position, register};
@@ -17,23 +17,23 @@ pub(crate) struct DataShare {
 }
 
 enum Kind {
-    Single(Transfer),
+    Single(MemoryOp),
     /// A load of two elements, as one transfer with a byte offset for each.
-    LoadPair(Transfer, [u32; 2]),
-    StorePair([(Transfer, u32); 2]),
+    LoadPair(MemoryOp, [u32; 2]),
+    StorePair([(MemoryOp, u32); 2]),
     Swizzle {
         to: usize,
     },
     /// Each lane sends its data to the lane that it addresses.
-    Push {
+    Permute {
         to: usize,
         data: usize,
     },
     /// Each lane fetches the data of the lane that it addresses.
-    Pull {
+    BackwardPermute {
         to: usize,
         data: usize,
-        reads_inactive: bool,
+        fetch_inactive: bool,
     },
 }
 
@@ -42,36 +42,36 @@ impl DataShare {
         let to = register(instruction, Role::Dst);
         let (data, second) =
             (register(instruction, Role::Data), register(instruction, Role::Data1));
-        let (verb, rest) = instruction.opcode().name().strip_prefix("ds_")?.split_once('_')?;
-        let offsets = |shape: Shape| {
-            let element = shape.bytes as u32 * if verb.ends_with("st64") { 64 } else { 1 };
+        let (op_name, rest) = instruction.opcode().name().strip_prefix("ds_")?.split_once('_')?;
+        let offsets = |shape: AccessSize| {
+            let element = shape.bytes as u32 * if op_name.ends_with("st64") { 64 } else { 1 };
             [Modifier::Offset0, Modifier::Offset1]
                 .map(|it| instruction.modifier(it) as u32 * element)
         };
-        let kind = match (verb, Shape::from_name(rest)) {
-            ("read", shape) => Kind::Single(Transfer::Load { shape: shape?, to: to? }),
-            ("write", shape) => Kind::Single(Transfer::Store { shape: shape?, from: data? }),
+        let kind = match (op_name, AccessSize::from_name(rest)) {
+            ("read", shape) => Kind::Single(MemoryOp::Load { shape: shape?, to: to? }),
+            ("write", shape) => Kind::Single(MemoryOp::Store { shape: shape?, from: data? }),
             ("read2" | "read2st64", Some(shape)) => {
-                let both = Shape { bytes: 2 * shape.bytes, ..shape };
-                Kind::LoadPair(Transfer::Load { shape: both, to: to? }, offsets(shape))
+                let both = AccessSize { bytes: 2 * shape.bytes, ..shape };
+                Kind::LoadPair(MemoryOp::Load { shape: both, to: to? }, offsets(shape))
             }
             ("write2" | "write2st64", Some(shape)) => {
-                let store = |from, at: usize| (Transfer::Store { shape, from }, offsets(shape)[at]);
+                let store = |from, at: usize| (MemoryOp::Store { shape, from }, offsets(shape)[at]);
                 Kind::StorePair([store(data?, 0), store(second?, 1)])
             }
             ("swizzle", _) => Kind::Swizzle { to: to? },
-            ("permute", _) => Kind::Push { to: to?, data: data? },
+            ("permute", _) => Kind::Permute { to: to?, data: data? },
             ("bpermute", _) => {
-                let reads_inactive = instruction.opcode() == Opcode::ds_bpermute_fi_b32;
-                Kind::Pull { to: to?, data: data?, reads_inactive }
+                let fetch_inactive = instruction.opcode() == Opcode::ds_bpermute_fi_b32;
+                Kind::BackwardPermute { to: to?, data: data?, fetch_inactive }
             }
             _ => {
-                let atomic = Atomic::from_name(&format!("{verb}_{}", rest.replace("rtn_", "")))?;
+                let atomic = Atomic::from_name(&format!("{op_name}_{}", rest.replace("rtn_", "")))?;
                 let (first, second) = (data?, second.or(data)?);
                 let (data, compare) =
-                    if verb == "cmpstore" { (first, second) } else { (second, first) };
+                    if op_name == "cmpstore" { (first, second) } else { (second, first) };
                 let bytes = if rest.ends_with("64") { 8 } else { 4 };
-                Kind::Single(Transfer::Atomic { atomic, bytes, data, compare, to })
+                Kind::Single(MemoryOp::Atomic { atomic, bytes, data, compare, to })
             }
         };
         let address = instruction.operands().nth(to.is_some().into())?.register().map(position)?;
@@ -80,25 +80,25 @@ impl DataShare {
     }
 
     pub(super) fn is_load(&self) -> bool {
-        matches!(self.kind, Kind::Single(Transfer::Load { .. }) | Kind::LoadPair(..))
+        matches!(self.kind, Kind::Single(MemoryOp::Load { .. }) | Kind::LoadPair(..))
     }
 
     pub(super) fn execute(&self, machine: &mut Machine<'_>) -> Result<(), Fault> {
         // From GFX10 on the halves of a wave64 run apart, and cannot reach each other.
-        let reach = if machine.target.has(Quirk::HalfWavePermute) { 32 } else { MAX_LANES };
+        let span = if machine.target.has(Quirk::HalfWavePermute) { 32 } else { MAX_LANES };
         let addressed = |wave: &Wave, lane: usize| {
-            let reach = reach.min(wave.lane_count());
+            let span = span.min(wave.lane_count());
             let named = wave.vgprs[self.address][lane].wrapping_add(self.offset) as usize / 4;
-            lane / reach * reach + named % reach
+            lane / span * span + named % span
         };
         match self.kind {
-            Kind::Single(transfer) => self.access(machine, transfer, self.offset)?,
-            Kind::LoadPair(transfer, offsets) => {
-                let element = transfer.bytes() as u32 / 2;
-                transfer.execute(machine, &|machine, piece| {
-                    let offset = offsets[(piece.skip / element) as usize];
-                    let piece = Piece { skip: piece.skip % element, ..piece };
-                    self.locate(machine, offset, element as usize, piece)
+            Kind::Single(op) => self.access(machine, op, self.offset)?,
+            Kind::LoadPair(op, offsets) => {
+                let element = op.bytes() as u32 / 2;
+                op.execute(machine, &|machine, chunk| {
+                    let offset = offsets[(chunk.byte_offset / element) as usize];
+                    let chunk = Chunk { byte_offset: chunk.byte_offset % element, ..chunk };
+                    self.locate(machine, offset, element as usize, chunk)
                 })?;
             }
             Kind::StorePair(stores) => {
@@ -107,12 +107,14 @@ impl DataShare {
             Kind::Swizzle { to } => {
                 let source = swizzle(self.offset as usize, machine.target)?;
                 let pattern = self.offset as usize;
-                pull(machine.wave, to, self.address, false, &|_, lane| source(pattern, lane));
+                backward_permute(machine.wave, to, self.address, false, &|_, lane| {
+                    source(pattern, lane)
+                });
             }
-            Kind::Pull { to, data, reads_inactive } => {
-                pull(machine.wave, to, data, reads_inactive, &addressed);
+            Kind::BackwardPermute { to, data, fetch_inactive } => {
+                backward_permute(machine.wave, to, data, fetch_inactive, &addressed);
             }
-            Kind::Push { to, data } => {
+            Kind::Permute { to, data } => {
                 let (wave, mut values) = (&mut *machine.wave, [0; MAX_LANES]);
                 for lane in wave.active_lanes() {
                     values[addressed(wave, lane)] = wave.vgprs[data][lane];
@@ -123,28 +125,21 @@ impl DataShare {
         Ok(())
     }
 
-    fn access(
-        &self,
-        machine: &mut Machine<'_>,
-        transfer: Transfer,
-        offset: u32,
-    ) -> Result<(), Fault> {
-        transfer.execute(machine, &|machine, piece| {
-            self.locate(machine, offset, transfer.bytes(), piece)
-        })
+    fn access(&self, machine: &mut Machine<'_>, op: MemoryOp, offset: u32) -> Result<(), Fault> {
+        op.execute(machine, &|machine, chunk| self.locate(machine, offset, op.bytes(), chunk))
     }
 
-    /// A piece of the element of `bytes` bytes that lies `offset` past a lane's address.
+    /// A chunk of the element of `bytes` bytes that lies `offset` past a lane's address.
     fn locate(
         &self,
         machine: &Machine<'_>,
         offset: u32,
         bytes: usize,
-        piece: Piece,
-    ) -> Result<Place, Violation> {
-        let base = machine.wave.vgprs[self.address][piece.lane];
+        chunk: Chunk,
+    ) -> Result<Location, Violation> {
+        let base = machine.wave.vgprs[self.address][chunk.lane];
         let element = base.wrapping_add(offset);
-        let address = element.wrapping_add(piece.skip);
+        let address = element.wrapping_add(chunk.byte_offset);
         machine.check_wide_lds_access(element, bytes)?;
         if machine.target.has(Quirk::LdsLimitInM0) {
             check_alignment(element.into(), bytes.next_power_of_two())?;
@@ -152,31 +147,31 @@ impl DataShare {
             if address >= limit {
                 return Err(Violation::OutsideLds {
                     address,
-                    size: piece.size,
+                    size: chunk.size,
                     limit: limit as usize,
                 });
             }
             if (base as i32) < 0 && machine.target.has(Quirk::LdsNegativeBase) {
-                let cure = "add the offset to the address first";
-                return Err(Violation::Hazard { name: "LdsNegativeBase", cure });
+                let workaround = "add the offset to the address first";
+                return Err(Violation::Hazard { name: "LdsNegativeBase", workaround });
             }
         }
-        Ok(Place::Lds(address))
+        Ok(Location::Lds(address))
     }
 }
 
 /// Each lane reads `data` in the lane that `source` names, or zero if that is inactive.
-fn pull(
+fn backward_permute(
     wave: &mut Wave,
     to: usize,
     data: usize,
-    reads_inactive: bool,
+    fetch_inactive: bool,
     source: &dyn Fn(&Wave, usize) -> usize,
 ) {
     let mut values = [0; MAX_LANES];
     for lane in wave.active_lanes() {
         let from = source(wave, lane);
-        if reads_inactive || wave.exec() >> from & 1 != 0 {
+        if fetch_inactive || wave.exec() >> from & 1 != 0 {
             values[lane] = wave.vgprs[data][from];
         }
     }

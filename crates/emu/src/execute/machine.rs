@@ -1,10 +1,10 @@
-//! All that an instruction can reach, and where the wave goes after it.
+//! The state that an instruction can access, and the control flow after it.
 
 use std::ops::Range;
 
 use lanefold_isa::{Quirk, Target};
 
-use crate::fault::{Violation, forbid};
+use crate::fault::{Violation, check_hazard};
 use crate::fixed_function::FixedFunction;
 use crate::lds::Lds;
 use crate::memory::Memory;
@@ -34,9 +34,9 @@ impl Machine<'_> {
         address: u32,
         bytes: usize,
     ) -> Result<(), Violation> {
-        let is_fragile = bytes > 4 && self.wgp_mode && self.target.has(Quirk::MisalignedLdsInWgp);
+        let is_affected = bytes > 4 && self.wgp_mode && self.target.has(Quirk::MisalignedLdsInWgp);
         let is_misaligned = !address.is_multiple_of(bytes.next_power_of_two() as u32);
-        forbid(is_fragile && is_misaligned, "LdsMisaligned", "split it into dwords")
+        check_hazard(is_affected && is_misaligned, "LdsMisaligned", "split it into dwords")
     }
 
     /// Checks that an access meant for scratch memory stays within the wave's own.

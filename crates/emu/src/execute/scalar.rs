@@ -3,7 +3,7 @@
 use lanefold_isa::{Instruction, Isa, Opcode, Operand, Register};
 
 use super::source::{Source, apply_output_modifiers};
-use crate::alu::{Inputs, Kind, Operation, Spelling};
+use crate::alu::{DataType, Inputs, Mnemonic, Operation};
 use crate::operand::position;
 use crate::wave::{Wave, special};
 
@@ -37,29 +37,29 @@ enum ExecRule {
 
 impl Scalar {
     pub(super) fn new(isa: Isa, instruction: &Instruction) -> Option<Self> {
-        let mut spelling = Spelling::of(instruction.opcode().name());
-        let exec = match spelling.verb.rsplit_once('_') {
-            Some((verb, suffix @ ("saveexec" | "wrexec"))) => {
-                spelling.verb = verb;
+        let mut mnemonic = Mnemonic::of(instruction.opcode().name());
+        let exec = match mnemonic.op_name.rsplit_once('_') {
+            Some((op_name, suffix @ ("saveexec" | "wrexec"))) => {
+                mnemonic.op_name = op_name;
                 if suffix == "saveexec" { ExecRule::Save } else { ExecRule::Write }
             }
             _ => ExecRule::Unchanged,
         };
-        let mut operation = spelling.operation_on(isa.target(), true)?;
+        let mut operation = mnemonic.operation_on(isa.target(), true)?;
         apply_output_modifiers(&mut operation, instruction);
 
-        let verb = spelling.verb;
-        let tests = verb.starts_with("cmp") || verb.starts_with("bitcmp");
+        let op_name = mnemonic.op_name;
+        let tests = op_name.starts_with("cmp") || op_name.starts_with("bitcmp");
         let mut named = instruction.operands();
         let destination = if tests { Register::NULL } else { named.next()?.register()? };
         // The source that an instruction does not name is exec or its own destination.
         let unnamed = if exec == ExecRule::Unchanged { destination } else { Register::EXEC };
         let has_short_immediate =
-            matches!(verb, "movk" | "cmovk" | "addk" | "mulk") || verb.starts_with("cmpk");
+            matches!(op_name, "movk" | "cmovk" | "addk" | "mulk") || op_name.starts_with("cmpk");
         let mut index = 0..;
         let sources = operation.sources.map(|kind| {
             let operand = match named.next() {
-                Some(Operand::Immediate(bits)) if has_short_immediate && kind == Kind::I32 => {
+                Some(Operand::Immediate(bits)) if has_short_immediate && kind == DataType::I32 => {
                     Operand::Immediate((bits as i16).into())
                 }
                 Some(Operand::Immediate(bits)) if has_short_immediate => (bits & 0xffff).into(),
@@ -67,7 +67,7 @@ impl Scalar {
             };
             Source::new(instruction, index.next().unwrap_or_default(), operand, kind)
         });
-        let scc = SccRule::of(instruction.opcode(), spelling);
+        let scc = SccRule::of(instruction.opcode(), mnemonic);
         Some(Self { operation, sources, destination: position(destination), scc, exec })
     }
 
@@ -93,9 +93,9 @@ impl Scalar {
 }
 
 impl SccRule {
-    fn of(opcode: Opcode, Spelling { verb, source, .. }: Spelling) -> Self {
-        match verb {
-            _ if verb.starts_with("cmp") => Self::Flag,
+    fn of(opcode: Opcode, Mnemonic { op_name, source, .. }: Mnemonic) -> Self {
+        match op_name {
+            _ if op_name.starts_with("cmp") => Self::Flag,
             _ if source.precision().is_some() || !opcode.unit().is_scalar() => Self::Unchanged,
             "add" | "sub" | "addc" | "subb" | "addk" => Self::Flag,
             "lshl1_add" | "lshl2_add" | "lshl3_add" | "lshl4_add" => Self::Flag,

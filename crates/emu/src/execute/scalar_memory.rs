@@ -4,13 +4,13 @@ use lanefold_isa::descriptor::BufferDescriptor;
 use lanefold_isa::{Feature, Instruction, Isa, Modifier, Quirk, Role};
 
 use super::machine::Machine;
-use super::transfer::{Shape, little_endian};
-use crate::fault::{Violation, forbid};
+use super::memory_op::{AccessSize, little_endian};
+use crate::fault::{Violation, check_hazard};
 use crate::operand::{Value, position, register};
 use crate::wave::special;
 
 pub(crate) struct ScalarMemory {
-    shape: Shape,
+    shape: AccessSize,
     stores: bool,
     /// The base is a descriptor, not an address.
     through_buffer: bool,
@@ -25,12 +25,12 @@ pub(crate) struct ScalarMemory {
 impl ScalarMemory {
     pub(super) fn new(isa: Isa, instruction: &Instruction) -> Option<Self> {
         let name = instruction.opcode().name().strip_prefix("s_")?;
-        let (verb, shape) = name.trim_start_matches("buffer_").split_once('_')?;
+        let (op_name, shape) = name.trim_start_matches("buffer_").split_once('_')?;
         let offset = instruction.modifier(Modifier::Offset);
         let counts_dwords = !isa.target().has(Feature::ScalarByteOffsets);
         Some(Self {
-            shape: Shape::from_name(shape).filter(|_| matches!(verb, "load" | "store"))?,
-            stores: verb == "store",
+            shape: AccessSize::from_name(shape).filter(|_| matches!(op_name, "load" | "store"))?,
+            stores: op_name == "store",
             through_buffer: name.starts_with("buffer_"),
             is_coherent: instruction.has(Modifier::Glc) || instruction.has(Modifier::Scope),
             data: position(instruction.operands().next()?.register()?),
@@ -59,7 +59,7 @@ impl ScalarMemory {
         let offset = aligned(self.register_offset.word(wave).into())
             .wrapping_add(aligned(self.constant_offset as u64));
         let has = |quirk| machine.target.has(quirk);
-        let strays = has(Quirk::ScalarLoadOutOfRange)
+        let reads_out_of_range = has(Quirk::ScalarLoadOutOfRange)
             || has(Quirk::ScalarLoadOverrun) && limit.is_some_and(|limit| offset < limit);
         for dword in 0..self.shape.dwords() {
             let offset = offset.wrapping_add(4 * dword as u64);
@@ -73,12 +73,13 @@ impl ScalarMemory {
                 }
                 continue;
             }
-            let passes =
+            let overtakes_store =
                 has(Quirk::ScalarLoadPassesStore) && machine.scalar_cache.stores.contains(&address);
-            forbid(passes, "SmemStoreLoad", "wait for lgkmcnt(0) after the store")?;
-            let faults = !in_range && strays && machine.memory.bytes(address, size).is_err();
-            let cure = "keep even the words that are out of range within mapped memory";
-            forbid(faults, "SmemOutOfRange", cure)?;
+            check_hazard(overtakes_store, "SmemStoreLoad", "wait for lgkmcnt(0) after the store")?;
+            let faults =
+                !in_range && reads_out_of_range && machine.memory.bytes(address, size).is_err();
+            let workaround = "keep even the words that are out of range within mapped memory";
+            check_hazard(faults, "SmemOutOfRange", workaround)?;
             let bytes = if in_range { machine.memory.bytes(address, size)? } else { &[] };
             let value = little_endian(bytes) as u32;
             if bytes.len() == 4 && !self.is_coherent && has(Quirk::StaleScalarCache) {

@@ -2,7 +2,7 @@
 
 use lanefold_isa::{DppControl, Half, Instruction, Modifier, Operand, Select, Type};
 
-use crate::alu::{Kind, Operation};
+use crate::alu::{DataType, Operation};
 use crate::float::Precision;
 use crate::operand::Value;
 use crate::wave::{MAX_LANES, Wave};
@@ -13,15 +13,15 @@ pub(super) type Permutation = [u8; MAX_LANES];
 const NO_LANE: u8 = u8::MAX;
 const ROW: usize = 16;
 
-/// A run of bits in a register.
+/// A sub-dword selection: the byte, word or dword of a register that SDWA or `op_sel` picks.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Part {
+pub(super) struct SubdwordSel {
     pub(super) shift: u32,
     pub(super) bits: u32,
 }
 
-impl Part {
-    pub(super) const WHOLE: Self = Self { shift: 0, bits: 32 };
+impl SubdwordSel {
+    pub(super) const DWORD: Self = Self { shift: 0, bits: 32 };
 
     pub(super) fn half(high: bool) -> Self {
         Self { shift: if high { 16 } else { 0 }, bits: 16 }
@@ -31,7 +31,7 @@ impl Part {
     pub(super) fn selected(instruction: &Instruction, selector: Modifier) -> Option<Self> {
         let select = Select::from_bits(instruction.modifier(selector));
         Some(match select.filter(|_| instruction.has(selector))? {
-            Select::Dword => Self::WHOLE,
+            Select::Dword => Self::DWORD,
             Select::Word0 => Self::half(false),
             Select::Word1 => Self::half(true),
             byte => Self { shift: 8 * byte as u32, bits: 8 },
@@ -62,33 +62,33 @@ impl Part {
 pub(super) struct Source {
     pub(super) value: Value,
     pub(super) permutation: Option<Box<Permutation>>,
-    pub(super) part: Part,
+    pub(super) part: SubdwordSel,
     sign_extends: bool,
     wide: bool,
     /// The bits that `abs` clears.
-    pub(super) cleared: u64,
+    pub(super) abs_mask: u64,
     /// The bits that `neg` flips.
-    pub(super) flipped: u64,
+    pub(super) neg_mask: u64,
 }
 
 impl Source {
     /// An operand without modifiers.
-    pub(super) fn plain(operand: Operand, kind: Kind) -> Self {
+    pub(super) fn plain(operand: Operand, kind: DataType) -> Self {
         let ty = match kind {
-            Kind::Float(Precision::Half) | Kind::Halves => Type::F16x2,
-            Kind::Float(Precision::Double) => Type::F64,
+            DataType::Float(Precision::Half) | DataType::PackedF16 => Type::F16x2,
+            DataType::Float(Precision::Double) => Type::F64,
             _ if kind.bits() == 64 => Type::I64,
             _ => Type::I32,
         };
         let value = match operand {
-            Operand::Literal(word) if kind == Kind::Signed(64) => {
+            Operand::Literal(word) if kind == DataType::Signed(64) => {
                 Value::Constant(word as i32 as u64)
             }
             _ => Value::new(operand, ty),
         };
         let wide = kind.bits() == 64;
-        let part = Part::WHOLE;
-        Self { value, permutation: None, part, sign_extends: false, wide, cleared: 0, flipped: 0 }
+        let part = SubdwordSel::DWORD;
+        Self { value, permutation: None, part, sign_extends: false, wide, abs_mask: 0, neg_mask: 0 }
     }
 
     /// The source numbered `index` of an instruction that is not packed.
@@ -96,19 +96,19 @@ impl Source {
         instruction: &Instruction,
         index: usize,
         operand: Operand,
-        kind: Kind,
+        kind: DataType,
     ) -> Self {
         let has = |modifier| has_bit(instruction, modifier, index);
         let selector = [Modifier::Src0Sel, Modifier::Src1Sel].get(index);
         let mut source = Self::plain(operand, kind);
-        if let Some(part) = selector.and_then(|&it| Part::selected(instruction, it)) {
+        if let Some(part) = selector.and_then(|&it| SubdwordSel::selected(instruction, it)) {
             (source.part, source.sign_extends) = (part, has(Modifier::Sext));
-        } else if Part::named_half(instruction, index, operand) == Part::half(true) {
-            source.part = Part::half(true);
+        } else if SubdwordSel::named_half(instruction, index, operand) == SubdwordSel::half(true) {
+            source.part = SubdwordSel::half(true);
         }
         let sign = |set: bool, bits: u32| u64::from(set) << (bits - 1);
-        source.cleared = sign(has(Modifier::Abs), kind.bits());
-        source.flipped = if kind == Kind::Halves {
+        source.abs_mask = sign(has(Modifier::Abs), kind.bits());
+        source.neg_mask = if kind == DataType::PackedF16 {
             let both = has(Modifier::Neg);
             sign(both || has(Modifier::NegLo), 16) | sign(both || has(Modifier::NegHi), 32)
         } else if kind.precision().is_some() {
@@ -124,7 +124,7 @@ impl Source {
         instruction: &Instruction,
         index: usize,
         operand: Operand,
-        kind: Kind,
+        kind: DataType,
         high: bool,
     ) -> Self {
         let has = |modifier| has_bit(instruction, modifier, index);
@@ -133,8 +133,8 @@ impl Source {
         } else {
             (has(Modifier::OpSel), has(Modifier::NegLo))
         };
-        let flipped = u64::from(negated) << 15;
-        Self { part: Part::half(reads_high), flipped, ..Self::plain(operand, kind) }
+        let neg_mask = u64::from(negated) << 15;
+        Self { part: SubdwordSel::half(reads_high), neg_mask, ..Self::plain(operand, kind) }
     }
 
     #[inline]
@@ -145,7 +145,7 @@ impl Source {
         if self.part.bits < 32 {
             bits = self.part.extract(bits as u32, self.sign_extends).into();
         }
-        bits & !self.cleared ^ self.flipped
+        bits & !self.abs_mask ^ self.neg_mask
     }
 }
 
@@ -155,26 +155,26 @@ pub(super) fn has_bit(instruction: &Instruction, modifier: Modifier, bit: usize)
 
 pub(super) fn apply_output_modifiers(operation: &mut Operation, instruction: &Instruction) {
     operation.clamp = instruction.has(Modifier::Clamp);
-    operation.scale = [0, 1, 2, -1][instruction.modifier(Modifier::Omod) as usize % 4];
+    operation.omod = [0, 1, 2, -1][instruction.modifier(Modifier::Omod) as usize % 4];
 }
 
-/// What data-parallel primitives do about lanes that have nothing to read.
+/// The DPP controls for lanes whose source lane is invalid or inactive.
 pub(super) struct Dpp {
     /// The lanes that the row and bank masks enable.
     enabled: u64,
-    reads_inactive: bool,
+    fetch_inactive: bool,
     /// A lane with nothing to read reads zero, rather than being disabled.
-    reads_zero: bool,
+    bound_ctrl: bool,
 }
 
 impl Dpp {
     /// The instruction's controls and the lanes that its first source reads, if it uses DPP.
     pub(super) fn new(instruction: &Instruction) -> Option<(Self, Permutation)> {
-        let reads_inactive = instruction.has(Modifier::FetchInactive);
+        let fetch_inactive = instruction.has(Modifier::FetchInactive);
         if instruction.has(Modifier::Dpp8) {
             let selectors = instruction.modifier(Modifier::Dpp8);
             let from = |lane: usize| (lane & !7) as u8 | (selectors >> (lane % 8 * 3)) as u8 & 7;
-            let dpp = Self { enabled: u64::MAX, reads_inactive, reads_zero: true };
+            let dpp = Self { enabled: u64::MAX, fetch_inactive, bound_ctrl: true };
             return Some((dpp, std::array::from_fn(from)));
         }
         let control = DppControl::from_bits(instruction.modifier(Modifier::DppControl));
@@ -185,20 +185,20 @@ impl Dpp {
             .filter(|lane| allows(Modifier::BankMask, lane % ROW / 4))
             .fold(0, |mask, lane| mask | 1 << lane);
         let from = |lane| dpp_source(control, lane).map_or(NO_LANE, |from| from as u8);
-        let reads_zero = instruction.has(Modifier::BoundCtrl);
-        Some((Self { enabled, reads_inactive, reads_zero }, std::array::from_fn(from)))
+        let bound_ctrl = instruction.has(Modifier::BoundCtrl);
+        Some((Self { enabled, fetch_inactive, bound_ctrl }, std::array::from_fn(from)))
     }
 
     /// The lanes that write a result, and those whose first source is zero.
     pub(super) fn lanes(&self, wave: &Wave, permutation: &Permutation) -> (u64, u64) {
-        let readable = if self.reads_inactive { wave.all_lanes() } else { wave.exec() };
-        let mut starved = 0;
+        let readable = if self.fetch_inactive { wave.all_lanes() } else { wave.exec() };
+        let mut invalid = 0;
         for lane in wave.active_lanes() {
-            let fed = readable.checked_shr(permutation[lane].into()).unwrap_or(0) & 1;
-            starved |= (fed ^ 1) << lane;
+            let is_valid = readable.checked_shr(permutation[lane].into()).unwrap_or(0) & 1;
+            invalid |= (is_valid ^ 1) << lane;
         }
         let enabled = wave.exec() & self.enabled;
-        if self.reads_zero { (enabled, starved) } else { (enabled & !starved, 0) }
+        if self.bound_ctrl { (enabled, invalid) } else { (enabled & !invalid, 0) }
     }
 }
 

@@ -1,11 +1,11 @@
 //! Runs the vector ALU's lane-by-lane instructions.
 //!
 //! Results are gathered first and written afterwards, so that a destination may overlap a source,
-//! and the halves of a dual instruction both read before either writes.
+//! and the halves of a VOPD instruction both read before either writes.
 
 mod prepare;
 
-use super::source::{Dpp, Part, Source};
+use super::source::{Dpp, Source, SubdwordSel};
 use crate::alu::fast::{self, Block, WIDTH};
 use crate::alu::{Inputs, Operation};
 use crate::fault::Violation;
@@ -34,19 +34,20 @@ pub(crate) struct Vector {
 #[derive(Clone, Copy)]
 struct Destination {
     vgpr: usize,
-    part: Part,
-    rest: Rest,
+    part: SubdwordSel,
+    unused: DstUnused,
 }
 
-/// What becomes of the bits of a register around the part that is written.
+/// What becomes of the bits of a register around the part that is written, as in SDWA's
+/// `dst_unused`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Rest {
-    Zero,
-    Sign,
-    Kept,
+enum DstUnused {
+    Pad,
+    Sext,
+    Preserve,
 }
 
-/// Room for sources and results, kept between instructions.
+/// Buffers for sources and results, kept between instructions.
 pub(crate) struct Workspace {
     sources: [Block; 3],
     results: [Results; 2],
@@ -68,7 +69,7 @@ impl Workspace {
     }
 }
 
-pub(super) fn execute_dual([x, y]: &[Vector; 2], wave: &mut Wave, workspace: &mut Workspace) {
+pub(super) fn execute_vopd([x, y]: &[Vector; 2], wave: &mut Wave, workspace: &mut Workspace) {
     let Workspace { sources, results: [x_results, y_results] } = workspace;
     x.compute(wave, sources, x_results);
     y.compute(wave, sources, y_results);
@@ -115,9 +116,9 @@ impl Vector {
             }
             let [a, b, c] = staging;
             let blocks = [
-                self.stage(0, wave, index, a),
-                self.stage(1, wave, index, b),
-                self.stage(2, wave, index, c),
+                self.source_block(0, wave, index, a),
+                self.source_block(1, wave, index, b),
+                self.source_block(2, wave, index, c),
             ];
             let sources = fast::Sources { blocks, flags: (flags >> first) as u32, controls };
             results.flags |= u64::from(run(&sources, block)) << first;
@@ -127,42 +128,45 @@ impl Vector {
         }
     }
 
-    /// One block of a source: the register itself if it can be, else a copy in `room`.
+    /// One block of a source: the register itself if it can be, else a copy in `buffer`.
     #[inline]
-    fn stage<'a>(
+    fn source_block<'a>(
         &self,
         index: usize,
         wave: &'a Wave,
         block: usize,
-        room: &'a mut Block,
+        buffer: &'a mut Block,
     ) -> &'a Block {
         let source = &self.sources[index];
         match source.value {
             _ if index >= self.source_count => {}
-            Value::Vector(vgpr) if source.permutation.is_none() && source.part == Part::WHOLE => {
+            Value::Vector(vgpr)
+                if source.permutation.is_none() && source.part == SubdwordSel::DWORD =>
+            {
                 let register = &wave.vgprs[vgpr].as_chunks().0[block];
-                if source.cleared | source.flipped == 0 {
+                if source.abs_mask | source.neg_mask == 0 {
                     return register;
                 }
                 for lane in 0..WIDTH {
-                    room[lane] = register[lane] & !source.cleared as u32 ^ source.flipped as u32;
+                    buffer[lane] =
+                        register[lane] & !source.abs_mask as u32 ^ source.neg_mask as u32;
                 }
             }
             Value::Vector(_) => {
-                for (lane, bits) in room.iter_mut().enumerate() {
+                for (lane, bits) in buffer.iter_mut().enumerate() {
                     *bits = source.read(wave, block * WIDTH + lane) as u32;
                 }
             }
-            _ => *room = [source.read(wave, 0) as u32; WIDTH],
+            _ => *buffer = [source.read(wave, 0) as u32; WIDTH],
         }
-        room
+        buffer
     }
 
     fn compute_each_lane(&self, wave: &Wave, flags: u64, zeroed: u64, results: &mut Results) {
         let mode = self.operation.mode(wave.mode);
         for lane in SetBits(results.enabled) {
             let evaluate = |[a, b, c]: &[Source; 3]| {
-                let a = if zeroed >> lane & 1 == 0 { a.read(wave, lane) } else { a.flipped };
+                let a = if zeroed >> lane & 1 == 0 { a.read(wave, lane) } else { a.neg_mask };
                 let sources = [a, b.read(wave, lane), c.read(wave, lane)];
                 self.operation.evaluate(&Inputs {
                     sources,
@@ -182,14 +186,16 @@ impl Vector {
 
     #[inline]
     fn commit(&self, wave: &mut Wave, results: &mut Results) {
-        if let Some(Destination { vgpr, part, rest }) = self.destination {
-            if part != Part::WHOLE {
+        if let Some(Destination { vgpr, part, unused }) = self.destination {
+            if part != SubdwordSel::DWORD {
                 for lane in SetBits(results.enabled) {
                     let value = results.low[lane];
-                    results.low[lane] = match rest {
-                        Rest::Zero => part.insert(0, value),
-                        Rest::Sign => Part { shift: 0, ..part }.extract(value, true) << part.shift,
-                        Rest::Kept => part.insert(wave.vgprs[vgpr][lane], value),
+                    results.low[lane] = match unused {
+                        DstUnused::Pad => part.insert(0, value),
+                        DstUnused::Sext => {
+                            SubdwordSel { shift: 0, ..part }.extract(value, true) << part.shift
+                        }
+                        DstUnused::Preserve => part.insert(wave.vgprs[vgpr][lane], value),
                     };
                 }
             }

@@ -3,16 +3,16 @@
 use lanefold_isa::{Feature, Instruction, Modifier, Quirk, Role, Unit};
 
 use super::machine::Machine;
-use super::transfer::{Piece, Place, Shape, Transfer};
+use super::memory_op::{AccessSize, Chunk, Location, MemoryOp};
 use crate::atomic::{Atomic, returns_old_value};
 use crate::buffer::Addressing;
-use crate::fault::{Fault, Violation, check_alignment, forbid};
+use crate::fault::{Fault, Violation, check_alignment, check_hazard};
 use crate::memory::Memory;
 use crate::operand::{PRIVATE_APERTURE, SHARED_APERTURE, Value, register};
 use crate::wave::{Wave, special};
 
 pub(crate) struct VectorMemory {
-    transfer: Transfer,
+    op: MemoryOp,
     unit: Unit,
     vector_address: Value,
     scalar_address: Value,
@@ -26,20 +26,22 @@ impl VectorMemory {
         }
         let (_space, name) = instruction.opcode().name().split_once('_')?;
         let (data, result) = (register(instruction, Role::Data), register(instruction, Role::Dst));
-        let transfer = match name.split_once('_')? {
-            ("load", shape) => Transfer::Load { shape: Shape::from_name(shape)?, to: result? },
-            ("store", shape) => Transfer::Store { shape: Shape::from_name(shape)?, from: data? },
+        let op = match name.split_once('_')? {
+            ("load", shape) => MemoryOp::Load { shape: AccessSize::from_name(shape)?, to: result? },
+            ("store", shape) => {
+                MemoryOp::Store { shape: AccessSize::from_name(shape)?, from: data? }
+            }
             ("atomic", name) => {
                 let (atomic, data) = (Atomic::from_name(name)?, data?);
                 let bytes = if name.ends_with("_x2") || name.ends_with("64") { 8 } else { 4 };
                 let compare = data + if atomic.compares() { bytes / 4 } else { 0 };
                 let to = result.or(returns_old_value(instruction).then_some(data));
-                Transfer::Atomic { atomic, bytes, data, compare, to }
+                MemoryOp::Atomic { atomic, bytes, data, compare, to }
             }
             _ => return None,
         };
         Some(Self {
-            transfer,
+            op,
             unit: instruction.opcode().unit(),
             vector_address: Value::of(instruction, Role::Vaddr),
             scalar_address: Value::of(instruction, Role::Saddr),
@@ -55,20 +57,19 @@ impl VectorMemory {
         match self.unit {
             Unit::Buffer => {
                 let addressing = Addressing::new(machine.target, machine.wave, instruction);
-                self.transfer
-                    .execute(machine, &|machine, piece| buffer(&addressing, machine, piece))
+                self.op.execute(machine, &|machine, chunk| buffer(&addressing, machine, chunk))
             }
-            Unit::Scratch => self.transfer.execute(machine, &|machine, piece| {
-                let vector = self.vector_address.read(machine.wave, piece.lane, false) as u32;
+            Unit::Scratch => self.op.execute(machine, &|machine, chunk| {
+                let vector = self.vector_address.read(machine.wave, chunk.lane, false) as u32;
                 let scalar =
                     self.scalar_address.word(machine.wave).wrapping_add(self.offset as u32);
                 let has_both = matches!(self.scalar_address, Value::Scalar(_));
                 let carries = has_both && vector % 4 + scalar % 4 >= 4;
                 let is_wrong = carries && machine.target.has(Quirk::ScratchSvsSwizzle);
-                forbid(is_wrong, "ScratchSVSSwizzle", "add the two addresses up first")?;
-                scratch(machine, vector.wrapping_add(scalar).wrapping_add(piece.skip), piece)
+                check_hazard(is_wrong, "ScratchSVSSwizzle", "add the two addresses up first")?;
+                scratch(machine, vector.wrapping_add(scalar).wrapping_add(chunk.byte_offset), chunk)
             }),
-            _ => self.transfer.execute(machine, &|machine, piece| self.flat(machine, piece)),
+            _ => self.op.execute(machine, &|machine, chunk| self.flat(machine, chunk)),
         }
     }
 
@@ -78,20 +79,20 @@ impl VectorMemory {
         wave.active_lanes().any(|lane| aperture(lane) == SHARED_APERTURE)
     }
 
-    fn flat(&self, machine: &Machine<'_>, piece: Piece) -> Result<Place, Violation> {
+    fn flat(&self, machine: &Machine<'_>, chunk: Chunk) -> Result<Location, Violation> {
         // With a scalar base, the vector address is a 32-bit offset from it.
         let has_base = matches!(self.scalar_address, Value::Scalar(_));
-        let vector = self.vector_address.read(machine.wave, piece.lane, !has_base);
+        let vector = self.vector_address.read(machine.wave, chunk.lane, !has_base);
         let base = vector.wrapping_add(self.scalar_address.read(machine.wave, 0, true));
-        let address = base.wrapping_add_signed(self.offset + i64::from(piece.skip));
+        let address = base.wrapping_add_signed(self.offset + i64::from(chunk.byte_offset));
         match (self.unit, (base >> 32) as u32) {
             (Unit::Flat, SHARED_APERTURE) => {
-                let start = (address as u32).wrapping_sub(piece.skip);
-                machine.check_wide_lds_access(start, self.transfer.bytes())?;
-                Ok(Place::Lds(address as u32))
+                let start = (address as u32).wrapping_sub(chunk.byte_offset);
+                machine.check_wide_lds_access(start, self.op.bytes())?;
+                Ok(Location::Lds(address as u32))
             }
-            (Unit::Flat, PRIVATE_APERTURE) => scratch(machine, address as u32, piece),
-            _ => device(machine, address, piece),
+            (Unit::Flat, PRIVATE_APERTURE) => scratch(machine, address as u32, chunk),
+            _ => device(machine, address, chunk),
         }
     }
 }
@@ -100,26 +101,26 @@ impl VectorMemory {
 fn buffer(
     addressing: &Addressing,
     machine: &Machine<'_>,
-    piece: Piece,
-) -> Result<Place, Violation> {
-    match addressing.locate(machine.wave, piece.lane, piece.skip, piece.size) {
-        None => Ok(Place::Nowhere),
-        Some(address) if addressing.is_scratch() => in_scratch(machine, address, piece),
-        Some(address) => device(machine, address, piece),
+    chunk: Chunk,
+) -> Result<Location, Violation> {
+    match addressing.locate(machine.wave, chunk.lane, chunk.byte_offset, chunk.size) {
+        None => Ok(Location::OutOfRange),
+        Some(address) if addressing.is_scratch() => in_scratch(machine, address, chunk),
+        Some(address) => device(machine, address, chunk),
     }
 }
 
 #[inline]
-fn device(machine: &Machine<'_>, address: u64, piece: Piece) -> Result<Place, Violation> {
+fn device(machine: &Machine<'_>, address: u64, chunk: Chunk) -> Result<Location, Violation> {
     if !machine.unaligned_access {
-        check_alignment(address, piece.size.min(4))?;
+        check_alignment(address, chunk.size.min(4))?;
     }
-    Ok(Place::Device(address))
+    Ok(Location::Device(address))
 }
 
 /// Scratch memory interleaves the lanes' dwords, from the address in `flat_scratch`.
 #[inline]
-fn scratch(machine: &Machine<'_>, offset: u32, piece: Piece) -> Result<Place, Violation> {
+fn scratch(machine: &Machine<'_>, offset: u32, chunk: Chunk) -> Result<Location, Violation> {
     let wave = &*machine.wave;
     let base = if !machine.target.has(Feature::GlobalAndScratch) {
         // The register's high half counts 256 bytes from the start of the device's memory.
@@ -127,15 +128,15 @@ fn scratch(machine: &Machine<'_>, offset: u32, piece: Piece) -> Result<Place, Vi
     } else {
         wave.pair(special::FLAT_SCRATCH)
     };
-    let dword = u64::from(offset / 4) * wave.lane_count() as u64 + piece.lane as u64;
-    in_scratch(machine, base.wrapping_add(4 * dword + u64::from(offset % 4)), piece)
+    let dword = u64::from(offset / 4) * wave.lane_count() as u64 + chunk.lane as u64;
+    in_scratch(machine, base.wrapping_add(4 * dword + u64::from(offset % 4)), chunk)
 }
 
 #[inline]
-fn in_scratch(machine: &Machine<'_>, address: u64, piece: Piece) -> Result<Place, Violation> {
-    machine.within_scratch(address, piece.size)?;
-    if address % 4 + piece.size.min(4) as u64 > 4 {
-        return Err(Violation::Misaligned { address, alignment: piece.size });
+fn in_scratch(machine: &Machine<'_>, address: u64, chunk: Chunk) -> Result<Location, Violation> {
+    machine.within_scratch(address, chunk.size)?;
+    if address % 4 + chunk.size.min(4) as u64 > 4 {
+        return Err(Violation::Misaligned { address, alignment: chunk.size });
     }
-    Ok(Place::Device(address))
+    Ok(Location::Device(address))
 }

@@ -123,18 +123,18 @@ impl Codec {
     #[inline]
     fn narrow(&self, value: u32, bits: u32, channel: usize) -> u32 {
         let float = f32::from_bits(value);
-        let (most, most_signed) = (ones(bits), (ones(bits) >> 1) as i32);
-        let signed = |value: i32| value.clamp(!most_signed, most_signed) as u32 & most;
+        let (max, max_signed) = (ones(bits), (ones(bits) >> 1) as i32);
+        let signed = |value: i32| value.clamp(!max_signed, max_signed) as u32 & max;
         match self.number {
-            NumberFormat::Srgb if channel != ALPHA => unorm(linear_to_srgb(float), most),
-            NumberFormat::Unorm | NumberFormat::Srgb => unorm(float, most),
-            NumberFormat::Snorm => signed(round(float.clamp(-1.0, 1.0) * most_signed as f32)),
-            NumberFormat::Uscaled => (float as u32).min(most),
+            NumberFormat::Srgb if channel != ALPHA => unorm(linear_to_srgb(float), max),
+            NumberFormat::Unorm | NumberFormat::Srgb => unorm(float, max),
+            NumberFormat::Snorm => signed(round(float.clamp(-1.0, 1.0) * max_signed as f32)),
+            NumberFormat::Uscaled => (float as u32).min(max),
             NumberFormat::Sscaled => signed(float as i32),
             NumberFormat::Sint => signed(value as i32),
             NumberFormat::Float if bits == u16::BITS => f16::from_f32(float).to_bits().into(),
             NumberFormat::Float if bits < u16::BITS => unsigned_float(float, bits),
-            _ => value.min(most),
+            _ => value.min(max),
         }
     }
 }
@@ -155,8 +155,8 @@ fn load(bytes: &[u8]) -> u128 {
 }
 
 #[inline]
-fn unorm(fraction: f32, most: u32) -> u32 {
-    round(fraction.clamp(0.0, 1.0) * most as f32) as u32
+fn unorm(fraction: f32, max: u32) -> u32 {
+    round(fraction.clamp(0.0, 1.0) * max as f32) as u32
 }
 
 /// The nearest integer, the even one in a tie, for a value of at most 16 bits. NaN gives zero.

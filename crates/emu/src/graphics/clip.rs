@@ -1,10 +1,10 @@
 //! Clipping and projection: from a primitive in clip space to triangles in the window.
 //!
-//! A primitive is cut (after Sutherland and Hodgman) by the near and far planes, by its clip
-//! distances, and by a guard band far outside any framebuffer; the scissor does the rest. A corner
-//! that a cut makes is known only by the weights of the original vertices, so attributes are never
-//! clipped: as on a chip, the pixel shader gets barycentrics of the whole primitive. Lines and
-//! points then become two triangles each.
+//! A primitive is clipped (after Sutherland and Hodgman) against the near and far planes, its clip
+//! distances, and a guard band far outside any framebuffer; the scissor does the rest. A vertex
+//! that clipping makes is known only by its barycentrics, so attributes are never clipped: as on a
+//! chip, the pixel shader gets barycentrics of the whole primitive. Lines and points then become
+//! two triangles each.
 
 use lanefold_object::VertexStage;
 
@@ -12,17 +12,17 @@ use super::draw::Draw;
 use super::state::{PolygonMode, Viewport};
 use super::vertex::Vertex;
 
-/// How far from the origin a corner may lie, in pixels.
+/// How far from the origin a vertex may lie, in pixels.
 const GUARD_BAND: f64 = 32_768.0;
 
 const POINT_SIZES: [f64; 2] = [1.0, 8192.0];
 
 /// A point of a primitive, as the weights of its three vertices.
-type Weights = [f64; 3];
+type Barycentrics = [f64; 3];
 
-/// A corner of a triangle in the window.
+/// A vertex in window coordinates.
 #[derive(Clone, Copy)]
-pub(super) struct Corner {
+pub(super) struct WindowVertex {
     pub(super) position: [f64; 2],
     pub(super) depth: f64,
     pub(super) w: f64,
@@ -52,7 +52,7 @@ impl<'a> Clipper<'a> {
         }
     }
 
-    pub(super) fn triangles(&self, vertices: [&Vertex; 3]) -> Vec<[Corner; 3]> {
+    pub(super) fn triangles(&self, vertices: [&Vertex; 3]) -> Vec<[WindowVertex; 3]> {
         let positions = vertices.map(|vertex| self.scale(vertex.positions[0].map(float)));
         let polygon = self.clip(vertices, positions);
         let corners: Option<Vec<_>> =
@@ -63,23 +63,23 @@ impl<'a> Clipper<'a> {
         };
         let corners = corners.unwrap_or_default();
         // The pieces of a triangle's outline face the way that it does.
-        let oriented = |mut piece: [Corner; 4]| {
+        let oriented = |mut piece: [WindowVertex; 4]| {
             if (area(&piece) < 0.0) != (area(&corners) < 0.0) {
                 piece.reverse();
             }
-            fan(&piece)
+            triangle_fan(&piece)
         };
         match (self.corners, &corners[..], self.polygon_mode) {
-            (1, &[centre], _) => fan(&widen_point(centre, point_size, true)),
-            (2, &[start, end], _) => fan(&widen_line(start, end)),
+            (1, &[centre], _) => triangle_fan(&expand_point(centre, point_size, true)),
+            (2, &[start, end], _) => triangle_fan(&expand_line(start, end)),
             (3, _, PolygonMode::Line) => {
-                sides(&corners).flat_map(|(from, to)| oriented(widen_line(from, to))).collect()
+                edges(&corners).flat_map(|(from, to)| oriented(expand_line(from, to))).collect()
             }
             (3, _, PolygonMode::Point) => corners
                 .iter()
-                .flat_map(|&at| oriented(widen_point(at, point_size, false)))
+                .flat_map(|&at| oriented(expand_point(at, point_size, false)))
                 .collect(),
-            _ => fan(&corners),
+            _ => triangle_fan(&corners),
         }
     }
 
@@ -92,7 +92,7 @@ impl<'a> Clipper<'a> {
         [window(0, x), window(1, y), z * (far - near) + near * w, w]
     }
 
-    fn clip(&self, vertices: [&Vertex; 3], positions: [[f64; 4]; 3]) -> Vec<Weights> {
+    fn clip(&self, vertices: [&Vertex; 3], positions: [[f64; 4]; 3]) -> Vec<Barycentrics> {
         let first_distance = 4 * (1 + usize::from(self.stage.exports_misc_vector()));
         let distances = |index| {
             vertices.map(|vertex| {
@@ -113,7 +113,7 @@ impl<'a> Clipper<'a> {
         let mut polygon = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]][..count].to_vec();
         for plane in planes.chain((0..clipped).map(distances)) {
             if !plane.iter().all(|&distance| distance >= 0.0) {
-                polygon = cut(&polygon, plane);
+                polygon = clip_to_plane(&polygon, plane);
             }
             if count == 2 {
                 // A line is walked there and back, so its new end turns up twice.
@@ -128,29 +128,29 @@ fn float(bits: u32) -> f64 {
     f32::from_bits(bits).into()
 }
 
-fn dot(weights: Weights, values: [f64; 3]) -> f64 {
+fn dot(weights: Barycentrics, values: [f64; 3]) -> f64 {
     weights.into_iter().zip(values).map(|(weight, value)| weight * value).sum()
 }
 
-/// Each corner of a polygon, with the next.
-fn sides<T: Copy>(polygon: &[T]) -> impl Iterator<Item = (T, T)> {
+/// The edges of a polygon.
+fn edges<T: Copy>(polygon: &[T]) -> impl Iterator<Item = (T, T)> {
     polygon.iter().copied().zip(polygon.iter().copied().cycle().skip(1))
 }
 
 /// Twice a polygon's area, which is negative if it runs counter-clockwise.
-fn area(polygon: &[Corner]) -> f64 {
-    sides(polygon).map(|(a, b)| a.position[0] * b.position[1] - b.position[0] * a.position[1]).sum()
+fn area(polygon: &[WindowVertex]) -> f64 {
+    edges(polygon).map(|(a, b)| a.position[0] * b.position[1] - b.position[0] * a.position[1]).sum()
 }
 
 /// The triangles of a convex polygon.
-fn fan(polygon: &[Corner]) -> Vec<[Corner; 3]> {
+fn triangle_fan(polygon: &[WindowVertex]) -> Vec<[WindowVertex; 3]> {
     (2..polygon.len()).map(|last| [polygon[0], polygon[last - 1], polygon[last]]).collect()
 }
 
 /// The part of a polygon on the inner side of a plane, given by each vertex's distance from it.
-fn cut(polygon: &[Weights], plane: [f64; 3]) -> Vec<Weights> {
+fn clip_to_plane(polygon: &[Barycentrics], plane: [f64; 3]) -> Vec<Barycentrics> {
     let mut kept = Vec::new();
-    for (from, to) in sides(polygon) {
+    for (from, to) in edges(polygon) {
         let (here, there) = (dot(from, plane), dot(to, plane));
         if here >= 0.0 {
             kept.push(from);
@@ -163,11 +163,11 @@ fn cut(polygon: &[Weights], plane: [f64; 3]) -> Vec<Weights> {
     kept
 }
 
-/// The corner with these weights, unless it has no place in the window.
-fn project(positions: [[f64; 4]; 3], weights: Weights) -> Option<Corner> {
+/// The window vertex with these barycentrics, unless it has no place in the window.
+fn project(positions: [[f64; 4]; 3], weights: Barycentrics) -> Option<WindowVertex> {
     let [x, y, z, w] =
         [0, 1, 2, 3].map(|axis| dot(weights, positions.map(|position| position[axis])));
-    let corner = Corner {
+    let corner = WindowVertex {
         position: [x / w, y / w],
         depth: z / w,
         w,
@@ -178,19 +178,19 @@ fn project(positions: [[f64; 4]; 3], weights: Weights) -> Option<Corner> {
 }
 
 /// A square. That of a sprite has point coordinates in place of the weights of vertices.
-fn widen_point(centre: Corner, size: f64, is_sprite: bool) -> [Corner; 4] {
+fn expand_point(centre: WindowVertex, size: f64, is_sprite: bool) -> [WindowVertex; 4] {
     let corner = |at: [f64; 2]| {
         let position = [0, 1].map(|axis| centre.position[axis] + (at[axis] - 0.5) * size);
-        let corner = Corner { position, ..centre };
-        if is_sprite { Corner { perspective: at, linear: at, ..corner } } else { corner }
+        let corner = WindowVertex { position, ..centre };
+        if is_sprite { WindowVertex { perspective: at, linear: at, ..corner } } else { corner }
     };
     [[0.0, 0.0], [0.0, 1.0], [1.0, 1.0], [1.0, 0.0]].map(corner)
 }
 
 /// A parallelogram that is one pixel thick across the axis along which the line is shorter.
-fn widen_line(start: Corner, end: Corner) -> [Corner; 4] {
+fn expand_line(start: WindowVertex, end: WindowVertex) -> [WindowVertex; 4] {
     let [width, height] = [0, 1].map(|axis| (end.position[axis] - start.position[axis]).abs());
-    let corner = |(mut corner, side): (Corner, f64)| {
+    let corner = |(mut corner, side): (WindowVertex, f64)| {
         corner.position[usize::from(width >= height)] += side;
         corner
     };

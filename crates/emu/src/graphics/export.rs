@@ -33,7 +33,7 @@ impl<'a> Export<'a> {
     }
 }
 
-/// Objects with `complaint` unless `condition` holds.
-pub(super) fn require(condition: bool, complaint: &'static str) -> Result<(), Violation> {
-    if condition { Ok(()) } else { Err(Violation::Export(complaint)) }
+/// Reports a bad export sequence unless `condition` holds.
+pub(super) fn require(condition: bool, reason: &'static str) -> Result<(), Violation> {
+    if condition { Ok(()) } else { Err(Violation::Export(reason)) }
 }

@@ -11,7 +11,7 @@ use lanefold_isa::{Instruction, Opcode, Operand, Role};
 use lanefold_object::{FragmentStage, PixelInputs, Varying, VertexStage};
 
 use super::raster::{QUAD, Quad, Triangle};
-use super::vertex::Shaded;
+use super::vertex::ShadedPrimitive;
 use crate::fault::Violation;
 use crate::format::register;
 use crate::wave::{GARBAGE, Lanes, MAX_LANES, Wave};
@@ -28,7 +28,7 @@ pub(super) struct Primitive {
 }
 
 /// Four lanes of a wave.
-pub(super) struct Slot {
+pub(super) struct QuadSlot {
     /// The samples that these lanes shade.
     pub(super) quad: Quad,
     /// All covered samples of their pixels, which is what a shader is told even if it runs for each.
@@ -42,17 +42,19 @@ pub(super) struct Slot {
 pub(super) fn attributes(
     from: &VertexStage,
     to: &FragmentStage,
-    Shaded { corners: vertices, own }: Shaded<'_>,
+    ShadedPrimitive { corners: vertices, per_primitive }: ShadedPrimitive<'_>,
     is_point: bool,
 ) -> Rc<[Attribute]> {
     let one = 1f32.to_bits();
     let attribute = |parameter: &lanefold_object::Parameter| {
         let number = from.parameters.iter().position(|&varying| varying == parameter.varying);
-        match (parameter.varying, number, own) {
+        match (parameter.varying, number, per_primitive) {
             (Varying::PointCoord, ..) if is_point => {
                 [[0, one, 0], [0, 0, one], [0; 3], [one, 0, 0]]
             }
-            (Varying::PrimitiveId, _, Some(own)) => own.map(|value| [value, 0, 0]),
+            (Varying::PrimitiveId, _, Some(per_primitive)) => {
+                per_primitive.map(|value| [value, 0, 0])
+            }
             (_, None, _) => Attribute::default(),
             (_, Some(number), _) => std::array::from_fn(|channel| {
                 let values = vertices.map(|vertex| vertex.parameters[number][channel]);
@@ -69,38 +71,38 @@ pub(super) fn attributes(
     to.parameters.iter().map(attribute).collect()
 }
 
-/// Where in its pixel a lane's input is taken.
+/// The interpolation location within a pixel.
 #[derive(Clone, Copy)]
-enum Place {
+enum InterpLocation {
     Sample,
     Centre,
     Centroid,
 }
 
-const BARYCENTRICS: [(PixelInputs, PixelInputs, Place); 3] = [
-    (PixelInputs::PERSPECTIVE_SAMPLE, PixelInputs::LINEAR_SAMPLE, Place::Sample),
-    (PixelInputs::PERSPECTIVE_CENTER, PixelInputs::LINEAR_CENTER, Place::Centre),
-    (PixelInputs::PERSPECTIVE_CENTROID, PixelInputs::LINEAR_CENTROID, Place::Centroid),
+const BARYCENTRICS: [(PixelInputs, PixelInputs, InterpLocation); 3] = [
+    (PixelInputs::PERSPECTIVE_SAMPLE, PixelInputs::LINEAR_SAMPLE, InterpLocation::Sample),
+    (PixelInputs::PERSPECTIVE_CENTER, PixelInputs::LINEAR_CENTER, InterpLocation::Centre),
+    (PixelInputs::PERSPECTIVE_CENTROID, PixelInputs::LINEAR_CENTROID, InterpLocation::Centroid),
 ];
 
 /// One lane of a wave, helper or not.
 #[derive(Clone, Copy)]
 struct Lane<'a> {
-    slot: &'a Slot,
+    slot: &'a QuadSlot,
     pixel: usize,
     sample_positions: &'a [[f64; 2]],
 }
 
 impl Lane<'_> {
     #[inline]
-    fn at(self, place: Place) -> [f64; 2] {
+    fn at(self, location: InterpLocation) -> [f64; 2] {
         let coverage = self.slot.quad.coverage[self.pixel];
         let is_partial =
             coverage != 0 && coverage.count_ones() as usize != self.sample_positions.len();
-        let sample = match place {
-            Place::Sample => self.slot.sample,
-            Place::Centre => None,
-            Place::Centroid => is_partial.then_some(coverage.trailing_zeros() as usize),
+        let sample = match location {
+            InterpLocation::Sample => self.slot.sample,
+            InterpLocation::Centre => None,
+            InterpLocation::Centroid => is_partial.then_some(coverage.trailing_zeros() as usize),
         };
         let [right, down] = sample.map_or([0.5; 2], |sample| self.sample_positions[sample]);
         let [x, y] = self.slot.quad.pixel(self.pixel);
@@ -112,7 +114,7 @@ impl Lane<'_> {
 pub(super) fn load_inputs(
     wave: &mut Wave,
     inputs: PixelInputs,
-    slots: &[Slot],
+    slots: &[QuadSlot],
     sample_positions: &[[f64; 2]],
     layer_bits: u32,
 ) {
@@ -127,27 +129,27 @@ pub(super) fn load_inputs(
     };
     let float = |value: f64| (value as f32).to_bits();
     for axis in 0..2 {
-        for (perspective, linear, place) in BARYCENTRICS {
+        for (perspective, linear, location) in BARYCENTRICS {
             load(perspective, axis, &|lane, Primitive { triangle, .. }| {
-                let at = lane.at(place);
+                let at = lane.at(location);
                 float(triangle.perspective[axis].at(at) / triangle.inverse_w.at(at))
             });
-            load(linear, axis, &|lane, it| float(it.triangle.linear[axis].at(lane.at(place))));
+            load(linear, axis, &|lane, it| float(it.triangle.linear[axis].at(lane.at(location))));
         }
         load(PixelInputs::PULL_MODEL, axis, &|lane, it| {
-            float(it.triangle.perspective[axis].at(lane.at(Place::Centre)))
+            float(it.triangle.perspective[axis].at(lane.at(InterpLocation::Centre)))
         });
         let position = [PixelInputs::POSITION_X, PixelInputs::POSITION_Y][axis];
-        load(position, 0, &|lane, _| float(lane.at(Place::Sample)[axis]));
+        load(position, 0, &|lane, _| float(lane.at(InterpLocation::Sample)[axis]));
     }
     load(PixelInputs::PULL_MODEL, 2, &|lane, it| {
-        float(it.triangle.inverse_w.at(lane.at(Place::Centre)))
+        float(it.triangle.inverse_w.at(lane.at(InterpLocation::Centre)))
     });
     load(PixelInputs::POSITION_Z, 0, &|lane, it| {
-        float(it.triangle.depth.at(lane.at(Place::Sample)))
+        float(it.triangle.depth.at(lane.at(InterpLocation::Sample)))
     });
     load(PixelInputs::POSITION_W, 0, &|lane, it| {
-        float(1.0 / it.triangle.inverse_w.at(lane.at(Place::Sample)))
+        float(1.0 / it.triangle.inverse_w.at(lane.at(InterpLocation::Sample)))
     });
     load(PixelInputs::FRONT_FACE, 0, &|_, it| float(if it.is_front { 1.0 } else { -1.0 }));
     load(PixelInputs::ANCILLARY, 0, &|lane, it| {
@@ -161,8 +163,8 @@ pub(super) fn load_inputs(
     });
 }
 
-/// In a wave that is wholly covered, a chip does not work out a centroid that equals a centre which
-/// the shader gets too.
+/// The `BC_OPTIMIZE` shortcut: in a fully covered wave, a chip does not compute a centroid that
+/// equals a centre which the shader gets too.
 pub(super) fn drop_centroids(wave: &mut Wave, inputs: PixelInputs) {
     for (centre, centroid) in [
         (PixelInputs::PERSPECTIVE_CENTER, PixelInputs::PERSPECTIVE_CENTROID),
@@ -178,7 +180,7 @@ pub(super) fn drop_centroids(wave: &mut Wave, inputs: PixelInputs) {
 pub(super) fn execute(
     wave: &mut Wave,
     instruction: &Instruction,
-    slots: &[Slot],
+    slots: &[QuadSlot],
 ) -> Result<(), Violation> {
     let opcode = instruction.opcode();
     let Some(Operand::Attribute { index, channel }) = instruction.operand(Role::Attribute) else {
@@ -213,8 +215,7 @@ pub(super) fn execute(
             _ => return Err(Violation::Unimplemented(opcode.name())),
         }
     }
-    let lanes =
-        if opcode == Opcode::lds_param_load { whole_quads(wave.exec()) } else { wave.exec() };
+    let lanes = if opcode == Opcode::lds_param_load { wqm(wave.exec()) } else { wave.exec() };
     wave.write_lanes(destination, &results, lanes);
     Ok(())
 }
@@ -227,7 +228,7 @@ fn multiply_add(a: u32, b: u32, c: u32) -> u32 {
 }
 
 /// All lanes of each quad of which `mask` has any.
-fn whole_quads(mask: u64) -> u64 {
+fn wqm(mask: u64) -> u64 {
     const FIRST_LANES: u64 = u64::MAX / 0b1111;
     let pairs = mask | mask >> 1;
     ((pairs | pairs >> 2) & FIRST_LANES) * 0b1111

@@ -1,4 +1,4 @@
-//! What happens to a sample around its shader: the stencil and depth tests, and the blend.
+//! The output merger: the stencil and depth tests, and the blend.
 
 use lanefold_isa::descriptor::NumberFormat;
 
@@ -13,7 +13,7 @@ use crate::memory::Memory;
 const ALPHA: usize = 3;
 
 /// What the tests need to know of one sample.
-pub(super) struct Candidate {
+pub(super) struct Fragment {
     /// Its index in each surface.
     pub(super) sample: usize,
     pub(super) is_front: bool,
@@ -22,13 +22,13 @@ pub(super) struct Candidate {
     pub(super) reference: Option<u8>,
 }
 
-pub(super) struct Output {
+pub(super) struct OutputMerger {
     pub(super) framebuffer: Framebuffer,
     state: RenderState,
     depth_limits: [f32; 2],
 }
 
-impl Output {
+impl OutputMerger {
     pub(super) fn new(draw: &Draw<'_>) -> Self {
         let [near, far] =
             if draw.state.depth.clamp { draw.viewport().depth_range } else { [0.0, 1.0] };
@@ -54,7 +54,7 @@ impl Output {
         !u8::MAX.unbounded_shl(samples)
     }
 
-    /// What is added to the depth of a triangle whose farthest corner lies at `farthest`.
+    /// What is added to the depth of a triangle whose farthest vertex lies at `farthest`.
     pub(super) fn depth_bias(&self, triangle: &Triangle, farthest: f64) -> f64 {
         let Some(Surface { codec, .. }) = self.framebuffer.depth else { return 0.0 };
         let least_step = match codec.number {
@@ -72,47 +72,42 @@ impl Output {
     }
 
     /// Runs both tests, stores what they change, and says whether the sample passed.
-    pub(super) fn test(
-        &self,
-        memory: &mut Memory,
-        candidate: &Candidate,
-    ) -> Result<bool, Violation> {
+    pub(super) fn test(&self, memory: &mut Memory, fragment: &Fragment) -> Result<bool, Violation> {
         let (Some(surface), Some(faces)) = (&self.framebuffer.stencil, &self.state.stencil) else {
-            return self.test_depth(memory, candidate);
+            return self.test_depth(memory, fragment);
         };
-        let face = faces[usize::from(!candidate.is_front)];
-        let face =
-            StencilState { reference: candidate.reference.unwrap_or(face.reference), ..face };
-        let stored = surface.read(memory, candidate.sample)?[0] as u8;
+        let face = faces[usize::from(!fragment.is_front)];
+        let face = StencilState { reference: fragment.reference.unwrap_or(face.reference), ..face };
+        let stored = surface.read(memory, fragment.sample)?[0] as u8;
         let (op, passes) = if !face
             .compare
             .holds(face.reference & face.compare_mask, stored & face.compare_mask)
         {
             (face.on_fail, false)
-        } else if self.test_depth(memory, candidate)? {
+        } else if self.test_depth(memory, fragment)? {
             (face.on_pass, true)
         } else {
             (face.on_depth_fail, false)
         };
         let new = op.apply(stored, face.reference) & face.write_mask | stored & !face.write_mask;
-        surface.write(memory, candidate.sample, &[new.into(); 4], RGBA)?;
+        surface.write(memory, fragment.sample, &[new.into(); 4], RGBA)?;
         Ok(passes)
     }
 
-    fn test_depth(&self, memory: &mut Memory, candidate: &Candidate) -> Result<bool, Violation> {
+    fn test_depth(&self, memory: &mut Memory, fragment: &Fragment) -> Result<bool, Violation> {
         let (Some(surface), Some(compare)) = (&self.framebuffer.depth, self.state.depth.test)
         else {
             return Ok(true);
         };
         let depth =
-            [candidate.depth.max(self.depth_limits[0]).min(self.depth_limits[1]).to_bits(); 4];
+            [fragment.depth.max(self.depth_limits[0]).min(self.depth_limits[1]).to_bits(); 4];
         // The comparison sees the depth as the surface would store it.
         let bytes = &mut [0; size_of::<Texel>()][..surface.codec.bytes];
         surface.codec.encode(&depth, RGBA, bytes);
-        let [new, stored] = [surface.codec.decode(bytes), surface.read(memory, candidate.sample)?];
+        let [new, stored] = [surface.codec.decode(bytes), surface.read(memory, fragment.sample)?];
         let passes = compare.holds(f32::from_bits(new[0]), f32::from_bits(stored[0]));
         if passes && self.state.depth.write {
-            surface.write(memory, candidate.sample, &depth, RGBA)?;
+            surface.write(memory, fragment.sample, &depth, RGBA)?;
         }
         Ok(passes)
     }

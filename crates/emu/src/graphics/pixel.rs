@@ -1,7 +1,7 @@
 //! Pixel waves: quads are gathered until a wave is full, shaded, and written out.
 //!
-//! The tests come before the shader when it asks for that, or when it can neither change their
-//! outcome nor show that it ran. Otherwise they come after it.
+//! The depth and stencil tests run early, before the shader, when it asks for that, or when it can
+//! neither change their outcome nor show that it ran. Otherwise they run late.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -10,15 +10,15 @@ use lanefold_isa::{Instruction, Quirk};
 use lanefold_object::{ExportFormat, FragmentStage, Stage, UserData, Varying};
 use lanefold_object::{VertexPipeline, VertexStage};
 
-use super::clip::Corner;
+use super::clip::WindowVertex;
 use super::draw::{Draw, UserSgprs};
 use super::export::Export;
-use super::interpolate::{self, Primitive, Slot};
-use super::output::{Candidate, Output};
+use super::interpolate::{self, Primitive, QuadSlot};
+use super::output::{Fragment, OutputMerger};
 use super::pixel_export::PixelExports;
 use super::raster::{QUAD, Quad, Triangle};
 use super::state::PolygonMode;
-use super::vertex::Shaded;
+use super::vertex::ShadedPrimitive;
 use crate::device::Device;
 use crate::fault::{Fault, Violation};
 use crate::fixed_function::FixedFunction;
@@ -32,7 +32,7 @@ const ATTRIBUTE_OFFSET: u32 = 0x0180;
 /// In the primitive mask: every sample of every quad is covered.
 const COVERED: u32 = 1 << 31;
 
-/// The room that the positions of the most samples take.
+/// The size of the sample positions at the highest sample count.
 const SAMPLE_TABLE_BYTES: usize = 8 * size_of::<[f32; 2]>();
 
 pub(super) struct PixelStage<'a> {
@@ -43,14 +43,14 @@ pub(super) struct PixelStage<'a> {
     layer_bits: u32,
     runner: Runner<'a>,
     user_sgprs: UserSgprs,
-    output: Output,
+    output: OutputMerger,
     tests_early: bool,
     takes_alpha_from_depth: bool,
     scissor: [Range<u32>; 2],
     sample_positions: Rc<[[f64; 2]]>,
     quads_in_wave: usize,
     /// The quads that wait for the next wave.
-    slots: Vec<Slot>,
+    slots: Vec<QuadSlot>,
     exports: PixelExports<'a>,
     /// Which exports are the first and the second source of the colour at location 0.
     sources: [Option<usize>; 2],
@@ -69,11 +69,11 @@ impl<'a> PixelStage<'a> {
         if stage.inputs.vgpr_count() > metadata.registers.vgprs(metadata.target, metadata.wave) {
             return Err(Violation::Launch("the pixel inputs do not fit in the VGPRs".into()).into());
         }
-        check_links(vertex_stage, stage, draw)?;
+        check_linkage(vertex_stage, stage, draw)?;
         let (target, corners) = (device.target, draw.topology.corners());
         let sample_positions = draw.framebuffer.sample_positions();
         let table = upload_sample_positions(device, &sample_positions)?;
-        let matters = stage.kills
+        let needs_late_tests = stage.kills
             || draw.state.alpha_to_coverage
             || stage.depth_format() != ExportFormat::Zero
             || metadata.interface.writes_memory;
@@ -87,8 +87,8 @@ impl<'a> PixelStage<'a> {
             layer_bits: target.layer_bits(),
             runner: Runner::new(device, draw.fragment.program)?,
             user_sgprs: draw.user_sgprs(draw.fragment, (UserData::SamplePositions, &table))?,
-            output: Output::new(draw),
-            tests_early: stage.early_tests || !matters,
+            output: OutputMerger::new(draw),
+            tests_early: stage.early_tests || !needs_late_tests,
             takes_alpha_from_depth: target.has(Quirk::AlphaWithDepth)
                 && stage.depth_format() != ExportFormat::Zero,
             scissor: [0, 1].map(|axis| {
@@ -111,8 +111,8 @@ impl<'a> PixelStage<'a> {
     pub(super) fn rasterize(
         &mut self,
         device: &mut Device,
-        shaded: Shaded<'_>,
-        triangles: &[[Corner; 3]],
+        shaded: ShadedPrimitive<'_>,
+        triangles: &[[WindowVertex; 3]],
     ) -> Result<(), Fault> {
         let attributes =
             interpolate::attributes(self.vertex_stage, self.stage, shaded, self.draws_points);
@@ -128,7 +128,7 @@ impl<'a> PixelStage<'a> {
             let is_front = triangle.is_counter_clockwise || !self.has_faces;
             let primitive =
                 Rc::new(Primitive { triangle, is_front, layer, attributes: attributes.clone() });
-            device.spend(triangle.tiles(&scissor))?;
+            device.count_work(triangle.tiles(&scissor))?;
             triangle.quads(&scissor, &samples, |quad| self.add_quad(device, quad, &primitive))?;
         }
         Ok(())
@@ -141,19 +141,19 @@ impl<'a> PixelStage<'a> {
         primitive: &Rc<Primitive>,
     ) -> Result<(), Fault> {
         if self.tests_early && self.output.has_tests() {
-            device.spend(1)?;
+            device.count_work(1)?;
             for pixel in 0..QUAD.len() {
                 quad.coverage[pixel] =
                     self.test(&mut device.memory, &quad, pixel, primitive, (None, None))?;
             }
         }
-        let rounds = if self.stage.per_sample { self.sample_positions.len() } else { 1 };
-        for round in 0..rounds {
-            let sample = self.stage.per_sample.then_some(round);
+        let passes = if self.stage.per_sample { self.sample_positions.len() } else { 1 };
+        for pass in 0..passes {
+            let sample = self.stage.per_sample.then_some(pass);
             let coverage =
                 quad.coverage.map(|mask| sample.map_or(mask, |sample| mask & 1 << sample));
             if coverage != [0; 4] {
-                self.slots.push(Slot {
+                self.slots.push(QuadSlot {
                     quad: Quad { coverage, ..quad },
                     coverage: quad.coverage,
                     primitive: primitive.clone(),
@@ -178,7 +178,7 @@ impl<'a> PixelStage<'a> {
         let all_samples = !u8::MAX.unbounded_shl(self.sample_positions.len() as u32);
         let is_covered = self.slots.iter().all(|slot| slot.quad.coverage == [all_samples; 4]);
         let primitive_mask = self.primitive_mask() | if is_covered { COVERED } else { 0 };
-        device.spend(self.runner.launch_cost())?;
+        device.count_work(self.runner.launch_cost())?;
         let wave = self.runner.start();
         self.user_sgprs.load(&mut wave.sgprs)[0] = primitive_mask;
         let (inputs, samples) = (self.stage.inputs, &self.sample_positions);
@@ -190,7 +190,7 @@ impl<'a> PixelStage<'a> {
         self.exports.reset(live);
         let mut unit = PixelUnit { slots: &self.slots, primitive_mask, exports: &mut self.exports };
         self.runner.run(device, &mut unit)?;
-        for lane in SetBits(self.exports.survivors) {
+        for lane in SetBits(self.exports.live_lanes) {
             self.write_pixel(&mut device.memory, lane)?;
         }
         self.slots.clear();
@@ -264,31 +264,32 @@ impl<'a> PixelStage<'a> {
             let at = [0, 1].map(|axis| {
                 f64::from(quad.pixel(pixel)[axis]) + self.sample_positions[sample][axis]
             });
-            let candidate = Candidate {
+            let fragment = Fragment {
                 sample: self.output.framebuffer.first_sample(quad.pixel(pixel), primitive.layer)
                     + sample,
                 is_front: primitive.is_front,
                 depth: depth.unwrap_or(primitive.triangle.depth.at(at) as f32),
                 reference,
             };
-            passed |= u8::from(self.output.test(memory, &candidate)?) << sample;
+            passed |= u8::from(self.output.test(memory, &fragment)?) << sample;
         }
         Ok(passed)
     }
 }
 
-/// Refuses a draw that needs from a shader what that does not give.
-fn check_links(from: &VertexStage, to: &FragmentStage, draw: &Draw<'_>) -> Result<(), Violation> {
+/// Checks the linkage: refuses a draw that needs an output which a shader does not export.
+fn check_linkage(from: &VertexStage, to: &FragmentStage, draw: &Draw<'_>) -> Result<(), Violation> {
     let id = to.parameters.iter().position(|it| it.varying == Varying::PrimitiveId);
     let has_ring = from.pipeline == VertexPipeline::NggAttributeRing;
-    let blends_two = draw.state.takes_second_source();
+    let is_dual_source = draw.state.takes_second_source();
     let reason = if id.is_some() && !from.exports_primitive_id() {
         "the fragment shader reads the primitive id, and the vertex shader does not export it"
     } else if has_ring && id.is_some_and(|number| number + 1 != to.parameters.len()) {
         "the primitive id must be the fragment shader's last attribute"
-    } else if !blends_two && to.has_two_sources() && has_ring {
+    } else if !is_dual_source && to.has_two_sources() && has_ring {
         "the fragment shader exports to the dual-source targets, which this blend does not read"
-    } else if blends_two && !to.has_two_sources() && to.colors.iter().any(|it| it.channels != 0) {
+    } else if is_dual_source && !to.has_two_sources() && to.colors.iter().any(|it| it.channels != 0)
+    {
         "dual-source blending can hang with a fragment shader that does not export both sources"
     } else {
         return Ok(());
@@ -311,9 +312,9 @@ fn upload_sample_positions(
     Ok([table as u32, (table >> u32::BITS) as u32])
 }
 
-/// What a running pixel wave can reach.
+/// What a running pixel wave can access.
 struct PixelUnit<'a, 's> {
-    slots: &'a [Slot],
+    slots: &'a [QuadSlot],
     primitive_mask: u32,
     exports: &'a mut PixelExports<'s>,
 }

@@ -1,4 +1,4 @@
-//! Receives a pixel wave's exports, and holds it to their protocol.
+//! Receives a pixel wave's exports, and checks their order and completeness.
 //!
 //! The last export is marked done. The exec mask of an export that carries the valid mask (from
 //! GFX11 on, of the last) says which pixels survive. A wave may end without any export only from
@@ -16,14 +16,14 @@ use crate::wave::{Lanes, MAX_LANES, SetBits};
 
 /// What one target has received.
 #[derive(Clone)]
-pub(super) struct Received {
-    /// Integers or the bits of floats, however they travelled.
+pub(super) struct ExportedValues {
+    /// Integers or the bits of floats, whatever the export format.
     pub(super) values: [Lanes; 4],
     pub(super) channels: u8,
     lanes: u64,
 }
 
-impl Received {
+impl ExportedValues {
     const NOTHING: Self = Self { values: [[0; MAX_LANES]; 4], channels: 0, lanes: 0 };
 
     pub(super) fn texel(&self, lane: usize) -> Texel {
@@ -48,11 +48,11 @@ pub(super) struct PixelExports<'a> {
     target: Target,
     stage: &'a FragmentStage,
     /// One for each colour that the stage declares.
-    pub(super) colors: Vec<Received>,
+    pub(super) colors: Vec<ExportedValues>,
     /// The depth, the stencil reference and the sample mask.
-    pub(super) depth: Received,
+    pub(super) depth: ExportedValues,
     /// The lanes that have a pixel, less those that the shader has discarded.
-    pub(super) survivors: u64,
+    pub(super) live_lanes: u64,
     has_valid_mask: bool,
     started: bool,
     done: bool,
@@ -63,9 +63,9 @@ impl<'a> PixelExports<'a> {
         Self {
             target,
             stage,
-            colors: vec![Received::NOTHING; stage.colors.len().min(COLOR_TARGETS)],
-            depth: Received::NOTHING,
-            survivors: 0,
+            colors: vec![ExportedValues::NOTHING; stage.colors.len().min(COLOR_TARGETS)],
+            depth: ExportedValues::NOTHING,
+            live_lanes: 0,
             has_valid_mask: false,
             started: false,
             done: false,
@@ -77,7 +77,7 @@ impl<'a> PixelExports<'a> {
         for received in self.colors.iter_mut().chain([&mut self.depth]) {
             (received.channels, received.lanes) = (0, 0);
         }
-        (self.survivors, self.has_valid_mask, self.started, self.done) =
+        (self.live_lanes, self.has_valid_mask, self.started, self.done) =
             (live, false, false, false);
     }
 
@@ -85,12 +85,12 @@ impl<'a> PixelExports<'a> {
         require(!self.done, "an export follows the one marked done")?;
         (self.started, self.done) = (true, export.done);
         if export.valid_mask || export.done && !self.target.has(Feature::ValidMaskFlag) {
-            let kills = self.survivors & !exec != 0;
+            let kills = self.live_lanes & !exec != 0;
             require(
                 !kills || self.stage.kills,
                 "a pixel is discarded, but the metadata says none is",
             )?;
-            self.survivors &= exec;
+            self.live_lanes &= exec;
             self.has_valid_mask = true;
         }
         let is_empty = export.sources.iter().all(Option::is_none);
@@ -115,7 +115,7 @@ impl<'a> PixelExports<'a> {
                 Ok(())
             }
             ExportTarget::DualSourceBlend(parity) if self.stage.has_two_sources() => {
-                self.receive_two_sources(parity.into(), export, exec)
+                self.receive_dual_source(parity.into(), export, exec)
             }
             _ => Err(Violation::Export("the metadata does not declare this target")),
         }
@@ -123,7 +123,7 @@ impl<'a> PixelExports<'a> {
 
     /// One target serves the even pixels and the other the odd ones. In each pair of lanes, the
     /// first holds that pixel's first source, and the second its second.
-    fn receive_two_sources(
+    fn receive_dual_source(
         &mut self,
         parity: usize,
         export: &Export<'_>,
@@ -182,7 +182,7 @@ impl<'a> PixelExports<'a> {
         }
         let colors = self.colors.iter().zip(&self.stage.colors).filter(|it| it.1.channels != 0);
         let mut outputs = colors.map(|it| it.0).chain(has_depth.then_some(&self.depth));
-        let complete = outputs.all(|received| self.survivors & !received.lanes == 0);
+        let complete = outputs.all(|received| self.live_lanes & !received.lanes == 0);
         require(complete, "a pixel survives without one of its outputs")
     }
 }

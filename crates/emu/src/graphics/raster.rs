@@ -1,12 +1,12 @@
-//! Cuts a triangle into quads.
+//! Rasterizes a triangle into quads.
 //!
-//! Corners snap to 1/256 of a pixel, so the edge functions are exact integers, and the top-left
+//! Vertices snap to 1/256 of a pixel, so the edge functions are exact integers, and the top-left
 //! rule gives a sample on a shared edge to exactly one triangle. Quads come in tiles of 8x8 pixels,
 //! so that a wave covers a compact patch.
 
 use std::ops::Range;
 
-use super::clip::Corner;
+use super::clip::WindowVertex;
 
 const SUBPIXELS: f64 = 256.0;
 const TILE: u32 = 8;
@@ -29,7 +29,7 @@ impl Quad {
     }
 }
 
-/// A quantity that changes evenly over the window.
+/// A plane equation: a quantity that is linear over the window.
 #[derive(Clone, Copy)]
 pub(super) struct Plane {
     origin: [f64; 2],
@@ -61,7 +61,7 @@ impl Edge {
     }
 
     #[inline]
-    fn admits(&self, [x, y]: [i64; 2]) -> bool {
+    fn contains(&self, [x, y]: [i64; 2]) -> bool {
         self.0[0] * x + self.0[1] * y + self.0[2] >= 0
     }
 }
@@ -82,11 +82,11 @@ pub(super) struct Triangle {
 
 impl Triangle {
     /// Sets a triangle up, unless it has no area.
-    pub(super) fn new(corners: &[Corner; 3]) -> Option<Self> {
+    pub(super) fn new(corners: &[WindowVertex; 3]) -> Option<Self> {
         let snapped @ [a, b, c] = corners.map(|corner| corner.position.map(snap));
         let (to_b, to_c) = ([b[0] - a[0], b[1] - a[1]], [c[0] - a[0], c[1] - a[1]]);
         let area = to_b[0] * to_c[1] - to_c[0] * to_b[1];
-        let plane = |value: &dyn Fn(&Corner) -> f64| {
+        let plane = |value: &dyn Fn(&WindowVertex) -> f64| {
             let [value, at_b, at_c] = corners.each_ref().map(value);
             let (rise_b, rise_c) = (at_b - value, at_c - value);
             let slope = [
@@ -128,7 +128,7 @@ impl Triangle {
                         i64::from(x) * SUBPIXELS as i64 + offset[0],
                         i64::from(y) * SUBPIXELS as i64 + offset[1],
                     ];
-                    mask |= u8::from(self.edges.iter().all(|edge| edge.admits(at))) << index;
+                    mask |= u8::from(self.edges.iter().all(|edge| edge.contains(at))) << index;
                 }
             }
             mask
@@ -173,7 +173,7 @@ impl Triangle {
         let corners = QUAD.map(|corner| {
             [0, 1].map(|axis| i64::from(origin[axis] + TILE * corner[axis]) * SUBPIXELS as i64)
         });
-        self.edges.iter().all(|edge| corners.iter().any(|&corner| edge.admits(corner)))
+        self.edges.iter().all(|edge| corners.iter().any(|&corner| edge.contains(corner)))
     }
 }
 
@@ -189,8 +189,8 @@ mod tests {
 
     const SIZE: u32 = 12;
 
-    fn corner(position: [f64; 2]) -> Corner {
-        Corner { position, depth: 0.0, w: 1.0, perspective: [0.0; 2], linear: [0.0; 2] }
+    fn corner(position: [f64; 2]) -> WindowVertex {
+        WindowVertex { position, depth: 0.0, w: 1.0, perspective: [0.0; 2], linear: [0.0; 2] }
     }
 
     proptest! {

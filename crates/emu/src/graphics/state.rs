@@ -32,7 +32,7 @@ pub enum Topology {
 }
 
 impl Topology {
-    /// How many corners a primitive has.
+    /// How many vertices a primitive has.
     pub(super) fn corners(self) -> usize {
         match self {
             Self::PointList => 1,
@@ -52,7 +52,7 @@ pub enum PolygonMode {
     Fill,
     /// Its edges.
     Line,
-    /// Its corners.
+    /// Its vertices.
     Point,
 }
 
@@ -62,7 +62,7 @@ pub enum PolygonMode {
 pub struct Viewport {
     /// The pixel at which (-1, -1) lands.
     pub origin: [f32; 2],
-    /// The width and height in pixels. A negative height turns the picture over.
+    /// The width and height in pixels. A negative height flips the image.
     pub size: [f32; 2],
     /// The depths at which z = 0 and z = 1 land.
     pub depth_range: [f32; 2],

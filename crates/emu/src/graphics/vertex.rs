@@ -3,8 +3,8 @@
 //! Primitives are gathered into a group until it is full, and a vertex that several of them share
 //! is shaded once. A legacy wave starts with exec set to its vertices, and exports positions and
 //! parameters. An NGG wave is told its numbers of vertices and primitives, sets exec itself, and
-//! must also pass each primitive on. From GFX11 on its parameters go to memory, the attribute
-//! ring, from which they are read back here.
+//! must also export each primitive unchanged. From GFX11 on its parameters go to memory, the
+//! attribute ring, from which they are read back here.
 //!
 //! The primitive id reaches a pixel only through a shader that exports it. The legacy stage then
 //! shares no vertices, and tells each one its primitive. NGG tells the primitive's own lane.
@@ -30,13 +30,13 @@ const MAX_DISTANCES: u32 = 8;
 /// The ring interleaves the parameters of this many vertices.
 const RING_VERTICES: usize = 32;
 const PARAMETER_BYTES: usize = size_of::<[u32; 4]>();
-/// A group's place in the ring counts in these units. It is not zero, so that it must be added.
+/// A group's offset in the ring counts in these units. It is not zero, so that it must be added.
 const RING_UNIT_BYTES: usize = 512;
-const RING_PLACE: usize = 3;
-const RING_BYTES: usize =
-    RING_PLACE * RING_UNIT_BYTES + GROUP_WAVES * MAX_LANES * MAX_PARAMETERS * PARAMETER_BYTES;
+const RING_OFFSET_UNITS: usize = 3;
+const RING_BYTES: usize = RING_OFFSET_UNITS * RING_UNIT_BYTES
+    + GROUP_WAVES * MAX_LANES * MAX_PARAMETERS * PARAMETER_BYTES;
 
-/// The SGPRs that describe an NGG wave's group, the wave itself, and the place in the ring.
+/// The SGPRs that describe an NGG wave's group, the wave itself, and the offset in the ring.
 const GROUP_INFO: usize = 2;
 const WAVE_INFO: usize = 3;
 const RING_OFFSET: usize = 5;
@@ -60,10 +60,10 @@ impl Vertex {
 
 /// A primitive, once its group has been shaded.
 #[derive(Clone, Copy)]
-pub(super) struct Shaded<'a> {
+pub(super) struct ShadedPrimitive<'a> {
     pub(super) corners: [&'a Vertex; 3],
-    /// The parameter that its own lane stored, if the stage has such a one.
-    pub(super) own: Option<[u32; 4]>,
+    /// The per-primitive parameter, if the stage has one.
+    pub(super) per_primitive: Option<[u32; 4]>,
 }
 
 /// A primitive of the group.
@@ -71,7 +71,7 @@ struct Primitive {
     id: u32,
     /// Indices into the group's vertices.
     corners: [usize; 3],
-    own: Option<[u32; 4]>,
+    per_primitive: Option<[u32; 4]>,
 }
 
 pub(super) struct VertexStage<'a> {
@@ -85,7 +85,7 @@ pub(super) struct VertexStage<'a> {
     ring: Option<u64>,
     /// The group: for each vertex its id and that of its first primitive, and the primitives.
     ids: Vec<u32>,
-    owners: Vec<u32>,
+    vertex_primitive_ids: Vec<u32>,
     primitives: Vec<Primitive>,
     vertices: Vec<Vertex>,
 }
@@ -114,9 +114,9 @@ impl<'a> VertexStage<'a> {
             runner: Runner::new(device, draw.vertex.program)?,
             user_sgprs: draw
                 .user_sgprs(draw.vertex, (UserData::AttributeRing, &descriptor.words()))?,
-            ring: ring.map(|ring| ring + (RING_PLACE * RING_UNIT_BYTES) as u64),
+            ring: ring.map(|ring| ring + (RING_OFFSET_UNITS * RING_UNIT_BYTES) as u64),
             ids: Vec::new(),
-            owners: Vec::new(),
+            vertex_primitive_ids: Vec::new(),
             primitives: Vec::new(),
             vertices: Vec::new(),
         })
@@ -132,7 +132,7 @@ impl<'a> VertexStage<'a> {
         device: &mut Device,
         primitives: &mut dyn Iterator<Item = (u32, [u32; 3])>,
         instance: u32,
-    ) -> Result<impl Iterator<Item = Shaded<'_>> + use<'_, 'a>, Fault> {
+    ) -> Result<impl Iterator<Item = ShadedPrimitive<'_>> + use<'_, 'a>, Fault> {
         self.gather(primitives);
         let busy =
             if self.is_ngg() { self.ids.len().max(self.primitives.len()) } else { self.ids.len() };
@@ -148,9 +148,8 @@ impl<'a> VertexStage<'a> {
         if let Some(ring) = self.ring {
             self.read_ring(device.memory.bytes(ring, ring_bytes)?);
         }
-        Ok(self.primitives.iter().map(|&Primitive { corners, own, .. }| Shaded {
-            corners: corners.map(|index| &self.vertices[index]),
-            own,
+        Ok(self.primitives.iter().map(|&Primitive { corners, per_primitive, .. }| {
+            ShadedPrimitive { corners: corners.map(|index| &self.vertices[index]), per_primitive }
         }))
     }
 
@@ -161,7 +160,7 @@ impl<'a> VertexStage<'a> {
     fn gather(&mut self, primitives: &mut dyn Iterator<Item = (u32, [u32; 3])>) {
         let shares = self.is_ngg() || !self.stage.exports_primitive_id();
         self.ids.clear();
-        self.owners.clear();
+        self.vertex_primitive_ids.clear();
         self.primitives.clear();
         let capacity = GROUP_WAVES * self.lanes;
         while self.ids.len() + 3 <= capacity
@@ -175,8 +174,8 @@ impl<'a> VertexStage<'a> {
                     self.ids.len() - 1
                 })
             });
-            self.owners.resize(self.ids.len(), id);
-            self.primitives.push(Primitive { id, corners, own: None });
+            self.vertex_primitive_ids.resize(self.ids.len(), id);
+            self.primitives.push(Primitive { id, corners, per_primitive: None });
         }
         self.vertices.clear();
         self.vertices.resize(self.ids.len(), Vertex::UNWRITTEN);
@@ -192,7 +191,7 @@ impl<'a> VertexStage<'a> {
             primitives.map(|it| (it.id, pack_primitive(target, it.corners))).unzip();
         let counts = (self.ids.len() | self.primitives.len() << 12) as u32;
 
-        device.spend(self.runner.launch_cost())?;
+        device.count_work(self.runner.launch_cost())?;
         let wave = self.runner.start();
         self.user_sgprs.load(&mut wave.sgprs);
         let [vertex_id, instance_id, primitive_id] = id_registers(target, is_ngg);
@@ -202,7 +201,7 @@ impl<'a> VertexStage<'a> {
             load_lanes(wave, instance_id, &[instance; MAX_LANES][..ids.len()]);
         }
         if !is_ngg && primitive_id <= last_filled && self.stage.exports_primitive_id() {
-            load_lanes(wave, primitive_id, &self.owners[share(self.ids.len())]);
+            load_lanes(wave, primitive_id, &self.vertex_primitive_ids[share(self.ids.len())]);
         }
         if is_ngg {
             load_lanes(wave, 0, &primitives);
@@ -214,7 +213,7 @@ impl<'a> VertexStage<'a> {
             wave.sgprs[WAVE_INFO] =
                 (ids.len() | primitives.len() << 8 | index << 24) as u32 | OTHER_WAVE_INFO;
             if self.ring.is_some() {
-                wave.sgprs[RING_OFFSET] = RING_PLACE as u32 | u32::MAX << 15;
+                wave.sgprs[RING_OFFSET] = RING_OFFSET_UNITS as u32 | u32::MAX << 15;
             }
         }
         wave.set_exec(if is_ngg { GARBAGE[0].into() } else { first_lanes(ids.len()) });
@@ -237,7 +236,8 @@ impl<'a> VertexStage<'a> {
             }
         }
         for (lane, primitive) in self.primitives.iter_mut().enumerate() {
-            primitive.own = self.stage.exports_primitive_id().then(|| read(lane, count - 1));
+            primitive.per_primitive =
+                self.stage.exports_primitive_id().then(|| read(lane, count - 1));
         }
     }
 }

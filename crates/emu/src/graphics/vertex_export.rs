@@ -1,4 +1,4 @@
-//! Receives a vertex wave's exports, and holds it to their protocol.
+//! Receives a vertex wave's exports, and checks their order and completeness.
 
 use lanefold_isa::{ExportTarget, Instruction, Message, Quirk, Target};
 use lanefold_object::{self as object, VertexPipeline};
@@ -13,10 +13,10 @@ pub(super) struct VertexExports<'a> {
     stage: &'a object::VertexStage,
     vertices: &'a mut [Vertex],
     primitives: &'a [u32],
-    /// What `m0` must hold when this wave asks for its group's export space, until it has.
-    owed_request: Option<u32>,
-    /// Whether it must still meet the other waves before it asks.
-    owes_barrier: bool,
+    /// The `m0` of the `GS_ALLOC_REQ` message that this wave has yet to send.
+    pending_alloc_req: Option<u32>,
+    /// Whether a barrier must still come before that message.
+    needs_barrier: bool,
     /// The lanes that have exported each position.
     positions_written: [u64; MAX_POSITIONS],
     positions_done: bool,
@@ -24,8 +24,8 @@ pub(super) struct VertexExports<'a> {
 }
 
 impl<'a> VertexExports<'a> {
-    /// For a wave with these vertices and, under NGG, primitives. If it must ask for its group's
-    /// export space, it must do so with `request` in `m0`.
+    /// For a wave with these vertices and, under NGG, primitives. If it must send `GS_ALLOC_REQ`,
+    /// it must do so with `request` in `m0`.
     pub(super) fn new(
         target: Target,
         stage: &'a object::VertexStage,
@@ -36,8 +36,8 @@ impl<'a> VertexExports<'a> {
             stage,
             vertices,
             primitives,
-            owed_request: request,
-            owes_barrier: target.has(Quirk::BarrierBeforeAllocation),
+            pending_alloc_req: request,
+            needs_barrier: target.has(Quirk::BarrierBeforeAllocation),
             positions_written: [0; MAX_POSITIONS],
             positions_done: false,
             primitives_done: false,
@@ -62,7 +62,7 @@ impl FixedFunction for VertexExports<'_> {
     fn export(&mut self, wave: &Wave, instruction: &Instruction) -> Result<(), Fault> {
         let export = Export::new(wave, instruction)?;
         let lanes = wave.exec() & first_lanes(self.vertices.len());
-        require(self.owed_request.is_none(), "an export comes before the request for space")?;
+        require(self.pending_alloc_req.is_none(), "an export comes before GS_ALLOC_REQ")?;
         match export.target {
             ExportTarget::Position(number) if u32::from(number) < self.stage.position_exports() => {
                 require(!self.positions_done, "a position follows the one marked done")?;
@@ -87,7 +87,7 @@ impl FixedFunction for VertexExports<'_> {
                     export.sources[0].is_some_and(|words| words.starts_with(self.primitives));
                 require(
                     unchanged && wave.exec() & all_lanes == all_lanes,
-                    "a primitive is not passed on",
+                    "a primitive is not exported unchanged",
                 )?;
                 self.primitives_done = true;
             }
@@ -100,13 +100,13 @@ impl FixedFunction for VertexExports<'_> {
         if Message::from_bits(id as i32) != Message::GS_ALLOC_REQ {
             return Err(Violation::Unimplemented("this message in a vertex shader").into());
         }
-        require(!self.owes_barrier, "this chip needs a barrier before the request for space")?;
-        let complaint = "only the first wave asks for space, once, and for the group's own counts";
-        Ok(require(self.owed_request.take() == Some(wave.m0()), complaint)?)
+        require(!self.needs_barrier, "this chip needs a barrier before GS_ALLOC_REQ")?;
+        let reason = "only the first wave sends GS_ALLOC_REQ, once, and for the group's own counts";
+        Ok(require(self.pending_alloc_req.take() == Some(wave.m0()), reason)?)
     }
 
     fn barrier(&mut self) {
-        self.owes_barrier = false;
+        self.needs_barrier = false;
     }
 
     fn finish(&mut self, _: &Wave) -> Result<(), Fault> {

@@ -6,9 +6,9 @@ use lanefold_isa::{Target, Unit, Waitcnt};
 use crate::atomic::returns_old_value;
 use crate::operand::immediate;
 
-/// Operations of one kind, which share a counter. Unless noted they finish in order.
+/// A wait event: operations of one kind, which share a counter. Unless stated they finish in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Queue {
+pub(super) enum WaitEvent {
     /// Before GFX10, stores too. Before GFX12, samples too.
     Load,
     Store,
@@ -28,9 +28,9 @@ pub(super) enum Queue {
     StoreData,
 }
 
-impl Queue {
+impl WaitEvent {
     pub(super) const ALL: [Self; 12] = {
-        use Queue::*;
+        use WaitEvent::*;
         [
             Load,
             Store,
@@ -62,16 +62,16 @@ impl Queue {
         !matches!(self, Self::ScalarMemory | Self::FlatMemory | Self::FlatLds)
     }
 
-    /// Whether it keeps its sources busy, rather than its results.
-    pub(super) fn holds_sources(self) -> bool {
-        use Queue::*;
+    /// Whether it locks its sources, rather than its results.
+    pub(super) fn locks_sources(self) -> bool {
+        use WaitEvent::*;
         matches!(self, PixelExport | PositionExport | ParameterExport | StoreData)
     }
 
-    /// The queues that an instruction joins.
-    pub(super) fn joined_by(target: Target, instruction: &Instruction) -> Vec<Self> {
+    /// The events that an instruction raises.
+    pub(super) fn raised_by(target: Target, instruction: &Instruction) -> Vec<Self> {
         let (opcode, unit) = (instruction.opcode(), instruction.opcode().unit());
-        let mut queues = match unit {
+        let mut events = match unit {
             Unit::ScalarMemory => vec![Self::ScalarMemory],
             Unit::Lds => vec![Self::Lds],
             Unit::Flat if !target.has(Feature::StoreCounter) => {
@@ -90,9 +90,9 @@ impl Queue {
         };
         let sends_data = unit.is_vector_memory() && instruction.operand(Role::Data).is_some();
         if sends_data && target.has(Quirk::StoreHoldsData) {
-            queues.push(Self::StoreData);
+            events.push(Self::StoreData);
         }
-        queues
+        events
     }
 
     fn of_vector_memory(target: Target, instruction: &Instruction) -> Self {
@@ -116,8 +116,8 @@ pub(super) fn uses_sampler(instruction: &Instruction) -> bool {
     instruction.operand(Role::Ssamp).is_some() || instruction.opcode() == Opcode::image_msaa_load
 }
 
-/// The counters that an instruction waits for, each with the count that it lets stand.
-pub(super) fn awaited(target: Target, instruction: &Instruction) -> Vec<(Counter, u8)> {
+/// The counters that an instruction waits for, each with the count that may stay outstanding.
+pub(super) fn counter_waits(target: Target, instruction: &Instruction) -> Vec<(Counter, u8)> {
     use Opcode::*;
     let bits = immediate(instruction);
     let [low, high, ..] = bits.to_le_bytes();
@@ -135,7 +135,7 @@ pub(super) fn awaited(target: Target, instruction: &Instruction) -> Vec<(Counter
         s_wait_kmcnt => vec![(Counter::Km, low)],
         s_wait_loadcnt_dscnt => vec![(Counter::Vm, high), (Counter::Lgkm, low)],
         s_wait_storecnt_dscnt => vec![(Counter::Vs, high), (Counter::Lgkm, low)],
-        s_wait_idle => Queue::ALL.map(|queue| (queue.counter(target), 0)).to_vec(),
+        s_wait_idle => WaitEvent::ALL.map(|event| (event.counter(target), 0)).to_vec(),
         opcode
             if opcode.name().starts_with("v_interp") && target.has(Feature::LdsParameterLoads) =>
         {

@@ -1,9 +1,9 @@
-//! Holds code to the register counts in its resource words.
+//! Checks code against the register counts in `RSRC1`.
 
 use lanefold_isa::{Instruction, Modifier, Quirk, Register, RegisterFile, Role, Target};
 use lanefold_object::Metadata;
 
-use super::footprint::Footprint;
+use super::info::InstructionInfo;
 use super::registers::{SGPRS, VCC};
 use crate::fault::Violation;
 use crate::wave::special;
@@ -11,8 +11,8 @@ use crate::wave::special;
 pub(super) struct Declared {
     vgprs: u32,
     sgprs: u32,
-    /// The numbered registers that `vcc` lies on. Before GFX10 it takes the last two.
-    under_vcc: u128,
+    /// The numbered registers that `vcc` aliases. Before GFX10 it takes the last two.
+    vcc_alias: u128,
 }
 
 impl Declared {
@@ -21,7 +21,7 @@ impl Declared {
         Self {
             vgprs: metadata.registers.vgprs(metadata.target, metadata.wave),
             sgprs: sgprs.unwrap_or(u32::MAX).min(metadata.target.addressable_sgprs()),
-            under_vcc: sgprs.map_or(0, |count| 0b11 << (count - 2) & SGPRS),
+            vcc_alias: sgprs.map_or(0, |count| 0b11 << (count - 2) & SGPRS),
         }
     }
 
@@ -29,7 +29,7 @@ impl Declared {
         &self,
         target: Target,
         instruction: &Instruction,
-        footprint: &Footprint,
+        info: &InstructionInfo,
     ) -> Result<(), Violation> {
         let is_read_only =
             |it: Register| !it.is_vector() && usize::from(it.code()) > special::FLAT_SCRATCH + 1;
@@ -38,8 +38,8 @@ impl Declared {
             return Err(Violation::Illegal("a special source stands where a register must"));
         }
         let named = instruction.operands().filter_map(|operand| operand.register());
-        let phantom = unpacked_data(target, instruction, footprint);
-        for register in named.chain(instruction.addresses()).chain(phantom) {
+        let unpacked = unpacked_data(target, instruction, info);
+        for register in named.chain(instruction.addresses()).chain(unpacked) {
             let declared = match register.file() {
                 RegisterFile::Scalar => self.sgprs,
                 RegisterFile::Vector => self.vgprs,
@@ -59,19 +59,23 @@ impl Declared {
         Ok(())
     }
 
-    /// Objects to a wave that has used both `vcc` and the registers beneath it.
+    /// Reports a wave that has used both `vcc` and the registers that it aliases.
     #[inline]
-    pub(super) fn check_reserved(&self, touched: u128) -> Result<(), Violation> {
-        if touched & self.under_vcc == 0 || touched & VCC == 0 {
+    pub(super) fn check_reserved(&self, accessed: u128) -> Result<(), Violation> {
+        if accessed & self.vcc_alias == 0 || accessed & VCC == 0 {
             return Ok(());
         }
-        let register = format!("s{} together with vcc", (touched & self.under_vcc).ilog2());
+        let register = format!("s{} together with vcc", (accessed & self.vcc_alias).ilog2());
         Err(Violation::UndeclaredRegister { register, declared: self.sgprs })
     }
 }
 
 /// The registers that a 16-bit image instruction is checked for, if those are one for each channel.
-fn unpacked_data(target: Target, instruction: &Instruction, it: &Footprint) -> Option<Register> {
+fn unpacked_data(
+    target: Target,
+    instruction: &Instruction,
+    it: &InstructionInfo,
+) -> Option<Register> {
     let (quirk, role, channels) = match it.name() {
         _ if !instruction.has(Modifier::D16) => return None,
         name if name.contains("gather4") => (Quirk::GatherD16, Role::Dst, 4),

@@ -1,13 +1,13 @@
-//! Objects to sequences that the hardware does not interlock.
+//! The hazard checker: reports sequences that the hardware does not interlock.
 //!
-//! The triggers and cures are those that AMD's manuals, Mesa's `README-ISA.md` and LLVM's hazard
-//! recognizer describe, under the names that they use. Where the sources differ on a trigger, the
-//! stricter one holds.
+//! The triggers and workarounds are those that AMD's manuals, Mesa's `README-ISA.md` and LLVM's
+//! hazard recognizer describe, under the names that they use. Where the sources differ on a
+//! trigger, the stricter one applies.
 //!
 //! | Module | Hazards |
 //! |---|---|
 //! | [`single`] | Those of one instruction by itself |
-//! | [`spacing`] | Pairs that need wait states between them |
+//! | [`wait_states`] | Pairs that need wait states between them |
 //! | [`clause`] | Instructions that must not share a clause |
 //! | [`memory`] | Those that involve a memory operation or an export in flight |
 //! | [`vector`] | Vector results that are used too soon |
@@ -17,31 +17,31 @@ mod clause;
 mod memory;
 mod scalar;
 mod single;
-mod spacing;
 mod vector;
+mod wait_states;
 
 use lanefold_isa::Instruction;
 
 use super::Rules;
-use super::footprint::Footprint;
+use super::info::InstructionInfo;
 use super::waits::Scoreboard;
 use crate::fault::Violation;
 
-/// Judges an instruction by itself, and returns the rules of spacing that may hold against it.
-pub(super) fn admit(
+/// Judges an instruction by itself, and returns the wait-state rules that may apply to it.
+pub(super) fn check_instruction(
     rules: &Rules,
     instruction: &Instruction,
-    footprint: &Footprint,
+    info: &InstructionInfo,
 ) -> Result<u32, Violation> {
-    single::check(rules, instruction, footprint)?;
-    Ok(spacing::rules_against(rules.target(), footprint))
+    single::check(rules, instruction, info)?;
+    Ok(wait_states::applicable_rules(rules.target(), info))
 }
 
 #[derive(Clone)]
 pub(super) struct Hazards<'p> {
     rules: &'p Rules,
     clause: clause::Clause,
-    spacing: spacing::History<'p>,
+    wait_states: wait_states::History<'p>,
     memory: memory::State,
     vector: vector::State<'p>,
     scalar: scalar::State,
@@ -53,7 +53,7 @@ impl<'p> Hazards<'p> {
         Self {
             rules,
             clause: clause::Clause::default(),
-            spacing: spacing::History::default(),
+            wait_states: wait_states::History::default(),
             memory: memory::State::new(isa.target(), rules.rasterizes_early),
             vector: vector::State::new(isa),
             scalar: scalar::State::new(isa),
@@ -63,10 +63,10 @@ impl<'p> Hazards<'p> {
     #[inline]
     pub(super) fn observe(
         &mut self,
-        next: &'p Footprint,
+        next: &'p InstructionInfo,
         scoreboard: &Scoreboard<'_>,
     ) -> Result<(), Violation> {
-        self.spacing.observe(next)?;
+        self.wait_states.observe(next)?;
         self.clause.observe(next, self.rules)?;
         self.memory.observe(next, scoreboard)?;
         self.vector.observe(next)?;

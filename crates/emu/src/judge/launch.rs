@@ -1,10 +1,10 @@
-//! Objects to metadata from which a loader would program a launch that goes wrong.
+//! Reports metadata from which a loader would program a launch that goes wrong.
 
 use lanefold_isa::{Quirk, Target, WaveSize};
 use lanefold_object::{Abi, ExportFormat, FragmentStage, Metadata, PixelInputs};
 use lanefold_object::{Stage, VertexPipeline};
 
-use crate::fault::{Violation, forbid};
+use crate::fault::{Violation, check_hazard};
 
 /// The one allocation with which [`Quirk::SgprInit`] fills the right registers.
 const FIXED_SGPRS: u32 = 96;
@@ -22,12 +22,16 @@ const LINEAR: PixelInputs = PixelInputs::LINEAR_SAMPLE
 
 pub(super) fn check(target: Target, metadata: &Metadata) -> Result<(), Violation> {
     let is_fixed = metadata.registers.sgprs(target) == Some(FIXED_SGPRS);
-    forbid(target.has(Quirk::SgprInit) && !is_fixed, "SGPRInit", "allocate exactly 96 SGPRs")?;
+    check_hazard(
+        target.has(Quirk::SgprInit) && !is_fixed,
+        "SGPRInit",
+        "allocate exactly 96 SGPRs",
+    )?;
     match &metadata.interface.stage {
         Stage::Vertex(stage) => {
             let is_ngg = stage.pipeline != VertexPipeline::Legacy;
-            let cure = "use the legacy vertex stage";
-            forbid(is_ngg && target.has(Quirk::UnreliableNgg), "UnreliableNgg", cure)
+            let workaround = "use the legacy vertex stage";
+            check_hazard(is_ngg && target.has(Quirk::UnreliableNgg), "UnreliableNgg", workaround)
         }
         Stage::Fragment(stage) => {
             check_filled_sgprs(target, metadata)?;
@@ -48,7 +52,7 @@ pub(crate) fn check_workgroup(
     size: [u32; 3],
 ) -> Result<(), Violation> {
     let is_large = size.into_iter().fold(1, u32::saturating_mul) > SAFE_WORKGROUP_SIZE;
-    forbid(
+    check_hazard(
         is_large
             && target.has(Quirk::LargeWorkgroupHang)
             && !metadata.workarounds.exclusive_dispatch,
@@ -64,25 +68,29 @@ fn check_filled_sgprs(target: Target, metadata: &Metadata) -> Result<(), Violati
         _ => metadata.registers.user_sgprs(),
     };
     let applies = target.has(Quirk::UserSgprInit) && metadata.wave == WaveSize::Wave32;
-    forbid(applies && filled < LEAST_FILLED_SGPRS, "UserSGPRInit16", "pad the user SGPRs to 16")
+    check_hazard(
+        applies && filled < LEAST_FILLED_SGPRS,
+        "UserSGPRInit16",
+        "pad the user SGPRs to 16",
+    )
 }
 
 fn check_fragment(target: Target, stage: &FragmentStage) -> Result<(), Violation> {
     let has_memory = stage.depth_format() != ExportFormat::Zero
         || stage.colors.iter().any(|color| color.format != ExportFormat::Zero);
     let exports = stage.kills || target.has(Quirk::AlwaysExport);
-    forbid(
+    check_hazard(
         exports && !has_memory && target.has(Quirk::NeedsExportMemory),
         "NeedsExportMemory",
         "declare a colour in the format 32_R, with no channels",
     )?;
 
     let has_second = stage.colors.iter().any(|color| color.index != 0);
-    let cure = "declare the first source as mrt0, the second as mrt1, and no other colour";
-    forbid(has_second && !stage.has_two_sources(), "DualSourceLayout", cure)?;
+    let workaround = "declare the first source as mrt0, the second as mrt1, and no other colour";
+    check_hazard(has_second && !stage.has_two_sources(), "DualSourceLayout", workaround)?;
 
     let needs_w = stage.inputs.intersects(PixelInputs::POSITION_W);
     let needed = if needs_w { PERSPECTIVE } else { PERSPECTIVE.union(LINEAR) };
-    let cure = "enable some barycentrics, and for the position's W perspective ones";
-    forbid(!stage.inputs.intersects(needed), "PixelInputs", cure)
+    let workaround = "enable some barycentrics, and for the position's W perspective ones";
+    check_hazard(!stage.inputs.intersects(needed), "PixelInputs", workaround)
 }

@@ -1,14 +1,14 @@
 //! Judges code without running it.
 //!
-//! The walk takes both sides of every branch, with all lanes enabled. Paths are too many to take
-//! each, so it ends one when it comes to two branches in a row, with their outcomes, that an earlier
-//! path has been through. Hazards are short, and seldom span more.
+//! The walk follows both successors of every branch, with all lanes enabled. Paths are too many to
+//! take each, so it ends one when it comes to two branches in a row, with their outcomes, that an
+//! earlier path has been through. Hazards are short, and seldom span more.
 
 use std::collections::{BTreeMap, HashSet};
 
 use lanefold_isa::Opcode;
 
-use super::footprint::{Footprint, Traits};
+use super::info::{Flags, InstructionInfo};
 use super::{Judge, Rules};
 use crate::fault::Violation;
 
@@ -17,7 +17,7 @@ pub(crate) type Finding = (Violation, usize);
 
 /// The instructions that the entry can reach, by their first words, each with the words that can
 /// follow it.
-type Graph = BTreeMap<usize, (Footprint, Vec<usize>)>;
+type Graph = BTreeMap<usize, (InstructionInfo, Vec<usize>)>;
 
 /// A branch, and where it went.
 type Edge = (usize, usize);
@@ -29,8 +29,8 @@ pub(crate) fn walk(rules: &Rules, text: &[u32], entry: usize) -> Result<(), Find
     while let Some((mut judge, edge)) = paths.pop() {
         let mut word = edge.1;
         let successors = loop {
-            let (footprint, successors) = &graph[&word];
-            judge.observe(footprint, u64::MAX).map_err(|violation| (violation, word))?;
+            let (info, successors) = &graph[&word];
+            judge.observe(info, u64::MAX).map_err(|violation| (violation, word))?;
             match successors[..] {
                 [next] if next > word => word = next,
                 _ => break successors,
@@ -48,21 +48,21 @@ fn decode(rules: &Rules, text: &[u32], entry: usize) -> Result<Graph, Finding> {
         if graph.contains_key(&word) {
             continue;
         }
-        let (_, footprint, words) = rules.decode(text, word).map_err(|it| (it, word))?;
-        let successors = successors(&footprint, word + words);
+        let (_, info, words) = rules.decode(text, word).map_err(|it| (it, word))?;
+        let successors = successors(&info, word + words);
         pending.extend(&successors);
-        graph.insert(word, (footprint, successors));
+        graph.insert(word, (info, successors));
     }
     Ok(graph)
 }
 
 /// Where a jump through registers leads is not known, so a path ends there.
-fn successors(it: &Footprint, next: usize) -> Vec<usize> {
+fn successors(it: &InstructionInfo, next: usize) -> Vec<usize> {
     let target = next.wrapping_add_signed((it.number as i16).into());
     match it.opcode {
         Opcode::s_endpgm | Opcode::s_trap | Opcode::s_setpc_b64 | Opcode::s_swappc_b64 => vec![],
         Opcode::s_branch | Opcode::s_call_b64 => vec![target],
-        _ if it.is(Traits::BRANCH) && it.name().starts_with("s_cbranch") => vec![next, target],
+        _ if it.is(Flags::BRANCH) && it.name().starts_with("s_cbranch") => vec![next, target],
         _ => vec![next],
     }
 }

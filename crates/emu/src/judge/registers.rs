@@ -59,12 +59,12 @@ impl RegisterSet {
     }
 
     #[inline]
-    pub(super) fn meets(&self, other: &Self) -> bool {
-        self.scalar & other.scalar != 0 || self.meets_in_vectors(other)
+    pub(super) fn intersects(&self, other: &Self) -> bool {
+        self.scalar & other.scalar != 0 || self.intersects_vgprs(other)
     }
 
     #[inline]
-    pub(super) fn meets_in_vectors(&self, other: &Self) -> bool {
+    pub(super) fn intersects_vgprs(&self, other: &Self) -> bool {
         self.vector[0] & other.vector[0] | self.vector[1] & other.vector[1] != 0
     }
 

@@ -1,7 +1,7 @@
-//! Each case is a run of instructions, separated by `;`, that the judge sees in order.
+//! Each case is a sequence of instructions, separated by `;`, that the judge sees in order.
 //!
-//! Those marked `+` are the cure and those marked `-` the mistake. With the mistake and no cure
-//! the judge must object, by name; with the cure and no mistake it must not.
+//! Those marked `+` are the workaround and those marked `-` the mistake. With the mistake and no
+//! workaround the judge must report it, by name; with the workaround and no mistake it must not.
 
 mod hazards;
 mod waits;
@@ -17,28 +17,28 @@ fn judge(target: Target, wave: WaveSize, lines: &[&str]) -> Result<(), Violation
     (0..16).for_each(|_| _ = interface.push_user_sgpr(UserData::Padding));
     let isa = Isa::new(target, wave);
     let rules = Rules::new(isa, &Metadata::new(target, wave, interface, Usage::new(32, 48, 0), 0))?;
-    let (mut text, mut footprints) = (Vec::new(), Vec::new());
+    let (mut text, mut infos) = (Vec::new(), Vec::new());
     for line in lines {
         let word = text.len();
         text.extend(isa.assemble(line).unwrap_or_else(|errors| panic!("{line}: {errors:?}")));
-        footprints.push(rules.decode(&text, word)?.1);
+        infos.push(rules.decode(&text, word)?.1);
     }
     let mut judge = Judge::new(&rules);
-    footprints.iter().try_for_each(|footprint| judge.observe(footprint, wave.all_lanes()))
+    infos.iter().try_for_each(|info| judge.observe(info, wave.all_lanes()))
 }
 
 #[track_caller]
-fn check_at(target: Target, wave: WaveSize, objection: &str, case: &str) {
+fn check_at(target: Target, wave: WaveSize, expected: &str, case: &str) {
     let without = |mark: char| -> Vec<_> {
         let lines = case.split(';').map(str::trim).filter(|line| !line.starts_with(mark));
         lines.map(|line| line.trim_start_matches(['+', '-'])).collect()
     };
     let verdict = judge(target, wave, &without('+')).map_err(|violation| violation.to_string());
-    assert!(verdict.as_ref().is_err_and(|it| it.contains(objection)), "{case}: {verdict:?}");
+    assert!(verdict.as_ref().is_err_and(|it| it.contains(expected)), "{case}: {verdict:?}");
     assert_eq!(judge(target, wave, &without('-')), Ok(()), "{case}");
 }
 
 #[track_caller]
-fn check(target: Target, objection: &str, case: &str) {
-    check_at(target, WaveSize::Wave64, objection, case);
+fn check(target: Target, expected: &str, case: &str) {
+    check_at(target, WaveSize::Wave64, expected, case);
 }

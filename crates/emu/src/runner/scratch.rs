@@ -8,7 +8,7 @@ use lanefold_object::{Metadata, UserData};
 
 use crate::device::Device;
 use crate::fault::Violation;
-use crate::lds::scramble;
+use crate::lds::fill_with_garbage;
 use crate::memory::Memory;
 use crate::wave::{Wave, special};
 
@@ -45,7 +45,7 @@ impl Scratch {
     }
 
     /// Fills a slot's memory with garbage, and the registers through which its wave finds it.
-    pub(super) fn hand_out(
+    pub(super) fn assign(
         &self,
         slot: usize,
         wave: &mut Wave,
@@ -57,7 +57,7 @@ impl Scratch {
         }
         let (target, interface, start) =
             (metadata.target, &metadata.interface, self.range(slot).start);
-        scramble(memory.bytes_mut(start, self.wave_bytes)?);
+        fill_with_garbage(memory.bytes_mut(start, self.wave_bytes)?);
         let lane_bytes = (self.wave_bytes / wave.lane_count()) as u32;
         let descriptor =
             BufferDescriptor::scratch(target.generation(), self.address, metadata.wave.lanes());

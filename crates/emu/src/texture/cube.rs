@@ -21,7 +21,7 @@ pub(super) struct FacePoint {
 
 impl FacePoint {
     /// Where the same direction meets the plane of another face.
-    pub(super) fn seen_from(self, face: u32) -> Self {
+    pub(super) fn project_to(self, face: u32) -> Self {
         if face == self.face {
             return self;
         }
@@ -33,7 +33,7 @@ impl FacePoint {
     pub(super) fn on_cube(self) -> Self {
         let outward = |face: &u32| self.along(AXES[*face as usize][2]);
         let face = (0..FACES).max_by(|a, b| outward(a).total_cmp(&outward(b)));
-        self.seen_from(face.unwrap_or(self.face))
+        self.project_to(face.unwrap_or(self.face))
     }
 
     /// The direction's component along an axis.

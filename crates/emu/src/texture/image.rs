@@ -1,6 +1,6 @@
 //! Where an image's texels lie.
 //!
-//! Tiling is the driver's secret on a real chip, and no shader can see it, so the emulator has
+//! Only the driver knows the tiling on a real chip, and no shader can see it, so the emulator has
 //! only the plainest layout: levels follow one another without gaps, as do the slices of a level,
 //! the rows of a slice, the texels of a row and the samples of a texel.
 
@@ -31,13 +31,13 @@ impl Image {
         let ty = descriptor.image_type().ok_or(Violation::Descriptor("it describes no image"))?;
         let format = descriptor.format().ok_or(Violation::Descriptor("the image has no format"))?;
         let codec = Codec::new(format, descriptor.swizzle());
-        let (shown, layers) = (descriptor.levels(), descriptor.layers());
-        if shown.is_empty() || layers.is_empty() {
+        let (view_levels, layers) = (descriptor.levels(), descriptor.layers());
+        if view_levels.is_empty() || layers.is_empty() {
             return Err(Violation::Descriptor("the view has no level or no layer"));
         }
         let (samples, sample_bytes) = (descriptor.samples(), codec.bytes as u64);
         let mut start = descriptor.address();
-        let levels = (0..=*shown.end()).map(|level| {
+        let levels = (0..=*view_levels.end()).map(|level| {
             let [width, height, depth] = descriptor.extent().map(|size| (size >> level).max(1));
             let layer_bytes =
                 [width, height, depth, samples].map(u64::from).iter().product::<u64>()
@@ -49,7 +49,7 @@ impl Image {
             Level { address, extent: [width, height, slices], samples, sample_bytes }
         });
         let mut levels: Vec<Level> = levels.collect();
-        levels.drain(..*shown.start() as usize);
+        levels.drain(..*view_levels.start() as usize);
         Ok(Self { ty, codec, levels })
     }
 

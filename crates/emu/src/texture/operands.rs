@@ -1,6 +1,6 @@
 //! What an image instruction's address registers hold.
 //!
-//! The letters of its name ask for operands, which always come in one order: the texel offset
+//! The suffixes of its mnemonic ask for operands, which always come in one order: the texel offset
 //! (`o`), the bias (`b`), the depth to compare (`c`), the gradients (`d`), the coordinates, and the
 //! level of detail (`l`, `mip`) or its lower limit (`cl`).
 
@@ -8,7 +8,7 @@ use lanefold_isa::descriptor::ImageType;
 use lanefold_isa::{Dim, Feature, Instruction, Modifier, Operand, Role, Target};
 
 use super::cube::{FACES, FacePoint};
-use super::sample::{Lod, Request};
+use super::sample::{Lod, SampleRequest};
 use crate::atomic::Atomic;
 use crate::fault::Violation;
 use crate::format::register;
@@ -36,7 +36,7 @@ pub(super) enum Operation {
 
 /// The operands that a name asks for.
 #[derive(Default)]
-struct Letters {
+struct Suffixes {
     offset: bool,
     bias: bool,
     compare: bool,
@@ -70,7 +70,7 @@ impl Operands {
         ty: ImageType,
         wave: &Wave,
     ) -> Result<Self, Violation> {
-        let (operation, letters) = read_name(instruction.opcode().name())?;
+        let (operation, suffixes) = parse_mnemonic(instruction.opcode().name())?;
         if instruction.has(Modifier::A16) || instruction.has(Modifier::R128) {
             return Err(Violation::Unimplemented("16-bit image addresses, or short descriptors"));
         }
@@ -87,16 +87,16 @@ impl Operands {
         let operands = Self {
             operation,
             dim,
-            offset: take(letters.offset),
-            bias: take(letters.bias),
-            compare: take(letters.compare),
+            offset: take(suffixes.offset),
+            bias: take(suffixes.bias),
+            compare: take(suffixes.compare),
             gradients: [(); 2]
-                .map(|()| [0, 1, 2].map(|axis| take(letters.gradients && axis < axes))),
+                .map(|()| [0, 1, 2].map(|axis| take(suffixes.gradients && axis < axes))),
             coordinates: [true, axes > 1, sliced].map(|present| take(placed && present)),
             sample: take(placed && matches!(dim, Dim::D2Msaa | Dim::D2MsaaArray)),
-            level: take(letters.level),
-            level_zero: letters.level_zero,
-            clamp: take(letters.clamp),
+            level: take(suffixes.level),
+            level_zero: suffixes.level_zero,
+            clamp: take(suffixes.clamp),
         };
         if used > given {
             return Err(Violation::Illegal("the address has too few registers"));
@@ -121,11 +121,11 @@ impl Operands {
     }
 
     /// What a lane asks of a sampler.
-    pub(super) fn request(&self, wave: &Wave, lane: usize) -> Request {
+    pub(super) fn request(&self, wave: &Wave, lane: usize) -> SampleRequest {
         let float = |register| f32::from_bits(word(wave, register, lane));
         let (position, layer) = self.point(wave, lane);
         let lod = if self.level.is_some() || self.level_zero {
-            Lod::Given(float(self.level))
+            Lod::Explicit(float(self.level))
         } else if self.gradients[0][0].is_some() {
             Lod::Gradients(self.gradients.map(|along| along.map(float)))
         } else {
@@ -133,7 +133,7 @@ impl Operands {
         };
         let offsets = word(wave, self.offset, lane).to_le_bytes();
         let spare = u8::BITS - OFFSET_BITS;
-        Request {
+        SampleRequest {
             axes: self.dim.gradients().into(),
             is_cube: self.dim == Dim::Cube,
             position,
@@ -141,13 +141,13 @@ impl Operands {
             offset: [0, 1, 2].map(|axis| ((offsets[axis] << spare) as i8 >> spare).into()),
             lod,
             bias: float(self.bias),
-            least_lod: self.clamp.map(|_| float(self.clamp)),
+            min_lod: self.clamp.map(|_| float(self.clamp)),
             reference: self.compare.map(|_| float(self.compare)),
         }
     }
 
-    /// A lane's position along the filtered axes, and its layer. The layer is cut to an integer:
-    /// rounding it is the shader's business.
+    /// A lane's position along the filtered axes, and its layer. The layer is truncated: the shader
+    /// must round it.
     fn point(&self, wave: &Wave, lane: usize) -> ([f32; 3], u32) {
         let [x, y, z] = self.coordinates.map(|register| f32::from_bits(word(wave, register, lane)));
         match self.dim {
@@ -171,7 +171,7 @@ impl Operands {
             let (mut point, layer) = self.point(wave, neighbour);
             if self.dim == Dim::Cube {
                 let on_face = FacePoint { face: layer % FACES, at: [point[0], point[1]] };
-                point[..2].copy_from_slice(&on_face.seen_from(origin_layer % FACES).at);
+                point[..2].copy_from_slice(&on_face.project_to(origin_layer % FACES).at);
             }
             [0, 1, 2].map(|axis| point[axis] - origin[axis])
         })
@@ -183,20 +183,20 @@ fn word(wave: &Wave, register: Option<usize>, lane: usize) -> u32 {
     register.map_or(0, |register| wave.vgprs[register][lane])
 }
 
-fn read_name(name: &'static str) -> Result<(Operation, Letters), Violation> {
+fn parse_mnemonic(name: &'static str) -> Result<(Operation, Suffixes), Violation> {
     let unimplemented = Violation::Unimplemented(name);
     let rest = name.trim_start_matches("image_");
-    let (verb, suffix) = rest.split_once('_').unwrap_or((rest, ""));
-    let mut letters = Letters::default();
-    let operation = match (verb, suffix) {
+    let (op_name, suffix) = rest.split_once('_').unwrap_or((rest, ""));
+    let mut suffixes = Suffixes::default();
+    let operation = match (op_name, suffix) {
         ("atomic", _) => {
             return Ok((
                 Operation::Atomic(Atomic::from_name(suffix).ok_or(unimplemented)?),
-                letters,
+                suffixes,
             ));
         }
-        ("get", "resinfo") => return Ok((Operation::Size, Letters { level: true, ..letters })),
-        ("get", "lod") => return Ok((Operation::Lod, letters)),
+        ("get", "resinfo") => return Ok((Operation::Size, Suffixes { level: true, ..suffixes })),
+        ("get", "lod") => return Ok((Operation::Lod, suffixes)),
         ("load", _) => Operation::Load,
         ("store", _) => Operation::Store,
         ("sample", _) => Operation::Sample,
@@ -205,17 +205,17 @@ fn read_name(name: &'static str) -> Result<(Operation, Letters), Violation> {
     };
     for letter in suffix.split_terminator('_') {
         *match letter {
-            "o" => &mut letters.offset,
-            "b" => &mut letters.bias,
-            "c" => &mut letters.compare,
-            "d" | "cd" => &mut letters.gradients,
-            "l" | "mip" => &mut letters.level,
-            "lz" => &mut letters.level_zero,
-            "cl" => &mut letters.clamp,
+            "o" => &mut suffixes.offset,
+            "b" => &mut suffixes.bias,
+            "c" => &mut suffixes.compare,
+            "d" | "cd" => &mut suffixes.gradients,
+            "l" | "mip" => &mut suffixes.level,
+            "lz" => &mut suffixes.level_zero,
+            "cl" => &mut suffixes.clamp,
             _ => return Err(unimplemented),
         } = true;
     }
-    Ok((operation, letters))
+    Ok((operation, suffixes))
 }
 
 /// From GFX10 on an instruction says how many coordinates it has. Before, its descriptor does.
@@ -241,7 +241,7 @@ fn address_registers(
 ) -> Result<([usize; MAX_OPERANDS], usize), Violation> {
     if instruction.operand(Role::Vaddr) != Some(Operand::Addresses) {
         let run = register(instruction, Role::Vaddr)?;
-        // Before GFX10 the encoding holds only where the run starts.
+        // Before GFX10 the encoding holds only the first register.
         let count = if !target.has(Feature::ImageDim) { MAX_OPERANDS } else { run.count().into() };
         return Ok((
             std::array::from_fn(|index| usize::from(run.index()) + index),

@@ -15,7 +15,7 @@ use crate::format::Texel;
 use crate::memory::Memory;
 
 /// What one lane asks of a sampler.
-pub(super) struct Request {
+pub(super) struct SampleRequest {
     /// How many of the position's axes are filtered.
     pub(super) axes: usize,
     pub(super) is_cube: bool,
@@ -24,13 +24,13 @@ pub(super) struct Request {
     pub(super) offset: [i32; 3],
     pub(super) lod: Lod,
     pub(super) bias: f32,
-    pub(super) least_lod: Option<f32>,
+    pub(super) min_lod: Option<f32>,
     /// The depth to compare with.
     pub(super) reference: Option<f32>,
 }
 
 pub(super) enum Lod {
-    Given(f32),
+    Explicit(f32),
     /// How the position changes along the screen's X and Y.
     Gradients([[f32; 3]; 2]),
 }
@@ -80,7 +80,7 @@ impl<'a> Sampler<'a> {
         })
     }
 
-    pub(super) fn sample(&self, request: &Request) -> Result<Texel, Violation> {
+    pub(super) fn sample(&self, request: &SampleRequest) -> Result<Texel, Violation> {
         let lod = self.clamp_lod(request, self.unclamped_lod(request));
         let filter = if lod <= 0.0 { self.magnify } else { self.minify };
         let level = self.level(lod);
@@ -96,7 +96,7 @@ impl<'a> Sampler<'a> {
     /// the texel that the position lies in for its first.
     pub(super) fn gather(
         &self,
-        request: &Request,
+        request: &SampleRequest,
         channel: usize,
         shifted: bool,
     ) -> Result<Texel, Violation> {
@@ -112,15 +112,15 @@ impl<'a> Sampler<'a> {
 
     /// The level that a sample would read, and its level of detail before any clamp. A chip gives
     /// zero for the latter if the position does not change at all.
-    pub(super) fn query_lod(&self, request: &Request) -> Texel {
+    pub(super) fn query_lod(&self, request: &SampleRequest) -> Texel {
         let lod = self.unclamped_lod(request);
         let unclamped = if lod == f32::NEG_INFINITY { 0.0 } else { lod };
         [self.level(self.clamp_lod(request, lod)), unclamped, 0.0, 0.0].map(f32::to_bits)
     }
 
-    fn unclamped_lod(&self, request: &Request) -> f32 {
+    fn unclamped_lod(&self, request: &SampleRequest) -> f32 {
         let base = match request.lod {
-            Lod::Given(lod) => lod,
+            Lod::Explicit(lod) => lod,
             Lod::Gradients(gradients) => {
                 let scale = self.scale(self.image.nearest_level(0));
                 let [x, y] = gradients.map(|gradient| {
@@ -133,9 +133,9 @@ impl<'a> Sampler<'a> {
         base + request.bias + self.lod_bias
     }
 
-    fn clamp_lod(&self, request: &Request, lod: f32) -> f32 {
+    fn clamp_lod(&self, request: &SampleRequest, lod: f32) -> f32 {
         let [least, most] = self.lod_range;
-        lod.max(request.least_lod.unwrap_or(least)).max(least).min(most)
+        lod.max(request.min_lod.unwrap_or(least)).max(least).min(most)
     }
 
     /// The level for a level of detail. It has a fraction only if two levels are blended.
@@ -154,7 +154,12 @@ impl<'a> Sampler<'a> {
     }
 
     /// The texel that holds the position less `shift`, and how far into it that lies.
-    fn footprint(&self, request: &Request, level: &Level, shift: f32) -> ([i64; 3], [f32; 3]) {
+    fn footprint(
+        &self,
+        request: &SampleRequest,
+        level: &Level,
+        shift: f32,
+    ) -> ([i64; 3], [f32; 3]) {
         let (mut texel, mut fraction, scale) = ([0; 3], [0.0; 3], self.scale(level));
         for axis in 0..request.axes {
             let at = request.position[axis] * scale[axis] - shift;
@@ -164,7 +169,12 @@ impl<'a> Sampler<'a> {
         (texel, fraction)
     }
 
-    fn filter(&self, request: &Request, level: u32, filter: Filter) -> Result<Texel, Violation> {
+    fn filter(
+        &self,
+        request: &SampleRequest,
+        level: u32,
+        filter: Filter,
+    ) -> Result<Texel, Violation> {
         let level = self.image.nearest_level(level);
         if filter != Filter::Linear {
             let (mut texel, _) = self.footprint(request, level, 0.0);
@@ -190,7 +200,12 @@ impl<'a> Sampler<'a> {
     }
 
     /// One texel or the border, after any comparison.
-    fn fetch(&self, request: &Request, level: &Level, at: [i64; 3]) -> Result<Texel, Violation> {
+    fn fetch(
+        &self,
+        request: &SampleRequest,
+        level: &Level,
+        at: [i64; 3],
+    ) -> Result<Texel, Violation> {
         let place = if request.is_cube {
             Some(cube_texel(request, level, at))
         } else {
@@ -210,7 +225,7 @@ impl<'a> Sampler<'a> {
     }
 
     /// The texel that the address modes choose, unless they choose the border.
-    fn wrap(&self, request: &Request, level: &Level, at: [i64; 3]) -> Option<[u32; 3]> {
+    fn wrap(&self, request: &SampleRequest, level: &Level, at: [i64; 3]) -> Option<[u32; 3]> {
         let mut place = [0, 0, request.layer.min(level.extent[2] - 1)];
         for axis in 0..request.axes {
             place[axis] =
@@ -234,7 +249,7 @@ fn wrap(mode: AddressMode, at: i64, size: i64) -> Option<i64> {
 }
 
 /// A texel beyond the edge of a cube's face is one of the next face.
-fn cube_texel(request: &Request, level: &Level, [x, y, _]: [i64; 3]) -> [u32; 3] {
+fn cube_texel(request: &SampleRequest, level: &Level, [x, y, _]: [i64; 3]) -> [u32; 3] {
     let [size, _, layers] = level.extent;
     let cube = (request.layer / FACES).min((layers / FACES).saturating_sub(1));
     let centre = [x, y].map(|at| (at as f32 + 0.5) / size as f32);

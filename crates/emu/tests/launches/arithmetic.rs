@@ -75,8 +75,8 @@ fn floats_and_their_modifiers() {
     check_floats("v_cos_f32 v1, v2", &[0.5], -1.0);
     check_floats("v_frexp_mant_f32 v1, v2", &[-12.0], -0.75);
     check(Target::GFX803, "v_sin_f32 v1, v2", &[1000.25_f32.to_bits()], 0);
-    for (verb, expected) in [("id", 3.0), ("sc", 1.0), ("tc", -2.0), ("ma", -8.0)] {
-        check_floats(&format!("v_cube{verb}_f32 v1, v2, v3, v4"), &[1.0, -4.0, 2.0], expected);
+    for (op_name, expected) in [("id", 3.0), ("sc", 1.0), ("tc", -2.0), ("ma", -8.0)] {
+        check_floats(&format!("v_cube{op_name}_f32 v1, v2, v3, v4"), &[1.0, -4.0, 2.0], expected);
     }
 }
 
@@ -137,7 +137,7 @@ fn halves_of_registers() {
 }
 
 #[test]
-fn both_halves_of_a_dual_instruction_read_first() {
+fn both_halves_of_a_vopd_instruction_read_first() {
     let code =
         "v_mov_b32 v1, 7; v_mov_b32 v2, v0; v_dual_mov_b32 v1, v2 :: v_dual_add_nc_u32 v2, 1, v1;
         v_lshl_add_u32 v1, v1, 8, v2";

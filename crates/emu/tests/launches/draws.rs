@@ -66,7 +66,7 @@ impl Scene {
     }
 
     #[track_caller]
-    fn objection(&self, expected: &str) {
+    fn expect_fault(&self, expected: &str) {
         let fault = self.draw().expect_err(expected).to_string();
         assert!(fault.contains(expected), "{fault}");
     }
@@ -95,7 +95,7 @@ fn helper_lanes_run_only_when_the_code_turns_them_on() {
 #[test]
 fn the_valid_mask_says_which_pixels_survive() {
     let scene = Scene::new(Target::GFX1030, &format!("v_cmpx_lt_f32 1.0, v2; {COLOR}"));
-    scene.objection("the metadata says none is");
+    scene.expect_fault("the metadata says none is");
     assert_eq!(
         Scene { change: |it, _| it.kills = true, ..scene }.draw().unwrap()[..4],
         [0.0, 1.5, 2.5, 0.0]
@@ -103,8 +103,8 @@ fn the_valid_mask_says_which_pixels_survive() {
 }
 
 #[test]
-fn a_pixel_wave_needs_its_closing_export() {
-    for (code, objection) in [
+fn a_pixel_wave_needs_an_export_marked_done() {
+    for (code, message) in [
         (
             "s_nop 0",
             "pixel wave 0: bad export sequence: the wave ends without an export marked done",
@@ -116,13 +116,13 @@ fn a_pixel_wave_needs_its_closing_export() {
         (&format!("{COLOR}; {COLOR}"), "follows the one marked done"),
         ("v_interp_p1_f32 v3, v0, attr0.x", "m0 does not hold the primitive mask"),
     ] {
-        Scene::new(Target::GFX803, code).objection(objection);
+        Scene::new(Target::GFX803, code).expect_fault(message);
     }
 }
 
 #[test]
-fn a_vertex_wave_needs_its_closing_export() {
-    for (code, objection) in [
+fn a_vertex_wave_needs_an_export_marked_done() {
+    for (code, message) in [
         (
             "s_nop 0",
             "vertex wave 0: bad export sequence: a vertex ends without one of its positions",
@@ -132,39 +132,39 @@ fn a_vertex_wave_needs_its_closing_export() {
         ("exp param0 v1, v2, v3, v4", "does not declare this target"),
     ] {
         let vertex = format!("{CORNER}; {code}");
-        Scene { vertex, ..Scene::new(Target::GFX600, COLOR) }.objection(objection);
+        Scene { vertex, ..Scene::new(Target::GFX600, COLOR) }.expect_fault(message);
     }
 }
 
 #[test]
-fn an_ngg_wave_asks_for_space_and_passes_its_primitives_on() {
+fn an_ngg_wave_sends_gs_alloc_req_and_exports_its_primitives() {
     let scene = |opening: &[&str]| Scene {
         pipeline: VertexPipeline::Ngg,
         vertex: [opening, &[VERTICES, CORNER, POSITION]].concat().join(";"),
         ..Scene::new(Target::GFX1030, COLOR)
     };
     assert_eq!(scene(&[REQUEST, PRIMITIVE]).draw().unwrap()[..4], [0.5, 1.5, 2.5, 0.0]);
-    scene(&[PRIMITIVE]).objection("before the request for space");
-    scene(&[REQUEST]).objection("no primitive is exported");
-    scene(&[&REQUEST.replace("0x1003", "3"), PRIMITIVE]).objection("the group's own counts");
-    scene(&[REQUEST, &PRIMITIVE.replace("v0", "v1")]).objection("not passed on");
+    scene(&[PRIMITIVE]).expect_fault("before GS_ALLOC_REQ");
+    scene(&[REQUEST]).expect_fault("no primitive is exported");
+    scene(&[&REQUEST.replace("0x1003", "3"), PRIMITIVE]).expect_fault("the group's own counts");
+    scene(&[REQUEST, &PRIMITIVE.replace("v0", "v1")]).expect_fault("not exported unchanged");
 }
 
 #[test]
 fn a_draw_gets_nothing_that_its_shaders_and_caller_do_not_give() {
     let scene = |change| Scene { change, ..Scene::new(Target::GFX900, COLOR) };
     scene(|it, _| it.parameters.push(Parameter::new(Varying::PrimitiveId, true)))
-        .objection("the vertex shader does not export it");
+        .expect_fault("the vertex shader does not export it");
     scene(|_, it| _ = it.push_user_sgpr(UserData::ViewIndex))
-        .objection("takes 1 user SGPRs, not 0");
+        .expect_fault("takes 1 user SGPRs, not 0");
     assert!(scene(|_, it| _ = it.push_user_sgpr(UserData::Padding)).draw().is_ok());
 }
 
 #[test]
 fn fragment_metadata_that_would_hang_or_misplace_a_colour() {
     let scene = |change| Scene { change, ..Scene::new(Target::GFX900, COLOR) };
-    scene(|it, _| it.inputs = PixelInputs::POSITION_X).objection("PixelInputs");
+    scene(|it, _| it.inputs = PixelInputs::POSITION_X).expect_fault("PixelInputs");
     scene(|it, _| it.inputs = PixelInputs::LINEAR_CENTER.union(PixelInputs::POSITION_W))
-        .objection("PixelInputs");
-    scene(|it, _| it.colors[0].index = 1).objection("DualSourceLayout");
+        .expect_fault("PixelInputs");
+    scene(|it, _| it.colors[0].index = 1).expect_fault("DualSourceLayout");
 }

@@ -6,7 +6,7 @@ use lanefold_isa::Target;
 use crate::Kernel;
 
 #[track_caller]
-fn objection(kernel: Kernel, expected: &str) -> Fault {
+fn expect_fault(kernel: Kernel, expected: &str) -> Fault {
     let fault = kernel.run().expect_err(&kernel.source);
     assert!(fault.to_string().contains(expected), "{}: {fault}", kernel.source);
     fault
@@ -14,7 +14,7 @@ fn objection(kernel: Kernel, expected: &str) -> Fault {
 
 #[track_caller]
 fn check(target: Target, code: &str, expected: &str) -> Fault {
-    objection(Kernel::new(target, code), expected)
+    expect_fault(Kernel::new(target, code), expected)
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn a_fault_names_its_instruction_wave_and_lane() {
     check(Target::GFX1030, code, "outside device memory");
     let kernel =
         Kernel { invocations: 128, ..Kernel::new(Target::GFX1030, &code.replace("-16", "-0")) };
-    let fault = objection(kernel, "outside device memory");
+    let fault = expect_fault(kernel, "outside device memory");
     assert_eq!((fault.offset(), fault.wave(), fault.lane()), (Some(4), Some(1), Some(0)));
     assert_eq!(fault.instruction(), Some("global_store_dword v2, v0, s[4:5]"));
 }
@@ -86,12 +86,12 @@ fn barriers_that_cannot_be_met() {
     let two_waves = |target, code| Kernel { invocations: 128, ..Kernel::new(target, code) };
     let skipped = "v_cmp_gt_u32 vcc, 64, v0; s_cbranch_vccz end; s_barrier; end:";
     assert_eq!(
-        objection(two_waves(Target::GFX1030, skipped), "has ended without it").wave(),
+        expect_fault(two_waves(Target::GFX1030, skipped), "has ended without it").wave(),
         Some(0)
     );
-    objection(two_waves(Target::GFX1200, "s_barrier_wait -1"), "without having signalled");
+    expect_fault(two_waves(Target::GFX1200, "s_barrier_wait -1"), "without having signalled");
     let no_wait = "v_lshlrev_b32 v2, 2, v0; ds_write_b32 v2, v0; s_barrier; v_xor_b32 v2, 0x100, v2; ds_read_b32 v1, v2";
-    objection(two_waves(Target::GFX1030, no_wait), "store in flight");
+    expect_fault(two_waves(Target::GFX1030, no_wait), "store in flight");
 }
 
 #[test]
@@ -153,7 +153,7 @@ fn work_is_limited_over_all_launches() {
 }
 
 #[test]
-fn more_scattered_addresses_than_the_first_rdna_takes() {
+fn more_nsa_addresses_than_the_first_rdna_takes() {
     // image_sample_d v8, [v0, v2, v4, v6, v1, v3], s[8:15], s[0:3] dmask:1 dim:SQ_RSRC_IMG_2D
     check(Target::GFX1010, ".long 0xf088010c, 0x00020800, 0x01060402, 3", "too many scattered");
 }

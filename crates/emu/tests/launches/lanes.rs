@@ -16,7 +16,7 @@ fn check(target: Target, code: &str, expected: impl Fn(u32) -> u32) {
 fn dpp_and_lanes_with_nothing_to_read() {
     let shift = "v_mov_b32_dpp v1, v0 row_shr:1 row_mask:0xf bank_mask:0xf";
     let shifted =
-        |starved| move |lane| if lane % 16 == 0 || lane == 3 { starved } else { lane - 1 };
+        |invalid| move |lane| if lane % 16 == 0 || lane == 3 { invalid } else { lane - 1 };
     check(Target::GFX803, shift, shifted(OLD));
     check(Target::GFX803, &format!("{shift} bound_ctrl:1"), shifted(0));
     check(

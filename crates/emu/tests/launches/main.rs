@@ -1,11 +1,11 @@
 //! Runs assembly through the public interface.
 
 mod arithmetic;
-mod damage;
 mod draws;
 mod judgments;
 mod lanes;
 mod memory;
+mod random_code;
 
 use lanefold_emu::{Device, Dispatch, Fault};
 use lanefold_isa::descriptor::BufferDescriptor;

@@ -2,11 +2,11 @@
 
 use lanefold_isa::{Feature, Instruction, Isa, Modifier, Opcode, Operand, Role, Type};
 
-use super::{Destination, Rest, Vector};
-use crate::alu::{Kind, Operation, Spelling, fast};
-use crate::execute::source::{Dpp, Part, Source, apply_output_modifiers, has_bit};
+use super::{Destination, DstUnused, Vector};
+use crate::alu::{DataType, Mnemonic, Operation, fast};
+use crate::execute::source::{Dpp, Source, SubdwordSel, apply_output_modifiers, has_bit};
 use crate::float::Mode;
-use crate::operand::{Value, position, register, spoils_addend};
+use crate::operand::{Value, clobbers_addend, position, register};
 use crate::wave::{GARBAGE, special};
 
 /// The bit of `op_sel` that stands for the result.
@@ -15,19 +15,19 @@ const RESULT_BIT: usize = 3;
 impl Vector {
     pub(crate) fn new(isa: Isa, instruction: &Instruction) -> Option<Self> {
         let opcode = instruction.opcode();
-        let spelling = Spelling::of(opcode.name());
-        let mut operation = operation(isa, instruction, spelling)?;
+        let mnemonic = Mnemonic::of(opcode.name());
+        let mut operation = operation(isa, instruction, mnemonic)?;
         apply_output_modifiers(&mut operation, instruction);
 
         let result = instruction.operand(Role::Dst).unwrap_or(Operand::Off);
         let mut operands = [Role::Src0, Role::Src1, Role::Src2]
             .map(|role| instruction.operand(role).unwrap_or(Operand::Off));
         let mut flags_in = Value::Constant(0);
-        if spelling.accumulates() {
+        if mnemonic.accumulates() {
             operands[2] = result;
-        } else if operation.sources[2] == Kind::Flag {
+        } else if operation.sources[2] == DataType::Flag {
             flags_in = Value::new(std::mem::replace(&mut operands[2], Operand::Off), Type::I64);
-        } else if spelling.verb == "div_fmas" {
+        } else if mnemonic.op_name == "div_fmas" {
             flags_in = Value::Scalar(special::VCC);
         }
 
@@ -36,33 +36,33 @@ impl Vector {
                 Source::packed(instruction, index, operands[index], operation.sources[index], high)
             })
         };
-        let mut sources = if spelling.packed {
+        let mut sources = if mnemonic.packed {
             half(false)
         } else {
             std::array::from_fn(|it| {
                 Source::new(instruction, it, operands[it], operation.sources[it])
             })
         };
-        let destination = Destination::new(isa, instruction, spelling, operation.result);
-        adjust_sources(&mut sources, instruction, spelling, destination);
-        if spoils_addend(isa, instruction) {
-            sources[2].flipped = u64::from(GARBAGE[0]) << u32::BITS;
+        let destination = Destination::new(isa, instruction, mnemonic, operation.result);
+        adjust_sources(&mut sources, instruction, mnemonic, destination);
+        if clobbers_addend(isa, instruction) {
+            sources[2].neg_mask = u64::from(GARBAGE[0]) << u32::BITS;
         }
         let dpp = Dpp::new(instruction).map(|(dpp, permutation)| {
             sources[0].permutation = Some(Box::new(permutation));
             dpp
         });
 
-        let flags_out = if operation.result == Kind::Flag { Role::Dst } else { Role::CarryOut };
+        let flags_out = if operation.result == DataType::Flag { Role::Dst } else { Role::CarryOut };
         let plain_result =
-            operation.scale == 0 && (!operation.clamp || operation.result == Kind::F32);
+            operation.omod == 0 && (!operation.clamp || operation.result == DataType::F32);
         Some(Self {
             fast: fast::find(opcode, &operation).filter(|_| plain_result),
             source_count: operands.iter().filter(|&&operand| operand != Operand::Off).count(),
-            high_sources: spelling.packed.then(|| half(true)),
+            high_sources: mnemonic.packed.then(|| half(true)),
             flags_out: [
                 register(instruction, flags_out),
-                spelling.verb.starts_with("cmpx").then_some(special::EXEC),
+                mnemonic.op_name.starts_with("cmpx").then_some(special::EXEC),
             ],
             is_move: opcode == Opcode::v_mov_b32,
             operation,
@@ -75,31 +75,31 @@ impl Vector {
 }
 
 /// The operation, also where its types depend on more than the mnemonic.
-fn operation(isa: Isa, instruction: &Instruction, spelling: Spelling) -> Option<Operation> {
-    let like = |mnemonic| Spelling::of(mnemonic).operation_on(isa.target(), false);
-    let (single, half) = (Kind::F32, Kind::F16);
-    let typed = |mnemonic, result, sources| Some(Operation { result, sources, ..like(mnemonic)? });
+fn operation(isa: Isa, instruction: &Instruction, mnemonic: Mnemonic) -> Option<Operation> {
+    let like = |name| Mnemonic::of(name).operation_on(isa.target(), false);
+    let (single, half) = (DataType::F32, DataType::F16);
+    let typed = |name, result, sources| Some(Operation { result, sources, ..like(name)? });
     let truncating = |it: Operation| Operation { mode_set: Mode::ROUNDING, ..it };
     let mixed = |index| if has_bit(instruction, Modifier::OpSelHi, index) { half } else { single };
     // The mixed-sign dot products take their sources' signedness from the `neg` bits.
     let signed = |index, bits| match has_bit(instruction, Modifier::NegLo, index) {
-        true => Kind::Signed(bits),
-        false => Kind::Unsigned(bits),
+        true => DataType::Signed(bits),
+        false => DataType::Unsigned(bits),
     };
     use Opcode::*;
     match instruction.opcode() {
         v_fma_mix_f32 | v_fma_mixlo_f16 | v_fma_mixhi_f16 => {
-            typed("v_fma_f32", spelling.result, [0, 1, 2].map(mixed))
+            typed("v_fma_f32", mnemonic.result, [0, 1, 2].map(mixed))
         }
         v_mad_mix_f32 | v_mad_mixlo_f16 | v_mad_mixhi_f16 => {
-            let fused = typed("v_fma_f32", spelling.result, [0, 1, 2].map(mixed))?;
-            Some(Operation { mode_clear: Mode::SINGLE_DENORMALS, ..fused })
+            let fma = typed("v_fma_f32", mnemonic.result, [0, 1, 2].map(mixed))?;
+            Some(Operation { mode_clear: Mode::SINGLE_DENORMALS, ..fma })
         }
         v_dot4_i32_iu8 => {
-            typed("v_dot4_i32_i8", Kind::I32, [signed(0, 8), signed(1, 8), Kind::I32])
+            typed("v_dot4_i32_i8", DataType::I32, [signed(0, 8), signed(1, 8), DataType::I32])
         }
         v_dot8_i32_iu4 => {
-            typed("v_dot8_i32_i4", Kind::I32, [signed(0, 4), signed(1, 4), Kind::I32])
+            typed("v_dot8_i32_i4", DataType::I32, [signed(0, 4), signed(1, 4), DataType::I32])
         }
         v_interp_p10_f32 => like("v_fma_f32"),
         v_interp_p2_f32 if isa.target().has(Feature::LdsParameterLoads) => like("v_fma_f32"),
@@ -109,8 +109,8 @@ fn operation(isa: Isa, instruction: &Instruction, spelling: Spelling) -> Option<
         }
         v_interp_p2_f16_f32 => typed("v_fma_f32", half, [half, single, single]),
         v_interp_p2_rtz_f16_f32 => typed("v_fma_f32", half, [half, single, single]).map(truncating),
-        _ if spelling.packed && spelling.source.bits() != 16 => None,
-        _ => spelling.operation_on(isa.target(), false),
+        _ if mnemonic.packed && mnemonic.source.bits() != 16 => None,
+        _ => mnemonic.operation_on(isa.target(), false),
     }
 }
 
@@ -118,26 +118,27 @@ fn operation(isa: Isa, instruction: &Instruction, spelling: Spelling) -> Option<
 fn adjust_sources(
     sources: &mut [Source; 3],
     instruction: &Instruction,
-    spelling: Spelling,
+    mnemonic: Mnemonic,
     destination: Option<Destination>,
 ) {
     let from_quad = |lane: u8| Some(Box::new(std::array::from_fn(|own| own as u8 & !3 | lane)));
-    match spelling.verb {
+    match mnemonic.op_name {
         // A parameter load leaves P0, P10 and P20 in the first three lanes of each quad.
         "interp_p10" | "interp_p10_rtz" => {
             (sources[0].permutation, sources[2].permutation) = (from_quad(1), from_quad(0));
         }
         "interp_p2" | "interp_p2_rtz" => sources[0].permutation = from_quad(2),
-        "mac" | "fmac" if spelling.source == Kind::F16 && !spelling.packed => {
-            sources[2].part = destination.map_or(Part::WHOLE, |destination| destination.part);
+        "mac" | "fmac" if mnemonic.source == DataType::F16 && !mnemonic.packed => {
+            sources[2].part =
+                destination.map_or(SubdwordSel::DWORD, |destination| destination.part);
         }
         // Mixed-precision instructions keep their `abs` bits where `neg_hi` would be.
-        verb if verb.contains("_mix") => {
+        op_name if op_name.contains("_mix") => {
             for (index, source) in sources.iter_mut().enumerate() {
                 let is_half = has_bit(instruction, Modifier::OpSelHi, index);
-                source.part = if is_half { source.part } else { Part::WHOLE };
+                source.part = if is_half { source.part } else { SubdwordSel::DWORD };
                 if has_bit(instruction, Modifier::NegHi, index) {
-                    source.cleared = 1 << if is_half { 15 } else { 31 };
+                    source.abs_mask = 1 << if is_half { 15 } else { 31 };
                 }
             }
         }
@@ -146,36 +147,41 @@ fn adjust_sources(
 }
 
 impl Destination {
-    fn new(isa: Isa, instruction: &Instruction, spelling: Spelling, kind: Kind) -> Option<Self> {
+    fn new(
+        isa: Isa,
+        instruction: &Instruction,
+        mnemonic: Mnemonic,
+        kind: DataType,
+    ) -> Option<Self> {
         let operand = instruction.operand(Role::Dst)?;
         let vgpr = position(operand.register().filter(|register| register.is_vector())?);
-        if let Some(part) = Part::selected(instruction, Modifier::DstSel) {
-            let rest = match instruction.modifier(Modifier::DstUnused) {
-                0 if instruction.has(Modifier::DstUnused) => Rest::Zero,
-                1 => Rest::Sign,
-                _ => Rest::Kept,
+        if let Some(part) = SubdwordSel::selected(instruction, Modifier::DstSel) {
+            let unused = match instruction.modifier(Modifier::DstUnused) {
+                0 if instruction.has(Modifier::DstUnused) => DstUnused::Pad,
+                1 => DstUnused::Sext,
+                _ => DstUnused::Preserve,
             };
-            return Some(Self { vgpr, part, rest });
+            return Some(Self { vgpr, part, unused });
         }
-        if kind.bits() != 16 || spelling.packed {
-            return Some(Self { vgpr, part: Part::WHOLE, rest: Rest::Zero });
+        if kind.bits() != 16 || mnemonic.packed {
+            return Some(Self { vgpr, part: SubdwordSel::DWORD, unused: DstUnused::Pad });
         }
-        let part = match spelling.verb {
-            "fma_mixhi" | "mad_mixhi" => Part::half(true),
-            _ => Part::named_half(instruction, RESULT_BIT, operand),
+        let part = match mnemonic.op_name {
+            "fma_mixhi" | "mad_mixhi" => SubdwordSel::half(true),
+            _ => SubdwordSel::named_half(instruction, RESULT_BIT, operand),
         };
         let keeps = isa.target().has(Feature::KeptHalves)
             || isa.target().has(Feature::OpSel)
-                && (part.shift != 0 || keeps_high_half_on_gfx9(spelling));
-        Some(Self { vgpr, part, rest: if keeps { Rest::Kept } else { Rest::Zero } })
+                && (part.shift != 0 || keeps_high_half_on_gfx9(mnemonic));
+        Some(Self { vgpr, part, unused: if keeps { DstUnused::Preserve } else { DstUnused::Pad } })
     }
 }
 
 /// GFX9's new 16-bit instructions keep the other half. Those it shares with GFX8 clear it.
-fn keeps_high_half_on_gfx9(Spelling { verb, result, .. }: Spelling) -> bool {
-    match verb {
-        "add_nc" | "sub_nc" => result == Kind::Signed(16),
+fn keeps_high_half_on_gfx9(Mnemonic { op_name, result, .. }: Mnemonic) -> bool {
+    match op_name {
+        "add_nc" | "sub_nc" => result == DataType::Signed(16),
         "mad" | "mac" | "madak" | "madmk" | "fma" | "div_fixup" | "min3" | "max3" | "med3" => true,
-        _ => verb.contains("_mix"),
+        _ => op_name.contains("_mix"),
     }
 }

@@ -1,9 +1,9 @@
-//! Vector instructions whose results, or whose reads, are overtaken.
+//! VALU hazards: results that are read too soon, and sources that are overwritten too soon.
 
 use lanefold_isa::{Isa, Opcode, Quirk, Target, WaveSize};
 
-use crate::fault::{Violation, forbid};
-use crate::judge::footprint::{Drained, Footprint, Traits};
+use crate::fault::{Violation, check_hazard};
+use crate::judge::info::{DepCtrWaits, Flags, InstructionInfo};
 use crate::judge::registers::EXEC;
 
 /// The deepest that `va_vdst` counts.
@@ -28,7 +28,7 @@ pub(super) struct State<'p> {
 
     after_cmpx: bool,
     /// The last vector instructions, as a ring.
-    recent: [Option<&'p Footprint>; DEPTH],
+    recent: [Option<&'p InstructionInfo>; DEPTH],
     clock: usize,
     /// How many of them may be unfinished.
     unfinished: usize,
@@ -57,67 +57,67 @@ impl<'p> State<'p> {
     }
 
     #[inline]
-    pub(super) fn observe(&mut self, it: &'p Footprint) -> Result<(), Violation> {
+    pub(super) fn observe(&mut self, it: &'p InstructionInfo) -> Result<(), Violation> {
         if !self.enabled {
             return Ok(());
         }
-        if it.drained.contains(Drained::VA_VDST) {
+        if it.depctr_waits.contains(DepCtrWaits::VA_VDST) {
             self.unfinished = 0;
         }
-        if it.is(Traits::PARAMETER_LOAD) {
+        if it.is(Flags::PARAMETER_LOAD) {
             return self.parameter_load(it);
         }
-        if !it.is(Traits::VALU) {
-            self.exec_writes |= u32::from(it.is(Traits::SALU) && it.writes.scalar & EXEC != 0);
+        if !it.is(Flags::VALU) {
+            self.exec_writes |= u32::from(it.is(Flags::SALU) && it.writes.scalar & EXEC != 0);
             return Ok(());
         }
-        forbid(self.after_cmpx && it.is(Traits::PERMLANE), "VcmpxPermlane", SEPARATE)?;
-        if !(self.skips_nops && it.opcode == Opcode::v_nop || it.is(Traits::VINTRP)) {
-            self.after_cmpx = it.is(Traits::CMPX) && self.target.has(Quirk::VcmpxPermlane);
+        check_hazard(self.after_cmpx && it.is(Flags::PERMLANE), "VcmpxPermlane", SEPARATE)?;
+        if !(self.skips_nops && it.opcode == Opcode::v_nop || it.is(Flags::VINTRP)) {
+            self.after_cmpx = it.is(Flags::CMPX) && self.target.has(Quirk::VcmpxPermlane);
         }
-        if it.is(Traits::MATRIX) && self.target.has(Quirk::MatrixResultUse) {
-            forbid(self.multiplies_last_product(it), "WMMAResultUse", SEPARATE)?;
+        if it.is(Flags::MATRIX) && self.target.has(Quirk::MatrixResultUse) {
+            check_hazard(self.multiplies_last_product(it), "WMMAResultUse", SEPARATE)?;
         }
         if self.late_transcendentals
             && self.transcendentals & ((1 << TRANSCENDENTAL_LATENCY) - 1) != 0
         {
-            forbid(self.uses_transcendental(it), "VALUTransUse", DRAIN)?;
+            check_hazard(self.uses_transcendental(it), "VALUTransUse", DRAIN)?;
         }
         if self.forwards_partly
             && self.exec_writes & ((1 << (FORWARDING_LATENCY + FORWARDING_SPAN)) - 1) != 0
         {
-            forbid(self.forwards_across_exec_write(it), "VALUPartialForwarding", DRAIN)?;
+            check_hazard(self.forwards_across_exec_write(it), "VALUPartialForwarding", DRAIN)?;
         }
         self.clock = self.clock.wrapping_add(1);
         self.recent[self.clock % DEPTH] = Some(it);
         self.unfinished = DEPTH.min(self.unfinished + 1);
-        self.transcendentals = self.transcendentals << 1 | u32::from(it.is(Traits::TRANSCENDENTAL));
+        self.transcendentals = self.transcendentals << 1 | u32::from(it.is(Flags::TRANSCENDENTAL));
         self.exec_writes <<= 1;
         Ok(())
     }
 
     /// At most `count` unfinished instructions, the youngest first.
-    fn youngest(&self, count: usize) -> impl Iterator<Item = &'p Footprint> {
+    fn youngest(&self, count: usize) -> impl Iterator<Item = &'p InstructionInfo> {
         (0..count.min(self.unfinished))
             .filter_map(|age| self.recent[self.clock.wrapping_sub(age) % DEPTH])
     }
 
-    fn multiplies_last_product(&self, it: &Footprint) -> bool {
-        let last = self.recent[self.clock % DEPTH].filter(|last| last.is(Traits::MATRIX));
-        last.is_some_and(|last| last.writes.meets(&(it.sources[0] | it.sources[1])))
+    fn multiplies_last_product(&self, it: &InstructionInfo) -> bool {
+        let last = self.recent[self.clock % DEPTH].filter(|last| last.is(Flags::MATRIX));
+        last.is_some_and(|last| last.writes.intersects(&(it.sources[0] | it.sources[1])))
     }
 
-    fn uses_transcendental(&self, it: &Footprint) -> bool {
+    fn uses_transcendental(&self, it: &InstructionInfo) -> bool {
         let pending =
-            self.youngest(TRANSCENDENTAL_LATENCY).filter(|it| it.is(Traits::TRANSCENDENTAL));
-        pending.take(2).any(|earlier| earlier.writes.meets_in_vectors(&it.reads))
+            self.youngest(TRANSCENDENTAL_LATENCY).filter(|it| it.is(Flags::TRANSCENDENTAL));
+        pending.take(2).any(|earlier| earlier.writes.intersects_vgprs(&it.reads))
     }
 
-    fn forwards_across_exec_write(&self, it: &Footprint) -> bool {
+    fn forwards_across_exec_write(&self, it: &InstructionInfo) -> bool {
         let mut unwritten = it.reads.vectors();
         let mut younger = None;
         for (age, earlier) in self.youngest(FORWARDING_LATENCY + FORWARDING_SPAN).enumerate() {
-            if !earlier.writes.meets(&unwritten) {
+            if !earlier.writes.intersects(&unwritten) {
                 continue;
             }
             unwritten = unwritten.without(earlier.writes);
@@ -133,15 +133,15 @@ impl<'p> State<'p> {
     }
 
     /// The load's own field says how many vector instructions it may overtake. Transcendentals
-    /// finish out of order, so with one about, only zero means anything.
-    fn parameter_load(&self, it: &Footprint) -> Result<(), Violation> {
+    /// finish out of order, so with one in flight, only zero means anything.
+    fn parameter_load(&self, it: &InstructionInfo) -> Result<(), Violation> {
         let user = self
             .youngest(DEPTH - 1)
-            .position(|earlier| earlier.touches.meets_in_vectors(&it.writes));
+            .position(|earlier| earlier.accesses.intersects_vgprs(&it.writes));
         let overtakes = user.is_some_and(|age| {
             age < it.number as usize || self.transcendentals & ((2 << age) - 1) != 0
         });
-        forbid(
+        check_hazard(
             overtakes && self.target.has(Quirk::LdsDirectWar),
             "LdsDirectVALU",
             "lower its wait_vdst",

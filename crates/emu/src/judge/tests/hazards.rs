@@ -4,7 +4,7 @@ use super::{check, check_at};
 
 /// Checks that a pair needs exactly `states` wait states.
 #[track_caller]
-fn check_spacing(target: Target, name: &str, first: &str, states: usize, second: &str) {
+fn check_wait_states(target: Target, name: &str, first: &str, states: usize, second: &str) {
     let too_few = "-s_nop 0; ".repeat(states - 1);
     check(target, name, &format!("{first}; {too_few}+s_nop {}; {second}", states - 1));
 }
@@ -30,7 +30,7 @@ fn wait_states_before_gfx10() {
         ("WideStoreThenOverwrite", "global_store_dwordx3 v0, v[1:3], s[0:1]", 1, "v_mov_b32 v3, 0"),
         ("SmemClauseWithStore", "s_store_dword s4, s[0:1], 0", 1, "s_load_dword s5, s[0:1], 4"),
     ] {
-        check_spacing(Target::GFX900, name, first, states, second);
+        check_wait_states(Target::GFX900, name, first, states, second);
     }
 }
 
@@ -41,7 +41,7 @@ fn the_first_two_generations() {
         ("SgprThenSmem", "s_mov_b32 s2, 16", 4, "s_buffer_load_dword s4, s[0:3], 0"),
         ("InterpThenReadLane", "v_interp_p2_f32 v2, v1, attr0.x", 1, "v_readfirstlane_b32 s0, v2"),
     ] {
-        check_spacing(Target::GFX600, name, first, states, second);
+        check_wait_states(Target::GFX600, name, first, states, second);
     }
     let case = "s_load_dword s4, s[0:1], 0; v_cmp_eq_u32 vcc, 0, v0; s_waitcnt lgkmcnt(0);
         +s_mov_b64 vcc, vcc; s_cbranch_vccz 1";
@@ -92,9 +92,9 @@ fn the_first_rdna() {
 #[test]
 fn both_halves_of_gfx10() {
     let target = Target::GFX1030;
-    check_spacing(target, "ExecBeforeNsa", "s_mov_b64 exec, -1", 1, LONG_NSA);
+    check_wait_states(target, "ExecBeforeNsa", "s_mov_b64 exec, -1", 1, LONG_NSA);
     let atomic = "global_atomic_fmax v0, v1, s[0:1]";
-    check_spacing(target, "FPAtomicToDenormMode", atomic, 3, "s_denorm_mode 3");
+    check_wait_states(target, "FPAtomicToDenormMode", atomic, 3, "s_denorm_mode 3");
     let case = "-v_cmp_eq_u32 s[0:1], s0, v0; +v_cmp_eq_u32 s[2:3], s0, v0;
         v_add_co_ci_u32 v0, s[4:5], v1, v2, s[4:5]";
     check(target, "MaskResultOverlap", case);
@@ -150,7 +150,7 @@ fn releasing_vector_registers() {
 
 #[test]
 fn export_priority() {
-    let ritual = [
+    let sequence = [
         "s_setprio 2",
         "exp mrt0 v0, v0, v0, v0",
         "s_setprio 0",
@@ -160,7 +160,7 @@ fn export_priority() {
         "s_setprio 2",
     ];
     for left_out in [0, 2, 3, 4] {
-        let mut lines = ritual.map(String::from);
+        let mut lines = sequence.map(String::from);
         lines[left_out].insert(0, '+');
         check(Target::GFX1150, "RequiredExportPriority", &lines.join(";"));
     }

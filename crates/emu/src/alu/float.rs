@@ -1,29 +1,31 @@
-//! Verbs on floats, and conversions to and from them.
+//! Float operations, and conversions to and from floats.
 //!
 //! Transcendental results are the correctly rounded ones, which the hardware's are within one
 //! unit of. Signalling NaNs are treated as quiet ones.
 
 use std::f64::consts::TAU;
 
-use super::operation::{Kernel, Kind, Operation, Reals};
-use crate::float::{Exact, Mode, Precision, Rounding, power_of_two, split};
+use super::operation::{DataType, FloatInputs, Operation, Semantics};
+use crate::float::{Mode, Precision, Rounding, Unrounded, frexp, power_of_two};
 
-type Verb = fn(Reals) -> Exact;
+type Evaluator = fn(FloatInputs) -> Unrounded;
 
-pub(super) fn operation(verb: &str, result: Kind, source: Kind) -> Option<Operation> {
-    let kernel = match verb {
-        "div_scale" => Kernel::Flagged(div_scale),
-        _ => Kernel::Real(arithmetic(verb).or_else(|| selection(verb)).or_else(|| unary(verb))?),
+pub(super) fn operation(op_name: &str, result: DataType, source: DataType) -> Option<Operation> {
+    let semantics = match op_name {
+        "div_scale" => Semantics::FloatWithFlag(div_scale),
+        _ => Semantics::Float(
+            arithmetic(op_name).or_else(|| selection(op_name)).or_else(|| unary(op_name))?,
+        ),
     };
-    let mut operation = Operation::new(result, [source; 3], kernel);
-    match verb {
-        "ldexp" => operation.sources[1] = Kind::Signed(source.bits().min(32)),
+    let mut operation = Operation::new(result, [source; 3], semantics);
+    match op_name {
+        "ldexp" => operation.sources[1] = DataType::Signed(source.bits().min(32)),
         "div_scale" | "div_fmas" => operation.mode_set = Mode::DENORMAL_SOURCES,
         "rcp" | "rcp_iflag" | "rsq" | "sqrt" | "exp" | "log" => {
             operation.mode_clear = Mode::SINGLE_DENORMALS | Mode::ROUNDING;
         }
         "sin" | "cos" => operation.mode_clear = Mode::ROUNDING,
-        _ if verb.starts_with("mad") || verb.starts_with("mac") => {
+        _ if op_name.starts_with("mad") || op_name.starts_with("mac") => {
             operation.mode_clear = Mode::DENORMALS;
         }
         _ => {}
@@ -31,20 +33,20 @@ pub(super) fn operation(verb: &str, result: Kind, source: Kind) -> Option<Operat
     Some(operation)
 }
 
-fn arithmetic(verb: &str) -> Option<Verb> {
-    Some(match verb {
-        "add" => |x| Exact::sum(x.a, x.b, x.rounding),
-        "sub" => |x| Exact::sum(x.a, -x.b, x.rounding),
-        "subrev" => |x| Exact::sum(x.b, -x.a, x.rounding),
-        "mul" => |x| Exact::product(x.a, x.b),
+fn arithmetic(op_name: &str) -> Option<Evaluator> {
+    Some(match op_name {
+        "add" => |x| Unrounded::sum(x.a, x.b, x.rounding),
+        "sub" => |x| Unrounded::sum(x.a, -x.b, x.rounding),
+        "subrev" => |x| Unrounded::sum(x.b, -x.a, x.rounding),
+        "mul" => |x| Unrounded::product(x.a, x.b),
         "mul_legacy" => {
-            |x| if x.a == 0.0 || x.b == 0.0 { 0.0.into() } else { Exact::product(x.a, x.b) }
+            |x| if x.a == 0.0 || x.b == 0.0 { 0.0.into() } else { Unrounded::product(x.a, x.b) }
         }
-        "fma" | "fmac" | "fmaak" | "fmamk" => fused,
-        "fma_legacy" | "fmac_legacy" => |x| fused(zero_wins(x)),
-        "mad" | "mac" | "madak" | "madmk" => unfused,
-        "mad_legacy" | "mac_legacy" => |x| unfused(zero_wins(x)),
-        "ldexp" => |x| Exact::from(x.a).scaled(x.b as i32),
+        "fma" | "fmac" | "fmaak" | "fmamk" => fma,
+        "fma_legacy" | "fmac_legacy" => |x| fma(legacy_zero(x)),
+        "mad" | "mac" | "madak" | "madmk" => mad,
+        "mad_legacy" | "mac_legacy" => |x| mad(legacy_zero(x)),
+        "ldexp" => |x| Unrounded::from(x.a).scaled(x.b as i32),
         "div_fmas" => div_fmas,
         "div_fixup" | "div_fixup_legacy" => div_fixup,
         "cubeid" => |x| cube(x).face.into(),
@@ -55,8 +57,8 @@ fn arithmetic(verb: &str) -> Option<Verb> {
     })
 }
 
-fn selection(verb: &str) -> Option<Verb> {
-    Some(match verb {
+fn selection(op_name: &str) -> Option<Evaluator> {
+    Some(match op_name {
         "min" => |x| min(x.a, x.b).into(),
         "max" => |x| max(x.a, x.b).into(),
         "min3" => |x| min(min(x.a, x.b), x.c).into(),
@@ -76,8 +78,8 @@ fn selection(verb: &str) -> Option<Verb> {
     })
 }
 
-fn unary(verb: &str) -> Option<Verb> {
-    Some(match verb {
+fn unary(op_name: &str) -> Option<Evaluator> {
+    Some(match op_name {
         "cvt" => |x| x.a.into(),
         "cvt_rpi" => |x| (x.a + 0.5).floor().into(),
         "cvt_off" => |x| (x.a / 16.0).into(),
@@ -86,8 +88,8 @@ fn unary(verb: &str) -> Option<Verb> {
         "trunc" => |x| x.a.trunc().into(),
         "rndne" => |x| x.a.round_ties_even().into(),
         "fract" => fract,
-        "frexp_mant" => |x| split(x.a).0.into(),
-        "frexp_exp" => |x| f64::from(split(x.a).1).into(),
+        "frexp_mant" => |x| frexp(x.a).0.into(),
+        "frexp_exp" => |x| f64::from(frexp(x.a).1).into(),
         "rcp" | "rcp_iflag" => |x| x.a.recip().into(),
         "rsq" => |x| x.a.sqrt().recip().into(),
         "sqrt" => |x| x.a.sqrt().into(),
@@ -99,21 +101,21 @@ fn unary(verb: &str) -> Option<Verb> {
     })
 }
 
-fn fused(x: Reals) -> Exact {
-    Exact::fused(x.a, x.b, x.c, x.rounding)
+fn fma(x: FloatInputs) -> Unrounded {
+    Unrounded::fma(x.a, x.b, x.c, x.rounding)
 }
 
 /// Rounds and flushes the product, then adds.
-fn unfused(x: Reals) -> Exact {
-    let product = x.precision.flush(Exact::product(x.a, x.b).round(x.precision, x.rounding));
-    Exact::sum(x.precision.widen(product), x.c, x.rounding)
+fn mad(x: FloatInputs) -> Unrounded {
+    let product = x.precision.flush(Unrounded::product(x.a, x.b).round(x.precision, x.rounding));
+    Unrounded::sum(x.precision.widen(product), x.c, x.rounding)
 }
 
 /// Direct3D 9's rule: zero times anything is zero. For halves, `legacy` only means that the
 /// result's high half is cleared.
-fn zero_wins(x: Reals) -> Reals {
+fn legacy_zero(x: FloatInputs) -> FloatInputs {
     let zero = x.precision == Precision::Single && (x.a == 0.0 || x.b == 0.0);
-    if zero { Reals { a: 0.0, b: 0.0, ..x } } else { x }
+    if zero { FloatInputs { a: 0.0, b: 0.0, ..x } } else { x }
 }
 
 /// Ignores a NaN, and puts -0 below +0.
@@ -133,7 +135,7 @@ fn maximum(a: f64, b: f64) -> f64 {
     -minimum(-a, -b)
 }
 
-fn median(Reals { a, b, c, .. }: Reals) -> Exact {
+fn median(FloatInputs { a, b, c, .. }: FloatInputs) -> Unrounded {
     if a.is_nan() || b.is_nan() || c.is_nan() {
         return min(min(a, b), c).into();
     }
@@ -141,9 +143,9 @@ fn median(Reals { a, b, c, .. }: Reals) -> Exact {
 }
 
 /// Stays below one, even where the difference would round up to it.
-fn fract(x: Reals) -> Exact {
+fn fract(x: FloatInputs) -> Unrounded {
     let below_one = 1.0 - power_of_two(-1 - x.precision.fraction_bits() as i32);
-    let fraction = Exact::sum(x.a, -x.a.floor(), Rounding::NearestEven);
+    let fraction = Unrounded::sum(x.a, -x.a.floor(), Rounding::NearestEven);
     if fraction.nearest >= below_one { below_one.into() } else { fraction }
 }
 
@@ -159,13 +161,13 @@ fn cosine(turns: f64) -> f64 {
 }
 
 /// Before GFX9 the sine and cosine know only 256 turns each way, and take other angles for zero.
-pub(super) fn with_reduced_range(verb: &str) -> Option<Kernel> {
+pub(super) fn with_reduced_range(op_name: &str) -> Option<Semantics> {
     fn angle(turns: f64) -> f64 {
         if turns.is_finite() && turns.abs() > 256.0 { 0.0 } else { turns }
     }
-    match verb {
-        "sin" => Some(Kernel::Real(|x| sine(angle(x.a)).into())),
-        "cos" => Some(Kernel::Real(|x| cosine(angle(x.a)).into())),
+    match op_name {
+        "sin" => Some(Semantics::Float(|x| sine(angle(x.a)).into())),
+        "cos" => Some(Semantics::Float(|x| cosine(angle(x.a)).into())),
         _ => None,
     }
 }
@@ -178,7 +180,7 @@ struct CubePoint {
     major: f64,
 }
 
-fn cube(Reals { a: x, b: y, c: z, .. }: Reals) -> CubePoint {
+fn cube(FloatInputs { a: x, b: y, c: z, .. }: FloatInputs) -> CubePoint {
     let (axis, major) = if z.abs() >= x.abs() && z.abs() >= y.abs() {
         (2, z)
     } else if y.abs() >= x.abs() {
@@ -201,14 +203,14 @@ fn exponent_field(value: f64, precision: Precision) -> i32 {
     match value {
         0.0 => 0,
         _ if !value.is_finite() => 2 * precision.max_exponent() + 1,
-        _ => (split(value).1 - 1 + precision.max_exponent()).max(0),
+        _ => (frexp(value).1 - 1 + precision.max_exponent()).max(0),
     }
 }
 
 /// Scales `a`, which is the denominator `b` or the numerator `c`, so that no step of Newton's
 /// iteration meets a denormal. The flag says that the quotient must be scaled back.
-fn div_scale(x: Reals) -> (Exact, bool) {
-    let Reals { a, b: denominator, c: numerator, precision, .. } = x;
+fn div_scale(x: FloatInputs) -> (Unrounded, bool) {
+    let FloatInputs { a, b: denominator, c: numerator, precision, .. } = x;
     if denominator == 0.0 || numerator == 0.0 {
         return (f64::NAN.into(), false);
     }
@@ -228,19 +230,19 @@ fn div_scale(x: Reals) -> (Exact, bool) {
         _ if exponent(numerator) <= precision.fraction_bits() as i32 + 1 => (shift, false),
         _ => (0, false),
     };
-    (Exact::from(a).scaled(shift), flag)
+    (Unrounded::from(a).scaled(shift), flag)
 }
 
 /// The last step of a division, which undoes the scaling. The quotient so far is in `c`, and is
 /// either very large or very small, which tells the direction.
-fn div_fmas(x: Reals) -> Exact {
+fn div_fmas(x: FloatInputs) -> Unrounded {
     let shift = if x.flag { division_shift(x.precision) } else { 0 };
-    fused(x).scaled(if x.c.abs() >= 1.0 { shift } else { -shift })
+    fma(x).scaled(if x.c.abs() >= 1.0 { shift } else { -shift })
 }
 
 /// Gives the quotient `a` of `c` and `b` its sign, and its value in the special cases.
-fn div_fixup(x: Reals) -> Exact {
-    let Reals { a: quotient, b: denominator, c: numerator, precision, .. } = x;
+fn div_fixup(x: FloatInputs) -> Unrounded {
+    let FloatInputs { a: quotient, b: denominator, c: numerator, precision, .. } = x;
     let special = |value: f64| value == 0.0 || !value.is_finite();
     let distance = exponent_field(numerator, precision) - exponent_field(denominator, precision);
     let underflows = distance < -precision.max_exponent() - precision.fraction_bits() as i32;
@@ -250,6 +252,6 @@ fn div_fixup(x: Reals) -> Exact {
     } else if quotient.is_finite() {
         quotient.copysign(plain).into()
     } else {
-        Exact::product(f64::MAX.copysign(plain), 2.0)
+        Unrounded::product(f64::MAX.copysign(plain), 2.0)
     }
 }

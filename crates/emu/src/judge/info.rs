@@ -4,14 +4,14 @@ use bitflags::bitflags;
 use lanefold_isa::{Counter, DepCtr, Dependency, ExportTarget, Feature, Instruction, Isa, Message};
 use lanefold_isa::{Modifier, Opcode, Operand, Register, Role, Unit};
 
-use super::counters::{Queue, awaited, uses_sampler};
+use super::counters::{WaitEvent, counter_waits, uses_sampler};
 use super::registers::{EXEC, RegisterSet};
 use crate::operand::immediate;
 
 bitflags! {
     /// The kinds of instruction that the rules speak of.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub(super) struct Traits: u32 {
+    pub(super) struct Flags: u32 {
         /// Scalar arithmetic, without branches, waits and the like.
         const SALU = 1;
         const SMEM = 1 << 1;
@@ -26,7 +26,7 @@ bitflags! {
         const CMPX = 1 << 10;
         const PERMLANE = 1 << 11;
         /// It reads lanes that exec does not enable.
-        const ANY_LANE = 1 << 12;
+        const READS_INACTIVE_LANES = 1 << 12;
         const SAMPLER = 1 << 13;
         /// A sample that may skip the sampler, and so return in either order.
         const POINT_SAMPLE = 1 << 14;
@@ -41,7 +41,7 @@ bitflags! {
         const LAST_POSITION = 1 << 21;
         const RELEASES_VGPRS = 1 << 22;
         /// Its write of exec is trusted not to overtake a memory access.
-        const ORDERLY_EXEC = 1 << 23;
+        const ORDERED_EXEC_WRITE = 1 << 23;
         /// An export of a position or of a primitive.
         const GEOMETRY_EXPORT = 1 << 24;
         const BARRIER = 1 << 25;
@@ -52,9 +52,9 @@ bitflags! {
         const VINTRP = 1 << 28;
     }
 
-    /// The pipelines inside the ALUs that are empty before an instruction starts.
+    /// The `s_waitcnt_depctr` counters that are zero before an instruction starts.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub(super) struct Drained: u8 {
+    pub(super) struct DepCtrWaits: u8 {
         const SA_SDST = 1;
         const VA_VDST = 1 << 1;
         const VA_SDST = 1 << 2;
@@ -64,15 +64,15 @@ bitflags! {
 }
 
 #[derive(Clone)]
-pub(crate) struct Footprint {
-    pub(super) traits: Traits,
-    pub(super) drained: Drained,
-    /// The rules of spacing that may hold against it, one bit each.
-    pub(super) spacing_rules: u32,
-    pub(super) touches: RegisterSet,
+pub(crate) struct InstructionInfo {
+    pub(super) flags: Flags,
+    pub(super) depctr_waits: DepCtrWaits,
+    /// The wait-state rules that may apply to it, one bit each.
+    pub(super) wait_state_rules: u32,
+    pub(super) accesses: RegisterSet,
     pub(super) reads: RegisterSet,
     pub(super) writes: RegisterSet,
-    pub(super) queues: Vec<Queue>,
+    pub(super) events: Vec<WaitEvent>,
     pub(super) waits: Vec<(Counter, u8)>,
     /// The first two sources, or for a memory access its data and its scalar base.
     pub(super) sources: [RegisterSet; 2],
@@ -84,32 +84,32 @@ pub(crate) struct Footprint {
     pub(super) number: i32,
 }
 
-impl Footprint {
+impl InstructionInfo {
     pub(super) fn new(isa: Isa, instruction: &Instruction, offset: u32, words: usize) -> Self {
-        let traits = traits(isa, instruction, words);
+        let flags = flags(isa, instruction, words);
         let role = |role| RegisterSet::of(instruction.operand(role).and_then(Operand::register));
         let writes = RegisterSet::of(isa.writes(instruction));
         let mut reads = RegisterSet::of(isa.reads(instruction));
         let mut sources = [role(Role::Src0), role(Role::Src1)];
         let mut number = immediate(instruction);
-        if traits.intersects(Traits::VMEM | Traits::LDS | Traits::SMEM) {
+        if flags.intersects(Flags::VMEM | Flags::LDS | Flags::SMEM) {
             // A load into half a register keeps the other half, but does not read it.
             let addresses = role(Role::Vaddr) | RegisterSet::of(instruction.addresses());
             sources = [role(Role::Data) | role(Role::Data1), role(Role::Saddr)];
             reads = reads.without(role(Role::Dst).vectors()) | addresses | sources[0];
             number = instruction.modifier(Modifier::Offset);
-        } else if traits.contains(Traits::PARAMETER_LOAD) {
+        } else if flags.contains(Flags::PARAMETER_LOAD) {
             number = instruction.modifier(Modifier::WaitVdst);
         }
         Self {
-            traits,
-            drained: drained(isa, instruction, traits),
-            spacing_rules: 0,
-            touches: reads | writes,
+            flags,
+            depctr_waits: depctr_waits(isa, instruction, flags),
+            wait_state_rules: 0,
+            accesses: reads | writes,
             reads,
             writes,
-            queues: Queue::joined_by(isa.target(), instruction),
-            waits: awaited(isa.target(), instruction),
+            events: WaitEvent::raised_by(isa.target(), instruction),
+            waits: counter_waits(isa.target(), instruction),
             sources,
             lane_mask: lane_mask(instruction),
             offset,
@@ -120,19 +120,19 @@ impl Footprint {
 
     /// That of a flat access none of whose lanes reaches LDS, which is like a global one.
     pub(crate) fn outside_lds(&self) -> Option<Self> {
-        let queue = |&queue| match queue {
-            Queue::FlatMemory => Some(Queue::Load),
-            Queue::FlatLds | Queue::Lds => None,
-            queue => Some(queue),
+        let event = |&event| match event {
+            WaitEvent::FlatMemory => Some(WaitEvent::Load),
+            WaitEvent::FlatLds | WaitEvent::Lds => None,
+            event => Some(event),
         };
-        let queues = self.queues.iter().filter_map(queue);
+        let events = self.events.iter().filter_map(event);
         (self.opcode.unit() == Unit::Flat)
-            .then(|| Self { queues: queues.collect(), ..self.clone() })
+            .then(|| Self { events: events.collect(), ..self.clone() })
     }
 
     #[inline]
-    pub(super) fn is(&self, any: Traits) -> bool {
-        self.traits.intersects(any)
+    pub(super) fn is(&self, any: Flags) -> bool {
+        self.flags.intersects(any)
     }
 
     pub(super) fn name(&self) -> &'static str {
@@ -140,37 +140,37 @@ impl Footprint {
     }
 
     /// Whether it waits until a counter is zero.
-    pub(super) fn empties(&self, counter: Counter) -> bool {
+    pub(super) fn waits_for_zero(&self, counter: Counter) -> bool {
         self.waits.contains(&(counter, 0))
     }
 
     /// The wait states that it supplies.
     #[inline]
-    pub(super) fn states(&self) -> u32 {
+    pub(super) fn wait_states(&self) -> u32 {
         if self.opcode == Opcode::s_nop { 1 + (self.number as u32 & 0xf) } else { 1 }
     }
 }
 
-fn traits(isa: Isa, instruction: &Instruction, words: usize) -> Traits {
+fn flags(isa: Isa, instruction: &Instruction, words: usize) -> Flags {
     use Opcode::*;
     const TRANSCENDENTALS: [&str; 7] = ["exp", "log", "rcp", "rsq", "sqrt", "sin", "cos"];
     let (opcode, name) = (instruction.opcode(), instruction.opcode().name());
     let has = |modifier| instruction.has(modifier);
     let register = |role| instruction.operand(role).and_then(Operand::register);
     let unit = match opcode.unit() {
-        Unit::ScalarAlu => Traits::SALU,
-        Unit::ScalarMemory => Traits::SMEM,
-        Unit::Branch => Traits::BRANCH,
-        Unit::Interpolation if name.starts_with("lds_") => Traits::PARAMETER_LOAD,
-        Unit::VectorAlu | Unit::Interpolation => Traits::VALU,
-        Unit::Lds => Traits::LDS,
-        Unit::Export => Traits::EXPORT,
-        unit if unit.is_vector_memory() => Traits::VMEM,
-        _ => Traits::empty(),
+        Unit::ScalarAlu => Flags::SALU,
+        Unit::ScalarMemory => Flags::SMEM,
+        Unit::Branch => Flags::BRANCH,
+        Unit::Interpolation if name.starts_with("lds_") => Flags::PARAMETER_LOAD,
+        Unit::VectorAlu | Unit::Interpolation => Flags::VALU,
+        Unit::Lds => Flags::LDS,
+        Unit::Export => Flags::EXPORT,
+        unit if unit.is_vector_memory() => Flags::VMEM,
+        _ => Flags::empty(),
     };
     let dpp = has(Modifier::DppControl) || has(Modifier::Dpp8);
     let permlane = name.starts_with("v_permlane");
-    let scattered = instruction.addresses().len() > 1;
+    let is_nsa = instruction.addresses().len() > 1;
     let late_data = match opcode.unit() {
         Unit::Buffer => register(Role::Soffset).is_none(),
         Unit::Image => has(Modifier::R128),
@@ -179,65 +179,69 @@ fn traits(isa: Isa, instruction: &Instruction, words: usize) -> Traits {
     let export = ExportTarget::from_bits(immediate(instruction)).filter(|_| opcode == exp);
     let message = Message::from_bits(immediate(instruction));
     let point_sample = matches!(opcode, image_sample | image_sample_l | image_sample_lz);
-    let verb = name.split('_').nth(1).unwrap_or_default();
+    let op_name = name.split('_').nth(1).unwrap_or_default();
     let facts = [
-        (Traits::TRANSCENDENTAL, unit == Traits::VALU && TRANSCENDENTALS.contains(&verb)),
-        (Traits::DPP, dpp),
-        (Traits::CMPX, name.starts_with("v_cmpx")),
-        (Traits::PERMLANE, permlane),
-        (Traits::ANY_LANE, permlane || has(Modifier::FetchInactive) || opcode == v_readlane_b32),
-        (Traits::SAMPLER, uses_sampler(instruction)),
-        (Traits::POINT_SAMPLE, point_sample),
-        (Traits::BARRIER, opcode == s_barrier),
-        (Traits::INVALIDATION, unit == Traits::VMEM && name.contains("inv")),
-        (Traits::MATRIX, matches!(verb, "wmma" | "swmmac")),
-        (Traits::VINTRP, verb == "interp" && !isa.target().has(Feature::LdsParameterLoads)),
+        (Flags::TRANSCENDENTAL, unit == Flags::VALU && TRANSCENDENTALS.contains(&op_name)),
+        (Flags::DPP, dpp),
+        (Flags::CMPX, name.starts_with("v_cmpx")),
+        (Flags::PERMLANE, permlane),
         (
-            Traits::GEOMETRY_EXPORT,
+            Flags::READS_INACTIVE_LANES,
+            permlane || has(Modifier::FetchInactive) || opcode == v_readlane_b32,
+        ),
+        (Flags::SAMPLER, uses_sampler(instruction)),
+        (Flags::POINT_SAMPLE, point_sample),
+        (Flags::BARRIER, opcode == s_barrier),
+        (Flags::INVALIDATION, unit == Flags::VMEM && name.contains("inv")),
+        (Flags::MATRIX, matches!(op_name, "wmma" | "swmmac")),
+        (Flags::VINTRP, op_name == "interp" && !isa.target().has(Feature::LdsParameterLoads)),
+        (
+            Flags::GEOMETRY_EXPORT,
             matches!(export, Some(ExportTarget::Position(_) | ExportTarget::Primitive)),
         ),
-        (Traits::NSA, scattered),
-        (Traits::LONG_NSA, scattered && words >= 4),
+        (Flags::NSA, is_nsa),
+        (Flags::LONG_NSA, is_nsa && words >= 4),
+        (Flags::WIDE_STORE, late_data && register(Role::Data).is_some_and(|data| data.count() > 2)),
+        (Flags::FLOAT_ATOMIC, name.contains("_atomic_f") || name.contains("_atomic_add_f")),
+        (Flags::LITERAL, instruction.operands().any(|it| matches!(it, Operand::Literal(_)))),
+        (Flags::GDS, has(Modifier::Gds)),
         (
-            Traits::WIDE_STORE,
-            late_data && register(Role::Data).is_some_and(|data| data.count() > 2),
-        ),
-        (Traits::FLOAT_ATOMIC, name.contains("_atomic_f") || name.contains("_atomic_add_f")),
-        (Traits::LITERAL, instruction.operands().any(|it| matches!(it, Operand::Literal(_)))),
-        (Traits::GDS, has(Modifier::Gds)),
-        (
-            Traits::LAST_POSITION,
+            Flags::LAST_POSITION,
             matches!(export, Some(ExportTarget::Position(_))) && has(Modifier::Done),
         ),
         (
-            Traits::RELEASES_VGPRS,
+            Flags::RELEASES_VGPRS,
             opcode == s_sendmsg
                 && message == Message::DEALLOC_VGPRS
                 && isa.target().has(Feature::VgprRelease),
         ),
     ];
-    facts.into_iter().filter(|fact| fact.1).fold(unit, |traits, fact| traits | fact.0)
+    facts.into_iter().filter(|fact| fact.1).fold(unit, |flags, fact| flags | fact.0)
 }
 
-/// What `s_waitcnt_depctr` asks for, or what the hardware waits for of its own accord.
-fn drained(isa: Isa, instruction: &Instruction, traits: Traits) -> Drained {
-    let when = |condition: bool, drained| if condition { drained } else { Drained::empty() };
+/// What `s_waitcnt_depctr` asks for, or what the hardware waits for implicitly.
+fn depctr_waits(isa: Isa, instruction: &Instruction, flags: Flags) -> DepCtrWaits {
+    let when =
+        |condition: bool, depctr_waits| if condition { depctr_waits } else { DepCtrWaits::empty() };
     if instruction.opcode() == Opcode::s_waitcnt_depctr {
         let wait = DepCtr::from_bits(immediate(instruction));
-        let empty = |dependency, drained| when(wait.get(dependency) == Some(0), drained);
-        return empty(Dependency::SaSdst, Drained::SA_SDST)
-            | empty(Dependency::VaVdst, Drained::VA_VDST)
-            | empty(Dependency::VaSdst, Drained::VA_SDST)
-            | empty(Dependency::VaVcc, Drained::VA_VCC)
-            | empty(Dependency::VmVsrc, Drained::VM_VSRC);
+        let empty = |dependency, depctr_waits| when(wait.get(dependency) == Some(0), depctr_waits);
+        return empty(Dependency::SaSdst, DepCtrWaits::SA_SDST)
+            | empty(Dependency::VaVdst, DepCtrWaits::VA_VDST)
+            | empty(Dependency::VaSdst, DepCtrWaits::VA_SDST)
+            | empty(Dependency::VaVcc, DepCtrWaits::VA_VCC)
+            | empty(Dependency::VmVsrc, DepCtrWaits::VM_VSRC);
     }
-    let is = |any| traits.intersects(any);
-    let parameter_load = is(Traits::PARAMETER_LOAD);
+    let is = |any| flags.intersects(any);
+    let parameter_load = is(Flags::PARAMETER_LOAD);
     let waits_for_sources =
         isa.target().has(Feature::SplitCounters) && !instruction.has(Modifier::WaitVsrc);
-    when(is(Traits::VMEM | Traits::LDS | Traits::EXPORT), Drained::VA_VDST)
-        | when(parameter_load && instruction.modifier(Modifier::WaitVdst) == 0, Drained::VA_VDST)
-        | when(parameter_load && waits_for_sources, Drained::VM_VSRC)
+    when(is(Flags::VMEM | Flags::LDS | Flags::EXPORT), DepCtrWaits::VA_VDST)
+        | when(
+            parameter_load && instruction.modifier(Modifier::WaitVdst) == 0,
+            DepCtrWaits::VA_VDST,
+        )
+        | when(parameter_load && waits_for_sources, DepCtrWaits::VM_VSRC)
 }
 
 fn lane_mask(instruction: &Instruction) -> u128 {

@@ -1,4 +1,4 @@
-//! The vector registers that hold the data of a formatted buffer access or an image access.
+//! The VDATA operand: the VGPRs that hold the data of a formatted buffer access or an image access.
 
 use half::f16;
 use lanefold_isa::descriptor::NumberFormat;
@@ -18,12 +18,12 @@ pub(crate) fn register(instruction: &Instruction, role: Role) -> Result<Register
 pub(crate) enum Width {
     Full,
     /// 16 bits: two to a register, except on the first chips that had them.
-    Half,
+    D16,
     /// 16 bits, in the high half of a register.
-    HighHalf,
+    D16Hi,
 }
 
-pub(crate) struct Payload {
+pub(crate) struct Vdata {
     first: usize,
     width: Width,
     packed: bool,
@@ -32,7 +32,7 @@ pub(crate) struct Payload {
     status: Option<usize>,
 }
 
-impl Payload {
+impl Vdata {
     /// The result of a load, or else the data of a store, which has `components` components.
     pub(crate) fn new(
         instruction: &Instruction,
@@ -45,7 +45,7 @@ impl Payload {
         let has_status = instruction.has(Modifier::Tfe) || instruction.has(Modifier::Lwe);
         let (first, count) =
             (run.index().into(), usize::from(run.count()) - usize::from(has_status));
-        let packed = width == Width::Half && count < components;
+        let packed = width == Width::D16 && count < components;
         if count < if packed { components.div_ceil(2) } else { components } {
             return Err(Violation::Illegal("the data has fewer registers than components"));
         }
@@ -84,7 +84,7 @@ impl Payload {
 
     fn locate(&self, component: usize) -> (usize, u32) {
         match self.width {
-            Width::HighHalf => (self.first, u16::BITS),
+            Width::D16Hi => (self.first, u16::BITS),
             _ if self.packed => (self.first + component / 2, component as u32 % 2 * u16::BITS),
             _ => (self.first + component, 0),
         }

@@ -1,47 +1,48 @@
-//! Moves data between vector registers and memory, for every kind of address.
+//! Loads, stores and atomics between VGPRs and memory, for every kind of address.
 //!
-//! An access is cut into dwords, since range checks and swizzling treat each by itself.
+//! An access is split into chunks of a dword, since range checks and swizzling treat each by
+//! itself.
 
 use lanefold_isa::Half;
 
 use super::machine::Machine;
-use super::source::Part;
+use super::source::SubdwordSel;
 use crate::atomic::Atomic;
 use crate::fault::{Fault, Violation, check_alignment};
 
 /// The most registers that one instruction moves for a lane.
 const MAX_DWORDS: usize = 4;
 
-/// Where a piece of an access lands.
+/// Where a chunk of an access lies.
 #[derive(Clone, Copy)]
-pub(super) enum Place {
+pub(super) enum Location {
     Device(u64),
     Lds(u32),
     /// Out of a buffer's range: loads give zero, and stores are dropped.
-    Nowhere,
+    OutOfRange,
 }
 
-/// Finds the piece of a given size that lies some bytes into a lane's access.
-pub(super) type Locate<'a> = &'a dyn Fn(&Machine<'_>, Piece) -> Result<Place, Violation>;
+/// Resolves the address of a chunk of a lane's access.
+pub(super) type Locate<'a> = &'a dyn Fn(&Machine<'_>, Chunk) -> Result<Location, Violation>;
 
 #[derive(Clone, Copy)]
-pub(super) struct Piece {
+pub(super) struct Chunk {
     pub(super) lane: usize,
-    pub(super) skip: u32,
+    pub(super) byte_offset: u32,
     pub(super) size: usize,
 }
 
 /// How much an access moves for each lane.
 #[derive(Clone, Copy)]
-pub(super) struct Shape {
+pub(super) struct AccessSize {
     pub(super) bytes: usize,
     pub(super) signed: bool,
-    /// The half of the register that a 16-bit access is confined to.
+    /// The half of the register that a D16 access is confined to.
     pub(super) half: Option<Half>,
 }
 
-impl Shape {
-    /// The shape that the end of a mnemonic names, such as `dwordx2`, `sbyte_d16_hi` or `b64`.
+impl AccessSize {
+    /// The size that the end of a mnemonic names, such as `dwordx2`, `sbyte_d16_hi` or `b64`.
     pub(super) fn from_name(name: &str) -> Option<Self> {
         let (name, half) = match name.split_once('_') {
             None => (name, None),
@@ -68,27 +69,27 @@ impl Shape {
 
     /// Extends a value that is shorter than a dword.
     pub(super) fn extend(self, bits: u32) -> u32 {
-        Part { shift: 0, bits: 8 * self.bytes.min(4) as u32 }.extract(bits, self.signed)
+        SubdwordSel { shift: 0, bits: 8 * self.bytes.min(4) as u32 }.extract(bits, self.signed)
     }
 
-    fn part(self) -> Part {
-        self.half.map_or(Part::WHOLE, |half| Part::half(half == Half::High))
+    fn part(self) -> SubdwordSel {
+        self.half.map_or(SubdwordSel::DWORD, |half| SubdwordSel::half(half == Half::High))
     }
 
-    fn piece(self, lane: usize, dword: usize) -> Piece {
-        Piece { lane, skip: 4 * dword as u32, size: self.bytes.min(4) }
+    fn chunk(self, lane: usize, dword: usize) -> Chunk {
+        Chunk { lane, byte_offset: 4 * dword as u32, size: self.bytes.min(4) }
     }
 }
 
 /// What an instruction does at its addresses, and with which vector registers.
 #[derive(Clone, Copy)]
-pub(super) enum Transfer {
-    Load { shape: Shape, to: usize },
-    Store { shape: Shape, from: usize },
+pub(super) enum MemoryOp {
+    Load { shape: AccessSize, to: usize },
+    Store { shape: AccessSize, from: usize },
     Atomic { atomic: Atomic, bytes: usize, data: usize, compare: usize, to: Option<usize> },
 }
 
-impl Transfer {
+impl MemoryOp {
     /// The bytes that each lane accesses.
     pub(super) fn bytes(self) -> usize {
         match self {
@@ -121,11 +122,11 @@ impl Transfer {
                 // The destination may hold the address, so it is written last.
                 let mut values = [0; MAX_DWORDS];
                 for (dword, value) in values[..shape.dwords()].iter_mut().enumerate() {
-                    let piece = shape.piece(lane, dword);
-                    *value = little_endian(match locate(machine, piece)? {
-                        Place::Device(address) => machine.memory.bytes(address, piece.size)?,
-                        Place::Lds(address) => machine.lds.load(address, piece.size)?,
-                        Place::Nowhere => &[],
+                    let chunk = shape.chunk(lane, dword);
+                    *value = little_endian(match locate(machine, chunk)? {
+                        Location::Device(address) => machine.memory.bytes(address, chunk.size)?,
+                        Location::Lds(address) => machine.lds.load(address, chunk.size)?,
+                        Location::OutOfRange => &[],
                     }) as u32;
                 }
                 for (dword, &value) in values[..shape.dwords()].iter().enumerate() {
@@ -135,10 +136,10 @@ impl Transfer {
             }
             Self::Store { shape, from } => {
                 for dword in 0..shape.dwords() {
-                    let piece = shape.piece(lane, dword);
+                    let chunk = shape.chunk(lane, dword);
                     let value = machine.wave.vgprs[from + dword][lane] >> shape.part().shift;
-                    let place = locate(machine, piece)?;
-                    overwrite(writable(machine, place, piece.size)?, value.into());
+                    let location = locate(machine, chunk)?;
+                    overwrite(writable(machine, location, chunk.size)?, value.into());
                 }
             }
             Self::Atomic { atomic, bytes, data, compare, to } => {
@@ -147,13 +148,13 @@ impl Transfer {
                     _ => machine.wave.vgprs[vgpr][lane].into(),
                 };
                 let (data, compare) = (read(data), read(compare));
-                let place = locate(machine, Piece { lane, skip: 0, size: bytes })?;
-                match place {
-                    Place::Device(address) => check_alignment(address, bytes)?,
-                    Place::Lds(address) => check_alignment(address.into(), bytes)?,
-                    Place::Nowhere => {}
+                let location = locate(machine, Chunk { lane, byte_offset: 0, size: bytes })?;
+                match location {
+                    Location::Device(address) => check_alignment(address, bytes)?,
+                    Location::Lds(address) => check_alignment(address.into(), bytes)?,
+                    Location::OutOfRange => {}
                 }
-                let memory = writable(machine, place, bytes)?;
+                let memory = writable(machine, location, bytes)?;
                 let old = little_endian(memory);
                 overwrite(memory, atomic.apply(old, data, compare, bytes));
                 for (dword, vgpr) in to.into_iter().flat_map(|to| to..to + bytes / 4).enumerate() {
@@ -168,13 +169,13 @@ impl Transfer {
 #[inline]
 fn writable<'a>(
     machine: &'a mut Machine<'_>,
-    place: Place,
+    location: Location,
     size: usize,
 ) -> Result<&'a mut [u8], Violation> {
-    match place {
-        Place::Device(address) => machine.memory.bytes_mut(address, size),
-        Place::Lds(address) => machine.lds.store(address, size),
-        Place::Nowhere => Ok(&mut []),
+    match location {
+        Location::Device(address) => machine.memory.bytes_mut(address, size),
+        Location::Lds(address) => machine.lds.store(address, size),
+        Location::OutOfRange => Ok(&mut []),
     }
 }
 

@@ -4,9 +4,9 @@
 
 use lanefold_isa::{HwReg, Opcode, Opcode::*, Quirk, Target, Unit};
 
-use crate::fault::{Violation, forbid};
+use crate::fault::{Violation, check_hazard};
 use crate::float::Mode;
-use crate::judge::footprint::{Footprint, Traits};
+use crate::judge::info::{Flags, InstructionInfo};
 use crate::judge::registers::{EXEC, M0, VCC};
 use crate::wave::SetBits;
 
@@ -15,9 +15,9 @@ struct Rule {
     quirk: Quirk,
     states: usize,
     /// Whether an instruction can be the second of the pair.
-    second: fn(&Footprint) -> bool,
+    second: fn(&InstructionInfo) -> bool,
     /// Whether an earlier instruction makes a pair with it.
-    first: fn(&Footprint, &Footprint) -> bool,
+    first: fn(&InstructionInfo, &InstructionInfo) -> bool,
 }
 
 const RULES: [Rule; 18] = [
@@ -25,50 +25,50 @@ const RULES: [Rule; 18] = [
         name: "ValuSgprThenVmem",
         quirk: Quirk::WaitStates,
         states: 5,
-        second: |it| it.is(Traits::VMEM),
-        first: |it, then| writes(it, Traits::VALU, then.reads.scalar & !EXEC),
+        second: |it| it.is(Flags::VMEM),
+        first: |it, then| writes(it, Flags::VALU, then.reads.scalar & !EXEC),
     },
     Rule {
         name: "ValuExecThenVmem",
         quirk: Quirk::ExecThenVmem,
         states: 5,
-        second: |it| it.is(Traits::VMEM) && !it.is(Traits::INVALIDATION),
-        first: |it, _| writes(it, Traits::VALU, EXEC),
+        second: |it| it.is(Flags::VMEM) && !it.is(Flags::INVALIDATION),
+        first: |it, _| writes(it, Flags::VALU, EXEC),
     },
     Rule {
         name: "LoadThenDpp",
         quirk: Quirk::LoadThenDpp,
         states: 2,
-        second: |it| it.is(Traits::DPP),
-        first: |it, then| !it.is(Traits::VALU) && it.writes.meets_in_vectors(&then.sources[0]),
+        second: |it| it.is(Flags::DPP),
+        first: |it, then| !it.is(Flags::VALU) && it.writes.intersects_vgprs(&then.sources[0]),
     },
     Rule {
         name: "ValuSgprThenLaneSelect",
         quirk: Quirk::WaitStates,
         states: 4,
         second: |it| matches!(it.opcode, v_readlane_b32 | v_writelane_b32),
-        first: |it, then| writes(it, Traits::VALU, then.sources[1].scalar),
+        first: |it, then| writes(it, Flags::VALU, then.sources[1].scalar),
     },
     Rule {
         name: "ValuVccThenDivFmas",
         quirk: Quirk::WaitStates,
         states: 4,
         second: |it| matches!(it.opcode, v_div_fmas_f32 | v_div_fmas_f64),
-        first: |it, _| writes(it, Traits::VALU, VCC),
+        first: |it, _| writes(it, Flags::VALU, VCC),
     },
     Rule {
         name: "ValuExecThenDpp",
         quirk: Quirk::WaitStates,
         states: 5,
-        second: |it| it.is(Traits::DPP),
-        first: |it, _| writes(it, Traits::VALU, EXEC),
+        second: |it| it.is(Flags::DPP),
+        first: |it, _| writes(it, Flags::VALU, EXEC),
     },
     Rule {
         name: "ValuVgprThenDpp",
         quirk: Quirk::WaitStates,
         states: 2,
-        second: |it| it.is(Traits::DPP),
-        first: |it, then| it.is(Traits::VALU) && it.writes.meets_in_vectors(&then.sources[0]),
+        second: |it| it.is(Flags::DPP),
+        first: |it, then| it.is(Flags::VALU) && it.writes.intersects_vgprs(&then.sources[0]),
     },
     Rule {
         name: "SetregThenGetreg",
@@ -88,8 +88,8 @@ const RULES: [Rule; 18] = [
         name: "SaluM0ThenMessage",
         quirk: Quirk::WaitStates,
         states: 1,
-        second: |it| it.is(Traits::GDS) || matches!(it.opcode, s_sendmsg | s_ttracedata),
-        first: |it, _| writes(it, Traits::SALU, M0),
+        second: |it| it.is(Flags::GDS) || matches!(it.opcode, s_sendmsg | s_ttracedata),
+        first: |it, _| writes(it, Flags::SALU, M0),
     },
     Rule {
         name: "SaluM0ThenRead",
@@ -98,33 +98,32 @@ const RULES: [Rule; 18] = [
         second: |it| {
             ["s_movrel", "v_interp", "addtid", "_lds_"].iter().any(|part| it.name().contains(part))
         },
-        first: |it, _| writes(it, Traits::SALU, M0),
+        first: |it, _| writes(it, Flags::SALU, M0),
     },
     Rule {
         name: "WideStoreThenOverwrite",
         quirk: Quirk::WaitStates,
         states: 1,
-        second: |it| it.is(Traits::VALU),
-        first: |it, then| it.is(Traits::WIDE_STORE) && it.sources[0].meets(&then.writes),
+        second: |it| it.is(Flags::VALU),
+        first: |it, then| it.is(Flags::WIDE_STORE) && it.sources[0].intersects(&then.writes),
     },
     Rule {
         name: "SmemClauseWithStore",
         quirk: Quirk::WaitStates,
         states: 1,
-        second: |it| it.is(Traits::SMEM),
+        second: |it| it.is(Flags::SMEM),
         first: |it, then| {
-            it.is(Traits::SMEM) && [it, then].iter().any(|it| it.name().contains("store"))
+            it.is(Flags::SMEM) && [it, then].iter().any(|it| it.name().contains("store"))
         },
     },
     Rule {
         name: "SgprThenSmem",
         quirk: Quirk::SmemReadsSgprLate,
         states: 4,
-        second: |it| it.is(Traits::SMEM),
+        second: |it| it.is(Flags::SMEM),
         first: |it, then| {
-            writes(it, Traits::VALU, then.reads.scalar)
-                || then.name().starts_with("s_buffer")
-                    && writes(it, Traits::SALU, then.reads.scalar)
+            writes(it, Flags::VALU, then.reads.scalar)
+                || then.name().starts_with("s_buffer") && writes(it, Flags::SALU, then.reads.scalar)
         },
     },
     Rule {
@@ -133,33 +132,33 @@ const RULES: [Rule; 18] = [
         states: 1,
         second: |it| matches!(it.opcode, v_readlane_b32 | v_readfirstlane_b32),
         first: |it, then| {
-            it.opcode.unit() == Unit::Interpolation && it.writes.meets(&then.sources[0])
+            it.opcode.unit() == Unit::Interpolation && it.writes.intersects(&then.sources[0])
         },
     },
     Rule {
         name: "NsaCannotFollowWritelane",
         quirk: Quirk::NsaAfterWriteLane,
         states: 1,
-        second: |it| it.is(Traits::NSA),
+        second: |it| it.is(Flags::NSA),
         first: |it, _| it.opcode == v_writelane_b32,
     },
     Rule {
         name: "ExecBeforeNsa",
         quirk: Quirk::ExecBeforeNsa,
         states: 1,
-        second: |it| it.is(Traits::LONG_NSA),
-        first: |it, _| writes(it, Traits::SALU, EXEC),
+        second: |it| it.is(Flags::LONG_NSA),
+        first: |it, _| writes(it, Flags::SALU, EXEC),
     },
     Rule {
         name: "FPAtomicToDenormMode",
         quirk: Quirk::FloatAtomicToDenormMode,
         states: 3,
         second: |it| it.opcode == s_denorm_mode,
-        first: |it, _| it.is(Traits::FLOAT_ATOMIC),
+        first: |it, _| it.is(Flags::FLOAT_ATOMIC),
     },
 ];
 
-const CURES: [&str; 5] = [
+const WORKAROUNDS: [&str; 5] = [
     "put a wait state before it",
     "put 2 wait states before it",
     "put 3 wait states before it",
@@ -167,7 +166,7 @@ const CURES: [&str; 5] = [
     "put 5 wait states before it",
 ];
 
-fn writes(instruction: &Footprint, unit: Traits, sgprs: u128) -> bool {
+fn writes(instruction: &InstructionInfo, unit: Flags, sgprs: u128) -> bool {
     instruction.is(unit) && instruction.writes.scalar & sgprs != 0
 }
 
@@ -180,7 +179,7 @@ fn covers_vskip(field: HwReg) -> bool {
     field.id() == HwReg::MODE.id() && bits.contains(&(Mode::VSKIP.ilog2() as u8))
 }
 
-pub(super) fn rules_against(target: Target, second: &Footprint) -> u32 {
+pub(super) fn applicable_rules(target: Target, second: &InstructionInfo) -> u32 {
     let applies = |rule: &Rule| target.has(rule.quirk) && (rule.second)(second);
     RULES.iter().rfold(0, |rules, rule| rules << 1 | u32::from(applies(rule)))
 }
@@ -191,21 +190,25 @@ const DEPTH: usize = 8;
 /// The instruction that supplied each of the last wait states.
 #[derive(Clone, Default)]
 pub(super) struct History<'p> {
-    states: [Option<&'p Footprint>; DEPTH],
+    states: [Option<&'p InstructionInfo>; DEPTH],
     clock: usize,
 }
 
 impl<'p> History<'p> {
     #[inline]
-    pub(super) fn observe(&mut self, next: &'p Footprint) -> Result<(), Violation> {
-        for rule in SetBits(next.spacing_rules.into()) {
+    pub(super) fn observe(&mut self, next: &'p InstructionInfo) -> Result<(), Violation> {
+        for rule in SetBits(next.wait_state_rules.into()) {
             let Rule { name, states, first, .. } = RULES[rule];
             for back in 1..=states {
                 let earlier = self.states[self.clock.wrapping_sub(back) % DEPTH];
-                forbid(earlier.is_some_and(|it| first(it, next)), name, CURES[states - 1])?;
+                check_hazard(
+                    earlier.is_some_and(|it| first(it, next)),
+                    name,
+                    WORKAROUNDS[states - 1],
+                )?;
             }
         }
-        for _ in 0..next.states() {
+        for _ in 0..next.wait_states() {
             self.states[self.clock % DEPTH] = Some(next);
             self.clock = self.clock.wrapping_add(1);
         }
