@@ -8,27 +8,27 @@ use spirv::{
 };
 
 use crate::instruction::{GLSL, Id, TRINARY, string};
-use crate::scalar::Number;
+use crate::scalar::ScalarType;
 
 const VERSION: u32 = 0x0001_0500;
 
 /// A scalar, or a vector of `count` of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Type {
-    pub(crate) number: Number,
+    pub(crate) number: ScalarType,
     pub(crate) count: u32,
 }
 
 impl Type {
-    pub(crate) const BOOL: Self = Self { number: Number::Bool, count: 1 };
-    pub(crate) const UINT: Self = Self { number: Number::Int(32), count: 1 };
-    pub(crate) const FLOAT: Self = Self { number: Number::Float(32), count: 1 };
+    pub(crate) const BOOL: Self = Self { number: ScalarType::Bool, count: 1 };
+    pub(crate) const UINT: Self = Self { number: ScalarType::Int(32), count: 1 };
+    pub(crate) const FLOAT: Self = Self { number: ScalarType::Float(32), count: 1 };
 
     pub(crate) const fn times(self, count: u32) -> Self {
         Self { count, ..self }
     }
 
-    pub(crate) const fn of(self, number: Number) -> Self {
+    pub(crate) const fn of(self, number: ScalarType) -> Self {
         Self { number, ..self }
     }
 }
@@ -127,7 +127,7 @@ impl Assembler {
     }
 
     /// A new structure that holds the device address of a `pointee`, and the type of that address.
-    /// It is announced before it is declared, as front ends do.
+    /// It has a forward declaration, as front ends do.
     pub(crate) fn address_holder(&mut self, pointee: Id) -> (Id, Id) {
         let (address, class) = (self.id(), StorageClass::PhysicalStorageBuffer as u32);
         self.require(Capability::PhysicalStorageBufferAddresses);
@@ -148,17 +148,17 @@ impl Assembler {
 
     pub(crate) fn ty(&mut self, ty: Type) -> Id {
         match ty.number {
-            Number::Int(8) => self.require(Capability::Int8),
-            Number::Int(16) => self.require(Capability::Int16),
-            Number::Int(64) => self.require(Capability::Int64),
-            Number::Float(16) => self.require(Capability::Float16),
-            Number::Float(64) => self.require(Capability::Float64),
+            ScalarType::Int(8) => self.require(Capability::Int8),
+            ScalarType::Int(16) => self.require(Capability::Int16),
+            ScalarType::Int(64) => self.require(Capability::Int64),
+            ScalarType::Float(16) => self.require(Capability::Float16),
+            ScalarType::Float(64) => self.require(Capability::Float64),
             _ => {}
         }
         let scalar = match ty.number {
-            Number::Bool => self.intern(Op::TypeBool, 0, &[]),
-            Number::Int(width) => self.intern(Op::TypeInt, 0, &[width, 0]),
-            Number::Float(width) => self.intern(Op::TypeFloat, 0, &[width]),
+            ScalarType::Bool => self.intern(Op::TypeBool, 0, &[]),
+            ScalarType::Int(width) => self.intern(Op::TypeInt, 0, &[width, 0]),
+            ScalarType::Float(width) => self.intern(Op::TypeFloat, 0, &[width]),
         };
         if ty.count == 1 { scalar } else { self.intern(Op::TypeVector, 0, &[scalar, ty.count]) }
     }
@@ -175,7 +175,7 @@ impl Assembler {
                 let component = self.constant(ty.times(1), bits);
                 self.intern(Op::ConstantComposite, id, &vec![component; ty.count as usize])
             }
-            Number::Bool => {
+            ScalarType::Bool => {
                 self.intern(if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, id, &[])
             }
             number => self.intern(Op::Constant, id, &words[..number.bytes().div_ceil(4)]),
@@ -205,7 +205,7 @@ impl Assembler {
     }
 
     /// Appends an instruction that has no result, or whose operands include it.
-    pub(crate) fn put(&mut self, op: Op, operands: &[u32]) {
+    pub(crate) fn emit(&mut self, op: Op, operands: &[u32]) {
         append(&mut self.code, op, &[operands]);
     }
 
@@ -220,7 +220,7 @@ impl Assembler {
     pub(crate) fn function(&mut self, id: Id, result: Option<Id>, parameters: &[Id]) -> Vec<Id> {
         let result = result.unwrap_or_else(|| self.intern(Op::TypeVoid, 0, &[]));
         let signature = self.intern(Op::TypeFunction, 0, &[&[result], parameters].concat());
-        self.put(Op::Function, &[result, id, 0, signature]);
+        self.emit(Op::Function, &[result, id, 0, signature]);
         parameters.iter().map(|&ty| self.value(Op::FunctionParameter, ty, &[])).collect()
     }
 

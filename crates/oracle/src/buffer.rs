@@ -1,19 +1,19 @@
-//! Memory that several invocations can reach, and the races on it.
+//! Memory that invocations share, with data race detection.
 
 use spirv::Op;
 
-use crate::scalar::{Number, Origin, Range, Scalar};
+use crate::scalar::{Origin, Range, Scalar, ScalarType};
 use crate::stop::Stop;
 
-/// Who makes an access, and after how many barriers.
+/// The invocation that makes an access, and after how many barriers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Accessor {
+pub(crate) struct Invocation {
     pub(crate) group: u16,
     pub(crate) lane: u16,
     pub(crate) barriers: u32,
 }
 
-impl Accessor {
+impl Invocation {
     /// Stands for several groups or lanes.
     const SEVERAL: u16 = u16::MAX;
 
@@ -31,34 +31,34 @@ impl Accessor {
     }
 }
 
-/// How a place is changed.
+/// How memory is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Change {
+pub(crate) enum WriteKind {
     Store,
     /// By an atomic operation whose order does not show: it commutes, and its result is not used.
-    Tally(Op),
+    CommutativeAtomic(Op),
 }
 
 /// The last accesses to a byte or a scalar.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct History {
-    reader: Option<Accessor>,
-    writer: Option<(Accessor, Change)>,
+    reader: Option<Invocation>,
+    writer: Option<(Invocation, WriteKind)>,
 }
 
 impl History {
-    pub(crate) fn read(&mut self, by: Accessor) -> Result<(), Stop> {
+    pub(crate) fn read(&mut self, by: Invocation) -> Result<(), Stop> {
         self.reader = Some(by.joined(self.reader));
         no_race(self.writer.is_some_and(|(writer, _)| by.races_with(writer)))
     }
 
     /// Returns whether this store races with another, so that either may come last.
-    pub(crate) fn write(&mut self, by: Accessor, change: Change) -> Result<bool, Stop> {
-        let rival = self.writer.filter(|&(writer, _)| by.races_with(writer));
-        self.writer = Some((by.joined(rival.map(|(writer, _)| writer)), change));
+    pub(crate) fn write(&mut self, by: Invocation, change: WriteKind) -> Result<bool, Stop> {
+        let racing_write = self.writer.filter(|&(writer, _)| by.races_with(writer));
+        self.writer = Some((by.joined(racing_write.map(|(writer, _)| writer)), change));
         no_race(self.reader.is_some_and(|reader| by.races_with(reader)))?;
-        no_race(rival.is_some_and(|(_, other)| other != change))?;
-        Ok(rival.is_some() && change == Change::Store)
+        no_race(racing_write.is_some_and(|(_, other)| other != change))?;
+        Ok(racing_write.is_some() && change == WriteKind::Store)
     }
 }
 
@@ -72,7 +72,7 @@ pub(crate) enum Byte {
     Exact(u8),
     /// Part of the float with this index.
     OfFloat(u32),
-    Open(Origin),
+    Unknown(Origin),
 }
 
 /// A float in a buffer, of which only a range is known.
@@ -99,36 +99,36 @@ impl Buffer {
     }
 
     /// The scalar at `offset`, which must be in range.
-    pub(crate) fn get(&self, offset: usize, number: Number) -> Scalar {
+    pub(crate) fn get(&self, offset: usize, number: ScalarType) -> Scalar {
         let bytes = &self.bytes[offset..][..number.bytes()];
         if let Byte::OfFloat(index) = bytes[0] {
             let float = self.floats[index as usize];
             let is_whole = (float.offset, float.bytes) == (offset, bytes.len())
                 && bytes.iter().all(|&byte| byte == bytes[0]);
-            return if is_whole { Scalar::Between(float.range) } else { Scalar::OPEN };
+            return if is_whole { Scalar::Interval(float.range) } else { Scalar::UNKNOWN };
         }
         let bits = bytes.iter().rev().try_fold(0, |bits: u64, &byte| match byte {
             Byte::Exact(byte) => Ok(bits << 8 | u64::from(byte)),
             Byte::OfFloat(_) => Err(Origin::HERE),
-            Byte::Open(origin) => Err(origin),
+            Byte::Unknown(origin) => Err(origin),
         });
         bits.into()
     }
 
-    pub(crate) fn set(&mut self, offset: usize, number: Number, scalar: Scalar) {
+    pub(crate) fn set(&mut self, offset: usize, number: ScalarType, scalar: Scalar) {
         let bytes = &mut self.bytes[offset..][..number.bytes()];
-        match scalar.settled() {
+        match scalar.without_terms() {
             Scalar::Bits(bits) => {
                 bytes
                     .iter_mut()
                     .zip(bits.to_le_bytes())
                     .for_each(|(to, byte)| *to = Byte::Exact(byte));
             }
-            Scalar::Between(range) => {
+            Scalar::Interval(range) => {
                 bytes.fill(Byte::OfFloat(self.floats.len() as u32));
                 self.floats.push(Inexact { offset, bytes: bytes.len(), range });
             }
-            _ => bytes.fill(Byte::Open(scalar.origin())),
+            _ => bytes.fill(Byte::Unknown(scalar.origin())),
         }
     }
 
@@ -136,7 +136,7 @@ impl Buffer {
     pub(crate) fn histories(
         &mut self,
         offset: usize,
-        number: Number,
+        number: ScalarType,
     ) -> Result<&mut [History], Stop> {
         if offset + number.bytes() > self.bytes.len() {
             return Err(Stop::undefined("an access lies outside its buffer"));

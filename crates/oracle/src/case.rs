@@ -40,29 +40,29 @@ pub(crate) struct Resource {
 }
 
 /// A descriptor set and a binding in it.
-pub(crate) type Slot = (u32, u32);
+pub(crate) type Binding = (u32, u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Usage {
-    Storage(Slot),
-    Uniform(Slot),
+    Storage(Binding),
+    Uniform(Binding),
     PushConstants,
     /// A buffer without a descriptor. The uniform buffer in this slot holds its address.
-    Addressed(Slot),
+    Addressed(Binding),
     /// Floats, sampled at the nearest and repeated. Levels after the first are zero. A comparison
     /// holds if the reference is less.
     Texture {
-        slot: Slot,
+        slot: Binding,
         image: Image,
         levels: u32,
     },
-    Image(Slot, Image),
+    Image(Binding, Image),
     /// Four words for each pixel or vertex, which receive the output at this location.
     Output(u32),
 }
 
 impl Usage {
-    pub(crate) fn slot(self) -> Option<Slot> {
+    pub(crate) fn slot(self) -> Option<Binding> {
         match self {
             Self::Storage(slot) | Self::Uniform(slot) | Self::Addressed(slot) => Some(slot),
             Self::Texture { slot, .. } | Self::Image(slot, _) => Some(slot),

@@ -1,44 +1,47 @@
-//! Float arithmetic on ranges, which hold every result that Vulkan allows.
+//! Interval arithmetic: floats as ranges, which hold every result that Vulkan allows.
 //!
 //! A result that needs no rounding is exact, since fusing or reordering cannot change it. So is one
 //! that the shader has asked to be rounded by itself. Any other is widened by its rounding error.
-//! A sum remembers its terms, since the next one may be regrouped with it across instructions.
-//! A NaN or an overflow leaves the result open, and a denormal may be flushed.
+//! A sum remembers its terms, since the next one may be reassociated with it across instructions.
+//! A NaN or an overflow leaves the result unknown, and a denormal may be flushed.
 
 use std::num::NonZeroU8;
 
-use crate::scalar::{Known, Number, Range, Scalar, Terms, require};
+use crate::scalar::{Known, Range, Scalar, ScalarType, Terms, require};
 
 /// A sum of more terms than this counts as one term of the next, or a long loop would leave nothing
 /// known of its total.
-const REGROUPED_TERMS: u8 = 8;
+const MAX_REASSOCIATED_TERMS: u8 = 8;
 
 /// What a shader has asked of its floats of one width.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Controls {
-    pub(crate) keeps_denormals: bool,
+pub(crate) struct FloatControls {
+    pub(crate) denorm_preserve: bool,
     /// Signed zeros, infinities and NaNs.
-    pub(crate) keeps_specials: bool,
+    pub(crate) signed_zero_inf_nan_preserve: bool,
     pub(crate) rounds_to_even: bool,
 }
 
 /// The arithmetic of one instruction.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Float {
-    pub(crate) number: Number,
-    pub(crate) controls: Controls,
+    pub(crate) number: ScalarType,
+    pub(crate) controls: FloatControls,
     /// Whether each result is the nearest float, whatever is done with it next.
     pub(crate) is_precise: bool,
 }
 
 impl Float {
-    pub(crate) const HALF: Self = Self::plain(Number::Float(16));
-    pub(crate) const SINGLE: Self = Self::plain(Number::Float(32));
+    pub(crate) const HALF: Self = Self::plain(ScalarType::Float(16));
+    pub(crate) const SINGLE: Self = Self::plain(ScalarType::Float(32));
 
     /// The arithmetic of a shader that asks for nothing.
-    pub(crate) const fn plain(number: Number) -> Self {
-        let controls =
-            Controls { keeps_denormals: false, keeps_specials: false, rounds_to_even: false };
+    pub(crate) const fn plain(number: ScalarType) -> Self {
+        let controls = FloatControls {
+            denorm_preserve: false,
+            signed_zero_inf_nan_preserve: false,
+            rounds_to_even: false,
+        };
         Self { number, controls, is_precise: false }
     }
 
@@ -51,11 +54,11 @@ impl Float {
         self.limits()[0]
     }
 
-    pub(crate) fn least_normal(self) -> f64 {
+    pub(crate) fn min_normal(self) -> f64 {
         self.limits()[1]
     }
 
-    pub(crate) fn greatest(self) -> f64 {
+    pub(crate) fn max_finite(self) -> f64 {
         self.limits()[2]
     }
 
@@ -73,7 +76,7 @@ impl Float {
 
     pub(crate) fn read(self, scalar: Scalar) -> Known<Range> {
         Ok(self.flushed(match scalar {
-            Scalar::Between(range) => range,
+            Scalar::Interval(range) => range,
             Scalar::Sum(bits, terms) => {
                 Range { terms: Some(terms), ..Range::point(self.number.decode(bits)) }
             }
@@ -83,21 +86,21 @@ impl Float {
 
     pub(crate) fn write(self, range: Range) -> Scalar {
         let mut range = self.flushed(range);
-        if !self.controls.keeps_specials {
+        if !self.controls.signed_zero_inf_nan_preserve {
             range = range.with_either_zero();
         }
         if range.low.to_bits() == range.high.to_bits() {
             let bits = self.number.encode(range.low);
             range.terms.map_or(Scalar::Bits(bits), |terms| Scalar::Sum(bits, terms))
         } else {
-            Scalar::Between(range)
+            Scalar::Interval(range)
         }
     }
 
     fn flushed(self, range: Range) -> Range {
-        let is_denormal = |value: f64| value != 0.0 && value.abs() < self.least_normal();
+        let is_denormal = |value: f64| value != 0.0 && value.abs() < self.min_normal();
         let may_flush = is_denormal(range.low) || is_denormal(range.high);
-        if may_flush && !self.controls.keeps_denormals { range.hull(Range::ZEROS) } else { range }
+        if may_flush && !self.controls.denorm_preserve { range.hull(Range::ZEROS) } else { range }
     }
 
     fn nearest(self, value: f64) -> f64 {
@@ -106,9 +109,9 @@ impl Float {
 
     /// Allows an absolute error.
     pub(crate) fn within(self, range: Range, error: f64) -> Known<Range> {
-        let error = error.max(self.least_normal() * self.epsilon());
+        let error = error.max(self.min_normal() * self.epsilon());
         let range = Range::around([range.low - error, range.high + error])?;
-        require(range.magnitude() <= self.greatest())?;
+        require(range.magnitude() <= self.max_finite())?;
         Ok(self.flushed(range))
     }
 
@@ -125,7 +128,7 @@ impl Float {
             Some(value) if self.nearest(value) == value => Ok(self.flushed(range)),
             Some(value) if self.is_precise => {
                 let nearest = self.nearest(value);
-                require(nearest.is_finite() || self.controls.keeps_specials)?;
+                require(nearest.is_finite() || self.controls.signed_zero_inf_nan_preserve)?;
                 Ok(self.flushed(range).map(|value| self.nearest(value))?)
             }
             _ => self.within_ulps(range, 1.0),
@@ -143,19 +146,20 @@ impl Float {
                 unit: a.unit.min(b.unit),
             });
         let terms @ Terms { count, magnitude, unit } = terms.expect("a sum has an operand");
-        let fits = magnitude < 2.0 * unit / self.epsilon() && magnitude <= self.greatest();
+        let fits = magnitude < 2.0 * unit / self.epsilon() && magnitude <= self.max_finite();
         let has_infinity = operands.iter().any(|it| it.high.is_infinite());
         let rounds_once = fits || has_infinity || self.is_precise && operands.len() == 2;
         let sum = if rounds_once && operands.iter().all(|it| it.single().is_some()) {
             self.round(total)?
         } else {
-            require(magnitude <= self.greatest())?;
+            require(magnitude <= self.max_finite())?;
             // In another order each addition may lose half a unit of the whole magnitude.
             let ulps = ((operands.len() - 1) as f64).max(f64::from(count.get() - 1) / 2.0);
             self.within(total, magnitude * self.epsilon() * ulps)?
         };
-        let is_regrouped = !self.is_precise && !has_infinity && count.get() <= REGROUPED_TERMS;
-        Ok(Range { terms: is_regrouped.then_some(terms), ..sum })
+        let is_reassociated =
+            !self.is_precise && !has_infinity && count.get() <= MAX_REASSOCIATED_TERMS;
+        Ok(Range { terms: is_reassociated.then_some(terms), ..sum })
     }
 
     pub(crate) fn add(self, a: Range, b: Range) -> Known<Range> {
@@ -185,7 +189,7 @@ impl Float {
     }
 
     pub(crate) fn divide(self, a: Range, b: Range) -> Known<Range> {
-        require(b.abs().low >= self.least_normal() && b.magnitude() <= 1.0 / self.least_normal())?;
+        require(b.abs().low >= self.min_normal() && b.magnitude() <= 1.0 / self.min_normal())?;
         let quotient = a.combine(b, |a, b| a / b)?;
         let by_power_of_two = b.single().is_some_and(|b| lowest_bit(b) == b.abs());
         if by_power_of_two || a.single() == Some(0.0) {
@@ -195,9 +199,9 @@ impl Float {
     }
 
     pub(crate) fn dot(self, pairs: impl Iterator<Item = Known<(Range, Range)>>) -> Known<Range> {
-        let loose = self.precise(false);
-        let products = pairs.map(|pair| pair.and_then(|(a, b)| loose.multiply(a, b)));
-        loose.sum(&products.collect::<Known<Vec<_>>>()?)
+        let relaxed = self.precise(false);
+        let products = pairs.map(|pair| pair.and_then(|(a, b)| relaxed.multiply(a, b)));
+        relaxed.sum(&products.collect::<Known<Vec<_>>>()?)
     }
 
     pub(crate) fn square_root(self, a: Range) -> Known<Range> {
@@ -205,9 +209,9 @@ impl Float {
     }
 }
 
-/// The terms that `range` adds to a sum: its own if they may be regrouped, or else itself.
-fn terms_of(range: Range, regroups: bool) -> Terms {
-    range.terms.filter(|_| regroups).unwrap_or_else(|| Terms {
+/// The terms that `range` adds to a sum: its own if they may be reassociated, or else itself.
+fn terms_of(range: Range, reassociates: bool) -> Terms {
+    range.terms.filter(|_| reassociates).unwrap_or_else(|| Terms {
         count: NonZeroU8::MIN,
         magnitude: range.magnitude(),
         unit: range.single().map_or(0.0, lowest_bit),
@@ -263,8 +267,8 @@ mod tests {
 
     #[test]
     fn a_product_of_doubles_that_underflows_is_widened() {
-        let controls = Controls { keeps_denormals: true, ..Controls::default() };
-        let float = Float { controls, ..Float::plain(Number::Float(64)) };
+        let controls = FloatControls { denorm_preserve: true, ..FloatControls::default() };
+        let float = Float { controls, ..Float::plain(ScalarType::Float(64)) };
         let product = float.multiply(Range::point(f64::from_bits(3)), Range::point(2.5)).unwrap();
         assert!(product.contains(f64::from_bits(7)) && product.contains(f64::from_bits(8)));
     }
@@ -276,14 +280,14 @@ mod tests {
     }
 
     #[test]
-    fn a_sum_allows_regrouping_with_the_one_before() {
+    fn a_sum_allows_reassociating_with_the_previous_sum() {
         let [large, small] = [1024.0, 0.25].map(Range::point);
-        let [loose, precise] = [false, true].map(|is_precise| {
+        let [relaxed, precise] = [false, true].map(|is_precise| {
             let float = Float::HALF.precise(is_precise);
             let nothing = float.write(Float::HALF.subtract(large, large).unwrap());
             float.add(float.read(nothing).unwrap(), small).unwrap()
         });
-        assert!(loose.contains(0.0) && loose.contains(0.25));
+        assert!(relaxed.contains(0.0) && relaxed.contains(0.25));
         assert_eq!(precise.single(), Some(0.25));
     }
 
@@ -298,7 +302,7 @@ mod tests {
 
     #[test]
     fn zeros_lose_their_sign_and_overlaps_their_order() {
-        assert_eq!(FLOAT.write(Range::point(0.0)), Scalar::Between(Range::ZEROS));
+        assert_eq!(FLOAT.write(Range::point(0.0)), Scalar::Interval(Range::ZEROS));
         assert_eq!(is_equal(Range::ZEROS, Range::point(0.0)), Ok(true));
         assert!(is_less(Range::new(0.9, 1.1), Range::point(1.0)).is_err());
     }

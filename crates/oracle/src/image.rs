@@ -1,12 +1,12 @@
-//! The forms and formats of images.
+//! The view types and formats of images.
 
 use spirv::{Dim, ImageFormat};
 
-use crate::scalar::Number;
+use crate::scalar::ScalarType;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Image {
-    pub(crate) form: Form,
+    pub(crate) view_type: ViewType,
     pub(crate) format: Format,
     /// Along each coordinate, so layers and faces count as the last axis.
     pub(crate) extent: [u32; 3],
@@ -20,43 +20,36 @@ impl Image {
     }
 }
 
-/// An image's dimensions. The plurals are arrays.
+/// An image view's type: its dimensions, and whether it is an array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Form {
+pub(crate) enum ViewType {
     Buffer,
-    Line,
-    Lines,
-    Plane,
-    Planes,
-    Volume,
+    D1,
+    D1Array,
+    D2,
+    D2Array,
+    D3,
     Cube,
 }
 
-impl Form {
-    pub(crate) const ALL: [Self; 7] = [
-        Self::Buffer,
-        Self::Line,
-        Self::Lines,
-        Self::Plane,
-        Self::Planes,
-        Self::Volume,
-        Self::Cube,
-    ];
+impl ViewType {
+    pub(crate) const ALL: [Self; 7] =
+        [Self::Buffer, Self::D1, Self::D1Array, Self::D2, Self::D2Array, Self::D3, Self::Cube];
 
     /// The operands `Dim` and `Arrayed` of its type.
     pub(crate) fn operands(self) -> [u32; 2] {
         let dim = match self {
             Self::Buffer => Dim::DimBuffer,
-            Self::Line | Self::Lines => Dim::Dim1D,
-            Self::Plane | Self::Planes => Dim::Dim2D,
-            Self::Volume => Dim::Dim3D,
+            Self::D1 | Self::D1Array => Dim::Dim1D,
+            Self::D2 | Self::D2Array => Dim::Dim2D,
+            Self::D3 => Dim::Dim3D,
             Self::Cube => Dim::DimCube,
         };
         [dim as u32, self.is_array().into()]
     }
 
     pub(crate) fn is_array(self) -> bool {
-        matches!(self, Self::Lines | Self::Planes)
+        matches!(self, Self::D1Array | Self::D2Array)
     }
 
     /// How many coordinates a position within a layer has.
@@ -67,9 +60,9 @@ impl Form {
     /// How many integers name a texel.
     pub(crate) fn axes(self) -> usize {
         match self {
-            Self::Buffer | Self::Line => 1,
-            Self::Lines | Self::Plane => 2,
-            Self::Planes | Self::Volume | Self::Cube => 3,
+            Self::Buffer | Self::D1 => 1,
+            Self::D1Array | Self::D2 => 2,
+            Self::D2Array | Self::D3 | Self::Cube => 3,
         }
     }
 }
@@ -117,19 +110,19 @@ impl Format {
     }
 
     /// The type of a channel in memory.
-    pub(crate) fn stored(self) -> Number {
+    pub(crate) fn stored(self) -> ScalarType {
         match self.encoding {
-            Encoding::Unsigned(width) | Encoding::Normalized(width) => Number::Int(width),
-            Encoding::Float(width) => Number::Float(width),
-            Encoding::Depth => Number::Float(32),
+            Encoding::Unsigned(width) | Encoding::Normalized(width) => ScalarType::Int(width),
+            Encoding::Float(width) => ScalarType::Float(width),
+            Encoding::Depth => ScalarType::Float(32),
         }
     }
 
     /// The type of a channel in a shader.
-    pub(crate) fn sampled(self) -> Number {
+    pub(crate) fn sampled(self) -> ScalarType {
         match self.encoding {
-            Encoding::Unsigned(width) => Number::Int(width.max(32)),
-            Encoding::Float(_) | Encoding::Normalized(_) | Encoding::Depth => Number::Float(32),
+            Encoding::Unsigned(width) => ScalarType::Int(width.max(32)),
+            Encoding::Float(_) | Encoding::Normalized(_) | Encoding::Depth => ScalarType::Float(32),
         }
     }
 }

@@ -50,7 +50,7 @@ pub(crate) fn string(text: &str) -> Vec<u32> {
 }
 
 /// Whether an opcode lies in a family that is numbered in a row.
-pub(crate) fn is_among(op: Op, first: Op, last: Op) -> bool {
+pub(crate) fn is_in_range(op: Op, first: Op, last: Op) -> bool {
     (first as u32..=last as u32).contains(&(op as u32))
 }
 

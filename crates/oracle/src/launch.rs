@@ -6,9 +6,9 @@ use crate::buffer::{Buffer, Byte};
 use crate::case::{Attributes, Case, Launch, POSITION, Usage, VERTICES};
 use crate::float::Float;
 use crate::instruction::Id;
-use crate::machine::{Fate, Machine, World};
+use crate::machine::{LaneState, LaunchState, Machine};
 use crate::module::{Channel, Module};
-use crate::scalar::{Known, Number, Range, Scalar};
+use crate::scalar::{Known, Range, Scalar, ScalarType};
 use crate::stop::Stop;
 use crate::triangle::{FRAME, Triangle};
 
@@ -16,7 +16,7 @@ use crate::triangle::{FRAME, Triangle};
 #[derive(Clone, Debug)]
 pub struct Outcome {
     pub(crate) buffers: Vec<Buffer>,
-    /// That which it holds for, if the shader could tell.
+    /// The subgroup size that it is valid for, if the shader depends on that.
     pub(crate) subgroup_size: Option<u32>,
 }
 
@@ -29,7 +29,7 @@ impl Outcome {
             .zip(&case.resources)
             .flat_map(|(new, old)| new.bytes.iter().zip(&old.bytes));
         pairs
-            .filter(|&(&new, &old)| new != Byte::Exact(old) && !matches!(new, Byte::Open(_)))
+            .filter(|&(&new, &old)| new != Byte::Exact(old) && !matches!(new, Byte::Unknown(_)))
             .count()
     }
 }
@@ -38,7 +38,7 @@ impl Outcome {
 pub fn interpret(case: &Case, subgroup_size: u32, steps: usize) -> Result<Outcome, Stop> {
     let module = Module::parse(&case.module)?;
     let buffers = case.resources.iter().map(|it| Buffer::new(&it.bytes, it.usage.is_writable()));
-    let mut world = World {
+    let mut state = LaunchState {
         resources: &case.resources,
         buffers: buffers.collect(),
         subgroup_size: subgroup_size as usize,
@@ -46,28 +46,28 @@ pub fn interpret(case: &Case, subgroup_size: u32, steps: usize) -> Result<Outcom
         groups: 0,
     };
     match &case.launch {
-        Launch::Compute(groups) => dispatch(&module, &mut world, *groups)?,
+        Launch::Compute(groups) => dispatch(&module, &mut state, *groups)?,
         Launch::Fragment(triangle, attributes) => {
-            shade(&module, &mut world, *triangle, attributes)?
+            run_fragments(&module, &mut state, *triangle, attributes)?
         }
-        Launch::Vertex(attributes) => transform(&module, &mut world, attributes)?,
+        Launch::Vertex(attributes) => run_vertices(&module, &mut state, attributes)?,
     }
     Ok(Outcome {
-        buffers: world.buffers,
-        subgroup_size: module.sees_subgroups.then_some(subgroup_size),
+        buffers: state.buffers,
+        subgroup_size: module.uses_subgroups.then_some(subgroup_size),
     })
 }
 
 fn dispatch<'a>(
     module: &'a Module<'a>,
-    world: &mut World<'a>,
+    state: &mut LaunchState<'a>,
     groups: [u32; 3],
 ) -> Result<(), Stop> {
-    let (size, subgroup) = (module.workgroup_size, world.subgroup_size as u32);
+    let (size, subgroup) = (module.workgroup_size, state.subgroup_size as u32);
     let split = |index: u32, [x, y, _]: [u32; 3]| [index % x, index / x % y, index / x / y];
     let lanes: u32 = size.iter().product();
     for group in (0..groups.iter().product()).map(|index| split(index, groups)) {
-        let mut machine = Machine::new(module, world, lanes as usize);
+        let mut machine = Machine::new(module, state, lanes as usize);
         let built_in = |built_in, lane: usize, k: usize| {
             let local = split(lane as u32, size);
             Some(Scalar::from(match built_in {
@@ -81,22 +81,22 @@ fn dispatch<'a>(
                 _ => return None,
             }))
         };
-        give_inputs(&mut machine, built_in, |_, _, _| Scalar::OPEN)?;
+        load_inputs(&mut machine, built_in, |_, _, _| Scalar::UNKNOWN)?;
         machine.run()?;
     }
     Ok(())
 }
 
-fn shade<'a>(
+fn run_fragments<'a>(
     module: &'a Module<'a>,
-    world: &mut World<'a>,
+    state: &mut LaunchState<'a>,
     triangle: Triangle,
     attributes: &Attributes,
 ) -> Result<(), Stop> {
-    for pixels in triangle.pixels().chunks(world.subgroup_size) {
-        let mut machine = Machine::new(module, world, pixels.len());
+    for pixels in triangle.pixels().chunks(state.subgroup_size) {
+        let mut machine = Machine::new(module, state, pixels.len());
         for (lane, &pixel) in machine.lanes.iter_mut().zip(pixels) {
-            lane.fate = if triangle.covers(pixel) { Fate::Live } else { Fate::Helper };
+            lane.state = if triangle.covers(pixel) { LaneState::Live } else { LaneState::Helper };
         }
         let built_in = |built_in, lane: usize, k: usize| {
             let [x, y] = pixels[lane].map(|at| at as f32 + 0.5);
@@ -106,7 +106,7 @@ fn shade<'a>(
                 _ => None,
             }
         };
-        give_inputs(&mut machine, built_in, |variable, lane, (location, k)| {
+        load_inputs(&mut machine, built_in, |variable, lane, (location, k)| {
             let corners = [0, 1, 2].map(|corner| Scalar::from(attributes[&location][corner][k]));
             match module.types.decoration(variable, Decoration::Flat) {
                 Some(_) => corners[0],
@@ -114,27 +114,27 @@ fn shade<'a>(
             }
         })?;
         machine.run()?;
-        keep_outputs(&mut machine, |lane| (pixels[lane][1] * FRAME + pixels[lane][0]) as usize);
+        store_outputs(&mut machine, |lane| (pixels[lane][1] * FRAME + pixels[lane][0]) as usize);
     }
     Ok(())
 }
 
-fn transform<'a>(
+fn run_vertices<'a>(
     module: &'a Module<'a>,
-    world: &mut World<'a>,
+    state: &mut LaunchState<'a>,
     attributes: &Attributes,
 ) -> Result<(), Stop> {
-    let mut machine = Machine::new(module, world, VERTICES as usize);
+    let mut machine = Machine::new(module, state, VERTICES as usize);
     let built_in = |built_in, lane: usize, _| match built_in {
         BuiltIn::VertexIndex => Some((lane as u32).into()),
         BuiltIn::InstanceIndex => Some(0_u32.into()),
         _ => None,
     };
-    give_inputs(&mut machine, built_in, |_, lane, (location, k)| {
+    load_inputs(&mut machine, built_in, |_, lane, (location, k)| {
         attributes[&location][lane][k].into()
     })?;
     machine.run()?;
-    keep_outputs(&mut machine, |lane| lane);
+    store_outputs(&mut machine, |lane| lane);
     Ok(())
 }
 
@@ -149,12 +149,12 @@ fn interpolate(corners: [Scalar; 3], weights: [f64; 2]) -> Known<Scalar> {
 }
 
 /// Sets each component of each input in each lane.
-fn give_inputs(
+fn load_inputs(
     machine: &mut Machine<'_, '_>,
     built_in: impl Fn(BuiltIn, usize, usize) -> Option<Scalar>,
     attribute: impl Fn(Id, usize, Channel) -> Scalar,
 ) -> Result<(), Stop> {
-    let (module, size) = (machine.module, machine.world.subgroup_size);
+    let (module, size) = (machine.module, machine.launch.subgroup_size);
     for (variable, _) in module.variables_in(StorageClass::Input) {
         let (name, channels) = (module.built_in(variable), module.channels(variable));
         for lane in 0..machine.lanes.len() {
@@ -187,9 +187,9 @@ fn subgroup_built_in(built_in: BuiltIn, lane: usize, size: usize, k: usize) -> O
     Some(((value >> (k as u32 * u32::BITS)) as u32).into())
 }
 
-/// Writes the outputs of each live lane to its element. Components that it lacks are open.
-fn keep_outputs(machine: &mut Machine<'_, '_>, element: impl Fn(usize) -> usize) {
-    const WORD: Number = Number::Int(32);
+/// Writes the outputs of each live lane to its element. Components that it lacks are unknown.
+fn store_outputs(machine: &mut Machine<'_, '_>, element: impl Fn(usize) -> usize) {
+    const WORD: ScalarType = ScalarType::Int(32);
     let module = machine.module;
     let mut outputs: Vec<_> = module
         .variables_in(StorageClass::Output)
@@ -200,10 +200,10 @@ fn keep_outputs(machine: &mut Machine<'_, '_>, element: impl Fn(usize) -> usize)
             .position_block()
             .map(|(id, _)| (id, (0..4).map(|k| ((POSITION, k), WORD)).collect())),
     );
-    for (resource, buffer) in machine.world.resources.iter().zip(&mut machine.world.buffers) {
+    for (resource, buffer) in machine.launch.resources.iter().zip(&mut machine.launch.buffers) {
         let Usage::Output(location) = resource.usage else { continue };
         for (index, lane) in
-            machine.lanes.iter().enumerate().filter(|(_, it)| it.fate == Fate::Live)
+            machine.lanes.iter().enumerate().filter(|(_, it)| it.state == LaneState::Live)
         {
             for k in 0..4 {
                 let scalar = outputs.iter().find_map(|(id, channels)| {
@@ -211,7 +211,8 @@ fn keep_outputs(machine: &mut Machine<'_, '_>, element: impl Fn(usize) -> usize)
                         channels.iter().position(|&(channel, _)| channel == (location, k))?;
                     Some(machine.variables.get(*id, index)[position])
                 });
-                let scalar = lane.lost.map(Scalar::Open).or(scalar).unwrap_or(Scalar::OPEN);
+                let scalar =
+                    lane.abandoned.map(Scalar::Unknown).or(scalar).unwrap_or(Scalar::UNKNOWN);
                 buffer.set((element(index) * 4 + k) * WORD.bytes(), WORD, scalar);
             }
         }

@@ -11,6 +11,7 @@
 mod assembler;
 mod buffer;
 mod case;
+mod companions;
 mod float;
 mod image;
 mod instruction;
@@ -18,7 +19,6 @@ mod launch;
 mod machine;
 mod module;
 mod operation;
-mod partners;
 mod program;
 mod scalar;
 mod script;

@@ -1,7 +1,8 @@
-//! Runs a workgroup, or a subgroup of another stage, with all its lanes in step.
+//! Runs a workgroup, or a subgroup of another stage, with all its lanes in lockstep.
 //!
 //! Blocks stand in structured order, and the first block at which lanes wait runs next. So lanes
-//! that part at a construct meet again at its end, and where one case falls into another.
+//! that diverge at a construct reconverge at its merge block, and where one case falls into
+//! another.
 
 mod atomic;
 mod image;
@@ -16,12 +17,12 @@ use std::collections::BTreeMap;
 
 use spirv::{Op, Scope};
 
-use crate::instruction::{Id, Instruction, is_among};
+use crate::instruction::{Id, Instruction, is_in_range};
 use crate::module::Block;
 use crate::operation::{self, Operands};
 use crate::scalar::Scalar;
 use crate::stop::Stop;
-pub(crate) use state::{Fate, Machine, World};
+pub(crate) use state::{LaneState, LaunchState, Machine};
 
 impl Machine<'_, '_> {
     pub(crate) fn run(&mut self) -> Result<(), Stop> {
@@ -35,20 +36,20 @@ impl Machine<'_, '_> {
         while let Some((index, mut lanes)) = waiting.pop_first() {
             let block = &function.blocks[index];
             lanes.sort_unstable();
-            self.enter(block, &lanes);
+            self.evaluate_phis(block, &lanes);
             for instruction in &block.body {
                 self.step(instruction, &mut lanes).map_err(|stop| stop.at(instruction.origin))?;
             }
-            self.spend(lanes.len())?;
+            self.count_steps(lanes.len())?;
             for lane in lanes {
-                self.lanes[lane].came_from = block.label;
-                match self.leave(&block.terminator, result, lane) {
+                self.lanes[lane].predecessor = block.label;
+                match self.terminate(&block.terminator, result, lane) {
                     Ok(Some(label)) => {
                         waiting.entry(function.order[&label]).or_default().push(lane)
                     }
-                    Ok(None) if self.lanes[lane].fate == Fate::Discarded => {}
+                    Ok(None) if self.lanes[lane].state == LaneState::Discarded => {}
                     Ok(None) => returned.push(lane),
-                    Err(stop) => self.lose(lane, stop.at(block.terminator.origin))?,
+                    Err(stop) => self.abandon(lane, stop.at(block.terminator.origin))?,
                 }
             }
         }
@@ -57,13 +58,13 @@ impl Machine<'_, '_> {
     }
 
     /// Gives the phis of a block their values, all at once.
-    fn enter(&mut self, block: &Block<'_>, lanes: &[usize]) {
+    fn evaluate_phis(&mut self, block: &Block<'_>, lanes: &[usize]) {
         block.phis.iter().for_each(|phi| self.reserve(phi.id));
         let mut taken = Vec::new();
         for &lane in lanes {
             for phi in &block.phis {
                 let edge =
-                    phi.operands.chunks(2).find(|edge| edge[1] == self.lanes[lane].came_from);
+                    phi.operands.chunks(2).find(|edge| edge[1] == self.lanes[lane].predecessor);
                 taken.extend(self.values.get(edge.expect("a phi lists each edge")[0], lane));
             }
             let mut taken = taken.drain(..);
@@ -78,7 +79,7 @@ impl Machine<'_, '_> {
     }
 
     /// The label that a lane goes to, unless it leaves the function.
-    fn leave(
+    fn terminate(
         &mut self,
         terminator: &Instruction<'_>,
         result: Id,
@@ -97,14 +98,14 @@ impl Machine<'_, '_> {
             }
             Op::Return => {}
             Op::ReturnValue => self.copy(it.id(0), result, lane),
-            Op::Kill | Op::TerminateInvocation => self.lanes[lane].fate = Fate::Discarded,
+            Op::Kill | Op::TerminateInvocation => self.lanes[lane].state = LaneState::Discarded,
             _ => return Err(Stop::undefined("a lane reaches OpUnreachable")),
         }
         Ok(None)
     }
 
     fn step(&mut self, instruction: &Instruction<'_>, lanes: &mut Vec<usize>) -> Result<(), Stop> {
-        self.spend(lanes.len())?;
+        self.count_steps(lanes.len())?;
         self.reserve(instruction.id);
         match instruction.op {
             _ if lanes.is_empty() => {}
@@ -141,14 +142,17 @@ impl Machine<'_, '_> {
         for &lane in lanes.iter() {
             out.clear();
             if let Err(stop) = self.evaluate(instruction, lane, lanes, &mut out) {
-                self.lose(lane, stop.at(instruction.origin))?;
+                self.abandon(lane, stop.at(instruction.origin))?;
             }
             for (to, &scalar) in self.values.get_mut(instruction.id, lane).iter_mut().zip(&out) {
-                *to =
-                    if scalar == Scalar::OPEN { Scalar::Open(instruction.origin) } else { scalar };
+                *to = if scalar == Scalar::UNKNOWN {
+                    Scalar::Unknown(instruction.origin)
+                } else {
+                    scalar
+                };
             }
         }
-        lanes.retain(|&lane| self.lanes[lane].lost.is_none());
+        lanes.retain(|&lane| self.lanes[lane].abandoned.is_none());
         Ok(())
     }
 
@@ -161,8 +165,10 @@ impl Machine<'_, '_> {
     ) -> Result<(), Stop> {
         let it = self.operands(instruction, lane);
         match instruction.op {
-            Op::DemoteToHelperInvocation => self.lanes[lane].fate = Fate::Helper,
-            Op::IsHelperInvocationEXT => out.push((self.lanes[lane].fate == Fate::Helper).into()),
+            Op::DemoteToHelperInvocation => self.lanes[lane].state = LaneState::Helper,
+            Op::IsHelperInvocationEXT => {
+                out.push((self.lanes[lane].state == LaneState::Helper).into())
+            }
             Op::Variable => out.push(self.allocate(instruction, lane)),
             Op::AccessChain | Op::InBoundsAccessChain => out.push(self.access_chain(it)?.into()),
             Op::PtrAccessChain => out.push(self.pointer_access_chain(it)?.into()),
@@ -187,21 +193,21 @@ impl Machine<'_, '_> {
             Op::GroupNonUniformQuadAllKHR | Op::GroupNonUniformQuadAnyKHR => {
                 out.push(quad::vote(it, active).into())
             }
-            op if let Some(op) = subgroup::successor(op) => {
+            op if let Some(op) = subgroup::core_equivalent(op) => {
                 // The scope, which the older instruction lacks, is not read.
                 let operands = &[&[0], instruction.operands].concat();
                 let instruction = &Instruction { op, operands, ..*instruction };
                 self.subgroup(Operands { instruction, ..it }, active, out)?
             }
             Op::Image => out.extend(it.all(0)),
-            op if is_among(op, Op::AtomicLoad, Op::AtomicXor) => {
+            op if is_in_range(op, Op::AtomicLoad, Op::AtomicXor) => {
                 out.push(self.atomic(instruction, lane)?)
             }
-            op if is_among(op, Op::ImageSampleImplicitLod, Op::ImageQuerySamples) => {
+            op if is_in_range(op, Op::ImageSampleImplicitLod, Op::ImageQuerySamples) => {
                 self.read_image(it, active, out)?
             }
-            op if is_among(op, Op::DPdx, Op::FwidthCoarse) => quad::derivative(it, active, out),
-            op if is_among(op, Op::GroupNonUniformElect, Op::GroupNonUniformQuadSwap) => {
+            op if is_in_range(op, Op::DPdx, Op::FwidthCoarse) => quad::derivative(it, active, out),
+            op if is_in_range(op, Op::GroupNonUniformElect, Op::GroupNonUniformQuadSwap) => {
                 self.subgroup(it, active, out)?
             }
             _ => operation::evaluate(it, out)?,

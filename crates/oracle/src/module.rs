@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 
-use crate::image::Form;
+use crate::image::ViewType;
 use crate::instruction::{self, GLSL, Id, Instruction, TRINARY, string};
 use crate::operation::{self, Operands};
-use crate::scalar::Number;
+use crate::scalar::ScalarType;
 use crate::stop::Stop;
 use crate::types::{Kind, Set, Types};
 use crate::values::Values;
@@ -16,7 +16,7 @@ pub(crate) struct Module<'a> {
     pub(crate) model: ExecutionModel,
     pub(crate) entry: Id,
     pub(crate) workgroup_size: [u32; 3],
-    pub(crate) sees_subgroups: bool,
+    pub(crate) uses_subgroups: bool,
     pub(crate) types: Types,
     pub(crate) constants: Values,
     pub(crate) bound: usize,
@@ -41,8 +41,9 @@ pub(crate) struct Block<'a> {
     pub(crate) phis: Vec<Instruction<'a>>,
     pub(crate) body: Vec<Instruction<'a>>,
     pub(crate) terminator: Instruction<'a>,
-    /// The merge block and continue target, if any, then the successors.
-    leads_to: Vec<Id>,
+    /// Its structural successors: the merge block and continue target, if any, then the branch
+    /// targets.
+    successors: Vec<Id>,
 }
 
 /// A scalar of a stage's input or output: its location and its component.
@@ -55,7 +56,7 @@ impl<'a> Module<'a> {
             model: ExecutionModel::GLCompute,
             entry: 0,
             workgroup_size: [1; 3],
-            sees_subgroups: false,
+            uses_subgroups: false,
             types: Types::new(bound),
             constants: Values::new(bound),
             bound,
@@ -83,7 +84,7 @@ impl<'a> Module<'a> {
             (Op::Capability, &[capability]) => {
                 let subgroups =
                     Capability::GroupNonUniform as u32..Capability::GroupNonUniformQuad as u32;
-                self.sees_subgroups |= subgroups.contains(&capability);
+                self.uses_subgroups |= subgroups.contains(&capability);
             }
             (Op::Decorate, [id, rest @ ..]) => self.types.decorate(*id, None, rest),
             (Op::MemberDecorate, [id, member, rest @ ..]) => {
@@ -118,13 +119,13 @@ impl<'a> Module<'a> {
         match (ExecutionMode::from_u32(mode), operands) {
             (Some(LocalSize), &[x, y, z]) => self.workgroup_size = [x, y, z],
             (Some(DenormPreserve), &[width]) => {
-                self.types.controls_mut(width).keeps_denormals = true
+                self.types.controls_mut(width).denorm_preserve = true
             }
             (Some(RoundingModeRTE), &[width]) => {
                 self.types.controls_mut(width).rounds_to_even = true
             }
             (Some(SignedZeroInfNanPreserve), &[width]) => {
-                self.types.controls_mut(width).keeps_specials = true;
+                self.types.controls_mut(width).signed_zero_inf_nan_preserve = true;
             }
             (Some(OriginUpperLeft | MaximallyReconvergesKHR | DerivativeGroupLinearKHR), _) => {}
             (other, _) => return Err(Stop::unsupported(other)),
@@ -150,9 +151,9 @@ impl<'a> Module<'a> {
     fn kind(&self, op: Op, operands: &[u32]) -> Result<Kind, Stop> {
         Ok(match (op, operands) {
             (Op::TypeVoid | Op::TypeFunction, _) => Kind::Other,
-            (Op::TypeBool, _) => Kind::Scalar(Number::Bool),
-            (Op::TypeInt, &[width, _]) => Kind::Scalar(Number::Int(width)),
-            (Op::TypeFloat, &[width]) => Kind::Scalar(Number::Float(width)),
+            (Op::TypeBool, _) => Kind::Scalar(ScalarType::Bool),
+            (Op::TypeInt, &[width, _]) => Kind::Scalar(ScalarType::Int(width)),
+            (Op::TypeFloat, &[width]) => Kind::Scalar(ScalarType::Float(width)),
             (Op::TypeVector, &[element, count]) => Kind::Vector(element, count as usize),
             (Op::TypeMatrix, &[column, count]) => Kind::Matrix(column, count as usize),
             (Op::TypeArray, &[element, length]) => {
@@ -164,8 +165,13 @@ impl<'a> Module<'a> {
                 Kind::Pointer(StorageClass::from_u32(class).ok_or(Stop::unsupported(op))?, pointee)
             }
             (Op::TypeImage, &[_, dim, _, arrayed, 0, sampled, _]) => {
-                let form = Form::ALL.into_iter().find(|form| form.operands() == [dim, arrayed]);
-                Kind::Image { form: form.ok_or(Stop::unsupported(op))?, is_storage: sampled == 2 }
+                let view_type = ViewType::ALL
+                    .into_iter()
+                    .find(|view_type| view_type.operands() == [dim, arrayed]);
+                Kind::Image {
+                    view_type: view_type.ok_or(Stop::unsupported(op))?,
+                    is_storage: sampled == 2,
+                }
             }
             (Op::TypeSampledImage, &[image]) => self.types.kind(image).clone(),
             _ => return Err(Stop::unsupported(op)),
@@ -190,17 +196,17 @@ impl<'a> Module<'a> {
 
     fn block(&self, instructions: &[Instruction<'a>]) -> Block<'a> {
         let (label, terminator) = (instructions[0].id, instructions[instructions.len() - 1]);
-        let mut block = Block { label, phis: vec![], body: vec![], terminator, leads_to: vec![] };
+        let mut block = Block { label, phis: vec![], body: vec![], terminator, successors: vec![] };
         for &instruction in &instructions[1..] {
             let words = instruction.operands;
             match instruction.op {
                 Op::Phi => block.phis.push(instruction),
-                Op::SelectionMerge | Op::Branch => block.leads_to.push(words[0]),
-                Op::LoopMerge => block.leads_to.extend(&words[..2]),
-                Op::BranchConditional => block.leads_to.extend(&words[1..3]),
+                Op::SelectionMerge | Op::Branch => block.successors.push(words[0]),
+                Op::LoopMerge => block.successors.extend(&words[..2]),
+                Op::BranchConditional => block.successors.extend(&words[1..3]),
                 Op::Switch => {
-                    block.leads_to.push(words[1]);
-                    block.leads_to.extend(self.cases(&instruction).map(|(_, label)| label));
+                    block.successors.push(words[1]);
+                    block.successors.extend(self.cases(&instruction).map(|(_, label)| label));
                 }
                 op if op.is_debug() || instruction.origin == terminator.origin => {}
                 _ => block.body.push(instruction),
@@ -238,7 +244,7 @@ impl<'a> Module<'a> {
     }
 
     /// The channel and the type of each scalar of an input or an output that has a location.
-    pub(crate) fn channels(&self, variable: Id) -> Vec<(Channel, Number)> {
+    pub(crate) fn channels(&self, variable: Id) -> Vec<(Channel, ScalarType)> {
         let mut channels = Vec::new();
         let is_second_source = self.types.decoration(variable, Decoration::Index) == Some(1);
         if let Some(mut location) =
@@ -267,7 +273,7 @@ fn structured_order(blocks: Vec<Block<'_>>) -> Vec<Block<'_>> {
     let mut blocks: HashMap<_, _> = blocks.into_iter().map(|block| (block.label, block)).collect();
     let (mut order, mut seen, mut path) = (Vec::new(), HashSet::from([entry]), vec![entry]);
     while let Some(&label) = path.last() {
-        match blocks[&label].leads_to.iter().find(|&&next| seen.insert(next)) {
+        match blocks[&label].successors.iter().find(|&&next| seen.insert(next)) {
             Some(&next) => path.push(next),
             None => order.extend(path.pop().and_then(|label| blocks.remove(&label))),
         }

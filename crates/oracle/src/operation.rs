@@ -1,11 +1,11 @@
 //! The instructions whose result follows from their operands alone.
 
 mod composite;
+mod float_ops;
 mod glsl;
 pub(crate) mod integer;
 mod linear;
 mod operands;
-mod real;
 mod trinary;
 
 use spirv::Op;
@@ -22,7 +22,7 @@ pub(crate) fn evaluate(operands: Operands<'_>, out: &mut Vec<Scalar>) -> Result<
     if op == Op::ExtInst {
         return extended(operands, out);
     }
-    let families = [integer::evaluate, real::evaluate, linear::evaluate, composite::evaluate];
+    let families = [integer::evaluate, float_ops::evaluate, linear::evaluate, composite::evaluate];
     families.iter().find_map(|family| family(operands, out)).ok_or_else(|| Stop::unsupported(op))
 }
 

@@ -1,7 +1,7 @@
 //! Random programs: valid SPIR-V with a defined outcome.
 //!
-//! A program is a tree. The generator only aims at defined behaviour; the interpreter has the last
-//! word, and where it objects, the node that it blames is replaced.
+//! A program is a tree. The generator only aims at defined behaviour; where the interpreter finds
+//! undefined behaviour, the node that causes it is replaced.
 
 mod data;
 mod emit;
@@ -39,13 +39,13 @@ impl Program {
         loop {
             let mut program = generate::program(random.fork());
             for _ in 0..REPAIRS {
-                let (case, sources) = emit::case(&program);
+                let (case, source_map) = emit::case(&program);
                 match interpret(&case, subgroup_size, STEPS) {
                     Ok(outcome) => return Ok((program, case, outcome)),
-                    Err(Stop::Undecided(origin) | Stop::Undefined(_, origin)) => {
-                        program.neutralize(sources.node_at(origin));
+                    Err(Stop::Indeterminate(origin) | Stop::Undefined(_, origin)) => {
+                        program.simplify_node(source_map.node_at(origin));
                     }
-                    Err(Stop::TooLong) => break,
+                    Err(Stop::StepLimit) => break,
                     Err(stop) => return Err(stop),
                 }
             }

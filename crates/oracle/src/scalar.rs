@@ -4,7 +4,7 @@ use std::num::NonZeroU8;
 
 use half::f16;
 
-/// The instruction that left a value open, as its offset in words.
+/// The instruction that made a value unknown, as its offset in words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Origin(pub(crate) u32);
 
@@ -17,23 +17,23 @@ impl Origin {
     }
 }
 
-/// A value, or where it was left open.
+/// A value, or the instruction that made it unknown.
 pub(crate) type Known<T> = Result<T, Origin>;
 
-/// Leaves a value open unless `condition` holds.
+/// Makes a value unknown unless `condition` holds.
 pub(crate) fn require(condition: bool) -> Known<()> {
     if condition { Ok(()) } else { Err(Origin::HERE) }
 }
 
 /// The type of a scalar, with its width in bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Number {
+pub(crate) enum ScalarType {
     Bool,
     Int(u32),
     Float(u32),
 }
 
-impl Number {
+impl ScalarType {
     pub(crate) fn width(self) -> u32 {
         match self {
             Self::Bool => 1,
@@ -84,7 +84,7 @@ impl Number {
 pub(crate) struct Range {
     pub(crate) low: f64,
     pub(crate) high: f64,
-    /// What it is the sum of, if a later sum may be regrouped with that.
+    /// What it is the sum of, if a later sum may be reassociated with that.
     pub(crate) terms: Option<Terms>,
 }
 
@@ -124,7 +124,7 @@ impl Range {
         }
     }
 
-    /// Leaves the sign of a zero in it open.
+    /// Leaves the sign of a zero in it unknown.
     pub(crate) fn with_either_zero(self) -> Self {
         if self.contains(0.0) { self.hull(Self::ZEROS) } else { self }
     }
@@ -151,7 +151,7 @@ impl Range {
         Self::new(low, self.magnitude())
     }
 
-    /// Its image under a function that only rises or only falls.
+    /// Its image under a function that is monotonic.
     pub(crate) fn map(self, function: impl Fn(f64) -> f64) -> Known<Self> {
         Self::around([function(self.low), function(self.high)])
     }
@@ -205,14 +205,14 @@ pub(crate) enum Scalar {
     /// Exactly the float with these bits, which is a sum.
     Sum(u64, Terms),
     /// Some float in this range.
-    Between(Range),
+    Interval(Range),
     Pointer(Pointer),
     /// Anything.
-    Open(Origin),
+    Unknown(Origin),
 }
 
 impl Scalar {
-    pub(crate) const OPEN: Self = Self::Open(Origin::HERE);
+    pub(crate) const UNKNOWN: Self = Self::Unknown(Origin::HERE);
 
     pub(crate) fn bits(self) -> Known<u64> {
         match self {
@@ -221,11 +221,11 @@ impl Scalar {
         }
     }
 
-    /// The scalar as it leaves its invocation, after which nothing is regrouped with it.
-    pub(crate) fn settled(self) -> Self {
+    /// The scalar as it leaves its invocation, after which nothing is reassociated with it.
+    pub(crate) fn without_terms(self) -> Self {
         match self {
             Self::Sum(bits, _) => Self::Bits(bits),
-            Self::Between(range) => Self::Between(Range { terms: None, ..range }),
+            Self::Interval(range) => Self::Interval(Range { terms: None, ..range }),
             _ => self,
         }
     }
@@ -241,9 +241,9 @@ impl Scalar {
         }
     }
 
-    /// What to blame if this is not what an instruction needs.
+    /// The instruction to report if this is not what an instruction needs.
     pub(crate) fn origin(self) -> Origin {
-        if let Self::Open(origin) = self { origin } else { Origin::HERE }
+        if let Self::Unknown(origin) = self { origin } else { Origin::HERE }
     }
 }
 
@@ -279,6 +279,6 @@ impl From<Pointer> for Scalar {
 
 impl<T: Into<Self>> From<Known<T>> for Scalar {
     fn from(known: Known<T>) -> Self {
-        known.map_or_else(Self::Open, Into::into)
+        known.map_or_else(Self::Unknown, Into::into)
     }
 }

@@ -5,14 +5,14 @@ use std::fmt::{self, Display, Formatter};
 
 use crate::buffer::Buffer;
 use crate::case::{Attributes, Case, Launch, POSITION, Resource, Usage, VERTICES};
-use crate::image::{Encoding, Form, Format, Image};
+use crate::companions;
+use crate::image::{Encoding, Format, Image, ViewType};
 use crate::launch::Outcome;
-use crate::partners;
-use crate::scalar::{Number, Range, Scalar};
+use crate::scalar::{Range, Scalar, ScalarType};
 use crate::triangle::FRAME;
 
-const WORD: Number = Number::Int(32);
-const BYTE: Number = Number::Int(8);
+const WORD: ScalarType = ScalarType::Int(32);
+const BYTE: ScalarType = ScalarType::Int(8);
 const WORDS_IN_LINE: usize = 8;
 
 /// An Amber script that runs `case`, and expects all that is known of `outcome`. It starts with
@@ -26,7 +26,12 @@ pub fn script(comment: &str, case: &Case, outcome: &Outcome) -> String {
             Launch::Compute(_) => shader(f, "compute", "shader", &case.module)?,
             Launch::Fragment(triangle, attributes) => {
                 shader(f, "fragment", "shader", &case.module)?;
-                shader(f, "vertex", "partner", &partners::feeder(attributes.keys().copied()))?;
+                shader(
+                    f,
+                    "vertex",
+                    "companion",
+                    &companions::passthrough_vertex(attributes.keys().copied()),
+                )?;
                 vertices(
                     f,
                     &triangle.corners().map(|corner| corner.map(|at| at as f32)),
@@ -38,8 +43,8 @@ pub fn script(comment: &str, case: &Case, outcome: &Outcome) -> String {
                     Usage::Output(location) => Some(location),
                     _ => None,
                 });
-                shader(f, "vertex", "shader", &partners::pinned(&case.module))?;
-                shader(f, "fragment", "partner", &partners::recorder(outputs))?;
+                shader(f, "vertex", "shader", &companions::wrapped_vertex(&case.module))?;
+                shader(f, "fragment", "companion", &companions::recording_fragment(outputs))?;
                 vertices(
                     f,
                     &Vec::from_iter((0..VERTICES).map(|x| [x as f32 + 0.5, 0.5])),
@@ -95,7 +100,7 @@ fn data(f: &mut Formatter<'_>, values: impl Iterator<Item: Display>) -> fmt::Res
 fn usage(case: &Case, resource: &Resource) -> Usage {
     match (&case.launch, resource.usage) {
         (Launch::Vertex(_), Usage::Output(location)) => {
-            Usage::Storage(partners::record_slot(location))
+            Usage::Storage(companions::record_slot(location))
         }
         (_, usage) => usage,
     }
@@ -132,8 +137,12 @@ fn declare(f: &mut Formatter<'_>, index: usize, usage: Usage, bytes: &[u8]) -> f
 
 /// Starts the declaration of an image, or of a texel buffer.
 fn describe(f: &mut Formatter<'_>, index: usize, image: Image) -> fmt::Result {
-    let Image { form, format, extent: [x, y, z], .. } = image;
-    write!(f, "{} r{index} FORMAT ", if form == Form::Buffer { "BUFFER" } else { "IMAGE" })?;
+    let Image { view_type, format, extent: [x, y, z], .. } = image;
+    write!(
+        f,
+        "{} r{index} FORMAT ",
+        if view_type == ViewType::Buffer { "BUFFER" } else { "IMAGE" }
+    )?;
     for channel in if format == Format::DEPTH { "D" } else { "RGBA" }.chars().take(format.channels)
     {
         write!(f, "{channel}{}", format.stored().width())?;
@@ -143,22 +152,22 @@ fn describe(f: &mut Formatter<'_>, index: usize, image: Image) -> fmt::Result {
         Encoding::Float(_) | Encoding::Depth => "_SFLOAT",
         Encoding::Normalized(_) => "_UNORM",
     })?;
-    match form {
-        Form::Buffer => Ok(()),
-        Form::Line => write!(f, " DIM_1D WIDTH {x}"),
-        Form::Lines => write!(f, " DIM_1D WIDTH {x} LAYERS {y}"),
-        Form::Plane => write!(f, " DIM_2D WIDTH {x} HEIGHT {y}"),
-        Form::Planes => write!(f, " DIM_2D WIDTH {x} HEIGHT {y} LAYERS {z}"),
-        Form::Volume => write!(f, " DIM_3D WIDTH {x} HEIGHT {y} DEPTH {z}"),
-        Form::Cube => write!(f, " DIM_CUBE WIDTH {x} HEIGHT {y}"),
+    match view_type {
+        ViewType::Buffer => Ok(()),
+        ViewType::D1 => write!(f, " DIM_1D WIDTH {x}"),
+        ViewType::D1Array => write!(f, " DIM_1D WIDTH {x} LAYERS {y}"),
+        ViewType::D2 => write!(f, " DIM_2D WIDTH {x} HEIGHT {y}"),
+        ViewType::D2Array => write!(f, " DIM_2D WIDTH {x} HEIGHT {y} LAYERS {z}"),
+        ViewType::D3 => write!(f, " DIM_3D WIDTH {x} HEIGHT {y} DEPTH {z}"),
+        ViewType::Cube => write!(f, " DIM_CUBE WIDTH {x} HEIGHT {y}"),
     }
 }
 
-fn numbers(f: &mut Formatter<'_>, number: Number, bytes: &[u8]) -> fmt::Result {
+fn numbers(f: &mut Formatter<'_>, number: ScalarType, bytes: &[u8]) -> fmt::Result {
     let bits = |bytes: &[u8]| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
     let all = bytes.chunks_exact(number.bytes()).map(bits);
     match number {
-        Number::Float(_) => data(f, all.map(|bits| number.decode(bits))),
+        ScalarType::Float(_) => data(f, all.map(|bits| number.decode(bits))),
         _ => data(f, all),
     }
 }
@@ -170,7 +179,7 @@ fn pipeline(f: &mut Formatter<'_>, case: &Case, subgroup_size: Option<u32>) -> f
             format!("{x} {y} {z}")
         }
         Launch::Fragment(_, attributes) | Launch::Vertex(attributes) => {
-            writeln!(f, "\nPIPELINE graphics pipeline\n  ATTACH partner")?;
+            writeln!(f, "\nPIPELINE graphics pipeline\n  ATTACH companion")?;
             writeln!(f, "  FRAMEBUFFER_SIZE {FRAME} {FRAME}")?;
             for location in attributes.keys().chain([&POSITION]) {
                 writeln!(f, "  VERTEX_DATA vertex{location} LOCATION {location}")?;
@@ -193,9 +202,9 @@ fn pipeline(f: &mut Formatter<'_>, case: &Case, subgroup_size: Option<u32>) -> f
             Usage::Addressed(_) => write!(f, "_address AS uniform"),
             Usage::PushConstants => write!(f, " AS push_constant"),
             Usage::Texture { .. } => write!(f, " AS combined_image_sampler SAMPLER s{first}"),
-            Usage::Image(_, image) => f.write_str(match (image.form, image.is_storage) {
-                (Form::Buffer, true) => " AS storage_texel_buffer",
-                (Form::Buffer, false) => " AS uniform_texel_buffer",
+            Usage::Image(_, image) => f.write_str(match (image.view_type, image.is_storage) {
+                (ViewType::Buffer, true) => " AS storage_texel_buffer",
+                (ViewType::Buffer, false) => " AS uniform_texel_buffer",
                 (_, true) => " AS storage_image",
                 (_, false) => " AS sampled_image",
             }),
@@ -221,9 +230,9 @@ fn expect(f: &mut Formatter<'_>, index: usize, buffer: &Buffer) -> fmt::Result {
             continue;
         };
         let ty = match number {
-            Number::Float(16) => "float16",
-            Number::Float(32) => "float",
-            Number::Float(_) => "double",
+            ScalarType::Float(16) => "float16",
+            ScalarType::Float(32) => "float",
+            ScalarType::Float(_) => "double",
             WORD => "uint32",
             _ => "uint8",
         };
@@ -243,7 +252,7 @@ fn expect(f: &mut Formatter<'_>, index: usize, buffer: &Buffer) -> fmt::Result {
         offset += number.bytes();
         run_end = scalar.bits().ok().map(|_| (number, offset));
         match scalar {
-            Scalar::Between(range) => {
+            Scalar::Interval(range) => {
                 let (centre, tolerance) = tolerance(number, range);
                 write!(f, " TOLERANCE {tolerance:e} EQ {centre:e}")?;
             }
@@ -254,20 +263,20 @@ fn expect(f: &mut Formatter<'_>, index: usize, buffer: &Buffer) -> fmt::Result {
 }
 
 /// The widest thing that starts at `offset` and can be expected.
-fn known_at(buffer: &Buffer, offset: usize) -> Option<(Number, Scalar)> {
-    let numbers = [WORD, BYTE, Number::Float(16), Number::Float(32), Number::Float(64)];
+fn known_at(buffer: &Buffer, offset: usize) -> Option<(ScalarType, Scalar)> {
+    let numbers = [WORD, BYTE, ScalarType::Float(16), ScalarType::Float(32), ScalarType::Float(64)];
     let fitting = numbers.into_iter().filter(|number| {
         offset.is_multiple_of(number.bytes()) && offset + number.bytes() <= buffer.bytes.len()
     });
     fitting.map(|number| (number, buffer.get(offset, number))).find(|found| match *found {
-        (Number::Int(_), Scalar::Bits(_)) => true,
-        (Number::Float(_), Scalar::Between(range)) => (range.high - range.low).is_finite(),
+        (ScalarType::Int(_), Scalar::Bits(_)) => true,
+        (ScalarType::Float(_), Scalar::Interval(range)) => (range.high - range.low).is_finite(),
         _ => false,
     })
 }
 
 /// A float that a script states without rounding, and how far from it the range reaches.
-fn tolerance(number: Number, range: Range) -> (f64, f64) {
+fn tolerance(number: ScalarType, range: Range) -> (f64, f64) {
     let centre = number.decode(number.encode(range.low.midpoint(range.high)));
     (centre, (centre - range.low).max(range.high - centre).abs())
 }

@@ -1,13 +1,13 @@
-//! Makes up inputs for any module, from the types of its variables.
+//! Generates inputs for any module, from the types of its variables.
 
 use fastrand::Rng;
 use spirv::{Decoration, ExecutionModel, StorageClass};
 
-use crate::case::{Attributes, Case, Launch, POSITION, Resource, Slot, Usage, VERTICES};
-use crate::image::{Form, Format, Image};
+use crate::case::{Attributes, Binding, Case, Launch, POSITION, Resource, Usage, VERTICES};
+use crate::image::{Format, Image, ViewType};
 use crate::instruction::Id;
 use crate::module::Module;
-use crate::scalar::Number;
+use crate::scalar::ScalarType;
 use crate::stop::Stop;
 use crate::triangle::{FRAME, PIXELS, Triangle};
 use crate::types::Kind;
@@ -22,7 +22,7 @@ const TRIANGLE: Triangle = Triangle { origin: [1, 2], legs: [8, 4] };
 const INTEGERS: [&[u64]; 8] =
     [&[1, 2, 3, 4], &[32], &[1], &[0, 1, 2, 4, 8], &[1, 1, 256], &[4], &[1, 2, 16, 64], &[256]];
 
-struct Inventor<'a> {
+struct InputGenerator<'a> {
     module: &'a Module<'a>,
     random: Rng,
     integers: &'static [u64],
@@ -32,25 +32,25 @@ impl Case {
     /// How many seeds it takes to try each kind of inputs.
     pub const KINDS_OF_INPUT: u64 = INTEGERS.len() as u64;
 
-    /// A case that runs the first entry point of `module` on made-up inputs.
+    /// A case that runs the first entry point of `module` on generated inputs.
     ///
     /// # Errors
     /// If the module has a stage or a resource that the interpreter lacks.
     pub fn seeded(words: &[u32], seed: u64) -> Result<Self, Stop> {
         let module = &Module::parse(words)?;
         let integers = INTEGERS[(seed % Self::KINDS_OF_INPUT) as usize];
-        let mut inventor = Inventor { module, random: Rng::with_seed(seed), integers };
+        let mut generator = InputGenerator { module, random: Rng::with_seed(seed), integers };
         let (launch, elements) = match module.model {
             ExecutionModel::GLCompute => (Launch::Compute([1; 3]), 0),
             ExecutionModel::Fragment => {
-                (Launch::Fragment(TRIANGLE, inventor.attributes(3)), PIXELS)
+                (Launch::Fragment(TRIANGLE, generator.attributes(3)), PIXELS)
             }
             ExecutionModel::Vertex if module.position_block().is_some() => {
-                (Launch::Vertex(inventor.attributes(VERTICES)), VERTICES as usize)
+                (Launch::Vertex(generator.attributes(VERTICES)), VERTICES as usize)
             }
             other => return Err(Stop::unsupported(other)),
         };
-        let mut resources = inventor.resources()?;
+        let mut resources = generator.resources()?;
         let outputs =
             module.variables_in(StorageClass::Output).flat_map(|(id, _)| module.channels(id));
         let mut locations: Vec<_> = outputs.map(|((location, _), _)| location).collect();
@@ -67,11 +67,11 @@ impl Case {
     }
 }
 
-impl Inventor<'_> {
-    fn bits(&mut self, number: Number) -> u64 {
+impl InputGenerator<'_> {
+    fn bits(&mut self, number: ScalarType) -> u64 {
         match number {
-            Number::Float(_) => number.encode(f64::from(self.random.u32(1..=24)) / 16.0),
-            Number::Int(32 | 64) => self.integers[self.random.usize(..self.integers.len())],
+            ScalarType::Float(_) => number.encode(f64::from(self.random.u32(1..=24)) / 16.0),
+            ScalarType::Int(32 | 64) => self.integers[self.random.usize(..self.integers.len())],
             // These are mostly packed weights. As halves, they are neither huge nor NaN.
             _ => self.random.u64(..) & 0xbfff & number.mask(),
         }
@@ -110,26 +110,26 @@ impl Inventor<'_> {
         Ok(resources)
     }
 
-    fn resource(&mut self, class: StorageClass, slot: Slot, ty: Id) -> Result<Resource, Stop> {
+    fn resource(&mut self, class: StorageClass, slot: Binding, ty: Id) -> Result<Resource, Stop> {
         let (types, mut bytes) = (&self.module.types, Vec::new());
         let usage = match *types.kind(ty) {
-            Kind::Image { form, .. }
-                if !matches!(form, Form::Line | Form::Plane | Form::Volume) =>
+            Kind::Image { view_type, .. }
+                if !matches!(view_type, ViewType::D1 | ViewType::D2 | ViewType::D3) =>
             {
-                return Err(Stop::unsupported(form));
+                return Err(Stop::unsupported(view_type));
             }
             Kind::Image { is_storage: true, .. } => {
                 bytes.resize(PIXELS * size_of::<[u8; 4]>(), 0);
-                let (form, format, extent) = (Form::Plane, Format::RGBA8, [FRAME, FRAME, 1]);
-                Usage::Image(slot, Image { form, format, extent, is_storage: true })
+                let (view_type, format, extent) = (ViewType::D2, Format::RGBA8, [FRAME, FRAME, 1]);
+                Usage::Image(slot, Image { view_type, format, extent, is_storage: true })
             }
-            Kind::Image { form, .. } => {
-                let extent = match form {
-                    Form::Line => [8, 1, 1],
-                    Form::Plane => [8, 8, 1],
+            Kind::Image { view_type, .. } => {
+                let extent = match view_type {
+                    ViewType::D1 => [8, 1, 1],
+                    ViewType::D2 => [8, 8, 1],
                     _ => [4; 3],
                 };
-                let image = Image { form, format: Format::RGBA32F, extent, is_storage: false };
+                let image = Image { view_type, format: Format::RGBA32F, extent, is_storage: false };
                 let channels = 0..image.channels();
                 bytes.extend(
                     channels.flat_map(|_| (self.random.u32(1..=16) as f32 / 16.0).to_le_bytes()),
@@ -151,7 +151,7 @@ impl Inventor<'_> {
         Ok(Resource { usage, bytes })
     }
 
-    /// Writes a `ty` at `offset`. Whether a matrix is row-major makes no odds.
+    /// Writes a `ty` at `offset`. Whether a matrix is row-major makes no difference.
     fn fill(&mut self, bytes: &mut Vec<u8>, offset: usize, ty: Id, matrix_stride: usize) {
         let types = &self.module.types;
         let (element, count, stride) = match *types.kind(ty) {

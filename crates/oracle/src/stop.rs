@@ -10,15 +10,15 @@ pub enum Stop {
     /// The module uses something that the interpreter lacks.
     #[error("the interpreter lacks {0}")]
     Unsupported(String),
-    /// A branch or an address depends on a value that the specification leaves open.
-    #[error("a branch or an address depends on an open value")]
-    Undecided(Origin),
+    /// A branch or an address depends on a value that the specification does not define.
+    #[error("a branch or an address depends on an unknown value")]
+    Indeterminate(Origin),
     /// The shader does something whose behaviour is undefined.
     #[error("{0}")]
     Undefined(&'static str, Origin),
     /// The steps ran out.
     #[error("the steps ran out")]
-    TooLong,
+    StepLimit,
 }
 
 impl Stop {
@@ -30,10 +30,10 @@ impl Stop {
         Self::Undefined(what, Origin::HERE)
     }
 
-    /// Blames the instruction at `origin`, unless another is to blame.
+    /// Attributes it to the instruction at `origin`, unless it has an origin already.
     pub(crate) fn at(mut self, origin: Origin) -> Self {
-        if let Self::Undecided(blamed) | Self::Undefined(_, blamed) = &mut self {
-            *blamed = blamed.or(origin);
+        if let Self::Indeterminate(own) | Self::Undefined(_, own) = &mut self {
+            *own = own.or(origin);
         }
         self
     }
@@ -41,6 +41,6 @@ impl Stop {
 
 impl From<Origin> for Stop {
     fn from(origin: Origin) -> Self {
-        Self::Undecided(origin)
+        Self::Indeterminate(origin)
     }
 }

@@ -4,16 +4,16 @@ use std::collections::HashMap;
 
 use spirv::{Decoration, StorageClass};
 
-use crate::float::{Controls, Float};
-use crate::image::Form;
+use crate::float::{Float, FloatControls};
+use crate::image::ViewType;
 use crate::instruction::Id;
-use crate::scalar::Number;
+use crate::scalar::ScalarType;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) enum Kind {
     #[default]
     Other,
-    Scalar(Number),
+    Scalar(ScalarType),
     Vector(Id, usize),
     Matrix(Id, usize),
     /// A runtime array has no length.
@@ -23,7 +23,7 @@ pub(crate) enum Kind {
     /// The id names this set of extended instructions.
     Set(Set),
     Image {
-        form: Form,
+        view_type: ViewType,
         is_storage: bool,
     },
 }
@@ -39,7 +39,7 @@ pub(crate) enum Set {
 struct Entry {
     ty: Id,
     scalars: u32,
-    number: Option<Number>,
+    number: Option<ScalarType>,
 }
 
 #[derive(Debug, Default)]
@@ -49,7 +49,7 @@ pub(crate) struct Types {
     /// The first operand of each decoration of an id, or of a member of it.
     decorations: HashMap<(Id, Option<u32>, Decoration), u32>,
     precise: Vec<bool>,
-    controls: [Controls; 3],
+    controls: [FloatControls; 3],
 }
 
 impl Types {
@@ -84,7 +84,7 @@ impl Types {
         }
     }
 
-    pub(crate) fn controls_mut(&mut self, width: u32) -> &mut Controls {
+    pub(crate) fn controls_mut(&mut self, width: u32) -> &mut FloatControls {
         &mut self.controls[width as usize / 32]
     }
 
@@ -99,12 +99,12 @@ impl Types {
     }
 
     /// The type of the components of a scalar, a vector or a matrix.
-    pub(crate) fn number(&self, id: Id) -> Number {
+    pub(crate) fn number(&self, id: Id) -> ScalarType {
         self.entries[id as usize].number.expect("the operand holds numbers")
     }
 
     pub(crate) fn holds_floats(&self, id: Id) -> bool {
-        matches!(self.entries[id as usize].number, Some(Number::Float(_)))
+        matches!(self.entries[id as usize].number, Some(ScalarType::Float(_)))
     }
 
     /// How many rows a matrix has. A vector counts as one row.

@@ -28,11 +28,11 @@ impl Values {
         self.0[id as usize] = Value { width: scalars.len(), stride: 0, scalars };
     }
 
-    /// Makes room for `width` scalars in each of `lanes`. They are open until they are set.
+    /// Makes room for `width` scalars in each of `lanes`. They are unknown until they are set.
     pub(crate) fn reserve(&mut self, id: Id, width: usize, lanes: usize) {
         let value = &mut self.0[id as usize];
         (value.width, value.stride) = (width, width);
-        value.scalars.resize(width * lanes, Scalar::OPEN);
+        value.scalars.resize(width * lanes, Scalar::UNKNOWN);
     }
 
     pub(crate) fn get_mut(&mut self, id: Id, lane: usize) -> &mut [Scalar] {

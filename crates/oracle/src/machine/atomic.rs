@@ -2,37 +2,38 @@
 
 use spirv::Op;
 
-use super::memory::Place;
-use super::state::{Fate, Machine};
-use crate::buffer::Change;
+use super::memory::Location;
+use super::state::{LaneState, Machine};
+use crate::buffer::WriteKind;
 use crate::float::{self, Float};
 use crate::instruction::Instruction;
 use crate::operation::{Operands, integer};
-use crate::scalar::{Known, Number, Range, Scalar};
+use crate::scalar::{Known, Range, Scalar, ScalarType};
 use crate::stop::Stop;
 
 impl Machine<'_, '_> {
     pub(super) fn atomic(&mut self, atomic: &Instruction<'_>, lane: usize) -> Result<Scalar, Stop> {
         let (op, (pointer, ty)) = (atomic.op, self.target(atomic, 0, lane)?);
-        let place = Place::at(pointer, self.module.types.number(ty));
+        let location = Location::at(pointer, self.module.types.number(ty));
         if op == Op::AtomicLoad {
-            return self.read(place, lane);
+            return self.read(location, lane);
         }
-        if self.lanes[lane].fate == Fate::Helper {
-            return Ok(Scalar::OPEN);
+        if self.lanes[lane].state == LaneState::Helper {
+            return Ok(Scalar::UNKNOWN);
         }
-        let is_tally =
+        let is_commutative =
             integer::binary_of_any(op).is_some() && !self.module.used[atomic.id as usize];
-        self.histories(place)?;
-        let is_blind = is_tally || op == Op::AtomicStore;
-        let old = if is_blind { self.get(place) } else { self.read(place, lane)? };
-        let new = updated(self.operands(atomic, lane), place.number, old);
-        let change = if is_tally { Change::Tally(op) } else { Change::Store };
-        self.write(place, lane, change, new.into()).map(|()| old)
+        self.histories(location)?;
+        let skips_read = is_commutative || op == Op::AtomicStore;
+        let old = if skips_read { self.get(location) } else { self.read(location, lane)? };
+        let new = updated(self.operands(atomic, lane), location.number, old);
+        let change =
+            if is_commutative { WriteKind::CommutativeAtomic(op) } else { WriteKind::Store };
+        self.write(location, lane, change, new.into()).map(|()| old)
     }
 }
 
-fn updated(it: Operands<'_>, number: Number, old: Scalar) -> Known<Scalar> {
+fn updated(it: Operands<'_>, number: ScalarType, old: Scalar) -> Known<Scalar> {
     // A shader's float controls do not reach the memory's own arithmetic.
     let float = Float::plain(number);
     let real = |apply: &dyn Fn(Range, Range) -> Known<Range>| {

@@ -5,19 +5,19 @@ use std::ops::RangeInclusive;
 
 use spirv::{ImageOperands, Op};
 
-use super::memory::Place;
-use super::quad::{self, Axis, Grain};
+use super::memory::Location;
+use super::quad::{self, Axis, Granularity};
 use super::state::Machine;
 use crate::case::Usage;
 use crate::float::{self, Float};
 use crate::image::Image;
-use crate::instruction::is_among;
+use crate::instruction::is_in_range;
 use crate::operation::Operands;
 use crate::scalar::{Known, Object, Origin, Range, Scalar, require};
 use crate::stop::Stop;
 
-/// The most texels along an axis that a sample may be in doubt between.
-const MOST_CANDIDATES: f64 = 4.0;
+/// The most texels along an axis that a sample may choose between.
+const MAX_CANDIDATES: f64 = 4.0;
 
 /// From a position to the four texels that are gathered.
 const CORNERS: [[f64; 3]; 4] =
@@ -36,7 +36,7 @@ impl Machine<'_, '_> {
         let object @ Object::Resource(index) = it.at(0, 0).pointer()?.object else {
             return Err(Stop::unsupported(it.instruction.op));
         };
-        match self.world.resources[index as usize].usage {
+        match self.launch.resources[index as usize].usage {
             Usage::Texture { image, levels, .. } => Ok(Access { it, object, image, levels }),
             Usage::Image(_, image) => Ok(Access { it, object, image, levels: 1 }),
             other => Err(Stop::unsupported(other)),
@@ -50,14 +50,14 @@ impl Machine<'_, '_> {
         out: &mut Vec<Scalar>,
     ) -> Result<(), Stop> {
         let access = self.access(it)?;
-        let Image { form, extent, .. } = access.image;
+        let Image { view_type, extent, .. } = access.image;
         match it.instruction.op {
             Op::ImageQueryLevels => out.push(access.levels.into()),
             Op::ImageQuerySize => it.each(out, |axis| extent[axis]),
             Op::ImageQuerySizeLod => it.each(out, |axis| {
                 let level = it.bits(1, 0)?;
                 require(level < access.levels.into())?;
-                Ok(if axis < form.dimensions() {
+                Ok(if axis < view_type.dimensions() {
                     (extent[axis] >> level).max(1)
                 } else {
                     extent[axis]
@@ -67,13 +67,18 @@ impl Machine<'_, '_> {
                 let level =
                     access.operand(ImageOperands::LOD).map_or(Ok(0), |lod| it.bits(lod, 0))?;
                 require(level == 0)?;
-                Ok(self.get(access.place(access.whole_position()?, channel)))
+                Ok(self.get(access.location(access.integer_position()?, channel)))
             }),
             Op::ImageGather | Op::ImageDrefGather => it.floats(out, |_, corner| {
                 let channel = if access.compares() { 0 } else { it.bits(2, 0)? as usize };
                 access.compared(self.nearest(&access, CORNERS[corner], channel)?)
             }),
-            op if is_among(op, Op::ImageSampleImplicitLod, Op::ImageSampleProjDrefExplicitLod) => {
+            op if is_in_range(
+                op,
+                Op::ImageSampleImplicitLod,
+                Op::ImageSampleProjDrefExplicitLod,
+            ) =>
+            {
                 let lod = if access.levels == 1 { Ok(Range::ZEROS) } else { access.lod(active) };
                 it.floats(out, |_, channel| {
                     access.compared(match lod? {
@@ -97,7 +102,7 @@ impl Machine<'_, '_> {
                 for x in columns.clone()? {
                     let at = [0, 1, 2]
                         .map(|axis| [x, y, z][axis].rem_euclid(access.image.extent[axis].into()));
-                    let texel = Float::SINGLE.read(self.get(access.place(at, channel)))?;
+                    let texel = Float::SINGLE.read(self.get(access.location(at, channel)))?;
                     all = Some(all.map_or(texel, |all| all.hull(texel)));
                 }
             }
@@ -130,12 +135,12 @@ impl Access<'_> {
 
     /// The last coordinate, if the others are to be divided by it.
     fn divisor(&self, lane: usize) -> Option<Scalar> {
-        let projects = is_among(
+        let projects = is_in_range(
             self.it.instruction.op,
             Op::ImageSampleProjImplicitLod,
             Op::ImageSampleProjDrefExplicitLod,
         );
-        projects.then(|| self.it.in_lane(lane).at(1, self.image.form.axes()))
+        projects.then(|| self.it.in_lane(lane).at(1, self.image.view_type.axes()))
     }
 
     fn projected(&self, value: Range) -> Known<Range> {
@@ -157,14 +162,14 @@ impl Access<'_> {
     fn offset(&self, axis: usize) -> Known<i64> {
         let operand =
             self.operand(ImageOperands::CONST_OFFSET).or(self.operand(ImageOperands::OFFSET));
-        let operand = operand.filter(|_| axis < self.image.form.dimensions());
+        let operand = operand.filter(|_| axis < self.image.view_type.dimensions());
         operand.map_or(Ok(0), |operand| self.it.signed(operand, axis))
     }
 
     /// The texel that integer coordinates name, if it lies in the image.
-    fn whole_position(&self) -> Known<[i64; 3]> {
+    fn integer_position(&self) -> Known<[i64; 3]> {
         let mut position = [0; 3];
-        for (axis, at) in position.iter_mut().enumerate().take(self.image.form.axes()) {
+        for (axis, at) in position.iter_mut().enumerate().take(self.image.view_type.axes()) {
             *at = self.it.signed(1, axis)? + self.offset(axis)?;
             require((0..self.image.extent[axis].into()).contains(at))?;
         }
@@ -172,12 +177,12 @@ impl Access<'_> {
     }
 
     fn candidates(&self, axis: usize, shift: f64) -> Known<RangeInclusive<i64>> {
-        if axis >= self.image.form.axes() {
+        if axis >= self.image.view_type.axes() {
             return Ok(0..=0);
         }
         let (position, size) =
             (self.projected(self.it.range(1, axis)?)?, f64::from(self.image.extent[axis]));
-        if axis == self.image.form.dimensions() {
+        if axis == self.image.view_type.dimensions() {
             // A layer is rounded to the nearest, and a tie may go up or to the even one.
             let layers =
                 position.map(f64::round_ties_even)?.hull(position.map(|at| (at + 0.5).floor())?);
@@ -187,16 +192,16 @@ impl Access<'_> {
         let scaled = position.map(|at| at * size)?;
         let at =
             if shift == 0.0 { scaled } else { Float::SINGLE.add(scaled, Range::point(shift))? };
-        require(at.magnitude() < f64::from(u16::MAX) && at.high - at.low < MOST_CANDIDATES)?;
+        require(at.magnitude() < f64::from(u16::MAX) && at.high - at.low < MAX_CANDIDATES)?;
         let offset = self.offset(axis)?;
         Ok(at.low.floor() as i64 + offset..=at.high.floor() as i64 + offset)
     }
 
-    fn place(&self, [x, y, z]: [i64; 3], channel: usize) -> Place {
+    fn location(&self, [x, y, z]: [i64; 3], channel: usize) -> Location {
         let Image { format, extent, .. } = self.image;
         let (texel, number) =
             ((z * i64::from(extent[1]) + y) * i64::from(extent[0]) + x, format.stored());
-        Place {
+        Location {
             object: self.object,
             offset: (texel as usize * format.channels + channel) * number.bytes(),
             number,
@@ -222,10 +227,10 @@ impl Access<'_> {
         let mut scale = Range::point(0.0);
         for (index, direction) in [Axis::X, Axis::Y].into_iter().enumerate() {
             let mut sum = 0.0;
-            for axis in 0..self.image.form.dimensions() {
+            for axis in 0..self.image.view_type.dimensions() {
                 let step = match self.operand(ImageOperands::GRAD) {
                     Some(first) => self.it.range(first + index, axis)?,
-                    None => self.slope(active, axis, direction)?,
+                    None => self.derivative(active, axis, direction)?,
                 };
                 let texels = step.abs().map(|step| step * f64::from(self.image.extent[axis]))?;
                 sum += texels.high;
@@ -236,11 +241,14 @@ impl Access<'_> {
     }
 
     /// How a coordinate changes within the quad.
-    fn slope(&self, active: &[usize], axis: usize, direction: Axis) -> Known<Range> {
-        let step = quad::difference(self.it, active, (1, axis), direction, Grain::Either)?;
+    fn derivative(&self, active: &[usize], axis: usize, direction: Axis) -> Known<Range> {
+        let step = quad::difference(self.it, active, (1, axis), direction, Granularity::Either)?;
         // Without `quadDivergentImplicitLod`, a quad must sample one image.
-        let manner = |lane| (self.it.in_lane(lane).all(0), self.divisor(lane));
-        require((0..4).all(|lane| manner(self.it.lane & !3 | lane) == manner(self.it.lane)))?;
+        let sampled_image = |lane| (self.it.in_lane(lane).all(0), self.divisor(lane));
+        require(
+            (0..4)
+                .all(|lane| sampled_image(self.it.lane & !3 | lane) == sampled_image(self.it.lane)),
+        )?;
         self.projected(step)
     }
 }

@@ -2,38 +2,42 @@
 
 use spirv::StorageClass;
 
-use super::state::{Fate, Lane, Machine, World};
-use crate::buffer::{Accessor, Change, History};
+use super::state::{Lane, LaneState, LaunchState, Machine};
+use crate::buffer::{History, Invocation, WriteKind};
 use crate::case::Usage;
 use crate::instruction::{Id, Instruction};
 use crate::module::Module;
 
-use crate::scalar::{Known, Number, Object, Pointer, Scalar};
+use crate::scalar::{Known, Object, Pointer, Scalar, ScalarType};
 use crate::stop::Stop;
 use crate::types::Kind;
 use crate::values::Values;
 
 /// One scalar in memory.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(super) struct Location {
     pub(super) object: Object,
     pub(super) offset: usize,
-    pub(super) number: Number,
+    pub(super) number: ScalarType,
 }
 
-impl Place {
-    pub(super) fn at(pointer: Pointer, number: Number) -> Self {
+impl Location {
+    pub(super) fn at(pointer: Pointer, number: ScalarType) -> Self {
         Self { object: pointer.object, offset: pointer.offset as usize, number }
     }
 }
 
 impl<'a, 'b> Machine<'a, 'b> {
-    /// A machine with its global variables in place, and its inputs open.
-    pub(crate) fn new(module: &'a Module<'a>, world: &'b mut World<'a>, lanes: usize) -> Self {
-        world.groups += 1;
+    /// A machine with its global variables in place, and its inputs unknown.
+    pub(crate) fn new(
+        module: &'a Module<'a>,
+        launch: &'b mut LaunchState<'a>,
+        lanes: usize,
+    ) -> Self {
+        launch.groups += 1;
         let mut machine = Self {
             module,
-            world,
+            launch,
             lanes: vec![Lane::default(); lanes],
             values: module.constants.clone(),
             variables: Values::new(module.bound),
@@ -54,7 +58,7 @@ impl<'a, 'b> Machine<'a, 'b> {
         if class == StorageClass::Workgroup {
             let contents = match variable.operands.get(1) {
                 Some(&initial) => self.values.get(initial, 0).to_vec(),
-                None => vec![Scalar::Open(variable.origin); types.scalars(ty)],
+                None => vec![Scalar::Unknown(variable.origin); types.scalars(ty)],
             };
             self.variables.set_constant(id, contents);
             self.histories[id as usize] = vec![History::default(); types.scalars(ty)];
@@ -62,12 +66,12 @@ impl<'a, 'b> Machine<'a, 'b> {
         }
         if slot.is_none() && class != StorageClass::PushConstant {
             return (0..self.lanes.len())
-                .fold(Scalar::OPEN, |_, lane| self.allocate(variable, lane));
+                .fold(Scalar::UNKNOWN, |_, lane| self.allocate(variable, lane));
         }
         let is_bound =
             |usage: Usage| slot.map_or(usage == Usage::PushConstants, |_| usage.slot() == slot);
-        let found = (0..).zip(self.world.resources).find(|(_, it)| is_bound(it.usage));
-        let Some((index, resource)) = found else { return Scalar::OPEN };
+        let found = (0..).zip(self.launch.resources).find(|(_, it)| is_bound(it.usage));
+        let Some((index, resource)) = found else { return Scalar::UNKNOWN };
         Scalar::Pointer(Pointer::to(match (resource.usage, types.kind(ty)) {
             (Usage::Addressed(_), _) => Object::AddressOf(index),
             (_, Kind::Array(..)) => Object::Descriptors(index),
@@ -86,7 +90,7 @@ impl<'a, 'b> Machine<'a, 'b> {
         let contents = self.variables.get_mut(variable.id, lane);
         match variable.operands.get(1) {
             Some(&initial) => contents.copy_from_slice(self.values.get(initial, lane)),
-            None => contents.fill(Scalar::OPEN),
+            None => contents.fill(Scalar::UNKNOWN),
         }
         Scalar::Pointer(Pointer::to(Object::Private(variable.id)))
     }
@@ -96,12 +100,12 @@ impl<'a, 'b> Machine<'a, 'b> {
         &mut self,
         pointer: Pointer,
         ty: Id,
-        visit: &mut impl FnMut(&mut Self, Place) -> Result<(), Stop>,
+        visit: &mut impl FnMut(&mut Self, Location) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
         let types = &self.module.types;
         match *types.kind(ty) {
-            Kind::Scalar(number) => visit(self, Place::at(pointer, number)),
-            Kind::Pointer(..) => visit(self, Place::at(pointer, Number::Int(64))),
+            Kind::Scalar(number) => visit(self, Location::at(pointer, number)),
+            Kind::Pointer(..) => visit(self, Location::at(pointer, ScalarType::Int(64))),
             _ => (0..types.parts(ty).count()).try_for_each(|index| {
                 let (pointer, part) = self.part(pointer, ty, index)?;
                 self.scalars(pointer, part, visit)
@@ -144,8 +148,8 @@ impl<'a, 'b> Machine<'a, 'b> {
             }
             (Object::AddressOf(index), _) => out.push(Pointer::to(Object::Resource(index)).into()),
             (_, Kind::Image { .. }) => out.push(Scalar::Pointer(pointer)),
-            _ => self.scalars(pointer, ty, &mut |this, place| {
-                this.read(place, lane).map(|it| out.push(it))
+            _ => self.scalars(pointer, ty, &mut |this, location| {
+                this.read(location, lane).map(|it| out.push(it))
             })?,
         }
         Ok(())
@@ -174,66 +178,69 @@ impl<'a, 'b> Machine<'a, 'b> {
             return Ok(());
         }
         let mut index = 0;
-        self.scalars(pointer, ty, &mut |this, place| {
+        self.scalars(pointer, ty, &mut |this, location| {
             index += 1;
-            this.write(place, lane, Change::Store, scalars[index - 1])
+            this.write(location, lane, WriteKind::Store, scalars[index - 1])
         })
     }
 
-    pub(super) fn read(&mut self, place: Place, lane: usize) -> Result<Scalar, Stop> {
-        let accessor = self.accessor(lane);
-        self.histories(place)?.iter_mut().try_for_each(|history| history.read(accessor))?;
-        Ok(self.get(place))
+    pub(super) fn read(&mut self, location: Location, lane: usize) -> Result<Scalar, Stop> {
+        let invocation = self.invocation(lane);
+        self.histories(location)?.iter_mut().try_for_each(|history| history.read(invocation))?;
+        Ok(self.get(location))
     }
 
     pub(super) fn write(
         &mut self,
-        place: Place,
+        location: Location,
         lane: usize,
-        change: Change,
+        change: WriteKind,
         scalar: Scalar,
     ) -> Result<(), Stop> {
-        if self.lanes[lane].fate == Fate::Helper {
+        if self.lanes[lane].state == LaneState::Helper {
             return Ok(());
         }
-        let (accessor, mut has_rival) = (self.accessor(lane), false);
-        for history in self.histories(place)? {
-            has_rival |= history.write(accessor, change)?;
+        let (invocation, mut is_racing) = (self.invocation(lane), false);
+        for history in self.histories(location)? {
+            is_racing |= history.write(invocation, change)?;
         }
-        let scalar = scalar.settled();
-        let scalar = if has_rival && self.get(place) != scalar { Scalar::OPEN } else { scalar };
-        match place.object {
+        let scalar = scalar.without_terms();
+        let scalar =
+            if is_racing && self.get(location) != scalar { Scalar::UNKNOWN } else { scalar };
+        match location.object {
             Object::Resource(index) => {
-                self.world.buffers[index as usize].set(place.offset, place.number, scalar)
+                self.launch.buffers[index as usize].set(location.offset, location.number, scalar)
             }
-            Object::Shared(id) => self.variables.get_mut(id, 0)[place.offset] = scalar,
+            Object::Shared(id) => self.variables.get_mut(id, 0)[location.offset] = scalar,
             _ => unreachable!("only shared memory has histories"),
         }
         Ok(())
     }
 
-    pub(super) fn get(&self, place: Place) -> Scalar {
-        match place.object {
+    pub(super) fn get(&self, location: Location) -> Scalar {
+        match location.object {
             Object::Resource(index) => {
-                self.world.buffers[index as usize].get(place.offset, place.number)
+                self.launch.buffers[index as usize].get(location.offset, location.number)
             }
-            Object::Shared(id) => self.variables.get(id, 0)[place.offset],
+            Object::Shared(id) => self.variables.get(id, 0)[location.offset],
             _ => unreachable!("only shared memory has histories"),
         }
     }
 
     /// The histories of a place, which must lie in shared memory.
-    pub(super) fn histories(&mut self, place: Place) -> Result<&mut [History], Stop> {
-        match place.object {
+    pub(super) fn histories(&mut self, location: Location) -> Result<&mut [History], Stop> {
+        match location.object {
             Object::Resource(index) => {
-                self.world.buffers[index as usize].histories(place.offset, place.number)
+                self.launch.buffers[index as usize].histories(location.offset, location.number)
             }
-            Object::Shared(id) => Ok(&mut self.histories[id as usize][place.offset..=place.offset]),
+            Object::Shared(id) => {
+                Ok(&mut self.histories[id as usize][location.offset..=location.offset])
+            }
             other => Err(Stop::unsupported(other)),
         }
     }
 
-    fn accessor(&self, lane: usize) -> Accessor {
-        Accessor { group: self.world.groups, lane: lane as u16, barriers: self.barriers }
+    fn invocation(&self, lane: usize) -> Invocation {
+        Invocation { group: self.launch.groups, lane: lane as u16, barriers: self.barriers }
     }
 }

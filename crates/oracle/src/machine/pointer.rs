@@ -1,14 +1,14 @@
 //! Access chains, and the arithmetic of pointers.
 //!
 //! The bits of a device address are not known. An integer that holds one stays a pointer, which a
-//! sum moves, and anything else that is made of it is open.
+//! sum moves, and anything else that is made of it is unknown.
 
 use spirv::{Decoration, Op, StorageClass};
 
 use super::state::Machine;
 use crate::instruction::Id;
 use crate::operation::Operands;
-use crate::scalar::{Known, Number, Object, Origin, Pointer, Scalar, require};
+use crate::scalar::{Known, Object, Origin, Pointer, Scalar, ScalarType, require};
 use crate::stop::Stop;
 use crate::types::Kind;
 
@@ -83,7 +83,7 @@ impl Machine<'_, '_> {
         let (Object::Resource(index), Some(stride)) = (array.object, it.types.stride(ty)) else {
             return Err(Stop::unsupported(array.object));
         };
-        let bytes = self.world.resources[index as usize].bytes.len();
+        let bytes = self.launch.resources[index as usize].bytes.len();
         Ok((bytes.saturating_sub(array.offset as usize) / stride) as u32)
     }
 }
@@ -119,6 +119,6 @@ pub(super) fn compare(it: Operands<'_>) -> Known<Scalar> {
 /// An address as an integer, or the other way. The layout of an enclosing member is lost.
 pub(super) fn convert(it: Operands<'_>) -> Known<Pointer> {
     let Pointer { object, offset, .. } = it.at(0, 0).pointer()?;
-    require(it.instruction.op == Op::ConvertUToPtr || it.result_number() == Number::Int(64))?;
+    require(it.instruction.op == Op::ConvertUToPtr || it.result_number() == ScalarType::Int(64))?;
     Ok(Pointer { offset, ..Pointer::to(object) })
 }

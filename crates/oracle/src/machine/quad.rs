@@ -1,4 +1,4 @@
-//! Derivatives and votes, which are open unless all four lanes of the quad run.
+//! Derivatives and votes, which are unknown unless all four lanes of the quad run.
 
 use spirv::Op::*;
 
@@ -13,23 +13,23 @@ pub(super) enum Axis {
     Y = 2,
 }
 
-/// Which of the quad's two rows or columns a difference is taken in.
+/// Fine or coarse: whether a derivative is taken in the lane's own row or column, or in the first.
 #[derive(Clone, Copy)]
-pub(super) enum Grain {
-    Own,
-    First,
+pub(super) enum Granularity {
+    Fine,
+    Coarse,
     Either,
 }
 
 pub(super) fn derivative(it: Operands<'_>, active: &[usize], out: &mut Vec<Scalar>) {
     let op = it.instruction.op;
-    let grain = match op {
-        DPdxFine | DPdyFine | FwidthFine => Grain::Own,
-        DPdxCoarse | DPdyCoarse | FwidthCoarse => Grain::First,
-        _ => Grain::Either,
+    let granularity = match op {
+        DPdxFine | DPdyFine | FwidthFine => Granularity::Fine,
+        DPdxCoarse | DPdyCoarse | FwidthCoarse => Granularity::Coarse,
+        _ => Granularity::Either,
     };
     it.floats(out, |float, k| {
-        let along = |axis| difference(it, active, (0, k), axis, grain);
+        let along = |axis| difference(it, active, (0, k), axis, granularity);
         match op {
             DPdx | DPdxFine | DPdxCoarse => along(Axis::X),
             DPdy | DPdyFine | DPdyCoarse => along(Axis::Y),
@@ -39,12 +39,17 @@ pub(super) fn derivative(it: Operands<'_>, active: &[usize], out: &mut Vec<Scala
 }
 
 pub(super) fn vote(it: Operands<'_>, active: &[usize]) -> Known<bool> {
-    let ayes: u64 = whole(it, active)?.map(|lane| it.in_lane(lane).bits(0, 0)).sum::<Known<_>>()?;
-    Ok(if it.instruction.op == GroupNonUniformQuadAllKHR { ayes == 4 } else { ayes > 0 })
+    let true_votes: u64 =
+        full_quad(it, active)?.map(|lane| it.in_lane(lane).bits(0, 0)).sum::<Known<_>>()?;
+    Ok(if it.instruction.op == GroupNonUniformQuadAllKHR {
+        true_votes == 4
+    } else {
+        true_votes > 0
+    })
 }
 
 /// The lanes of the quad, if they all run.
-fn whole(it: Operands<'_>, active: &[usize]) -> Known<std::ops::Range<usize>> {
+fn full_quad(it: Operands<'_>, active: &[usize]) -> Known<std::ops::Range<usize>> {
     let first = it.lane & !3;
     require((first..first + 4).all(|lane| active.binary_search(&lane).is_ok()))?;
     Ok(first..first + 4)
@@ -56,14 +61,14 @@ pub(super) fn difference(
     active: &[usize],
     (operand, component): (usize, usize),
     axis: Axis,
-    grain: Grain,
+    granularity: Granularity,
 ) -> Known<Range> {
-    let (first, step) = (whole(it, active)?.start, axis as usize);
+    let (first, step) = (full_quad(it, active)?.start, axis as usize);
     let value = |lane| it.in_lane(lane).range(operand, component);
     let from = |lane: usize| Float::SINGLE.subtract(value(lane + step)?, value(lane)?);
-    match grain {
-        Grain::Own => from(it.lane & !step),
-        Grain::First => from(first),
-        Grain::Either => Ok(from(it.lane & !step)?.hull(from(first)?)),
+    match granularity {
+        Granularity::Fine => from(it.lane & !step),
+        Granularity::Coarse => from(first),
+        Granularity::Either => Ok(from(it.lane & !step)?.hull(from(first)?)),
     }
 }

@@ -10,7 +10,7 @@ use crate::stop::Stop;
 use crate::values::Values;
 
 /// What all the machines of a launch share.
-pub(crate) struct World<'a> {
+pub(crate) struct LaunchState<'a> {
     pub(crate) resources: &'a [Resource],
     pub(crate) buffers: Vec<Buffer>,
     pub(crate) subgroup_size: usize,
@@ -21,7 +21,7 @@ pub(crate) struct World<'a> {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Fate {
+pub(crate) enum LaneState {
     #[default]
     Live,
     Helper,
@@ -30,15 +30,15 @@ pub(crate) enum Fate {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Lane {
-    pub(crate) fate: Fate,
-    /// Set once there is no telling what the lane does.
-    pub(crate) lost: Option<Origin>,
-    pub(super) came_from: Id,
+    pub(crate) state: LaneState,
+    /// Set once the lane's control flow depends on an unknown value.
+    pub(crate) abandoned: Option<Origin>,
+    pub(super) predecessor: Id,
 }
 
 pub(crate) struct Machine<'a, 'b> {
     pub(crate) module: &'a Module<'a>,
-    pub(crate) world: &'b mut World<'a>,
+    pub(crate) launch: &'b mut LaunchState<'a>,
     pub(crate) lanes: Vec<Lane>,
     pub(super) values: Values,
     /// What each variable holds.
@@ -66,19 +66,20 @@ impl Machine<'_, '_> {
         self.values.get_mut(to, lane).copy_from_slice(&scalars);
     }
 
-    pub(super) fn spend(&mut self, steps: usize) -> Result<(), Stop> {
-        self.world.steps = self.world.steps.checked_sub(steps).ok_or(Stop::TooLong)?;
+    pub(super) fn count_steps(&mut self, steps: usize) -> Result<(), Stop> {
+        self.launch.steps = self.launch.steps.checked_sub(steps).ok_or(Stop::StepLimit)?;
         Ok(())
     }
 
-    /// Gives up on an undecided lane alone, if it can change nothing but its own outputs.
-    pub(super) fn lose(&mut self, lane: usize, stop: Stop) -> Result<(), Stop> {
+    /// Abandons just the lane that met an unknown value, if it can change nothing but its own
+    /// outputs.
+    pub(super) fn abandon(&mut self, lane: usize, stop: Stop) -> Result<(), Stop> {
         let is_shared =
             |it: &Resource| it.usage.is_writable() && !matches!(it.usage, Usage::Output(_));
-        let is_harmless =
-            self.lanes[lane].fate == Fate::Helper || !self.world.resources.iter().any(is_shared);
+        let is_harmless = self.lanes[lane].state == LaneState::Helper
+            || !self.launch.resources.iter().any(is_shared);
         match stop {
-            Stop::Undecided(origin) if is_harmless => self.lanes[lane].lost = Some(origin),
+            Stop::Indeterminate(origin) if is_harmless => self.lanes[lane].abandoned = Some(origin),
             _ => return Err(stop),
         }
         Ok(())

@@ -3,10 +3,10 @@
 use spirv::GroupOperation;
 use spirv::Op::{self, *};
 
-use super::state::{Fate, Machine};
+use super::state::{LaneState, Machine};
 use crate::float;
 use crate::operation::{Operands, integer};
-use crate::scalar::{Known, Number, Origin, Range, Scalar, require};
+use crate::scalar::{Known, Origin, Range, Scalar, ScalarType, require};
 use crate::stop::Stop;
 
 /// The subgroup of the lane that is evaluated.
@@ -28,18 +28,19 @@ impl Machine<'_, '_> {
         active: &[usize],
         out: &mut Vec<Scalar>,
     ) -> Result<(), Stop> {
-        let size = self.world.subgroup_size;
+        let size = self.launch.subgroup_size;
         let first = it.lane / size * size;
         let [start, end] =
             [first, first + size].map(|edge| active.partition_point(|&lane| lane < edge));
         let present = &active[start..end];
-        let is_in_doubt = |&lane: &usize| {
-            self.lanes[lane].fate != Fate::Live
-                && self.lanes[lane & !3..][..4].iter().all(|it| it.fate != Fate::Live)
+        let may_have_ended = |&lane: &usize| {
+            self.lanes[lane].state != LaneState::Live
+                && self.lanes[lane & !3..][..4].iter().all(|it| it.state != LaneState::Live)
         };
-        let active = match self.lanes.iter().skip(first).take(size).find_map(|lane| lane.lost) {
+        let active = match self.lanes.iter().skip(first).take(size).find_map(|lane| lane.abandoned)
+        {
             Some(origin) => Err(origin),
-            None => require(!present.iter().any(is_in_doubt)).map(|()| present),
+            None => require(!present.iter().any(may_have_ended)).map(|()| present),
         };
         Subgroup { it, first, size, active, present }.evaluate(out)
     }
@@ -146,7 +147,7 @@ impl Subgroup<'_> {
         for other in self.active?.iter().map(|&lane| it.in_lane(lane)) {
             for k in 0..it.all(1).len() {
                 all &= match it.number(1) {
-                    Number::Float(_) => float::is_equal(it.range(1, k)?, other.range(1, k)?)?,
+                    ScalarType::Float(_) => float::is_equal(it.range(1, k)?, other.range(1, k)?)?,
                     _ => it.bits(1, k)? == other.bits(1, k)?,
                 };
             }
@@ -204,15 +205,15 @@ impl Subgroup<'_> {
                 };
                 product(|term| term.magnitude() > 1.0)?;
                 let lesser = product(|term| term.magnitude() < 1.0 && term.single() != Some(0.0))?;
-                require(lesser.abs().low >= float.least_normal())?;
+                require(lesser.abs().low >= float.min_normal())?;
                 product(|_| true)
             }
         }
     }
 }
 
-/// The instruction that has taken the place of an older one.
-pub(super) fn successor(op: Op) -> Option<Op> {
+/// The core instruction that replaces one of a KHR extension.
+pub(super) fn core_equivalent(op: Op) -> Option<Op> {
     Some(match op {
         SubgroupBallotKHR => GroupNonUniformBallot,
         SubgroupFirstInvocationKHR => GroupNonUniformBroadcastFirst,
@@ -224,7 +225,7 @@ pub(super) fn successor(op: Op) -> Option<Op> {
     })
 }
 
-fn identity(op: Op, number: Number) -> u64 {
+fn identity(op: Op, number: ScalarType) -> u64 {
     match op {
         GroupNonUniformIMul => 1,
         GroupNonUniformUMin | GroupNonUniformBitwiseAnd | GroupNonUniformLogicalAnd => {

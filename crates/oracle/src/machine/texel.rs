@@ -1,8 +1,8 @@
 //! Reads and writes of single texels, with the conversions of their formats.
 
-use super::memory::Place;
+use super::memory::Location;
 use super::state::Machine;
-use crate::buffer::Change;
+use crate::buffer::WriteKind;
 use crate::case::Usage;
 use crate::float::Float;
 use crate::image::{Encoding, Format, Image};
@@ -18,7 +18,7 @@ impl Machine<'_, '_> {
     pub(super) fn image(&self, it: Operands<'_>) -> Result<(Object, Image), Stop> {
         match it.at(0, 0).pointer()?.object {
             object @ Object::Resource(index)
-                if let Usage::Image(_, image) = self.world.resources[index as usize].usage =>
+                if let Usage::Image(_, image) = self.launch.resources[index as usize].usage =>
             {
                 Ok((object, image))
             }
@@ -51,12 +51,12 @@ impl Machine<'_, '_> {
     ) -> Result<(), Stop> {
         let count = self.module.types.scalars(read.ty);
         let Some((texel, format)) = self.texel(self.operands(read, lane))? else {
-            out.resize(count, Scalar::OPEN);
+            out.resize(count, Scalar::UNKNOWN);
             return Ok(());
         };
         for channel in 0..count {
             out.push(match channel < format.channels {
-                true => decode(format, self.read(place(texel, format, channel), lane)?).into(),
+                true => decode(format, self.read(location(texel, format, channel), lane)?).into(),
                 false => missing(format, channel),
             });
         }
@@ -68,14 +68,14 @@ impl Machine<'_, '_> {
         let Some((texel, format)) = self.texel(self.operands(write, lane))? else { return Ok(()) };
         (0..format.channels).try_for_each(|channel| {
             let stored = encode(format, self.operands(write, lane).at(2, channel));
-            self.write(place(texel, format, channel), lane, Change::Store, stored.into())
+            self.write(location(texel, format, channel), lane, WriteKind::Store, stored.into())
         })
     }
 }
 
-fn place(texel: Pointer, format: Format, channel: usize) -> Place {
-    let first = Place::at(texel, format.stored());
-    Place { offset: first.offset + channel * first.number.bytes(), ..first }
+fn location(texel: Pointer, format: Format, channel: usize) -> Location {
+    let first = Location::at(texel, format.stored());
+    Location { offset: first.offset + channel * first.number.bytes(), ..first }
 }
 
 /// What a read gives for a channel that the format lacks.
@@ -92,22 +92,22 @@ fn decode(format: Format, stored: Scalar) -> Known<Scalar> {
         Encoding::Unsigned(_) => return Ok(stored),
         Encoding::Float(_) | Encoding::Depth => Float::plain(number).read(stored)?,
         Encoding::Normalized(_) => {
-            let [value, most] = [stored.bits()?, number.mask()].map(|it| Range::point(it as f64));
-            Float::SINGLE.divide(value, most)?
+            let [value, max] = [stored.bits()?, number.mask()].map(|it| Range::point(it as f64));
+            Float::SINGLE.divide(value, max)?
         }
     }))
 }
 
 fn encode(format: Format, value: Scalar) -> Known<Scalar> {
-    let (number, most) = (format.stored(), format.stored().mask());
+    let (number, max) = (format.stored(), format.stored().mask());
     match format.encoding {
-        Encoding::Unsigned(_) => require(value.bits()? <= most).map(|()| value),
+        Encoding::Unsigned(_) => require(value.bits()? <= max).map(|()| value),
         Encoding::Float(_) | Encoding::Depth => {
             let float = Float::plain(number);
             Ok(float.write(float.round(Float::SINGLE.read(value)?)?))
         }
         Encoding::Normalized(_) => {
-            let scaled = Float::SINGLE.read(value)?.map(|it| it.clamp(0.0, 1.0) * most as f64)?;
+            let scaled = Float::SINGLE.read(value)?.map(|it| it.clamp(0.0, 1.0) * max as f64)?;
             let whole = Float::SINGLE.within(scaled, 0.01)?.map(f64::round)?;
             Ok((whole.single().ok_or(Origin::HERE)? as u32).into())
         }

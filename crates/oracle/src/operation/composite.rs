@@ -10,7 +10,7 @@ use crate::types::{Kind, Types};
 pub(super) fn evaluate(it: Operands<'_>, out: &mut Vec<Scalar>) -> Option<()> {
     let words = it.instruction.operands;
     match it.instruction.op {
-        Undef => it.each(out, |_| Scalar::OPEN),
+        Undef => it.each(out, |_| Scalar::UNKNOWN),
         ConstantNull | ConstantFalse | SpecConstantFalse => it.each(out, |_| false),
         ConstantTrue | SpecConstantTrue => out.push(true.into()),
         Constant | SpecConstant => it.integers(out, |_| {
@@ -35,7 +35,7 @@ pub(super) fn evaluate(it: Operands<'_>, out: &mut Vec<Scalar>) -> Option<()> {
         }),
         VectorShuffle => it.each(out, |k| {
             let chosen = it.all(0).iter().chain(it.all(1)).nth(words[2 + k] as usize);
-            chosen.copied().unwrap_or(Scalar::OPEN)
+            chosen.copied().unwrap_or(Scalar::UNKNOWN)
         }),
         Select => it.each(out, |k| select(it, k)),
         Bitcast
@@ -46,7 +46,7 @@ pub(super) fn evaluate(it: Operands<'_>, out: &mut Vec<Scalar>) -> Option<()> {
             return None;
         }
         Bitcast if it.number(0).width() == it.result_number().width() => out.extend(it.all(0)),
-        Bitcast => it.integers(out, |k| regroup(it, k)),
+        Bitcast => it.integers(out, |k| bitcast_component(it, k)),
         _ => return None,
     }
     Some(())
@@ -78,7 +78,7 @@ fn select(it: Operands<'_>, k: usize) -> Known<Scalar> {
 }
 
 /// A component of a bit cast between components of different widths.
-pub(super) fn regroup(it: Operands<'_>, k: usize) -> Known<u64> {
+pub(super) fn bitcast_component(it: Operands<'_>, k: usize) -> Known<u64> {
     let (from, to) = (it.number(0).bytes(), it.result_number().bytes());
     (k * to..(k + 1) * to).rev().try_fold(0, |bits, byte| {
         Ok(bits << 8 | it.bits(0, byte / from)? >> (byte % from * 8) & 0xff)

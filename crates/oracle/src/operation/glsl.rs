@@ -4,13 +4,13 @@ use std::f64::consts::{LOG2_E, PI};
 
 use spirv::GlslStd450Op::{self, *};
 
-use super::composite::regroup;
+use super::composite::bitcast_component;
 use super::integer::{Binary, SIGNED_MAX, SIGNED_MIN, UNSIGNED_MAX, UNSIGNED_MIN};
 use super::linear::geometry;
 use super::operands::Operands;
 use crate::float::{self, Float};
 
-use crate::scalar::{Known, Number, Origin, Range, Scalar, require};
+use crate::scalar::{Known, Origin, Range, Scalar, ScalarType, require};
 use crate::stop::Stop;
 
 const ONE: Range = Range::ONE;
@@ -30,7 +30,7 @@ pub(super) fn evaluate(number: u32, it: Operands<'_>, out: &mut Vec<Scalar>) -> 
         });
         return Ok(());
     }
-    let families = [integers, geometry, pieces, packing];
+    let families = [integers, geometry, decomposition, packing];
     families.iter().find_map(|family| family(op, it, out)).ok_or_else(|| Stop::unsupported(op))
 }
 
@@ -80,23 +80,23 @@ fn componentwise(op: GlslStd450Op) -> Option<Componentwise> {
         Log2 => |f, [x, ..]| logarithm(f, x.map(f64::log2)?),
         Log => |f, [x, ..]| ln(f, x),
         Pow => power,
-        Sin => |f, [x, ..]| wave(f, x, f64::sin),
-        Cos => |f, [x, ..]| wave(f, x, f64::cos),
-        Tan => |f, [x, ..]| f.divide(wave(f, x, f64::sin)?, wave(f, x, f64::cos)?),
+        Sin => |f, [x, ..]| sin_or_cos(f, x, f64::sin),
+        Cos => |f, [x, ..]| sin_or_cos(f, x, f64::cos),
+        Tan => |f, [x, ..]| f.divide(sin_or_cos(f, x, f64::sin)?, sin_or_cos(f, x, f64::cos)?),
         Sinh => |f, [x, ..]| f.subtract(exp(f, x)?, exp(f, x.negated())?)?.map(|x| x / 2.0),
         Cosh => |f, [x, ..]| f.add(exp(f, x)?, exp(f, x.negated())?)?.map(|x| x / 2.0),
-        Asinh => |f, [x, ..]| area(f, x, ONE),
-        Acosh => |f, [x, ..]| area(f, x, ONE.negated()),
+        Asinh => |f, [x, ..]| inverse_hyperbolic(f, x, ONE),
+        Acosh => |f, [x, ..]| inverse_hyperbolic(f, x, ONE.negated()),
         Atanh => {
             |f, [x, ..]| ln(f, f.divide(f.add(ONE, x)?, f.subtract(ONE, x)?)?)?.map(|x| x / 2.0)
         }
         Tanh => |f, [x, ..]| f.within(x.map(f64::tanh)?, 32.0 * f.epsilon()),
-        Asin => |f, [x, ..]| angle(f, x.map(f64::asin)?),
-        Acos => |f, [x, ..]| angle(f, x.map(f64::acos)?),
-        Atan => |f, [x, ..]| angle(f, x.map(f64::atan)?),
+        Asin => |f, [x, ..]| inverse_trig(f, x.map(f64::asin)?),
+        Acos => |f, [x, ..]| inverse_trig(f, x.map(f64::acos)?),
+        Atan => |f, [x, ..]| inverse_trig(f, x.map(f64::atan)?),
         Atan2 => |f, [y, x, _]| {
             require(x.low > 0.0 || !y.contains(0.0))?;
-            angle(f, y.combine(x, f64::atan2)?)
+            inverse_trig(f, y.combine(x, f64::atan2)?)
         },
         _ => return None,
     })
@@ -118,7 +118,7 @@ fn ln(float: Float, x: Range) -> Known<Range> {
 }
 
 /// The inverse of a hyperbolic sine or cosine: `ln(x + sqrt(x² + term))`.
-fn area(float: Float, x: Range, term: Range) -> Known<Range> {
+fn inverse_hyperbolic(float: Float, x: Range, term: Range) -> Known<Range> {
     let root = float.square_root(float.add(float.multiply(x.abs(), x.abs())?, term)?)?;
     ln(float, float.add(x, root)?)
 }
@@ -141,13 +141,13 @@ fn power(float: Float, [x, y, _]: [Range; 3]) -> Known<Range> {
 }
 
 /// A sine or a cosine. Vulkan bounds their error only up to π; beyond that it grows with the angle.
-fn wave(float: Float, x: Range, function: fn(f64) -> f64) -> Known<Range> {
+fn sin_or_cos(float: Float, x: Range, function: fn(f64) -> f64) -> Known<Range> {
     require(x.magnitude() < 100.0 * PI)?;
     let error = 2_f64.powi(-11) + float.epsilon() * (8.0 + 4.0 * x.magnitude());
     float.within(Range::point(function(x.low)), error + (x.high - x.low))
 }
 
-fn angle(float: Float, exact: Range) -> Known<Range> {
+fn inverse_trig(float: Float, exact: Range) -> Known<Range> {
     float.within(exact, (2_f64.powi(-11) + 8.0 * float.epsilon()) * exact.magnitude().max(1.0))
 }
 
@@ -177,7 +177,7 @@ fn integers(op: GlslStd450Op, it: Operands<'_>, out: &mut Vec<Scalar>) -> Option
 }
 
 /// The instructions that take a float apart, or put one together.
-fn pieces(op: GlslStd450Op, it: Operands<'_>, out: &mut Vec<Scalar>) -> Option<()> {
+fn decomposition(op: GlslStd450Op, it: Operands<'_>, out: &mut Vec<Scalar>) -> Option<()> {
     let pair = |out: &mut _, split: fn(Float, Range) -> Known<[Scalar; 2]>| {
         let (float, count) = (it.types.float(it.id(0)), it.all(0).len());
         it.each(out, |k| split(float, it.range(0, k % count)?).map(|pair| pair[k / count]));
@@ -202,7 +202,7 @@ fn pieces(op: GlslStd450Op, it: Operands<'_>, out: &mut Vec<Scalar>) -> Option<(
             require(exponent < f64::MAX_EXP)?;
             Ok([f.write(x.map(|x| x / 2_f64.powi(exponent))?), (exponent as u32).into()])
         }),
-        PackDouble2x32 | UnpackDouble2x32 => it.integers(out, |k| regroup(it, k)),
+        PackDouble2x32 | UnpackDouble2x32 => it.integers(out, |k| bitcast_component(it, k)),
         _ => return None,
     }
     Some(())
@@ -214,7 +214,7 @@ fn packing(op: GlslStd450Op, it: Operands<'_>, out: &mut Vec<Scalar>) -> Option<
     } else {
         16
     };
-    let part = Number::Int(width);
+    let part = ScalarType::Int(width);
     let is_signed = matches!(op, PackSnorm4x8 | PackSnorm2x16 | UnpackSnorm4x8 | UnpackSnorm2x16);
     let (least, scale) =
         (if is_signed { -1.0 } else { 0.0 }, (part.mask() >> u32::from(is_signed)) as f64);

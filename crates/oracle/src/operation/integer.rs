@@ -3,7 +3,7 @@
 use spirv::Op::{self, *};
 
 use super::operands::Operands;
-use crate::scalar::{Known, Number, Scalar, require};
+use crate::scalar::{Known, Scalar, ScalarType, require};
 
 pub(super) fn evaluate(it: Operands<'_>, out: &mut Vec<Scalar>) -> Option<()> {
     let op = it.instruction.op;
@@ -34,7 +34,7 @@ pub(super) fn evaluate(it: Operands<'_>, out: &mut Vec<Scalar>) -> Option<()> {
             let (offset, mask) = field(it, 1)?;
             let bits = (it.bits(0, k)? & mask).unbounded_shr(offset);
             let extends = op == BitFieldSExtract && mask != 0;
-            Ok(if extends { Number::Int(mask.count_ones()).signed(bits) as u64 } else { bits })
+            Ok(if extends { ScalarType::Int(mask.count_ones()).signed(bits) as u64 } else { bits })
         }),
         Any | All => {
             let mut truths = it.all(0).iter().map(|scalar| scalar.truth());
@@ -52,7 +52,7 @@ pub(super) fn evaluate(it: Operands<'_>, out: &mut Vec<Scalar>) -> Option<()> {
 }
 
 /// An operation on two numbers of some width. Its result may have bits above that.
-pub(crate) type Binary = fn(Number, u64, u64) -> Known<u64>;
+pub(crate) type Binary = fn(ScalarType, u64, u64) -> Known<u64>;
 
 pub(crate) const UNSIGNED_MIN: Binary = |_, a, b| Ok(a.min(b));
 pub(crate) const UNSIGNED_MAX: Binary = |_, a, b| Ok(a.max(b));
@@ -106,13 +106,13 @@ fn binary(op: Op) -> Option<Binary> {
     })
 }
 
-fn divide(number: Number, a: u64, b: u64, apply: fn(i128, i128) -> i128) -> Known<u64> {
+fn divide(number: ScalarType, a: u64, b: u64, apply: fn(i128, i128) -> i128) -> Known<u64> {
     let overflows = a == 1 << (number.width() - 1) && b == number.mask();
     require(b != 0 && !overflows)?;
     Ok(apply(number.signed(a).into(), number.signed(b).into()) as u64)
 }
 
-fn shift(number: Number, amount: u64) -> Known<u64> {
+fn shift(number: ScalarType, amount: u64) -> Known<u64> {
     require(amount < number.width().into()).map(|()| amount)
 }
 
@@ -146,7 +146,7 @@ fn products(it: Operands<'_>) -> Known<Vec<i128>> {
     let are_signed = [!matches!(op, UDot | UDotAccSat), matches!(op, SDot | SDotAccSat)];
     let factor = |operand: usize, k: usize| -> Known<i128> {
         let (number, bits) = match is_packed {
-            true => (Number::Int(8), it.bits(operand, 0)? >> (8 * k) & 0xff),
+            true => (ScalarType::Int(8), it.bits(operand, 0)? >> (8 * k) & 0xff),
             false => (it.number(operand), it.bits(operand, k)?),
         };
         Ok(if are_signed[operand] { number.signed(bits).into() } else { bits.into() })
@@ -162,9 +162,9 @@ fn saturating_dot(it: Operands<'_>) -> Known<u64> {
         UDotAccSat => (0, it.bits(2, 0)?.into()),
         _ => (-span / 2, i128::from(it.signed(2, 0)?)),
     };
-    let [losses, gains] = [i128::min, i128::max].map(|side| {
+    let [negative, positive] = [i128::min, i128::max].map(|side| {
         products.iter().fold(0, |sum: i128, &product| sum.saturating_add(side(product, 0)))
     });
-    require(losses >= least && gains < least + span)?;
-    Ok(i128::clamp(losses + gains + start, least, least + span - 1) as u64)
+    require(negative >= least && positive < least + span)?;
+    Ok(i128::clamp(negative + positive + start, least, least + span - 1) as u64)
 }

@@ -113,7 +113,7 @@ fn terms(it: Operands<'_>, rows: &[usize], columns: &[usize]) -> Known<Vec<Range
         // Then no product overflows or underflows on the way, in any order.
         let power = entry.magnitude().powi(size as i32);
         require(
-            entry.magnitude() == 0.0 || (float.least_normal()..=float.greatest()).contains(&power),
+            entry.magnitude() == 0.0 || (float.min_normal()..=float.max_finite()).contains(&power),
         )?;
         let entry = if position % 2 == 0 { entry } else { entry.negated() };
         for term in terms(it, &[&rows[..position], &rows[position + 1..]].concat(), later)? {

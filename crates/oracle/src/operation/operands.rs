@@ -2,7 +2,7 @@
 
 use crate::float::Float;
 use crate::instruction::{Id, Instruction};
-use crate::scalar::{Known, Number, Range, Scalar};
+use crate::scalar::{Known, Range, Scalar, ScalarType};
 use crate::types::Types;
 use crate::values::Values;
 
@@ -47,11 +47,11 @@ impl<'a> Operands<'a> {
         self.types.float(self.id(operand)).read(self.at(operand, component))
     }
 
-    pub(crate) fn number(self, operand: usize) -> Number {
+    pub(crate) fn number(self, operand: usize) -> ScalarType {
         self.types.number(self.id(operand))
     }
 
-    pub(crate) fn result_number(self) -> Number {
+    pub(crate) fn result_number(self) -> ScalarType {
         self.types.number(self.instruction.ty)
     }
 
@@ -65,7 +65,7 @@ impl<'a> Operands<'a> {
         out.extend((0..self.types.scalars(self.instruction.ty)).map(|index| give(index).into()));
     }
 
-    /// Gives each component of an integer result, which is cut to its width.
+    /// Gives each component of an integer result, which is truncated to its width.
     pub(crate) fn integers(self, out: &mut Vec<Scalar>, give: impl Fn(usize) -> Known<u64>) {
         let mask = self.result_number().mask();
         self.each(out, |index| give(index).map(|bits| bits & mask));

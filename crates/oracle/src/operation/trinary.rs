@@ -1,4 +1,4 @@
-//! AMD's least, greatest and middle of three numbers.
+//! `SPV_AMD_shader_trinary_minmax`: the minimum, maximum and median of three numbers.
 
 use spirv::SpvAmdShaderTrinaryMinmaxOp::{self, *};
 

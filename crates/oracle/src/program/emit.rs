@@ -13,28 +13,28 @@ use std::collections::{HashMap, HashSet};
 use spirv::{Decoration, Op, StorageClass};
 
 use super::layout::Layout;
-use super::place::Home;
+use super::place::Storage;
 use super::shape::Shape;
 use super::tree::{Kind, Node, Program};
 use crate::assembler::{Assembler, Type};
-use crate::case::{Case, Resource, Slot};
+use crate::case::{Binding, Case, Resource};
 use crate::instruction::Id;
 use crate::scalar::Origin;
 use flow::Construct;
 use images::Descriptors;
 use memory::Address;
 
-/// Which node each stretch of a module's functions comes from.
-pub(super) struct Sources {
+/// The source map: which node each span of a module's functions comes from.
+pub(super) struct SourceMap {
     first_word: usize,
-    /// Where each stretch starts, and the number of its node.
-    stretches: Vec<(usize, usize)>,
+    /// Where each span starts, and the number of its node.
+    spans: Vec<(usize, usize)>,
 }
 
-impl Sources {
+impl SourceMap {
     pub(super) fn node_at(&self, origin: Origin) -> usize {
         let offset = (origin.0 as usize).saturating_sub(self.first_word);
-        self.stretches[self.stretches.partition_point(|&(start, _)| start <= offset).max(1) - 1].1
+        self.spans[self.spans.partition_point(|&(start, _)| start <= offset).max(1) - 1].1
     }
 }
 
@@ -43,17 +43,17 @@ struct Emitter<'a> {
     module: Assembler,
     resources: Vec<Resource>,
     numbers: HashMap<*const Node, usize>,
-    stretches: Vec<(usize, usize)>,
+    spans: Vec<(usize, usize)>,
 
     types: HashMap<(Shape, Option<Layout>), Id>,
     used_places: Vec<usize>,
     addresses: HashMap<usize, Address>,
     inputs: HashMap<(Decoration, u32), Id>,
-    descriptors: HashMap<Slot, Descriptors>,
+    descriptors: HashMap<Binding, Descriptors>,
     non_uniform: HashSet<Id>,
     functions: Vec<Id>,
     /// The private variable that holds the invocation's number.
-    own: Id,
+    invocation_index: Id,
 
     parameters: Vec<Id>,
     constructs: Vec<Construct>,
@@ -61,17 +61,17 @@ struct Emitter<'a> {
     block: Option<Id>,
 }
 
-pub(super) fn case(program: &Program) -> (Case, Sources) {
+pub(super) fn case(program: &Program) -> (Case, SourceMap) {
     let mut emitter = Emitter::new(program);
     emitter.globals();
     for (index, _) in program.called().iter().enumerate().filter(|(_, called)| **called) {
         emitter.function(index);
     }
     let (model, launch) = emitter.launch();
-    let Emitter { module, resources, stretches, .. } = emitter;
+    let Emitter { module, resources, spans, .. } = emitter;
     let words = module.finish(model);
-    let sources = Sources { first_word: words.len() - module.code.len(), stretches };
-    (Case { module: words, launch, resources }, sources)
+    let source_map = SourceMap { first_word: words.len() - module.code.len(), spans };
+    (Case { module: words, launch, resources }, source_map)
 }
 
 impl<'a> Emitter<'a> {
@@ -80,13 +80,13 @@ impl<'a> Emitter<'a> {
         let others = program.functions[1..].iter().map(|_| module.id());
         let functions = [Assembler::MAIN].into_iter().chain(others).collect();
         let uint = module.ty(Type::UINT);
-        let own = module.variable(StorageClass::Private, uint, None);
+        let invocation_index = module.variable(StorageClass::Private, uint, None);
         Self {
             program,
             module,
             resources: Vec::new(),
             numbers: program.nodes().map(std::ptr::from_ref).zip(0..).collect(),
-            stretches: vec![(0, 0)],
+            spans: vec![(0, 0)],
             types: HashMap::new(),
             used_places: program.used_places(),
             addresses: HashMap::new(),
@@ -94,7 +94,7 @@ impl<'a> Emitter<'a> {
             descriptors: HashMap::new(),
             non_uniform: HashSet::new(),
             functions,
-            own,
+            invocation_index,
             parameters: Vec::new(),
             constructs: Vec::new(),
             block: None,
@@ -113,7 +113,7 @@ impl<'a> Emitter<'a> {
         }
         let [entry] = self.labels();
         self.start(entry);
-        self.places_in(Home::Local(index)).into_iter().for_each(|place| self.variable(place));
+        self.places_in(Storage::Local(index)).into_iter().for_each(|place| self.variable(place));
         if index == 0 {
             self.prologue();
         }
@@ -122,18 +122,18 @@ impl<'a> Emitter<'a> {
             Some(zero) => self.end(Op::ReturnValue, &[zero]),
             None => self.end(Op::Return, &[]),
         };
-        self.module.put(Op::FunctionEnd, &[]);
+        self.module.emit(Op::FunctionEnd, &[]);
     }
 
     /// Writes a node, and gives its value or its literal.
     fn node(&mut self, node: &Node) -> u32 {
-        let outer = self.stretches[self.stretches.len() - 1].1;
-        self.stretches.push((self.module.code.len(), self.numbers[&std::ptr::from_ref(node)]));
+        let outer = self.spans[self.spans.len() - 1].1;
+        self.spans.push((self.module.code.len(), self.numbers[&std::ptr::from_ref(node)]));
         let value = match &node.ty {
             Some(shape) => self.expression(node, shape),
             None => self.statement(node).unwrap_or(0),
         };
-        self.stretches.push((self.module.code.len(), outer));
+        self.spans.push((self.module.code.len(), outer));
         value
     }
 
@@ -151,7 +151,7 @@ impl<'a> Emitter<'a> {
             Kind::Image(index) => return Some(self.image(index, &children[0])),
             Kind::If => _ = self.branch(children),
             Kind::Switch(ref cases) => self.switch(cases, children),
-            Kind::Loop(counting) => self.repetition(counting, children),
+            Kind::Loop(induction) => self.loop_statement(induction, children),
             Kind::Exit(exit) => self.exit(exit, children.first()),
             Kind::Return => {
                 let value = self.nodes(children);
@@ -164,7 +164,7 @@ impl<'a> Emitter<'a> {
             Kind::Op(op) => {
                 let operands = self.nodes(children);
                 capabilities::enable(&mut self.module, op);
-                self.module.put(op, &operands);
+                self.module.emit(op, &operands);
             }
             Kind::Call(callee) => {
                 let (operands, void) =
@@ -188,12 +188,12 @@ impl<'a> Emitter<'a> {
                 return self.input(Decoration::Location, location, node.plain());
             }
             Kind::Counter(outward) => return self.counter(outward),
-            Kind::Fenced => return self.fenced(&children[0]),
+            Kind::BetweenBarriers => return self.between_barriers(&children[0]),
             Kind::Place(_) | Kind::Part => return self.access_chain(node),
             Kind::Texel(index) => return self.texel(index, node),
             Kind::Access(op) => return self.read(op, children),
             Kind::Length(place) => (Op::ArrayLength, vec![self.addresses[&place].variable, 0]),
-            Kind::Own => (Op::Load, vec![self.own]),
+            Kind::InvocationIndex => (Op::Load, vec![self.invocation_index]),
             Kind::If => (Op::Phi, self.branch(children)),
             Kind::Call(callee) => (Op::FunctionCall, self.arguments(callee, children)),
             Kind::Glsl(op) => {

@@ -4,6 +4,7 @@ mod aggregate;
 mod atomic;
 mod conversion;
 mod expression;
+mod float;
 mod flow;
 mod generator;
 mod idiom;
@@ -12,23 +13,22 @@ mod index;
 mod integer;
 mod lanes;
 mod matrix;
-mod palette;
 mod pointer;
-mod real;
 mod sample;
 mod source;
 mod statement;
+mod type_pool;
 
 use fastrand::Rng;
 use spirv::StorageClass;
 
-use super::place::{Contents, Home, Place};
+use super::place::{Contents, Place, Storage};
 use super::shape::{Pointer, Shape};
 use super::stage::Stage;
 use super::tree::{Function, Node, Program};
 use crate::assembler::Type;
 use crate::case::POSITION;
-use generator::{Generator, Scope, Spread};
+use generator::{Divergence, Generator, Scope};
 
 pub(super) fn program(random: Rng) -> Program {
     let mut generator = Generator::new(random);
@@ -49,9 +49,9 @@ pub(super) fn program(random: Rng) -> Program {
 /// Whether three such places fit in the 128 bytes of push constants, or for every invocation in the
 /// 32 KiB of workgroup memory, that all chips have.
 fn fits(place: &Place) -> bool {
-    match place.home {
-        Home::PushConstants => place.layout.size(&place.shape) <= 32,
-        Home::Workgroup => {
+    match place.storage {
+        Storage::PushConstants => place.layout.size(&place.shape) <= 32,
+        Storage::Workgroup => {
             place.shape.numbers().iter().map(|it| it.bytes().max(4)).sum::<usize>() <= 96
         }
         _ => true,
@@ -62,18 +62,29 @@ impl Generator {
     /// Declares the places that all functions reach.
     fn declare_places(&mut self) {
         self.declare_sources();
-        let mut homes =
-            vec![Home::Record, Home::Table, Home::Uniform, Home::PushConstants, Home::Private];
-        homes.extend((self.weights.sharing > 0).then_some(Home::Workgroup));
-        homes.extend([Home::Heap, Home::Archive].iter().filter(|_| self.weights.addresses > 0));
-        for home in homes {
+        let mut storages = vec![
+            Storage::Ssbo,
+            Storage::ReadOnlySsbos,
+            Storage::Uniform,
+            Storage::PushConstants,
+            Storage::Private,
+        ];
+        storages.extend((self.weights.sharing > 0).then_some(Storage::Workgroup));
+        storages.extend(
+            [Storage::DeviceAddress, Storage::ReadOnlyAddress]
+                .iter()
+                .filter(|_| self.weights.addresses > 0),
+        );
+        for storage in storages {
             for _ in 0..self.random.u32(1..=3) {
-                let shape = if home.is_block() { self.numeric_shape() } else { self.any_shape() };
+                let shape =
+                    if storage.is_block() { self.numeric_shape() } else { self.any_shape() };
                 let elements =
-                    self.pick(if home.is_writable() { &[1, 1, 2, 3] } else { &[1, 1, 4, 9] });
-                let spread = if home.is_writable() { Spread::Lane } else { Spread::Uniform };
-                let index = self.add_place(home, shape.repeated(elements), spread);
-                let (is_zero, plain) = (!home.is_block() && self.one_in(6), self.numeric_type());
+                    self.pick(if storage.is_writable() { &[1, 1, 2, 3] } else { &[1, 1, 4, 9] });
+                let divergence =
+                    if storage.is_writable() { Divergence::Lane } else { Divergence::Uniform };
+                let index = self.add_place(storage, shape.repeated(elements), divergence);
+                let (is_zero, plain) = (!storage.is_block() && self.one_in(6), self.numeric_type());
                 let place = &mut self.places[index].0;
                 if !fits(place) {
                     place.shape = plain.into();
@@ -90,12 +101,16 @@ impl Generator {
         match self.stage {
             Stage::Fragment(_) if has_colour => {
                 let ty = self.pick(&[Type::UINT, Type::FLOAT]).times(self.random.u32(1..=4));
-                self.add_place(Home::Output(0), ty, Spread::Lane);
+                self.add_place(Storage::Output(0), ty, Divergence::Lane);
             }
             Stage::Vertex => {
                 let locations = (0..self.random.u32(..=3)).map(|index| index * index);
                 for location in locations.chain([POSITION]) {
-                    self.add_place(Home::Output(location), Type::FLOAT.times(4), Spread::Lane);
+                    self.add_place(
+                        Storage::Output(location),
+                        Type::FLOAT.times(4),
+                        Divergence::Lane,
+                    );
                 }
             }
             _ => {}
@@ -148,37 +163,40 @@ impl Generator {
 
     /// A new variable of the function, and perhaps a store to it.
     fn local(&mut self) -> (usize, Option<Node>) {
-        let home = Home::Local(self.scope.function);
+        let storage = Storage::Local(self.scope.function);
         if self.by_weight(self.weights.pointers, 16) {
             let ty = self.variable_pointer_type();
             let (value, place) =
-                (self.pointer_of_type(&ty), self.add_place(home, ty, Spread::Lane));
-            self.places[place].0.contents = Contents::Open;
-            return (place, Some(self.own(place).store(value)));
+                (self.pointer_of_type(&ty), self.add_place(storage, ty, Divergence::Lane));
+            self.places[place].0.contents = Contents::Undef;
+            return (place, Some(self.pointer_to(place).store(value)));
         }
-        let (shape, spread) = (self.any_shape(), self.spread());
+        let (shape, divergence) = (self.any_shape(), self.divergence());
         let is_array = matches!(shape, Shape::Plain(_)) && self.one_in(8);
         let elements = if is_array { self.pick(&[2, 3, 5, 8, 20]) } else { 1 };
-        let value = self.expression(&shape, spread, 1);
-        let place = self.add_place(home, shape.repeated(elements), spread);
+        let value = self.expression(&shape, divergence, 1);
+        let place = self.add_place(storage, shape.repeated(elements), divergence);
         if self.one_in(12) {
-            self.places[place].0.contents = Contents::Open;
+            self.places[place].0.contents = Contents::Undef;
             return (place, None);
         }
-        let target =
-            if is_array { self.own(place).element(Node::uint(0)) } else { self.own(place) };
+        let target = if is_array {
+            self.pointer_to(place).element(Node::uint(0))
+        } else {
+            self.pointer_to(place)
+        };
         (place, Some(target.store(value)))
     }
 
     /// What a variable holds or points at, or some part of that if it is large.
     fn last_value(&mut self, place: usize) -> Node {
-        let mut pointer = self.own(place);
+        let mut pointer = self.pointer_to(place);
         if let Shape::Pointer(_) = pointer.pointer().pointee {
             pointer = pointer.load();
         }
-        while !palette::is_handy(&pointer.pointer().pointee) {
+        while !type_pool::is_small(&pointer.pointer().pointee) {
             let part = self.random.u32(..pointer.pointer().pointee.count());
-            pointer = self.part(pointer, part, Spread::Lane);
+            pointer = self.part(pointer, part, Divergence::Lane);
         }
         pointer.load()
     }

@@ -23,13 +23,13 @@ pub(super) enum Rule {
 }
 
 /// The members of a structure, laid out.
-pub(super) struct Arrangement {
+pub(super) struct StructLayout {
     pub(super) offsets: Vec<u32>,
     pub(super) size: u32,
     alignment: u32,
 }
 
-impl Arrangement {
+impl StructLayout {
     pub(super) fn of<'a>(members: impl IntoIterator<Item = (&'a Shape, Layout)>) -> Self {
         // Scripts hold whole words.
         let (mut offsets, mut end, mut alignment) = (Vec::new(), 0_u32, size_of::<u32>() as u32);
@@ -51,8 +51,8 @@ impl Arrangement {
 }
 
 impl Layout {
-    pub(super) fn arrange(self, members: &[Shape]) -> Arrangement {
-        Arrangement::of(members.iter().map(|member| (member, self)))
+    pub(super) fn lay_out(self, members: &[Shape]) -> StructLayout {
+        StructLayout::of(members.iter().map(|member| (member, self)))
     }
 
     /// The distance between the elements of an array, or the lines of a matrix.
@@ -75,7 +75,7 @@ impl Layout {
         match shape {
             &Shape::Plain(ty) => visit(ty, start),
             Shape::Struct(members) => {
-                for (member, offset) in members.iter().zip(self.arrange(members).offsets) {
+                for (member, offset) in members.iter().zip(self.lay_out(members).offsets) {
                     self.runs(member, start + offset, visit);
                 }
             }
@@ -100,7 +100,7 @@ impl Layout {
     pub(super) fn size(self, shape: &Shape) -> u32 {
         match shape {
             Shape::Plain(ty) => ty.number.bytes() as u32 * ty.count,
-            Shape::Struct(members) => self.arrange(members).size,
+            Shape::Struct(members) => self.lay_out(members).size,
             _ => {
                 let (element, count) = self.elements(shape);
                 self.stride(&element) * count
@@ -111,7 +111,7 @@ impl Layout {
     fn alignment(self, shape: &Shape) -> u32 {
         match shape {
             Shape::Plain(ty) => ty.number.bytes() as u32 * ty.count.next_power_of_two(),
-            Shape::Struct(members) => self.arrange(members).alignment,
+            Shape::Struct(members) => self.lay_out(members).alignment,
             _ => self.element_alignment(&self.elements(shape).0),
         }
     }

@@ -1,4 +1,4 @@
-//! Shows a program to a reader.
+//! Prints a program as text.
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
@@ -7,16 +7,16 @@ use spirv::Op;
 
 use super::place::{Contents, Place};
 use super::shape::Shape;
-use super::tree::{Counting, Kind, Node, Program};
+use super::tree::{Induction, Kind, Node, Program};
 use crate::assembler::Type;
-use crate::scalar::Number;
+use crate::scalar::ScalarType;
 
 impl Display for Type {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self.number {
-            Number::Bool => f.write_str("bool"),
-            Number::Int(width) => write!(f, "i{width}"),
-            Number::Float(width) => write!(f, "f{width}"),
+            ScalarType::Bool => f.write_str("bool"),
+            ScalarType::Int(width) => write!(f, "i{width}"),
+            ScalarType::Float(width) => write!(f, "f{width}"),
         }?;
         if self.count > 1 { write!(f, "x{}", self.count) } else { Ok(()) }
     }
@@ -38,8 +38,8 @@ impl Display for Shape {
 
 impl Display for Place {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?} {}", self.home, self.shape)?;
-        if self.home.is_block() && self.shape.count() > 0 {
+        write!(f, "{:?} {}", self.storage, self.shape)?;
+        if self.storage.is_block() && self.shape.count() > 0 {
             write!(f, ", {:?}", self.layout)?;
         }
         self.qualifier.map_or(Ok(()), |qualifier| write!(f, ", {qualifier:?}"))?;
@@ -67,14 +67,14 @@ impl Display for Program {
         });
         for index in BTreeSet::from_iter(images) {
             let image = self.images[index];
-            writeln!(f, "image {index}: {:?} of {:?}", image.form, image.format.name)?;
+            writeln!(f, "image {index}: {:?} of {:?}", image.view_type, image.format.name)?;
         }
         for (index, texture) in self.textures.iter().enumerate() {
             if self.nodes().any(|node| node.kind == Kind::Texture(index)) {
                 writeln!(
                     f,
                     "texture {index}: {:?} of {:?}",
-                    texture.form, texture.format.encoding
+                    texture.view_type, texture.format.encoding
                 )?;
             }
         }
@@ -96,12 +96,12 @@ impl Program {
             Kind::If if node.ty.is_none() => {
                 vec![format!("if {}", self.show(&children[0])), "else".to_owned()]
             }
-            &Kind::Loop(Counting { start, step, goes_on, tests_first, control }) => {
+            &Kind::Loop(Induction { start, step, condition, tests_first, control }) => {
                 let (limit, kind) =
                     (self.show(&children[0]), if tests_first { "while" } else { "do" });
-                let counting =
-                    format!("from {start} by {step}, {goes_on:?}, control {}", control.bits());
-                vec![format!("{kind} {limit} rounds ({counting})"), "continuing".to_owned()]
+                let induction =
+                    format!("from {start} by {step}, {condition:?}, control {}", control.bits());
+                vec![format!("{kind} {limit} iterations ({induction})"), "continuing".to_owned()]
             }
             Kind::Switch(cases) => {
                 writeln!(f, "{indent}switch {}", self.show(&children[0]))?;
@@ -128,14 +128,14 @@ impl Program {
         let name = match (&node.kind, &node.ty) {
             (&Kind::Constant(bits), &Some(Shape::Plain(ty))) | (&Kind::Fixed(ty, bits), _) => {
                 match ty.number {
-                    Number::Float(_) => return format!("{:?}", ty.number.decode(bits)),
+                    ScalarType::Float(_) => return format!("{:?}", ty.number.decode(bits)),
                     _ if bits > 0xff => return format!("{bits:#x}"),
                     _ => return bits.to_string(),
                 }
             }
             (Kind::Literal(word), _) => return word.to_string(),
             (Kind::Place(index), _) => match node.children.first() {
-                Some(owner) if owner.kind != Kind::Own => {
+                Some(owner) if owner.kind != Kind::InvocationIndex => {
                     return format!("v{index}<{}>", operands[0]);
                 }
                 _ => return format!("v{index}"),

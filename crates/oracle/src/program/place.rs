@@ -1,4 +1,4 @@
-//! The variables of a program, and the members of its blocks.
+//! Places (lvalues): the variables of a program, and the members of its interface blocks.
 
 use spirv::{Decoration, StorageClass};
 
@@ -10,7 +10,7 @@ pub(super) const DESCRIPTORS: u32 = 2;
 
 #[derive(Clone, Debug)]
 pub(super) struct Place {
-    pub(super) home: Home,
+    pub(super) storage: Storage,
     pub(super) shape: Shape,
     /// It counts only in a block.
     pub(super) layout: Layout,
@@ -22,29 +22,29 @@ pub(super) struct Place {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Contents {
-    Open,
+    Undef,
     Zero,
     Seeded(u64),
 }
 
-/// Where a place lies. Some homes have one copy of it for each *owner*.
+/// Where a place lies. Some kinds of storage have one copy of it for each *owner*.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Home {
+pub(super) enum Storage {
     /// In the function with this index.
     Local(usize),
     Private,
     /// At this location.
     Output(u32),
     /// In a storage buffer, with a copy for each invocation.
-    Record,
+    Ssbo,
     /// Likewise, but at a device address.
-    Heap,
+    DeviceAddress,
     /// With a copy for each invocation of the workgroup.
     Workgroup,
     /// In an array of storage buffers that are only read, with a copy in each.
-    Table,
-    /// At a device address, with as many copies as a table. It is only read.
-    Archive,
+    ReadOnlySsbos,
+    /// At a device address, with as many copies as there are of those buffers. It is only read.
+    ReadOnlyAddress,
     Uniform,
     PushConstants,
 }
@@ -52,9 +52,9 @@ pub(super) enum Home {
 impl Place {
     /// The type of a pointer to one copy of it.
     pub(super) fn pointer(&self) -> Pointer {
-        let layout = self.home.is_block().then_some(self.layout);
+        let layout = self.storage.is_block().then_some(self.layout);
         Pointer {
-            class: self.home.class(),
+            class: self.storage.class(),
             layout,
             pointee: self.shape.clone(),
             is_in_matrix: false,
@@ -62,14 +62,14 @@ impl Place {
     }
 }
 
-impl Home {
+impl Storage {
     pub(super) fn class(self) -> StorageClass {
         match self {
             Self::Local(_) => StorageClass::Function,
             Self::Private => StorageClass::Private,
             Self::Output(_) => StorageClass::Output,
-            Self::Record | Self::Table => StorageClass::StorageBuffer,
-            Self::Heap | Self::Archive => StorageClass::PhysicalStorageBuffer,
+            Self::Ssbo | Self::ReadOnlySsbos => StorageClass::StorageBuffer,
+            Self::DeviceAddress | Self::ReadOnlyAddress => StorageClass::PhysicalStorageBuffer,
             Self::Workgroup => StorageClass::Workgroup,
             Self::Uniform => StorageClass::Uniform,
             Self::PushConstants => StorageClass::PushConstant,
@@ -81,15 +81,18 @@ impl Home {
     }
 
     pub(super) fn is_writable(self) -> bool {
-        !matches!(self, Self::Table | Self::Archive | Self::Uniform | Self::PushConstants)
+        !matches!(
+            self,
+            Self::ReadOnlySsbos | Self::ReadOnlyAddress | Self::Uniform | Self::PushConstants
+        )
     }
 
     /// Whether invocations can reach each other's copies.
     pub(super) fn is_shared(self) -> bool {
-        matches!(self, Self::Record | Self::Heap | Self::Workgroup)
+        matches!(self, Self::Ssbo | Self::DeviceAddress | Self::Workgroup)
     }
 
     pub(super) fn has_owners(self) -> bool {
-        self.is_shared() || matches!(self, Self::Table | Self::Archive)
+        self.is_shared() || matches!(self, Self::ReadOnlySsbos | Self::ReadOnlyAddress)
     }
 }

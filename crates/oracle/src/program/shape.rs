@@ -6,7 +6,7 @@ use spirv::StorageClass;
 
 use super::layout::Layout;
 use crate::assembler::Type;
-use crate::scalar::Number;
+use crate::scalar::ScalarType;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Shape {
@@ -78,7 +78,7 @@ impl Shape {
     }
 
     /// The type of each scalar in it.
-    pub(super) fn numbers(&self) -> Vec<Number> {
+    pub(super) fn numbers(&self) -> Vec<ScalarType> {
         match self {
             Self::Plain(ty) => vec![ty.number; ty.count as usize],
             _ => self.parts().flat_map(|part| part.numbers()).collect(),

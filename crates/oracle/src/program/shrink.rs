@@ -1,4 +1,4 @@
-//! Makes a program smaller while it keeps some property.
+//! Test-case reduction: shrinks a program while it keeps some property.
 
 use super::place::Contents;
 use super::shape::Shape;
@@ -72,7 +72,7 @@ fn simpler(node: &Node) -> Vec<Node> {
         matches!(node.kind, Kind::Block | Kind::Constant(_) | Kind::Filled(Contents::Zero))
             && node.children.is_empty()
     };
-    if node.is_fixed() || is_trivial(node) || node.kind == Kind::Own {
+    if node.is_fixed() || is_trivial(node) || node.kind == Kind::InvocationIndex {
         return Vec::new();
     }
     let mut simpler = Vec::from_iter(node.trivial());

@@ -1,11 +1,11 @@
 //! How a program is launched.
 
-use super::place::{DESCRIPTORS, Home};
+use super::place::{DESCRIPTORS, Storage};
 use crate::case::VERTICES;
 use crate::triangle::Triangle;
 
 /// No stage has more invocations.
-pub(super) const MOST_INVOCATIONS: u32 = 96;
+pub(super) const MAX_INVOCATIONS: u32 = 96;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Stage {
@@ -36,13 +36,15 @@ impl Stage {
         }
     }
 
-    /// How many copies of a place a home has.
-    pub(super) fn owners(self, home: Home) -> u32 {
+    /// How many copies of a place this storage has.
+    pub(super) fn owners(self, storage: Storage) -> u32 {
         let [_, [width, height]] = self.bounds();
-        match (home, self) {
-            (Home::Record | Home::Heap, Self::Compute { groups, .. }) => width * height * groups,
-            _ if home.is_shared() => width * height,
-            _ if home.has_owners() => DESCRIPTORS,
+        match (storage, self) {
+            (Storage::Ssbo | Storage::DeviceAddress, Self::Compute { groups, .. }) => {
+                width * height * groups
+            }
+            _ if storage.is_shared() => width * height,
+            _ if storage.has_owners() => DESCRIPTORS,
             _ => 1,
         }
     }

@@ -5,14 +5,14 @@ use std::collections::HashSet;
 use spirv::{BuiltIn, GlslStd450Op, GroupOperation, Op, Scope};
 
 use super::layout::{Layout, Rule};
-use super::place::{Contents, Home, Place};
+use super::place::{Contents, Place, Storage};
 use super::shape::Shape;
 use super::stage::Stage;
-use super::tree::{Counting, Exit, Function, Kind, Node, Program, SwitchCase};
+use super::tree::{Exit, Function, Induction, Kind, Node, Program, SwitchCase};
 use crate::assembler::Type;
 use crate::buffer::Byte;
 use crate::instruction;
-use crate::scalar::Number;
+use crate::scalar::ScalarType;
 use crate::stop::Stop;
 use crate::triangle::Triangle;
 
@@ -23,13 +23,15 @@ const TWO_QUADS: Stage = Stage::Fragment(Triangle { origin: [0, 0], legs: [4, 2]
 
 /// A word for each invocation's result, and four more at a device address and in a buffer.
 fn places() -> [Place; 3] {
-    [(Home::Record, 1), (Home::Heap, 4), (Home::Table, 4)].map(|(home, count)| Place {
-        home,
-        shape: Shape::UINT.repeated(count),
-        layout: Layout { rule: Rule::Std430, is_row_major: false, is_padded: false },
-        qualifier: None,
-        contents: Contents::Zero,
-    })
+    [(Storage::Ssbo, 1), (Storage::DeviceAddress, 4), (Storage::ReadOnlySsbos, 4)].map(
+        |(storage, count)| Place {
+            storage,
+            shape: Shape::UINT.repeated(count),
+            layout: Layout { rule: Rule::Std430, is_row_major: false, is_padded: false },
+            qualifier: None,
+            contents: Contents::Zero,
+        },
+    )
 }
 
 fn place(index: usize, owner: Node) -> Node {
@@ -48,17 +50,18 @@ fn results(stage: Stage, statements: Vec<Node>) -> Result<Vec<Option<u64>>, Stop
         functions: vec![Function { result: None, parameters: Vec::new(), body }],
     };
     let buffer = &program.run(64)?.1.buffers[0];
-    let owners = stage.owners(Home::Record) as usize;
-    let word = |owner| buffer.get(owner * buffer.bytes.len() / owners, Number::Int(32)).bits().ok();
+    let owners = stage.owners(Storage::Ssbo) as usize;
+    let word =
+        |owner| buffer.get(owner * buffer.bytes.len() / owners, ScalarType::Int(32)).bits().ok();
     Ok((0..owners).map(word).collect())
 }
 
 fn record(value: Node) -> Node {
-    place(0, Node::own()).store(value)
+    place(0, Node::invocation_index()).store(value)
 }
 
 fn in_lane(lane: u32, statement: Node) -> Node {
-    let condition = Node::op(Op::IEqual, Type::BOOL, [Node::own(), Node::uint(lane)]);
+    let condition = Node::op(Op::IEqual, Type::BOOL, [Node::invocation_index(), Node::uint(lane)]);
     Node::statement(Kind::If, [condition, statement, Node::block([])])
 }
 
@@ -69,27 +72,31 @@ fn active_lanes() -> Node {
 }
 
 #[test]
-fn lanes_meet_again_at_the_end_of_a_construct() {
+fn lanes_reconverge_at_the_end_of_a_construct() {
     let inside = in_lane(1, record(active_lanes()));
     assert_eq!(results(FOUR_LANES, vec![inside.clone()]), Ok([99, 1, 99, 99].map(Some).into()));
     assert_eq!(results(FOUR_LANES, vec![inside, record(active_lanes())]), Ok(vec![Some(4); 4]));
 }
 
 #[test]
-fn a_lane_counts_only_in_the_rounds_that_it_makes() {
+fn a_lane_counts_only_in_the_iterations_that_it_runs() {
     let body = Node::block([
         record(active_lanes()),
         in_lane(2, Node::statement(Kind::Exit(Exit::Break), [])),
     ]);
-    let rounds = Node::statement(Kind::Loop(Counting::PLAIN), [Node::own(), body, Node::block([])]);
-    assert_eq!(results(FOUR_LANES, vec![rounds]), Ok([99, 3, 3, 1].map(Some).into()));
+    let counted_loop = Node::statement(
+        Kind::Loop(Induction::PLAIN),
+        [Node::invocation_index(), body, Node::block([])],
+    );
+    assert_eq!(results(FOUR_LANES, vec![counted_loop]), Ok([99, 3, 3, 1].map(Some).into()));
 }
 
 #[test]
 fn a_case_falls_into_the_next() {
     let cases = [(0, true), (1, false), (2, false)]
         .map(|(value, falls_through)| SwitchCase { values: vec![value], falls_through });
-    let children = [Node::own(), Node::block([]), record(Node::uint(5)), record(Node::uint(6))];
+    let children =
+        [Node::invocation_index(), Node::block([]), record(Node::uint(5)), record(Node::uint(6))];
     let switch = Node::statement(Kind::Switch(cases.into()), children);
     assert_eq!(results(FOUR_LANES, vec![switch]), Ok([5, 5, 6, 99].map(Some).into()));
 }
@@ -97,31 +104,31 @@ fn a_case_falls_into_the_next() {
 #[test]
 fn a_demoted_lane_still_feeds_derivatives_and_a_discarded_one_does_not() {
     let x = Node::value(Kind::BuiltIn(BuiltIn::FragCoord), Type::FLOAT.times(4), []).component(0);
-    let slope =
+    let derivative =
         record(Node::op(Op::ConvertFToU, Type::UINT, [Node::op(Op::DPdxFine, Type::FLOAT, [x])]));
     let top_row = |op| {
         let end = in_lane(1, Node::statement(Kind::Op(op), []));
-        results(TWO_QUADS, vec![end, slope.clone()]).map(|words| words[..3].to_vec())
+        results(TWO_QUADS, vec![end, derivative.clone()]).map(|words| words[..3].to_vec())
     };
     assert_eq!(top_row(Op::DemoteToHelperInvocation), Ok(vec![Some(1), Some(99), Some(1)]));
     assert_eq!(top_row(Op::Kill), Ok(vec![None, Some(99), Some(1)]));
 }
 
 #[test]
-fn races_and_branches_on_open_values_have_no_outcome() {
+fn races_and_branches_on_unknown_values_have_no_outcome() {
     let first = place(0, Node::uint(0)).load();
     assert!(matches!(results(FOUR_LANES, vec![record(first.clone())]), Err(Stop::Undefined(..))));
-    let fenced = Node::value(Kind::Fenced, Type::UINT, [first]);
-    assert_eq!(results(FOUR_LANES, vec![record(fenced)]), Ok(vec![Some(99); 4]));
+    let between_barriers = Node::value(Kind::BetweenBarriers, Type::UINT, [first]);
+    assert_eq!(results(FOUR_LANES, vec![record(between_barriers)]), Ok(vec![Some(99); 4]));
 
-    let quotient = Node::op(Op::UDiv, Type::UINT, [Node::uint(6), Node::own()]);
+    let quotient = Node::op(Op::UDiv, Type::UINT, [Node::uint(6), Node::invocation_index()]);
     assert_eq!(
         results(FOUR_LANES, vec![record(quotient.clone())]),
         Ok(vec![None, Some(6), Some(3), Some(2)])
     );
-    let rounds =
-        Node::statement(Kind::Loop(Counting::PLAIN), [quotient, Node::block([]), Node::block([])]);
-    assert!(matches!(results(FOUR_LANES, vec![rounds]), Err(Stop::Undecided(_))));
+    let counted_loop =
+        Node::statement(Kind::Loop(Induction::PLAIN), [quotient, Node::block([]), Node::block([])]);
+    assert!(matches!(results(FOUR_LANES, vec![counted_loop]), Err(Stop::Indeterminate(_))));
 }
 
 #[test]
@@ -139,14 +146,21 @@ fn only_an_address_may_step_out_of_its_array() {
         [Err(Stop::Undefined(..)), Err(Stop::Undefined(..))]
     ));
 
-    let first = place(1, Node::own()).element(Node::uint(0));
-    let statements = vec![step(1, Node::own(), -1).store(Node::own()), record(first.load())];
+    let first = place(1, Node::invocation_index()).element(Node::uint(0));
+    let statements = vec![
+        step(1, Node::invocation_index(), -1).store(Node::invocation_index()),
+        record(first.load()),
+    ];
     assert_eq!(results(FOUR_LANES, statements), Ok([0, 1, 2, 3].map(Some).into()));
 }
 
 #[test]
-fn the_bits_of_an_address_are_open() {
-    let bits = Node::op(Op::ConvertPtrToU, Type::UINT.of(Number::Int(64)), [place(1, Node::own())]);
+fn the_bits_of_an_address_are_unknown() {
+    let bits = Node::op(
+        Op::ConvertPtrToU,
+        Type::UINT.of(ScalarType::Int(64)),
+        [place(1, Node::invocation_index())],
+    );
     assert_eq!(
         results(FOUR_LANES, vec![record(Node::op(Op::UConvert, Type::UINT, [bits]))]),
         Ok(vec![None; 4])
@@ -170,16 +184,16 @@ fn a_determinant_is_known_only_if_it_is_exact() {
 }
 
 #[test]
-fn programs_use_every_feature_and_leave_little_open() {
-    let (mut ops, mut known, mut open) = (HashSet::new(), 0, 0);
+fn programs_use_every_feature_and_leave_little_unknown() {
+    let (mut ops, mut known, mut unknown) = (HashSet::new(), 0, 0);
     for seed in 0..120 {
         let (_, case, outcome) = Program::generate(seed, 64).unwrap();
         ops.extend(instruction::split(&case.module).unwrap().iter().map(|it| it.op));
         known += outcome.known_changes(&case);
-        open +=
-            outcome.buffers[0].bytes.iter().filter(|byte| matches!(byte, Byte::Open(_))).count();
+        unknown +=
+            outcome.buffers[0].bytes.iter().filter(|byte| matches!(byte, Byte::Unknown(_))).count();
     }
-    assert!(open * 10 < known, "{open} bytes are open, and {known} known");
+    assert!(unknown * 10 < known, "{unknown} bytes are unknown, and {known} known");
     let features = [
         Op::LoopMerge,
         Op::Switch,

@@ -2,7 +2,7 @@
 
 use spirv::{BuiltIn, GlslStd450Op, LoopControl, Op, SpvAmdShaderTrinaryMinmaxOp};
 
-use super::place::{Contents, Home, Place};
+use super::place::{Contents, Place, Storage};
 use super::shape::{Pointer, Shape};
 use super::stage::Stage;
 use crate::assembler::Type;
@@ -43,18 +43,18 @@ pub(super) struct Node {
 pub(super) enum Kind {
     /// Statements, or expressions whose value is dropped.
     Block,
-    /// Condition, then, else. With a type, the sides are expressions that meet in a phi.
+    /// Condition, then, else. With a type, the branches are expressions that meet in a phi.
     If,
     /// Selector, and a body for each case.
     Switch(Vec<SwitchCase>),
-    /// Limit, body, continuing part. The limit is taken modulo `MOST_ROUNDS + 1`.
-    Loop(Counting),
+    /// Limit, body, continuing part. The limit is taken modulo `MAX_ITERATIONS + 1`.
+    Loop(Induction),
     /// Perhaps a condition. It does nothing where there is no such construct to leave.
     Exit(Exit),
     /// Perhaps a value.
     Return,
     /// Its child, between two workgroup barriers.
-    Fenced,
+    BetweenBarriers,
     /// Arguments.
     Call(usize),
     /// An instruction, with its operands.
@@ -82,7 +82,7 @@ pub(super) enum Kind {
     /// The input at this location. In a fragment, the first is smooth and the second flat.
     Attribute(u32),
     /// The invocation's number, among all or within its workgroup.
-    Own,
+    InvocationIndex,
     /// The texture with this index: descriptor.
     Texture(usize),
     /// The image with this index: descriptor.
@@ -92,7 +92,7 @@ pub(super) enum Kind {
     Fixed(Type, u64),
 }
 
-pub(super) const MOST_ROUNDS: u32 = 3;
+pub(super) const MAX_ITERATIONS: u32 = 3;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct SwitchCase {
@@ -101,22 +101,22 @@ pub(super) struct SwitchCase {
     pub(super) falls_through: bool,
 }
 
-/// How a loop counts its rounds.
+/// A loop's induction variable and exit condition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Counting {
+pub(super) struct Induction {
     pub(super) start: i32,
     pub(super) step: i32,
     /// Compares the counter with what it is after as many steps as the limit says.
-    pub(super) goes_on: Op,
+    pub(super) condition: Op,
     pub(super) tests_first: bool,
     pub(super) control: LoopControl,
 }
 
-impl Counting {
+impl Induction {
     pub(super) const PLAIN: Self = Self {
         start: 0,
         step: 1,
-        goes_on: Op::ULessThan,
+        condition: Op::ULessThan,
         tests_first: true,
         control: LoopControl::NONE,
     };
@@ -162,8 +162,8 @@ impl Node {
         Self::statement(Kind::Fixed(Type::UINT, value.into()), [])
     }
 
-    pub(super) fn own() -> Self {
-        Self::value(Kind::Own, Type::UINT, [])
+    pub(super) fn invocation_index() -> Self {
+        Self::value(Kind::InvocationIndex, Type::UINT, [])
     }
 
     pub(super) fn block(statements: impl IntoIterator<Item = Self>) -> Self {
@@ -265,7 +265,7 @@ impl Program {
     }
 
     /// Replaces a node by an operand of its type, or else by the simplest node.
-    pub(super) fn neutralize(&mut self, number: usize) {
+    pub(super) fn simplify_node(&mut self, number: usize) {
         if let Some(node) = self.node_mut(number) {
             let operand =
                 node.children.iter().find(|child| child.ty.is_some() && child.ty == node.ty);
@@ -290,7 +290,7 @@ impl Program {
 
     /// The indices of the outputs, and of the places that some node names.
     pub(super) fn used_places(&self) -> Vec<usize> {
-        let is_output = |place: &Place| matches!(place.home, Home::Output(_));
+        let is_output = |place: &Place| matches!(place.storage, Storage::Output(_));
         let mut used = Vec::from_iter(self.places.iter().map(is_output));
         for node in self.nodes() {
             if let Kind::Place(place) | Kind::Length(place) = node.kind {

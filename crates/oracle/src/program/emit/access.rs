@@ -5,10 +5,10 @@ use spirv::{BuiltIn, Capability, Decoration, MemoryAccess, Op, Scope, StorageCla
 use super::Emitter;
 use crate::assembler::Type;
 use crate::instruction::Id;
-use crate::program::place::Home;
+use crate::program::place::Storage;
 use crate::program::shape::Pointer;
 use crate::program::tree::{Kind, Node};
-use crate::scalar::Number;
+use crate::scalar::ScalarType;
 
 impl Emitter<'_> {
     /// One chain for a place and all the parts that follow it.
@@ -32,20 +32,23 @@ impl Emitter<'_> {
     }
 
     fn path_to_place(&mut self, index: usize, owner: Option<&Node>) -> Vec<Id> {
-        let (home, address) = (self.program.places[index].home, self.addresses[&index]);
+        let (storage, address) = (self.program.places[index].storage, self.addresses[&index]);
         let (mut path, zero) = (vec![address.variable], self.module.uint(0));
         if let Some(ty) = address.indirection {
             let pointer = self.module.pointer(StorageClass::Uniform, ty);
             let pointer = self.module.value(Op::AccessChain, pointer, &[address.variable, zero]);
             path[0] = self.module.value(Op::Load, ty, &[pointer]);
         }
-        path.extend(matches!(home, Home::Record | Home::Heap | Home::Archive).then_some(zero));
-        path.extend(owner.map(|owner| match (home, &owner.kind) {
-            (Home::Record | Home::Heap, Kind::Own) => self.node(owner),
-            (Home::Workgroup, Kind::Own) => {
+        path.extend(
+            matches!(storage, Storage::Ssbo | Storage::DeviceAddress | Storage::ReadOnlyAddress)
+                .then_some(zero),
+        );
+        path.extend(owner.map(|owner| match (storage, &owner.kind) {
+            (Storage::Ssbo | Storage::DeviceAddress, Kind::InvocationIndex) => self.node(owner),
+            (Storage::Workgroup, Kind::InvocationIndex) => {
                 self.built_in(BuiltIn::LocalInvocationIndex, Type::UINT)
             }
-            _ => self.below(owner, self.program.stage.owners(home)),
+            _ => self.below(owner, self.program.stage.owners(storage)),
         }));
         path.extend(address.member.map(|member| self.module.uint(member)));
         path
@@ -59,9 +62,9 @@ impl Emitter<'_> {
             return self.value(op, &pointer.pointee, &operands);
         }
         let operands = [vec![self.target(&children[0])], alignment(pointer)].concat();
-        let [plain, stored] = self.held_types(pointer);
+        let [plain, stored] = self.pointee_types(pointer);
         let value = self.module.value(op, stored, &operands);
-        self.recast(value, stored, plain)
+        self.copy_logical(value, stored, plain)
     }
 
     /// Writes a store, a copy or an atomic store.
@@ -75,19 +78,19 @@ impl Emitter<'_> {
             }
             _ => {
                 let (value, target) = (self.node(&children[1]), self.target(&children[0]));
-                let [plain, stored] = self.held_types(pointer);
-                [vec![target, self.recast(value, plain, stored)], alignment(pointer)].concat()
+                let [plain, stored] = self.pointee_types(pointer);
+                [vec![target, self.copy_logical(value, plain, stored)], alignment(pointer)].concat()
             }
         };
-        self.module.put(op, &operands);
+        self.module.emit(op, &operands);
     }
 
     /// The type of what a pointer points at: as a value, and as it is stored.
-    fn held_types(&mut self, pointer: &Pointer) -> [Id; 2] {
+    fn pointee_types(&mut self, pointer: &Pointer) -> [Id; 2] {
         [None, pointer.layout].map(|layout| self.ty(&pointer.pointee, layout))
     }
 
-    fn recast(&mut self, value: Id, from: Id, to: Id) -> Id {
+    fn copy_logical(&mut self, value: Id, from: Id, to: Id) -> Id {
         if from == to { value } else { self.module.value(Op::CopyLogical, to, &[value]) }
     }
 
@@ -95,10 +98,10 @@ impl Emitter<'_> {
     fn atomic(&mut self, op: Op, children: &[Node]) -> Vec<Id> {
         let (values, target) = (self.nodes(&children[1..]), self.target(&children[0]));
         self.module.require(match (op, children[0].pointer().pointee.numbers()[0]) {
-            (_, Number::Int(64)) => Capability::Int64Atomics,
-            (Op::AtomicFAddEXT, Number::Float(32)) => Capability::AtomicFloat32AddEXT,
+            (_, ScalarType::Int(64)) => Capability::Int64Atomics,
+            (Op::AtomicFAddEXT, ScalarType::Float(32)) => Capability::AtomicFloat32AddEXT,
             (Op::AtomicFAddEXT, _) => Capability::AtomicFloat64AddEXT,
-            (Op::AtomicFMinEXT | Op::AtomicFMaxEXT, Number::Float(32)) => {
+            (Op::AtomicFMinEXT | Op::AtomicFMaxEXT, ScalarType::Float(32)) => {
                 Capability::AtomicFloat32MinMaxEXT
             }
             (Op::AtomicFMinEXT | Op::AtomicFMaxEXT, _) => Capability::AtomicFloat64MinMaxEXT,
@@ -122,7 +125,7 @@ impl Emitter<'_> {
         match node.kind {
             Kind::Part => self.may_change_buffer(&node.children[0]),
             Kind::Place(index) => {
-                self.program.places[index].home == Home::Table
+                self.program.places[index].storage == Storage::ReadOnlySsbos
                     && !matches!(node.children[0].kind, Kind::Constant(_))
             }
             _ => true,
@@ -140,6 +143,6 @@ impl Emitter<'_> {
 /// The memory operands of an access, which needs them at a device address.
 fn alignment(pointer: &Pointer) -> Vec<u32> {
     let numbers = if pointer.is_address() { pointer.pointee.numbers() } else { Vec::new() };
-    let widest = numbers.into_iter().map(Number::bytes).max();
+    let widest = numbers.into_iter().map(ScalarType::bytes).max();
     widest.map_or(Vec::new(), |bytes| vec![MemoryAccess::ALIGNED.bits(), bytes as u32])
 }

@@ -3,7 +3,7 @@
 use spirv::{Capability, Op};
 
 use crate::assembler::Assembler;
-use crate::instruction::is_among;
+use crate::instruction::is_in_range;
 
 pub(super) fn enable(module: &mut Assembler, op: Op) {
     capabilities(op).iter().for_each(|&capability| module.require(capability));
@@ -34,18 +34,18 @@ fn capabilities(op: Op) -> &'static [Capability] {
         }
         GroupNonUniformRotateKHR => &[Needs::GroupNonUniform, Needs::GroupNonUniformRotateKHR],
         GroupNonUniformQuadBroadcast | GroupNonUniformQuadSwap => &[Needs::GroupNonUniformQuad],
-        _ if is_among(op, DPdxFine, FwidthCoarse) => &[Needs::DerivativeControl],
-        _ if is_among(op, ImageQuerySizeLod, ImageQuerySamples) => &[Needs::ImageQuery],
-        _ if is_among(op, GroupNonUniformAll, GroupNonUniformAllEqual) => {
+        _ if is_in_range(op, DPdxFine, FwidthCoarse) => &[Needs::DerivativeControl],
+        _ if is_in_range(op, ImageQuerySizeLod, ImageQuerySamples) => &[Needs::ImageQuery],
+        _ if is_in_range(op, GroupNonUniformAll, GroupNonUniformAllEqual) => {
             &[Needs::GroupNonUniformVote]
         }
-        _ if is_among(op, GroupNonUniformBroadcast, GroupNonUniformBallotFindMSB) => {
+        _ if is_in_range(op, GroupNonUniformBroadcast, GroupNonUniformBallotFindMSB) => {
             &[Needs::GroupNonUniformBallot]
         }
-        _ if is_among(op, GroupNonUniformIAdd, GroupNonUniformLogicalXor) => {
+        _ if is_in_range(op, GroupNonUniformIAdd, GroupNonUniformLogicalXor) => {
             &[Needs::GroupNonUniformArithmetic, Needs::GroupNonUniformClustered]
         }
-        _ if is_among(op, SDot, SUDotAccSat) => &[
+        _ if is_in_range(op, SDot, SUDotAccSat) => &[
             Needs::DotProduct,
             Needs::DotProductInputAll,
             Needs::DotProductInput4x8Bit,

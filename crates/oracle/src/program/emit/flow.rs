@@ -5,7 +5,7 @@ use spirv::{MemorySemantics, Op, Scope};
 use super::Emitter;
 use crate::assembler::Type;
 use crate::instruction::Id;
-use crate::program::tree::{Counting, Exit, Kind, MOST_ROUNDS, Node, SwitchCase};
+use crate::program::tree::{Exit, Induction, Kind, MAX_ITERATIONS, Node, SwitchCase};
 
 /// A construct that can be left.
 #[derive(Clone, Copy)]
@@ -21,31 +21,31 @@ impl Emitter<'_> {
 
     /// Ends the block, unless it has ended, and gives its label.
     pub(super) fn end(&mut self, op: Op, operands: &[u32]) -> Option<Id> {
-        self.block.take().inspect(|_| self.module.put(op, operands))
+        self.block.take().inspect(|_| self.module.emit(op, operands))
     }
 
     /// Starts a block, which the one before falls into.
     pub(super) fn start(&mut self, label: Id) {
         self.end(Op::Branch, &[label]);
-        self.module.put(Op::Label, &[label]);
+        self.module.emit(Op::Label, &[label]);
         self.block = Some(label);
     }
 
-    /// Writes a selection, and gives the operands of a phi of its two sides.
+    /// Writes a selection, and gives the operands of a phi of its two branches.
     pub(super) fn branch(&mut self, children: &[Node]) -> Vec<Id> {
         let (condition, [then, otherwise, merge]) = (self.node(&children[0]), self.labels());
-        let is_one_sided = children[2].kind == Kind::Block && children[2].children.is_empty();
-        self.module.put(Op::SelectionMerge, &[merge, 0]);
+        let has_no_else = children[2].kind == Kind::Block && children[2].children.is_empty();
+        self.module.emit(Op::SelectionMerge, &[merge, 0]);
         self.end(
             Op::BranchConditional,
-            &[condition, then, if is_one_sided { merge } else { otherwise }],
+            &[condition, then, if has_no_else { merge } else { otherwise }],
         );
         let mut edges = Vec::new();
-        for (label, side) in
-            [then, otherwise].into_iter().zip(&children[1..3 - usize::from(is_one_sided)])
+        for (label, body) in
+            [then, otherwise].into_iter().zip(&children[1..3 - usize::from(has_no_else)])
         {
             self.start(label);
-            edges.push(self.node(side));
+            edges.push(self.node(body));
             edges.extend(self.end(Op::Branch, &[merge]));
         }
         self.start(merge);
@@ -63,7 +63,7 @@ impl Emitter<'_> {
                 case.values.iter().flat_map(|&value| [&[value, 0][..words], &[label]].concat()),
             );
         }
-        self.module.put(Op::SelectionMerge, &[merge, 0]);
+        self.module.emit(Op::SelectionMerge, &[merge, 0]);
         self.end(Op::Switch, &operands);
         self.constructs.push(Construct::Switch { merge });
         for ((case, label), body) in cases.iter().zip(labels).zip(&children[1..]) {
@@ -77,9 +77,9 @@ impl Emitter<'_> {
         self.start(merge);
     }
 
-    pub(super) fn repetition(&mut self, counting: Counting, children: &[Node]) {
-        let Counting { start, step, goes_on: compare, tests_first, control } = counting;
-        let mut limit = self.below(&children[0], MOST_ROUNDS + 1);
+    pub(super) fn loop_statement(&mut self, induction: Induction, children: &[Node]) {
+        let Induction { start, step, condition: compare, tests_first, control } = induction;
+        let mut limit = self.below(&children[0], MAX_ITERATIONS + 1);
         if (start, step) != (0, 1) {
             let distance = self.with(Op::IMul, limit, step as u32);
             limit = self.with(Op::IAdd, distance, start as u32);
@@ -89,10 +89,10 @@ impl Emitter<'_> {
         self.start(header);
         let start = self.module.uint(start as u32);
         let counter = self.value(Op::Phi, Type::UINT, &[start, entry, next, latch]);
-        let goes_on = tests_first.then(|| self.value(compare, Type::BOOL, &[counter, limit]));
-        self.module.put(Op::LoopMerge, &[merge, continuing, control.bits()]);
-        if let Some(goes_on) = goes_on {
-            self.end(Op::BranchConditional, &[goes_on, body, merge]);
+        let condition = tests_first.then(|| self.value(compare, Type::BOOL, &[counter, limit]));
+        self.module.emit(Op::LoopMerge, &[merge, continuing, control.bits()]);
+        if let Some(condition) = condition {
+            self.end(Op::BranchConditional, &[condition, body, merge]);
         }
         self.constructs.push(Construct::Loop { merge, continuing, counter });
         for (label, part) in [body, continuing].into_iter().zip(&children[1..]) {
@@ -102,9 +102,9 @@ impl Emitter<'_> {
         self.constructs.pop();
         self.start(latch);
         let operands = [self.module.ty(Type::UINT), next, counter, self.module.uint(step as u32)];
-        self.module.put(Op::IAdd, &operands);
+        self.module.emit(Op::IAdd, &operands);
         match (!tests_first).then(|| self.value(compare, Type::BOOL, &[next, limit])) {
-            Some(goes_on) => self.end(Op::BranchConditional, &[goes_on, header, merge]),
+            Some(condition) => self.end(Op::BranchConditional, &[condition, header, merge]),
             None => self.end(Op::Branch, &[header]),
         };
         self.start(merge);
@@ -138,7 +138,7 @@ impl Emitter<'_> {
         counters.nth(outward).unwrap_or_else(|| self.module.uint(0))
     }
 
-    pub(super) fn fenced(&mut self, node: &Node) -> Id {
+    pub(super) fn between_barriers(&mut self, node: &Node) -> Id {
         self.barrier();
         let value = self.node(node);
         self.barrier();
@@ -149,6 +149,6 @@ impl Emitter<'_> {
         let semantics = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
         let operands = [Scope::Workgroup as u32, Scope::Workgroup as u32, semantics.bits()];
         let operands = operands.map(|operand| self.module.uint(operand));
-        self.module.put(Op::ControlBarrier, &operands);
+        self.module.emit(Op::ControlBarrier, &operands);
     }
 }

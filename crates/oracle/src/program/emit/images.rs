@@ -4,12 +4,12 @@ use spirv::{Capability, ImageFormat, Op, StorageClass};
 
 use super::Emitter;
 use crate::assembler::Type;
-use crate::case::{Resource, Slot, Usage};
-use crate::image::{Form, Image};
+use crate::case::{Binding, Resource, Usage};
+use crate::image::{Image, ViewType};
 use crate::instruction::Id;
 use crate::program::place::{Contents, DESCRIPTORS};
 use crate::program::tree::{Kind, Node};
-use crate::scalar::Number;
+use crate::scalar::ScalarType;
 
 const IMAGE_SET: u32 = 2;
 const TEXTURE_SET: u32 = 3;
@@ -68,7 +68,7 @@ impl Emitter<'_> {
         self.descriptors(slot, image, Usage::Image(slot, image))
     }
 
-    fn descriptors(&mut self, slot: Slot, image: Image, usage: Usage) -> Descriptors {
+    fn descriptors(&mut self, slot: Binding, image: Image, usage: Usage) -> Descriptors {
         if let Some(&descriptors) = self.descriptors.get(&slot) {
             return descriptors;
         }
@@ -88,7 +88,7 @@ impl Emitter<'_> {
     fn image_type(&mut self, image: Image) -> Id {
         capabilities(image).for_each(|capability| self.module.require(capability));
         let (channel, [dim, arrayed]) =
-            (self.module.ty(Type::UINT.of(image.format.sampled())), image.form.operands());
+            (self.module.ty(Type::UINT.of(image.format.sampled())), image.view_type.operands());
         let (sampled, format) =
             if image.is_storage { (2, image.format.name) } else { (1, ImageFormat::Unknown) };
         self.module.intern(Op::TypeImage, 0, &[channel, dim, 0, arrayed, 0, sampled, format as u32])
@@ -107,16 +107,18 @@ fn texels(image: Image, usage: Usage, seed: u32) -> Vec<u8> {
 
 fn capabilities(image: Image) -> impl Iterator<Item = Capability> {
     use Capability::*;
-    let of_form: &[_] = match (image.form, image.is_storage) {
-        (Form::Buffer, true) => &[ImageBuffer, StorageTexelBufferArrayNonUniformIndexing],
-        (Form::Buffer, false) => &[SampledBuffer, UniformTexelBufferArrayNonUniformIndexing],
-        (Form::Line | Form::Lines, true) => &[Image1D, StorageImageArrayNonUniformIndexing],
-        (Form::Line | Form::Lines, false) => &[Sampled1D, SampledImageArrayNonUniformIndexing],
+    let of_view_type: &[_] = match (image.view_type, image.is_storage) {
+        (ViewType::Buffer, true) => &[ImageBuffer, StorageTexelBufferArrayNonUniformIndexing],
+        (ViewType::Buffer, false) => &[SampledBuffer, UniformTexelBufferArrayNonUniformIndexing],
+        (ViewType::D1 | ViewType::D1Array, true) => &[Image1D, StorageImageArrayNonUniformIndexing],
+        (ViewType::D1 | ViewType::D1Array, false) => {
+            &[Sampled1D, SampledImageArrayNonUniformIndexing]
+        }
         (_, true) => &[StorageImageArrayNonUniformIndexing],
         (_, false) => &[SampledImageArrayNonUniformIndexing],
     };
-    let is_long = image.format.stored() == Number::Int(64);
+    let is_long = image.format.stored() == ScalarType::Int(64);
     let of_format =
         [image.is_storage.then_some(StorageImageExtendedFormats), is_long.then_some(Int64ImageEXT)];
-    of_form.iter().copied().chain(of_format.into_iter().flatten())
+    of_view_type.iter().copied().chain(of_format.into_iter().flatten())
 }

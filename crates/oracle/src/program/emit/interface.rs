@@ -6,11 +6,11 @@ use super::Emitter;
 use super::memory::Address;
 use crate::assembler::Type;
 use crate::case::{Attributes, Launch, POSITION, Resource, Usage, VERTICES};
-use crate::instruction::{Id, is_among};
-use crate::program::place::{Contents, Home};
+use crate::instruction::{Id, is_in_range};
+use crate::program::place::{Contents, Storage};
 use crate::program::stage::Stage;
 use crate::program::tree::Kind;
-use crate::scalar::Number;
+use crate::scalar::ScalarType;
 use crate::triangle::PIXELS;
 
 /// The values of the first attribute, which the vertices take in turn, and that of the second.
@@ -32,7 +32,10 @@ impl Emitter<'_> {
         match self.program.stage {
             Stage::Compute { size: [x, y], groups } => {
                 self.module.mode(ExecutionMode::LocalSize, &[x, y, 1]);
-                if self.program.nodes().any(|node| matches!(node.kind, Kind::Op(op) if derives(op)))
+                if self
+                    .program
+                    .nodes()
+                    .any(|node| matches!(node.kind, Kind::Op(op) if needs_derivatives(op)))
                 {
                     self.module.require(Capability::ComputeDerivativeGroupLinearKHR);
                     self.module.mode(ExecutionMode::DerivativeGroupLinearKHR, &[]);
@@ -62,9 +65,9 @@ impl Emitter<'_> {
 
     /// Numbers the invocation, and fills its part of workgroup memory.
     pub(super) fn prologue(&mut self) {
-        let operands = [self.own, self.invocation()];
-        self.module.put(Op::Store, &operands);
-        for index in self.places_in(Home::Workgroup) {
+        let operands = [self.invocation_index, self.invocation()];
+        self.module.emit(Op::Store, &operands);
+        for index in self.places_in(Storage::Workgroup) {
             let place = &self.program.places[index];
             if let Contents::Seeded(_) = place.contents {
                 let own = self.built_in(BuiltIn::LocalInvocationIndex, Type::UINT);
@@ -76,7 +79,7 @@ impl Emitter<'_> {
                     self.module.value(Op::AccessChain, ty, &path),
                     self.filled(&place.shape, place.contents),
                 ];
-                self.module.put(Op::Store, &operands);
+                self.module.emit(Op::Store, &operands);
             }
         }
     }
@@ -124,7 +127,7 @@ impl Emitter<'_> {
         let variable = *self.inputs.entry((decoration, operand)).or_insert_with(|| {
             let variable = module.variable(StorageClass::Input, id, None);
             module.decorate(variable, decoration, &[operand]);
-            if matches!((self.program.stage, ty.number), (Stage::Fragment(_), Number::Int(_))) {
+            if matches!((self.program.stage, ty.number), (Stage::Fragment(_), ScalarType::Int(_))) {
                 module.decorate(variable, Decoration::Flat, &[]);
             }
             variable
@@ -162,9 +165,9 @@ impl Emitter<'_> {
     }
 }
 
-fn derives(op: Op) -> bool {
+fn needs_derivatives(op: Op) -> bool {
     use Op::*;
-    is_among(op, DPdx, FwidthCoarse)
+    is_in_range(op, DPdx, FwidthCoarse)
         || matches!(
             op,
             ImageSampleImplicitLod

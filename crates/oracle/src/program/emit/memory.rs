@@ -5,17 +5,17 @@ use spirv::{Capability, Decoration, Op, StorageClass};
 use super::Emitter;
 use crate::case::{Resource, Usage};
 use crate::instruction::Id;
-use crate::program::layout::Arrangement;
-use crate::program::place::{Contents, DESCRIPTORS, Home, Place};
+use crate::program::layout::StructLayout;
+use crate::program::place::{Contents, DESCRIPTORS, Place, Storage};
 use crate::program::shape::Shape;
 
-const BLOCKS: [(Home, Usage); 6] = [
-    (Home::Record, Usage::Storage((0, 0))),
-    (Home::Table, Usage::Storage((0, 1))),
-    (Home::Heap, Usage::Addressed((0, 2))),
-    (Home::Archive, Usage::Addressed((0, 3))),
-    (Home::Uniform, Usage::Uniform((1, 0))),
-    (Home::PushConstants, Usage::PushConstants),
+const BLOCKS: [(Storage, Usage); 6] = [
+    (Storage::Ssbo, Usage::Storage((0, 0))),
+    (Storage::ReadOnlySsbos, Usage::Storage((0, 1))),
+    (Storage::DeviceAddress, Usage::Addressed((0, 2))),
+    (Storage::ReadOnlyAddress, Usage::Addressed((0, 3))),
+    (Storage::Uniform, Usage::Uniform((1, 0))),
+    (Storage::PushConstants, Usage::PushConstants),
 ];
 
 /// How a place is reached.
@@ -31,39 +31,39 @@ pub(super) struct Address {
 impl Emitter<'_> {
     /// Declares all the places that are used, but for those in functions.
     pub(super) fn globals(&mut self) {
-        for (home, usage) in BLOCKS {
-            let places = self.places_in(home);
+        for (storage, usage) in BLOCKS {
+            let places = self.places_in(storage);
             if !places.is_empty() {
-                self.block(home, usage, &places);
+                self.block(storage, usage, &places);
             }
         }
         for index in self.used_places.clone() {
-            match self.program.places[index].home {
-                Home::Private | Home::Workgroup => self.variable(index),
-                Home::Output(location) => self.output(index, location),
+            match self.program.places[index].storage {
+                Storage::Private | Storage::Workgroup => self.variable(index),
+                Storage::Output(location) => self.output(index, location),
                 _ => {}
             }
         }
     }
 
-    pub(super) fn places_in(&self, home: Home) -> Vec<usize> {
+    pub(super) fn places_in(&self, storage: Storage) -> Vec<usize> {
         let all = self.used_places.iter().copied();
-        all.filter(|&place| self.program.places[place].home == home).collect()
+        all.filter(|&place| self.program.places[place].storage == storage).collect()
     }
 
     /// Declares a place that lies in no block.
     pub(super) fn variable(&mut self, index: usize) {
         let place = &self.program.places[index];
-        let class = place.home.class();
-        let shape = match place.home {
-            Home::Workgroup => {
-                Shape::Array(place.shape.clone().into(), self.program.stage.owners(place.home))
+        let class = place.storage.class();
+        let shape = match place.storage {
+            Storage::Workgroup => {
+                Shape::Array(place.shape.clone().into(), self.program.stage.owners(place.storage))
             }
             _ => place.shape.clone(),
         };
-        let initial = match (place.home, place.contents) {
+        let initial = match (place.storage, place.contents) {
             // Workgroup memory can only start as zero. The prologue fills it otherwise.
-            (_, Contents::Open) | (Home::Workgroup, Contents::Seeded(_)) => None,
+            (_, Contents::Undef) | (Storage::Workgroup, Contents::Seeded(_)) => None,
             (_, contents) => Some(self.filled(&shape, contents)),
         };
         let ty = self.value_type(&shape);
@@ -78,7 +78,7 @@ impl Emitter<'_> {
             self.module.variable(class, ty, initial)
         };
         match &shape {
-            Shape::Pointer(held) if held.is_address() => {
+            Shape::Pointer(pointer) if pointer.is_address() => {
                 self.module.decorate(variable, Decoration::AliasedPointer, &[])
             }
             _ => self.allow_aliases(class, variable),
@@ -96,43 +96,47 @@ impl Emitter<'_> {
         }
     }
 
-    fn block(&mut self, home: Home, usage: Usage, indices: &[usize]) {
+    fn block(&mut self, storage: Storage, usage: Usage, indices: &[usize]) {
         let places = Vec::from_iter(indices.iter().map(|&index| &self.program.places[index]));
         let members = Vec::from_iter(places.iter().map(|place| (&place.shape, place.layout)));
-        let arrangement = Arrangement::of(members.iter().copied());
+        let struct_layout = StructLayout::of(members.iter().copied());
         for number in places.iter().flat_map(|place| place.shape.numbers()) {
-            self.require_storage(home.class(), number);
+            self.require_storage(storage.class(), number);
         }
-        let ty = self.structure(&members, &arrangement.offsets);
+        let ty = self.structure(&members, &struct_layout.offsets);
         // A script views a buffer as doubles too.
-        let size = arrangement.size.next_multiple_of(size_of::<f64>() as u32);
-        let address = self.block_variable(home, usage, ty, size);
+        let size = struct_layout.size.next_multiple_of(size_of::<f64>() as u32);
+        let address = self.block_variable(storage, usage, ty, size);
         for (member, &index) in (0..).zip(indices) {
             if let Some(qualifier) = self.program.places[index].qualifier {
                 self.module.decorate_member((ty, member), qualifier, &[]);
             }
             self.addresses.insert(index, Address { member: Some(member), ..address });
         }
-        let mut bytes = vec![0; (size * self.program.stage.owners(home)) as usize];
-        for (place, offset) in places.into_iter().zip(arrangement.offsets) {
+        let mut bytes = vec![0; (size * self.program.stage.owners(storage)) as usize];
+        for (place, offset) in places.into_iter().zip(struct_layout.offsets) {
             self.fill(place, offset, bytes.chunks_mut(size as usize));
         }
-        let parts = bytes.chunks(if home == Home::Table { size as usize } else { bytes.len() });
+        let parts = bytes.chunks(if storage == Storage::ReadOnlySsbos {
+            size as usize
+        } else {
+            bytes.len()
+        });
         self.resources.extend(parts.map(|bytes| Resource { usage, bytes: bytes.to_vec() }));
     }
 
     /// The variable of a block, of which each owner has a `ty` of this size.
-    fn block_variable(&mut self, home: Home, usage: Usage, mut ty: Id, size: u32) -> Address {
-        let (mut class, mut indirection) = (home.class(), None);
-        if home.has_owners() && home != Home::Table {
+    fn block_variable(&mut self, storage: Storage, usage: Usage, mut ty: Id, size: u32) -> Address {
+        let (mut class, mut indirection) = (storage.class(), None);
+        if storage.has_owners() && storage != Storage::ReadOnlySsbos {
             let copies = self.strided(Op::TypeRuntimeArray, &[ty], Some(size));
             ty = self.module.structure(&[(copies, 0)]);
         }
         self.module.decorate(ty, Decoration::Block, &[]);
-        if home == Home::Archive {
+        if storage == Storage::ReadOnlyAddress {
             self.module.decorate_member((ty, 0), Decoration::NonWritable, &[]);
         }
-        if home == Home::Table {
+        if storage == Storage::ReadOnlySsbos {
             self.module.require(Capability::StorageBufferArrayNonUniformIndexing);
             ty = self.descriptor_array(ty);
         } else if class == StorageClass::PhysicalStorageBuffer {
@@ -141,8 +145,8 @@ impl Emitter<'_> {
             (class, ty, indirection) = (StorageClass::Uniform, holder, Some(address));
         }
         let variable = self.module.resource(class, ty, usage.slot());
-        match home {
-            Home::Table => self.module.decorate(variable, Decoration::NonWritable, &[]),
+        match storage {
+            Storage::ReadOnlySsbos => self.module.decorate(variable, Decoration::NonWritable, &[]),
             _ => self.allow_aliases(class, variable),
         }
         Address { variable, indirection, member: None }

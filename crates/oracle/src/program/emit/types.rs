@@ -7,7 +7,7 @@ use crate::instruction::Id;
 use crate::program::layout::Layout;
 use crate::program::place::Contents;
 use crate::program::shape::{Pointer, Shape};
-use crate::scalar::Number;
+use crate::scalar::ScalarType;
 
 impl Emitter<'_> {
     /// The type of a value that is computed or passed, as only a variable pointer can be.
@@ -47,7 +47,7 @@ impl Emitter<'_> {
             }
             (Shape::Struct(members), Some(layout)) => {
                 let laid_out = Vec::from_iter(members.iter().map(|member| (member, layout)));
-                self.structure(&laid_out, &layout.arrange(members).offsets)
+                self.structure(&laid_out, &layout.lay_out(members).offsets)
             }
             (Shape::Pointer(pointer), _) => self.pointer_type(pointer),
         }
@@ -55,7 +55,7 @@ impl Emitter<'_> {
 
     fn pointer_type(&mut self, pointer: &Pointer) -> Id {
         let pointee = match &pointer.pointee {
-            held @ Shape::Pointer(_) => self.value_type(held),
+            pointer @ Shape::Pointer(_) => self.value_type(pointer),
             pointee => self.ty(pointee, pointer.layout),
         };
         let stride = pointer.stride().filter(|_| pointer.may_vary());
@@ -86,7 +86,7 @@ impl Emitter<'_> {
     }
 
     /// Declares that a block of this class holds narrow numbers, if it does.
-    pub(super) fn require_storage(&mut self, class: StorageClass, number: Number) {
+    pub(super) fn require_storage(&mut self, class: StorageClass, number: ScalarType) {
         self.module.require(match (number.width(), class) {
             (8, StorageClass::Uniform) => Capability::UniformAndStorageBuffer8BitAccess,
             (8, StorageClass::PushConstant) => Capability::StoragePushConstant8,
@@ -101,7 +101,7 @@ impl Emitter<'_> {
     pub(super) fn filled(&mut self, shape: &Shape, contents: Contents) -> Id {
         let ty = self.ty(shape, None);
         match contents {
-            Contents::Open => self.module.intern(Op::Undef, ty, &[]),
+            Contents::Undef => self.module.intern(Op::Undef, ty, &[]),
             Contents::Zero => self.module.intern(Op::ConstantNull, ty, &[]),
             Contents::Seeded(_) => {
                 self.constant(shape, &mut contents.scalars(self.program.is_strict))
@@ -109,7 +109,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn constant(&mut self, shape: &Shape, next: &mut impl FnMut(Number) -> u64) -> Id {
+    fn constant(&mut self, shape: &Shape, next: &mut impl FnMut(ScalarType) -> u64) -> Id {
         if let Shape::Plain(ty) = *shape
             && ty.count == 1
         {

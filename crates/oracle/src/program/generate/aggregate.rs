@@ -2,7 +2,7 @@
 
 use spirv::Op::*;
 
-use super::generator::{Generator, Goal, Spread};
+use super::generator::{Divergence, Generator, Goal};
 use crate::program::place::Contents;
 use crate::program::shape::Shape;
 use crate::program::tree::{Kind, Node};
@@ -19,14 +19,14 @@ impl Generator {
         }
     }
 
-    pub(super) fn aggregate_leaf(&mut self, shape: &Shape, spread: Spread) -> Node {
+    pub(super) fn aggregate_leaf(&mut self, shape: &Shape, divergence: Divergence) -> Node {
         match self.random.u32(..10) {
             0 => self.filled(shape.clone()),
             1..=4 if let Some(parameter) = self.parameter_that(|it| it == shape) => parameter,
-            2.. if let Some(value) = self.load(spread, |it| it == shape) => value,
+            2.. if let Some(value) = self.load(divergence, |it| it == shape) => value,
             _ => self.construction(shape, |this, part| match this.one_in(2) {
                 true => this.filled(part),
-                false => this.expression(part, spread, 0),
+                false => this.expression(part, divergence, 0),
             }),
         }
     }
@@ -51,13 +51,13 @@ impl Generator {
     /// Replaces one part of a value, or every part of an undefined one.
     pub(super) fn insertion(&mut self, goal: Goal<&Shape>) -> Node {
         if self.one_in(6) {
-            let undefined = Node::value(Kind::Filled(Contents::Open), goal.ty, []);
+            let undefined = Node::value(Kind::Filled(Contents::Undef), goal.ty, []);
             return (0..).zip(goal.ty.parts()).fold(undefined, |whole, (index, part)| {
-                let part = self.expression(part, goal.spread, 0);
+                let part = self.expression(part, goal.divergence, 0);
                 Node::op(CompositeInsert, goal.ty, [part, whole, Node::literal(index)])
             });
         }
-        let (part, path) = self.route(goal.ty, &|_| true);
+        let (part, path) = self.pick_part(goal.ty, &|_| true);
         let operands = vec![self.operand(goal, part), self.operand(goal, goal.ty)];
         Node::op(CompositeInsert, goal.ty, [operands, path].concat())
     }
@@ -76,16 +76,21 @@ impl Generator {
 
     /// Some part of a value that `is_wanted`.
     pub(super) fn extract(&mut self, whole: Node, is_wanted: &dyn Fn(&Shape) -> bool) -> Node {
-        let (part, path) = self.route(whole.shape(), is_wanted);
+        let (part, path) = self.pick_part(whole.shape(), is_wanted);
         Node::op(CompositeExtract, part, [vec![whole], path].concat())
     }
 
     /// A part that `is_wanted`, at any depth, and the literals that lead to it.
-    fn route(&mut self, whole: &Shape, is_wanted: &dyn Fn(&Shape) -> bool) -> (Shape, Vec<Node>) {
+    fn pick_part(
+        &mut self,
+        whole: &Shape,
+        is_wanted: &dyn Fn(&Shape) -> bool,
+    ) -> (Shape, Vec<Node>) {
         let (mut shape, mut path) = (whole.clone(), Vec::new());
         loop {
-            let ways = (0..shape.count()).filter(|&index| shape.part(index).contains(is_wanted));
-            match self.random.choice(Vec::from_iter(ways)) {
+            let candidates =
+                (0..shape.count()).filter(|&index| shape.part(index).contains(is_wanted));
+            match self.random.choice(Vec::from_iter(candidates)) {
                 Some(index) if path.is_empty() || !is_wanted(&shape) || self.one_in(2) => {
                     path.push(Node::literal(index));
                     shape = shape.part(index);

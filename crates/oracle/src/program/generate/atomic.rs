@@ -3,13 +3,13 @@
 use spirv::Op::{self, *};
 use spirv::StorageClass::{PhysicalStorageBuffer, StorageBuffer, Workgroup};
 
-use super::generator::{Generator, Goal, Spread};
-use super::pointer::{Purpose, Quest};
+use super::generator::{Divergence, Generator, Goal};
+use super::pointer::{AccessKind, PointerQuery};
 use crate::assembler::Type;
-use crate::program::place::Home;
+use crate::program::place::Storage;
 use crate::program::shape::Pointer;
 use crate::program::tree::Node;
-use crate::scalar::Number;
+use crate::scalar::ScalarType;
 
 const COMMUTING: [Op; 11] = [
     AtomicIAdd,
@@ -29,7 +29,7 @@ impl Generator {
     pub(super) fn atomic_statement(&mut self) -> Node {
         let ty = Type::UINT.of(self.number(|number| number.width() >= 32));
         match self.random.u32(..12) {
-            ..6 if matches!(ty.number, Number::Int(_)) => self.tally(ty),
+            ..6 if matches!(ty.number, ScalarType::Int(_)) => self.commutative_atomic(ty),
             6 => {
                 let pointer = self.own_scalar(ty);
                 self.atomic(AtomicStore, pointer, ty)
@@ -51,7 +51,7 @@ impl Generator {
         let op = match (self.random.u32(..9), ty.number) {
             (0, _) => AtomicLoad,
             (1, _) => AtomicExchange,
-            (_, Number::Float(_)) => self.pick(&[AtomicFAddEXT, AtomicFMinEXT, AtomicFMaxEXT]),
+            (_, ScalarType::Float(_)) => self.pick(&[AtomicFAddEXT, AtomicFMinEXT, AtomicFMaxEXT]),
             (2 | 3, _) => AtomicCompareExchange,
             _ => self.pick(&COMMUTING),
         };
@@ -60,19 +60,19 @@ impl Generator {
     }
 
     fn chooses_image(&mut self, ty: Type) -> bool {
-        ty.number != Number::Float(64) && self.by_weight(self.weights.images, 8)
+        ty.number != ScalarType::Float(64) && self.by_weight(self.weights.images, 8)
     }
 
     /// An atomic on what several invocations share. Their order does not show.
-    fn tally(&mut self, ty: Type) -> Node {
-        let (op, spread) = (self.pick(&COMMUTING), self.spread());
-        let owner = self.varied(spread).with(BitwiseAnd, 3);
+    fn commutative_atomic(&mut self, ty: Type) -> Node {
+        let (op, divergence) = (self.pick(&COMMUTING), self.divergence());
+        let owner = self.varied(divergence).with(BitwiseAnd, 3);
         let pointer = if self.chooses_image(ty) {
             self.reserved_texel(ty, owner)
         } else {
-            let home = self.buffer();
-            let place = self.reserve_place(home, ty);
-            Node { children: vec![owner], ..self.own(place) }
+            let storage = self.buffer();
+            let place = self.reserve_place(storage, ty);
+            Node { children: vec![owner], ..self.pointer_to(place) }
         };
         Node::block([self.atomic(op, pointer, ty)])
     }
@@ -85,16 +85,17 @@ impl Generator {
             matches!(it.class, StorageBuffer | PhysicalStorageBuffer | Workgroup)
                 && it.pointee == ty.into()
         };
-        self.find(Quest::new(Purpose::Write, Spread::Lane, &is_wanted)).unwrap_or_else(|| {
-            let place = self.add_place(Home::Record, ty, Spread::Lane);
-            self.own(place)
-        })
+        self.find(PointerQuery::new(AccessKind::Write, Divergence::Lane, &is_wanted))
+            .unwrap_or_else(|| {
+                let place = self.add_place(Storage::Ssbo, ty, Divergence::Lane);
+                self.pointer_to(place)
+            })
     }
 
     fn atomic(&mut self, op: Op, pointer: Node, ty: Type) -> Node {
-        let (spread, depth) = (self.spread(), self.random.u32(..2));
+        let (divergence, depth) = (self.divergence(), self.random.u32(..2));
         let has_operand = !matches!(op, AtomicLoad | AtomicIIncrement | AtomicIDecrement);
-        let value = has_operand.then(|| self.expression(ty, spread, depth));
+        let value = has_operand.then(|| self.expression(ty, divergence, depth));
         // It matches about half of the time.
         let comparator = (op == AtomicCompareExchange)
             .then(|| pointer.clone().access(AtomicLoad, []).with(BitwiseAnd, !1));

@@ -7,9 +7,9 @@ use super::generator::{Generator, Goal};
 use super::idiom::{convert, glsl};
 use crate::assembler::Type;
 use crate::program::tree::Node;
-use crate::scalar::Number;
+use crate::scalar::ScalarType;
 
-const DOUBLE: Type = Type::FLOAT.of(Number::Float(64));
+const DOUBLE: Type = Type::FLOAT.of(ScalarType::Float(64));
 const HALVES: Type = Type::UINT.times(2);
 
 impl Generator {
@@ -27,17 +27,17 @@ impl Generator {
         let is_whole = self.one_in(2);
         let value = self.operand(goal, from);
         match (from.number, ty.number) {
-            (Number::Int(_), Number::Int(_)) if from != ty && is_whole => {
+            (ScalarType::Int(_), ScalarType::Int(_)) if from != ty && is_whole => {
                 Node::op(SConvert, ty, [value])
             }
-            (Number::Int(_), Number::Float(32 | 64)) if is_whole && self.is_strict => {
+            (ScalarType::Int(_), ScalarType::Float(32 | 64)) if is_whole && self.is_strict => {
                 Node::op(self.pick(&[ConvertSToF, ConvertUToF]), ty, [value])
             }
-            (Number::Int(_), Number::Float(_)) if is_whole => {
+            (ScalarType::Int(_), ScalarType::Float(_)) if is_whole => {
                 Node::op(ConvertSToF, ty, [value.with(ShiftRightArithmetic, (width - 5).into())])
             }
-            (Number::Float(_), Number::Int(_)) if is_whole => {
-                let most = (2_f64.powi(ty.number.width() as i32) * 0.75).min(if width == 16 {
+            (ScalarType::Float(_), ScalarType::Int(_)) if is_whole => {
+                let max = (2_f64.powi(ty.number.width() as i32) * 0.75).min(if width == 16 {
                     6e4
                 } else {
                     1e20
@@ -45,7 +45,7 @@ impl Generator {
                 Node::op(
                     ConvertFToU,
                     ty,
-                    [glsl(FMin, from, [glsl(FAbs, from, [value]), Node::float(from, most)])],
+                    [glsl(FMin, from, [glsl(FAbs, from, [value]), Node::float(from, max)])],
                 )
             }
             _ => convert(value, ty),
@@ -58,13 +58,13 @@ impl Generator {
         let total = ty.number.width() * ty.count;
         let fits = total.is_multiple_of(width) && total / width <= 4 && from != ty;
         match (from.number, ty.number) {
-            (Number::Int(_), Number::Float(_)) => Some(self.float_of_bits(goal)),
-            (Number::Float(64), _) if ty == HALVES && self.is_strict => {
+            (ScalarType::Int(_), ScalarType::Float(_)) => Some(self.float_of_bits(goal)),
+            (ScalarType::Float(64), _) if ty == HALVES && self.is_strict => {
                 Some(glsl(UnpackDouble2x32, ty, [self.operand(goal, DOUBLE)]))
             }
             // The sign of a zero would show.
-            (Number::Float(_), _) if !self.is_strict => None,
-            (Number::Int(_) | Number::Float(_), Number::Int(_)) if fits => {
+            (ScalarType::Float(_), _) if !self.is_strict => None,
+            (ScalarType::Int(_) | ScalarType::Float(_), ScalarType::Int(_)) if fits => {
                 Some(Node::op(Bitcast, ty, [self.operand(goal, from.times(total / width))]))
             }
             _ => None,
@@ -75,7 +75,7 @@ impl Generator {
     /// of the fraction are free.
     fn float_of_bits(&mut self, goal: Goal) -> Node {
         let (ty, one) = (goal.ty, goal.ty.number.encode(1.0));
-        let bits = self.operand(goal, ty.of(Number::Int(ty.number.width())));
+        let bits = self.operand(goal, ty.of(ScalarType::Int(ty.number.width())));
         let bits = bits.with(BitwiseAnd, ty.number.encode(-1.875)).with(BitwiseOr, one);
         match ty == DOUBLE && self.one_in(2) {
             true => glsl(PackDouble2x32, ty, [Node::op(Bitcast, HALVES, [bits])]),
@@ -95,7 +95,7 @@ impl Generator {
         ]);
         let floats = Type::FLOAT.times(count);
         let value = match goal.ty.number {
-            Number::Int(_) => glsl(pack, Type::UINT, [self.operand(goal, floats)]),
+            ScalarType::Int(_) => glsl(pack, Type::UINT, [self.operand(goal, floats)]),
             // These bits make small halves with short fractions.
             _ => {
                 let bits = self.operand(goal, Type::UINT).with(BitwiseAnd, 0x8f00_8f00);

@@ -3,31 +3,33 @@
 use spirv::BuiltIn;
 use spirv::Op::*;
 
-use super::generator::{Generator, Goal, Spread};
+use super::generator::{Divergence, Generator, Goal};
 use super::idiom::{built_in, convert, vector};
-use super::pointer::{Purpose, Quest};
+use super::pointer::{AccessKind, PointerQuery};
 use crate::assembler::Type;
 use crate::program::shape::{Pointer, Shape};
 use crate::program::stage::Stage;
 use crate::program::tree::{Kind, Node};
-use crate::scalar::Number;
+use crate::scalar::ScalarType;
 
 /// The most nodes that an expression may have and still be repeated.
 const REPEATED_NODES: usize = 16;
 
-type Writer = fn(&mut Generator, Goal) -> Node;
+type Production = fn(&mut Generator, Goal) -> Node;
 
 impl Generator {
     pub(super) fn expression(
         &mut self,
         shape: impl Into<Shape>,
-        spread: Spread,
+        divergence: Divergence,
         depth: u32,
     ) -> Node {
-        let (shape, spread) =
-            (shape.into(), if self.one_in(6) { spread.min(self.spread()) } else { spread });
+        let (shape, divergence) = (
+            shape.into(),
+            if self.one_in(6) { divergence.min(self.divergence()) } else { divergence },
+        );
         let recent = self.scope.recent.iter().rev().take(6);
-        let repeats = recent.filter(|it| *it.0.shape() == shape && it.1 <= spread);
+        let repeats = recent.filter(|it| *it.0.shape() == shape && it.1 <= divergence);
         if let Some((node, _)) =
             self.random.choice(repeats.collect::<Vec<_>>()).filter(|_| self.random.u32(..5) == 0)
         {
@@ -35,32 +37,34 @@ impl Generator {
         }
         let node = match (&shape, depth.checked_sub(1)) {
             (Shape::Pointer(ty), _) => self.pointer_of_type(ty),
-            (_, Some(depth)) if let Some(callee) = self.callee(&shape, spread) => {
+            (_, Some(depth)) if let Some(callee) = self.callee(&shape, divergence) => {
                 self.call(callee, depth)
             }
-            (&Shape::Plain(ty), Some(depth)) => self.operation(Goal { ty, spread, depth }),
-            (&Shape::Plain(ty), None) => self.leaf(ty, spread),
-            (ty, Some(depth)) => self.aggregate(Goal { ty, spread, depth }),
-            (ty, None) => self.aggregate_leaf(ty, spread),
+            (&Shape::Plain(ty), Some(depth)) => self.operation(Goal { ty, divergence, depth }),
+            (&Shape::Plain(ty), None) => self.leaf(ty, divergence),
+            (ty, Some(depth)) => self.aggregate(Goal { ty, divergence, depth }),
+            (ty, None) => self.aggregate_leaf(ty, divergence),
         };
         if node.walk().count() <= REPEATED_NODES {
-            self.scope.recent.push((node.clone(), spread));
+            self.scope.recent.push((node.clone(), divergence));
         }
         node
     }
 
     /// Sometimes, a function that gives a value of this shape.
-    fn callee(&mut self, shape: &Shape, spread: Spread) -> Option<usize> {
+    fn callee(&mut self, shape: &Shape, divergence: Divergence) -> Option<usize> {
         let mut later = self.scope.function + 1..self.functions.len();
         let callee = later.find(|&callee| self.functions[callee].result.as_ref() == Some(shape));
-        callee.filter(|_| spread == Spread::Lane && !self.scope.is_continuing && self.one_in(6))
+        callee.filter(|_| {
+            divergence == Divergence::Lane && !self.scope.is_continuing && self.one_in(6)
+        })
     }
 
     pub(super) fn call(&mut self, callee: usize, depth: u32) -> Node {
         let (ty, parameters) =
             (self.functions[callee].result.clone(), self.functions[callee].parameters.clone());
         let children =
-            parameters.into_iter().map(|ty| self.expression(ty, Spread::Lane, depth)).collect();
+            parameters.into_iter().map(|ty| self.expression(ty, Divergence::Lane, depth)).collect();
         Node { kind: Kind::Call(callee), ty, children }
     }
 
@@ -74,31 +78,37 @@ impl Generator {
     /// A load of something that `is_wanted`, if any place has it.
     pub(super) fn load(
         &mut self,
-        spread: Spread,
+        divergence: Divergence,
         is_wanted: impl Fn(&Shape) -> bool,
     ) -> Option<Node> {
         let is_wanted = |pointer: &Pointer| is_wanted(&pointer.pointee);
-        self.find(Quest::new(Purpose::Read, spread, &is_wanted)).map(Node::load)
+        self.find(PointerQuery::new(AccessKind::Read, divergence, &is_wanted)).map(Node::load)
     }
 
-    fn leaf(&mut self, ty: Type, spread: Spread) -> Node {
-        let has_attributes = spread == Spread::Lane && !matches!(self.stage, Stage::Compute { .. });
-        let is_akin = |it: &Shape| matches!(it, Shape::Plain(it) if it.number == ty.number && (it.count > 1 || ty.count == 1));
+    fn leaf(&mut self, ty: Type, divergence: Divergence) -> Node {
+        let has_attributes =
+            divergence == Divergence::Lane && !matches!(self.stage, Stage::Compute { .. });
+        let is_compatible = |it: &Shape| match it {
+            Shape::Plain(it) => it.number == ty.number && (it.count > 1 || ty.count == 1),
+            _ => false,
+        };
         match self.random.u32(..10) {
             0 if ty.count > 1 && self.one_in(2) => self.filled(ty.into()),
             0 => self.constant(ty),
             1..=4 if let Some(parameter) = self.parameter_that(|it| *it == ty.into()) => parameter,
-            1 if has_attributes && ty.number == Number::Float(32) => {
+            1 if has_attributes && ty.number == ScalarType::Float(32) => {
                 self.reshape(Node::value(Kind::Attribute(0), ty.times(4), []), ty)
             }
             1 if has_attributes && self.is_fragment() && ty == Type::BOOL => self.pick(&[
                 built_in(BuiltIn::HelperInvocation, ty),
                 Node::op(IsHelperInvocationEXT, ty, []),
             ]),
-            2.. if let Some(value) = self.load(spread, is_akin) => self.reshape(value, ty),
+            2.. if let Some(value) = self.load(divergence, is_compatible) => {
+                self.reshape(value, ty)
+            }
             _ => vector(
                 ty,
-                (0..ty.count).map(|_| convert(self.source(spread), ty.times(1))).collect(),
+                (0..ty.count).map(|_| convert(self.source(divergence), ty.times(1))).collect(),
             ),
         }
     }
@@ -125,7 +135,7 @@ impl Generator {
 
     pub(super) fn operand<T>(&mut self, goal: Goal<T>, shape: impl Into<Shape>) -> Node {
         let depth = if self.one_in(3) { 0 } else { goal.depth };
-        self.expression(shape, goal.spread, depth)
+        self.expression(shape, goal.divergence, depth)
     }
 
     /// Operands of one type. Later ones are often constants, for the sake of folding.
@@ -137,20 +147,20 @@ impl Generator {
 
     fn operation(&mut self, goal: Goal) -> Node {
         let (weights, ty) = (self.weights, goal.ty);
-        let varies = u32::from(goal.spread == Spread::Lane);
-        let is_float = u32::from(matches!(ty.number, Number::Float(_)));
-        let is_single = u32::from(ty.number == Number::Float(32));
+        let varies = u32::from(goal.divergence == Divergence::Lane);
+        let is_float = u32::from(matches!(ty.number, ScalarType::Float(_)));
+        let is_single = u32::from(ty.number == ScalarType::Float(32));
         let has_quads = u32::from(self.has_whole_quads());
-        let own: Writer = match ty.number {
-            Number::Bool => Self::boolean,
-            Number::Int(_) => Self::integer,
-            Number::Float(_) => Self::real,
+        let own: Production = match ty.number {
+            ScalarType::Bool => Self::boolean,
+            ScalarType::Int(_) => Self::integer,
+            ScalarType::Float(_) => Self::float_operation,
         };
-        let choices: [(u32, Writer); 14] = [
+        let choices: [(u32, Production); 14] = [
             (24, own),
             (5, Self::conversion),
             (3, |this, goal| this.selection(goal.of(&goal.ty.into()))),
-            (self.palette.most_components - 1, Self::composite),
+            (self.type_pool.max_components - 1, Self::composite),
             (weights.inexact * is_float * 4, Self::inexact),
             (weights.derivatives * is_single * varies * has_quads, |this, goal| {
                 this.derivative(goal.ty, goal.depth)
@@ -171,9 +181,10 @@ impl Generator {
         let components = if let Shape::Plain(ty) = goal.ty { ty.count } else { 1 };
         let (kind, count) =
             self.pick(&[(Kind::If, 1), (Kind::Op(Select), 1), (Kind::Op(Select), components)]);
-        let condition = self.expression(Type::BOOL.times(count), goal.spread, goal.depth.max(1));
+        let condition =
+            self.expression(Type::BOOL.times(count), goal.divergence, goal.depth.max(1));
         let outer = self.scope.nested;
-        self.scope.nested = if kind == Kind::If { outer.max(goal.spread) } else { outer };
+        self.scope.nested = if kind == Kind::If { outer.max(goal.divergence) } else { outer };
         let [a, b] = match *goal.ty {
             Shape::Plain(ty) => self.operands(goal.of(ty), ty),
             _ => [(); 2].map(|()| self.operand(goal, goal.ty)),
@@ -183,8 +194,8 @@ impl Generator {
     }
 
     fn composite(&mut self, goal: Goal) -> Node {
-        let (ty, wide) = (goal.ty, goal.ty.times(self.palette.most_components));
-        let index = self.source(goal.spread);
+        let (ty, wide) = (goal.ty, goal.ty.times(self.type_pool.max_components));
+        let index = self.source(goal.divergence);
         match self.random.u32(..4) {
             0 if ty.count == 1 => Node::op(
                 VectorExtractDynamic,

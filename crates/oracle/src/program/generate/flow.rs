@@ -1,19 +1,19 @@
-//! Writes selections, loops, and the ways out of them.
+//! Writes selections, loops, and their exits.
 
 use spirv::{LoopControl, Op};
 
-use super::generator::{Generator, Spread};
+use super::generator::{Divergence, Generator};
 use super::idiom::convert;
-use super::statement::Writer;
+use super::statement::Production;
 use crate::assembler::Type;
-use crate::program::tree::{Counting, Exit, Kind, MOST_ROUNDS, Node, SwitchCase};
-use crate::scalar::Number;
+use crate::program::tree::{Exit, Induction, Kind, MAX_ITERATIONS, Node, SwitchCase};
+use crate::scalar::ScalarType;
 
 impl Generator {
-    /// A few statements that run under a condition with this spread.
-    fn block(&mut self, spread: Spread) -> Node {
+    /// A few statements that run under a condition with this divergence.
+    fn block(&mut self, divergence: Divergence) -> Node {
         let outer = self.scope.nested;
-        self.scope.nested = outer.max(spread);
+        self.scope.nested = outer.max(divergence);
         let mut statements = vec![self.statement()];
         while self.scope.budget > 0 && !self.one_in(3) && statements.len() < 5 {
             statements.push(self.statement());
@@ -23,58 +23,58 @@ impl Generator {
     }
 
     pub(super) fn branch(&mut self) -> Node {
-        let spread = self.spread();
-        let (condition, then) = (self.condition(spread), self.block(spread));
-        let otherwise = if self.one_in(2) { self.block(spread) } else { Node::block([]) };
+        let divergence = self.divergence();
+        let (condition, then) = (self.condition(divergence), self.block(divergence));
+        let otherwise = if self.one_in(2) { self.block(divergence) } else { Node::block([]) };
         Node::statement(Kind::If, [condition, then, otherwise])
     }
 
-    pub(super) fn repetition(&mut self) -> Node {
-        let spread = self.spread();
+    pub(super) fn loop_statement(&mut self) -> Node {
+        let divergence = self.divergence();
         let limit = match self.one_in(3) {
-            true => Node::uint(self.random.u32(1..=MOST_ROUNDS)),
-            false => self.varied(spread),
+            true => Node::uint(self.random.u32(1..=MAX_ITERATIONS)),
+            false => self.varied(divergence),
         };
         let outer = (self.scope.is_in_switch, self.scope.exited, self.scope.nested);
         self.scope.nested = self.scope.flow();
         self.scope.is_in_switch = false;
         self.scope.loops += 1;
-        let body = self.block(spread);
+        let body = self.block(divergence);
         self.scope.is_continuing = true;
-        let continuing = if self.one_in(4) { self.block(spread) } else { Node::block([]) };
+        let continuing = if self.one_in(4) { self.block(divergence) } else { Node::block([]) };
         self.scope.is_continuing = false;
         self.scope.loops -= 1;
         (self.scope.is_in_switch, self.scope.exited, self.scope.nested) = outer;
-        Node::statement(Kind::Loop(self.counting()), [limit, body, continuing])
+        Node::statement(Kind::Loop(self.induction()), [limit, body, continuing])
     }
 
-    fn counting(&mut self) -> Counting {
+    fn induction(&mut self) -> Induction {
         let control =
             self.pick(&[LoopControl::NONE, LoopControl::UNROLL, LoopControl::DONT_UNROLL]);
-        let plain = Counting { control, tests_first: !self.one_in(3), ..Counting::PLAIN };
+        let plain = Induction { control, tests_first: !self.one_in(3), ..Induction::PLAIN };
         let (start, step) = (self.random.i32(-4..8), self.random.i32(1..4));
         match self.random.u32(..8) {
-            0 => Counting {
+            0 => Induction {
                 start,
                 step,
-                goes_on: self.pick(&[Op::SLessThan, Op::SLessThanEqual]),
+                condition: self.pick(&[Op::SLessThan, Op::SLessThanEqual]),
                 ..plain
             },
-            1 => Counting {
+            1 => Induction {
                 start,
                 step: -step,
-                goes_on: self.pick(&[Op::SGreaterThan, Op::SGreaterThanEqual]),
+                condition: self.pick(&[Op::SGreaterThan, Op::SGreaterThanEqual]),
                 ..plain
             },
-            2 => Counting { start, step, goes_on: Op::INotEqual, tests_first: true, control },
+            2 => Induction { start, step, condition: Op::INotEqual, tests_first: true, control },
             _ => plain,
         }
     }
 
     pub(super) fn switch(&mut self) -> Node {
-        let (spread, count) = (self.spread(), self.random.usize(1..=4));
-        let ty = Type::UINT.of(self.number(|number| matches!(number, Number::Int(_))));
-        let mut children = vec![convert(self.varied(spread), ty).with(Op::BitwiseAnd, 7)];
+        let (divergence, count) = (self.divergence(), self.random.usize(1..=4));
+        let ty = Type::UINT.of(self.number(|number| matches!(number, ScalarType::Int(_))));
+        let mut children = vec![convert(self.varied(divergence), ty).with(Op::BitwiseAnd, 7)];
         let mut values: Vec<u32> = (0..8).collect();
         self.random.shuffle(&mut values);
         let default = self.random.usize(..=count);
@@ -86,7 +86,7 @@ impl Generator {
                 values: values.drain(..taken).collect(),
                 falls_through: self.one_in(3),
             });
-            children.push(self.block(spread));
+            children.push(self.block(divergence));
         }
         self.scope.is_in_switch = outer;
         Node::statement(Kind::Switch(cases), children)
@@ -100,13 +100,13 @@ impl Generator {
             (in_loop, Exit::Continue),
             (in_switch, Exit::EndSwitch),
         ]);
-        let (spread, leave) = (self.spread(), Node::statement(Kind::Exit(exit), []));
+        let (divergence, leave) = (self.divergence(), Node::statement(Kind::Exit(exit), []));
         let node = match self.random.u32(..8) {
             0 => leave,
-            1 | 2 => Node::statement(Kind::Exit(exit), [self.condition(spread)]),
-            _ => self.guarded(spread, Self::condition, |_| leave),
+            1 | 2 => Node::statement(Kind::Exit(exit), [self.condition(divergence)]),
+            _ => self.guarded(divergence, Self::condition, |_| leave),
         };
-        self.scope.exited = self.scope.flow().max(spread);
+        self.scope.exited = self.scope.flow().max(divergence);
         node
     }
 
@@ -114,7 +114,7 @@ impl Generator {
         let result = self.functions[self.scope.function].result.clone();
         Node::statement(
             Kind::Return,
-            Vec::from_iter(result.map(|ty| self.expression(ty, Spread::Lane, 2))),
+            Vec::from_iter(result.map(|ty| self.expression(ty, Divergence::Lane, 2))),
         )
     }
 
@@ -127,25 +127,25 @@ impl Generator {
     }
 
     /// A statement that few lanes reach, so that others are left to test the rest.
-    pub(super) fn rarely(&mut self, statement: Writer, parts_lanes: bool) -> Node {
-        let spread = self.spread();
-        let node = match self.scope.nested > Spread::Uniform && self.one_in(4) {
+    pub(super) fn rarely(&mut self, statement: Production, diverges: bool) -> Node {
+        let divergence = self.divergence();
+        let node = match self.scope.nested > Divergence::Uniform && self.one_in(4) {
             true => statement(self),
-            false => self.guarded(spread, Self::rare_condition, statement),
+            false => self.guarded(divergence, Self::rare_condition, statement),
         };
-        if parts_lanes {
-            self.scope.returned = self.scope.flow().max(spread);
+        if diverges {
+            self.scope.returned = self.scope.flow().max(divergence);
         }
         node
     }
 
     fn guarded(
         &mut self,
-        spread: Spread,
-        condition: fn(&mut Self, Spread) -> Node,
+        divergence: Divergence,
+        condition: fn(&mut Self, Divergence) -> Node,
         last: impl FnOnce(&mut Self) -> Node,
     ) -> Node {
-        let condition = condition(self, spread);
+        let condition = condition(self, divergence);
         let first = self.one_in(3).then(|| self.assignment());
         let then = Node::block(first.into_iter().chain([last(self)]));
         let otherwise = if self.one_in(5) { self.assignment() } else { Node::block([]) };

@@ -3,40 +3,42 @@
 use fastrand::Rng;
 use spirv::Decoration;
 
-use super::palette::Palette;
+use super::type_pool::TypePool;
 use crate::assembler::Type;
 use crate::image::Image;
 use crate::program::data::{self, pick};
-use crate::program::place::{Contents, Home, Place};
+use crate::program::place::{Contents, Place, Storage};
 use crate::program::shape::Shape;
 use crate::program::stage::Stage;
 use crate::program::tree::{Function, Node};
 use crate::triangle::{FRAME, Triangle};
 
-/// Among which lanes a value, or the flow of control, is meant to be the same.
+/// How divergent a value or control flow is meant to be: uniform, uniform in each quad, or per
+/// lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Spread {
+pub(super) enum Divergence {
     Uniform,
     Quad,
     Lane,
 }
 
-/// What an expression is to be.
+/// The constraints on an expression to generate.
 #[derive(Clone, Copy)]
 pub(super) struct Goal<T = Type> {
     pub(super) ty: T,
-    pub(super) spread: Spread,
+    pub(super) divergence: Divergence,
     /// That of its operands.
     pub(super) depth: u32,
 }
 
 impl<T> Goal<T> {
     pub(super) fn of<U>(self, ty: U) -> Goal<U> {
-        Goal { ty, spread: self.spread, depth: self.depth }
+        Goal { ty, divergence: self.divergence, depth: self.depth }
     }
 }
 
-/// How often a program uses each feature. Each program leaves many out, so that the rest meet.
+/// How often a program uses each feature. As in swarm testing, each program leaves many out, so
+/// that the rest interact.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Weights {
     pub(super) loops: u32,
@@ -95,8 +97,8 @@ pub(super) struct Generator {
     pub(super) stage: Stage,
     pub(super) is_strict: bool,
     pub(super) weights: Weights,
-    pub(super) palette: Palette,
-    pub(super) places: Vec<(Place, Spread)>,
+    pub(super) type_pool: TypePool,
+    pub(super) places: Vec<(Place, Divergence)>,
     /// The places that belong to one statement, in order.
     pub(super) reserved: Vec<usize>,
     pub(super) images: Vec<Image>,
@@ -117,17 +119,18 @@ pub(super) struct Scope {
     pub(super) loops: usize,
     pub(super) is_in_switch: bool,
     pub(super) is_continuing: bool,
-    /// How the enclosing constructs, the exits of this loop, and returns have parted the lanes.
-    pub(super) nested: Spread,
-    pub(super) exited: Spread,
-    pub(super) returned: Spread,
-    /// Expressions to write again, as folding and numbering look for repeats.
-    pub(super) recent: Vec<(Node, Spread)>,
+    /// How the enclosing constructs, the exits of this loop, and returns have made control flow
+    /// diverge.
+    pub(super) nested: Divergence,
+    pub(super) exited: Divergence,
+    pub(super) returned: Divergence,
+    /// Expressions to write again, for constant folding and value numbering to find.
+    pub(super) recent: Vec<(Node, Divergence)>,
 }
 
 impl Scope {
     pub(super) fn new(function: usize, budget: u32) -> Self {
-        let nested = if function == 0 { Spread::Uniform } else { Spread::Quad };
+        let nested = if function == 0 { Divergence::Uniform } else { Divergence::Quad };
         Self {
             function,
             budget,
@@ -135,13 +138,13 @@ impl Scope {
             is_in_switch: false,
             is_continuing: false,
             nested,
-            exited: Spread::Uniform,
-            returned: Spread::Uniform,
+            exited: Divergence::Uniform,
+            returned: Divergence::Uniform,
             recent: Vec::new(),
         }
     }
 
-    pub(super) fn flow(&self) -> Spread {
+    pub(super) fn flow(&self) -> Divergence {
         self.nested.max(self.exited).max(self.returned)
     }
 }
@@ -169,7 +172,7 @@ impl Generator {
             stage,
             is_strict: random.u32(..4) == 0,
             weights: Weights::new(&mut random, stage),
-            palette: Palette::new(&mut random),
+            type_pool: TypePool::new(&mut random),
             random,
             places: Vec::new(),
             reserved: Vec::new(),
@@ -206,15 +209,15 @@ impl Generator {
     }
 
     pub(super) fn has_whole_quads(&self) -> bool {
-        self.stage.has_quads() && self.scope.flow() <= Spread::Quad
+        self.stage.has_quads() && self.scope.flow() <= Divergence::Quad
     }
 
-    pub(super) fn spread(&mut self) -> Spread {
+    pub(super) fn divergence(&mut self) -> Divergence {
         let quads = if self.is_fragment() { 3 } else { 1 };
         self.weighted(&[
-            (self.weights.uniformity, Spread::Uniform),
-            (quads, Spread::Quad),
-            (4, Spread::Lane),
+            (self.weights.uniformity, Divergence::Uniform),
+            (quads, Divergence::Quad),
+            (4, Divergence::Lane),
         ])
     }
 
@@ -224,37 +227,46 @@ impl Generator {
 
     pub(super) fn add_place(
         &mut self,
-        home: Home,
+        storage: Storage,
         shape: impl Into<Shape>,
-        spread: Spread,
+        divergence: Divergence,
     ) -> usize {
-        let (layout, contents) = (self.layout(home), Contents::Seeded(self.random.u64(..)));
-        let is_qualified = matches!(home, Home::Record | Home::Heap) && self.one_in(10);
+        let (layout, contents) = (self.layout(storage), Contents::Seeded(self.random.u64(..)));
+        let is_qualified =
+            matches!(storage, Storage::Ssbo | Storage::DeviceAddress) && self.one_in(10);
         let qualifier =
             is_qualified.then(|| self.pick(&[Decoration::Coherent, Decoration::Volatile]));
-        self.places
-            .push((Place { home, shape: shape.into(), layout, qualifier, contents }, spread));
+        self.places.push((
+            Place { storage, shape: shape.into(), layout, qualifier, contents },
+            divergence,
+        ));
         self.places.len() - 1
     }
 
     /// A new place that no other statement will choose.
-    pub(super) fn reserve_place(&mut self, home: Home, shape: impl Into<Shape>) -> usize {
-        let place = self.add_place(home, shape, Spread::Lane);
+    pub(super) fn reserve_place(&mut self, storage: Storage, shape: impl Into<Shape>) -> usize {
+        let place = self.add_place(storage, shape, Divergence::Lane);
         self.reserved.push(place);
         place
     }
 
-    /// One of the places in reach that `is_wanted`.
-    pub(super) fn place(&mut self, is_wanted: impl Fn(&Place, Spread) -> bool) -> Option<usize> {
-        let in_reach =
-            |home| !matches!(home, Home::Local(function) if function != self.scope.function);
+    /// One of the places in scope that `is_wanted`.
+    pub(super) fn place(
+        &mut self,
+        is_wanted: impl Fn(&Place, Divergence) -> bool,
+    ) -> Option<usize> {
+        let in_scope = |storage| match storage {
+            Storage::Local(function) => function == self.scope.function,
+            _ => true,
+        };
         let places = self
             .places
             .iter()
             .enumerate()
             .filter(|(index, _)| self.reserved.binary_search(index).is_err());
-        let fitting =
-            places.filter(|(_, (place, spread))| in_reach(place.home) && is_wanted(place, *spread));
+        let fitting = places.filter(|(_, (place, divergence))| {
+            in_scope(place.storage) && is_wanted(place, *divergence)
+        });
         self.random.choice(fitting.map(|(index, _)| index).collect::<Vec<_>>())
     }
 }

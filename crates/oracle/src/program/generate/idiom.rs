@@ -7,7 +7,7 @@ use spirv::Op::*;
 use crate::assembler::Type;
 use crate::program::shape::Shape;
 use crate::program::tree::{Kind, Node};
-use crate::scalar::Number;
+use crate::scalar::ScalarType;
 
 pub(super) fn glsl(op: GlslStd450Op, ty: impl Into<Shape>, operands: impl Into<Vec<Node>>) -> Node {
     Node::value(Kind::Glsl(op), ty, operands)
@@ -36,25 +36,25 @@ pub(super) fn convert(value: Node, to: Type) -> Node {
     let from = value.plain();
     match (from.number, to.number) {
         (from, to) if from == to => value,
-        (Number::Bool, Number::Float(_)) => {
+        (ScalarType::Bool, ScalarType::Float(_)) => {
             Node::op(Select, to, [value, Node::float(to, 1.0), Node::float(to, 0.0)])
         }
-        (Number::Bool, _) => {
+        (ScalarType::Bool, _) => {
             Node::op(Select, to, [value, Node::constant(to, 1), Node::constant(to, 0)])
         }
-        (Number::Int(_), Number::Bool) => {
+        (ScalarType::Int(_), ScalarType::Bool) => {
             Node::op(INotEqual, to, [value.with(BitwiseAnd, 1), Node::constant(from, 0)])
         }
-        (Number::Float(_), Number::Bool) => {
+        (ScalarType::Float(_), ScalarType::Bool) => {
             Node::op(FOrdLessThan, to, [value, Node::constant(from, 0)])
         }
-        (Number::Int(_), Number::Int(_)) => Node::op(UConvert, to, [value]),
-        (Number::Int(_), Number::Float(_)) => {
+        (ScalarType::Int(_), ScalarType::Int(_)) => Node::op(UConvert, to, [value]),
+        (ScalarType::Int(_), ScalarType::Float(_)) => {
             Node::op(ConvertUToF, to, [value.with(BitwiseAnd, 15)])
         }
-        (Number::Float(_), Number::Int(_)) => {
+        (ScalarType::Float(_), ScalarType::Int(_)) => {
             Node::op(ConvertFToS, to, [clamp(value, -100.0, 100.0)])
         }
-        (Number::Float(_), Number::Float(_)) => Node::op(FConvert, to, [value]),
+        (ScalarType::Float(_), ScalarType::Float(_)) => Node::op(FConvert, to, [value]),
     }
 }

@@ -3,23 +3,23 @@
 use spirv::Op::*;
 use spirv::{ImageOperands, StorageClass};
 
-use super::generator::{Generator, Goal, Spread};
+use super::generator::{Divergence, Generator, Goal};
 use super::idiom::vector;
 use crate::assembler::Type;
-use crate::image::{Encoding, Form, Format, Image};
+use crate::image::{Encoding, Format, Image, ViewType};
 use crate::program::shape::Pointer;
-use crate::program::stage::MOST_INVOCATIONS;
+use crate::program::stage::MAX_INVOCATIONS;
 use crate::program::tree::{Kind, Node};
 
 /// Each has a texel for every invocation.
-fn extent(form: Form) -> [u32; 3] {
-    let [x, y] = match form {
-        Form::Buffer | Form::Line => [MOST_INVOCATIONS, 1],
-        Form::Lines | Form::Plane => [12, 8],
-        Form::Planes | Form::Volume => [8, 4],
-        Form::Cube => [4, 4],
+fn extent(view_type: ViewType) -> [u32; 3] {
+    let [x, y] = match view_type {
+        ViewType::Buffer | ViewType::D1 => [MAX_INVOCATIONS, 1],
+        ViewType::D1Array | ViewType::D2 => [12, 8],
+        ViewType::D2Array | ViewType::D3 => [8, 4],
+        ViewType::Cube => [4, 4],
     };
-    [x, y, MOST_INVOCATIONS / (x * y)]
+    [x, y, MAX_INVOCATIONS / (x * y)]
 }
 
 fn has_atomics(format: Format) -> bool {
@@ -41,10 +41,10 @@ impl Generator {
     }
 
     fn add_image(&mut self, format: Format, is_storage: bool) -> usize {
-        let form = self.pick(&Form::ALL);
+        let view_type = self.pick(&ViewType::ALL);
         // A sampled cube has no fetch, and 64-bit texels cannot be sampled.
-        let is_storage = is_storage || form == Form::Cube || format.stored().width() == 64;
-        self.images.push(Image { form, format, extent: extent(form), is_storage });
+        let is_storage = is_storage || view_type == ViewType::Cube || format.stored().width() == 64;
+        self.images.push(Image { view_type, format, extent: extent(view_type), is_storage });
         self.images.len() - 1
     }
 
@@ -56,21 +56,26 @@ impl Generator {
     /// A texel or a size of some image.
     pub(super) fn image_value(&mut self, goal: Goal) -> Node {
         let index = self.random.usize(..self.common_images);
-        let (image, handle) = (self.images[index], self.handle(index, goal.spread));
-        let has_levels = !image.is_storage && image.form != Form::Buffer;
-        let value = if self.one_in(6) || image.is_storage && goal.spread < Spread::Lane {
-            let ty =
-                Type::UINT.times(image.form.axes() as u32 - u32::from(image.form == Form::Cube));
+        let (image, handle) = (self.images[index], self.handle(index, goal.divergence));
+        let has_levels = !image.is_storage && image.view_type != ViewType::Buffer;
+        let value = if self.one_in(6) || image.is_storage && goal.divergence < Divergence::Lane {
+            let ty = Type::UINT.times(
+                image.view_type.axes() as u32 - u32::from(image.view_type == ViewType::Cube),
+            );
             match has_levels {
                 true if self.one_in(4) => Node::op(ImageQueryLevels, Type::UINT, [handle]),
                 true => Node::op(ImageQuerySizeLod, ty, [handle, Node::fixed(0)]),
                 false => Node::op(ImageQuerySize, ty, [handle]),
             }
         } else if image.is_storage {
-            Node::op(ImageRead, texel_type(image), [handle, coordinates(image, Node::own())])
+            Node::op(
+                ImageRead,
+                texel_type(image),
+                [handle, coordinates(image, Node::invocation_index())],
+            )
         } else {
             let mut operands =
-                vec![handle, coordinates(image, self.index(MOST_INVOCATIONS, goal.spread))];
+                vec![handle, coordinates(image, self.index(MAX_INVOCATIONS, goal.divergence))];
             if has_levels {
                 operands.extend([Node::literal(ImageOperands::LOD.bits()), Node::fixed(0)]);
             }
@@ -82,13 +87,18 @@ impl Generator {
     pub(super) fn image_write(&mut self) -> Node {
         let index =
             self.common_image(|image| image.is_storage).expect("the first is a storage image");
-        let (image, spread, depth) = (self.images[index], self.spread(), self.random.u32(..3));
+        let (image, divergence, depth) =
+            (self.images[index], self.divergence(), self.random.u32(..3));
         let count = self.pick(&[4, image.format.channels as u32]);
-        let mut texel = self.expression(texel_type(image).times(count), spread, depth);
+        let mut texel = self.expression(texel_type(image).times(count), divergence, depth);
         if let Encoding::Unsigned(..32) = image.format.encoding {
             texel = texel.with(BitwiseAnd, image.format.stored().mask());
         }
-        let operands = [self.handle(index, Spread::Lane), coordinates(image, Node::own()), texel];
+        let operands = [
+            self.handle(index, Divergence::Lane),
+            coordinates(image, Node::invocation_index()),
+            texel,
+        ];
         Node::statement(Kind::Op(ImageWrite), operands)
     }
 
@@ -98,7 +108,7 @@ impl Generator {
             it.is_storage && has_atomics(it.format) && it.format.stored() == ty.number
         });
         let index = index.unwrap_or_else(|| self.add_atomic_image(ty));
-        self.texel(index, Node::own())
+        self.texel(index, Node::invocation_index())
     }
 
     /// A pointer to a texel of an image that no other statement will choose.
@@ -119,25 +129,25 @@ impl Generator {
         Node::value(
             Kind::Texel(index),
             ty,
-            [self.descriptor(Spread::Lane), coordinates(image, owner)],
+            [self.descriptor(Divergence::Lane), coordinates(image, owner)],
         )
     }
 
-    fn handle(&mut self, index: usize, spread: Spread) -> Node {
-        Node::statement(Kind::Image(index), [self.descriptor(spread)])
+    fn handle(&mut self, index: usize, divergence: Divergence) -> Node {
+        Node::statement(Kind::Image(index), [self.descriptor(divergence)])
     }
 
-    fn descriptor(&mut self, spread: Spread) -> Node {
-        let spread = spread.min(self.spread());
-        if self.one_in(3) { self.source(spread) } else { Node::uint(0) }
+    fn descriptor(&mut self, divergence: Divergence) -> Node {
+        let divergence = divergence.min(self.divergence());
+        if self.one_in(3) { self.source(divergence) } else { Node::uint(0) }
     }
 }
 
 /// Those of the texel with this number.
 fn coordinates(image: Image, number: Node) -> Node {
-    let components = (0..image.form.axes()).map(|axis| {
+    let components = (0..image.view_type.axes()).map(|axis| {
         let stride: u32 = image.extent[..axis].iter().product();
         number.clone().with(UDiv, stride.into()).with(UMod, image.extent[axis].into())
     });
-    vector(Type::UINT.times(image.form.axes() as u32), components.collect())
+    vector(Type::UINT.times(image.view_type.axes() as u32), components.collect())
 }

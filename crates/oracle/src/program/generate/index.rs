@@ -2,11 +2,11 @@
 
 use spirv::Op::*;
 
-use super::generator::{Generator, Spread};
+use super::generator::{Divergence, Generator};
 use super::idiom::convert;
 use crate::assembler::Type;
 use crate::program::tree::Node;
-use crate::scalar::Number;
+use crate::scalar::ScalarType;
 
 /// Every index is below this, so it is positive in any type.
 const LIMIT: u32 = 128;
@@ -14,12 +14,12 @@ const LIMIT: u32 = 128;
 /// Odd factors, each with its inverse modulo 2³².
 const FACTORS: [[u32; 2]; 3] = [[3, 0xaaaa_aaab], [5, 0xcccc_cccd], [u32::MAX, u32::MAX]];
 
-/// A step on the way to an index, which may wrap round.
+/// A step on the way to an index, which may wrap around.
 #[derive(Clone, Copy)]
 enum Step {
     Add(u32),
     /// The term is a variable, as far as the compiler knows.
-    AddHidden(u32),
+    AddOpaque(u32),
     Subtract(u32),
     SubtractFrom(u32),
     Multiply([u32; 2]),
@@ -33,8 +33,8 @@ enum Step {
 
 impl Generator {
     /// An index below `count`. A constant term is outermost, where it can join an offset.
-    pub(super) fn index(&mut self, count: u32, spread: Spread) -> Node {
-        let (term, source) = (self.random.u32(..count), self.source(spread));
+    pub(super) fn index(&mut self, count: u32, divergence: Divergence) -> Node {
+        let (term, source) = (self.random.u32(..count), self.source(divergence));
         let index = match self.random.u32(..9) {
             0..=2 => Node::uint(term),
             3 => source.with(UMod, (count - term).into()).with(IAdd, term.into()),
@@ -43,17 +43,18 @@ impl Generator {
             }
             _ => source.with(UMod, count.into()),
         };
-        if self.by_weight(self.weights.wrapping, 8) { self.roundabout(index) } else { index }
+        if self.by_weight(self.weights.wrapping, 8) { self.obfuscated(index) } else { index }
     }
 
     /// An index as an integer of any width.
     pub(super) fn resized(&mut self, index: Node) -> Node {
-        let number = self.number(|number| matches!(number, Number::Int(_)));
+        let number = self.number(|number| matches!(number, ScalarType::Int(_)));
         if self.one_in(3) { convert(index, Type::UINT.of(number)) } else { index }
     }
 
-    /// Takes some steps back from an index, hides where that leads, and takes them forward again.
-    fn roundabout(&mut self, index: Node) -> Node {
+    /// Obfuscates an index: applies the inverse of some steps, makes the result opaque, then
+    /// applies the steps.
+    fn obfuscated(&mut self, index: Node) -> Node {
         let (bits, sum) = (self.random.u32(1..=4), self.wrapping_step());
         let last = self.pick(&[
             sum,
@@ -65,7 +66,7 @@ impl Generator {
         ]);
         let mut steps = Vec::from_iter((0..self.random.u32(..=2)).map(|_| self.wrapping_step()));
         steps.push(last);
-        let start = self.hidden(steps.iter().rfold(index, |value, step| step.undo(value)));
+        let start = self.opaque(steps.iter().rfold(index, |value, step| step.undo(value)));
         steps.iter().fold(start, |value, &step| self.take(step, value))
     }
 
@@ -74,7 +75,7 @@ impl Generator {
             self.pick(&[1_u32, 1, 2, 3, 4, 16, 100, 1000, 1 << 28, (1 << 30) - 1, 1 << 31]);
         let term = if self.one_in(3) { distance.wrapping_neg() } else { distance };
         match self.random.u32(..8) {
-            0 => Step::AddHidden(term),
+            0 => Step::AddOpaque(term),
             1 => Step::Subtract(term),
             2 => Step::SubtractFrom(term),
             3 => Step::Multiply(self.pick(&FACTORS)),
@@ -85,8 +86,8 @@ impl Generator {
     fn take(&self, step: Step, value: Node) -> Node {
         match step {
             Step::Add(term) => value.with(IAdd, term.into()),
-            Step::AddHidden(term) => {
-                Node::op(IAdd, Type::UINT, [value, self.hidden(Node::uint(term))])
+            Step::AddOpaque(term) => {
+                Node::op(IAdd, Type::UINT, [value, self.opaque(Node::uint(term))])
             }
             Step::Subtract(term) => value.with(ISub, term.into()),
             Step::SubtractFrom(term) => Node::op(ISub, Type::UINT, [Node::uint(term), value]),
@@ -106,7 +107,7 @@ impl Step {
     fn undo(self, value: Node) -> Node {
         let top = |bits: u32| u64::from(!(u32::MAX >> bits));
         match self {
-            Self::Add(term) | Self::AddHidden(term) => value.with(ISub, term.into()),
+            Self::Add(term) | Self::AddOpaque(term) => value.with(ISub, term.into()),
             Self::Subtract(term) => value.with(IAdd, term.into()),
             Self::SubtractFrom(term) => Node::op(ISub, Type::UINT, [Node::uint(term), value]),
             Self::Multiply([_, inverse]) => value.with(IMul, inverse.into()),

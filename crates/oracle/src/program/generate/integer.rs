@@ -10,12 +10,12 @@ use super::idiom::glsl;
 use crate::assembler::Type;
 use crate::program::shape::Shape;
 use crate::program::tree::{Kind, Node};
-use crate::scalar::Number;
+use crate::scalar::ScalarType;
 
 impl Generator {
     pub(super) fn boolean(&mut self, goal: Goal) -> Node {
         let (ty, compared) = (goal.ty, self.numeric_type().times(goal.ty.count));
-        let is_float = matches!(compared.number, Number::Float(_));
+        let is_float = matches!(compared.number, ScalarType::Float(_));
         match self.random.u32(..10) {
             0 => Node::op(LogicalNot, ty, self.operands::<1>(goal, ty)),
             1..=3 => Node::op(
@@ -23,10 +23,10 @@ impl Generator {
                 ty,
                 [(); 2].map(|()| self.operand(goal, ty)),
             ),
-            4 if ty.count == 1 && self.palette.most_components > 1 => Node::op(
+            4 if ty.count == 1 && self.type_pool.max_components > 1 => Node::op(
                 self.pick(&[Any, All]),
                 ty,
-                self.operands::<1>(goal, ty.times(self.palette.most_components)),
+                self.operands::<1>(goal, ty.times(self.type_pool.max_components)),
             ),
             5 if is_float && self.is_strict => {
                 Node::op(self.pick(&[IsNan, IsInf]), ty, self.operands::<1>(goal, compared))
@@ -115,7 +115,7 @@ impl Generator {
         let (op, saturates) =
             self.pick(&[(SDot, SDotAccSat), (UDot, UDotAccSat), (SUDot, SUDotAccSat)]);
         let (number, count) =
-            (Number::Int(self.pick(&[8, 16, 32]).min(width)), self.random.u32(2..=4));
+            (ScalarType::Int(self.pick(&[8, 16, 32]).min(width)), self.random.u32(2..=4));
         let is_packed = self.one_in(2);
         let mut operands = self
             .operands::<2>(goal, if is_packed { Type::UINT } else { Type { number, count } })

@@ -3,12 +3,12 @@
 use spirv::Op::{self, *};
 use spirv::{BuiltIn, GroupOperation, Scope};
 
-use super::generator::{Generator, Goal, Spread};
+use super::generator::{Divergence, Generator, Goal};
 use super::idiom::{built_in, convert};
 use crate::assembler::Type;
 use crate::program::stage::Stage;
 use crate::program::tree::Node;
-use crate::scalar::Number;
+use crate::scalar::ScalarType;
 
 const BALLOT: Type = Type::UINT.times(4);
 
@@ -30,8 +30,10 @@ impl Generator {
             Fwidth,
         ]);
         let operand = match self.one_in(2) {
-            true => convert(self.expression(Type::UINT.times(ty.count), Spread::Lane, depth), ty),
-            false => self.expression(ty, Spread::Lane, depth),
+            true => {
+                convert(self.expression(Type::UINT.times(ty.count), Divergence::Lane, depth), ty)
+            }
+            false => self.expression(ty, Divergence::Lane, depth),
         };
         Node::op(op, ty, [operand])
     }
@@ -39,7 +41,7 @@ impl Generator {
     pub(super) fn across_quad(&mut self, goal: Goal) -> Node {
         if goal.ty == Type::BOOL && self.one_in(2) {
             let op = self.pick(&[GroupNonUniformQuadAllKHR, GroupNonUniformQuadAnyKHR]);
-            return Node::op(op, goal.ty, [self.condition(Spread::Lane)]);
+            return Node::op(op, goal.ty, [self.condition(Divergence::Lane)]);
         }
         let (op, choices) =
             self.pick(&[(GroupNonUniformQuadBroadcast, 4), (GroupNonUniformQuadSwap, 3)]);
@@ -51,9 +53,9 @@ impl Generator {
     }
 
     pub(super) fn across_subgroup(&mut self, goal: Goal) -> Node {
-        let (ty, varies) = (goal.ty, goal.spread == Spread::Lane);
-        let spread = if self.one_in(5) { Spread::Uniform } else { Spread::Lane };
-        let value = self.expression(ty, spread, goal.depth);
+        let (ty, varies) = (goal.ty, goal.divergence == Divergence::Lane);
+        let divergence = if self.one_in(5) { Divergence::Uniform } else { Divergence::Lane };
+        let value = self.expression(ty, divergence, goal.depth);
         let ballot = |predicate| subgroup(GroupNonUniformBallot, BALLOT, [predicate]);
         match (self.random.u32(..10), ty) {
             (0, Type::BOOL) if self.one_in(2) => Node::op(
@@ -62,7 +64,7 @@ impl Generator {
                 [value],
             ),
             (0, Type::UINT) if self.one_in(3) => {
-                Node::op(SubgroupBallotKHR, BALLOT, [self.condition(spread)])
+                Node::op(SubgroupBallotKHR, BALLOT, [self.condition(divergence)])
                     .component(self.random.u32(..2))
             }
             (4, Type::UINT | Type::FLOAT) if self.one_in(3) => {
@@ -74,11 +76,15 @@ impl Generator {
                 ty,
                 [value],
             ),
-            (0, Type::UINT) => ballot(self.condition(spread)).component(self.random.u32(..2)),
+            (0, Type::UINT) => ballot(self.condition(divergence)).component(self.random.u32(..2)),
             (1, Type::UINT) => {
                 let scan =
                     Node::literal(SCANS[if varies { self.random.usize(..3) } else { 0 }] as u32);
-                subgroup(GroupNonUniformBallotBitCount, ty, [scan, ballot(self.condition(spread))])
+                subgroup(
+                    GroupNonUniformBallotBitCount,
+                    ty,
+                    [scan, ballot(self.condition(divergence))],
+                )
             }
             (2, Type::UINT) => {
                 let op = self.pick(&[GroupNonUniformBallotFindLSB, GroupNonUniformBallotFindMSB]);
@@ -100,19 +106,19 @@ impl Generator {
     fn reduction(&mut self, value: Node, varies: bool) -> Node {
         let ty = value.plain();
         let op = match ty.number {
-            Number::Bool => self.pick(&[
+            ScalarType::Bool => self.pick(&[
                 GroupNonUniformLogicalAnd,
                 GroupNonUniformLogicalOr,
                 GroupNonUniformLogicalXor,
             ]),
-            Number::Float(_) => self.pick(&[
+            ScalarType::Float(_) => self.pick(&[
                 GroupNonUniformFAdd,
                 GroupNonUniformFAdd,
                 GroupNonUniformFMul,
                 GroupNonUniformFMin,
                 GroupNonUniformFMax,
             ]),
-            Number::Int(_) => self.pick(&[
+            ScalarType::Int(_) => self.pick(&[
                 GroupNonUniformIAdd,
                 GroupNonUniformIAdd,
                 GroupNonUniformIMul,
@@ -163,10 +169,10 @@ impl Generator {
             (GroupNonUniformRotateKHR, Some(IAdd)),
         ]);
         let is_uniform = matches!(op, GroupNonUniformBroadcast | GroupNonUniformRotateKHR);
-        let spread = if is_uniform { Spread::Uniform } else { self.spread() };
+        let divergence = if is_uniform { Divergence::Uniform } else { self.divergence() };
         let operand = match self.one_in(2) {
             true => Node::uint(self.pick(&[1, 2, 3, 4, 7, 8, 16, 31, 32])),
-            false => Node::op(BitwiseAnd, Type::UINT, [self.source(spread), last.clone()]),
+            false => Node::op(BitwiseAnd, Type::UINT, [self.source(divergence), last.clone()]),
         };
         let mut lane = arithmetic
             .map_or(operand.clone(), |it| Node::op(it, Type::UINT, [own, operand.clone()]));

@@ -19,7 +19,7 @@ impl Generator {
             1 => (OuterProduct, vec![column.into(), row.into()]),
             2 => (MatrixTimesScalar, vec![shape.clone(), column.times(1).into()]),
             3 if column == row && self.weights.inexact > 0 => {
-                return glsl(MatrixInverse, &shape, [self.expression(&shape, goal.spread, 0)]);
+                return glsl(MatrixInverse, &shape, [self.expression(&shape, goal.divergence, 0)]);
             }
             _ => {
                 let any = self.random.u32(2..=4);
@@ -33,14 +33,14 @@ impl Generator {
         Node::op(op, shape, Vec::from_iter(operands.into_iter().map(|it| self.operand(goal, it))))
     }
 
-    /// A scalar or a vector that comes of a matrix.
+    /// A scalar or a vector that is computed from a matrix.
     pub(super) fn linear(&mut self, goal: Goal) -> Node {
         let (column, columns) = self.dimensions(goal.ty);
         let (shape, row) = (Shape::Matrix(column, columns), column.times(columns));
         let value = match self.random.u32(..3) {
             // Few determinants of computed entries would be exact.
             0 if column == row => {
-                glsl(Determinant, column.times(1), [self.expression(shape, goal.spread, 0)])
+                glsl(Determinant, column.times(1), [self.expression(shape, goal.divergence, 0)])
             }
             0 | 1 => Node::op(
                 MatrixTimesVector,

@@ -3,10 +3,10 @@
 use spirv::ImageOperands;
 use spirv::Op::{self, *};
 
-use super::generator::{Generator, Goal, Spread};
+use super::generator::{Divergence, Generator, Goal};
 use super::idiom::convert;
 use crate::assembler::Type;
-use crate::image::{Form, Format, Image};
+use crate::image::{Format, Image, ViewType};
 use crate::program::tree::{Kind, Node};
 
 /// By whether they project, whether they compare, and whether their level is explicit.
@@ -22,48 +22,53 @@ const SAMPLES: [[[Op; 2]; 2]; 2] = [
 ];
 
 /// Image operands, in the order of their bits.
-type Extras = Vec<(ImageOperands, Vec<Node>)>;
+type OptionalOperands = Vec<(ImageOperands, Vec<Node>)>;
 
 impl Generator {
     pub(super) fn declare_textures(&mut self) {
         for _ in 0..self.random.u32(1..=2) {
-            let (form, extent) = self.pick(&[
-                (Form::Line, [4, 1, 1]),
-                (Form::Lines, [4, 3, 1]),
-                (Form::Plane, [4, 4, 1]),
-                (Form::Plane, [4, 2, 1]),
-                (Form::Planes, [4, 2, 3]),
-                (Form::Volume, [2, 4, 2]),
+            let (view_type, extent) = self.pick(&[
+                (ViewType::D1, [4, 1, 1]),
+                (ViewType::D1Array, [4, 3, 1]),
+                (ViewType::D2, [4, 4, 1]),
+                (ViewType::D2, [4, 2, 1]),
+                (ViewType::D2Array, [4, 2, 3]),
+                (ViewType::D3, [2, 4, 2]),
             ]);
-            let format = if form != Form::Volume && self.one_in(4) {
+            let format = if view_type != ViewType::D3 && self.one_in(4) {
                 Format::DEPTH
             } else {
                 Format::RGBA32F
             };
-            self.textures.push(Image { form, format, extent, is_storage: false });
+            self.textures.push(Image { view_type, format, extent, is_storage: false });
         }
     }
 
     pub(super) fn sample(&mut self, goal: Goal) -> Node {
         let index = self.random.usize(..self.textures.len());
-        let (form, compares) =
-            (self.textures[index].form, self.textures[index].format == Format::DEPTH);
-        let gathers = matches!(form, Form::Plane | Form::Planes) && self.one_in(5);
-        let projects = !gathers && !form.is_array() && self.one_in(5);
-        let is_explicit = !self.has_whole_quads() || goal.spread < Spread::Lane || self.one_in(3);
+        let (view_type, compares) =
+            (self.textures[index].view_type, self.textures[index].format == Format::DEPTH);
+        let gathers = matches!(view_type, ViewType::D2 | ViewType::D2Array) && self.one_in(5);
+        let projects = !gathers && !view_type.is_array() && self.one_in(5);
+        let is_explicit =
+            !self.has_whole_quads() || goal.divergence < Divergence::Lane || self.one_in(3);
 
-        let spread = goal.spread.min(self.pick(&[Spread::Quad, Spread::Quad, Spread::Lane]));
-        let which = if self.one_in(3) { self.source(spread) } else { Node::uint(0) };
+        let divergence =
+            goal.divergence.min(self.pick(&[Divergence::Quad, Divergence::Quad, Divergence::Lane]));
+        let which = if self.one_in(3) { self.source(divergence) } else { Node::uint(0) };
         let mut operands = vec![
             Node::statement(Kind::Texture(index), [which]),
-            self.position(goal, form, projects),
+            self.position(goal, view_type, projects),
         ];
         match compares {
             true => operands.push(self.scaled(goal, 1, 0.125)),
             false => operands.extend(gathers.then(|| Node::fixed(self.random.u32(..4)))),
         }
-        let extras =
-            if gathers { self.gather_offset(goal) } else { self.extras(goal, form, is_explicit) };
+        let extras = if gathers {
+            self.gather_offset(goal)
+        } else {
+            self.extras(goal, view_type, is_explicit)
+        };
         let mask = extras.iter().map(|extra| extra.0.bits()).sum();
         operands.extend((mask != 0).then(|| Node::literal(mask)));
         operands.extend(extras.into_iter().flat_map(|extra| extra.1));
@@ -80,17 +85,17 @@ impl Generator {
     }
 
     /// The coordinates, and then a layer or a divisor.
-    fn position(&mut self, goal: Goal, form: Form, projects: bool) -> Node {
-        let (count, factor) = (form.dimensions() as u32, self.pick(&[0.25, 0.0625, 0.015625]));
+    fn position(&mut self, goal: Goal, view_type: ViewType, projects: bool) -> Node {
+        let (count, factor) = (view_type.dimensions() as u32, self.pick(&[0.25, 0.0625, 0.015625]));
         let within = self.scaled(goal, count, factor);
         let last = if projects {
-            let condition = self.condition(goal.spread.min(Spread::Quad));
+            let condition = self.condition(goal.divergence.min(Divergence::Quad));
             Node::op(
                 Select,
                 Type::FLOAT,
                 [condition, Node::float(Type::FLOAT, 2.0), Node::float(Type::FLOAT, 0.5)],
             )
-        } else if form.is_array() {
+        } else if view_type.is_array() {
             self.scaled(goal, 1, 0.5)
         } else {
             return within;
@@ -98,9 +103,9 @@ impl Generator {
         Node::op(CompositeConstruct, Type::FLOAT.times(count + 1), [within, last])
     }
 
-    fn extras(&mut self, goal: Goal, form: Form, is_explicit: bool) -> Extras {
-        let count = form.dimensions() as u32;
-        let level = |this: &mut Self| vec![convert(this.condition(goal.spread), Type::FLOAT)];
+    fn extras(&mut self, goal: Goal, view_type: ViewType, is_explicit: bool) -> OptionalOperands {
+        let count = view_type.dimensions() as u32;
+        let level = |this: &mut Self| vec![convert(this.condition(goal.divergence), Type::FLOAT)];
         let mut extras = match (is_explicit, self.random.u32(..6)) {
             (true, ..2) => {
                 let gradients = vec![
@@ -125,7 +130,7 @@ impl Generator {
     }
 
     /// Only a gather's offset may be computed.
-    fn gather_offset(&mut self, goal: Goal) -> Extras {
+    fn gather_offset(&mut self, goal: Goal) -> OptionalOperands {
         let offset = self
             .one_in(2)
             .then(|| self.operand(goal, Type::UINT.times(2)).with(BitwiseAnd, 7).with(ISub, 4));

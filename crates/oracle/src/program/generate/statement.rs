@@ -2,22 +2,22 @@
 
 use spirv::{Op, StorageClass};
 
-use super::generator::{Generator, Goal, Spread};
+use super::generator::{Divergence, Generator, Goal};
 use super::idiom::convert;
-use super::palette::is_handy;
-use super::pointer::{Purpose, Quest};
+use super::pointer::{AccessKind, PointerQuery};
+use super::type_pool::is_small;
 use crate::assembler::Type;
-use crate::program::place::{Home, Place};
+use crate::program::place::{Place, Storage};
 use crate::program::shape::{Pointer, Shape};
-use crate::program::tree::{Counting, Kind, Node};
-use crate::scalar::Number;
+use crate::program::tree::{Induction, Kind, Node};
+use crate::scalar::ScalarType;
 
-const MOST_NESTED_LOOPS: usize = 3;
+const MAX_LOOP_DEPTH: usize = 3;
 
-pub(super) type Writer = fn(&mut Generator) -> Node;
+pub(super) type Production = fn(&mut Generator) -> Node;
 
 fn holds_value(pointer: &Pointer) -> bool {
-    is_handy(&pointer.pointee)
+    is_small(&pointer.pointee)
 }
 
 impl Generator {
@@ -26,24 +26,24 @@ impl Generator {
         let (weights, scope) = (self.weights, &self.scope);
         let may_nest = u32::from(scope.budget > 0);
         let may_leave = u32::from(!scope.is_continuing);
-        let may_loop = u32::from(scope.loops + scope.function.min(1) * 2 < MOST_NESTED_LOOPS);
+        let may_loop = u32::from(scope.loops + scope.function.min(1) * 2 < MAX_LOOP_DEPTH);
         let may_exit = may_leave * u32::from(scope.loops > 0 || scope.is_in_switch);
         let may_call = may_leave * u32::from(scope.function + 1 < self.functions.len());
-        let may_share = u32::from(scope.flow() == Spread::Uniform);
-        let may_derive = u32::from(scope.flow() <= Spread::Quad);
-        let choices: [(u32, Writer); 18] = [
+        let may_share = u32::from(scope.flow() == Divergence::Uniform);
+        let may_derive = u32::from(scope.flow() <= Divergence::Quad);
+        let choices: [(u32, Production); 18] = [
             (10, Self::assignment),
-            (3, Self::observation),
+            (3, Self::recorded_expression),
             (1 + weights.aggregates / 2, Self::copy),
             (weights.images, Self::image_write),
             (5 * may_nest, Self::branch),
-            (weights.loops * may_nest * may_leave * may_loop, Self::repetition),
+            (weights.loops * may_nest * may_leave * may_loop, Self::loop_statement),
             (weights.switches * may_nest * may_leave, Self::switch),
             (2 * weights.exits * may_exit, Self::exit),
             (weights.returns * may_leave, |this| this.rarely(Self::return_statement, true)),
             (weights.discards * may_leave, |this| this.rarely(Self::discard, true)),
             (weights.demotes, |this| this.rarely(Self::demote, false)),
-            (weights.derivatives * may_derive, Self::slope),
+            (weights.derivatives * may_derive, Self::derivative_statement),
             (1, Self::rotation),
             (1, Self::selections),
             (weights.loops / 4 * may_leave * may_loop, Self::swapping_loop),
@@ -65,20 +65,24 @@ impl Generator {
         if *value.shape() == Shape::BOOL {
             value = Node::op(Op::Select, Type::UINT, [value, Node::uint(1), Node::uint(2)]);
         }
-        let home = self.buffer();
-        let place = self.reserve_place(home, value.shape());
-        self.own(place).store(value)
+        let storage = self.buffer();
+        let place = self.reserve_place(storage, value.shape());
+        self.pointer_to(place).store(value)
     }
 
-    /// One of the homes whose contents are compared in the end.
-    pub(super) fn buffer(&mut self) -> Home {
-        if self.by_weight(self.weights.addresses, 4) { Home::Heap } else { Home::Record }
+    /// A kind of storage whose contents are compared in the end.
+    pub(super) fn buffer(&mut self) -> Storage {
+        if self.by_weight(self.weights.addresses, 4) {
+            Storage::DeviceAddress
+        } else {
+            Storage::Ssbo
+        }
     }
 
     pub(super) fn assignment(&mut self) -> Node {
-        let (target, spread) = self.target();
+        let (target, divergence) = self.target();
         let (ty, depth) = (target.pointer().clone(), self.random.u32(..=3));
-        let value = self.expression(&ty.pointee, spread, depth);
+        let value = self.expression(&ty.pointee, divergence, depth);
         // What a variable held before should often still show.
         let keeps_old = ty.class != StorageClass::Output && self.one_in(2);
         let plain = match ty.pointee {
@@ -86,93 +90,95 @@ impl Generator {
             _ => return target.store(value),
         };
         let op = match plain.number {
-            Number::Bool => Op::LogicalNotEqual,
-            Number::Int(_) => self.pick(&[Op::IAdd, Op::BitwiseXor]),
-            Number::Float(_) => Op::FAdd,
+            ScalarType::Bool => Op::LogicalNotEqual,
+            ScalarType::Int(_) => self.pick(&[Op::IAdd, Op::BitwiseXor]),
+            ScalarType::Float(_) => Op::FAdd,
         };
-        let other = self.find(Quest::new(Purpose::Read, spread, &|it| *it == ty));
+        let other = self.find(PointerQuery::new(AccessKind::Read, divergence, &|it| *it == ty));
         let old = other.filter(|_| self.one_in(3)).unwrap_or_else(|| target.clone());
         target.store(Node::op(op, plain, [old.load(), value]))
     }
 
     /// A pointer to store through, and how much what it points at may vary.
-    fn target(&mut self) -> (Node, Spread) {
-        let quest = |spread| Quest::new(Purpose::Write, spread, &holds_value);
+    fn target(&mut self) -> (Node, Divergence) {
+        let query = |divergence| PointerQuery::new(AccessKind::Write, divergence, &holds_value);
         let may_be_shared = self.one_in(3);
-        let (start, spread) = match self.indirect(quest(Spread::Lane)) {
-            Some(pointer) if self.one_in(3) => (pointer, Spread::Lane),
+        let (start, divergence) = match self.indirect(query(Divergence::Lane)) {
+            Some(pointer) if self.one_in(3) => (pointer, Divergence::Lane),
             _ => {
                 let place = self.place(|it, _| {
-                    it.home.is_writable() && (may_be_shared || !it.home.is_shared())
+                    it.storage.is_writable() && (may_be_shared || !it.storage.is_shared())
                 });
                 let place = place.expect("every function has variables");
-                (self.own(place), self.places[place].1)
+                (self.pointer_to(place), self.places[place].1)
             }
         };
-        (self.descend(start, quest(spread)), spread)
+        (self.descend(start, query(divergence)), divergence)
     }
 
     /// Copies memory, as a whole where the types allow it.
     fn copy(&mut self) -> Node {
-        let (target, spread) = self.target();
+        let (target, divergence) = self.target();
         let ty = target.pointer().clone();
-        let Some(source) =
-            self.find(Quest::new(Purpose::Read, spread, &|it| it.pointee == ty.pointee))
+        let Some(source) = self
+            .find(PointerQuery::new(AccessKind::Read, divergence, &|it| it.pointee == ty.pointee))
         else {
             return self.assignment();
         };
         let from = source.pointer();
-        let is_alike =
+        let has_same_layout =
             from.layout == ty.layout || matches!(ty.pointee, Shape::Plain(_) | Shape::Matrix(..));
-        match is_alike && from.is_address() == ty.is_address() {
+        match has_same_layout && from.is_address() == ty.is_address() {
             true => target.access(Op::CopyMemory, [source]),
             false => target.store(source.load()),
         }
     }
 
-    fn observation(&mut self) -> Node {
-        let (shape, spread) = (self.any_shape(), self.spread());
-        let value = self.expression(shape, spread, 3);
+    fn recorded_expression(&mut self) -> Node {
+        let (shape, divergence) = (self.any_shape(), self.divergence());
+        let value = self.expression(shape, divergence, 3);
         self.record(value)
     }
 
     /// Records something that needs whole quads. Often a variable is set for it just after a store
     /// that helper lanes may not make.
-    fn slope(&mut self) -> Node {
-        let goal = Goal { ty: Type::FLOAT, spread: Spread::Lane, depth: 1 };
+    fn derivative_statement(&mut self) -> Node {
+        let goal = Goal { ty: Type::FLOAT, divergence: Divergence::Lane, depth: 1 };
         if self.one_in(2) {
             let value =
                 if self.one_in(2) { self.sample(goal) } else { self.derivative(goal.ty, 2) };
             return self.record(value);
         }
         let shape = Shape::UINT.repeated(self.pick(&[1, 4, 70]));
-        let place = self.add_place(Home::Local(self.scope.function), shape, Spread::Lane);
-        let (store, value) = (self.observation(), self.varied(Spread::Lane));
+        let place = self.add_place(Storage::Local(self.scope.function), shape, Divergence::Lane);
+        let (store, value) = (self.recorded_expression(), self.varied(Divergence::Lane));
         let is_word = |it: &Pointer| it.pointee == Shape::UINT;
-        let word =
-            self.descend(self.own(place), Quest::new(Purpose::Write, Spread::Lane, &is_word));
+        let word = self.descend(
+            self.pointer_to(place),
+            PointerQuery::new(AccessKind::Write, Divergence::Lane, &is_word),
+        );
         let between = if self.one_in(2) { self.assignment() } else { self.branch() };
-        let slope = Node::op(
+        let derivative = Node::op(
             self.pick(&[Op::DPdxFine, Op::DPdyFine]),
             goal.ty,
             [convert(word.clone().load(), goal.ty)],
         );
-        Node::block([store, word.store(value), between, self.record(slope)])
+        Node::block([store, word.store(value), between, self.record(derivative)])
     }
 
-    /// Passes values round among variables, which in a loop makes a cycle of copies.
+    /// Rotates values among variables, which in a loop makes a cycle of copies.
     fn rotation(&mut self) -> Node {
         let is_value =
-            |place: &Place| matches!(place.home, Home::Local(_)) && is_handy(&place.shape);
+            |place: &Place| matches!(place.storage, Storage::Local(_)) && is_small(&place.shape);
         let Some(first) = self.place(|place, _| is_value(place)) else { return self.assignment() };
-        let (Place { home, shape, contents, .. }, spread) = self.places[first].clone();
-        let spare = self.reserve_place(home, &shape);
+        let (Place { storage, shape, contents, .. }, divergence) = self.places[first].clone();
+        let spare = self.reserve_place(storage, &shape);
         self.places[spare].0.contents = contents;
         let mut ring = vec![spare, first];
         for _ in 0..self.random.u32(1..=2) {
-            ring.extend(
-                self.place(|it, held| it.home == home && it.shape == shape && held == spread),
-            );
+            ring.extend(self.place(|it, contents_divergence| {
+                it.storage == storage && it.shape == shape && contents_divergence == divergence
+            }));
         }
         self.ring(&ring)
     }
@@ -181,30 +187,33 @@ impl Generator {
     fn ring(&self, ring: &[usize]) -> Node {
         let next = ring.iter().cycle().skip(1);
         Node::block(
-            ring.iter().zip(next).map(|(&to, &from)| self.own(to).store(self.own(from).load())),
+            ring.iter()
+                .zip(next)
+                .map(|(&to, &from)| self.pointer_to(to).store(self.pointer_to(from).load())),
         )
     }
 
     /// A loop that swaps two uniform variables, which nothing reads after it. So the swap can be
     /// made before the loop's branch, while the result of its comparison is live.
     fn swapping_loop(&mut self) -> Node {
-        let home = Home::Local(self.scope.function);
-        let [a, b, spare] = [(); 3].map(|()| self.reserve_place(home, Type::UINT));
-        let first = [a, b].map(|place| self.own(place).store(self.varied(Spread::Uniform)));
-        let body = Node::block([self.record(self.own(a).load()), self.ring(&[spare, a, b])]);
-        let counting = Counting { tests_first: false, ..Counting::PLAIN };
-        let rounds = [self.varied(Spread::Uniform), body, Node::block([])];
-        Node::block([Node::block(first), Node::statement(Kind::Loop(counting), rounds)])
+        let storage = Storage::Local(self.scope.function);
+        let [a, b, spare] = [(); 3].map(|()| self.reserve_place(storage, Type::UINT));
+        let first =
+            [a, b].map(|place| self.pointer_to(place).store(self.varied(Divergence::Uniform)));
+        let body = Node::block([self.record(self.pointer_to(a).load()), self.ring(&[spare, a, b])]);
+        let induction = Induction { tests_first: false, ..Induction::PLAIN };
+        let operands = [self.varied(Divergence::Uniform), body, Node::block([])];
+        Node::block([Node::block(first), Node::statement(Kind::Loop(induction), operands)])
     }
 
     /// Records several choices by one condition, which so stays live among other code.
     fn selections(&mut self) -> Node {
-        let spread = self.spread().min(self.spread());
-        let condition = self.condition(spread);
+        let divergence = self.divergence().min(self.divergence());
+        let condition = self.condition(divergence);
         let choices = (0..self.random.u32(2..=3)).map(|_| {
-            let number = Number::Int(self.pick(&[8, 16, 32]));
+            let number = ScalarType::Int(self.pick(&[8, 16, 32]));
             let ty = Type { number, count: self.random.u32(1..=4) };
-            let [a, b] = [(); 2].map(|()| self.expression(ty, spread, 0));
+            let [a, b] = [(); 2].map(|()| self.expression(ty, divergence, 0));
             self.record(Node::op(Op::Select, ty, [condition.clone(), a, b]))
         });
         Node::block(choices)
@@ -212,16 +221,19 @@ impl Generator {
 
     /// Reads another invocation's copy of a place, between barriers.
     fn exchange(&mut self) -> Node {
-        let place = self.place(|place, _| place.home == Home::Workgroup);
-        let own = self.own(place.expect("a program that shares has workgroup memory"));
-        let target =
-            self.descend(own.clone(), Quest::new(Purpose::Write, Spread::Lane, &holds_value));
-        let value = self.expression(&target.pointer().pointee, Spread::Lane, 2);
-        let spread = self.spread();
-        let other = Node { children: vec![self.varied(spread)], ..own };
-        let load =
-            self.descend(other, Quest::new(Purpose::Read, Spread::Lane, &holds_value)).load();
-        let seen = Node::value(Kind::Fenced, load.shape().clone(), [load]);
+        let place = self.place(|place, _| place.storage == Storage::Workgroup);
+        let own = self.pointer_to(place.expect("a program that shares has workgroup memory"));
+        let target = self.descend(
+            own.clone(),
+            PointerQuery::new(AccessKind::Write, Divergence::Lane, &holds_value),
+        );
+        let value = self.expression(&target.pointer().pointee, Divergence::Lane, 2);
+        let divergence = self.divergence();
+        let other = Node { children: vec![self.varied(divergence)], ..own };
+        let load = self
+            .descend(other, PointerQuery::new(AccessKind::Read, Divergence::Lane, &holds_value))
+            .load();
+        let seen = Node::value(Kind::BetweenBarriers, load.shape().clone(), [load]);
         Node::block([target.store(value), self.record(seen)])
     }
 }

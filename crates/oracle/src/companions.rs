@@ -3,14 +3,14 @@
 use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 
 use crate::assembler::{Assembler, Type};
-use crate::case::{POSITION, Slot};
+use crate::case::{Binding, POSITION};
 use crate::instruction::{self, HEADER_WORDS, Id};
 use crate::module::Module;
 
 const VECTOR: Type = Type::FLOAT.times(4);
 
-/// Where [`recorder`] writes the attribute at a location.
-pub(crate) fn record_slot(location: u32) -> Slot {
+/// Where [`recording_fragment`] writes the attribute at a location.
+pub(crate) fn record_slot(location: u32) -> Binding {
     (4, location)
 }
 
@@ -24,14 +24,14 @@ fn shader(model: ExecutionModel, body: impl FnOnce(&mut Assembler)) -> Vec<u32> 
 
 fn one_block(module: &mut Assembler, body: impl FnOnce(&mut Assembler)) {
     let entry = module.id();
-    module.put(Op::Label, &[entry]);
+    module.emit(Op::Label, &[entry]);
     body(module);
-    module.put(Op::Return, &[]);
-    module.put(Op::FunctionEnd, &[]);
+    module.emit(Op::Return, &[]);
+    module.emit(Op::FunctionEnd, &[]);
 }
 
 /// A new input or output with a decoration.
-fn port(
+fn interface_variable(
     module: &mut Assembler,
     class: StorageClass,
     ty: Id,
@@ -44,18 +44,18 @@ fn port(
 
 fn copy(module: &mut Assembler, ty: Id, from: Id, to: Id) {
     let value = module.value(Op::Load, ty, &[from]);
-    module.put(Op::Store, &[to, value]);
+    module.emit(Op::Store, &[to, value]);
 }
 
 /// A vertex shader that passes on these locations, and takes its position from [`POSITION`].
-pub(crate) fn feeder(locations: impl Iterator<Item = u32>) -> Vec<u32> {
+pub(crate) fn passthrough_vertex(locations: impl Iterator<Item = u32>) -> Vec<u32> {
     shader(ExecutionModel::Vertex, |module| {
         let vector = module.ty(VECTOR);
         for location in locations.chain([POSITION]) {
             let (here, position) =
                 ((Decoration::Location, location), (Decoration::BuiltIn, BuiltIn::Position as u32));
-            let input = port(module, StorageClass::Input, vector, here);
-            let output = port(
+            let input = interface_variable(module, StorageClass::Input, vector, here);
+            let output = interface_variable(
                 module,
                 StorageClass::Output,
                 vector,
@@ -67,7 +67,7 @@ pub(crate) fn feeder(locations: impl Iterator<Item = u32>) -> Vec<u32> {
 }
 
 /// A fragment shader that writes each of these locations to a buffer, at its pixel's column.
-pub(crate) fn recorder(locations: impl Iterator<Item = u32>) -> Vec<u32> {
+pub(crate) fn recording_fragment(locations: impl Iterator<Item = u32>) -> Vec<u32> {
     shader(ExecutionModel::Fragment, |module| {
         module.mode(ExecutionMode::OriginUpperLeft, &[]);
         let [vector, float, uint] = [VECTOR, Type::FLOAT, Type::UINT].map(|ty| module.ty(ty));
@@ -76,7 +76,7 @@ pub(crate) fn recorder(locations: impl Iterator<Item = u32>) -> Vec<u32> {
         let block = module.structure(&[(array, 0)]);
         module.decorate(block, Decoration::Block, &[]);
 
-        let pixel = port(
+        let pixel = interface_variable(
             module,
             StorageClass::Input,
             vector,
@@ -86,7 +86,12 @@ pub(crate) fn recorder(locations: impl Iterator<Item = u32>) -> Vec<u32> {
         let column = module.value(Op::CompositeExtract, float, &[pixel, 0]);
         let (column, zero) = (module.value(Op::ConvertFToU, uint, &[column]), module.uint(0));
         for location in locations {
-            let input = port(module, StorageClass::Input, vector, (Decoration::Location, location));
+            let input = interface_variable(
+                module,
+                StorageClass::Input,
+                vector,
+                (Decoration::Location, location),
+            );
             module.decorate(input, Decoration::Flat, &[]);
             let buffer =
                 module.resource(StorageClass::StorageBuffer, block, Some(record_slot(location)));
@@ -99,11 +104,12 @@ pub(crate) fn recorder(locations: impl Iterator<Item = u32>) -> Vec<u32> {
 
 /// A vertex shader that runs `words`, passes its position on as the attribute at [`POSITION`], and
 /// takes the real one from there. So each vertex can be seen, wherever the shader would put it.
-pub(crate) fn pinned(words: &[u32]) -> Vec<u32> {
-    try_pinned(words).expect("a case's vertex shader has a block that starts with its position")
+pub(crate) fn wrapped_vertex(words: &[u32]) -> Vec<u32> {
+    try_wrapped_vertex(words)
+        .expect("a case's vertex shader has a block that starts with its position")
 }
 
-fn try_pinned(words: &[u32]) -> Option<Vec<u32>> {
+fn try_wrapped_vertex(words: &[u32]) -> Option<Vec<u32>> {
     let (original, instructions) = (Module::parse(words).ok()?, instruction::split(words).ok()?);
     let find = |is_wanted: &dyn Fn(&instruction::Instruction<'_>) -> bool| {
         instructions.iter().find(|it| is_wanted(it))
@@ -115,10 +121,10 @@ fn try_pinned(words: &[u32]) -> Option<Vec<u32>> {
 
     let mut module = Assembler::after(original.bound as Id);
     let outer = module.id();
-    module.put(Op::Function, &[inner.ty, outer, 0, inner.operands[1]]);
+    module.emit(Op::Function, &[inner.ty, outer, 0, inner.operands[1]]);
     let here = (Decoration::Location, POSITION);
-    let [input, output] =
-        [StorageClass::Input, StorageClass::Output].map(|it| port(&mut module, it, vector, here));
+    let [input, output] = [StorageClass::Input, StorageClass::Output]
+        .map(|it| interface_variable(&mut module, it, vector, here));
     one_block(&mut module, |module| {
         module.value(Op::FunctionCall, inner.ty, &[inner.id]);
         let (zero, pointer) = (
@@ -135,7 +141,7 @@ fn try_pinned(words: &[u32]) -> Option<Vec<u32>> {
     let entry_point = start(|op| op == Op::EntryPoint)?;
     let entry_end = entry_point + (words[entry_point] >> u16::BITS) as usize;
     let (types, functions) = (start(Op::is_type)?, start(|op| op == Op::Function)?);
-    let mut pinned = [
+    let mut wrapped = [
         &words[..entry_end],
         &[input, output],
         &words[entry_end..types],
@@ -146,12 +152,12 @@ fn try_pinned(words: &[u32]) -> Option<Vec<u32>> {
         &module.code,
     ]
     .concat();
-    pinned[entry_point] += 2 << u16::BITS;
-    pinned[entry_point + 2] = outer;
+    wrapped[entry_point] += 2 << u16::BITS;
+    wrapped[entry_point + 2] = outer;
     for mode in instructions.iter().filter(|it| it.op == Op::ExecutionMode) {
         // It follows the entry point, which has grown by two words.
-        pinned[mode.origin.0 as usize + 2 + 1] = outer;
+        wrapped[mode.origin.0 as usize + 2 + 1] = outer;
     }
-    pinned[HEADER_WORDS - 2] = module.id();
-    Some(pinned)
+    wrapped[HEADER_WORDS - 2] = module.id();
+    Some(wrapped)
 }

@@ -11,7 +11,7 @@ use crate::program::shape::Shape;
 use crate::program::tree::{Kind, Node};
 
 impl Generator {
-    pub(super) fn real(&mut self, goal: Goal) -> Node {
+    pub(super) fn float_operation(&mut self, goal: Goal) -> Node {
         let ty = goal.ty;
         let [a, b] = self.operands(goal, ty);
         match self.random.u32(..23) {
@@ -43,9 +43,9 @@ impl Generator {
             18 => Node::op(
                 Dot,
                 ty,
-                self.operands::<2>(goal, ty.times(self.palette.most_components.max(2))),
+                self.operands::<2>(goal, ty.times(self.type_pool.max_components.max(2))),
             ),
-            19 => self.pieces(goal, a),
+            19 => self.decomposition(goal, a),
             20 => self.geometry(goal),
             21 => Node::op(FmaKHR, ty, [a, b, self.operand(goal, ty)]),
             _ => Node::op(
@@ -56,8 +56,8 @@ impl Generator {
         }
     }
 
-    /// An operation that takes a float apart, or puts one together.
-    fn pieces(&mut self, goal: Goal, value: Node) -> Node {
+    /// An operation such as `modf`, `frexp` or `ldexp`.
+    fn decomposition(&mut self, goal: Goal, value: Node) -> Node {
         let (ty, exponents) = (goal.ty, Type::UINT.times(goal.ty.count));
         match self.random.u32(..4) {
             0 if ty.number.width() == 32 => Node::op(QuantizeToF16, ty, [value]),

@@ -4,7 +4,7 @@ use spirv::Op::*;
 
 use super::operands::Operands;
 use crate::float::{self, Float};
-use crate::instruction::is_among;
+use crate::instruction::is_in_range;
 use crate::scalar::{Known, Range, Scalar, require};
 
 pub(super) fn evaluate(it: Operands<'_>, out: &mut Vec<Scalar>) -> Option<()> {
@@ -31,7 +31,7 @@ pub(super) fn evaluate(it: Operands<'_>, out: &mut Vec<Scalar>) -> Option<()> {
         ConvertSToF => it.floats(out, |float, k| from_integer(float, it.signed(0, k)?.into())),
         ConvertFToU | ConvertFToS => it.integers(out, |k| to_integer(it, k)),
         IsNan | IsInf => it.each(out, |k| classify(it, k)),
-        op if is_among(op, FOrdEqual, FUnordGreaterThanEqual) => {
+        op if is_in_range(op, FOrdEqual, FUnordGreaterThanEqual) => {
             it.each(out, |k| compare(it, k));
         }
         _ => return None,
@@ -65,14 +65,16 @@ fn classify(it: Operands<'_>, k: usize) -> Known<bool> {
     let float = it.types.float(it.id(0));
     let is_nan = float.is_nan(it.at(0, k));
     let is_infinite = !is_nan && it.range(0, k)?.magnitude().is_infinite();
-    require(float.controls.keeps_specials || !(is_nan || is_infinite))?;
+    require(float.controls.signed_zero_inf_nan_preserve || !(is_nan || is_infinite))?;
     require(!is_infinite || it.range(0, k)?.single().is_some())?;
     Ok(if it.instruction.op == IsNan { is_nan } else { is_infinite })
 }
 
 fn compare(it: Operands<'_>, k: usize) -> Known<bool> {
     let (op, float) = (it.instruction.op, it.types.float(it.id(0)));
-    if float.controls.keeps_specials && (float.is_nan(it.at(0, k)) || float.is_nan(it.at(1, k))) {
+    if float.controls.signed_zero_inf_nan_preserve
+        && (float.is_nan(it.at(0, k)) || float.is_nan(it.at(1, k)))
+    {
         // Ordered and unordered comparisons alternate.
         return Ok((op as u32 - FOrdEqual as u32) % 2 == 1);
     }
