@@ -34,7 +34,9 @@ fn main() -> anyhow::Result<()> {
             pass.map_or(times.total, |pass| times.of(pass))
         };
         group.bench_function(pass.map_or("all", Pass::name), |bencher| {
-            bencher.iter_custom(|rounds| (0..rounds).flat_map(|_| &modules).map(&mut time).sum());
+            bencher.iter_custom(|iterations| {
+                (0..iterations).flat_map(|_| &modules).map(&mut time).sum()
+            });
         });
     }
     group.finish();

@@ -54,14 +54,14 @@ impl Shape {
         match self {
             Self::Cases => {
                 let selector = fetch(&mut out, DATA, index, 0);
-                out.switch(selector, count, |out, number| state.absorb(out, index, number));
+                out.switch(selector, count, |out, number| state.mix_element(out, index, number));
             }
             Self::LiveValues | Self::LiveScalars | Self::LoopValues => {
-                self.hold_values(&mut out, state, count);
+                self.keep_live(&mut out, state, count);
             }
             _ => (1..=count).for_each(|number| self.step(&mut out, state, number)),
         }
-        state.show(&mut out, 0);
+        state.store_index(&mut out, 0);
         out.finish()
     }
 
@@ -69,43 +69,43 @@ impl Shape {
     fn step(self, out: &mut Writer, state: State, number: u32) {
         let (x, constant) = (out.load(state.x), out.constant(number));
         match self {
-            Self::Arithmetic => state.stir(out, constant),
+            Self::Arithmetic => state.mix(out, constant),
             Self::Accesses => {
-                state.absorb(out, state.index, number * STRIDE);
-                state.show(out, number);
+                state.mix_element(out, state.index, number * STRIDE);
+                state.store_index(out, number);
             }
-            Self::Loops => out.repeat(x, |out, round| state.absorb(out, round, number)),
+            Self::Loops => out.repeat(x, |out, counter| state.mix_element(out, counter, number)),
             _ => {
                 let tested =
                     if self == Self::UniformBranches { fetch(out, TABLE, constant, 0) } else { x };
                 let condition = out.less(constant, tested);
-                out.branch(condition, |out, is_first| {
-                    match is_first {
-                        true => state.show(out, number),
-                        false => state.absorb(out, x, number),
+                out.branch(condition, |out, is_then| {
+                    match is_then {
+                        true => state.store_index(out, number),
+                        false => state.mix_element(out, x, number),
                     }
-                    is_first && self == Self::Returns
+                    is_then && self == Self::Returns
                 });
             }
         }
     }
 
     /// Loads `count` values, and uses each both before and after all the others are loaded.
-    fn hold_values(self, out: &mut Writer, state: State, count: u32) {
+    fn keep_live(self, out: &mut Writer, state: State, count: u32) {
         let zero = out.constant(0);
         let (buffer, index) =
             if self == Self::LiveScalars { (TABLE, zero) } else { (DATA, state.index) };
         let load = |number| {
             let loaded = fetch(out, buffer, index, number * STRIDE);
             let value = out.arithmetic(Op::IMul, loaded, loaded);
-            state.stir(out, value);
+            state.mix(out, value);
             out.variable(value)
         };
         let variables: Vec<_> = (1..=count).map(load).collect();
         let use_all = |out: &mut Writer| {
             for &variable in &variables {
                 let value = out.load(variable);
-                state.stir(out, value);
+                state.mix(out, value);
                 if self == Self::LoopValues {
                     let x = out.load(state.x);
                     out.store(variable, x);
@@ -113,8 +113,8 @@ impl Shape {
             }
         };
         if self == Self::LoopValues {
-            let rounds = fetch(out, TABLE, zero, 0);
-            out.repeat(rounds, |out, _| use_all(out));
+            let iterations = fetch(out, TABLE, zero, 0);
+            out.repeat(iterations, |out, _| use_all(out));
         }
         use_all(out);
     }
@@ -132,21 +132,21 @@ struct State {
 
 impl State {
     /// `x = x * x + value`.
-    fn stir(self, out: &mut Writer, value: Id) {
+    fn mix(self, out: &mut Writer, value: Id) {
         let x = out.load(self.x);
         let square = out.arithmetic(Op::IMul, x, x);
         let sum = out.arithmetic(Op::IAdd, square, value);
         out.store(self.x, sum);
     }
 
-    /// Stirs an element of the data in.
-    fn absorb(self, out: &mut Writer, index: Id, offset: u32) {
+    /// Mixes in an element of the data.
+    fn mix_element(self, out: &mut Writer, index: Id, offset: u32) {
         let value = fetch(out, DATA, index, offset);
-        self.stir(out, value);
+        self.mix(out, value);
     }
 
     /// `data[x + offset] = index`.
-    fn show(self, out: &mut Writer, offset: u32) {
+    fn store_index(self, out: &mut Writer, offset: u32) {
         let x = out.load(self.x);
         let element = out.element(DATA, x, offset);
         out.store(element, self.index);

@@ -25,7 +25,8 @@ pub(crate) struct Arguments {
     /// Run only these parts
     #[arg(long, value_name = "PART", value_delimiter = ',')]
     only: Vec<String>,
-    /// Try more encodings, compare modules on every configuration, and measure what each cure costs
+    /// Try more encodings, compare modules on every configuration, and measure what each workaround
+    /// costs
     #[arg(long)]
     exhaustive: bool,
 }

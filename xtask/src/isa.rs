@@ -1,4 +1,4 @@
-//! The instruction set's chores: deriving the tables of `lanefold-isa` from `llvm-mc`, and holding
+//! The instruction set's tasks: deriving the tables of `lanefold-isa` from `llvm-mc`, and checking
 //! the crate against it. `docs/isa.md` describes both.
 
 mod compare;
@@ -70,10 +70,10 @@ pub(crate) fn write_sample() -> Result<()> {
 pub(crate) fn check(exhaustive: bool) -> Result<()> {
     let count = if exhaustive { 5 * ENCODINGS } else { ENCODINGS };
     let sets = derive::all()?;
-    let mut faults = Vec::new();
+    let mut errors = Vec::new();
     for (name, text) in write::files(&sets)? {
         if !std::fs::read_to_string(table_path(name))?.lines().eq(text.lines()) {
-            faults.push(format!("{name} is stale: run `cargo xtask isa-tables`"));
+            errors.push(format!("{name} is stale: run `cargo xtask isa-tables`"));
         }
     }
     let seed = fastrand::u64(..);
@@ -87,15 +87,15 @@ pub(crate) fn check(exhaustive: bool) -> Result<()> {
             // LLVM cannot disassemble GFX6 or GFX7.
             let is_impossible = name == "encodings" && target.generation() < Generation::Gfx8;
             if *cases == 0 && !is_impossible {
-                faults.push(format!("no {name} were compared on {target} {wave}"));
+                errors.push(format!("no {name} were compared on {target} {wave}"));
             }
             if differences.len() * 1000 > cases * allowed {
                 differences.iter().take(SHOWN).for_each(|case| println!("  {name}: {case}"));
-                faults.push(format!("too many {name} differ on {target} {wave}"));
+                errors.push(format!("too many {name} differ on {target} {wave}"));
             }
         }
     }
-    ensure!(faults.is_empty(), "{}", faults.join("; "));
+    ensure!(errors.is_empty(), "{}", errors.join("; "));
     Ok(())
 }
 

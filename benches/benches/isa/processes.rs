@@ -10,7 +10,7 @@ use lanefold::CodeObject;
 use lanefold_isa::Isa;
 
 /// Each command runs this often, in turn with its peer, and its least time counts.
-const ROUNDS: usize = 3;
+const RUNS: usize = 3;
 
 pub(crate) fn compare(isa: Isa, words: &[u32]) -> Result<()> {
     let (lanefold, folder) = (build()?, tempfile::tempdir()?);
@@ -35,11 +35,14 @@ pub(crate) fn compare(isa: Isa, words: &[u32]) -> Result<()> {
         command
     };
 
-    let [code, elf] =
-        race("assemble", [ours("asm", "in.s"), theirs("--filetype=obj", "in.s")], folder.path())?;
+    let [code, elf] = time_both(
+        "assemble",
+        [ours("asm", "in.s"), theirs("--filetype=obj", "in.s")],
+        folder.path(),
+    )?;
     ensure!(code == bytes && CodeObject::parse(&elf)?.text() == bytes, "the bytes differ");
     let commands = [ours("disasm", "in.bin"), theirs("--disassemble", "in.txt")];
-    for listing in race("disassemble", commands, folder.path())? {
+    for listing in time_both("disassemble", commands, folder.path())? {
         let listing = String::from_utf8(listing)?;
         ensure!(listing.split_whitespace().eq(text.split_whitespace()), "the listings differ");
     }
@@ -58,10 +61,10 @@ fn build() -> Result<PathBuf> {
 }
 
 /// Prints how long our command and LLVM's take, and returns what they wrote.
-fn race(task: &str, mut commands: [Command; 2], folder: &Path) -> Result<[Vec<u8>; 2]> {
+fn time_both(task: &str, mut commands: [Command; 2], folder: &Path) -> Result<[Vec<u8>; 2]> {
     let outputs = ["ours", "theirs"].map(|name| folder.join(name));
     let mut least = [Duration::MAX; 2];
-    for index in [0, 1].repeat(ROUNDS) {
+    for index in [0, 1].repeat(RUNS) {
         let command = commands[index].stdout(File::create(&outputs[index])?);
         let start = Instant::now();
         let status = command.status().context("llvm-mc-22 is missing: install Debian's llvm-22")?;

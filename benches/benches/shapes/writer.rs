@@ -66,28 +66,28 @@ impl Writer {
             (Op::Variable, &[buffer, TABLE, storage]),
             (Op::Variable, &[input, INDEX, StorageClass::Input as u32]),
         ];
-        preamble.iter().for_each(|&(op, operands)| put(&mut writer.globals, op, operands));
-        put(&mut writer.variables, Op::Function, &[VOID, MAIN, 0, signature]);
-        put(&mut writer.variables, Op::Label, &[entry]);
+        preamble.iter().for_each(|&(op, operands)| emit(&mut writer.globals, op, operands));
+        emit(&mut writer.variables, Op::Function, &[VOID, MAIN, 0, signature]);
+        emit(&mut writer.variables, Op::Label, &[entry]);
         writer
     }
 
     pub(super) fn finish(mut self) -> Vec<u32> {
-        self.put(Op::Return, &[]);
-        self.put(Op::FunctionEnd, &[]);
+        self.emit(Op::Return, &[]);
+        self.emit(Op::FunctionEnd, &[]);
         let header = vec![spirv::MAGIC_NUMBER, VERSION_1_3, 0, self.bound, 0];
         [header, self.globals, self.variables, self.code].concat()
     }
 
     pub(super) fn constant(&mut self, bits: u32) -> Id {
         let [id] = self.ids();
-        put(&mut self.globals, Op::Constant, &[UINT, id, bits]);
+        emit(&mut self.globals, Op::Constant, &[UINT, id, bits]);
         id
     }
 
     pub(super) fn variable(&mut self, first: Id) -> Id {
         let [id] = self.ids();
-        put(&mut self.variables, Op::Variable, &[LOCAL, id, StorageClass::Function as u32]);
+        emit(&mut self.variables, Op::Variable, &[LOCAL, id, StorageClass::Function as u32]);
         self.store(id, first);
         id
     }
@@ -112,22 +112,22 @@ impl Writer {
     }
 
     pub(super) fn store(&mut self, pointer: Id, value: Id) {
-        self.put(Op::Store, &[pointer, value]);
+        self.emit(Op::Store, &[pointer, value]);
     }
 
-    /// An `if`. `side` writes the first side when given `true`, and says whether it returns.
-    pub(super) fn branch(&mut self, condition: Id, mut side: impl FnMut(&mut Self, bool) -> bool) {
+    /// An `if`. `arm` writes the `then` branch when given `true`, and says whether it returns.
+    pub(super) fn branch(&mut self, condition: Id, mut arm: impl FnMut(&mut Self, bool) -> bool) {
         let [then, otherwise, merge] = self.ids();
-        self.put(Op::SelectionMerge, &[merge, 0]);
-        self.put(Op::BranchConditional, &[condition, then, otherwise]);
+        self.emit(Op::SelectionMerge, &[merge, 0]);
+        self.emit(Op::BranchConditional, &[condition, then, otherwise]);
         for label in [then, otherwise] {
-            self.put(Op::Label, &[label]);
-            match side(self, label == then) {
-                true => self.put(Op::Return, &[]),
-                false => self.put(Op::Branch, &[merge]),
+            self.emit(Op::Label, &[label]);
+            match arm(self, label == then) {
+                true => self.emit(Op::Return, &[]),
+                false => self.emit(Op::Branch, &[merge]),
             }
         }
-        self.put(Op::Label, &[merge]);
+        self.emit(Op::Label, &[merge]);
     }
 
     /// A `switch` with the cases from zero up to `count`.
@@ -139,45 +139,45 @@ impl Writer {
     ) {
         let [merge] = self.ids();
         let cases: Vec<_> = (0..count).map(|number| [number, self.ids::<1>()[0]]).collect();
-        self.put(Op::SelectionMerge, &[merge, 0]);
-        self.put(Op::Switch, &[&[selector, merge], cases.as_flattened()].concat());
+        self.emit(Op::SelectionMerge, &[merge, 0]);
+        self.emit(Op::Switch, &[&[selector, merge], cases.as_flattened()].concat());
         for [number, label] in cases {
-            self.put(Op::Label, &[label]);
+            self.emit(Op::Label, &[label]);
             case(self, number);
-            self.put(Op::Branch, &[merge]);
+            self.emit(Op::Branch, &[merge]);
         }
-        self.put(Op::Label, &[merge]);
+        self.emit(Op::Label, &[merge]);
     }
 
     /// A loop that counts from zero up to `end`, and gives `body` the count.
     pub(super) fn repeat(&mut self, end: Id, body: impl FnOnce(&mut Self, Id)) {
-        let [header, round, latch, merge] = self.ids();
+        let [header, body_label, latch, merge] = self.ids();
         let [zero, one] = [0, 1].map(|bits| self.constant(bits));
         let counter = self.variable(zero);
-        self.put(Op::Branch, &[header]);
-        self.put(Op::Label, &[header]);
+        self.emit(Op::Branch, &[header]);
+        self.emit(Op::Label, &[header]);
         let count = self.load(counter);
-        let goes_on = self.less(count, end);
-        self.put(Op::LoopMerge, &[merge, latch, 0]);
-        self.put(Op::BranchConditional, &[goes_on, round, merge]);
-        self.put(Op::Label, &[round]);
+        let condition = self.less(count, end);
+        self.emit(Op::LoopMerge, &[merge, latch, 0]);
+        self.emit(Op::BranchConditional, &[condition, body_label, merge]);
+        self.emit(Op::Label, &[body_label]);
         body(self, count);
-        self.put(Op::Branch, &[latch]);
-        self.put(Op::Label, &[latch]);
+        self.emit(Op::Branch, &[latch]);
+        self.emit(Op::Label, &[latch]);
         let next = self.arithmetic(Op::IAdd, count, one);
         self.store(counter, next);
-        self.put(Op::Branch, &[header]);
-        self.put(Op::Label, &[merge]);
+        self.emit(Op::Branch, &[header]);
+        self.emit(Op::Label, &[merge]);
     }
 
     fn compute(&mut self, op: Op, result_type: Id, operands: &[Id]) -> Id {
         let [id] = self.ids();
-        self.put(op, &[&[result_type, id], operands].concat());
+        self.emit(op, &[&[result_type, id], operands].concat());
         id
     }
 
-    fn put(&mut self, op: Op, operands: &[u32]) {
-        put(&mut self.code, op, operands);
+    fn emit(&mut self, op: Op, operands: &[u32]) {
+        emit(&mut self.code, op, operands);
     }
 
     fn ids<const N: usize>(&mut self) -> [Id; N] {
@@ -187,7 +187,7 @@ impl Writer {
     }
 }
 
-fn put(words: &mut Vec<u32>, op: Op, operands: &[u32]) {
+fn emit(words: &mut Vec<u32>, op: Op, operands: &[u32]) {
     words.push((operands.len() as u32 + 1) << 16 | op as u32);
     words.extend(operands);
 }

@@ -1,4 +1,4 @@
-//! The types of buffers' elements, and where each number of an element lies.
+//! The types of buffers' elements, and the offset of each scalar in an element.
 
 use crate::scalar::{Kind, Scalar};
 use crate::texel::TexelFormat;
@@ -8,12 +8,12 @@ const STD140_ALIGNMENT: usize = 16;
 
 /// GLSL's rules for laying out a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Packing {
+pub(crate) enum LayoutRule {
     Std140,
     Std430,
 }
 
-impl Packing {
+impl LayoutRule {
     pub(crate) const ALL: [Self; 2] = [Self::Std140, Self::Std430];
 
     /// The alignment of an aggregate whose parts have this one.
@@ -22,9 +22,9 @@ impl Packing {
     }
 }
 
-/// One number of an element.
+/// One scalar of an element.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Slot {
+pub(crate) struct Field {
     pub(crate) offset: usize,
     pub(crate) scalar: Scalar,
 }
@@ -33,7 +33,7 @@ pub(crate) struct Slot {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct DataType {
     /// In the order in which a script gives their values.
-    pub(crate) slots: Vec<Slot>,
+    pub(crate) fields: Vec<Field>,
     /// The bytes that a value takes, without the padding that an array adds.
     pub(crate) size: usize,
     pub(crate) alignment: usize,
@@ -45,7 +45,7 @@ impl DataType {
     /// Reads `float`, `vec3<int32>`, `mat2x4<double>` or the name of an image format.
     pub(crate) fn from_name(
         name: &str,
-        packing: Packing,
+        rule: LayoutRule,
         matrix_stride: Option<usize>,
     ) -> Option<Self> {
         let Some((shape, element)) = name.strip_suffix('>').and_then(|name| name.split_once('<'))
@@ -59,12 +59,14 @@ impl DataType {
             return Some(Self::vector(scalar, count(rows)?));
         }
         let (columns, rows) = shape.strip_prefix("mat")?.split_once('x')?;
-        Self::vector(scalar, count(rows)?).array(count(columns)?, packing, matrix_stride)
+        Self::vector(scalar, count(rows)?).array(count(columns)?, rule, matrix_stride)
     }
 
     fn vector(scalar: Scalar, count: usize) -> Self {
         Self {
-            slots: (0..count).map(|index| Slot { offset: index * scalar.bytes, scalar }).collect(),
+            fields: (0..count)
+                .map(|index| Field { offset: index * scalar.bytes, scalar })
+                .collect(),
             size: count * scalar.bytes,
             alignment: count.next_power_of_two() * scalar.bytes,
             texel: Some(TexelFormat::of_vector(scalar, count)),
@@ -80,13 +82,13 @@ impl DataType {
         }
         // Amber takes red, green and blue for a `vec3`, and pads them likewise.
         if !format.packed && format.components.iter().map(|c| c.letter).eq("RGB".chars()) {
-            ty.alignment = 4 * ty.slots[0].scalar.bytes;
+            ty.alignment = 4 * ty.fields[0].scalar.bytes;
         }
         Self { texel: Some(format), ..ty }
     }
 
     fn push(&mut self, scalar: Scalar) {
-        self.slots.push(Slot { offset: self.size, scalar });
+        self.fields.push(Field { offset: self.size, scalar });
         self.size += scalar.bytes;
     }
 
@@ -96,21 +98,22 @@ impl DataType {
     }
 
     /// This type as the element of an array without a size.
-    pub(crate) fn in_array(self, packing: Packing) -> Self {
-        Self { alignment: packing.aggregate(self.alignment), ..self }
+    pub(crate) fn in_array(self, rule: LayoutRule) -> Self {
+        Self { alignment: rule.aggregate(self.alignment), ..self }
     }
 
     /// An array of `count` values, unless they do not fit in the given stride.
     pub(crate) fn array(
         self,
         count: usize,
-        packing: Packing,
+        rule: LayoutRule,
         stride: Option<usize>,
     ) -> Option<Self> {
-        let element = self.in_array(packing);
+        let element = self.in_array(rule);
         let stride = stride.unwrap_or(element.stride());
-        let slots = (0..count).flat_map(|index| element.slots_at(index * stride)).collect();
-        let array = Self { slots, size: count * stride, alignment: element.alignment, texel: None };
+        let fields = (0..count).flat_map(|index| element.fields_at(index * stride)).collect();
+        let array =
+            Self { fields, size: count * stride, alignment: element.alignment, texel: None };
         (stride >= element.size).then_some(array)
     }
 
@@ -118,15 +121,15 @@ impl DataType {
     pub(crate) fn append(&mut self, member: &Self, offset: Option<usize>) -> Option<()> {
         let offset = offset.unwrap_or(self.size.next_multiple_of(member.alignment));
         (offset >= self.size).then(|| {
-            self.slots.extend(member.slots_at(offset));
+            self.fields.extend(member.fields_at(offset));
             self.size = offset + member.size;
             self.alignment = self.alignment.max(member.alignment);
         })
     }
 
     /// Ends a structure, unless its members do not fit in the given stride.
-    pub(crate) fn close(self, packing: Packing, stride: Option<usize>) -> Option<Self> {
-        let ty = self.in_array(packing);
+    pub(crate) fn close(self, rule: LayoutRule, stride: Option<usize>) -> Option<Self> {
+        let ty = self.in_array(rule);
         match stride {
             None => Some(Self { size: ty.stride(), ..ty }),
             Some(size) if size < ty.size => None,
@@ -137,14 +140,14 @@ impl DataType {
         }
     }
 
-    fn slots_at(&self, base: usize) -> impl Iterator<Item = Slot> {
-        self.slots.iter().map(move |slot| Slot { offset: base + slot.offset, ..*slot })
+    fn fields_at(&self, base: usize) -> impl Iterator<Item = Field> {
+        self.fields.iter().map(move |field| Field { offset: base + field.offset, ..*field })
     }
 
     /// The numbers of a buffer of this type, without end.
-    pub(crate) fn buffer_slots(&self) -> impl Iterator<Item = Slot> {
+    pub(crate) fn buffer_fields(&self) -> impl Iterator<Item = Field> {
         let stride = self.stride();
-        (0..).flat_map(move |element| self.slots_at(element * stride))
+        (0..).flat_map(move |element| self.fields_at(element * stride))
     }
 }
 
@@ -152,16 +155,16 @@ impl DataType {
 mod tests {
     use super::*;
 
-    fn layout(name: &str, packing: Packing) -> (Vec<usize>, usize) {
-        let ty = DataType::from_name(name, packing, None).unwrap();
-        (ty.slots.iter().map(|slot| slot.offset).collect(), ty.stride())
+    fn layout(name: &str, rule: LayoutRule) -> (Vec<usize>, usize) {
+        let ty = DataType::from_name(name, rule, None).unwrap();
+        (ty.fields.iter().map(|field| field.offset).collect(), ty.stride())
     }
 
     #[test]
-    fn padding_follows_the_packing() {
-        assert_eq!(layout("vec3<float>", Packing::Std430), (vec![0, 4, 8], 16));
-        assert_eq!(layout("mat2x2<float>", Packing::Std430), (vec![0, 4, 8, 12], 16));
-        assert_eq!(layout("mat2x2<float>", Packing::Std140), (vec![0, 4, 16, 20], 32));
-        assert_eq!(layout("R8G8_SNORM", Packing::Std140), (vec![0, 1], 2));
+    fn padding_follows_the_layout_rule() {
+        assert_eq!(layout("vec3<float>", LayoutRule::Std430), (vec![0, 4, 8], 16));
+        assert_eq!(layout("mat2x2<float>", LayoutRule::Std430), (vec![0, 4, 8, 12], 16));
+        assert_eq!(layout("mat2x2<float>", LayoutRule::Std140), (vec![0, 4, 16, 20], 32));
+        assert_eq!(layout("R8G8_SNORM", LayoutRule::Std140), (vec![0, 1], 2));
     }
 }

@@ -21,7 +21,7 @@ impl Position {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}:{}: {message}", position.line, position.column)]
 pub struct Error {
-    /// The word or the command that is to blame.
+    /// The token or the command at fault.
     pub position: Position,
     /// What is wrong with it.
     pub message: String,

@@ -8,13 +8,13 @@ pub trait Files {
     /// The text of a file.
     fn text(&self, name: &str) -> Result<String, String>;
 
-    /// The picture in a PNG file.
-    fn picture(&self, name: &str) -> Result<Picture, String>;
+    /// The image in a PNG file.
+    fn image(&self, name: &str) -> Result<RgbaImage, String>;
 }
 
-/// A rectangle of colours.
+/// An image with 8 bits in each channel.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Picture {
+pub struct RgbaImage {
     /// The width and height.
     pub size: [u32; 2],
     /// Red, green, blue and alpha of each pixel, from the top left.

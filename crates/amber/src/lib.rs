@@ -1,10 +1,11 @@
 //! Runs AmberScript on lanefold's emulator.
 //!
-//! This crate plays the driver. [`Script::parse`] reads a script, [`Script::translate`] turns its
+//! This crate acts as the driver. [`Script::parse`] reads a script, [`Script::translate`] turns its
 //! shaders into SPIR-V, once for any number of targets, and a [`Run`] compiles them, writes each
 //! result to an ELF file, reads that back, and launches from what the file says and nothing else.
 #![doc(hidden)]
 
+mod builtin_shaders;
 mod data_type;
 mod error;
 mod files;
@@ -15,12 +16,11 @@ mod scalar;
 mod script;
 mod settings;
 mod source;
-mod stock_shaders;
 mod texel;
 mod translate;
 
 pub use error::{Error, Position};
-pub use files::{Files, Picture};
+pub use files::{Files, RgbaImage};
 pub use run::{Outcome, Run};
 pub use script::{Script, Stage};
 pub use settings::{Settings, SpecKey};

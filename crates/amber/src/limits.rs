@@ -29,7 +29,7 @@ pub(crate) const VERTICES: u64 = 1 << 22;
 
 /// The bytes that all clears, copies, resolves and expectations go through, with every `REPEAT`
 /// written out.
-pub(crate) const TRAFFIC_BYTES: u64 = 2 << 30;
+pub(crate) const ACCESSED_BYTES: u64 = 2 << 30;
 
 /// The steps of work that the device does in one run.
 pub(crate) const WORK: u64 = 1_000_000_000;

@@ -15,7 +15,7 @@ mod shader;
 mod sizes;
 mod state;
 
-use lexer::{Lexer, Word};
+use lexer::{Lexer, Token};
 use names::Names;
 
 use crate::data_type::DataType;
@@ -28,7 +28,7 @@ impl Script {
     /// Reads a script that names no file.
     ///
     /// # Errors
-    /// At the first word that is wrong, unsupported or beyond a limit.
+    /// At the first token that is wrong, unsupported or beyond a limit.
     pub fn parse(text: &str) -> Result<Self> {
         Self::parse_with(text, None)
     }
@@ -43,13 +43,13 @@ impl Script {
             return Err(Position { line: 1, column: 1 }.error("a script must start with `#!amber`"));
         }
         let mut parser = Parser::new(text, files);
-        while let Some(word) = parser.lexer.next_anywhere() {
-            parser.statement(word)?;
+        while let Some(token) = parser.lexer.next_across_lines() {
+            parser.statement(token)?;
             parser.lexer.end_line()?;
         }
         parser.size_attachments()?;
         parser.size_copies()?;
-        parser.limit_traffic()?;
+        parser.limit_accessed_bytes()?;
         parser.share_virtual_files();
         Ok(parser.script)
     }
@@ -63,10 +63,10 @@ struct Parser<'a> {
     buffers: Names<'a, BufferId>,
     samplers: Names<'a, SamplerId>,
     pipelines: Names<'a, PipelineId>,
-    /// Each laid out under both packings.
+    /// Each laid out under both std140 and std430.
     structs: Names<'a, [DataType; 2]>,
     virtual_files: VirtualFiles,
-    /// What has been spent of the limits.
+    /// The totals that count against the limits.
     bytes: usize,
     struct_scalars: usize,
     commands: u64,
@@ -92,24 +92,24 @@ impl<'a> Parser<'a> {
 
     /// Reads the name of a file, and then that file.
     fn file<T>(&mut self, read: impl Fn(&dyn Files, &str) -> Result<T, String>) -> Result<T> {
-        let name = self.lexer.word("the name of a file")?;
+        let name = self.lexer.token("the name of a file")?;
         let files = self.files.ok_or_else(|| name.position.error("no file can be read here"))?;
         read(files, name.text).map_err(|error| name.position.error(error))
     }
 
-    fn statement(&mut self, word: Word<'a>) -> Result<()> {
-        match word.text {
-            "SHADER" => self.shader(word),
-            "VIRTUAL_FILE" => self.virtual_file(word),
-            "STRUCT" => self.structure(word),
+    fn statement(&mut self, token: Token<'a>) -> Result<()> {
+        match token.text {
+            "SHADER" => self.shader(token),
+            "VIRTUAL_FILE" => self.virtual_file(token),
+            "STRUCT" => self.structure(token),
             "BUFFER" => self.buffer(),
             "IMAGE" => self.image(),
             "SAMPLER" => self.sampler(),
-            "PIPELINE" => self.new_pipeline(word),
-            "DERIVE_PIPELINE" => self.derived_pipeline(word),
+            "PIPELINE" => self.new_pipeline(token),
+            "DERIVE_PIPELINE" => self.derived_pipeline(token),
             "DEVICE_FEATURE" | "DEVICE_PROPERTY" | "DEVICE_EXTENSION" | "INSTANCE_EXTENSION" => {
                 // What the compiler lacks it refuses when a shader uses it.
-                self.script.robust |= self.lexer.word("a name")?.text == "robustBufferAccess";
+                self.script.robust |= self.lexer.token("a name")?.text == "robustBufferAccess";
                 Ok(())
             }
             "SET" => {
@@ -119,9 +119,9 @@ impl<'a> Parser<'a> {
                 self.lexer.integer().map(drop)
             }
             _ => {
-                let command = match word.text {
-                    "REPEAT" => self.repeat(word)?,
-                    _ => self.command(word, 1)?,
+                let command = match token.text {
+                    "REPEAT" => self.repeat(token)?,
+                    _ => self.command(token, 1)?,
                 };
                 self.script.commands.push(command);
                 Ok(())

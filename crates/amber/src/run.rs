@@ -15,7 +15,7 @@ use lanefold_emu::{Device, Dispatch, Fault, Violation};
 use lanefold_entity::Arena;
 
 use crate::error::{Error, Position, Result};
-use crate::files::Picture;
+use crate::files::RgbaImage;
 use crate::limits;
 use crate::script::{
     Action, Buffer, BufferId, ClearValue, Command, Expectation, PipelineId, Script, Stage,
@@ -23,7 +23,7 @@ use crate::script::{
 use crate::translate::Translated;
 use draw::Clear;
 use expect::Contents;
-use shaders::{Shaders, Variant};
+use shaders::{ShaderVariant, Shaders};
 
 /// A run gives up after this many failed expectations.
 const MAX_FAILURES: usize = 10;
@@ -48,7 +48,7 @@ pub struct Run<'a> {
     clears: Arena<PipelineId, Clear>,
     /// The first colour attachment of the last pipeline that drew or cleared.
     last_target: Option<BufferId>,
-    /// The address of each table of descriptors, constants or corners that has been uploaded.
+    /// The address of each table of descriptors, constants or vertices that has been uploaded.
     tables: HashMap<Vec<u32>, u64>,
     ran_out_of_steps: bool,
 }
@@ -98,7 +98,7 @@ impl<'a> Run<'a> {
         &mut self.device
     }
 
-    /// Runs the commands. A failed expectation is noted; any other error ends the run.
+    /// Runs the commands. A failed expectation is recorded; any other error ends the run.
     pub fn execute(&mut self) -> Outcome {
         let mut outcome = Outcome::default();
         if let Err(error) = self.commands(&self.script.commands, &mut outcome) {
@@ -108,7 +108,7 @@ impl<'a> Run<'a> {
     }
 
     /// The attachment that was last drawn to, or else the script's last image.
-    pub fn picture(&self) -> Option<Picture> {
+    pub fn output_image(&self) -> Option<RgbaImage> {
         let last_image =
             || self.script.buffers.iter().rev().find(|(_, it)| it.shape.extent.is_some());
         let id = self.last_target.or_else(|| Some(last_image()?.0))?;
@@ -117,7 +117,7 @@ impl<'a> Run<'a> {
         let texels = bytes.chunks(buffer.ty.stride() * buffer.shape.samples as usize);
         let pixels =
             texels.take(width as usize * height as usize).flat_map(|texel| format.to_rgba8(texel));
-        Some(Picture { size: [width, height], pixels: pixels.collect() })
+        Some(RgbaImage { size: [width, height], pixels: pixels.collect() })
     }
 
     fn commands(&mut self, commands: &[Command], outcome: &mut Outcome) -> Result<()> {
@@ -155,17 +155,17 @@ impl<'a> Run<'a> {
         pipeline: PipelineId,
         groups: [u32; 3],
     ) -> Result<()> {
-        let launch = self.launch(position, Variant::new(pipeline, Stage::Compute), &[])?;
+        let launch = self.launch(position, ShaderVariant::new(pipeline, Stage::Compute), &[])?;
         let dispatch = Dispatch::new(groups)
             .with_user_data(&launch.user_data)
             .with_arguments(&launch.arguments);
         self.device
             .dispatch(&launch.program, &dispatch)
-            .map_err(|fault| self.blame(position, &fault))
+            .map_err(|fault| self.launch_error(position, &fault))
     }
 
     /// The error for a launch that the emulator stopped.
-    fn blame(&mut self, position: Position, fault: &Fault) -> Error {
+    fn launch_error(&mut self, position: Position, fault: &Fault) -> Error {
         self.ran_out_of_steps =
             matches!(fault.violation(), Violation::StepLimit { .. } | Violation::WorkLimit { .. });
         position.error(fault)
@@ -186,9 +186,9 @@ impl<'a> Run<'a> {
         expectation: &Expectation,
     ) -> Result<()> {
         let contents = self.contents(buffer);
-        let held = match *expectation {
-            Expectation::Values { offset, relation, ref values } => {
-                return contents.expect_values(offset, relation, values);
+        let result = match *expectation {
+            Expectation::Values { offset, comparator, ref values } => {
+                return contents.expect_values(offset, comparator, values);
             }
             Expectation::Color { origin, size, ref color, tolerances } => {
                 contents.expect_color(origin, size, color, tolerances)
@@ -197,7 +197,7 @@ impl<'a> Run<'a> {
                 contents.expect_buffer(self.contents(other), distance)
             }
         };
-        held.map_err(|message| position.error(message))
+        result.map_err(|message| position.error(message))
     }
 
     fn contents(&self, id: BufferId) -> Contents<'_> {

@@ -48,7 +48,7 @@ pub struct Script {
 
 impl Script {
     /// Every command but `REPEAT`, with how often it runs.
-    pub(crate) fn plain_commands(&self) -> impl Iterator<Item = (u32, &Command)> {
+    pub(crate) fn flattened_commands(&self) -> impl Iterator<Item = (u32, &Command)> {
         self.commands.iter().flat_map(|command| {
             let (times, body) = match &command.action {
                 Action::Repeat(times, body) => (*times, body.as_slice()),
@@ -117,7 +117,7 @@ pub(crate) struct Buffer {
     pub(crate) data: Vec<u8>,
     /// For an image, those of level 0, with all their layers and samples.
     pub(crate) elements: usize,
-    pub(crate) shape: Shape,
+    pub(crate) shape: ImageShape,
     /// The offsets at which it holds the addresses of other buffers.
     pub(crate) pointers: Vec<(usize, BufferId)>,
 }
@@ -141,7 +141,7 @@ impl Buffer {
 
 /// What a buffer is as an image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Shape {
+pub(crate) struct ImageShape {
     pub(crate) ty: ImageType,
     /// The width, height and depth, if the buffer is an image or an attachment.
     pub(crate) extent: Option<[u32; 3]>,
@@ -151,8 +151,8 @@ pub(crate) struct Shape {
     pub(crate) samples: u32,
 }
 
-impl Shape {
-    pub(crate) const PLAIN: Self =
+impl ImageShape {
+    pub(crate) const NONE: Self =
         Self { ty: ImageType::D2, extent: None, array: None, levels: 1, samples: 1 };
 
     /// Says why no image has this shape, if none has.
@@ -205,7 +205,7 @@ pub(crate) enum PipelineKind {
 pub(crate) struct Pipeline {
     pub(crate) position: Position,
     pub(crate) kind: PipelineKind,
-    pub(crate) stages: BTreeMap<Stage, Attachment>,
+    pub(crate) stages: BTreeMap<Stage, AttachedShader>,
     /// By set and binding.
     pub(crate) bindings: BTreeMap<(u32, u32), Binding>,
     pub(crate) push_constants: Option<BufferId>,
@@ -230,7 +230,7 @@ impl Pipeline {
 
 /// A shader as a pipeline uses it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Attachment {
+pub(crate) struct AttachedShader {
     pub(crate) shader: ShaderId,
     pub(crate) entry_point: Option<String>,
     /// The bits of specialization constants. The last for each counts.
@@ -238,7 +238,7 @@ pub(crate) struct Attachment {
     pub(crate) wave: Option<WaveSize>,
 }
 
-impl Attachment {
+impl AttachedShader {
     pub(crate) fn new(shader: ShaderId) -> Self {
         Self { shader, entry_point: None, constants: [].into(), wave: None }
     }
@@ -335,7 +335,7 @@ pub(crate) enum Expectation {
     /// Numbers from a byte offset on.
     Values {
         offset: usize,
-        relation: Relation,
+        comparator: Comparator,
         values: Vec<(Position, Number)>,
     },
     /// One colour in a rectangle, with or without its alpha.
@@ -345,11 +345,11 @@ pub(crate) enum Expectation {
         color: Vec<f64>,
         tolerances: [Tolerance; 4],
     },
-    Buffer(BufferId, Distance),
+    Buffer(BufferId, BufferComparison),
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Relation {
+pub(crate) enum Comparator {
     Exactly(CompareOp),
     Within(Tolerance),
 }
@@ -362,7 +362,7 @@ pub(crate) enum Tolerance {
 
 /// How far apart two buffers may be.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Distance {
+pub(crate) enum BufferComparison {
     Identical,
     RootMeanSquare(f64),
     Histogram(f64),

@@ -1,6 +1,6 @@
 //! Image formats, read from their Vulkan names.
 //!
-//! Expectations decode texels here, not with the emulator's code, so that a fault in its format
+//! Expectations decode texels here, not with the emulator's code, so that a bug in its format
 //! conversions cannot cancel out.
 
 use half::f16;
@@ -102,7 +102,7 @@ impl TexelFormat {
         let format = Self { components, packed: packed_bits.is_some() };
         let sized =
             packed_bits.is_none_or(|bits| matches!(bits, 8 | 16 | 32) && bits == format.bits());
-        (sized && format.is_sound()).then_some(format)
+        (sized && format.is_valid()).then_some(format)
     }
 
     /// The format with `count` components of one type.
@@ -116,14 +116,14 @@ impl TexelFormat {
         Self { components: COLORS.chars().take(count).map(component).collect(), packed: false }
     }
 
-    fn is_sound(&self) -> bool {
-        let is_sound = |component: &Component| match (component.number, component.bits) {
+    fn is_valid(&self) -> bool {
+        let is_valid = |component: &Component| match (component.number, component.bits) {
             (NumberFormat::Float, bits) if self.packed => matches!(bits, 10 | 11),
             (NumberFormat::Float, bits) => matches!(bits, 16 | 32 | 64),
             (_, bits) if self.packed => bits > 0,
             (_, bits) => matches!(bits, 8 | 16 | 24 | 32 | 64),
         };
-        (1..=COLORS.len()).contains(&self.components.len()) && self.components.iter().all(is_sound)
+        (1..=COLORS.len()).contains(&self.components.len()) && self.components.iter().all(is_valid)
     }
 
     fn bits(&self) -> usize {
@@ -154,7 +154,7 @@ impl TexelFormat {
         color
     }
 
-    /// A texel as a picture shows it. Integers are taken to run from 0 to 255.
+    /// A texel as RGBA8. Integers are taken to run from 0 to 255.
     pub(crate) fn to_rgba8(&self, bytes: &[u8]) -> [u8; 4] {
         let scale = if self.components[0].number.is_integer() { 1.0 } else { f64::from(u8::MAX) };
         let [red, green, blue, alpha] =

@@ -8,7 +8,7 @@ use lanefold_entity::{Arena, entity};
 use spirv::{ExecutionModel, Op};
 
 use crate::error::Result;
-use crate::script::{Attachment, Code, PipelineId, Script, Shader, ShaderId, Stage};
+use crate::script::{AttachedShader, Code, PipelineId, Script, Shader, ShaderId, Stage};
 use crate::settings::{Settings, SpecKey};
 use crate::source::{Language, Source};
 
@@ -33,9 +33,9 @@ pub(crate) struct Module {
     pub(crate) settings: Settings,
 }
 
-/// What a pipeline decides that a front end must know, since SPIR-V cannot leave it open.
+/// What a pipeline decides that a front end must know, since SPIR-V cannot express it.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-struct Choices {
+struct FrontEndInputs {
     stage: Option<Stage>,
     entry: Option<String>,
     overrides: Vec<(SpecKey, u64)>,
@@ -54,34 +54,34 @@ impl Script {
         mut front_end: impl FnMut(&Source) -> Result<Vec<u32>, E>,
     ) -> Result<Translated> {
         let (mut modules, mut stages) = (Arena::<ModuleId, Module>::new(), HashMap::new());
-        let mut translate = |id: ShaderId, choices: &Choices| {
+        let mut translate = |id: ShaderId, inputs: &FrontEndInputs| {
             let shader = &self.shaders[id];
             let words = match &shader.code {
                 Code::Spirv(words) => words.clone(),
                 Code::Text(source) => {
-                    front_end(&choices.apply(source)).map_err(|error| shader.error(error))?
+                    front_end(&inputs.apply(source)).map_err(|error| shader.error(error))?
                 }
             };
             Ok(Module { shader: id, words, settings: Settings::default() })
         };
         let mut known = HashMap::new();
         for (id, pipeline) in self.pipelines.iter() {
-            for (&stage, attachment) in &pipeline.stages {
-                let shader = &self.shaders[attachment.shader];
-                let key = (attachment.shader, Choices::new(shader, stage, attachment));
+            for (&stage, attached) in &pipeline.stages {
+                let shader = &self.shaders[attached.shader];
+                let key = (attached.shader, FrontEndInputs::new(shader, stage, attached));
                 let module = match known.get(&key) {
                     Some(&module) => module,
                     None => modules.push(translate(key.0, &key.1)?),
                 };
                 known.insert(key, module);
-                let settings = specialize(shader, attachment, &modules[module].words)?;
+                let settings = specialize(shader, attached, &modules[module].words)?;
                 stages.insert((id, stage), (module, settings));
             }
         }
         // An error in a shader is one even if no pipeline has it.
         let attached: HashSet<_> = known.into_keys().map(|(id, _)| id).collect();
         for (id, _) in self.shaders.iter().filter(|(id, _)| !attached.contains(id)) {
-            translate(id, &Choices::default())?;
+            translate(id, &FrontEndInputs::default())?;
         }
         Ok(Translated { script: self, modules, stages })
     }
@@ -115,11 +115,11 @@ impl Translated {
     }
 }
 
-impl Choices {
-    fn new(shader: &Shader, stage: Stage, attachment: &Attachment) -> Self {
-        let (stage, entry) = (Some(stage), attachment.entry_point.clone());
+impl FrontEndInputs {
+    fn new(shader: &Shader, stage: Stage, attached: &AttachedShader) -> Self {
+        let (stage, entry) = (Some(stage), attached.entry_point.clone());
         match shader.language() {
-            Some(Language::Wgsl) => Self { stage, entry, overrides: attachment.constants.clone() },
+            Some(Language::Wgsl) => Self { stage, entry, overrides: attached.constants.clone() },
             Some(Language::Hlsl) => Self { stage, entry, overrides: Vec::new() },
             _ => Self::default(),
         }
@@ -132,13 +132,13 @@ impl Choices {
 }
 
 /// The values of `SPECIALIZE`, by id. As in Amber, an id need not be in the module.
-fn specialize(shader: &Shader, attachment: &Attachment, words: &[u32]) -> Result<Settings> {
+fn specialize(shader: &Shader, attached: &AttachedShader, words: &[u32]) -> Result<Settings> {
     let mut settings = Settings::default();
-    if attachment.constants.is_empty() || shader.language() == Some(Language::Wgsl) {
+    if attached.constants.is_empty() || shader.language() == Some(Language::Wgsl) {
         return Ok(settings);
     }
     let declared = lanefold::spec_constants(words).map_err(|error| shader.error(error))?;
-    for (key, bits) in &attachment.constants {
+    for (key, bits) in &attached.constants {
         let ids: Vec<_> = key.ids(&declared).collect();
         if ids.is_empty() && matches!(key, SpecKey::Name(_)) {
             return Err(shader.error(format_args!("there is no constant `{key}` to SPECIALIZE")));

@@ -1,7 +1,7 @@
 //! Scripts that need no shader to run: data, expectations, errors and limits.
 
 use lanefold::{Compiler, Options, Target};
-use lanefold_amber::{Files, Picture, Run, Script};
+use lanefold_amber::{Files, RgbaImage, Run, Script};
 
 /// Files that hold their own names.
 struct Echo;
@@ -15,8 +15,8 @@ impl Files for Echo {
         Ok(name.into())
     }
 
-    fn picture(&self, name: &str) -> Result<Picture, String> {
-        Ok(Picture { size: [1, name.len() as u32 / 4], pixels: name.into() })
+    fn image(&self, name: &str) -> Result<RgbaImage, String> {
+        Ok(RgbaImage { size: [1, name.len() as u32 / 4], pixels: name.into() })
     }
 }
 
@@ -95,7 +95,7 @@ fn data_comes_from_files() {
 }
 
 #[test]
-fn a_wrong_value_is_named_with_its_place() {
+fn a_wrong_value_is_named_with_its_position() {
     let buffer = "BUFFER b DATA_TYPE vec3<float> DATA 1 2 3 4 5 nan END\n";
     passes(&format!("{buffer}EXPECT b IDX 0 TOLERANCE 10% EQ 1.1 2 3 4 5 nan"));
     fails(
@@ -110,7 +110,7 @@ fn a_wrong_value_is_named_with_its_place() {
 }
 
 #[test]
-fn a_wrong_pixel_is_named_with_its_place() {
+fn a_wrong_pixel_is_named_with_its_position() {
     passes(&format!("{CLEARED}EXPECT framebuffer IDX 0 0 SIZE 4 2 EQ_RGBA 255 128 0 255"));
     passes(&format!(
         "{CLEARED}EXPECT framebuffer IDX 0 0 SIZE 4 2 EQ_RGB 255 130 0 TOLERANCE 0.01"

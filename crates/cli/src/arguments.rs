@@ -78,7 +78,7 @@ fn parse_wave(lanes: &str) -> Result<WaveSize, &'static str> {
     lanes.parse().ok().and_then(WaveSize::from_lanes).ok_or("a wave has 32 or 64 lanes")
 }
 
-/// The flags that steer the compiler.
+/// The compiler's options, as flags.
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Compiler options")]
 pub(crate) struct CompilerFlags {

@@ -20,7 +20,7 @@ pub(crate) struct Located {
 }
 
 impl Located {
-    /// Blames the bytes `span` of `line`, which has the given number, counted from one.
+    /// Points at the bytes `span` of `line`, which has the given number, counted from one.
     pub(crate) fn new(
         message: impl fmt::Display,
         path: &Path,
@@ -38,7 +38,7 @@ impl Located {
         }
     }
 
-    /// Blames `word` in line `number` of `text`, or the whole line if it is not there.
+    /// Points at `word` in line `number` of `text`, or the whole line if it is not there.
     pub(crate) fn at_word(
         message: impl fmt::Display,
         path: &Path,
@@ -81,6 +81,6 @@ pub(crate) fn report(error: &anyhow::Error) {
     let message = format!("{error:#}");
     let plain = || Group::with_title(Level::ERROR.primary_title(&message));
     let group = error.downcast_ref().map_or_else(plain, Located::group);
-    // With standard error gone there is nobody left to tell.
+    // If standard error is closed, the error cannot be reported.
     _ = writeln!(anstream::stderr(), "{}", Renderer::styled().render(&[group]));
 }

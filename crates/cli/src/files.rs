@@ -16,7 +16,7 @@ pub(crate) fn is_standard_stream(path: &Path) -> bool {
 }
 
 /// One spelling for all paths to a file, if it exists.
-pub(crate) fn identity(path: &Path) -> PathBuf {
+pub(crate) fn canonical_path(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
@@ -48,7 +48,7 @@ pub(crate) fn decode(bytes: &[u8]) -> String {
 }
 
 /// Refuses an output that would take the place of the input.
-pub(crate) fn spare_input(input: &Path, output: &Path) -> anyhow::Result<()> {
+pub(crate) fn check_not_input(input: &Path, output: &Path) -> anyhow::Result<()> {
     match (input.canonicalize(), output.canonicalize()) {
         (Ok(input), Ok(output)) if input == output && input.is_file() => {
             Err(usage_error(format_args!(
@@ -79,7 +79,7 @@ pub(crate) fn write_with(
     replace(path, fill).with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Writes to a standard stream. If its reader has gone, the command goes on to its own verdict.
+/// Writes to a standard stream. If its reader has gone, the command goes on to its own exit status.
 pub(crate) fn print(mut out: impl Write, bytes: &[u8]) -> anyhow::Result<()> {
     unless_closed(out.write_all(bytes).and_then(|()| out.flush()))
 }
@@ -93,7 +93,7 @@ fn unless_closed(written: io::Result<()>) -> anyhow::Result<()> {
 
 fn replace(path: &Path, fill: impl FnOnce(&mut Sink) -> io::Result<()>) -> io::Result<()> {
     // A link is followed, and a device or a pipe is written to, not replaced.
-    let path = identity(path);
+    let path = canonical_path(path);
     let old = path.metadata().ok();
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         return fill(&mut File::create(path)?);

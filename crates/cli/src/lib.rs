@@ -7,14 +7,14 @@ mod commands;
 mod diagnostic;
 mod files;
 mod loader;
-mod needs;
+mod requirements;
 mod shader;
 pub mod source;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-pub use needs::{has_scalar_stores, has_two_vertex_stages};
+pub use requirements::{has_scalar_stores, has_two_vertex_stages};
 
 /// A shader compiler: SPIR-V in, AMD GCN and RDNA machine code out.
 #[derive(Parser)]

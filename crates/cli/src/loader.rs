@@ -1,4 +1,4 @@
-//! Reads shaders and scripts as the flags ask, and notes which flags apply to them.
+//! Reads shaders and scripts as the flags ask, and records which flags apply to them.
 
 use std::path::Path;
 
@@ -10,8 +10,8 @@ use spirv::{ExecutionModel, Op};
 use crate::arguments::CompilerFlags;
 use crate::diagnostic::Located;
 use crate::files;
-use crate::needs::{self, Need, Needs};
-use crate::shader::{Shader, blaming};
+use crate::requirements::{self, Requirement, Requirements};
+use crate::shader::{Shader, with_file_context};
 use crate::source::module::{self, Module};
 use crate::source::{self, FrontEnd, script};
 
@@ -20,42 +20,47 @@ const STAGES: [Stage; 3] = [Stage::Compute, Stage::Fragment, Stage::Vertex];
 pub(crate) struct Loader<'a> {
     flags: &'a CompilerFlags,
     front_end: FrontEnd,
-    needs: Needs,
+    requirements: Requirements,
 }
 
 impl<'a> Loader<'a> {
     pub(crate) fn new(flags: &'a CompilerFlags, targets: &[Target]) -> anyhow::Result<Self> {
-        Ok(Self { flags, front_end: flags.front_end(), needs: Needs::new(flags, targets)? })
+        Ok(Self {
+            flags,
+            front_end: flags.front_end(),
+            requirements: Requirements::new(flags, targets)?,
+        })
     }
 
-    /// Once all inputs are read, objects to a flag that has applied to none.
+    /// Once all inputs are read, refuses a flag that has applied to none.
     pub(crate) fn finish(&self) -> anyhow::Result<()> {
-        self.needs.check()
+        self.requirements.check()
     }
 
     pub(crate) fn shader(&self, path: &Path) -> anyhow::Result<Shader> {
-        let shader = files::read(path).and_then(|bytes| blaming(path, || self.read(&bytes, path)));
-        let shader = shader.inspect_err(|_| self.needs.excuse())?;
+        let shader =
+            files::read(path).and_then(|bytes| with_file_context(path, || self.read(&bytes, path)));
+        let shader = shader.inspect_err(|_| self.requirements.waive_all())?;
         if let Shader::Machine(machine) = &shader {
-            blaming(path, || needs::check_machine(self.flags, machine))?;
+            with_file_context(path, || requirements::check_machine(self.flags, machine))?;
         }
         Ok(shader)
     }
 
-    /// The text of a script, and what that comes to.
+    /// The text of a script, and its translation.
     pub(crate) fn script(&self, path: &Path) -> anyhow::Result<(String, Translated)> {
         let load = |text: String| {
             let loaded = self.front_end.load(&text, path, |source| self.translate(source));
             let script = loaded.map_err(|error| script::locate(&error, path, &text))?;
-            script.modules().try_for_each(|words| self.note_constants(words))?;
-            self.needs.meet(|need| match *need {
-                Need::Stage(stage) => script.stages().any(|other| other == stage),
-                _ => matches!(need, Need::Before(_)),
+            script.modules().try_for_each(|words| self.satisfy_constants(words))?;
+            self.requirements.satisfy(|requirement| match *requirement {
+                Requirement::Stage(stage) => script.stages().any(|other| other == stage),
+                _ => matches!(requirement, Requirement::Before(_)),
             });
             Ok((text, script))
         };
-        let script = files::read_text(path).and_then(|text| blaming(path, || load(text)));
-        script.inspect_err(|_| self.needs.excuse())
+        let script = files::read_text(path).and_then(|text| with_file_context(path, || load(text)));
+        script.inspect_err(|_| self.requirements.waive_all())
     }
 
     fn read(&self, bytes: &[u8], path: &Path) -> anyhow::Result<Shader> {
@@ -77,7 +82,9 @@ impl<'a> Loader<'a> {
             Some(Kind::Machine) => {
                 let shader = parse_machine(&text, path)?;
                 let own = shader.function().form();
-                self.needs.meet(|need| matches!(*need, Need::Before(form) if own < form));
+                self.requirements.satisfy(
+                    |requirement| matches!(*requirement, Requirement::Before(form) if own < form),
+                );
                 Ok(Shader::Machine(Box::new(shader)))
             }
             None => bail!(
@@ -93,29 +100,30 @@ impl<'a> Loader<'a> {
 
     fn translate(&self, source: &Source) -> anyhow::Result<Vec<u32>> {
         let translation = self.front_end.translate(source)?;
-        self.needs.meet(|need| match need {
-            Need::Constant(key) => translation.overrides.contains(key),
-            _ => *need == Need::Language(source.language),
+        self.requirements.satisfy(|requirement| match requirement {
+            Requirement::Constant(key) => translation.overrides.contains(key),
+            _ => *requirement == Requirement::Language(source.language),
         });
         Ok(translation.words)
     }
 
     fn module(&self, language: Option<Language>, words: Vec<u32>) -> anyhow::Result<Shader> {
-        self.note_constants(&words)?;
-        self.needs.meet(|need| match *need {
-            Need::Stage(stage) => has_entry_point(&words, stage, self.entry()),
-            _ => matches!(need, Need::Before(_)),
+        self.satisfy_constants(&words)?;
+        self.requirements.satisfy(|requirement| match *requirement {
+            Requirement::Stage(stage) => has_entry_point(&words, stage, self.entry()),
+            _ => matches!(requirement, Requirement::Before(_)),
         });
         let settings = self.front_end.settings(language, &words)?;
         Ok(Shader::Spirv(words, settings))
     }
 
-    fn note_constants(&self, words: &[u32]) -> anyhow::Result<()> {
+    fn satisfy_constants(&self, words: &[u32]) -> anyhow::Result<()> {
         if !self.flags.spec.is_empty() {
             let declared = lanefold::spec_constants(words)?;
-            self.needs.meet(
-                |need| matches!(need, Need::Constant(key) if key.ids(&declared).next().is_some()),
-            );
+            self.requirements.satisfy(|requirement| match requirement {
+                Requirement::Constant(key) => key.ids(&declared).next().is_some(),
+                _ => false,
+            });
         }
         Ok(())
     }
@@ -154,7 +162,7 @@ impl Kind {
 
     /// For standard input, and files whose names say nothing.
     fn by_text(text: &str) -> Option<Self> {
-        let signs = [
+        let markers = [
             ("lanefold-ir", Self::Machine),
             ("OpCapability", Self::Text(Language::SpirvAssembly)),
             ("#version", Self::Text(Language::Glsl)),
@@ -162,7 +170,7 @@ impl Kind {
             ("@fragment", Self::Text(Language::Wgsl)),
             ("@vertex", Self::Text(Language::Wgsl)),
         ];
-        signs.into_iter().find(|(sign, _)| text.contains(sign)).map(|(_, kind)| kind)
+        markers.into_iter().find(|(marker, _)| text.contains(marker)).map(|(_, kind)| kind)
     }
 }
 

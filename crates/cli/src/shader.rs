@@ -41,7 +41,7 @@ impl Shader {
 }
 
 /// Does `work` on the file `path`, and names that in an error. A bug of ours fails that file alone.
-pub(crate) fn blaming<T>(
+pub(crate) fn with_file_context<T>(
     path: &Path,
     work: impl FnOnce() -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {

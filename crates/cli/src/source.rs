@@ -29,7 +29,7 @@ pub struct FrontEnd {
     pub abi: Abi,
     /// Whether WGSL goes without its bounds checks.
     pub unchecked: bool,
-    /// Whether HLSL's classes of register are shifted apart even where they do not meet.
+    /// Whether HLSL's classes of register are shifted apart even where they do not collide.
     pub shifts_registers: bool,
 }
 

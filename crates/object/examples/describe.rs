@@ -1,4 +1,4 @@
-//! Prints what each shader of a code object needs at launch: `inspect [FILE]`.
+//! Prints what each shader of a code object needs at launch: `describe [FILE]`.
 //!
 //! The file may be lanefold's or clang's. Without one, it reads a kernel that clang has written.
 

@@ -38,7 +38,7 @@ pub enum Abi {
     Hsa,
 }
 
-/// All that a launcher must provide, and all that the shader hands on.
+/// All that a launcher must provide, and all that the shader outputs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Interface {

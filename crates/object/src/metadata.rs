@@ -37,9 +37,9 @@ pub struct Metadata {
     pub usage: Usage,
     /// The values of the program resource registers.
     pub registers: ProgramRegisters,
-    /// What the shader expects at launch, and what it hands on.
+    /// What the shader expects at launch, and what it outputs.
     pub interface: Interface,
-    /// What its loader must do about faults of the chip.
+    /// What its loader must do about hardware bugs.
     #[serde(default, skip_serializing_if = "Workarounds::is_empty")]
     pub workarounds: Workarounds,
 }

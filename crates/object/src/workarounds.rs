@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-/// What a loader must do for one shader, because of a fault of its chip. Most shaders need nothing.
+/// What a loader must do for one shader, because of a hardware bug of its chip. Most shaders need
+/// nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]

@@ -75,9 +75,9 @@ fn text_reads_the_same_however_it_was_saved() {
             format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n").replace("    ", "\t"));
         let utf16: Vec<_> = saved.encode_utf16().flat_map(u16::to_le_bytes).collect();
         for bytes in [saved.as_bytes(), &utf16] {
-            let loud = format!("SAVED.{}", name.to_uppercase());
-            desk.write(&loud, bytes);
-            assert_eq!(desk.succeeds(&format!("compile {loud} --target gfx1100")), listing);
+            let uppercase = format!("SAVED.{}", name.to_uppercase());
+            desk.write(&uppercase, bytes);
+            assert_eq!(desk.succeeds(&format!("compile {uppercase} --target gfx1100")), listing);
             assert_eq!(desk.feed("compile - --target gfx1100", bytes).out, listing);
         }
     }
@@ -152,7 +152,7 @@ fn no_output_takes_the_place_of_an_input_or_another_output() {
 }
 
 #[test]
-fn wrong_usage_has_status_2_and_a_way_out() {
+fn wrong_usage_has_status_2_and_a_hint() {
     let desk = Desk::new();
     desk.fails("compile collatz.spv --target gfx1003", 2, "did you mean `gfx10");
     desk.fails("compile collatz.spv --target gfx900 --wave 32", 2, "gfx900 has no wave32");
@@ -161,7 +161,7 @@ fn wrong_usage_has_status_2_and_a_way_out() {
 }
 
 #[test]
-fn bad_input_has_status_1_and_names_its_place() {
+fn bad_input_has_status_1_and_names_its_location() {
     let desk = Desk::new();
     desk.fails("compile absent.spv --target gfx1030", 1, "absent.spv");
     desk.write(

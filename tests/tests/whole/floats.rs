@@ -55,8 +55,8 @@ fn is_same(a: f64, b: f64) -> bool {
 
 fn is_within_ulps(number: Number, found: f64, exact: f64, ulps: f64) -> bool {
     let error = ulps * number.ulp(exact);
-    let may_overflow = exact.abs() + error > number.greatest();
-    (found - exact).abs() <= error || may_overflow && found * exact.signum() >= number.greatest()
+    let may_overflow = exact.abs() + error > number.max_finite();
+    (found - exact).abs() <= error || may_overflow && found * exact.signum() >= number.max_finite()
 }
 
 /// Seeded bits, by xorshift.
@@ -232,13 +232,13 @@ fn a_fraction_is_rounded_as_the_mode_says() {
 
 /// Numbers of type `from` on, near and between those of type `to`, and beyond its range.
 fn around_narrower(from: Number, to: Number) -> Vec<[u64; 1]> {
-    let (least, greatest) = (to.ulp(0.0), to.greatest());
-    let edges = [0.0, least, to.least_normal() - least, to.least_normal(), 1.0, greatest];
+    let (least, max_finite) = (to.ulp(0.0), to.max_finite());
+    let edges = [0.0, least, to.min_normal() - least, to.min_normal(), 1.0, max_finite];
     let others = noise().map(|bits| to.value(bits).abs()).filter(|it| it.is_finite()).take(50);
     let near = edges.into_iter().chain(others).flat_map(|x| {
         [0.0, 0.001, 0.499, 0.5, 0.501, 0.999].map(|fraction| x + fraction * to.ulp(x))
     });
-    let magnitudes = near.chain([least / 1e9, greatest * 3.0, f64::INFINITY, f64::NAN]);
+    let magnitudes = near.chain([least / 1e9, max_finite * 3.0, f64::INFINITY, f64::NAN]);
     magnitudes.flat_map(|x| [[from.bits(x)], [from.bits(-x)]]).collect()
 }
 
@@ -256,8 +256,8 @@ fn a_rounding_decoration_counts_under_every_mode() {
                     let kernel = Kernel { instruction, from, to, modes, rounding: Some(rounding) };
                     check(kernel, &operands, |[x], found| {
                         let is_rounded = is_same(found, to.round(x, rounding));
-                        let is_flushed = found == 0.0 && x.abs() < to.least_normal();
-                        let is_denormal = found != 0.0 && found.abs() < to.least_normal();
+                        let is_flushed = found == 0.0 && x.abs() < to.min_normal();
+                        let is_denormal = found != 0.0 && found.abs() < to.min_normal();
                         match denormals {
                             (DenormPreserve, _) => is_rounded,
                             (_, 64) => is_rounded || is_flushed,
@@ -281,7 +281,7 @@ fn quantizing_overflows_under_every_mode() {
                     Kernel::new(Core(Op::QuantizeToF16), SINGLE, &modes),
                     &operands,
                     |[x], found| {
-                        if x.abs() < HALF.least_normal() {
+                        if x.abs() < HALF.min_normal() {
                             found == 0.0
                         } else {
                             is_same(found, HALF.round(x, RTE))

@@ -37,7 +37,7 @@ fn check_folder(folder: &Path, cache: &Cache) -> anyhow::Result<usize> {
     ensure!(!scripts.is_empty(), "{} holds no script", folder.display());
     let jobs = scripts.iter().enumerate().par_bridge();
     let results = jobs.map(|(index, path)| {
-        let configurations = deal(index, path);
+        let configurations = configurations_for(index, path);
         let failures = check(path, &configurations, cache);
         failures.iter().for_each(|failure| println!("FAIL {}: {failure}", path.display()));
         (configurations.len(), usize::from(!failures.is_empty()))
@@ -49,7 +49,7 @@ fn check_folder(folder: &Path, cache: &Cache) -> anyhow::Result<usize> {
 }
 
 /// The configurations that the script with this index runs on.
-fn deal(index: usize, path: &Path) -> Vec<Configuration> {
+fn configurations_for(index: usize, path: &Path) -> Vec<Configuration> {
     let all = SCHEMES
         .map(|scheme| Target::configurations().map(move |(target, wave)| (target, wave, scheme)));
     let all: Vec<_> = all.into_iter().flatten().collect();

@@ -14,7 +14,7 @@ use super::Arguments;
 use crate::isa::Llvm;
 use crate::tools::{Tool, files};
 
-/// How many lines of a tool's complaint are shown.
+/// How many lines of a tool's error output are shown.
 const SHOWN_LINES: usize = 12;
 
 type Shader<'a> = (&'a Path, Compiled);
@@ -120,7 +120,7 @@ fn check_dump(dump: &str, compiled: &Compiled) -> Result<()> {
         ensure!(is_decoded, "llvm-objdump gives `{}` for{encoding}", text.trim());
         bytes += 4 * encoding.split_whitespace().filter(|word| is_hexadecimal_word(word)).count();
     }
-    ensure!(bytes == compiled.code().len(), "llvm-objdump parts the instructions differently");
+    ensure!(bytes == compiled.code().len(), "llvm-objdump splits the instructions differently");
     Ok(())
 }
 
@@ -130,13 +130,8 @@ fn is_hexadecimal_word(text: &str) -> bool {
 
 fn output(command: &mut Command) -> Result<Vec<u8>> {
     let output = command.output()?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    let complaint: Vec<_> = complaint.lines().take(SHOWN_LINES).collect();
-    ensure!(
-        output.status.success(),
-        "{:?} failed:\n{}",
-        command.get_program(),
-        complaint.join("\n")
-    );
+    let message = String::from_utf8_lossy(&output.stderr);
+    let message: Vec<_> = message.lines().take(SHOWN_LINES).collect();
+    ensure!(output.status.success(), "{:?} failed:\n{}", command.get_program(), message.join("\n"));
     Ok(output.stdout)
 }

@@ -2,7 +2,7 @@
 //!
 //! Each kernel is written twice, in GLSL and in OpenCL C. On every configuration LLVM's tools must
 //! read our object, and find in it what they find in clang's: the header's flags, the modes and
-//! launch registers of the kernel descriptor, and the arguments' places. Both then run on the
+//! launch registers of the kernel descriptor, and the arguments' offsets. Both then run on the
 //! emulator from the same argument block, and must give what the host computes.
 
 use std::path::Path;
@@ -57,7 +57,7 @@ const KERNELS: [Kernel; 2] = [
 ];
 
 /// Parts of the lines that must be the same for both objects, in what LLVM's tools print.
-const AGREED: &[&str] = &[
+const COMPARED: &[&str] = &[
     "OS/ABI:",
     "ABI Version:",
     "Type: ",
@@ -109,7 +109,7 @@ fn check(
     let paths = ["ours.hsaco", "clang.hsaco"].map(|name| folder.join(name));
     let options = Options::new(target).wave(wave).abi(Abi::Hsa).validate(true);
     std::fs::write(&paths[0], Compiler::new().compile(words, &options)?.object().to_elf())?;
-    build_twin(kernel, target, wave, &paths[1])?;
+    build_with_clang(kernel, target, wave, &paths[1])?;
 
     let [ours, clangs] = paths.map(|path| {
         let object = CodeObject::parse(&std::fs::read(&path)?)?;
@@ -126,7 +126,12 @@ fn check(
 }
 
 /// Compiles the OpenCL kernel in the modes that lanefold works in.
-fn build_twin(kernel: &Kernel, target: Target, wave: WaveSize, path: &Path) -> anyhow::Result<()> {
+fn build_with_clang(
+    kernel: &Kernel,
+    target: Target,
+    wave: WaveSize,
+    path: &Path,
+) -> anyhow::Result<()> {
     let [source, object] = ["cl", "o"].map(|extension| path.with_extension(extension));
     std::fs::write(&source, kernel.opencl)?;
     let replay = if target.has(Feature::Xnack) { ":xnack-" } else { "" };
@@ -153,7 +158,7 @@ fn describe(path: &Path, object: &CodeObject) -> anyhow::Result<Vec<String>> {
         "LLVM rejects the descriptor:\n{descriptor}"
     );
     let lines = header.lines().chain(descriptor.lines());
-    let lines = lines.filter(|line| AGREED.iter().any(|part| line.contains(part)));
+    let lines = lines.filter(|line| COMPARED.iter().any(|part| line.contains(part)));
     let mut facts: Vec<_> = lines.map(|line| line.trim().to_owned()).collect();
 
     let kernel = object.shaders().next().context("there is no kernel")?;

@@ -1,9 +1,9 @@
-//! Holds the emulator against code that lanefold did not generate.
+//! Checks the emulator against code that lanefold did not generate.
 //!
 //! Each kernel of `tests/kernels` is compiled by clang for the host and for every configuration.
-//! The emulator must give the host's results and raise no alarm. Then each wait and nop that ran
-//! is deleted in turn. Clang is cautious, so not every one is needed; but for each kind of them
-//! that a configuration has, the emulator must object to some deletion.
+//! The emulator must give the host's results and report no violation. Then each wait and nop that
+//! ran is deleted in turn. Clang is cautious, so not every one is needed; but for each kind of them
+//! that a configuration has, the emulator must catch some deletion.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -31,7 +31,7 @@ const INPUT_WORDS: usize = 4096;
 const DELETIONS: usize = 6;
 
 /// The instructions whose only purpose is to wait.
-const PAUSES: [Opcode; 8] = {
+const WAITS: [Opcode; 8] = {
     use Opcode::*;
     [
         s_nop,
@@ -45,7 +45,7 @@ const PAUSES: [Opcode; 8] = {
     ]
 };
 
-/// For each kind of pause, how many deletions were caught, and how many were tried.
+/// For each kind of wait or nop, how many deletions were caught, and how many were tried.
 type Tally = BTreeMap<Opcode, (u32, u32)>;
 
 struct Kernel<'a> {
@@ -117,11 +117,11 @@ fn check_kernel(isa: Isa, kernel: &Kernel<'_>, tally: &mut Tally) -> anyhow::Res
     let elf = compile(isa, kernel.source)?;
     let object = CodeObject::parse(&elf)?;
     let (sender, receiver) = mpsc::channel();
-    // LLVM learnt this rule after its release 22.
+    // LLVM 22 does not know this hazard.
     let target = isa.target().ignoring(Some(Quirk::VopdInterlock));
     let mut device = Device::new(target);
     device.set_trace(move |step| {
-        if PAUSES.contains(&step.instruction().opcode()) {
+        if WAITS.contains(&step.instruction().opcode()) {
             sender
                 .send((step.instruction().opcode(), step.offset()))
                 .expect("the receiver lives on");
@@ -133,15 +133,15 @@ fn check_kernel(isa: Isa, kernel: &Kernel<'_>, tally: &mut Tally) -> anyhow::Res
         bail!("result {} of invocation {} differs from the host's", word % RESULTS, word / RESULTS);
     }
 
-    let pauses: BTreeSet<_> = receiver.try_iter().collect();
+    let waits: BTreeSet<_> = receiver.try_iter().collect();
     let text = elf.windows(object.text().len()).position(|window| window == object.text());
     let text = text.context("the text is not in its file")?;
-    for opcode in PAUSES {
-        for (_, offset) in pauses.iter().filter(|pause| pause.0 == opcode).take(DELETIONS) {
-            let mut damaged = elf.clone();
-            delete(isa, &mut damaged[text..], *offset as usize)?;
-            let outcome = emulate(&mut Device::new(target), &CodeObject::parse(&damaged)?, kernel);
-            let objects = |fault: Fault| {
+    for opcode in WAITS {
+        for (_, offset) in waits.iter().filter(|wait| wait.0 == opcode).take(DELETIONS) {
+            let mut mutated = elf.clone();
+            delete(isa, &mut mutated[text..], *offset as usize)?;
+            let outcome = emulate(&mut Device::new(target), &CodeObject::parse(&mutated)?, kernel);
+            let is_caught = |fault: Fault| {
                 matches!(
                     fault.violation(),
                     Violation::MissingWait { .. }
@@ -150,14 +150,14 @@ fn check_kernel(isa: Isa, kernel: &Kernel<'_>, tally: &mut Tally) -> anyhow::Res
                 )
             };
             let (caught, tried) = tally.entry(opcode).or_default();
-            *caught += u32::from(outcome.is_err_and(objects));
+            *caught += u32::from(outcome.is_err_and(is_caught));
             *tried += 1;
         }
     }
     Ok(())
 }
 
-/// Takes the pause at `offset` away, leaving all other code where it is. A nop is swapped with
+/// Deletes the wait or nop at `offset`, leaving all other code where it is. A nop is swapped with
 /// the instruction after it; a wait is overwritten with a nop.
 fn delete(isa: Isa, text: &mut [u8], offset: usize) -> anyhow::Result<()> {
     const LONGEST: usize = 5;

@@ -1,7 +1,8 @@
 //! The corpus's modules, run on seeded inputs in the reference interpreter and in the emulator.
 //!
-//! The inputs are made up, so a module may race, stray out of a buffer, or branch on a value that
-//! Vulkan leaves open. Such a run proves nothing, and the next kind of inputs is tried.
+//! The inputs are made up, so a module may race, access a buffer out of bounds, or branch on a
+//! value that Vulkan does not define. Such a run proves nothing, and the next kind of inputs is
+//! tried.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -104,10 +105,10 @@ fn name(path: &Path) -> String {
 fn check(index: usize, path: &Path, exhaustive: bool) -> anyhow::Result<Verdict> {
     let words = lanefold::spirv_words(&std::fs::read(path)?)?;
     let configurations: Vec<_> = Target::configurations().collect();
-    let dealt = configurations[index % configurations.len()];
+    let assigned = configurations[index % configurations.len()];
     // Some modules are specialized for subgroups of 64.
-    let found = best_case(&words, dealt.1).map(|it| (it, dealt.1));
-    let found = found.or_else(|why| match dealt.1 {
+    let found = best_case(&words, assigned.1).map(|it| (it, assigned.1));
+    let found = found.or_else(|why| match assigned.1 {
         WaveSize::Wave64 => Err(why),
         _ => best_case(&words, WaveSize::Wave64).map(|it| (it, WaveSize::Wave64)),
     });
@@ -121,7 +122,7 @@ fn check(index: usize, path: &Path, exhaustive: bool) -> anyhow::Result<Verdict>
         [index / configurations.len() % 2];
     let mut compiler = Compiler::new();
     for (target, _) in
-        configurations.into_iter().filter(|it| it.1 == wave && (exhaustive || it.0 == dealt.0))
+        configurations.into_iter().filter(|it| it.1 == wave && (exhaustive || it.0 == assigned.0))
     {
         let options = Options::new(target).wave(wave).exec_masks(scheme);
         if let Some(failure) =

@@ -1,7 +1,7 @@
 //! Every module of the corpus, compiled for every chip at each of its wave sizes. The emulator
 //! judges the metadata and every path of the code by the table of `docs/hardware-rules.md`.
 //!
-//! With `--exhaustive` it also says what each cure costs, by compiling without it.
+//! With `--exhaustive` it also says what each workaround costs, by compiling without it.
 
 use std::path::PathBuf;
 
@@ -19,16 +19,16 @@ type Module = (PathBuf, Vec<u32>);
 /// What the corpus comes to on one configuration.
 struct Verdict {
     instructions: i64,
-    objections: Vec<anyhow::Error>,
+    violations: Vec<anyhow::Error>,
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let modules = modules(arguments.corpus()?)?;
     let configurations = every_configuration();
     let failures = configurations.par_iter().map(|&(target, wave)| {
-        let Verdict { objections, .. } = judge(target, wave, &modules);
-        objections.iter().for_each(|objection| println!("FAIL {target} {wave}: {objection:#}"));
-        objections.len()
+        let Verdict { violations, .. } = judge(target, wave, &modules);
+        violations.iter().for_each(|violation| println!("FAIL {target} {wave}: {violation:#}"));
+        violations.len()
     });
     let failed: usize = failures.sum();
     ensure!(failed == 0, "{failed} listings break a rule");
@@ -56,23 +56,23 @@ fn judge(target: Target, wave: WaveSize, modules: &[Module]) -> Verdict {
         instructions += i64::from(compiled.statistics().instructions);
         Ok(Device::new(target.ignoring(None)).load(compiled.object())?.check()?)
     };
-    let objections = modules
+    let violations = modules
         .iter()
         .filter_map(|(path, module)| {
             check(module).with_context(|| path.display().to_string()).err()
         })
         .collect();
-    Verdict { instructions, objections }
+    Verdict { instructions, violations }
 }
 
 fn print_costs(target: Target, wave: WaveSize, modules: &[Module]) {
     let total = judge(target, wave, modules).instructions;
     println!("{target} {wave}: {total} instructions");
     let quirks = Vec::from_iter(Quirk::all().filter(|&quirk| target.has(quirk)));
-    let uncured =
+    let without_workaround =
         quirks.par_iter().map(|&it| (it, judge(target.ignoring(Some(it)), wave, modules)));
-    for (quirk, Verdict { instructions, objections }) in uncured.collect::<Vec<_>>() {
-        let (cost, broken) = (total - instructions, objections.len());
+    for (quirk, Verdict { instructions, violations }) in without_workaround.collect::<Vec<_>>() {
+        let (cost, broken) = (total - instructions, violations.len());
         if cost != 0 || broken != 0 {
             println!("  {quirk:?}: {cost:+} instructions; {broken} listings break it without them");
         }

@@ -1,4 +1,5 @@
-//! Damaged inputs of every format. They may be refused, but may not panic, hang or exhaust memory.
+//! Mutation fuzzing: corrupt inputs of every format. They may be refused, but may not panic, hang
+//! or exhaust memory.
 
 use std::path::PathBuf;
 
@@ -46,11 +47,11 @@ const FORMATS: [(Format, &str); 6] = [
 struct Input {
     bytes: Vec<u8>,
     options: Options,
-    /// The shaders of a script. Damage to their text is a matter for other front ends.
+    /// The shaders of a script. Mutating their text is a matter for other front ends.
     modules: Vec<Vec<u32>>,
 }
 
-/// Sound inputs to start from.
+/// The seed corpus: valid inputs to mutate.
 #[derive(Default)]
 pub(super) struct Inputs {
     by_format: [Vec<Input>; FORMATS.len()],
@@ -106,19 +107,19 @@ impl Inputs {
         }
     }
 
-    fn damaged(&self, seed: u64) -> (Format, Input) {
+    fn mutated(&self, seed: u64) -> (Format, Input) {
         let mut random = Rng::with_seed(seed);
         let (format, _) = FORMATS[random.usize(..FORMATS.len())];
-        let sound = &self.by_format[format as usize];
-        let mut input = sound[random.usize(..sound.len())].clone();
+        let corpus = &self.by_format[format as usize];
+        let mut input = corpus[random.usize(..corpus.len())].clone();
         for _ in 0..1 << random.u32(..5).saturating_sub(2) {
             match format {
                 Format::Spirv => mutate::spirv(&mut random, &mut input.bytes),
                 Format::MachineCode => mutate::words(&mut random, &mut input.bytes),
                 Format::CodeObject => mutate::bytes(&mut random, &mut input.bytes),
                 _ => {
-                    let donor = &sound[random.usize(..sound.len())].bytes;
-                    mutate::text(&mut random, &mut input.bytes, donor);
+                    let splice_source = &corpus[random.usize(..corpus.len())].bytes;
+                    mutate::text(&mut random, &mut input.bytes, splice_source);
                 }
             }
         }
@@ -167,7 +168,7 @@ impl Inputs {
 
 impl Fuzzer for Inputs {
     fn run(&mut self, seed: u64) -> anyhow::Result<Option<String>> {
-        let (format, input) = self.damaged(seed);
+        let (format, input) = self.mutated(seed);
         let Err(panic) = worker::without_panic(|| self.consume(format, &input)) else {
             return Ok(None);
         };
@@ -182,7 +183,7 @@ impl Fuzzer for Inputs {
     }
 
     fn save(&self, seed: u64) -> anyhow::Result<PathBuf> {
-        let (format, input) = self.damaged(seed);
+        let (format, input) = self.mutated(seed);
         worker::keep(&format!("input_{seed}.{}", FORMATS[format as usize].1), input.bytes)
     }
 }

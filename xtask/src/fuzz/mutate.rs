@@ -1,8 +1,8 @@
-//! Small random damage to bytes, words, SPIR-V and text.
+//! Small random mutations of bytes, words, SPIR-V and text.
 
 use fastrand::Rng;
 
-const EDGES: [u32; 16] =
+const BOUNDARY_VALUES: [u32; 16] =
     [0, 1, 2, 3, 4, 8, 16, 32, 64, 255, 256, 0xffff, 0x1_0000, 0x7fff_ffff, 0x8000_0000, u32::MAX];
 
 const ODD_TOKENS: [&str; 14] = [
@@ -27,8 +27,8 @@ const SPIRV_HEADER_WORDS: usize = 5;
 /// Drops, repeats, moves or swaps some items, or cuts them short.
 fn rearrange<T: Clone>(random: &mut Rng, items: &mut Vec<T>) {
     let Some(from) = random.choice(0..items.len()) else { return };
-    let reach = if random.bool() { 4 } else { items.len() };
-    let to = random.usize(from.saturating_sub(reach)..items.len().min(from + reach));
+    let distance = if random.bool() { 4 } else { items.len() };
+    let to = random.usize(from.saturating_sub(distance)..items.len().min(from + distance));
     let end = items.len().min(from + random.usize(1..=8));
     match random.u32(..12) {
         0..=2 => drop(items.remove(from)),
@@ -43,7 +43,7 @@ fn rearrange<T: Clone>(random: &mut Rng, items: &mut Vec<T>) {
 
 fn number(random: &mut Rng, old: u32) -> u32 {
     match random.u32(..8) {
-        0 | 1 => EDGES[random.usize(..EDGES.len())],
+        0 | 1 => BOUNDARY_VALUES[random.usize(..BOUNDARY_VALUES.len())],
         2..=4 => old.wrapping_add_signed(random.i32(-4..=4)),
         5 => old ^ 1 << random.u32(..u32::BITS),
         6 => random.u32(..old.saturating_mul(2).max(1)),
@@ -66,7 +66,7 @@ pub(super) fn words(random: &mut Rng, words: &mut Vec<u8>) {
     words.truncate(words.len() & !3);
 }
 
-/// Mostly keeps instructions whole, so that the damage reaches beyond the parser.
+/// Mostly keeps instructions whole, so that the mutation reaches beyond the parser.
 pub(super) fn spirv(random: &mut Rng, module: &mut Vec<u8>) {
     let words = lanefold::spirv_words(module).expect("mutations keep whole words");
     let (mut instructions, mut rest) =
@@ -98,32 +98,34 @@ pub(super) fn spirv(random: &mut Rng, module: &mut Vec<u8>) {
     }
 }
 
-/// Damages lines, or the tokens of one. New tokens may come from the text of a `donor`.
-pub(super) fn text(random: &mut Rng, text: &mut Vec<u8>, donor: &[u8]) {
-    let (whole, donor) = (String::from_utf8_lossy(text), String::from_utf8_lossy(donor));
+/// Mutates lines, or the tokens of one. New tokens may come from the text of a `splice_source`.
+pub(super) fn text(random: &mut Rng, text: &mut Vec<u8>, splice_source: &[u8]) {
+    let (whole, splice_source) =
+        (String::from_utf8_lossy(text), String::from_utf8_lossy(splice_source));
     let mut lines: Vec<_> = whole.split('\n').collect();
     let chosen = line_index(random, &lines);
-    let donors: Vec<_> = (if random.bool() { &donor } else { &whole }).split('\n').collect();
-    let other = donors[line_index(random, &donors)];
-    let damaged = damage_line(random, lines[chosen], other);
+    let splice_lines: Vec<_> =
+        (if random.bool() { &splice_source } else { &whole }).split('\n').collect();
+    let other = splice_lines[line_index(random, &splice_lines)];
+    let mutated = mutate_line(random, lines[chosen], other);
     match random.u32(..8) {
         0 | 1 => rearrange(random, &mut lines),
         2 => lines.insert(chosen, other),
-        _ => lines[chosen] = &damaged,
+        _ => lines[chosen] = &mutated,
     }
     *text = lines.join("\n").into_bytes();
 }
 
 /// Prefers lines that are neither indented data nor comments.
 fn line_index(random: &mut Rng, lines: &[&str]) -> usize {
-    let is_dull = |line: &str| {
+    let is_data_or_comment = |line: &str| {
         line.starts_with('#') || line.bytes().all(|it| it.is_ascii_hexdigit() || it == b' ')
     };
     let mut tries = (0..8).map(|_| random.usize(..lines.len()));
-    tries.find(|&index| !is_dull(lines[index])).unwrap_or(0)
+    tries.find(|&index| !is_data_or_comment(lines[index])).unwrap_or(0)
 }
 
-fn damage_line(random: &mut Rng, line: &str, other: &str) -> String {
+fn mutate_line(random: &mut Rng, line: &str, other: &str) -> String {
     let mut tokens = split(line);
     let Some(at) = random.choice(0..tokens.len()) else { return other.to_owned() };
     let numbers = (0..tokens.len()).filter_map(|index| Some((index, tokens[index].parse().ok()?)));
@@ -134,12 +136,12 @@ fn damage_line(random: &mut Rng, line: &str, other: &str) -> String {
         (4, _) => tokens[at] = ODD_TOKENS[random.usize(..ODD_TOKENS.len())],
         (5, _) => rearrange(random, &mut tokens),
         _ => {
-            let donors = split(other);
-            tokens[at] = donors
+            let candidates = split(other);
+            tokens[at] = candidates
                 .get(at)
                 .copied()
                 .filter(|_| random.bool())
-                .or(random.choice(donors))
+                .or(random.choice(candidates))
                 .unwrap_or("");
         }
     }

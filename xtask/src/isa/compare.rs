@@ -1,4 +1,4 @@
-//! Holds `lanefold-isa` against `llvm-mc`, on one target at one wave size.
+//! Checks `lanefold-isa` against `llvm-mc`, on one target at one wave size.
 
 use std::collections::BTreeSet;
 
@@ -49,13 +49,14 @@ pub(super) fn compare(
     seed: u64,
 ) -> Result<Comparison> {
     let (isa, mut random) = (Isa::new(llvm.target, llvm.wave), Rng::with_seed(seed));
-    let likes = examples.iter().cycle().take(count);
-    let runs: Vec<_> = likes.map(|like| samples::words(llvm.target, like, &mut random)).collect();
+    let templates = examples.iter().cycle().take(count);
+    let runs: Vec<_> =
+        templates.map(|template| samples::words(llvm.target, template, &mut random)).collect();
     let theirs = if major(llvm.target) < 8 { Vec::new() } else { canonical(llvm, &runs)? };
     let mut comparison = Comparison::default();
     for (answer, again) in theirs.iter().zip(llvm.assemble(&texts(&theirs))?) {
         if again.as_ref().is_some_and(|again| again.words == answer.words) {
-            comparison.encodings.count(both_ways(isa, answer).err());
+            comparison.encodings.count(round_trip(isa, answer).err());
         } else {
             comparison.line(isa, &answer.text, again);
         }
@@ -72,9 +73,9 @@ pub(super) fn compare(
         }
     }
 
-    let likes: Vec<_> =
+    let templates: Vec<_> =
         examples.iter().chain(&comparison.agreed).filter(|it| !it.words.is_empty()).collect();
-    let mut line = || samples::line(&likes[random.usize(..likes.len())].text, &mut random);
+    let mut line = || samples::line(&templates[random.usize(..templates.len())].text, &mut random);
     let lines: Vec<String> = (0..count / 2).map(|_| line()).collect();
     for (line, answer) in lines.iter().zip(llvm.assemble(&lines)?) {
         comparison.line(isa, line, answer);
@@ -110,7 +111,7 @@ impl Comparison {
     fn line(&mut self, isa: Isa, line: &str, answer: Option<Answer>) {
         let is_refused = isa.assemble(line).is_err();
         match answer {
-            // `llvm-mc` cuts some numbers short, so that its bytes do not say what its line does.
+            // `llvm-mc` truncates some numbers, so that its bytes do not say what its line does.
             Some(answer)
                 if is_refused && disassemble(isa, &answer.words).is_some_and(|it| it != answer) => {
             }
@@ -129,7 +130,7 @@ fn disassemble(isa: Isa, words: &[u32]) -> Option<Answer> {
     Some(Answer { text: isa.display(&instruction).to_string(), words: words[..length].to_vec() })
 }
 
-fn both_ways(isa: Isa, expected: &Answer) -> Result<(), String> {
+fn round_trip(isa: Isa, expected: &Answer) -> Result<(), String> {
     assembles(isa, &expected.text, &expected.words)?;
     match disassemble(isa, &expected.words) {
         Some(ours) if ours == *expected => Ok(()),

@@ -101,7 +101,7 @@ fn modifier(probe: &mut Probe, slots: &[Slot], field: &Field) -> Option<Modifier
         }
         "Offen" | "Idxen" | "Addr64" => slots.iter().any(|slot| slot.codec == "BufferAddress"),
         "Dmask" | "Dim" | "DstSel" | "DstUnused" | "Src0Sel" | "Src1Sel" => {
-            seed.echo.modifier(spellings[0]).is_some()
+            seed.printed_line.modifier(spellings[0]).is_some()
         }
         // These two change how many registers the data take.
         "Tfe" | "D16" => {
@@ -174,7 +174,7 @@ fn list(probe: &mut Probe, slots: &[Slot], field: &Field, name: &str) -> Option<
         changes.extend(probe.operand(index, seed.line.operands[index].replace(".l", ".h")));
     }
     let usable = changes.iter().fold(0, |usable, change| usable | change.bits ^ cleared);
-    let printed = changes.iter().find_map(|change| change.echo.modifier(name));
+    let printed = changes.iter().find_map(|change| change.printed_line.modifier(name));
     let count = printed.map_or(0, |list| list.split(',').count());
     // In VOP3 the last element is the result's, and has the fourth bit.
     let ends_with_result =

@@ -8,7 +8,7 @@ use lanefold_isa::WaveSize;
 use super::fields::{Modifier, modifiers};
 use super::formats::Format;
 use super::line::{Line, Registers};
-use super::llvm::{Answer, Llvm, Oracle};
+use super::llvm::{Answer, BatchAssembler, Llvm};
 use super::patterns::{facts, operation_name};
 use super::probe::Probe;
 use super::slots::{Slot, slot};
@@ -38,10 +38,10 @@ const DUAL_RESULT_SHIFT: u32 = 56;
 /// The forms that a target's seeds and dual instructions stand for.
 pub(super) fn forms(llvm: Llvm, seeds: &[Seed], walked: &[Answer]) -> Result<Vec<Form>> {
     let names: Vec<_> =
-        seeds.iter().map(|it| operation_name(llvm.target, &it.echo.mnemonic)).collect();
-    let mut forms: Vec<Form> = Oracle::settle(llvm, |oracle| {
+        seeds.iter().map(|it| operation_name(llvm.target, &it.printed_line.mnemonic)).collect();
+    let mut forms: Vec<Form> = BatchAssembler::run_batched(llvm, |assembler| {
         let probed = seeds.iter().zip(&names);
-        probed.map(|(seed, name)| probe_form(&mut Probe { llvm, seed, oracle }, name)).collect()
+        probed.map(|(seed, name)| probe_form(&mut Probe { llvm, seed, assembler }, name)).collect()
     })?;
     for (form, seed) in forms.iter().zip(seeds) {
         let bits = |slot: &Slot| {
@@ -57,7 +57,7 @@ pub(super) fn forms(llvm: Llvm, seeds: &[Seed], walked: &[Answer]) -> Result<Vec
         );
     }
     if llvm.wave == WaveSize::Wave32 {
-        measure_wide_waves(llvm, seeds, &mut forms)?;
+        measure_wave64(llvm, seeds, &mut forms)?;
     }
     forms.iter_mut().for_each(assign_roles);
     assign_types(&mut forms);
@@ -66,20 +66,24 @@ pub(super) fn forms(llvm: Llvm, seeds: &[Seed], walked: &[Answer]) -> Result<Vec
 }
 
 fn probe_form(probe: &mut Probe, operation: &str) -> Form {
-    let Seed { line, echo, answer, format } = probe.seed;
+    let Seed { line, printed_line, answer, format } = probe.seed;
     let slots: Vec<Slot> = (0..line.operands.len()).map(|index| slot(probe, index)).collect();
     let modifiers = modifiers(probe, &slots);
     let masks = slots.iter().map(|slot| slot.mask).chain(modifiers.iter().map(|it| it.mask));
     let enables = if format.encoding == "Export" { EXPORT_ENABLES } else { 0 };
     let variable = masks.fold(format.opcode.mask() | enables, |all, mask| all | mask);
     // `llvm-mc` prints `v_nop_e64` as `v_nop`, which it then assembles to another form.
-    let echo_is_enough = probe.line(echo).is_some();
+    let round_trips = probe.line(printed_line).is_some();
     let literals = slots.iter().filter(|slot| slot.codec.starts_with("Literal")).count();
     Form {
         operation: operation.to_owned(),
-        mnemonic: echo.mnemonic.clone(),
-        suffix: if echo_is_enough { echo.suffix } else { line.suffix },
-        encoding: if echo.mnemonic.starts_with("tbuffer") { "Mtbuf" } else { format.encoding },
+        mnemonic: printed_line.mnemonic.clone(),
+        suffix: if round_trips { printed_line.suffix } else { line.suffix },
+        encoding: if printed_line.mnemonic.starts_with("tbuffer") {
+            "Mtbuf"
+        } else {
+            format.encoding
+        },
         format: format.index,
         number: format.opcode.read(answer.bits()),
         words: answer.words.len() - literals,
@@ -90,7 +94,7 @@ fn probe_form(probe: &mut Probe, operation: &str) -> Form {
 }
 
 /// Lane masks and matrices have other sizes in a 64-lane wave.
-fn measure_wide_waves(llvm: Llvm, seeds: &[Seed], forms: &mut [Form]) -> Result<()> {
+fn measure_wave64(llvm: Llvm, seeds: &[Seed], forms: &mut [Form]) -> Result<()> {
     let runs: Vec<_> = seeds.iter().map(|seed| seed.answer.words.clone()).collect();
     let answers = Llvm { wave: WaveSize::Wave64, ..llvm }.disassemble(&runs)?;
     for (form, answer) in forms.iter_mut().zip(answers) {
@@ -106,7 +110,7 @@ fn measure_wide_waves(llvm: Llvm, seeds: &[Seed], forms: &mut [Form]) -> Result<
     Ok(())
 }
 
-/// Turns the names of fields into the parts that operands play.
+/// Turns the names of fields into the roles of operands.
 fn assign_roles(form: &mut Form) {
     let (unit, facts) = facts(&form.operation);
     let sends_data = facts.contains(&"STORE") || facts.contains(&"ATOMIC") || unit == "Lds";

@@ -40,7 +40,7 @@ impl Line {
             operands: Vec::new(),
             modifiers: Vec::new(),
         };
-        // A wait's counters are one operand, though spaces part them.
+        // A wait's counters are one operand, though spaces separate them.
         if ["cnt(", "depctr_", "instid"].iter().any(|name| rest.contains(name)) {
             line.operands.push(rest.to_owned());
             return line;

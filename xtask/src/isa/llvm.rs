@@ -66,7 +66,7 @@ impl Llvm {
 
     /// Assembles each line by itself.
     pub(super) fn assemble(self, lines: &[String]) -> Result<Vec<Option<Answer>>> {
-        despite_crashes(lines, |lines| {
+        bisect_crashes(lines, |lines| {
             let mut input = String::new();
             for (index, line) in lines.iter().enumerate() {
                 writeln!(input, "{line}\nmarker{index}:")?;
@@ -77,7 +77,7 @@ impl Llvm {
 
     /// Disassembles the first instruction of each run of words.
     pub(super) fn disassemble(self, runs: &[Vec<u32>]) -> Result<Vec<Option<Answer>>> {
-        despite_crashes(runs, |runs| {
+        bisect_crashes(runs, |runs| {
             let mut input = String::new();
             for words in runs {
                 input.push('[');
@@ -115,10 +115,10 @@ impl Llvm {
 }
 
 /// The most answers that `llvm-mc` can have held back, in its output buffer, when it crashed.
-const MOST_LOST: usize = 128;
+const MAX_LOST: usize = 128;
 
 /// Some inputs crash `llvm-mc`. This narrows them down, and counts them as refused.
-fn despite_crashes<T>(
+fn bisect_crashes<T>(
     mut questions: &[T],
     ask: impl Fn(&[T]) -> Result<Vec<Option<Answer>>>,
 ) -> Result<Vec<Option<Answer>>> {
@@ -132,7 +132,7 @@ fn despite_crashes<T>(
                 answered.push(None);
                 usize::MAX
             }
-            open => open.min(MOST_LOST).div_ceil(2),
+            pending => pending.min(MAX_LOST).div_ceil(2),
         };
         questions = &questions[answered.len()..];
         answers.append(&mut answered);
@@ -142,31 +142,32 @@ fn despite_crashes<T>(
 
 /// Lets code be written as if it asked the assembler one line at a time.
 ///
-/// A line that was not asked before counts as refused, and is noted. [`Oracle::settle`] has the
-/// noted lines assembled in one batch and runs the code again, until it asks nothing new.
+/// A line that was not asked before counts as refused, and is queued.
+/// [`BatchAssembler::run_batched`] has the queued lines assembled in one batch and runs the code
+/// again, until it asks nothing new.
 #[derive(Default)]
-pub(super) struct Oracle {
+pub(super) struct BatchAssembler {
     answers: HashMap<String, Option<Answer>>,
-    open: Vec<String>,
+    pending: Vec<String>,
 }
 
-impl Oracle {
-    pub(super) fn settle<T>(llvm: Llvm, mut code: impl FnMut(&mut Self) -> T) -> Result<T> {
-        let mut oracle = Self::default();
+impl BatchAssembler {
+    pub(super) fn run_batched<T>(llvm: Llvm, mut code: impl FnMut(&mut Self) -> T) -> Result<T> {
+        let mut assembler = Self::default();
         loop {
-            let result = code(&mut oracle);
-            let open = std::mem::take(&mut oracle.open);
-            if open.is_empty() {
+            let result = code(&mut assembler);
+            let pending = std::mem::take(&mut assembler.pending);
+            if pending.is_empty() {
                 return Ok(result);
             }
-            let answers = llvm.assemble(&open)?;
-            oracle.answers.extend(open.into_iter().zip(answers));
+            let answers = llvm.assemble(&pending)?;
+            assembler.answers.extend(pending.into_iter().zip(answers));
         }
     }
 
     pub(super) fn ask(&mut self, line: String) -> Option<Answer> {
         let entry = self.answers.entry(line).or_insert_with_key(|line| {
-            self.open.push(line.clone());
+            self.pending.push(line.clone());
             None
         });
         entry.clone()

@@ -2,18 +2,18 @@
 
 use super::formats::Format;
 use super::line::Line;
-use super::llvm::{Llvm, Oracle};
+use super::llvm::{BatchAssembler, Llvm};
 use super::walk::Seed;
 
 pub(super) struct Probe<'a> {
     pub llvm: Llvm,
     pub seed: &'a Seed,
-    pub oracle: &'a mut Oracle,
+    pub assembler: &'a mut BatchAssembler,
 }
 
 /// A changed seed that still assembles to the seed's form.
 pub(super) struct Change {
-    pub echo: Line,
+    pub printed_line: Line,
     pub bits: u128,
     /// The bits that differ from the seed's, leaving out a literal that the seed lacks.
     pub flipped: u128,
@@ -22,7 +22,7 @@ pub(super) struct Change {
 
 impl Probe<'_> {
     pub(super) fn line(&mut self, line: &Line) -> Option<Change> {
-        let (seed, answer) = (self.seed, self.oracle.ask(line.to_string())?);
+        let (seed, answer) = (self.seed, self.assembler.ask(line.to_string())?);
         let (bits, seed_bits, length) =
             (answer.bits(), seed.answer.bits(), seed.answer.words.len());
         let format = Format::of(self.llvm.target, bits)?;
@@ -31,7 +31,7 @@ impl Probe<'_> {
             && format.opcode.read(bits) == format.opcode.read(seed_bits)
             && answer.words.len() >= length;
         same_form.then(|| Change {
-            echo: Line::parse(&answer.text),
+            printed_line: Line::parse(&answer.text),
             bits,
             flipped: (bits ^ seed_bits) & (u128::MAX >> (128 - 32 * length)),
             adds_literal: answer.words.len() > length,
@@ -55,7 +55,7 @@ impl Probe<'_> {
     pub(super) fn modifier(&mut self, line: &Line, text: &str) -> Option<Change> {
         let name = text.split(':').next().unwrap_or(text);
         let change = self.silent_modifier(line, text)?;
-        change.echo.modifier(name).is_some().then_some(change)
+        change.printed_line.modifier(name).is_some().then_some(change)
     }
 
     /// Like [`modifier`](Self::modifier), for a value that may be the default and go unprinted.

@@ -9,8 +9,8 @@ use super::line::{Line, Registers};
 use super::llvm::Answer;
 use super::walk::to_words;
 
-/// The most words of scattered addresses that follow an image instruction.
-const MOST_ADDRESS_WORDS: usize = 3;
+/// The most words of NSA addresses that follow an image instruction.
+const MAX_NSA_WORDS: usize = 3;
 
 /// Literals that lie near a rule: inline constants of some type, and the ends of 16 bits.
 const LITERALS: [u32; 9] =
@@ -26,15 +26,15 @@ const OPERANDS: [&str; 40] = [
 ];
 
 /// The same operation in the same format, with other bits changed at random.
-pub(super) fn words(target: Target, like: &Answer, random: &mut Rng) -> Vec<u32> {
-    let bits = like.bits();
+pub(super) fn words(target: Target, template: &Answer, random: &mut Rng) -> Vec<u32> {
+    let bits = template.bits();
     let base = Format::of(target, bits).expect("the instruction has a format");
     let format = base.extended(bits);
     let mut kept = base.opcode.mask() | u128::from(!(u32::MAX >> base.prefix.len()));
     if let Some(shift) = base.first_source().filter(|_| format.words > base.words) {
         kept |= 0x1fc << shift;
     }
-    let mut noise = |rounds| (0..rounds).fold(u128::MAX, |noise, _| noise & random.u128(..));
+    let mut noise = |count| (0..count).fold(u128::MAX, |noise, _| noise & random.u128(..));
     let [dense, sparse, rare] = [1, 3, 5].map(&mut noise);
     // Most words with all their bits random are no instruction, so some change only a few fields.
     let fields = format.operands.iter().chain(&format.modifiers);
@@ -49,7 +49,7 @@ pub(super) fn words(target: Target, like: &Answer, random: &mut Rng) -> Vec<u32>
         }
     }
     let mut words = to_words(bits, format.words);
-    let extra = if format.encoding == "Mimg" && format.words == 2 { MOST_ADDRESS_WORDS } else { 1 };
+    let extra = if format.encoding == "Mimg" && format.words == 2 { MAX_NSA_WORDS } else { 1 };
     words.resize_with(format.words + extra, || match random.u8(..4) {
         0 => LITERALS[random.usize(..LITERALS.len())],
         1 => random.u16(..).into(),
@@ -61,16 +61,16 @@ pub(super) fn words(target: Target, like: &Answer, random: &mut Rng) -> Vec<u32>
 }
 
 /// A line with some operands changed, which may well be an error.
-pub(super) fn line(like: &str, random: &mut Rng) -> String {
-    let halves = like.split(" :: ").map(|half| {
+pub(super) fn line(template: &str, random: &mut Rng) -> String {
+    let halves = template.split(" :: ").map(|half| {
         let mut line = Line::parse(half);
         let (count, is_scalar) = (line.operands.len(), line.mnemonic.starts_with("s_"));
         for (index, operand) in line.operands.iter_mut().enumerate() {
             let new = changed(operand, random);
             // `llvm-mc` takes a read-only register as a result, and a float as any number.
-            let is_nonsense = index == 0 && new.starts_with("src_")
+            let is_misparsed = index == 0 && new.starts_with("src_")
                 || is_scalar && new.contains('.') && Registers::parse(operand).is_none();
-            if random.usize(..count + 1) < 2 && !is_nonsense {
+            if random.usize(..count + 1) < 2 && !is_misparsed {
                 *operand = new;
             }
         }

@@ -214,7 +214,8 @@ fn source_modifiers(probe: &mut Probe, index: usize, slot: &mut Slot) {
         ("SEXT", format!("sext({text})")),
     ];
     for (bit, (name, text)) in slot.modifiers.iter_mut().zip(spellings) {
-        let change = probe.operand(index, &text).filter(|it| it.echo.operands[index] == text);
+        let change =
+            probe.operand(index, &text).filter(|it| it.printed_line.operands[index] == text);
         *bit = change.map_or(0, |change| change.flipped);
         slot.accepts.extend((*bit != 0).then_some(name));
     }
@@ -258,12 +259,14 @@ fn number_slot(probe: &mut Probe, index: usize) -> Slot {
     else {
         return Slot::default();
     };
-    let large = probe.operand(index, "100").map(|change| change.echo.operands[index].clone());
-    let style = match STYLES.iter().find(|style| small.echo.operands[index].contains(style.0)) {
-        Some(&(_, style)) => style,
-        None if large.as_deref() == Some("100") => "Decimal",
-        None => "Mixed",
-    };
+    let large =
+        probe.operand(index, "100").map(|change| change.printed_line.operands[index].clone());
+    let style =
+        match STYLES.iter().find(|style| small.printed_line.operands[index].contains(style.0)) {
+            Some(&(_, style)) => style,
+            None if large.as_deref() == Some("100") => "Decimal",
+            None => "Mixed",
+        };
     let Some(field) = locate(probe, &small) else {
         let one = probe.operand(index, "1.0").map(|change| change.bits >> (32 * seed.format.words));
         let ty = if one == Some(0x3c00) { "F16" } else { "I32" };

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::llvm::{Llvm, Oracle};
+use super::llvm::{BatchAssembler, Llvm};
 use super::patterns::major;
 
 /// A name: its kind as `lanefold-isa` calls it, the number that it stands for, and its text.
@@ -12,26 +12,26 @@ pub(super) fn symbols(llvm: Llvm) -> Result<Vec<Symbol>> {
     let generation = major(llvm.target);
     let no_offset = if generation < 12 { "0" } else { "null" };
     let load = format!("tbuffer_load_format_x v0, off, s[0:3], {no_offset}");
-    let mut symbols = Oracle::settle(llvm, |oracle| {
+    let mut symbols = BatchAssembler::run_batched(llvm, |assembler| {
         let mut symbols = Vec::new();
-        let mut note = |kind, value, line: String, position: usize| {
-            let text = oracle.ask(line).map_or(String::new(), |answer| answer.text);
+        let mut record = |kind, value, line: String, position: usize| {
+            let text = assembler.ask(line).map_or(String::new(), |answer| answer.text);
             let words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
             let mut names = words.filter(|word| word.starts_with(char::is_uppercase));
             let symbol = names.nth(position).map(|name| (kind, value, name.to_owned()));
             symbols.extend(symbol.filter(|symbol| !symbols.contains(symbol)));
         };
         for number in 0..256 {
-            note("HwReg", number, format!("s_getreg_b32 s0, hwreg({number})"), 0);
+            record("HwReg", number, format!("s_getreg_b32 s0, hwreg({number})"), 0);
             // Before GFX11 a message has four bits, and its operation the next three.
             let id = if generation < 11 { number & 15 } else { number };
-            note("Message", id, format!("s_sendmsg {number}"), 0);
-            note("MessageOperation", number, format!("s_sendmsg {number}"), 1);
+            record("Message", id, format!("s_sendmsg {number}"), 0);
+            record("MessageOperation", number, format!("s_sendmsg {number}"), 1);
             if generation >= 10 {
-                note("Format", number, format!("{load} format:{number}"), 0);
+                record("Format", number, format!("{load} format:{number}"), 0);
             } else if number < 16 {
-                note("DataFormat", number, format!("{load} format:{}", number | 16), 0);
-                note("NumberFormat", number, format!("{load} format:{}", number << 4), 1);
+                record("DataFormat", number, format!("{load} format:{}", number | 16), 0);
+                record("NumberFormat", number, format!("{load} format:{}", number << 4), 1);
             }
         }
         // The default values are never printed.

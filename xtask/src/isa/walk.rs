@@ -10,7 +10,7 @@ use lanefold_isa::Target;
 
 use super::formats::Format;
 use super::line::Line;
-use super::llvm::{Answer, Llvm, Oracle};
+use super::llvm::{Answer, BatchAssembler, Llvm};
 use super::patterns::{major, unlisted_like};
 
 /// The modifiers that some form cannot do without. All others are dropped from a seed.
@@ -24,7 +24,7 @@ pub(super) struct Seed {
     /// What was assembled.
     pub line: Line,
     /// How `llvm-mc` prints it.
-    pub echo: Line,
+    pub printed_line: Line,
     pub answer: Answer,
     pub format: Format,
 }
@@ -66,20 +66,28 @@ pub(super) fn seeds(llvm: Llvm, walked: &[Answer]) -> Result<Vec<Seed>> {
         let scalars = if line.mnemonic.starts_with("v_") { count("s") } else { 0 };
         (line.modifiers.len(), count("null"), scalars)
     });
-    Oracle::settle(llvm, |oracle| {
+    BatchAssembler::run_batched(llvm, |assembler| {
         let mut seeds = BTreeMap::new();
         for line in &lines {
-            let Some(answer) = oracle.ask(line.to_string()) else { continue };
+            let Some(answer) = assembler.ask(line.to_string()) else { continue };
             let Some(format) = Format::of(llvm.target, answer.bits()) else { continue };
-            let (echo, format) = (Line::parse(&answer.text), format.extended(answer.bits()));
-            if echo.mnemonic == line.mnemonic && echo.operands.len() == line.operands.len() {
+            let (printed_line, format) =
+                (Line::parse(&answer.text), format.extended(answer.bits()));
+            if printed_line.mnemonic == line.mnemonic
+                && printed_line.operands.len() == line.operands.len()
+            {
                 let key = (
-                    echo.mnemonic.clone(),
+                    printed_line.mnemonic.clone(),
                     format.encoding,
-                    shape(&echo, &format),
+                    shape(&printed_line, &format),
                     answer.words.len(),
                 );
-                seeds.entry(key).or_insert(Seed { line: line.clone(), echo, answer, format });
+                seeds.entry(key).or_insert(Seed {
+                    line: line.clone(),
+                    printed_line,
+                    answer,
+                    format,
+                });
             }
         }
         seeds.into_values().collect()

@@ -77,9 +77,9 @@ impl Peer {
             .output()
             .with_context(|| format!("cannot run {}", self.program.display()))?;
         let records = String::from_utf8(output.stdout)?;
-        let complaint = records.lines().find(|line| line.contains("\"error\""));
-        let complaint = complaint.map_or(String::from_utf8_lossy(&output.stderr), Into::into);
-        ensure!(output.status.success(), "radv-stats failed: {complaint}");
+        let message = records.lines().find(|line| line.contains("\"error\""));
+        let message = message.map_or(String::from_utf8_lossy(&output.stderr), Into::into);
+        ensure!(output.status.success(), "radv-stats failed: {message}");
         Ok(records)
     }
 }

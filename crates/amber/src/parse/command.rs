@@ -5,13 +5,13 @@ use lanefold_isa::descriptor::CompareOp;
 
 use super::Parser;
 use super::buffer;
-use super::lexer::{Lexer, Word};
+use super::lexer::{Lexer, Token};
 use super::sizes::DEFAULT_FRAMEBUFFER;
 use crate::error::Result;
 use crate::limits;
 use crate::script::{
-    Action, ClearValue, Command, Distance, Expectation, Geometry, Pipeline, PipelineId,
-    PipelineKind, Relation, Tolerance, VertexRange,
+    Action, BufferComparison, ClearValue, Command, Comparator, Expectation, Geometry, Pipeline,
+    PipelineId, PipelineKind, Tolerance, VertexRange,
 };
 
 const TOPOLOGIES: [(&str, Topology); 10] = [
@@ -41,12 +41,12 @@ const FULL_COLOR: f32 = 255.0;
 const DEFAULT_COLOR_TOLERANCE: Tolerance = Tolerance::Absolute(0.002);
 
 impl<'a> Parser<'a> {
-    pub(super) fn repeat(&mut self, opener: Word<'a>) -> Result<Command> {
+    pub(super) fn repeat(&mut self, opener: Token<'a>) -> Result<Command> {
         let count = self.lexer.integer_in(1..=limits::COMMANDS as u32)?;
         let mut body = Vec::new();
         self.lexer.end_line()?;
-        while let Some(word) = self.lexer.next_in_block(opener)? {
-            body.push(self.command(word, count)?);
+        while let Some(token) = self.lexer.next_in_block(opener)? {
+            body.push(self.command(token, count)?);
             self.lexer.end_line()?;
         }
         if body.is_empty() {
@@ -56,31 +56,31 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads a command that will run `times` times.
-    pub(super) fn command(&mut self, word: Word<'a>, times: u32) -> Result<Command> {
+    pub(super) fn command(&mut self, token: Token<'a>, times: u32) -> Result<Command> {
         self.commands += u64::from(times);
         if self.commands > limits::COMMANDS {
             let limit = limits::COMMANDS;
-            return Err(word.position.error(format!("a script may run {limit} commands at most")));
+            return Err(token.position.error(format!("a script may run {limit} commands at most")));
         }
-        let action = match word.text {
-            "RUN" => self.run(word)?,
-            "EXPECT" => self.expect(word)?,
-            "CLEAR" => Action::Clear(self.graphics_pipeline(word)?),
+        let action = match token.text {
+            "RUN" => self.run(token)?,
+            "EXPECT" => self.expect(token)?,
+            "CLEAR" => Action::Clear(self.graphics_pipeline(token)?),
             "CLEAR_COLOR" | "CLEAR_DEPTH" | "CLEAR_STENCIL" => Action::SetClearValue(
-                self.graphics_pipeline(word)?,
-                clear_value(&mut self.lexer, word)?,
+                self.graphics_pipeline(token)?,
+                clear_value(&mut self.lexer, token)?,
             ),
             "COPY" => {
                 let from = *self.buffers.read(&mut self.lexer)?;
                 self.lexer.keyword("TO")?;
                 Action::Copy { from, to: *self.buffers.read(&mut self.lexer)? }
             }
-            _ => return Err(word.unsupported("command")),
+            _ => return Err(token.unsupported("command")),
         };
-        Ok(Command { position: word.position, action })
+        Ok(Command { position: token.position, action })
     }
 
-    fn graphics_pipeline(&mut self, command: Word<'a>) -> Result<PipelineId> {
+    fn graphics_pipeline(&mut self, command: Token<'a>) -> Result<PipelineId> {
         let id = *self.pipelines.read(&mut self.lexer)?;
         if self.script.pipelines[id].kind != PipelineKind::Graphics {
             return Err(command
@@ -90,7 +90,7 @@ impl<'a> Parser<'a> {
         Ok(id)
     }
 
-    fn run(&mut self, command: Word<'a>) -> Result<Action> {
+    fn run(&mut self, command: Token<'a>) -> Result<Action> {
         let lexer = &mut self.lexer;
         lexer.eat("TIMED_EXECUTION");
         let id = *self.pipelines.read(lexer)?;
@@ -103,11 +103,11 @@ impl<'a> Parser<'a> {
             }
             return Ok(Action::Dispatch(id, grid));
         }
-        let word = lexer.word("DRAW_RECT, DRAW_GRID or DRAW_ARRAY")?;
-        let geometry = match word.text {
-            "DRAW_RECT" | "DRAW_GRID" => rectangle(lexer, word)?,
-            "DRAW_ARRAY" => Geometry::Array(self.vertex_range(word, id)?),
-            _ => return Err(word.unsupported("draw")),
+        let token = lexer.token("DRAW_RECT, DRAW_GRID or DRAW_ARRAY")?;
+        let geometry = match token.text {
+            "DRAW_RECT" | "DRAW_GRID" => rectangle(lexer, token)?,
+            "DRAW_ARRAY" => Geometry::Array(self.vertex_range(token, id)?),
+            _ => return Err(token.unsupported("draw")),
         };
         let vertices = match geometry {
             Geometry::Rectangle { cells, .. } => cells.map_or(0, |[x, y]| 6 * u64::from(x * y)),
@@ -122,7 +122,7 @@ impl<'a> Parser<'a> {
         Ok(Action::Draw(id, geometry))
     }
 
-    fn vertex_range(&mut self, draw: Word<'a>, pipeline: PipelineId) -> Result<VertexRange> {
+    fn vertex_range(&mut self, draw: Token<'a>, pipeline: PipelineId) -> Result<VertexRange> {
         let lexer = &mut self.lexer;
         lexer.keyword("AS")?;
         let topology = lexer.choice("topology", &TOPOLOGIES)?;
@@ -135,14 +135,14 @@ impl<'a> Parser<'a> {
             instances: 1,
         };
         let mut count = None;
-        while let Some(word) = lexer.next() {
-            match word.text {
+        while let Some(token) = lexer.next() {
+            match token.text {
                 "INDEXED" => range.indexed = true,
                 "START_IDX" => range.first = lexer.integer()?,
                 "COUNT" => count = Some(lexer.integer()?),
                 "START_INSTANCE" => range.first_instance = lexer.integer()?,
                 "INSTANCE_COUNT" => range.instances = lexer.integer()?,
-                _ => return Err(word.unsupported("draw setting")),
+                _ => return Err(token.unsupported("draw setting")),
             }
         }
         let Pipeline { index_data, vertex_data, .. } = &self.script.pipelines[pipeline];
@@ -161,30 +161,32 @@ impl<'a> Parser<'a> {
         Ok(range)
     }
 
-    fn expect(&mut self, command: Word<'a>) -> Result<Action> {
+    fn expect(&mut self, command: Token<'a>) -> Result<Action> {
         let buffer = match self.lexer.eat(DEFAULT_FRAMEBUFFER) {
             true => self.default_framebuffer(command.position)?,
             false => *self.buffers.read(&mut self.lexer)?,
         };
         let lexer = &mut self.lexer;
-        let word = lexer.word("IDX or a comparison of buffers")?;
-        let distance = match word.text {
+        let token = lexer.token("IDX or a comparison of buffers")?;
+        let distance = match token.text {
             "IDX" => return Ok(Action::Expect(buffer, probe(lexer)?)),
             "EQ_BUFFER" => None,
-            "RMSE_BUFFER" => Some(Distance::RootMeanSquare as fn(f64) -> Distance),
-            "EQ_HISTOGRAM_EMD_BUFFER" => Some(Distance::Histogram as fn(f64) -> Distance),
-            _ => return Err(word.unsupported("expectation")),
+            "RMSE_BUFFER" => Some(BufferComparison::RootMeanSquare as fn(f64) -> BufferComparison),
+            "EQ_HISTOGRAM_EMD_BUFFER" => {
+                Some(BufferComparison::Histogram as fn(f64) -> BufferComparison)
+            }
+            _ => return Err(token.unsupported("expectation")),
         };
         let other = *self.buffers.read(lexer)?;
         let distance = match distance {
             Some(within) => within(lexer.keyword("TOLERANCE").and_then(|()| lexer.float())?.into()),
-            None => Distance::Identical,
+            None => BufferComparison::Identical,
         };
         Ok(Action::Expect(buffer, Expectation::Buffer(other, distance)))
     }
 }
 
-fn clear_value(lexer: &mut Lexer<'_>, command: Word<'_>) -> Result<ClearValue> {
+fn clear_value(lexer: &mut Lexer<'_>, command: Token<'_>) -> Result<ClearValue> {
     Ok(match command.text {
         "CLEAR_DEPTH" => ClearValue::Depth(lexer.float()?),
         "CLEAR_STENCIL" => ClearValue::Stencil(lexer.byte()?),
@@ -195,7 +197,7 @@ fn clear_value(lexer: &mut Lexer<'_>, command: Word<'_>) -> Result<ClearValue> {
     })
 }
 
-fn rectangle(lexer: &mut Lexer<'_>, draw: Word<'_>) -> Result<Geometry> {
+fn rectangle(lexer: &mut Lexer<'_>, draw: Token<'_>) -> Result<Geometry> {
     lexer.keyword("POS")?;
     let origin = lexer.pair(Lexer::float)?;
     lexer.keyword("SIZE")?;
@@ -215,20 +217,20 @@ fn probe(lexer: &mut Lexer<'_>) -> Result<Expectation> {
         let origin = [x, lexer.integer()?];
         return color_probe(lexer, origin);
     }
-    let relation = if lexer.eat("TOLERANCE") {
-        // Amber reads up to four, but holds every value to the first.
+    let comparator = if lexer.eat("TOLERANCE") {
+        // Amber reads up to four, but applies the first to every value.
         let tolerance = tolerances(lexer)?[0];
         lexer.keyword("EQ")?;
-        Relation::Within(tolerance)
+        Comparator::Within(tolerance)
     } else {
-        Relation::Exactly(lexer.choice("comparator", &COMPARATORS)?)
+        Comparator::Exactly(lexer.choice("comparator", &COMPARATORS)?)
     };
     let mut values = Vec::new();
     while values.is_empty() || lexer.peek().is_some() {
-        let word = lexer.word("a number")?;
-        values.push((word.position, word.number()?));
+        let token = lexer.token("a number")?;
+        values.push((token.position, token.number()?));
     }
-    Ok(Expectation::Values { offset: x as usize, relation, values })
+    Ok(Expectation::Values { offset: x as usize, comparator, values })
 }
 
 fn color_probe(lexer: &mut Lexer<'_>, origin: [u32; 2]) -> Result<Expectation> {
@@ -247,18 +249,18 @@ fn color_probe(lexer: &mut Lexer<'_>, origin: [u32; 2]) -> Result<Expectation> {
 /// One to four tolerances. The first also stands for those that are left out.
 fn tolerances(lexer: &mut Lexer<'_>) -> Result<[Tolerance; 4]> {
     let mut tolerances = [tolerance(lexer)?; 4];
-    for slot in &mut tolerances[1..] {
+    for other in &mut tolerances[1..] {
         if lexer.at_number() {
-            *slot = tolerance(lexer)?;
+            *other = tolerance(lexer)?;
         }
     }
     Ok(tolerances)
 }
 
 fn tolerance(lexer: &mut Lexer<'_>) -> Result<Tolerance> {
-    let word = lexer.word("a tolerance")?;
-    let percent = word.text.strip_suffix('%');
-    let amount = Word { text: percent.unwrap_or(word.text), ..word }.number()?.as_f64();
+    let token = lexer.token("a tolerance")?;
+    let percent = token.text.strip_suffix('%');
+    let amount = Token { text: percent.unwrap_or(token.text), ..token }.number()?.as_f64();
     let is_relative = percent.is_some() || lexer.eat("%");
     Ok(if is_relative { Tolerance::Percent(amount) } else { Tolerance::Absolute(amount) })
 }

@@ -1,7 +1,7 @@
-//! Cuts a script into words, and reads the small things that commands are made of.
+//! The lexer: splits a script into tokens, and reads numbers, keywords and blocks.
 //!
 //! A command ends with its line. `#` starts a comment, and a `\` at the end of a line joins the
-//! next one to it. A word in double quotes may hold spaces.
+//! next one to it. A token in double quotes may hold spaces.
 
 use std::ops::RangeInclusive;
 
@@ -9,22 +9,22 @@ use crate::error::{Error, Position, Result};
 use crate::scalar::Number;
 
 #[derive(Clone, Copy)]
-pub(super) struct Word<'a> {
+pub(super) struct Token<'a> {
     pub(super) text: &'a str,
     pub(super) position: Position,
 }
 
-impl Word<'_> {
-    /// The error for a word that stands where `expected` should.
+impl Token<'_> {
+    /// The error for a token that stands where `expected` should.
     pub(super) fn unexpected(self, expected: &str) -> Error {
         self.position.error(format!("expected {expected}, found `{}`", self.text))
     }
 
-    /// The error for a word that names nothing that can be run, be it Amber's or a slip.
+    /// The error for a token that names nothing that can be run, be it Amber's or a typo.
     pub(super) fn unsupported(self, what: &str) -> Error {
         let is_keyword = what.ends_with("command") || what.ends_with("setting");
-        let is_small = is_keyword && self.text.contains(char::is_lowercase);
-        let hint = if is_small { " (keywords are written in capitals)" } else { "" };
+        let is_lowercase = is_keyword && self.text.contains(char::is_lowercase);
+        let hint = if is_lowercase { " (keywords are written in capitals)" } else { "" };
         self.position.error(format!("unsupported {what} `{}`{hint}", self.text))
     }
 
@@ -53,15 +53,15 @@ impl<'a> Lexer<'a> {
         Self { rest: text, position: Position { line: 1, column: 1 } }
     }
 
-    /// The next word of this line.
-    pub(super) fn next(&mut self) -> Option<Word<'a>> {
+    /// The next token of this line.
+    pub(super) fn next(&mut self) -> Option<Token<'a>> {
         self.skip_blanks();
         let position = self.position;
         if let Some(quoted) = self.rest.strip_prefix('"')
             && let Some(end) =
                 quoted.find(['"', '\n']).filter(|&end| quoted[end..].starts_with('"'))
         {
-            return Some(Word { text: self.advance(end + 2).trim_matches('"'), position });
+            return Some(Token { text: self.advance(end + 2).trim_matches('"'), position });
         }
         let length = self.rest.find(|c: char| c.is_whitespace() || c == '#' || c == '\\');
         let length = match length.unwrap_or(self.rest.len()) {
@@ -69,35 +69,35 @@ impl<'a> Lexer<'a> {
             0 => return None,
             length => length,
         };
-        Some(Word { text: self.advance(length), position })
+        Some(Token { text: self.advance(length), position })
     }
 
     pub(super) fn line(&self) -> u32 {
         self.position.line
     }
 
-    pub(super) fn peek(&self) -> Option<Word<'a>> {
+    pub(super) fn peek(&self) -> Option<Token<'a>> {
         self.clone().next()
     }
 
-    /// The next word, on whichever line.
-    pub(super) fn next_anywhere(&mut self) -> Option<Word<'a>> {
+    /// The next token, on whichever line.
+    pub(super) fn next_across_lines(&mut self) -> Option<Token<'a>> {
         loop {
-            if let Some(word) = self.next() {
-                return Some(word);
+            if let Some(token) = self.next() {
+                return Some(token);
             }
             self.advance(self.rest.find('\n')? + 1);
         }
     }
 
-    /// The next word of a block that `opener` began, or none at its `END`.
-    pub(super) fn next_in_block(&mut self, opener: Word<'_>) -> Result<Option<Word<'a>>> {
-        let word = self.next_anywhere().ok_or_else(|| missing_end(opener))?;
-        Ok(Some(word).filter(|word| word.text != "END"))
+    /// The next token of a block that `opener` began, or none at its `END`.
+    pub(super) fn next_in_block(&mut self, opener: Token<'_>) -> Result<Option<Token<'a>>> {
+        let token = self.next_across_lines().ok_or_else(|| missing_end(opener))?;
+        Ok(Some(token).filter(|token| token.text != "END"))
     }
 
-    /// The lines that follow, up to the first word `END` that ends a line.
-    pub(super) fn text_block(&mut self, opener: Word<'_>) -> Result<String> {
+    /// The lines that follow, up to the first token `END` that ends a line.
+    pub(super) fn text_block(&mut self, opener: Token<'_>) -> Result<String> {
         self.end_line()?;
         self.advance(self.rest.find('\n').map_or(0, |end| end + 1));
         let rest = self.rest;
@@ -113,28 +113,28 @@ impl<'a> Lexer<'a> {
     }
 
     pub(super) fn end_line(&mut self) -> Result<()> {
-        self.next().map_or(Ok(()), |word| Err(word.unexpected("the end of the line")))
+        self.next().map_or(Ok(()), |token| Err(token.unexpected("the end of the line")))
     }
 
-    pub(super) fn word(&mut self, what: &str) -> Result<Word<'a>> {
+    pub(super) fn token(&mut self, what: &str) -> Result<Token<'a>> {
         self.next().ok_or_else(|| {
             self.position.error(format!("expected {what}, found the end of the line"))
         })
     }
 
-    /// Takes the next word if it is `keyword`.
+    /// Takes the next token if it is `keyword`.
     pub(super) fn eat(&mut self, keyword: &str) -> bool {
-        let found = self.peek().is_some_and(|word| word.text == keyword);
+        let found = self.peek().is_some_and(|token| token.text == keyword);
         found && self.next().is_some()
     }
 
     pub(super) fn keyword(&mut self, keyword: &str) -> Result<()> {
-        let word = self.word(keyword)?;
-        if word.text == keyword { Ok(()) } else { Err(word.unexpected(keyword)) }
+        let token = self.token(keyword)?;
+        if token.text == keyword { Ok(()) } else { Err(token.unexpected(keyword)) }
     }
 
     pub(super) fn choice<T: Copy>(&mut self, what: &str, choices: &[(&str, T)]) -> Result<T> {
-        self.word(&format!("the {what}"))?.choose(what, choices)
+        self.token(&format!("the {what}"))?.choose(what, choices)
     }
 
     pub(super) fn switch(&mut self) -> Result<bool> {
@@ -142,21 +142,21 @@ impl<'a> Lexer<'a> {
     }
 
     pub(super) fn at_number(&self) -> bool {
-        self.peek().is_some_and(|word| Number::parse(word.text.trim_end_matches('%')).is_some())
+        self.peek().is_some_and(|token| Number::parse(token.text.trim_end_matches('%')).is_some())
     }
 
     pub(super) fn float(&mut self) -> Result<f32> {
-        Ok(self.word("a number")?.number()?.as_f64() as f32)
+        Ok(self.token("a number")?.number()?.as_f64() as f32)
     }
 
     pub(super) fn integer_in(&mut self, range: RangeInclusive<u32>) -> Result<u32> {
-        let word = self.word("an integer")?;
-        let integer = match word.number()? {
+        let token = self.token("an integer")?;
+        let integer = match token.number()? {
             Number::Integer(integer) => u32::try_from(integer).ok(),
             Number::Float(_) => None,
         };
         integer.filter(|integer| range.contains(integer)).ok_or_else(|| {
-            word.unexpected(&format!("an integer from {} to {}", range.start(), range.end()))
+            token.unexpected(&format!("an integer from {} to {}", range.start(), range.end()))
         })
     }
 
@@ -199,6 +199,6 @@ impl<'a> Lexer<'a> {
     }
 }
 
-fn missing_end(opener: Word<'_>) -> Error {
+fn missing_end(opener: Token<'_>) -> Error {
     opener.position.error(format!("this `{}` has no `END`", opener.text))
 }

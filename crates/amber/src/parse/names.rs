@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::lexer::{Lexer, Word};
+use super::lexer::{Lexer, Token};
 use crate::error::Result;
 use crate::limits;
 
@@ -17,7 +17,7 @@ impl<'a, T> Names<'a, T> {
         Self { kind, by_name: HashMap::new() }
     }
 
-    pub(super) fn declare(&mut self, name: Word<'a>, value: T) -> Result<()> {
+    pub(super) fn declare(&mut self, name: Token<'a>, value: T) -> Result<()> {
         let (kind, limit) = (self.kind, limits::DECLARATIONS);
         if self.by_name.len() == limit {
             return Err(name.position.error(format!("a script may have {limit} {kind}s at most")));
@@ -36,7 +36,7 @@ impl<'a, T> Names<'a, T> {
 
     /// Reads a name, and gives what it stands for.
     pub(super) fn read(&self, lexer: &mut Lexer<'a>) -> Result<&T> {
-        let Word { text, position } = lexer.word(&format!("the name of a {}", self.kind))?;
+        let Token { text, position } = lexer.token(&format!("the name of a {}", self.kind))?;
         self.get(text).ok_or_else(|| position.error(format!("no {} is named `{text}`", self.kind)))
     }
 }

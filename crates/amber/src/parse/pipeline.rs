@@ -4,7 +4,7 @@ use lanefold_emu::StencilState;
 use lanefold_isa::WaveSize;
 use lanefold_object::DescriptorKind;
 
-use super::lexer::{Lexer, Word};
+use super::lexer::{Lexer, Token};
 use super::shader::STAGES;
 use super::{Parser, buffer, state};
 use crate::data_type::DataType;
@@ -12,7 +12,8 @@ use crate::error::Result;
 use crate::limits;
 use crate::scalar::Scalar;
 use crate::script::{
-    Attachment, Binding, BufferId, ColorTarget, Pipeline, PipelineKind, Resource, Stage, VertexData,
+    AttachedShader, Binding, BufferId, ColorTarget, Pipeline, PipelineKind, Resource, Stage,
+    VertexData,
 };
 use crate::settings::SpecKey;
 use crate::texel::TexelFormat;
@@ -46,7 +47,7 @@ const SUBGROUP_SIZES: [(&str, Option<WaveSize>); 4] = [
 ];
 
 impl<'a> Parser<'a> {
-    pub(super) fn new_pipeline(&mut self, opener: Word<'a>) -> Result<()> {
+    pub(super) fn new_pipeline(&mut self, opener: Token<'a>) -> Result<()> {
         let pipeline = Pipeline {
             position: opener.position,
             kind: self.lexer.choice("pipeline type", &KINDS)?,
@@ -62,12 +63,12 @@ impl<'a> Parser<'a> {
             state: Default::default(),
             view_index: 0,
         };
-        let name = self.lexer.word("a name")?;
+        let name = self.lexer.token("a name")?;
         self.pipeline_body(opener, name, pipeline)
     }
 
-    pub(super) fn derived_pipeline(&mut self, opener: Word<'a>) -> Result<()> {
-        let name = self.lexer.word("a name")?;
+    pub(super) fn derived_pipeline(&mut self, opener: Token<'a>) -> Result<()> {
+        let name = self.lexer.token("a name")?;
         self.lexer.keyword("FROM")?;
         let parent = &self.script.pipelines[*self.pipelines.read(&mut self.lexer)?];
         self.pipeline_body(opener, name, Pipeline { position: opener.position, ..parent.clone() })
@@ -75,26 +76,28 @@ impl<'a> Parser<'a> {
 
     fn pipeline_body(
         &mut self,
-        opener: Word<'a>,
-        name: Word<'a>,
+        opener: Token<'a>,
+        name: Token<'a>,
         mut pipeline: Pipeline,
     ) -> Result<()> {
         let mut stencil_faces = pipeline.state.stencil.unwrap_or([StencilState::default(); 2]);
         self.lexer.end_line()?;
-        while let Some(word) = self.lexer.next_in_block(opener)? {
+        while let Some(token) = self.lexer.next_in_block(opener)? {
             let lexer = &mut self.lexer;
-            match word.text {
-                "ATTACH" => self.attach(word, &mut pipeline)?,
-                "BIND" => self.bind(word, &mut pipeline)?,
-                "VERTEX_DATA" => self.vertex_data(word, &mut pipeline)?,
+            match token.text {
+                "ATTACH" => self.attach(token, &mut pipeline)?,
+                "BIND" => self.bind(token, &mut pipeline)?,
+                "VERTEX_DATA" => self.vertex_data(token, &mut pipeline)?,
                 "INDEX_DATA" => pipeline.index_data = Some(*self.buffers.read(lexer)?),
                 "FRAMEBUFFER_SIZE" => pipeline.size = lexer.pair(buffer::extent)?,
-                "SUBGROUP" => self.subgroup(word, &mut pipeline)?,
+                "SUBGROUP" => self.subgroup(token, &mut pipeline)?,
                 "VIEWPORT" => pipeline.state.viewport = Some(state::viewport(lexer)?),
-                "DEPTH" => state::depth(lexer, word, &mut pipeline.state.depth)?,
-                "BLEND" => state::blend(lexer, word, pipeline.state.blend.get_or_insert_default())?,
+                "DEPTH" => state::depth(lexer, token, &mut pipeline.state.depth)?,
+                "BLEND" => {
+                    state::blend(lexer, token, pipeline.state.blend.get_or_insert_default())?
+                }
                 "STENCIL" => {
-                    let switched = state::stencil(lexer, word, &mut stencil_faces)?;
+                    let switched = state::stencil(lexer, token, &mut stencil_faces)?;
                     let enabled = switched.unwrap_or(pipeline.state.stencil.is_some());
                     pipeline.state.stencil = enabled.then_some(stencil_faces);
                 }
@@ -105,88 +108,90 @@ impl<'a> Parser<'a> {
                 "ALPHA_TO_COVERAGE" => pipeline.state.alpha_to_coverage = lexer.switch()?,
                 "VIEW_INDEX" => pipeline.view_index = lexer.integer()?,
                 // These passes of spirv-opt keep a shader's meaning, so its results need none.
-                "SHADER_OPTIMIZATION" => while lexer.next_in_block(word)?.is_some() {},
-                _ => return Err(word.unsupported("pipeline command")),
+                "SHADER_OPTIMIZATION" => while lexer.next_in_block(token)?.is_some() {},
+                _ => return Err(token.unsupported("pipeline command")),
             }
             self.lexer.end_line()?;
         }
         if pipeline.stages.keys().eq([&Stage::Vertex]) {
-            pipeline.stages.insert(Stage::Fragment, Attachment::new(self.idle_shader(opener)));
+            pipeline
+                .stages
+                .insert(Stage::Fragment, AttachedShader::new(self.empty_fragment_shader(opener)));
         }
         check(&pipeline)?;
         self.pipelines.declare(name, self.script.pipelines.push(pipeline))
     }
 
-    fn attach(&mut self, opener: Word<'a>, pipeline: &mut Pipeline) -> Result<()> {
+    fn attach(&mut self, opener: Token<'a>, pipeline: &mut Pipeline) -> Result<()> {
         let lexer = &mut self.lexer;
         let shader = *self.shaders.read(lexer)?;
         let mut stage = self.script.shaders[shader].stage;
-        let mut attachment = Attachment::new(shader);
-        while let Some(word) = lexer.next() {
-            match word.text {
+        let mut attached = AttachedShader::new(shader);
+        while let Some(token) = lexer.next() {
+            match token.text {
                 "TYPE" => stage = Some(lexer.choice("shader type", &STAGES)?),
-                "ENTRY_POINT" => attachment.entry_point = Some(lexer.word("a name")?.text.into()),
+                "ENTRY_POINT" => attached.entry_point = Some(lexer.token("a name")?.text.into()),
                 "SPECIALIZE" => {
                     let key = match lexer.at_number() {
                         true => SpecKey::Id(lexer.integer()?),
-                        false => SpecKey::Name(lexer.word("an id or a name")?.text.into()),
+                        false => SpecKey::Name(lexer.token("an id or a name")?.text.into()),
                     };
                     lexer.keyword("AS")?;
-                    let ty = lexer.word("a type")?;
+                    let ty = lexer.token("a type")?;
                     let scalar =
                         Scalar::from_name(ty.text).ok_or_else(|| ty.unsupported("type"))?;
-                    let bits = scalar.encode(lexer.word("a number")?.number()?);
-                    attachment.constants.push((key, bits & (u64::MAX >> (64 - 8 * scalar.bytes))));
+                    let bits = scalar.encode(lexer.token("a number")?.number()?);
+                    attached.constants.push((key, bits & (u64::MAX >> (64 - 8 * scalar.bytes))));
                 }
-                _ => return Err(word.unsupported("attachment setting")),
+                _ => return Err(token.unsupported("attachment setting")),
             }
         }
         let stage = stage.ok_or_else(|| opener.position.error("a `multi` shader needs a TYPE"))?;
-        pipeline.stages.insert(stage, attachment);
+        pipeline.stages.insert(stage, attached);
         Ok(())
     }
 
-    fn subgroup(&mut self, opener: Word<'a>, pipeline: &mut Pipeline) -> Result<()> {
+    fn subgroup(&mut self, opener: Token<'a>, pipeline: &mut Pipeline) -> Result<()> {
         let shader = *self.shaders.read(&mut self.lexer)?;
         let mut uses: Vec<_> =
             pipeline.stages.values_mut().filter(|it| it.shader == shader).collect();
         if uses.is_empty() {
             return Err(opener.position.error("ATTACH the shader before its SUBGROUP settings"));
         }
-        while let Some(word) = self.lexer.next_in_block(opener)? {
-            match word.text {
+        while let Some(token) = self.lexer.next_in_block(opener)? {
+            match token.text {
                 // Waves are always filled in order, and their size is known when compiling.
                 "FULLY_POPULATED" | "VARYING_SIZE" => _ = self.lexer.switch()?,
                 "REQUIRED_SIZE" => {
                     let wave = self.lexer.choice("subgroup size", &SUBGROUP_SIZES)?;
-                    uses.iter_mut().for_each(|attachment| attachment.wave = wave);
+                    uses.iter_mut().for_each(|attached| attached.wave = wave);
                 }
-                _ => return Err(word.unsupported("subgroup setting")),
+                _ => return Err(token.unsupported("subgroup setting")),
             }
         }
         Ok(())
     }
 
-    fn vertex_data(&mut self, opener: Word<'a>, pipeline: &mut Pipeline) -> Result<()> {
+    fn vertex_data(&mut self, opener: Token<'a>, pipeline: &mut Pipeline) -> Result<()> {
         let lexer = &mut self.lexer;
         let buffer = *self.buffers.read(lexer)?;
         lexer.keyword("LOCATION")?;
         let location = lexer.integer_in(0..=LAST_VERTEX_LOCATION)?;
         let mut ty = self.script.buffers[buffer].ty.clone();
         let (mut offset, mut stride, mut per_instance) = (0, None, false);
-        while let Some(word) = lexer.next() {
-            match word.text {
+        while let Some(token) = lexer.next() {
+            match token.text {
                 "RATE" => {
                     per_instance = lexer.choice("rate", &[("vertex", false), ("instance", true)])?
                 }
                 "OFFSET" => offset = lexer.integer()?,
                 "STRIDE" => stride = Some(lexer.integer_in(1..=2048)?),
                 "FORMAT" => {
-                    let name = lexer.word("a format")?;
+                    let name = lexer.token("a format")?;
                     let format = TexelFormat::from_name(name.text);
                     ty = DataType::of_texel(format.ok_or_else(|| name.unsupported("format"))?);
                 }
-                _ => return Err(word.unsupported("vertex data setting")),
+                _ => return Err(token.unsupported("vertex data setting")),
             }
         }
         let stride = stride.unwrap_or(ty.stride() as u32);
@@ -201,8 +206,8 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn bind(&mut self, opener: Word<'a>, pipeline: &mut Pipeline) -> Result<()> {
-        let what = self.lexer.word("BUFFER or SAMPLER")?;
+    fn bind(&mut self, opener: Token<'a>, pipeline: &mut Pipeline) -> Result<()> {
+        let what = self.lexer.token("BUFFER or SAMPLER")?;
         let (kind, mut elements) = match what.text {
             "SAMPLER" | "SAMPLER_ARRAY" => {
                 let sampler = |lexer: &mut _| self.samplers.read(lexer).copied();
@@ -219,7 +224,8 @@ impl<'a> Parser<'a> {
                 {
                     return Ok(());
                 }
-                let is_storage = self.lexer.peek().is_some_and(|word| word.text == "storage_image");
+                let is_storage =
+                    self.lexer.peek().is_some_and(|token| token.text == "storage_image");
                 let resource =
                     |id| Resource { buffer: Some(id), is_storage, ..Resource::default() };
                 let kind = self.lexer.choice("buffer type", &BINDING_KINDS)?;
@@ -298,7 +304,7 @@ fn list_until<'a, T>(
     read: impl Fn(&mut Lexer<'a>) -> Result<T>,
 ) -> Result<Vec<T>> {
     let mut items = vec![read(lexer)?];
-    while lexer.peek().is_some_and(|word| word.text != keyword) {
+    while lexer.peek().is_some_and(|token| token.text != keyword) {
         items.push(read(lexer)?);
     }
     Ok(items)
@@ -306,16 +312,16 @@ fn list_until<'a, T>(
 
 /// The settings that end a `BIND`. Offsets and ranges come one for each element.
 fn descriptor_settings(lexer: &mut Lexer<'_>, elements: &mut [Resource]) -> Result<()> {
-    while let Some(word) = lexer.next() {
-        let level = if word.text == "BASE_MIP_LEVEL" { lexer.integer()? } else { 0 };
+    while let Some(token) = lexer.next() {
+        let level = if token.text == "BASE_MIP_LEVEL" { lexer.integer()? } else { 0 };
         for element in elements.iter_mut() {
-            match word.text {
+            match token.text {
                 "BASE_MIP_LEVEL" => element.base_level = level,
                 "OFFSET" => element.dynamic_offset = lexer.integer()?,
                 "DESCRIPTOR_OFFSET" => element.offset = lexer.integer()?,
                 "DESCRIPTOR_RANGE" if lexer.eat("-1") => element.range = None,
                 "DESCRIPTOR_RANGE" => element.range = Some(lexer.integer()?),
-                _ => return Err(word.unsupported("binding setting")),
+                _ => return Err(token.unsupported("binding setting")),
             }
         }
     }

@@ -43,11 +43,11 @@ const DEFAULT: Sampler = Sampler {
 impl Parser<'_> {
     pub(super) fn sampler(&mut self) -> Result<()> {
         let lexer = &mut self.lexer;
-        let name = lexer.word("a name")?;
+        let name = lexer.token("a name")?;
         let mut sampler = DEFAULT;
-        while let Some(word) = lexer.next() {
+        while let Some(token) = lexer.next() {
             let [u, v, w] = &mut sampler.address_modes;
-            match word.text {
+            match token.text {
                 "MAG_FILTER" => sampler.mag_filter = lexer.choice("filter", &FILTERS)?,
                 "MIN_FILTER" => sampler.min_filter = lexer.choice("filter", &FILTERS)?,
                 "MIP_FILTER" => sampler.mip_filter = lexer.choice("filter", &FILTERS)?,
@@ -65,7 +65,7 @@ impl Parser<'_> {
                 // In hardware it is the instruction that asks for the comparison.
                 "COMPARE" => _ = lexer.switch()?,
                 "COMPARE_OP" => sampler.compare = lexer.choice("comparison", &COMPARE_OPS)?,
-                _ => return Err(word.unsupported("sampler setting")),
+                _ => return Err(token.unsupported("sampler setting")),
             }
         }
         self.samplers.declare(name, self.script.samplers.push(sampler))

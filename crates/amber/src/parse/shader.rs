@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::Parser;
-use super::lexer::Word;
+use super::lexer::Token;
 use crate::error::Result;
 use crate::script::{Code, Shader, ShaderId, Stage};
 use crate::source::{Language, Source};
-use crate::{limits, stock_shaders};
+use crate::{builtin_shaders, limits};
 
 pub(super) const STAGES: [(&str, Stage); 3] =
     [("vertex", Stage::Vertex), ("fragment", Stage::Fragment), ("compute", Stage::Compute)];
@@ -41,14 +41,14 @@ const ENVIRONMENTS: [(&str, u8); 13] = [
 const INLINE_NAME: &str = "shader";
 
 impl<'a> Parser<'a> {
-    pub(super) fn shader(&mut self, opener: Word<'a>) -> Result<()> {
+    pub(super) fn shader(&mut self, opener: Token<'a>) -> Result<()> {
         let stage = match self.lexer.eat("multi") {
             true => None,
             false => Some(self.lexer.choice("shader type", &STAGES)?),
         };
-        let name = self.lexer.word("a name")?;
+        let name = self.lexer.token("a name")?;
         let code = if stage == Some(Stage::Vertex) && self.lexer.eat("PASSTHROUGH") {
-            Code::Spirv(stock_shaders::passthrough())
+            Code::Spirv(builtin_shaders::passthrough())
         } else {
             self.shader_code(opener, stage)?
         };
@@ -57,8 +57,8 @@ impl<'a> Parser<'a> {
     }
 
     /// A fragment shader that does nothing, for the pipeline that `opener` begins.
-    pub(super) fn idle_shader(&mut self, opener: Word<'a>) -> ShaderId {
-        let (stage, code) = (Some(Stage::Fragment), Code::Spirv(stock_shaders::idle()));
+    pub(super) fn empty_fragment_shader(&mut self, opener: Token<'a>) -> ShaderId {
+        let (stage, code) = (Some(Stage::Fragment), Code::Spirv(builtin_shaders::empty_fragment()));
         self.script.shaders.push(Shader {
             name: "idle".into(),
             position: opener.position,
@@ -67,7 +67,7 @@ impl<'a> Parser<'a> {
         })
     }
 
-    fn shader_code(&mut self, opener: Word<'a>, stage: Option<Stage>) -> Result<Code> {
+    fn shader_code(&mut self, opener: Token<'a>, stage: Option<Stage>) -> Result<Code> {
         let language = self.lexer.choice("shader format", &LANGUAGES)?;
         let spirv_minor = (self.lexer.eat("TARGET_ENV"))
             .then(|| self.lexer.choice("target environment", &ENVIRONMENTS))
@@ -75,8 +75,8 @@ impl<'a> Parser<'a> {
         let line = self.lexer.peek().is_none().then(|| self.lexer.line().saturating_add(1));
         let (path, text) = match self.lexer.next() {
             None => (INLINE_NAME.into(), self.lexer.text_block(opener)?),
-            Some(word) if word.text == "VIRTUAL_FILE" => {
-                let Word { text: name, position } = self.lexer.word("a path")?;
+            Some(token) if token.text == "VIRTUAL_FILE" => {
+                let Token { text: name, position } = self.lexer.token("a path")?;
                 let path = canonical(name);
                 let text = self.virtual_files.get(&path).cloned();
                 (
@@ -86,12 +86,12 @@ impl<'a> Parser<'a> {
                     })?,
                 )
             }
-            Some(word) if word.text == "FILE" => {
+            Some(token) if token.text == "FILE" => {
                 self.file(|files, name| Ok((name.to_owned(), files.text(name)?)))?
             }
-            Some(word) => return Err(word.unsupported("shader source")),
+            Some(token) => return Err(token.unsupported("shader source")),
         };
-        self.spend_bytes(opener.position, text.len())?;
+        self.count_bytes(opener.position, text.len())?;
         match language {
             Some(language) => Ok(Code::Text(Source {
                 stage,
@@ -105,8 +105,8 @@ impl<'a> Parser<'a> {
         }
     }
 
-    pub(super) fn virtual_file(&mut self, opener: Word<'a>) -> Result<()> {
-        let Word { text: name, position } = self.lexer.word("a path")?;
+    pub(super) fn virtual_file(&mut self, opener: Token<'a>) -> Result<()> {
+        let Token { text: name, position } = self.lexer.token("a path")?;
         let (text, limit) = (self.lexer.text_block(opener)?, limits::DECLARATIONS);
         if self.virtual_files.len() == limit {
             return Err(position.error(format!("a script may have {limit} virtual files at most")));
@@ -135,7 +135,7 @@ fn canonical(path: &str) -> String {
 }
 
 fn hex_words(text: &str) -> Option<Vec<u32>> {
-    let byte = |word: &str| u8::from_str_radix(word.trim_start_matches("0x"), 16).ok();
+    let byte = |digits: &str| u8::from_str_radix(digits.trim_start_matches("0x"), 16).ok();
     let bytes: Vec<u8> = text.split_whitespace().map(byte).collect::<Option<_>>()?;
     lanefold::spirv_words(&bytes).ok()
 }

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use super::Parser;
-use super::lexer::Word;
+use super::lexer::Token;
 use crate::data_type::DataType;
 use crate::error::{Position, Result};
 use crate::limits;
-use crate::script::{Action, Buffer, BufferId, ColorTarget, Expectation, PipelineKind, Shape};
+use crate::script::{Action, Buffer, BufferId, ColorTarget, Expectation, ImageShape, PipelineKind};
 use crate::texel::TexelFormat;
 
 /// The colour attachment of a pipeline that binds none.
@@ -29,10 +29,10 @@ impl Parser<'_> {
         let after = if first > limits::BUFFER_BYTES { first } else { buffer.total_bytes() };
         buffer.data.truncate(after);
         self.bytes -= before;
-        self.spend_bytes(position, after)
+        self.count_bytes(position, after)
     }
 
-    pub(super) fn spend_bytes(&mut self, position: Position, bytes: usize) -> Result<()> {
+    pub(super) fn count_bytes(&mut self, position: Position, bytes: usize) -> Result<()> {
         self.bytes = self.bytes.saturating_add(bytes);
         if self.bytes > limits::BUFFER_BYTES {
             let limit = limits::BUFFER_BYTES >> 20;
@@ -47,8 +47,8 @@ impl Parser<'_> {
             return Ok(id);
         }
         let format = TexelFormat::from_name(DEFAULT_FRAMEBUFFER_FORMAT).expect("the name is valid");
-        let name = Word { text: DEFAULT_FRAMEBUFFER, position };
-        self.declare_buffer(name, DataType::of_texel(format), Shape::PLAIN)
+        let name = Token { text: DEFAULT_FRAMEBUFFER, position };
+        self.declare_buffer(name, DataType::of_texel(format), ImageShape::NONE)
     }
 
     /// Gives every graphics pipeline a colour attachment, and every attachment its size.
@@ -73,7 +73,7 @@ impl Parser<'_> {
                         position.error(format!("`{name}` has another size in another pipeline"))
                     );
                 }
-                let shape = Shape { extent: Some(extent), ..*shape };
+                let shape = ImageShape { extent: Some(extent), ..*shape };
                 self.resize(buffer, shape.elements(0), shape.extent)?;
             }
         }
@@ -82,10 +82,11 @@ impl Parser<'_> {
 
     /// Gives each buffer that is declared without a size, and copied to, the size of its source.
     pub(super) fn size_copies(&mut self) -> Result<()> {
-        let copies = self.script.plain_commands().filter_map(|(_, command)| match command.action {
-            Action::Copy { from, to } => Some((command.position, from, to)),
-            _ => None,
-        });
+        let copies =
+            self.script.flattened_commands().filter_map(|(_, command)| match command.action {
+                Action::Copy { from, to } => Some((command.position, from, to)),
+                _ => None,
+            });
         for (position, from, to) in copies.collect::<Vec<_>>() {
             let buffers = &self.script.buffers;
             if buffers[to].elements == 0 {
@@ -99,11 +100,11 @@ impl Parser<'_> {
     }
 
     /// Refuses a script whose commands would go through too much memory.
-    pub(super) fn limit_traffic(&self) -> Result<()> {
+    pub(super) fn limit_accessed_bytes(&self) -> Result<()> {
         let Self { script, .. } = self;
         let bytes = |buffer: BufferId| script.buffers[buffer].bytes();
         let mut total = 0;
-        for (times, command) in script.plain_commands() {
+        for (times, command) in script.flattened_commands() {
             let each = match command.action {
                 Action::Draw(id, _) if script.pipelines[id].resolves.is_empty() => 0,
                 Action::Draw(id, _) | Action::Clear(id) => {
@@ -120,8 +121,8 @@ impl Parser<'_> {
                 _ => 0,
             };
             total += u64::from(times) * each as u64;
-            if total > limits::TRAFFIC_BYTES {
-                let limit = limits::TRAFFIC_BYTES >> 30;
+            if total > limits::ACCESSED_BYTES {
+                let limit = limits::ACCESSED_BYTES >> 30;
                 let message = format!("a script may clear, copy and compare {limit} GiB at most");
                 return Err(command.position.error(message));
             }

@@ -5,7 +5,7 @@ use lanefold_emu::{
 };
 use lanefold_isa::descriptor::CompareOp;
 
-use super::lexer::{Lexer, Word};
+use super::lexer::{Lexer, Token};
 use crate::error::Result;
 
 pub(super) const COMPARE_OPS: [(&str, CompareOp); 8] = [
@@ -73,19 +73,23 @@ pub(super) fn viewport(lexer: &mut Lexer<'_>) -> Result<Viewport> {
     let origin = lexer.pair(Lexer::float)?;
     lexer.keyword("SIZE")?;
     let mut viewport = Viewport::new(origin, lexer.pair(Lexer::float)?);
-    while let Some(word) = lexer.next() {
-        let end = word.choose("viewport setting", &[("MIN_DEPTH", 0), ("MAX_DEPTH", 1)])?;
+    while let Some(token) = lexer.next() {
+        let end = token.choose("viewport setting", &[("MIN_DEPTH", 0), ("MAX_DEPTH", 1)])?;
         viewport.depth_range[end] = lexer.float()?;
     }
     Ok(viewport)
 }
 
-pub(super) fn depth(lexer: &mut Lexer<'_>, opener: Word<'_>, depth: &mut DepthState) -> Result<()> {
+pub(super) fn depth(
+    lexer: &mut Lexer<'_>,
+    opener: Token<'_>,
+    depth: &mut DepthState,
+) -> Result<()> {
     let labelled = |lexer: &mut Lexer<'_>, label| lexer.keyword(label).and_then(|()| lexer.float());
     let mut enabled = depth.test.is_some();
     let mut compare = depth.test.unwrap_or(CompareOp::Always);
-    while let Some(word) = lexer.next_in_block(opener)? {
-        match word.text {
+    while let Some(token) = lexer.next_in_block(opener)? {
+        match token.text {
             "TEST" => enabled = lexer.switch()?,
             "WRITE" => depth.write = lexer.switch()?,
             "CLAMP" => depth.clamp = lexer.switch()?,
@@ -97,7 +101,7 @@ pub(super) fn depth(lexer: &mut Lexer<'_>, opener: Word<'_>, depth: &mut DepthSt
                 depth.bias_clamp = labelled(lexer, "clamp")?;
                 depth.slope_bias = labelled(lexer, "slope")?;
             }
-            _ => return Err(word.unsupported("depth setting")),
+            _ => return Err(token.unsupported("depth setting")),
         }
     }
     depth.test = enabled.then_some(compare);
@@ -107,28 +111,28 @@ pub(super) fn depth(lexer: &mut Lexer<'_>, opener: Word<'_>, depth: &mut DepthSt
 /// Reads a `STENCIL` block into the faces that it names, and says whether it switches the test.
 pub(super) fn stencil(
     lexer: &mut Lexer<'_>,
-    opener: Word<'_>,
+    opener: Token<'_>,
     faces: &mut [StencilState; 2],
 ) -> Result<Option<bool>> {
     let named = lexer.choice("face", &FACES)?;
     let mut enabled = None;
-    while let Some(word) = lexer.next_in_block(opener)? {
-        if word.text == "TEST" {
+    while let Some(token) = lexer.next_in_block(opener)? {
+        if token.text == "TEST" {
             enabled = Some(lexer.switch()?);
             continue;
         }
         let value = lexer.clone();
         for &face in named {
             *lexer = value.clone();
-            stencil_setting(lexer, word, &mut faces[face])?;
+            stencil_setting(lexer, token, &mut faces[face])?;
         }
     }
     Ok(enabled)
 }
 
 /// Masks and references have 32 bits, of which an attachment uses the lowest eight.
-fn stencil_setting(lexer: &mut Lexer<'_>, word: Word<'_>, face: &mut StencilState) -> Result<()> {
-    match word.text {
+fn stencil_setting(lexer: &mut Lexer<'_>, token: Token<'_>, face: &mut StencilState) -> Result<()> {
+    match token.text {
         "FAIL_OP" => face.on_fail = lexer.choice("stencil operation", &STENCIL_OPS)?,
         "PASS_OP" => face.on_pass = lexer.choice("stencil operation", &STENCIL_OPS)?,
         "DEPTH_FAIL_OP" => face.on_depth_fail = lexer.choice("stencil operation", &STENCIL_OPS)?,
@@ -136,19 +140,19 @@ fn stencil_setting(lexer: &mut Lexer<'_>, word: Word<'_>, face: &mut StencilStat
         "COMPARE_MASK" => face.compare_mask = lexer.integer()? as u8,
         "WRITE_MASK" => face.write_mask = lexer.integer()? as u8,
         "REFERENCE" => face.reference = lexer.integer()? as u8,
-        _ => return Err(word.unsupported("stencil setting")),
+        _ => return Err(token.unsupported("stencil setting")),
     }
     Ok(())
 }
 
 pub(super) fn blend(
     lexer: &mut Lexer<'_>,
-    opener: Word<'_>,
+    opener: Token<'_>,
     [color, alpha]: &mut [BlendEquation; 2],
 ) -> Result<()> {
-    while let Some(word) = lexer.next_in_block(opener)? {
-        let equation = if word.text.contains("ALPHA") { &mut *alpha } else { &mut *color };
-        match word.text {
+    while let Some(token) = lexer.next_in_block(opener)? {
+        let equation = if token.text.contains("ALPHA") { &mut *alpha } else { &mut *color };
+        match token.text {
             "SRC_COLOR_FACTOR" | "SRC_ALPHA_FACTOR" => {
                 equation.source = lexer.choice("blend factor", &BLEND_FACTORS)?;
             }
@@ -156,7 +160,7 @@ pub(super) fn blend(
                 equation.destination = lexer.choice("blend factor", &BLEND_FACTORS)?;
             }
             "COLOR_OP" | "ALPHA_OP" => equation.op = lexer.choice("blend operation", &BLEND_OPS)?,
-            _ => return Err(word.unsupported("blend setting")),
+            _ => return Err(token.unsupported("blend setting")),
         }
     }
     Ok(())

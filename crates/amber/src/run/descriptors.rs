@@ -13,7 +13,7 @@ use lanefold_object::{
 };
 
 use super::Run;
-use super::shaders::Variant;
+use super::shaders::ShaderVariant;
 use crate::error::{Position, Result};
 use crate::script::{Buffer, BufferId, Pipeline, Resource};
 use crate::texel::TexelFormat;
@@ -31,7 +31,7 @@ impl Run<'_> {
     pub(super) fn launch(
         &mut self,
         position: Position,
-        variant: Variant,
+        variant: ShaderVariant,
         vertex_buffers: &[u32],
     ) -> Result<Launch> {
         let program = self.shaders.program(&mut self.device, variant)?;
@@ -111,7 +111,7 @@ impl Run<'_> {
         let mut table = Vec::new();
         for layout in &interface.sets {
             let set = descriptor_set(self, layout.set)?;
-            place(&mut table, 2 * layout.set as usize, &self.upload(position, &set)?);
+            write_at(&mut table, 2 * layout.set as usize, &self.upload(position, &set)?);
         }
         Ok(table)
     }
@@ -136,20 +136,20 @@ impl Run<'_> {
         null_buffer: [u32; 4],
     ) -> Result<Vec<u32>> {
         let mut table = Vec::new();
-        let slots =
+        let entries =
             layouts.iter().flat_map(|layout| layout.bindings.iter().map(|it| (layout.set, it)));
-        for (set, slot) in
-            slots.filter(|(_, it)| (it.kind == DescriptorKind::DynamicBuffer) == dynamic)
+        for (set, entry) in
+            entries.filter(|(_, it)| (it.kind == DescriptorKind::DynamicBuffer) == dynamic)
         {
-            let &object::Binding { kind, offset, stride, count, .. } = slot;
-            place(&mut table, slot.end() as usize / 4, &[]);
-            let binding = pipeline.bindings.get(&(set, slot.binding));
+            let &object::Binding { kind, offset, stride, count, .. } = entry;
+            write_at(&mut table, entry.end() as usize / 4, &[]);
+            let binding = pipeline.bindings.get(&(set, entry.binding));
             if matches!(
                 kind,
                 DescriptorKind::Buffer | DescriptorKind::DynamicBuffer | DescriptorKind::Mutable
             ) {
                 for index in binding.map_or(0, |it| it.elements.len() as u32)..count {
-                    place(&mut table, (offset + index * stride) as usize / 4, &null_buffer);
+                    write_at(&mut table, (offset + index * stride) as usize / 4, &null_buffer);
                 }
             }
             let Some(binding) = binding else { continue };
@@ -161,7 +161,7 @@ impl Run<'_> {
                 let words = self
                     .descriptor(kind, resource)
                     .map_err(|error| binding.position.error(error))?;
-                place(&mut table, (offset + index * stride) as usize / 4, &words);
+                write_at(&mut table, (offset + index * stride) as usize / 4, &words);
             }
         }
         Ok(table)
@@ -302,7 +302,7 @@ impl Run<'_> {
                 ArgumentKind::PushConstants => to_bytes(constants),
                 _ => continue,
             };
-            place(
+            write_at(
                 &mut block,
                 argument.offset as usize,
                 &bytes[..bytes.len().min(argument.bytes as usize)],
@@ -322,7 +322,7 @@ fn buffer_of(resource: &Resource) -> Result<BufferId, &'static str> {
 }
 
 /// Writes `items` at `index`, and lengthens the table as far as that needs.
-pub(super) fn place<T: Copy + Default>(table: &mut Vec<T>, index: usize, items: &[T]) {
+pub(super) fn write_at<T: Copy + Default>(table: &mut Vec<T>, index: usize, items: &[T]) {
     table.resize(table.len().max(index + items.len()), T::default());
     table[index..][..items.len()].copy_from_slice(items);
 }

@@ -8,12 +8,12 @@ use lanefold_isa::descriptor::{
 use lanefold_object::{self as object, Varying};
 
 use super::Run;
-use super::descriptors::place;
-use super::shaders::Variant;
+use super::descriptors::write_at;
+use super::shaders::ShaderVariant;
 use crate::error::{Position, Result};
 use crate::script::{BufferId, ColorTarget, Geometry, Pipeline, PipelineId, Stage, VertexRange};
 
-/// The corners of a rectangle's strip, and of a grid cell's two triangles, from the top left.
+/// The vertices of a rectangle's strip, and of a grid cell's two triangles, from the top left.
 const STRIP: [[u32; 2]; 4] = [[0, 1], [0, 0], [1, 1], [1, 0]];
 const CELL: [[u32; 2]; 6] = [[1, 1], [0, 1], [0, 0], [0, 0], [1, 0], [1, 1]];
 
@@ -55,9 +55,9 @@ impl Run<'_> {
         let (range, buffers) = match geometry {
             Geometry::Array(range) => (range, self.vertex_buffers(pipeline)),
             Geometry::Rectangle { origin, size, cells } => {
-                let (topology, corners) = rectangle(pipeline.size, origin, size, cells);
-                let [low, high] = self.upload(position, corners.as_flattened())?.map(u64::from);
-                let (count, stride) = (corners.len() as u32, size_of::<[f32; 2]>() as u32);
+                let (topology, vertices) = rectangle(pipeline.size, origin, size, cells);
+                let [low, high] = self.upload(position, vertices.as_flattened())?.map(u64::from);
+                let (count, stride) = (vertices.len() as u32, size_of::<[f32; 2]>() as u32);
                 let buffer = BufferDescriptor::structured(
                     self.generation(),
                     high << u32::BITS | low,
@@ -75,11 +75,11 @@ impl Run<'_> {
                 (range, buffer.words().into())
             }
         };
-        let fragment = self.launch(position, Variant::new(id, Stage::Fragment), &[])?;
-        let variant = Variant {
+        let fragment = self.launch(position, ShaderVariant::new(id, Stage::Fragment), &[])?;
+        let variant = ShaderVariant {
             draws_rectangle: matches!(geometry, Geometry::Rectangle { .. }),
             exports_primitive_id: reads_primitive_id(&fragment.program),
-            ..Variant::new(id, Stage::Vertex)
+            ..ShaderVariant::new(id, Stage::Vertex)
         };
         let vertex = self.launch(position, variant, &buffers)?;
         let draw = Draw::new(&vertex.program, &fragment.program, framebuffer)
@@ -96,7 +96,7 @@ impl Run<'_> {
             Some(None) => return Err(position.error("the draw reads beyond its INDEX_DATA")),
             None => draw.with_vertices(range.first..range.first.saturating_add(range.count)),
         };
-        self.device.draw(&draw).map_err(|fault| self.blame(position, &fault))?;
+        self.device.draw(&draw).map_err(|fault| self.launch_error(position, &fault))?;
         self.finish_pass(pipeline, &framebuffer).map_err(|error| position.error(error))
     }
 
@@ -120,7 +120,7 @@ impl Run<'_> {
                 BufferDescriptor::structured(self.generation(), address, data.stride, count)
                     .with(BufferField::Records, if counts_bytes { bytes as u32 } else { count })
                     .words();
-            place(&mut table, location as usize * words.len(), &words);
+            write_at(&mut table, location as usize * words.len(), &words);
         }
         table
     }

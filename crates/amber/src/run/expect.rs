@@ -4,7 +4,7 @@ use lanefold_isa::descriptor::CompareOp;
 
 use crate::error::{Position, Result};
 use crate::scalar::{Kind, Number};
-use crate::script::{Buffer, Distance, Relation, Tolerance};
+use crate::script::{Buffer, BufferComparison, Comparator, Tolerance};
 
 /// How near a float must be to count as equal.
 const FLOAT_TOLERANCE: Tolerance = Tolerance::Percent(0.000_001);
@@ -19,35 +19,35 @@ pub(super) struct Contents<'a> {
 impl Contents<'_> {
     /// Every number, with its offset.
     pub(super) fn numbers(self) -> impl Iterator<Item = (usize, Number)> {
-        let count = self.buffer.elements * self.buffer.ty.slots.len();
-        let slots = self.buffer.ty.buffer_slots().take(count);
-        slots.map(move |slot| (slot.offset, slot.scalar.read(&self.bytes[slot.offset..])))
+        let count = self.buffer.elements * self.buffer.ty.fields.len();
+        let fields = self.buffer.ty.buffer_fields().take(count);
+        fields.map(move |field| (field.offset, field.scalar.read(&self.bytes[field.offset..])))
     }
 
     pub(super) fn expect_values(
         self,
         offset: usize,
-        relation: Relation,
+        comparator: Comparator,
         values: &[(Position, Number)],
     ) -> Result<()> {
         let name = &self.buffer.name;
         let mut wrong = Vec::new();
-        for (&(position, expected), slot) in values.iter().zip(self.buffer.ty.buffer_slots()) {
-            let at = offset + slot.offset;
-            let Some(bytes) = self.bytes.get(at..at + slot.scalar.bytes) else {
+        for (&(position, expected), field) in values.iter().zip(self.buffer.ty.buffer_fields()) {
+            let at = offset + field.offset;
+            let Some(bytes) = self.bytes.get(at..at + field.scalar.bytes) else {
                 let size = self.bytes.len();
                 return Err(position.error(format!("byte {at} is beyond the {size} of `{name}`")));
             };
-            if slot.scalar.kind != Kind::Float && expected.as_f64().fract() != 0.0 {
+            if field.scalar.kind != Kind::Float && expected.as_f64().fract() != 0.0 {
                 return Err(position.error(format!("`{name}` holds integers, not {expected}")));
             }
-            let (found, expected) = (slot.scalar.read(bytes), slot.scalar.cast(expected));
-            if !relation.holds(found, expected) {
+            let (found, expected) = (field.scalar.read(bytes), field.scalar.cast(expected));
+            if !comparator.holds(found, expected) {
                 wrong.push((position, at, found, expected));
             }
         }
         let Some(&(position, at, found, expected)) = wrong.first() else { return Ok(()) };
-        let (expected, count, total) = (relation.describe(expected), wrong.len(), values.len());
+        let (expected, count, total) = (comparator.describe(expected), wrong.len(), values.len());
         Err(position.error(format!(
             "`{name}` at byte {at}: expected {expected}, found {found} \
              ({count} of {total} values wrong)"
@@ -97,17 +97,22 @@ impl Contents<'_> {
         ))
     }
 
-    pub(super) fn expect_buffer(self, other: Self, distance: Distance) -> Result<(), String> {
+    pub(super) fn expect_buffer(
+        self,
+        other: Self,
+        distance: BufferComparison,
+    ) -> Result<(), String> {
         let (name, other_name) = (&self.buffer.name, &other.buffer.name);
-        if self.bytes.len() != other.bytes.len() || self.buffer.ty.slots != other.buffer.ty.slots {
+        if self.bytes.len() != other.bytes.len() || self.buffer.ty.fields != other.buffer.ty.fields
+        {
             return Err(format!("`{name}` and `{other_name}` differ in type or size"));
         }
         let (measure, found, limit) = match distance {
-            Distance::Identical => return self.expect_identical(other),
-            Distance::RootMeanSquare(limit) => {
+            BufferComparison::Identical => return self.expect_identical(other),
+            BufferComparison::RootMeanSquare(limit) => {
                 ("root mean square error", self.rms_error(other), limit)
             }
-            Distance::Histogram(limit) => {
+            BufferComparison::Histogram(limit) => {
                 ("histogram distance", self.histogram_distance(other)?, limit)
             }
         };
@@ -144,7 +149,7 @@ impl Contents<'_> {
     fn histogram_distance(self, other: Self) -> Result<f64, String> {
         const CHANNELS: usize = 4;
         const BINS: usize = 256;
-        if self.buffer.ty.slots.len() != CHANNELS || self.buffer.ty.stride() != CHANNELS {
+        if self.buffer.ty.fields.len() != CHANNELS || self.buffer.ty.stride() != CHANNELS {
             return Err("histograms need a format with four channels of 8 bits".into());
         }
         let distance = |channel: usize| {
@@ -165,7 +170,7 @@ impl Contents<'_> {
     }
 }
 
-impl Relation {
+impl Comparator {
     fn holds(self, found: Number, expected: Number) -> bool {
         match (self, found, expected) {
             (Self::Exactly(op), Number::Integer(found), Number::Integer(expected)) => {

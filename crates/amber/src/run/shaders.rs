@@ -18,7 +18,7 @@ use crate::translate::{ModuleId, Translated};
 
 /// One use of a shader that may need code of its own.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Variant {
+pub(super) struct ShaderVariant {
     pub(super) pipeline: PipelineId,
     pub(super) stage: Stage,
     /// Whether the vertices are the corners of rectangles, not the pipeline's vertex data.
@@ -27,7 +27,7 @@ pub(super) struct Variant {
     pub(super) exports_primitive_id: bool,
 }
 
-impl Variant {
+impl ShaderVariant {
     pub(super) fn new(pipeline: PipelineId, stage: Stage) -> Self {
         Self { pipeline, stage, draws_rectangle: false, exports_primitive_id: false }
     }
@@ -50,7 +50,11 @@ impl<'a> Shaders<'a> {
         Self { translated, compiler, options, programs: HashMap::new() }
     }
 
-    pub(super) fn program(&mut self, device: &mut Device, variant: Variant) -> Result<Rc<Program>> {
+    pub(super) fn program(
+        &mut self,
+        device: &mut Device,
+        variant: ShaderVariant,
+    ) -> Result<Rc<Program>> {
         let script = &self.translated.script;
         let (id, _) = self.translated.stages[&(variant.pipeline, variant.stage)];
         let options = self.options(variant)?;
@@ -69,14 +73,14 @@ impl<'a> Shaders<'a> {
         Ok(program)
     }
 
-    fn options(&self, variant: Variant) -> Result<Options> {
+    fn options(&self, variant: ShaderVariant) -> Result<Options> {
         let script = &self.translated.script;
         let pipeline = &script.pipelines[variant.pipeline];
-        let attachment = &pipeline.stages[&variant.stage];
+        let attached = &pipeline.stages[&variant.stage];
         let (module, specialization) = &self.translated.stages[&(variant.pipeline, variant.stage)];
         let module = &self.translated.modules[*module];
         let default_entry = || module.default_entry(variant.stage);
-        let entry = attachment.entry_point.clone().unwrap_or_else(default_entry);
+        let entry = attached.entry_point.clone().unwrap_or_else(default_entry);
         // The stages of one module may give their entry points the same name.
         let stage = format!("{:?}", variant.stage).to_lowercase();
         let options = specialization.apply(&module.settings.apply(self.options));
@@ -84,7 +88,7 @@ impl<'a> Shaders<'a> {
         if script.robust {
             options = options.robust(true);
         }
-        options = attachment.wave.into_iter().fold(options, Options::wave);
+        options = attached.wave.into_iter().fold(options, Options::wave);
         // The layout that follows from the module serves, unless it may lack these kinds.
         let special = [DescriptorKind::DynamicBuffer, DescriptorKind::Mutable];
         if pipeline.bindings.values().any(|binding| special.contains(&binding.kind)) {

@@ -33,7 +33,7 @@ pub(crate) struct Arguments {
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
     let Arguments { input, target, output, wave } = arguments;
     let asked = wave.on(*target)?;
-    files::spare_input(input, output)?;
+    files::check_not_input(input, output)?;
     let text = files::read_text(input)?;
     // The wave size decides which operands are valid, but never what they are encoded as.
     let mut attempts = Vec::new();

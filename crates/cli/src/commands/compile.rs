@@ -17,7 +17,7 @@ use super::Outcome;
 use crate::arguments::{CompilerFlags, TargetName, usage_error};
 use crate::batch::{self, Input, Jobs};
 use crate::loader::{Loader, is_named_like_a_shader};
-use crate::shader::{Shader, blaming};
+use crate::shader::{Shader, with_file_context};
 use crate::{diagnostic, files};
 
 #[derive(clap::Args)]
@@ -126,12 +126,14 @@ impl Arguments {
 
     /// The shaders named. Machine IR in a folder of outputs, within one of inputs, is none.
     fn shaders(&self) -> anyhow::Result<Vec<Input>> {
-        let outputs = self.folder().map(files::identity).filter(|folder| {
-            !self.inputs.iter().any(|input| files::identity(input).starts_with(folder))
+        let outputs = self.folder().map(files::canonical_path).filter(|folder| {
+            !self.inputs.iter().any(|input| files::canonical_path(input).starts_with(folder))
         });
         let is_output = |path: &Path| {
             path.extension() == Some(Emit::Ir.extension().as_ref())
-                && outputs.as_ref().is_some_and(|folder| files::identity(path).starts_with(folder))
+                && outputs
+                    .as_ref()
+                    .is_some_and(|folder| files::canonical_path(path).starts_with(folder))
         };
         batch::expand(&self.inputs, |path| is_named_like_a_shader(path) && !is_output(path))
     }
@@ -142,8 +144,8 @@ impl Arguments {
             (Some(folder), _) => outputs::in_folder(folder, inputs, emit.extension()),
             (None, Some(file)) if !files::is_standard_stream(file) => vec![file.clone()],
             (None, _) => {
-                let is_unfit = inputs.len() > 1 || std::io::stdout().is_terminal();
-                if is_unfit && matches!(emit, Emit::Obj | Emit::Bin) {
+                let cannot_take_binary = inputs.len() > 1 || std::io::stdout().is_terminal();
+                if cannot_take_binary && matches!(emit, Emit::Obj | Emit::Bin) {
                     return Err(usage_error(
                         "name a file for the machine code with -o, or a folder for that of several shaders",
                     ));
@@ -177,7 +179,7 @@ impl Job<'_> {
     fn compile(&self, compiler: &mut Compiler, path: &Path) -> (String, anyhow::Result<Vec<u8>>) {
         let mut printed = String::new();
         let result = self.loader.shader(path).and_then(|shader| {
-            blaming(path, || self.produce(compiler, &shader, path, &mut printed))
+            with_file_context(path, || self.produce(compiler, &shader, path, &mut printed))
         });
         (printed, result)
     }

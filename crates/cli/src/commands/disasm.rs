@@ -38,18 +38,18 @@ pub(crate) struct Arguments {
     wave: WaveFlag,
 }
 
-/// A thread takes about so many words at a time, and so many such pieces are kept in memory.
-const PIECE_WORDS: usize = 2048;
-const PIECES_AT_ONCE: usize = 32;
+/// A thread takes about so many words at a time, and so many such chunks are kept in memory.
+const CHUNK_WORDS: usize = 2048;
+const CHUNKS_AT_ONCE: usize = 32;
 
 /// A function's name is cut off after so many characters.
-const LONGEST_NAME: usize = 1024;
+const MAX_NAME_CHARS: usize = 1024;
 
 /// The longest instruction has this many words.
-const LONGEST: usize = 5;
+const MAX_INSTRUCTION_WORDS: usize = 5;
 
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
-    files::spare_input(&arguments.input, &arguments.output)?;
+    files::check_not_input(&arguments.input, &arguments.output)?;
     let bytes = files::read(&arguments.input)?;
     let code = match CodeObject::is_elf(&bytes) {
         true => Code::of_object(&bytes, arguments),
@@ -105,7 +105,7 @@ impl Code {
             let offset = usize::try_from(symbol.address().checked_sub(*address)? / 4).ok()?;
             Some((
                 range.clone().nth(offset)?,
-                symbol.name().ok()?.chars().take(LONGEST_NAME).collect(),
+                symbol.name().ok()?.chars().take(MAX_NAME_CHARS).collect(),
             ))
         });
         let mut entries: Vec<_> = entries.collect();
@@ -128,15 +128,15 @@ impl Code {
     }
 }
 
-/// Writes one batch of pieces while the next is being disassembled.
+/// Writes one batch of chunks while the next is being disassembled.
 fn list_function(isa: Isa, words: &[u32], out: &mut Sink) -> io::Result<()> {
-    let [mut ready, mut next] = [const { [const { String::new() }; PIECES_AT_ONCE] }; 2];
+    let [mut ready, mut next] = [const { [const { String::new() }; CHUNKS_AT_ONCE] }; 2];
     let mut write = |texts: &mut [String]| {
         texts.iter_mut().try_for_each(|text| out.write_all(text.drain(..).as_str().as_bytes()))
     };
-    for batch in pieces(isa, words).chunks(PIECES_AT_ONCE) {
+    for batch in chunks(isa, words).chunks(CHUNKS_AT_ONCE) {
         let jobs = batch.par_iter().zip(&mut next);
-        let fill = || jobs.for_each(|(piece, text)| isa.disassemble_into(piece, text));
+        let fill = || jobs.for_each(|(chunk, text)| isa.disassemble_into(chunk, text));
         rayon::join(|| write(&mut ready), fill).0?;
         std::mem::swap(&mut ready, &mut next);
     }
@@ -152,24 +152,24 @@ fn target(file: &ElfFile64<LittleEndian>) -> Result<Target, ReadError> {
     Target::from_elf_machine(machine).ok_or(ReadError::UnknownChip(machine))
 }
 
-/// Cuts code between instructions, without decoding all of it.
-fn pieces(isa: Isa, words: &[u32]) -> Vec<&[u32]> {
-    let guesses = (PIECE_WORDS..words.len()).step_by(PIECE_WORDS);
+/// Splits code into chunks at instruction boundaries, without decoding all of it.
+fn chunks(isa: Isa, words: &[u32]) -> Vec<&[u32]> {
+    let guesses = (CHUNK_WORDS..words.len()).step_by(CHUNK_WORDS);
     let cuts = guesses.filter_map(|guess| boundary(isa, words, guess)).chain([words.len()]);
     cuts.scan(0, |start, end| Some(&words[std::mem::replace(start, end)..end])).collect()
 }
 
 /// A word soon after `guess` at which an instruction surely starts. One starts at some word of any
-/// five in a row, and readings that begin at each of them soon fall into step.
+/// five in a row, and decoding from each of them soon synchronizes.
 fn boundary(isa: Isa, words: &[u32], guess: usize) -> Option<usize> {
-    let mut readings: BTreeSet<usize> = (guess..guess + LONGEST).collect();
+    let mut candidates: BTreeSet<usize> = (guess..guess + MAX_INSTRUCTION_WORDS).collect();
     loop {
         let first =
-            readings.pop_first().filter(|&it| it < words.len().min(guess + PIECE_WORDS / 16))?;
-        if readings.is_empty() {
+            candidates.pop_first().filter(|&it| it < words.len().min(guess + CHUNK_WORDS / 16))?;
+        if candidates.is_empty() {
             return Some(first);
         }
-        readings.insert(first + isa.decode(&words[first..]).map_or(1, |(_, length)| length));
+        candidates.insert(first + isa.decode(&words[first..]).map_or(1, |(_, length)| length));
     }
 }
 
@@ -182,14 +182,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn pieces_read_as_the_whole_does() {
+    fn chunks_read_as_the_whole_does() {
         let isa = Isa::new(Target::GFX1030, WaveSize::Wave32);
-        // Every word of the second could start an instruction, so readings never fall into step.
+        // Every word of the second could start an instruction, so decoding never synchronizes.
         let mixed = (0..20_000u32).map(|index| index.wrapping_mul(0x9e37_79b9) | 0xff);
         for (words, is_cut) in [(mixed.collect(), true), (vec![0x7e00_02ff; 9000], false)] {
-            let pieces = pieces(isa, &words);
-            let text: String = pieces.iter().map(|piece| isa.disassemble(piece)).collect();
-            assert_eq!((text, pieces.len() > 1), (isa.disassemble(&words), is_cut));
+            let chunks = chunks(isa, &words);
+            let text: String = chunks.iter().map(|chunk| isa.disassemble(chunk)).collect();
+            assert_eq!((text, chunks.len() > 1), (isa.disassemble(&words), is_cut));
         }
     }
 }

@@ -15,7 +15,7 @@ use super::Outcome;
 use crate::arguments::{CompilerFlags, TargetName};
 use crate::files;
 use crate::loader::Loader;
-use crate::shader::blaming;
+use crate::shader::with_file_context;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  lanefold report blur.wgsl --target gfx1030 -o blur.html")]
@@ -36,11 +36,11 @@ pub(crate) struct Arguments {
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
     let Arguments { input, target, output, flags } = arguments;
     let options = flags.options(*target)?;
-    files::spare_input(input, output)?;
+    files::check_not_input(input, output)?;
     let loader = Loader::new(flags, &[*target])?;
     let shader = loader.shader(input);
     let shader = loader.finish().and(shader)?;
-    let explanation = blaming(input, || Ok(shader.explain(&options)?))?;
+    let explanation = with_file_context(input, || Ok(shader.explain(&options)?))?;
     let name = input.file_name().unwrap_or_default().to_string_lossy();
     files::write(output, page::render(&name, &explanation).into_string().as_bytes())?;
     Ok(Outcome::Success)

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use lanefold::{Compiler, Options, Target};
-use lanefold_amber::{Picture, Run, Translated};
+use lanefold_amber::{RgbaImage, Run, Translated};
 
 use super::Outcome;
 use crate::arguments::{CompilerFlags, parse_target, usage_error};
 use crate::batch::{self, Jobs};
 use crate::loader::Loader;
-use crate::shader::blaming;
+use crate::shader::with_file_context;
 use crate::source::script;
 use crate::{diagnostic, files};
 
@@ -23,7 +23,7 @@ pub(crate) struct Arguments {
     scripts: Vec<PathBuf>,
     /// Chips, separated by commas, or `all` for one of each generation at each wave size
     #[arg(short, long, required = true, value_delimiter = ',', value_parser = parse_choice)]
-    target: Vec<Choice>,
+    target: Vec<TargetChoice>,
     /// Save the framebuffer as a PNG, as the first target leaves it
     #[arg(long, value_name = "OUT.png")]
     image: Option<PathBuf>,
@@ -46,27 +46,27 @@ Examples:
   lanefold run test.amber --target navi31 --image out.png";
 
 #[derive(Clone, Copy)]
-enum Choice {
+enum TargetChoice {
     All,
     One(Target),
 }
 
-fn parse_choice(name: &str) -> Result<Choice, String> {
+fn parse_choice(name: &str) -> Result<TargetChoice, String> {
     if name.eq_ignore_ascii_case("all") {
-        Ok(Choice::All)
+        Ok(TargetChoice::All)
     } else {
-        parse_target(name).map(Choice::One)
+        parse_target(name).map(TargetChoice::One)
     }
 }
 
 /// What became of one script.
 #[derive(Default)]
-struct Verdict {
+struct ScriptResult {
     /// A line for each configuration.
     summary: String,
     /// Each only once, however many configurations share it.
     errors: Vec<anyhow::Error>,
-    picture: Option<Picture>,
+    image: Option<RgbaImage>,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
@@ -79,36 +79,37 @@ pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
     if scripts.len() > 1 && (arguments.trace || arguments.image.is_some()) {
         return Err(usage_error("--image and --trace take one script"));
     }
-    arguments.image.iter().try_for_each(|image| files::spare_input(&scripts[0].path, image))?;
-    let verdicts = arguments.jobs.map(&scripts, |compiler, script| {
-        let verdict = loader.script(&script.path).and_then(|(text, translated)| {
-            let judge =
-                || arguments.judge(&script.path, &text, &translated, compiler, &configurations);
-            blaming(&script.path, judge)
+    arguments.image.iter().try_for_each(|image| files::check_not_input(&scripts[0].path, image))?;
+    let results = arguments.jobs.map(&scripts, |compiler, script| {
+        let result = loader.script(&script.path).and_then(|(text, translated)| {
+            let run_all = || {
+                arguments.run_script(&script.path, &text, &translated, compiler, &configurations)
+            };
+            with_file_context(&script.path, run_all)
         });
-        verdict.unwrap_or_else(|error| {
+        result.unwrap_or_else(|error| {
             let summary = format!("FAIL  {}\n", script.path.display());
-            Verdict { summary, errors: vec![error], picture: None }
+            ScriptResult { summary, errors: vec![error], image: None }
         })
     })?;
     loader.finish()?;
 
-    let passed = verdicts.iter().filter(|verdict| verdict.errors.is_empty()).count();
-    let outcome = Outcome::of(passed == verdicts.len());
-    // A picture on standard output must not be mixed with text.
+    let passed = results.iter().filter(|result| result.errors.is_empty()).count();
+    let outcome = Outcome::of(passed == results.len());
+    // An image on standard output must not be mixed with text.
     let is_quiet = arguments.image.as_deref().is_some_and(files::is_standard_stream);
     let say =
         |text: &str| if is_quiet { Ok(()) } else { files::print(io::stdout(), text.as_bytes()) };
-    for verdict in &verdicts {
-        say(&verdict.summary)?;
-        verdict.errors.iter().for_each(diagnostic::report);
+    for result in &results {
+        say(&result.summary)?;
+        result.errors.iter().for_each(diagnostic::report);
     }
-    if verdicts.len() > 1 {
-        say(&format!("{passed} of {} scripts passed\n", verdicts.len()))?;
+    if results.len() > 1 {
+        say(&format!("{passed} of {} scripts passed\n", results.len()))?;
     }
     if let Some(path) = arguments.image.as_ref().filter(|_| outcome == Outcome::Success) {
-        let picture = verdicts[0].picture.as_ref().context("the script has no image to save")?;
-        files::write(path, &script::to_png(picture)?)?;
+        let image = results[0].image.as_ref().context("the script has no image to save")?;
+        files::write(path, &script::to_png(image)?)?;
     }
     Ok(outcome)
 }
@@ -120,7 +121,7 @@ impl Arguments {
         }
         let mut configurations = Vec::new();
         for &choice in &self.target {
-            if let Choice::One(target) = choice {
+            if let TargetChoice::One(target) = choice {
                 configurations.push(self.compiler.options(target)?);
                 continue;
             }
@@ -133,33 +134,33 @@ impl Arguments {
         Ok(configurations)
     }
 
-    fn judge(
+    fn run_script(
         &self,
         path: &Path,
         text: &str,
         script: &Translated,
         compiler: &mut Compiler,
         configurations: &[Options],
-    ) -> anyhow::Result<Verdict> {
+    ) -> anyhow::Result<ScriptResult> {
         let locate = |error: &lanefold_amber::Error| script::locate(error, path, text);
-        let mut verdict = Verdict::default();
+        let mut result = ScriptResult::default();
         let mut failures: Vec<(lanefold_amber::Error, Vec<String>)> = Vec::new();
-        let mut gave_up = None;
+        let mut step_limit_error = None;
         for options in configurations {
             let name = name(options);
-            let outcome = self.execute(script, compiler, options, &mut verdict.picture);
+            let outcome = self.execute(script, compiler, options, &mut result.image);
             let mut outcome = outcome.map_err(|error| locate(&error))?;
             let (word, held) =
                 (if outcome.failures.is_empty() { "pass" } else { "FAIL" }, outcome.passed);
             let plural = if held == 1 { "" } else { "s" };
-            verdict.summary +=
+            result.summary +=
                 &format!("{word}  {}  {name}  {held} expectation{plural} held\n", path.display());
             if outcome.ran_out_of_steps
                 && let Some(last) = outcome.failures.pop()
             {
                 // The other configurations would take as long to say the same.
                 let help = format!("seen on {name}; if the script does end, raise --max-steps");
-                gave_up = Some(locate(&last).help(help).into());
+                step_limit_error = Some(locate(&last).help(help).into());
             }
             for failure in outcome.failures {
                 match failures.iter_mut().find(|(known, _)| *known == failure) {
@@ -168,15 +169,15 @@ impl Arguments {
                     None => failures.push((failure, vec![name.clone()])),
                 }
             }
-            if gave_up.is_some() {
+            if step_limit_error.is_some() {
                 break;
             }
         }
         let explain = |(error, names): (_, Vec<_>)| {
             locate(&error).help(format!("seen on {}", names.join(", "))).into()
         };
-        verdict.errors = failures.into_iter().map(explain).chain(gave_up).collect();
-        Ok(verdict)
+        result.errors = failures.into_iter().map(explain).chain(step_limit_error).collect();
+        Ok(result)
     }
 
     fn execute(
@@ -184,7 +185,7 @@ impl Arguments {
         script: &Translated,
         compiler: &mut Compiler,
         options: &Options,
-        picture: &mut Option<Picture>,
+        image: &mut Option<RgbaImage>,
     ) -> Result<lanefold_amber::Outcome, lanefold_amber::Error> {
         let mut run = Run::new(script, compiler, options)?;
         if let Some(steps) = self.max_steps {
@@ -200,8 +201,8 @@ impl Arguments {
             });
         }
         let outcome = run.execute();
-        if self.image.is_some() && picture.is_none() {
-            *picture = run.picture();
+        if self.image.is_some() && image.is_none() {
+            *image = run.output_image();
         }
         Ok(outcome)
     }

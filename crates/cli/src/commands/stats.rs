@@ -16,7 +16,7 @@ use super::Outcome;
 use crate::arguments::{CompilerFlags, TargetName};
 use crate::batch::{self, Jobs};
 use crate::loader::{Loader, is_named_like_a_shader};
-use crate::shader::{Shader, blaming};
+use crate::shader::{Shader, with_file_context};
 use crate::{diagnostic, files};
 
 #[derive(clap::Args)]
@@ -95,7 +95,7 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
     }
     files::print(anstream::stdout().lock(), &out)?;
     regression.iter().for_each(diagnostic::report);
-    Ok(Outcome::of(regression.is_none() && records.iter().all(|it| it.figures.is_some())))
+    Ok(Outcome::of(regression.is_none() && records.iter().all(|it| it.metrics.is_some())))
 }
 
 impl Arguments {
@@ -114,7 +114,8 @@ impl Arguments {
             least = least.min(start.elapsed());
             anyhow::Ok(compiled)
         };
-        let compiled = blaming(path, || (1..self.repeat).try_fold(time()?, |_, _| time()))?;
+        let compiled =
+            with_file_context(path, || (1..self.repeat).try_fold(time()?, |_, _| time()))?;
         Ok(Record::new(path, &compiled, least))
     }
 }

@@ -1,4 +1,4 @@
-//! Mends what glslang makes of HLSL: the bindings of resources, and the sign of remainders.
+//! Fixes up what glslang makes of HLSL: the bindings of resources, and the sign of remainders.
 
 mod bindings;
 mod declarations;
@@ -15,16 +15,16 @@ pub(super) fn discards(preprocessed: &str) -> bool {
     preprocessed.lines().flat_map(declarations::tokens).any(|it| it == "discard" || it == "clip")
 }
 
-/// Mends the module that glslang made of a shader, given the shader's `preprocessed` text.
-pub(super) fn mend(module: &mut Module, preprocessed: &str, shifts_registers: bool) {
+/// Fixes up the module that glslang made of a shader, given the shader's `preprocessed` text.
+pub(super) fn fix_up(module: &mut Module, preprocessed: &str, shifts_registers: bool) {
     let declarations = declarations::read(preprocessed);
     let slots = bindings::assign(&declarations, &resources(module), shifts_registers);
     for instruction in &mut module.instructions {
-        mend_instruction(instruction, &slots);
+        fix_up_instruction(instruction, &slots);
     }
 }
 
-fn mend_instruction(instruction: &mut Instruction, slots: &HashMap<u32, Slot>) {
+fn fix_up_instruction(instruction: &mut Instruction, slots: &HashMap<u32, Slot>) {
     match (instruction.op(), &mut instruction.operands[..]) {
         // The results of `%` and `fmod` have the sign of the dividend.
         (Some(Op::SMod), _) => instruction.set_op(Op::SRem),

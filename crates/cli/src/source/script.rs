@@ -4,7 +4,7 @@ use std::io::Cursor;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use lanefold_amber::{Error, Files, Picture, Position, Script, Source, Translated};
+use lanefold_amber::{Error, Files, Position, RgbaImage, Script, Source, Translated};
 
 use super::FrontEnd;
 use crate::diagnostic::Located;
@@ -37,7 +37,7 @@ impl FrontEnd {
         let mut line = None;
         let translated = Script::parse_with(text, Some(&Folder(folder)))?.translate(|source| {
             let source = Source { folder: folder.into(), ..source.clone() };
-            translate(&source).map_err(|error| match (source.line, blamed_line(&error)) {
+            translate(&source).map_err(|error| match (source.line, error_line(&error)) {
                 (Some(first), Some((within, message))) => {
                     line = Some(first.saturating_add(within.saturating_sub(1)));
                     message
@@ -54,8 +54,8 @@ impl FrontEnd {
     }
 }
 
-/// The first line of a shader that naga, glslang or spirv-as objects to, and the objection.
-fn blamed_line(error: &anyhow::Error) -> Option<(u32, String)> {
+/// The first line of a shader that naga, glslang or spirv-as reports an error in, and the message.
+fn error_line(error: &anyhow::Error) -> Option<(u32, String)> {
     error.to_string().lines().filter(|line| !line.starts_with("WARNING")).find_map(|line| {
         let (_, rest) = line.split_once("shader:").or_else(|| line.split_once("error: "))?;
         let (number, message) = rest.split_once(": ")?;
@@ -96,29 +96,29 @@ impl Files for Folder<'_> {
         Ok(files::decode(&self.bytes(name)?))
     }
 
-    fn picture(&self, name: &str) -> Result<Picture, String> {
+    fn image(&self, name: &str) -> Result<RgbaImage, String> {
         from_png(&self.bytes(name)?).map_err(|error| format!("cannot read {name}: {error}"))
     }
 }
 
-fn from_png(bytes: &[u8]) -> anyhow::Result<Picture> {
+fn from_png(bytes: &[u8]) -> anyhow::Result<RgbaImage> {
     const MAX_BYTES: usize = 256 << 20;
     let mut decoder = png::Decoder::new(Cursor::new(bytes));
     decoder.set_transformations(png::Transformations::ALPHA | png::Transformations::STRIP_16);
     let mut reader = decoder.read_info()?;
     let size = reader.output_buffer_size().filter(|&size| size <= MAX_BYTES);
-    let mut pixels = vec![0; size.context("the picture is too large")?];
+    let mut pixels = vec![0; size.context("the image is too large")?];
     let frame = reader.next_frame(&mut pixels)?;
-    ensure!(frame.color_type == png::ColorType::Rgba, "the picture has no colours");
-    Ok(Picture { size: [frame.width, frame.height], pixels })
+    ensure!(frame.color_type == png::ColorType::Rgba, "the image has no colours");
+    Ok(RgbaImage { size: [frame.width, frame.height], pixels })
 }
 
-pub(crate) fn to_png(picture: &Picture) -> anyhow::Result<Vec<u8>> {
+pub(crate) fn to_png(image: &RgbaImage) -> anyhow::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let mut encoder = png::Encoder::new(&mut bytes, picture.size[0], picture.size[1]);
+    let mut encoder = png::Encoder::new(&mut bytes, image.size[0], image.size[1]);
     encoder.set_color(png::ColorType::Rgba);
     let mut writer = encoder.write_header()?;
-    writer.write_image_data(&picture.pixels)?;
+    writer.write_image_data(&image.pixels)?;
     writer.finish()?;
     Ok(bytes)
 }

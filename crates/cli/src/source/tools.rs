@@ -1,16 +1,16 @@
 //! GLSL, HLSL and SPIR-V assembly, through the Khronos tools on the `PATH`.
 
 mod booleans;
-mod mirror;
 mod process;
+mod staging;
 
 use std::path::Path;
 
 use anyhow::{Context, ensure};
 use lanefold_amber::VirtualFiles;
 
-use self::mirror::Mirror;
 use self::process::Tool;
+use self::staging::Staging;
 use super::hlsl;
 use super::module::Module;
 
@@ -34,7 +34,7 @@ pub enum Language<'a> {
         stage: &'a str,
         /// The function to start at.
         entry: &'a str,
-        /// Whether classes of register are shifted apart even where they do not meet.
+        /// Whether classes of register are shifted apart even where they do not collide.
         shifts_registers: bool,
     },
     /// SPIR-V assembly.
@@ -62,22 +62,22 @@ pub fn translate(
 ) -> anyhow::Result<Vec<u32>> {
     let virtual_files = &VirtualFiles::new();
     let here = Origin { path: "shader".as_ref(), virtual_files, folder: ".".as_ref() };
-    let mirror = Mirror::new(text, origin.unwrap_or(here), language != Language::Assembly)?;
+    let staging = Staging::new(text, origin.unwrap_or(here), language != Language::Assembly)?;
     let module = |tool: Tool, arguments: &[&str]| {
-        let output = mirror.scratch("module.spv");
+        let output = staging.scratch("module.spv");
         let arguments = arguments.iter().map(Path::new).chain(["-o".as_ref(), &*output]);
-        let said = tool.run(arguments, &mirror)?;
+        let printed = tool.run(arguments, &staging)?;
         let bytes =
             std::fs::read(&output).with_context(|| format!("{} wrote no module", tool.program))?;
-        anyhow::Ok((lanefold::spirv_words(&bytes)?, said))
+        anyhow::Ok((lanefold::spirv_words(&bytes)?, printed))
     };
     let glslang = |stage, minor, more: &[&str]| {
         let (vulkan, spirv) = (vulkan_for(minor), &format!("spirv1.{minor}"));
         let flags = ["-V", "-g", "--quiet", "-I.", "--target-env", vulkan, "--target-env", spirv];
-        let (words, said) = module(GLSLANG, &[&flags[..], &["-S", stage], more].concat())?;
+        let (words, printed) = module(GLSLANG, &[&flags[..], &["-S", stage], more].concat())?;
         let mut module = Module::parse(&words)?;
-        booleans::mend(&mut module);
-        anyhow::Ok((module, said))
+        booleans::fix_up(&mut module);
+        anyhow::Ok((module, printed))
     };
     match language {
         Language::Assembly => Ok(module(ASSEMBLER, &["--target-env", &format!("spv1.{minor}")])?.0),
@@ -85,16 +85,16 @@ pub fn translate(
         Language::Hlsl { stage, entry, shifts_registers } => {
             // `-E` does not go with `-V`, which would define the macro.
             let flags = ["-E", "-D", "-DVULKAN=100", "-I.", "-S", stage];
-            let preprocessed = GLSLANG.run(flags.map(Path::new), &mirror)?;
+            let preprocessed = GLSLANG.run(flags.map(Path::new), &staging)?;
             let minor = if hlsl::discards(&preprocessed) { DEMOTING_MINOR } else { minor };
-            let (mut module, said) = glslang(stage, minor, &["-D", "-e", entry])?;
+            let (mut module, printed) = glslang(stage, minor, &["-D", "-e", entry])?;
             // glslang only warns of this, and writes a shader that does nothing.
-            let is_missing = said.contains("Entry point not found");
+            let is_missing = printed.contains("Entry point not found");
             ensure!(
                 !is_missing,
                 "there is no function `{entry}`; name the entry point with --entry, or ENTRY_POINT in a script"
             );
-            hlsl::mend(&mut module, &preprocessed, shifts_registers);
+            hlsl::fix_up(&mut module, &preprocessed, shifts_registers);
             Ok(module.into_words())
         }
     }

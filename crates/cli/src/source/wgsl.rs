@@ -1,7 +1,7 @@
 //! WGSL, through naga, with the meaning that the WGSL and WebGPU specifications give it.
 
 mod overrides;
-mod stand_ins;
+mod placeholders;
 
 use std::panic;
 use std::path::Path;
@@ -82,22 +82,22 @@ fn through_naga(source: &Source, front_end: &FrontEnd) -> anyhow::Result<Transla
     let Source { text, path, .. } = source;
     let mut module = naga::front::wgsl::parse_str(text).map_err(|error| {
         let message = std::iter::once(error.message()).chain(error.notes());
-        blame(&message.collect::<Vec<_>>().join("; "), error.location(text), text, path)
+        error_at(&message.collect::<Vec<_>>().join("; "), error.location(text), text, path)
     })?;
     let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
     let info = validator.validate(&module).map_err(|error| {
         let innermost = error.spans().last().map(|(span, _)| span.location(text));
-        blame(&format!("{:#}", anyhow::Error::new(error.into_inner())), innermost, text, path)
+        error_at(&format!("{:#}", anyhow::Error::new(error.into_inner())), innermost, text, path)
     })?;
     let declared = overrides::declared(&module, source)?;
     keep_one_entry_point(&mut module, source)?;
     let mut module = overrides::resolve(module, &info, &front_end.specs, source)?;
-    let info = stand_ins::insert(&mut module)?;
+    let info = placeholders::insert(&mut module)?;
 
     let (file_name, language) = (&path.display().to_string(), spv::SourceLanguage::WGSL);
     let debug_info = Some(spv::DebugInfo { source_code: text, file_name, language });
     let options = spv::Options { debug_info, ..writer_options(&module, front_end) };
-    let words = stand_ins::replace(&spv::write_vec(&module, &info, &options, None)?)?;
+    let words = placeholders::replace(&spv::write_vec(&module, &info, &options, None)?)?;
     Ok(Translation { words, overrides: declared })
 }
 
@@ -186,7 +186,7 @@ fn writer_options(module: &Module, front_end: &FrontEnd) -> spv::Options<'static
     }
 }
 
-fn blame(
+fn error_at(
     message: &str,
     location: Option<naga::SourceLocation>,
     text: &str,

@@ -31,7 +31,7 @@ pub(super) struct Image {
     pub(super) text: Segment,
     pub(super) data: Segment,
     /// Where the sections of a relocatable file have been put. Its symbols count from there.
-    places: Option<HashMap<SectionIndex, u64>>,
+    section_addresses: Option<HashMap<SectionIndex, u64>>,
 }
 
 impl Image {
@@ -42,24 +42,30 @@ impl Image {
         if file.kind() != ObjectKind::Relocatable {
             let data = file.section_by_name(".rodata").as_ref().map(Segment::of).transpose()?;
             let (text, data) = (Segment::of(&text)?, data.unwrap_or_default());
-            return Ok(Self { text, data, places: None });
+            return Ok(Self { text, data, section_addresses: None });
         }
-        let mut places = HashMap::new();
-        let data = Segment::gather(file, 0, is_read_only, &mut places)?;
+        let mut section_addresses = HashMap::new();
+        let data = Segment::gather(file, 0, is_read_only, &mut section_addresses)?;
         let after = (data.bytes.len() as u64).next_multiple_of(PAGE);
-        let text = Segment::gather(file, after, |kind| kind == SectionKind::Text, &mut places)?;
-        Ok(Self { text, data, places: Some(places) })
+        let text =
+            Segment::gather(file, after, |kind| kind == SectionKind::Text, &mut section_addresses)?;
+        Ok(Self { text, data, section_addresses: Some(section_addresses) })
     }
 
     /// The address of a symbol, unless it lies in no section that is loaded.
     pub(super) fn address(&self, symbol: &Symbol) -> Option<u64> {
-        let Some(places) = &self.places else { return Some(symbol.address()) };
-        Some(places.get(&symbol.section_index()?)?.wrapping_add(symbol.address()))
+        let Some(section_addresses) = &self.section_addresses else {
+            return Some(symbol.address());
+        };
+        Some(section_addresses.get(&symbol.section_index()?)?.wrapping_add(symbol.address()))
     }
 
     pub(super) fn relocate(&mut self, file: &Elf) -> Result<(), ReadError> {
         for section in file.sections() {
-            let place = self.places.as_ref().and_then(|places| places.get(&section.index()));
+            let place = self
+                .section_addresses
+                .as_ref()
+                .and_then(|section_addresses| section_addresses.get(&section.index()));
             let Some(&start) = place else { continue };
             for (offset, relocation) in section.relocations() {
                 let place = start.wrapping_add(offset);
@@ -106,21 +112,21 @@ impl Segment {
         Ok(Self { address: section.address(), bytes })
     }
 
-    /// Puts the sections of some kinds end to end from `address` on, and notes their places.
+    /// Puts the sections of some kinds end to end from `address` on, and records their addresses.
     fn gather(
         file: &Elf,
         address: u64,
         is_wanted: impl Fn(SectionKind) -> bool,
-        places: &mut HashMap<SectionIndex, u64>,
+        section_addresses: &mut HashMap<SectionIndex, u64>,
     ) -> Result<Self, ReadError> {
-        let (mut bytes, mut room) = (Vec::new(), file.data().len());
+        let (mut bytes, mut remaining) = (Vec::new(), file.data().len());
         for section in file.sections().filter(|section| is_wanted(section.kind())) {
             let contents = section.data().map_err(ReadError::damaged)?;
-            room = (room.checked_sub(contents.len()))
+            remaining = (remaining.checked_sub(contents.len()))
                 .ok_or_else(|| ReadError::damaged("its sections overlap"))?;
             let alignment = section.align().clamp(1, CODE_ALIGNMENT as u64);
             bytes.resize(bytes.len().next_multiple_of(alignment as usize), 0);
-            places.insert(section.index(), address + bytes.len() as u64);
+            section_addresses.insert(section.index(), address + bytes.len() as u64);
             bytes.extend_from_slice(contents);
         }
         Ok(Self { address, bytes })

@@ -26,15 +26,15 @@ const DYNAMIC_ENTRIES: usize = 6;
 const DYNAMIC_BYTES: usize = 16 * DYNAMIC_ENTRIES;
 const SYMBOL_BYTES: u64 = 24;
 
-/// A stretch of the file, and its address once loaded.
+/// A range of the file, and its address once loaded.
 #[derive(Clone, Copy)]
-struct Place {
+struct Region {
     offset: usize,
     bytes: usize,
     address: u64,
 }
 
-impl Place {
+impl Region {
     /// Bytes that are loaded at their offset in the file.
     fn new(offset: usize, bytes: usize) -> Self {
         Self { offset, bytes, address: offset as u64 }
@@ -53,14 +53,14 @@ impl Place {
 
 /// Where everything goes.
 struct Layout {
-    note: Place,
+    note: Region,
     symbols: u64,
     hash: u64,
     strings: u64,
-    descriptors: Place,
-    text: Place,
-    data: Option<Place>,
-    dynamic: Place,
+    descriptors: Region,
+    text: Region,
+    data: Option<Region>,
+    dynamic: Region,
 }
 
 impl CodeObject {
@@ -122,8 +122,8 @@ impl CodeObject {
         }
         writer.pad_until(layout.text.offset);
         writer.write(&self.text);
-        if let Some((place, (_, data))) = layout.data.zip(self.read_only_data()) {
-            writer.pad_until(place.offset);
+        if let Some((region, (_, data))) = layout.data.zip(self.read_only_data()) {
+            writer.pad_until(region.offset);
             writer.write(data);
         }
         write_dynamic(&mut writer, &layout);
@@ -154,23 +154,23 @@ impl CodeObject {
 
         writer.reserve_file_header();
         writer.reserve_program_headers(SEGMENTS + u32::from(self.read_only_data.is_some()));
-        let note = Place::new(writer.reserve(note, 4), note);
+        let note = Region::new(writer.reserve(note, 4), note);
         let (symbols, hash) =
             (writer.reserve_dynsym() as u64, writer.reserve_hash(1, symbols) as u64);
         let (strings, bytes) = (writer.reserve_dynstr() as u64, kernels * descriptor::BYTES);
-        let descriptors = Place::new(writer.reserve(bytes, descriptor::BYTES), bytes);
+        let descriptors = Region::new(writer.reserve(bytes, descriptor::BYTES), bytes);
 
         let data_before = self.read_only_data().map_or(0, |(distance, _)| (-distance).max(0));
-        let text = Place::new(writer.reserve(self.text.len(), CODE_ALIGNMENT), self.text.len())
+        let text = Region::new(writer.reserve(self.text.len(), CODE_ALIGNMENT), self.text.len())
             .beyond(descriptors.end() + data_before as u64);
         let data = self.read_only_data().map(|(distance, data)| {
             // An offset and its address agree within a page.
             let address = text.address.wrapping_add_signed(distance);
             let gap = (address.wrapping_sub(writer.reserved_len() as u64) % PAGE) as usize;
-            Place { offset: writer.reserve(gap + data.len(), 1) + gap, bytes: data.len(), address }
+            Region { offset: writer.reserve(gap + data.len(), 1) + gap, bytes: data.len(), address }
         });
-        let dynamic = Place::new(writer.reserve_dynamic(DYNAMIC_ENTRIES), DYNAMIC_BYTES)
-            .beyond(text.end().max(data.map_or(0, Place::end)));
+        let dynamic = Region::new(writer.reserve_dynamic(DYNAMIC_ENTRIES), DYNAMIC_BYTES)
+            .beyond(text.end().max(data.map_or(0, Region::end)));
 
         writer.reserve_symtab();
         writer.reserve_strtab();
@@ -192,7 +192,7 @@ impl CodeObject {
         };
         writer.write_file_header(&header).expect("a vector can grow to the size of the file");
 
-        let read_only = Place::new(0, layout.descriptors.offset + layout.descriptors.bytes);
+        let read_only = Region::new(0, layout.descriptors.offset + layout.descriptors.bytes);
         let mut segments = vec![
             (elf::PT_LOAD, elf::PF_R, read_only, PAGE),
             (elf::PT_LOAD, elf::PF_R | elf::PF_X, layout.text, PAGE),
@@ -201,17 +201,17 @@ impl CodeObject {
             (elf::PT_NOTE, elf::PF_R, layout.note, 4),
         ];
         segments.extend(layout.data.map(|data| (elf::PT_LOAD, elf::PF_R, data, PAGE)));
-        segments.sort_by_key(|&(p_type, _, place, _)| (p_type, place.address));
+        segments.sort_by_key(|&(p_type, _, region, _)| (p_type, region.address));
         writer.write_align_program_headers();
-        for (p_type, p_flags, place, p_align) in segments {
+        for (p_type, p_flags, region, p_align) in segments {
             writer.write_program_header(&ProgramHeader {
                 p_type,
                 p_flags,
-                p_offset: place.offset as u64,
-                p_vaddr: place.address,
-                p_paddr: place.address,
-                p_filesz: place.bytes as u64,
-                p_memsz: place.bytes as u64,
+                p_offset: region.offset as u64,
+                p_vaddr: region.address,
+                p_paddr: region.address,
+                p_filesz: region.bytes as u64,
+                p_memsz: region.bytes as u64,
                 p_align,
             });
         }
@@ -267,14 +267,14 @@ fn write_section_headers(writer: &mut Writer, layout: &Layout, names: Vec<String
     let data = layout.data.map(|data| (elf::SHT_PROGBITS, 0, data, 1));
     let sections = sections.into_iter().chain(data);
     writer.write_null_section_header();
-    for (name, (sh_type, flags, place, alignment)) in names.into_iter().zip(sections) {
+    for (name, (sh_type, flags, region, alignment)) in names.into_iter().zip(sections) {
         writer.write_section_header(&SectionHeader {
             name: Some(name),
             sh_type,
             sh_flags: (elf::SHF_ALLOC | flags).into(),
-            sh_addr: place.address,
-            sh_offset: place.offset as u64,
-            sh_size: place.bytes as u64,
+            sh_addr: region.address,
+            sh_offset: region.offset as u64,
+            sh_size: region.bytes as u64,
             sh_link: 0,
             sh_info: 0,
             sh_addralign: alignment as u64,

@@ -111,7 +111,7 @@ impl Kernel {
         }
     }
 
-    /// Joins the note with the kernel's descriptor, which has the last word, as the hardware
+    /// Joins the note with the kernel's descriptor, which takes precedence, as the hardware
     /// reads only that. The caller fills in where the code lies.
     pub(crate) fn into_metadata(self, target: Target, descriptor: &Descriptor) -> Metadata {
         let registers = descriptor.registers();

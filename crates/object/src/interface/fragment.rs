@@ -200,7 +200,7 @@ pub enum ExportFormat {
     Abgr32 = 9,
 }
 
-/// How an exported depth relates to the rasterized one.
+/// The conservative depth mode: how an exported depth relates to the rasterized one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

@@ -157,18 +157,18 @@ impl Number {
         }
     }
 
-    pub(super) fn least_normal(self) -> f64 {
+    pub(super) fn min_normal(self) -> f64 {
         self.limits()[1]
     }
 
-    pub(super) fn greatest(self) -> f64 {
+    pub(super) fn max_finite(self) -> f64 {
         self.limits()[2]
     }
 
     /// The distance between the floats on either side of `value`.
     pub(super) fn ulp(self, value: f64) -> f64 {
         let binade = f64::from_bits(value.to_bits() & f64::INFINITY.to_bits());
-        binade.max(self.least_normal()) * self.limits()[0]
+        binade.max(self.min_normal()) * self.limits()[0]
     }
 
     /// What IEEE 754 rounds `value` to.
@@ -183,10 +183,10 @@ impl Number {
             FPRoundingMode::RTN => (f64::floor, value < 0.0),
         };
         let rounded = round(value / self.ulp(value)) * self.ulp(value);
-        if rounded.abs() <= self.greatest() {
+        if rounded.abs() <= self.max_finite() {
             return rounded;
         }
-        (if overflows { f64::INFINITY } else { self.greatest() }).copysign(value)
+        (if overflows { f64::INFINITY } else { self.max_finite() }).copysign(value)
     }
 
     /// The distance from 1 to the next float, the least normal one and the greatest.

@@ -53,7 +53,7 @@ pub(super) fn render(flow: &Function, rows: &[Row]) -> Markup {
                 a.empty[code.is_none()].looped[loops.depth(block) > 0] href=[code.map(|(offset, _)| format!("#at{offset}"))] {
                     g transform={ "translate(0 " (index * PITCH) ")" } {
                         rect width=(NODE_WIDTH) height=(NODE_HEIGHT) rx="5" {}
-                        text x="8" y="17" { tspan { (block) } " " (part(flow, block)) }
+                        text x="8" y="17" { tspan { (block) } " " (block_role(flow, block)) }
                         text.count x=(NODE_WIDTH - 8) y="17" { (code.map_or(0, |&(_, count)| count)) }
                     }
                 }
@@ -62,22 +62,22 @@ pub(super) fn render(flow: &Function, rows: &[Row]) -> Markup {
     }
 }
 
-/// The part that `block` plays, and how deep in loops it is.
+/// The role of `block`, and how deep in loops it is.
 pub(super) fn describe(flow: &Function, loops: &Loops, block: Block) -> String {
-    match (part(flow, block), loops.depth(block)) {
-        (part, 0) => part.to_owned(),
+    match (block_role(flow, block), loops.depth(block)) {
+        (block_role, 0) => block_role.to_owned(),
         ("", depth) => format!("loop depth {depth}"),
-        (part, depth) => format!("{part} · loop depth {depth}"),
+        (block_role, depth) => format!("{block_role} · loop depth {depth}"),
     }
 }
 
-fn part(flow: &Function, block: Block) -> &'static str {
+fn block_role(flow: &Function, block: Block) -> &'static str {
     let names = [
         (BlockKind::HEADER, "loop header"),
-        (BlockKind::DIVERGE, "lanes part"),
-        (BlockKind::MERGE, "lanes meet"),
-        (BlockKind::EXIT, "lanes leave"),
-        (BlockKind::INVERT, "the other lanes"),
+        (BlockKind::DIVERGE, "divergent branch"),
+        (BlockKind::MERGE, "merge"),
+        (BlockKind::EXIT, "exit"),
+        (BlockKind::INVERT, "invert"),
     ];
     let named = names.into_iter().find(|&(kind, _)| flow[block].kind().contains(kind));
     let is_uniform = flow[block].terminator().is_some_and(|it| it.reads_scc());

@@ -26,7 +26,7 @@ pub(super) fn render(explanation: &Explanation, rows: &[Row]) -> Markup {
                 span { "No helper lanes: all code is exact." }
             }
             span { span.tag.divergent { "divergent" } "tests exec" }
-            span { span.tag.uniform { "uniform" } "the wave agrees" }
+            span { span.tag.uniform { "uniform" } "tests scc or vcc" }
         }
         @for rows in rows.chunk_by(|a, b| a.note.block() == b.note.block()) {
             @let block = rows[0].note.block();

@@ -28,7 +28,7 @@ pub(super) fn render(name: &str, explanation: &Explanation) -> Markup {
                         (metadata.target.name()) " · wave" (metadata.wave.lanes())
                     }
                 }
-                (figures(compiled))
+                (metrics(compiled))
                 div.overview {
                     section { h2 { "Occupancy" } (occupancy::render(compiled)) }
                     section { h2 { "Live registers" } (pressure::render(&rows, compiled)) }
@@ -42,22 +42,22 @@ pub(super) fn render(name: &str, explanation: &Explanation) -> Markup {
     }
 }
 
-fn figures(compiled: &Compiled) -> Markup {
-    let counted = compiled.statistics();
-    let figures = [
-        ("instructions", counted.instructions),
-        ("bytes of code", counted.code_bytes),
-        ("VGPRs", counted.vgprs),
-        ("SGPRs", counted.sgprs),
-        ("waves per SIMD", counted.waves_per_simd),
-        ("branches", counted.branches),
-        ("bytes of LDS", counted.lds_bytes),
-        ("bytes of scratch", counted.scratch_bytes),
-        ("spilled registers", counted.spilled_vgprs + counted.spilled_sgprs),
+fn metrics(compiled: &Compiled) -> Markup {
+    let statistics = compiled.statistics();
+    let metrics = [
+        ("instructions", statistics.instructions),
+        ("bytes of code", statistics.code_bytes),
+        ("VGPRs", statistics.vgprs),
+        ("SGPRs", statistics.sgprs),
+        ("waves per SIMD", statistics.waves_per_simd),
+        ("branches", statistics.branches),
+        ("bytes of LDS", statistics.lds_bytes),
+        ("bytes of scratch", statistics.scratch_bytes),
+        ("spilled registers", statistics.spilled_vgprs + statistics.spilled_sgprs),
     ];
     html! {
         ul.figures {
-            @for (name, value) in figures { li { b { (value) } (name) } }
+            @for (name, value) in metrics { li { b { (value) } (name) } }
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The plot of live registers along the code.
+//! The plot of register pressure along the code.
 
 use lanefold::{Compiled, Note};
 use maud::{Markup, html};

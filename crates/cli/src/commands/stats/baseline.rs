@@ -8,12 +8,12 @@ use anstyle::{AnsiColor, Style};
 use anyhow::{anyhow, ensure};
 use indexmap::IndexMap;
 
-use super::record::{Figures, METRICS, Metric, Record, VERSION, Worse};
+use super::record::{METRICS, Metric, Metrics, Record, VERSION, Worse};
 use crate::diagnostic::Located;
 use crate::files;
 
 pub(super) struct Baseline {
-    shaders: IndexMap<PathBuf, Figures>,
+    shaders: IndexMap<PathBuf, Metrics>,
 }
 
 /// A path without `./` and doubled slashes, so that it matches however it was typed.
@@ -26,19 +26,19 @@ impl Baseline {
         let text = files::read_text(path)?;
         let mut shaders = IndexMap::new();
         for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
-            let blame = |message: &dyn fmt::Display| {
+            let error_at = |message: &dyn fmt::Display| {
                 Located::at_word(message, path, &text, number, "")
                     .help("make a baseline with `lanefold stats --json`")
             };
-            let json: serde_json::Value = serde_json::from_str(line).map_err(|it| blame(&it))?;
+            let json: serde_json::Value = serde_json::from_str(line).map_err(|it| error_at(&it))?;
             let is_newer = json["version"].as_u64() > Some(VERSION.into());
-            ensure!(!is_newer, blame(&"a newer lanefold wrote this line"));
-            let record: Record = serde_json::from_value(json).map_err(|it| blame(&it))?;
+            ensure!(!is_newer, error_at(&"a newer lanefold wrote this line"));
+            let record: Record = serde_json::from_value(json).map_err(|it| error_at(&it))?;
             ensure!(
-                record.figures.is_some() || record.error.is_some(),
-                blame(&"a figure is missing")
+                record.metrics.is_some() || record.error.is_some(),
+                error_at(&"a figure is missing")
             );
-            shaders.extend(record.figures.map(|figures| (key(&record.file), figures)));
+            shaders.extend(record.metrics.map(|metrics| (key(&record.file), metrics)));
         }
         Ok(Self { shaders })
     }
@@ -47,7 +47,7 @@ impl Baseline {
         let mut changes = Changes::default();
         let mut unseen: IndexMap<_, _> = self.shaders.iter().collect();
         for record in records {
-            match (unseen.shift_remove(&key(&record.file)), &record.figures) {
+            match (unseen.shift_remove(&key(&record.file)), &record.metrics) {
                 (Some(old), Some(new)) => changes.pairs.push((&record.file, old, new)),
                 (None, Some(_)) => changes.added.push(&record.file),
                 (_, None) => {}
@@ -64,7 +64,7 @@ impl Baseline {
 
 #[derive(Default)]
 pub(super) struct Changes<'a> {
-    pairs: Vec<(&'a str, &'a Figures, &'a Figures)>,
+    pairs: Vec<(&'a str, &'a Metrics, &'a Metrics)>,
     added: Vec<&'a str>,
     gone: Vec<&'a PathBuf>,
 }
@@ -95,7 +95,7 @@ impl Changes<'_> {
         Change::all(&pairs).try_for_each(|change| writeln!(out, "  {change}"))
     }
 
-    /// An error, if a figure of some shader is worse by more than `percent`.
+    /// An error, if a metric of some shader is worse by more than `percent`.
     pub(super) fn regression(&self, percent: f64) -> Option<anyhow::Error> {
         let regressed = |&&(_, old, new): &&(_, _, _)| {
             Change::all(&[(old, new)]).any(|it| it.is_worse() && it.percent().abs() > percent)
@@ -114,8 +114,8 @@ struct Change {
 }
 
 impl Change {
-    /// How the sum of each figure changes.
-    fn all<'a>(pairs: &'a [(&Figures, &Figures)]) -> impl Iterator<Item = Self> + 'a {
+    /// How the sum of each metric changes.
+    fn all<'a>(pairs: &'a [(&Metrics, &Metrics)]) -> impl Iterator<Item = Self> + 'a {
         METRICS.iter().map(move |metric| {
             let (old, new) = pairs.iter().fold((0, 0), |sums: (u64, u64), (old, new)| {
                 (sums.0 + u64::from((metric.get)(old)), sums.1 + u64::from((metric.get)(new)))

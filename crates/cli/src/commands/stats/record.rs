@@ -15,7 +15,7 @@ pub(super) const VERSION: u32 = 1;
 pub(super) struct Record {
     pub(super) file: String,
     #[serde(flatten)]
-    pub(super) figures: Option<Figures>,
+    pub(super) metrics: Option<Metrics>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) error: Option<String>,
     #[serde(default)]
@@ -23,7 +23,7 @@ pub(super) struct Record {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Figures {
+pub(super) struct Metrics {
     pub(super) stage: String,
     pub(super) target: String,
     pub(super) wave: u32,
@@ -42,21 +42,21 @@ pub(super) struct Figures {
     pub(super) compile_us: f64,
 }
 
-/// Which way a figure goes when a shader gets worse.
+/// Which way a metric goes when a shader gets worse.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Worse {
     Higher,
     Lower,
-    /// It matters only through another figure.
+    /// It matters only through another metric.
     Neither,
 }
 
-/// A figure that tables and comparisons show.
+/// A metric that tables and comparisons show.
 pub(super) struct Metric {
     pub(super) name: &'static str,
     pub(super) heading: &'static str,
     pub(super) worse: Worse,
-    pub(super) get: fn(&Figures) -> u32,
+    pub(super) get: fn(&Metrics) -> u32,
 }
 
 macro_rules! metrics {
@@ -82,27 +82,27 @@ metrics! {
 
 impl Record {
     pub(super) fn new(path: &Path, compiled: &Compiled, time: Duration) -> Self {
-        let (metadata, counted) = (compiled.metadata(), compiled.statistics());
-        let figures = Figures {
+        let (metadata, statistics) = (compiled.metadata(), compiled.statistics());
+        let metrics = Metrics {
             stage: stage_name(compiled).to_owned(),
             target: metadata.target.name().to_owned(),
             wave: metadata.wave.lanes(),
-            instructions: counted.instructions,
-            code_bytes: counted.code_bytes,
-            vgprs: counted.vgprs,
-            sgprs: counted.sgprs,
-            spilled_vgprs: counted.spilled_vgprs,
-            spilled_sgprs: counted.spilled_sgprs,
-            scratch_bytes: counted.scratch_bytes,
-            lds_bytes: counted.lds_bytes,
-            waves_per_simd: counted.waves_per_simd,
-            branches: counted.branches,
-            copies: counted.copies,
+            instructions: statistics.instructions,
+            code_bytes: statistics.code_bytes,
+            vgprs: statistics.vgprs,
+            sgprs: statistics.sgprs,
+            spilled_vgprs: statistics.spilled_vgprs,
+            spilled_sgprs: statistics.spilled_sgprs,
+            scratch_bytes: statistics.scratch_bytes,
+            lds_bytes: statistics.lds_bytes,
+            waves_per_simd: statistics.waves_per_simd,
+            branches: statistics.branches,
+            copies: statistics.copies,
             compile_us: time.as_nanos() as f64 / 1e3,
         };
         Self {
             file: path.display().to_string(),
-            figures: Some(figures),
+            metrics: Some(metrics),
             error: None,
             version: VERSION,
         }
@@ -110,6 +110,6 @@ impl Record {
 
     pub(super) fn failed(path: &Path, error: &anyhow::Error) -> Self {
         let error = Some(format!("{error:#}"));
-        Self { file: path.display().to_string(), figures: None, error, version: VERSION }
+        Self { file: path.display().to_string(), metrics: None, error, version: VERSION }
     }
 }

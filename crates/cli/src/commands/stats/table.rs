@@ -4,13 +4,13 @@ use std::io::{self, Write};
 
 use anstyle::Style;
 
-use super::record::{Figures, METRICS, Record};
+use super::record::{METRICS, Metrics, Record};
 
 const BOLD: Style = Style::new().bold();
 
 pub(super) fn write(out: &mut impl Write, records: &[Record]) -> io::Result<()> {
     let shaders: Vec<_> =
-        records.iter().filter_map(|it| Some((&it.file, it.figures.as_ref()?))).collect();
+        records.iter().filter_map(|it| Some((&it.file, it.metrics.as_ref()?))).collect();
     if shaders.is_empty() {
         return Ok(());
     }
@@ -18,15 +18,15 @@ pub(super) fn write(out: &mut impl Write, records: &[Record]) -> io::Result<()> 
         shaders.iter().map(|(file, _)| file.chars().count()).fold("shader".len(), usize::max);
     let headings = METRICS.iter().map(|metric| metric.heading.to_owned());
     writeln!(out, "{BOLD}{}{BOLD:#}", row(width, "shader", "stage", headings, "ms"))?;
-    for (file, figures) in &shaders {
-        let cells = METRICS.iter().map(|metric| (metric.get)(figures).to_string());
-        writeln!(out, "{}", row(width, file, &figures.stage, cells, &milliseconds([*figures])))?;
+    for (file, metrics) in &shaders {
+        let cells = METRICS.iter().map(|metric| (metric.get)(metrics).to_string());
+        writeln!(out, "{}", row(width, file, &metrics.stage, cells, &milliseconds([*metrics])))?;
     }
     if shaders.len() > 1 {
-        let all = || shaders.iter().map(|&(_, figures)| figures);
+        let all = || shaders.iter().map(|&(_, metrics)| metrics);
         let totals = METRICS.iter().map(|metric| match metric.name {
             "vgprs" | "sgprs" | "waves_per_simd" | "lds_bytes" => String::new(),
-            _ => all().map(|figures| u64::from((metric.get)(figures))).sum::<u64>().to_string(),
+            _ => all().map(|metrics| u64::from((metric.get)(metrics))).sum::<u64>().to_string(),
         });
         writeln!(out, "{BOLD}{}{BOLD:#}", row(width, "total", "", totals, &milliseconds(all())))?;
     }
@@ -44,6 +44,6 @@ fn row(
     format!("{file:<width$} {stage:<5}{cells} {time:>8}")
 }
 
-fn milliseconds<'a>(figures: impl IntoIterator<Item = &'a Figures>) -> String {
-    format!("{:.2}", figures.into_iter().map(|it| it.compile_us).sum::<f64>() / 1e3)
+fn milliseconds<'a>(metrics: impl IntoIterator<Item = &'a Metrics>) -> String {
+    format!("{:.2}", metrics.into_iter().map(|it| it.compile_us).sum::<f64>() / 1e3)
 }

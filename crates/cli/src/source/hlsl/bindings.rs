@@ -4,8 +4,8 @@
 //! register at binding 0. Here, in this order:
 //!
 //! 1. `[[vk::binding]]` and `[[vk::counter_binding]]` count as they are.
-//! 2. A register keeps its number, unless two classes meet on a binding of its set. Then each class
-//!    in that set is shifted. The user may ask for that in every set, so that all files agree.
+//! 2. A register keeps its number, unless two classes collide on a binding of its set. Then each
+//! class in that set is shifted. The user may ask for that in every set, so that all files agree.
 //! 3. Every other resource takes the lowest free binding, in the order of the declarations.
 //! 4. So do the counters that are left.
 //!
@@ -14,7 +14,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Resource;
-use super::declarations::{Class, Declaration, GLOBALS, Kind, Place};
+use super::declarations::{Class, Declaration, GLOBALS, Kind, Placement};
 
 /// How far apart the classes lie when they are shifted.
 const CLASS_SHIFT: u32 = 1000;
@@ -28,15 +28,15 @@ pub(super) struct Slot {
 }
 
 /// Something that needs a binding, with the id of its variable if the module has one.
-struct Claim {
+struct Request {
     id: Option<u32>,
     slot: Slot,
-    hold: Hold,
+    constraint: Constraint,
 }
 
-/// How firmly a claim holds to the binding in its slot.
+/// Whether a request must keep the binding in its slot.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Hold {
+enum Constraint {
     Fixed,
     Register(Class),
     Free,
@@ -48,20 +48,20 @@ pub(super) fn assign(
     resources: &[Resource],
     always_shifts: bool,
 ) -> HashMap<u32, Slot> {
-    let mut claims = claims(declarations, resources);
-    let (mut holds, mut crowded) = (HashMap::new(), HashSet::new());
-    for claim in claims.iter().filter(|claim| claim.hold != Hold::Free) {
-        if *holds.entry(claim.slot).or_insert(claim.hold) != claim.hold {
-            crowded.insert(claim.slot.set);
+    let mut requests = requests(declarations, resources);
+    let (mut constraints, mut conflicting) = (HashMap::new(), HashSet::new());
+    for request in requests.iter().filter(|request| request.constraint != Constraint::Free) {
+        if *constraints.entry(request.slot).or_insert(request.constraint) != request.constraint {
+            conflicting.insert(request.slot.set);
         }
     }
 
-    let stays = |claim: &Claim| match claim.hold {
-        Hold::Fixed => true,
-        Hold::Register(_) => !always_shifts && !crowded.contains(&claim.slot.set),
-        Hold::Free => false,
+    let stays = |request: &Request| match request.constraint {
+        Constraint::Fixed => true,
+        Constraint::Register(_) => !always_shifts && !conflicting.contains(&request.slot.set),
+        Constraint::Free => false,
     };
-    let mut taken: HashSet<_> = claims.iter().filter(|it| stays(it)).map(|it| it.slot).collect();
+    let mut taken: HashSet<_> = requests.iter().filter(|it| stays(it)).map(|it| it.slot).collect();
     let mut take_from = |mut slot: Slot| {
         while !taken.insert(slot) {
             slot.binding = slot.binding.wrapping_add(1);
@@ -70,64 +70,74 @@ pub(super) fn assign(
     };
     // Two names for one register stay two names for one descriptor.
     let mut moved = HashMap::new();
-    for claim in claims.iter_mut().filter(|it| !stays(it)) {
-        if let Hold::Register(class) = claim.hold {
-            let binding = claim.slot.binding.saturating_add(class as u32 * CLASS_SHIFT);
-            let shifted = Slot { binding, ..claim.slot };
-            claim.slot = *moved.entry((class, claim.slot)).or_insert_with(|| take_from(shifted));
+    for request in requests.iter_mut().filter(|it| !stays(it)) {
+        if let Constraint::Register(class) = request.constraint {
+            let binding = request.slot.binding.saturating_add(class as u32 * CLASS_SHIFT);
+            let shifted = Slot { binding, ..request.slot };
+            request.slot =
+                *moved.entry((class, request.slot)).or_insert_with(|| take_from(shifted));
         }
     }
     let mut last = HashMap::new();
-    for claim in claims.iter_mut().filter(|claim| claim.hold == Hold::Free) {
-        let last = last.entry(claim.slot.set).or_insert(Slot { binding: 0, ..claim.slot });
+    for request in requests.iter_mut().filter(|request| request.constraint == Constraint::Free) {
+        let last = last.entry(request.slot.set).or_insert(Slot { binding: 0, ..request.slot });
         *last = take_from(*last);
-        claim.slot = *last;
+        request.slot = *last;
     }
-    claims.into_iter().filter_map(|claim| Some((claim.id?, claim.slot))).collect()
+    requests.into_iter().filter_map(|request| Some((request.id?, request.slot))).collect()
 }
 
-/// The claims, in the order in which free bindings are given out.
-fn claims(declarations: &[Declaration], resources: &[Resource]) -> Vec<Claim> {
+/// The requests, in the order in which free bindings are given out.
+fn requests(declarations: &[Declaration], resources: &[Resource]) -> Vec<Request> {
     let mut used = Used::new(resources);
-    let (mut claims, mut counters) = (Vec::new(), Vec::new());
+    let (mut requests, mut counters) = (Vec::new(), Vec::new());
     for declaration in declarations {
-        let (hold, asked) = match declaration.place {
-            Place::Binding(numbers) => (Hold::Fixed, numbers),
-            Place::Register { class, number, space } => {
-                (Hold::Register(class), Some((space, number)))
+        let (constraint, asked) = match declaration.placement {
+            Placement::Binding(numbers) => (Constraint::Fixed, numbers),
+            Placement::Register { class, number, space } => {
+                (Constraint::Register(class), Some((space, number)))
             }
-            Place::Anywhere => (Hold::Free, (declaration.kind != Kind::Other).then_some((0, 0))),
+            Placement::Automatic => {
+                (Constraint::Free, (declaration.kind != Kind::Other).then_some((0, 0)))
+            }
         };
         let asked = asked.map(|(set, binding)| Slot { set, binding });
         let variables = used.take(declaration);
         let set = variables.first().map(|it| it.slot).or(asked).map_or(0, |slot| slot.set);
-        claims.extend(asked.filter(|_| variables.is_empty()).map(|slot| Claim {
+        requests.extend(asked.filter(|_| variables.is_empty()).map(|slot| Request {
             id: None,
             slot,
-            hold,
+            constraint,
         }));
         // A structure may hold samplers beside the resources that its register is for.
-        claims.extend(variables.iter().map(|it| {
-            let is_stray = it.is_sampler && matches!(hold, Hold::Register(_));
-            let hold = if is_stray { Hold::Register(Class::Sampler) } else { hold };
-            Claim { id: Some(it.id), slot: it.slot, hold }
+        requests.extend(variables.iter().map(|it| {
+            let is_member_sampler = it.is_sampler && matches!(constraint, Constraint::Register(_));
+            let constraint =
+                if is_member_sampler { Constraint::Register(Class::Sampler) } else { constraint };
+            Request { id: Some(it.id), slot: it.slot, constraint }
         }));
 
         // As in DXC, a counter that a buffer always has follows it at once.
-        let (id, is_queue) = (used.take_counter(declaration), declaration.kind == Kind::Queue);
-        if id.is_some() || is_queue || declaration.counter.is_some() {
+        let (id, is_append_consume) =
+            (used.take_counter(declaration), declaration.kind == Kind::AppendConsume);
+        if id.is_some() || is_append_consume || declaration.counter.is_some() {
             let slot = Slot { set, binding: declaration.counter.unwrap_or(0) };
-            let hold = if declaration.counter.is_some() { Hold::Fixed } else { Hold::Free };
-            if is_queue { &mut claims } else { &mut counters }.push(Claim { id, slot, hold });
+            let constraint =
+                if declaration.counter.is_some() { Constraint::Fixed } else { Constraint::Free };
+            if is_append_consume { &mut requests } else { &mut counters }.push(Request {
+                id,
+                slot,
+                constraint,
+            });
         }
     }
     // What is left are parameters of the entry point that ask for no register.
-    claims.extend(resources.iter().filter(|it| used.has(it)).map(|it| {
-        let hold = if it.slot.binding == 0 { Hold::Free } else { Hold::Fixed };
-        Claim { id: Some(it.id), slot: it.slot, hold }
+    requests.extend(resources.iter().filter(|it| used.has(it)).map(|it| {
+        let constraint = if it.slot.binding == 0 { Constraint::Free } else { Constraint::Fixed };
+        Request { id: Some(it.id), slot: it.slot, constraint }
     }));
-    claims.append(&mut counters);
-    claims
+    requests.append(&mut counters);
+    requests
 }
 
 /// The module's resources that no declaration has claimed yet, by [`Used::key`].
@@ -172,11 +182,11 @@ impl<'a> Used<'a> {
     /// The variables of a declaration. The block of globals goes with its first member.
     fn take(
         &mut self,
-        Declaration { name, kind, place, .. }: &'a Declaration,
+        Declaration { name, kind, placement, .. }: &'a Declaration,
     ) -> Vec<&'a Resource> {
         let role = if *kind == Kind::Block { Role::Block } else { Role::Variable };
         let mut variables = self.resources.remove(&(name, role)).unwrap_or_default();
-        if *place == Place::Anywhere && self.globals.contains(&**name) {
+        if *placement == Placement::Automatic && self.globals.contains(&**name) {
             variables.extend(self.resources.remove(&(GLOBALS, Role::Block)).unwrap_or_default());
         }
         variables
@@ -206,18 +216,18 @@ mod tests {
     }
 
     #[test]
-    fn registers_keep_their_numbers_until_two_classes_meet() {
+    fn registers_keep_their_numbers_until_two_classes_collide() {
         let text = "cbuffer C : register(b0) {} Texture2D t : register(t1); SamplerState s : register(s2);";
         check(text, &[("C", 0, 0), ("t", 1, 1), ("s", 2, 2)]);
         let elsewhere = format!("{text} RWBuffer<uint> u : register(u1, space1);");
         check(&elsewhere, &[("C", 0, 0), ("t", 1, 1), ("s", 2, 2)]);
-        let crowded =
+        let conflicting =
             format!("{text} RWBuffer<uint> u : register(u1); Texture3D twin : register(t1);");
         check(
-            &crowded,
+            &conflicting,
             &[("C", 0, 0), ("t", 1, 1001), ("s", 2, 2002), ("u", 1, 3001), ("twin", 1, 1001)],
         );
-        check(&crowded, &[("t", 1, 1001)]);
+        check(&conflicting, &[("t", 1, 1001)]);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 //!
 //! glslang's module does not say whether a binding comes from an attribute, a register or nothing,
 //! and it lacks the resources that go unused. Only the text tells. glslang has accepted that, so this
-//! reader need not judge it.
+//! reader need not validate it.
 
 /// A class of registers: `b`, `t`, `s` or `u`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,7 +15,7 @@ pub(super) enum Class {
 
 /// Where a declaration asks to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Place {
+pub(super) enum Placement {
     /// It has a `[[vk::binding]]`, whose numbers are known if they are literals.
     Binding(Option<(u32, u32)>),
     Register {
@@ -23,7 +23,7 @@ pub(super) enum Place {
         number: u32,
         space: u32,
     },
-    Anywhere,
+    Automatic,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub(super) enum Kind {
     /// A `cbuffer` or `tbuffer`.
     Block,
     /// An append or consume buffer.
-    Queue,
+    AppendConsume,
     /// Any other texture, buffer or sampler.
     Resource,
     /// Anything else, even a structure that holds resources.
@@ -43,7 +43,7 @@ pub(super) struct Declaration {
     /// With its namespaces.
     pub(super) name: String,
     pub(super) kind: Kind,
-    pub(super) place: Place,
+    pub(super) placement: Placement,
     /// The number in its `[[vk::counter_binding]]`.
     pub(super) counter: Option<u32>,
 }
@@ -149,11 +149,11 @@ fn declare(statement: &[&str], namespace: &str, declarations: &mut Vec<Declarati
     // glslang also takes GLSL's way to say it.
     let has_layout =
         arguments(statement, &["layout", "("]).is_some_and(|it| it.contains(&"binding"));
-    let binding = binding.or(has_layout.then_some(None)).map(Place::Binding);
+    let binding = binding.or(has_layout.then_some(None)).map(Placement::Binding);
     let counter = attribute("counter_binding").and_then(|it| integer(it.first()?));
     if attribute("global_cbuffer_binding").is_some() {
-        let (name, place) = (GLOBALS.into(), Place::Binding(None));
-        declarations.push(Declaration { name, kind: Kind::Block, place, counter: None });
+        let (name, placement) = (GLOBALS.into(), Placement::Binding(None));
+        declarations.push(Declaration { name, kind: Kind::Block, placement, counter: None });
     }
 
     let mut depth = 0;
@@ -172,8 +172,13 @@ fn declare(statement: &[&str], namespace: &str, declarations: &mut Vec<Declarati
         let kind =
             *kind.get_or_insert(if head.ends_with(&[")"]) { Kind::Other } else { kind_of(ty) });
         let tokens: Vec<_> = declarator.iter().map(|it| it.0).collect();
-        let place = binding.or_else(|| register(&tokens)).unwrap_or(Place::Anywhere);
-        declarations.push(Declaration { name: format!("{namespace}{name}"), kind, place, counter });
+        let placement = binding.or_else(|| register(&tokens)).unwrap_or(Placement::Automatic);
+        declarations.push(Declaration {
+            name: format!("{namespace}{name}"),
+            kind,
+            placement,
+            counter,
+        });
     }
 }
 
@@ -210,14 +215,14 @@ fn kind_of(words: &[&str]) -> Kind {
     match ty {
         _ if words.contains(&"static") || words.contains(&"typedef") => Kind::Other,
         "cbuffer" | "tbuffer" => Kind::Block,
-        "AppendStructuredBuffer" | "ConsumeStructuredBuffer" => Kind::Queue,
+        "AppendStructuredBuffer" | "ConsumeStructuredBuffer" => Kind::AppendConsume,
         _ if is_texture || OTHERS.contains(&base) => Kind::Resource,
         _ => Kind::Other,
     }
 }
 
 /// Reads `register([profile,] t3[[offset]] [, space1])`.
-fn register(declarator: &[&str]) -> Option<Place> {
+fn register(declarator: &[&str]) -> Option<Placement> {
     let tokens = arguments(declarator, &[":", "register", "("])?;
     let (class, number) = tokens.iter().find_map(|token| {
         let (letter, number) = token.split_at_checked(1)?;
@@ -232,7 +237,7 @@ fn register(declarator: &[&str]) -> Option<Place> {
     })?;
     let offset = arguments(tokens, &["["]).and_then(|it| integer(it.first()?)).unwrap_or(0);
     let space = tokens.iter().find_map(|token| integer(token.strip_prefix("space")?)).unwrap_or(0);
-    Some(Place::Register { class, number: number.saturating_add(offset), space })
+    Some(Placement::Register { class, number: number.saturating_add(offset), space })
 }
 
 #[cfg(test)]
@@ -240,7 +245,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_name_gets_its_kind_and_place() {
+    fn every_name_gets_its_kind_and_placement() {
         let text = "#line 1 \"a{.h\"
             [[vk :: binding(1, 2)]] Texture2DMS < float4, 4 > a : register(t3);
             RWBuffer<uint> b[2] : register(ps_5_0, u4[1], space1), c;
@@ -249,21 +254,21 @@ mod tests {
             Texture2D pick(int i) { if (i < 1) { return a; } }
             [[vk::push_constant]] ConstantBuffer<S> pushed;
             [[vk::counter_binding(9)]] AppendStructuredBuffer<S> g;";
-        let register = |class, number, space| Place::Register { class, number, space };
+        let register = |class, number, space| Placement::Register { class, number, space };
         let expected = [
-            ("a", Kind::Resource, Place::Binding(Some((2, 1))), None),
+            ("a", Kind::Resource, Placement::Binding(Some((2, 1))), None),
             ("b", Kind::Resource, register(Class::UnorderedAccess, 5, 1), None),
-            ("c", Kind::Resource, Place::Anywhere, None),
+            ("c", Kind::Resource, Placement::Automatic, None),
             ("N::D", Kind::Block, register(Class::ConstantBuffer, 0, 0), None),
-            ("E", Kind::Other, Place::Anywhere, None),
-            ("F", Kind::Other, Place::Anywhere, None),
-            ("pick", Kind::Other, Place::Anywhere, None),
-            ("g", Kind::Queue, Place::Anywhere, Some(9)),
+            ("E", Kind::Other, Placement::Automatic, None),
+            ("F", Kind::Other, Placement::Automatic, None),
+            ("pick", Kind::Other, Placement::Automatic, None),
+            ("g", Kind::AppendConsume, Placement::Automatic, Some(9)),
         ];
-        let expected = expected.map(|(name, kind, place, counter)| Declaration {
+        let expected = expected.map(|(name, kind, placement, counter)| Declaration {
             name: name.into(),
             kind,
-            place,
+            placement,
             counter,
         });
         assert_eq!(read(text), expected);

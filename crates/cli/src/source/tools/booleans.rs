@@ -1,4 +1,4 @@
-//! Mends glslang's loads of arrays of booleans from buffers.
+//! Fixes up glslang's loads of arrays of booleans from buffers.
 //!
 //! A buffer holds each boolean as an integer. From SPIR-V 1.4 on, glslang converts a whole array of
 //! them with `OpCopyLogical`, which may not change the type of an element. Each element is compared
@@ -13,7 +13,7 @@ use crate::source::module::{Instruction, Module};
 /// The most elements that one `OpCompositeConstruct` can take. A longer array is left to be refused.
 const MAX_ELEMENTS: u32 = u16::MAX as u32 - 3;
 
-pub(super) fn mend(module: &mut Module) {
+pub(super) fn fix_up(module: &mut Module) {
     if module.all(Op::CopyLogical).next().is_none() {
         return;
     }

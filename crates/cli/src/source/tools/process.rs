@@ -9,16 +9,16 @@ use std::time::Duration;
 use anyhow::{anyhow, bail};
 use wait_timeout::ChildExt;
 
-use super::mirror::Mirror;
+use super::staging::Staging;
 use crate::files;
 
 /// What a tool may take, and as much again for each whole MiB of source.
 const PROCESSOR_SECONDS: u64 = 7;
 const MEMORY_MIB: u64 = 1536;
-/// A busy machine stretches the time on the clock, so that limit is looser.
+/// Wall-clock time grows on a busy machine, so its limit is higher.
 const CLOCK_SECONDS: u64 = 30;
 
-/// How much of a tool's complaint is passed on.
+/// How much of a tool's error output is passed on.
 const MESSAGE_CHARACTERS: usize = 8000;
 
 #[derive(Clone, Copy)]
@@ -29,17 +29,17 @@ pub(super) struct Tool {
 }
 
 impl Tool {
-    /// Runs the tool on the shader in `mirror`, and gives what it printed.
+    /// Runs the tool on the shader in `staging`, and gives what it printed.
     pub(super) fn run<'a>(
         self,
         arguments: impl IntoIterator<Item = &'a Path>,
-        mirror: &Mirror,
+        staging: &Staging,
     ) -> anyhow::Result<String> {
         let Self { program, package } = self;
         // Unlike a pipe, a file needs no reader while the tool runs.
-        let (out, err) = (mirror.scratch("stdout"), mirror.scratch("stderr"));
+        let (out, err) = (staging.scratch("stdout"), staging.scratch("stderr"));
         let mut command = Command::new(program);
-        command.args(arguments).arg(mirror.input()).current_dir(mirror.folder());
+        command.args(arguments).arg(staging.input()).current_dir(staging.folder());
         command.stdin(Stdio::null()).stdout(File::create(&out)?).stderr(File::create(&err)?);
         let mut child = command.spawn().map_err(|error| match error.kind() {
             ErrorKind::NotFound => {
@@ -48,33 +48,33 @@ impl Tool {
             _ => anyhow!(error).context(format!("cannot run {program}")),
         })?;
 
-        let scale = 1 + (mirror.bytes() >> 20) as u64;
-        let [seconds, mebibytes, patience] =
+        let scale = 1 + (staging.bytes() >> 20) as u64;
+        let [seconds, mebibytes, timeout] =
             [PROCESSOR_SECONDS, MEMORY_MIB, CLOCK_SECONDS].map(|it| it * scale);
-        confine(&child, seconds, mebibytes << 20);
-        let Some(status) = child.wait_timeout(Duration::from_secs(patience))? else {
+        set_limits(&child, seconds, mebibytes << 20);
+        let Some(status) = child.wait_timeout(Duration::from_secs(timeout))? else {
             child.kill()?;
             child.wait()?;
-            bail!("{program} did not finish in {patience} s");
+            bail!("{program} did not finish in {timeout} s");
         };
-        let said = files::read_text(&out)? + "\n" + &files::read_text(&err)?;
-        let complaint = || said.trim().chars().take(MESSAGE_CHARACTERS).collect::<String>();
+        let printed = files::read_text(&out)? + "\n" + &files::read_text(&err)?;
+        let output = || printed.trim().chars().take(MESSAGE_CHARACTERS).collect::<String>();
         let message = match status.code() {
-            Some(0) => return Ok(said),
-            Some(_) if !said.trim().is_empty() => format!("{program} failed:"),
+            Some(0) => return Ok(printed),
+            Some(_) if !printed.trim().is_empty() => format!("{program} failed:"),
             Some(_) => format!("{program} failed with {status}"),
             None => format!(
                 "{program} died of {status}; it may take {seconds} s of processor time and {mebibytes} MiB"
             ),
         };
-        bail!("{}", format!("{message}\n{}", complaint()).trim_end())
+        bail!("{}", format!("{message}\n{}", output()).trim_end())
     }
 }
 
 /// Has the system stop `child` when it has taken that much processor time or memory, or has written
 /// more than we would read.
 #[cfg(target_os = "linux")]
-fn confine(child: &Child, seconds: u64, bytes: u64) {
+fn set_limits(child: &Child, seconds: u64, bytes: u64) {
     use rlimit::Resource;
     // The soft limit on time sends SIGXCPU, which names the cause. The hard one sends SIGKILL.
     let limits = [
@@ -91,4 +91,4 @@ fn confine(child: &Child, seconds: u64, bytes: u64) {
 
 /// Only Linux lets one process limit another.
 #[cfg(not(target_os = "linux"))]
-fn confine(_: &Child, _: u64, _: u64) {}
+fn set_limits(_: &Child, _: u64, _: u64) {}

@@ -38,7 +38,7 @@ pub(crate) fn passthrough() -> Vec<u32> {
 }
 
 /// The fragment shader of a pipeline that has none.
-pub(crate) fn idle() -> Vec<u32> {
+pub(crate) fn empty_fragment() -> Vec<u32> {
     let declarations: Instructions<'_> = &[
         (Op::EntryPoint, &[ExecutionModel::Fragment as u32, MAIN, NAME, 0]),
         (Op::ExecutionMode, &[MAIN, ExecutionMode::OriginUpperLeft as u32]),

@@ -1,9 +1,9 @@
 //! What naga's SPIR-V writer gets wrong, or cannot write.
 //!
-//! Before it runs, each such construct gives way to a stand-in that it can write and that WGSL never
-//! leads to. Afterwards the right instructions take the stand-in's place.
+//! Before it runs, each such construct gives way to a placeholder that it can write and that WGSL
+//! never leads to. Afterwards the right instructions take the placeholder's place.
 //!
-//! | WGSL | Stand-in | SPIR-V |
+//! | WGSL | Placeholder | SPIR-V |
 //! |---|---|---|
 //! | `discard` | A memory barrier | A demotion, after which the code goes on |
 //! | `f(&a.b)` | `f(a.b)` | The pointer that was loaded from |
@@ -22,7 +22,7 @@ use spirv::{Capability, GlslStd450Op, Op, StorageClass};
 
 use crate::source::module::{Instruction, Module, string_words};
 
-/// Puts the stand-ins into a valid module, and gives what the writer must know about the result.
+/// Puts the placeholders into a valid module, and gives what the writer must know about the result.
 pub(super) fn insert(module: &mut naga::Module) -> anyhow::Result<ModuleInfo> {
     make_external_textures_plain(&mut module.types);
     let pointers: Vec<_> =
@@ -112,7 +112,7 @@ fn replace_bit_scans(function: &mut Function, info: &FunctionInfo, types: &Uniqu
     }
 }
 
-/// Replaces the stand-ins in what naga has written.
+/// Replaces the placeholders in what naga has written.
 pub(super) fn replace(words: &[u32]) -> anyhow::Result<Vec<u32>> {
     let mut module = Module::parse(words)?;
     if module.all(Op::MemoryBarrier).next().is_some() {

@@ -11,7 +11,7 @@ use crate::arguments::{CompilerFlags, usage_error};
 
 /// What some input must be or have, for a flag to apply.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Need {
+pub(crate) enum Requirement {
     /// A specialization constant or an override.
     Constant(SpecKey),
     Language(Language),
@@ -21,10 +21,10 @@ pub(crate) enum Need {
     Before(Form),
 }
 
-/// The flags that no input has given a use so far.
-pub(crate) struct Needs(Mutex<Vec<(String, Need)>>);
+/// The flags that have applied to no input so far.
+pub(crate) struct Requirements(Mutex<Vec<(String, Requirement)>>);
 
-impl Needs {
+impl Requirements {
     /// What `flags` need of the inputs, if they can apply to one of `targets` at all.
     pub(crate) fn new(flags: &CompilerFlags, targets: &[Target]) -> anyhow::Result<Self> {
         if flags.scalar_stores && !targets.iter().copied().any(has_scalar_stores) {
@@ -34,62 +34,65 @@ impl Needs {
             return Err(usage_error("--legacy-vertex needs a target of GFX10 or GFX10.3"));
         }
         let switches = [
-            (flags.no_bounds_checks, "--no-bounds-checks", Need::Language(Language::Wgsl)),
-            (flags.shift_registers, "--shift-registers", Need::Language(Language::Hlsl)),
-            (flags.no_second_source, "--no-second-source", Need::Stage(Stage::Fragment)),
-            (flags.scalar_stores, "--scalar-stores", Need::Stage(Stage::Fragment)),
-            (flags.legacy_vertex, "--legacy-vertex", Need::Stage(Stage::Vertex)),
-            (flags.primitive_id, "--primitive-id", Need::Stage(Stage::Vertex)),
+            (flags.no_bounds_checks, "--no-bounds-checks", Requirement::Language(Language::Wgsl)),
+            (flags.shift_registers, "--shift-registers", Requirement::Language(Language::Hlsl)),
+            (flags.no_second_source, "--no-second-source", Requirement::Stage(Stage::Fragment)),
+            (flags.scalar_stores, "--scalar-stores", Requirement::Stage(Stage::Fragment)),
+            (flags.legacy_vertex, "--legacy-vertex", Requirement::Stage(Stage::Vertex)),
+            (flags.primitive_id, "--primitive-id", Requirement::Stage(Stage::Vertex)),
         ];
-        let switches =
-            switches.into_iter().filter(|it| it.0).map(|(_, flag, need)| (flag.into(), need));
-        let passes = steered_passes(flags).map(|(flag, form)| (flag.into(), Need::Before(form)));
+        let switches = switches
+            .into_iter()
+            .filter(|it| it.0)
+            .map(|(_, flag, requirement)| (flag.into(), requirement));
+        let passes = pass_flags(flags).map(|(flag, form)| (flag.into(), Requirement::Before(form)));
         let specs = flags
             .spec
             .iter()
-            .map(|(key, _)| (format!("--spec {key}"), Need::Constant(key.clone())));
+            .map(|(key, _)| (format!("--spec {key}"), Requirement::Constant(key.clone())));
         Ok(Self(Mutex::new(switches.chain(passes).chain(specs).collect())))
     }
 
-    /// Strikes out the needs that an input `meets`.
-    pub(crate) fn meet(&self, meets: impl Fn(&Need) -> bool) {
-        self.unmet().retain(|(_, need)| !meets(need));
+    /// Removes the requirements that an input `satisfies`.
+    pub(crate) fn satisfy(&self, satisfies: impl Fn(&Requirement) -> bool) {
+        self.unsatisfied().retain(|(_, requirement)| !satisfies(requirement));
     }
 
-    /// Notes an input that could not be read, and so might have met any need.
-    pub(crate) fn excuse(&self) {
-        self.unmet().clear();
+    /// Drops all requirements, as an input that could not be read might have satisfied any.
+    pub(crate) fn waive_all(&self) {
+        self.unsatisfied().clear();
     }
 
-    /// Objects to the first flag that has applied to no input.
+    /// Refuses the first flag that has applied to no input.
     pub(crate) fn check(&self) -> anyhow::Result<()> {
-        let Some((flag, need)) = self.unmet().first().cloned() else { return Ok(()) };
-        let reason = match need {
-            Need::Constant(SpecKey::Id(_)) => {
+        let Some((flag, requirement)) = self.unsatisfied().first().cloned() else { return Ok(()) };
+        let reason = match requirement {
+            Requirement::Constant(SpecKey::Id(_)) => {
                 "no input has a specialization constant or an override with that id"
             }
-            Need::Constant(SpecKey::Name(_)) => {
+            Requirement::Constant(SpecKey::Name(_)) => {
                 "no input has a specialization constant or an override of that name"
             }
-            Need::Language(Language::Wgsl) => "no input is WGSL",
-            Need::Language(_) => "no input is HLSL",
-            Need::Stage(Stage::Vertex) => "no input is a vertex shader in source or SPIR-V",
-            Need::Stage(_) => "no input is a fragment shader in source or SPIR-V",
-            Need::Before(_) => TOO_LATE,
+            Requirement::Language(Language::Wgsl) => "no input is WGSL",
+            Requirement::Language(_) => "no input is HLSL",
+            Requirement::Stage(Stage::Vertex) => "no input is a vertex shader in source or SPIR-V",
+            Requirement::Stage(_) => "no input is a fragment shader in source or SPIR-V",
+            Requirement::Before(_) => TOO_LATE,
         };
         Err(usage_error(format_args!("{flag} cannot apply: {reason}")))
     }
 
-    fn unmet(&self) -> std::sync::MutexGuard<'_, Vec<(String, Need)>> {
+    fn unsatisfied(&self) -> std::sync::MutexGuard<'_, Vec<(String, Requirement)>> {
         self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 }
 
-const TOO_LATE: &str = "the machine IR is past the pass that it steers; compile its source with it";
+const TOO_LATE: &str =
+    "the machine IR is past the pass that it controls; compile its source with it";
 
 /// Refuses machine IR that would come out as if a flag had not been given.
 pub(crate) fn check_machine(flags: &CompilerFlags, shader: &MachineShader) -> anyhow::Result<()> {
-    let passed = steered_passes(flags).find(|&(_, form)| shader.function().form() >= form);
+    let passed = pass_flags(flags).find(|&(_, form)| shader.function().form() >= form);
     let other_abi = flags.abi().is_some_and(|abi| abi != shader.interface().abi);
     match passed.map(|(flag, _)| flag).or(other_abi.then_some("--abi")) {
         Some(flag) => anyhow::bail!("{flag} cannot apply: {TOO_LATE}"),
@@ -97,8 +100,8 @@ pub(crate) fn check_machine(flags: &CompilerFlags, shader: &MachineShader) -> an
     }
 }
 
-/// The flags given that hold for every input, each with the form that its pass leaves.
-fn steered_passes(flags: &CompilerFlags) -> impl Iterator<Item = (&'static str, Form)> {
+/// The flags given that apply to every input, each with the form that its pass leaves.
+fn pass_flags(flags: &CompilerFlags) -> impl Iterator<Item = (&'static str, Form)> {
     let all = [
         (flags.entry.is_some(), "--entry", Form::Structured),
         (flags.robust, "--robust", Form::Structured),
