@@ -120,7 +120,7 @@ fn primes(object: &CodeObject) -> Vec<u32> {
     let offset = i64::from(words[6] as i32) << 32 | i64::from(words[4]);
     let (distance, data) = object.read_only_data().unwrap();
     let start = i64::from(kernel.code_offset) + 12 + offset - distance;
-    words_from_bytes(&data[start as usize..][..8 * size_of::<u32>()]).unwrap()
+    words_from_bytes(&data[start as usize..][..size_of::<[u32; 8]>()]).unwrap()
 }
 
 #[test]

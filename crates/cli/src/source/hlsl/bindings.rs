@@ -5,7 +5,8 @@
 //!
 //! 1. `[[vk::binding]]` and `[[vk::counter_binding]]` count as they are.
 //! 2. A register keeps its number, unless two classes collide on a binding of its set. Then each
-//! class in that set is shifted. The user may ask for that in every set, so that all files agree.
+//!    class in that set is shifted. The user may ask for that in every set, so that all files
+//!    agree.
 //! 3. Every other resource takes the lowest free binding, in the order of the declarations.
 //! 4. So do the counters that are left.
 //!
