@@ -1,9 +1,9 @@
 //! A reference interpreter of SPIR-V and a program generator, for tests.
 //!
 //! A [`Case`] is a shader with all its inputs. [`interpret`] runs it as the specification reads,
-//! and gives an [`Outcome`] that holds only what every right compiler must agree on. [`script`]
-//! writes the two as an Amber script. Cases come from a generated [`Program`], or from any module
-//! with seeded inputs.
+//! and gives an [`Outcome`] that holds only what every right compiler must agree on.
+//! [`script()`] writes the two as an Amber script. Cases come from a generated [`Program`], or
+//! from any module with seeded inputs.
 //!
 //! Nothing here is shared with the compiler, so that a fault of its own cannot cancel out. The
 //! modules are trusted to be valid.
