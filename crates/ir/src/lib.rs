@@ -4,6 +4,7 @@ mod class;
 mod detail;
 mod inst;
 mod lanes;
+mod lowering_contract;
 mod mask_op;
 mod op;
 mod operand;

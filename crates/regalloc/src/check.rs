@@ -1,9 +1,9 @@
-//! An independent judge of an allocation.
+//! The allocation checker: an independent validation of the assigned registers.
 //!
-//! It knows nothing of liveness or of how registers were chosen. Along each graph it works out
-//! which value every register and spill slot holds on all paths, and demands that each operand
-//! finds its own (after the checker of regalloc2). An exact stretch in whole-quad mode is a branch
-//! of the logical graph that helper lanes go around, so a move that would lose them shows up too.
+//! It knows nothing of liveness or of how registers were chosen. A dataflow analysis on each CFG
+//! works out which value every register and spill slot has on all paths, and each operand must find
+//! its own there (after the checker of regalloc2). An exact region is a branch of the logical CFG
+//! that helper lanes go around, so a move that would lose them shows up too.
 
 mod constraints;
 
@@ -43,18 +43,18 @@ pub fn check(function: &Function) -> Result<(), Violation> {
     }
     constraints::check(function)?;
     let mut def_counts = SideTable::<Value, u32>::with_len(function.value_count());
-    for value in function.insts().flat_map(fresh_values) {
+    for value in function.insts().flat_map(redefined_values) {
         def_counts[value] += 1;
     }
     [Graph::Logical, Graph::Linear].into_iter().try_for_each(|graph| {
         let at_end = SideTable::with_len(function.block_count());
-        Flow { function, graph, def_counts: &def_counts, at_end }.run()
+        Dataflow { function, graph, def_counts: &def_counts, at_end }.run()
     })
 }
 
-/// Something that holds one dword of a value.
+/// Something that can have one dword of a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Cell {
+enum Location {
     Register(Reg),
     Lane(Reg, u64),
     /// A byte offset in each lane's scratch.
@@ -63,10 +63,10 @@ enum Cell {
     LaneScratch(u64, u64),
 }
 
-/// Which dword of which value each cell is known to hold.
-type Contents = BTreeMap<Cell, (Value, u32)>;
+/// Which dword of which value each location is known to have.
+type Contents = BTreeMap<Location, (Value, u32)>;
 
-struct Flow<'a> {
+struct Dataflow<'a> {
     function: &'a Function,
     graph: Graph,
     def_counts: &'a SideTable<Value, u32>,
@@ -74,13 +74,13 @@ struct Flow<'a> {
     at_end: SideTable<Block, Option<Contents>>,
 }
 
-impl Flow<'_> {
-    /// What is known only shrinks from round to round, so the first complaint stands.
+impl Dataflow<'_> {
+    /// Iterates to a fixed point. What is known only shrinks, so the first violation stands.
     fn run(mut self) -> Result<(), Violation> {
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for block in self.function.blocks() {
-                let contents = Some(self.walk(block)?);
+                let contents = Some(self.visit_block(block)?);
                 let successors = self.function[block].successors(self.graph);
                 changed |=
                     successors.iter().any(|&to| to <= block) && contents != self.at_end[block];
@@ -90,33 +90,36 @@ impl Flow<'_> {
         Ok(())
     }
 
-    fn walk(&self, block: Block) -> Result<Contents, Violation> {
+    fn visit_block(&self, block: Block) -> Result<Contents, Violation> {
         let data = &self.function[block];
         let mut incoming =
             data.predecessors(self.graph).iter().filter_map(|&it| self.at_end[it].as_ref());
         let mut contents = incoming.next().cloned().unwrap_or_default();
-        incoming.for_each(|other| contents.retain(|cell, held| other.get(cell) == Some(held)));
+        incoming.for_each(|other| {
+            contents.retain(|location, content| other.get(location) == Some(content))
+        });
 
         for inst in data.insts() {
-            let complain = |reason| Violation::new(block, inst, reason);
-            for (way, &operand) in inst.operands().iter().enumerate() {
-                let from = || self.at_end[data.predecessors(Graph::of_phi(inst))[way]].as_ref();
+            let violation = |reason| Violation::new(block, inst, reason);
+            for (pred_index, &operand) in inst.operands().iter().enumerate() {
+                let from =
+                    || self.at_end[data.predecessors(Graph::of_phi(inst))[pred_index]].as_ref();
                 if let Some(contents) = if inst.is_phi() { from() } else { Some(&contents) } {
-                    self.expect(contents, operand, registers(operand.reg())).map_err(complain)?;
+                    self.expect(contents, operand, registers(operand.reg())).map_err(violation)?;
                 }
             }
             match (inst.pseudo(), inst.operands()) {
-                (Some(Pseudo::Spill), [saved, address @ ..]) => {
-                    self.fill(&mut contents, saved.value(), saved.class(), slot(address));
+                (Some(Pseudo::Spill), [spilled, address @ ..]) => {
+                    self.fill(&mut contents, spilled.value(), spilled.class(), slot(address));
                 }
                 (Some(Pseudo::Reload), address) => {
                     let wanted = inst.defs()[0].operand();
-                    self.expect(&contents, wanted, slot(address)).map_err(complain)?;
+                    self.expect(&contents, wanted, slot(address)).map_err(violation)?;
                 }
                 _ => {}
             }
-            for value in fresh_values(inst).filter(|&value| self.def_counts[value] > 1) {
-                contents.retain(|_, (held, _)| *held != value);
+            for value in redefined_values(inst).filter(|&value| self.def_counts[value] > 1) {
+                contents.retain(|_, (content, _)| *content != value);
             }
             for def in inst.defs() {
                 self.fill(&mut contents, def.value(), def.class(), registers(def.reg()));
@@ -129,15 +132,15 @@ impl Flow<'_> {
         &self,
         contents: &Contents,
         operand: Operand,
-        cell: impl Fn(u32) -> Option<Cell>,
+        location: impl Fn(u32) -> Option<Location>,
     ) -> Result<(), String> {
         let Some(value) = operand.value().filter(|_| Graph::of(operand.class()) == self.graph)
         else {
             return Ok(());
         };
         (0..operand.class().registers()).try_for_each(|dword| {
-            match cell(dword).and_then(|cell| contents.get(&cell)) {
-                Some(&held) if held == (value, dword) => Ok(()),
+            match location(dword).and_then(|location| contents.get(&location)) {
+                Some(&content) if content == (value, dword) => Ok(()),
                 Some((other, _)) if *other != value => {
                     Err(format!("{other} is in the place of {value}"))
                 }
@@ -151,32 +154,33 @@ impl Flow<'_> {
         contents: &mut Contents,
         value: Option<Value>,
         class: RegClass,
-        cell: impl Fn(u32) -> Option<Cell>,
+        location: impl Fn(u32) -> Option<Location>,
     ) {
         let value = value.filter(|_| Graph::of(class) == self.graph);
-        for (dword, cell) in (0..class.registers()).filter_map(|dword| Some((dword, cell(dword)?)))
+        for (dword, location) in
+            (0..class.registers()).filter_map(|dword| Some((dword, location(dword)?)))
         {
             match value {
-                Some(value) => contents.insert(cell, (value, dword)),
-                None => contents.remove(&cell),
+                Some(value) => contents.insert(location, (value, dword)),
+                None => contents.remove(&location),
             };
         }
     }
 }
 
-/// The cell of each dword from `first` on.
-fn registers(first: Option<Reg>) -> impl Fn(u32) -> Option<Cell> {
-    move |dword| Some(Cell::Register(first?.plus(dword)))
+/// The location of each dword from `first` on.
+fn registers(first: Option<Reg>) -> impl Fn(u32) -> Option<Location> {
+    move |dword| Some(Location::Register(first?.plus(dword)))
 }
 
-/// The cell of each dword of the spill slot that `address` names.
-fn slot(address: &[Operand]) -> impl Fn(u32) -> Option<Cell> {
+/// The location of each dword of the spill slot that `address` names.
+fn slot(address: &[Operand]) -> impl Fn(u32) -> Option<Location> {
     move |dword| {
         let dword = u64::from(dword);
         match address {
-            [offset] => Some(Cell::Scratch(offset.bits()? + dword * 4)),
-            [vgpr, lane] => Some(Cell::Lane(vgpr.reg()?, lane.bits()? + dword)),
-            [_, lane, offset] => Some(Cell::LaneScratch(offset.bits()?, lane.bits()? + dword)),
+            [offset] => Some(Location::Scratch(offset.bits()? + dword * 4)),
+            [vgpr, lane] => Some(Location::Lane(vgpr.reg()?, lane.bits()? + dword)),
+            [_, lane, offset] => Some(Location::LaneScratch(offset.bits()?, lane.bits()? + dword)),
             _ => None,
         }
     }
@@ -184,8 +188,8 @@ fn slot(address: &[Operand]) -> impl Fn(u32) -> Option<Cell> {
 
 /// The values to which `inst` may give other contents than their copies elsewhere have. Moves,
 /// reloads and constants do not.
-fn fresh_values(inst: &Inst) -> impl Iterator<Item = Value> {
-    let is_fresh = move |&(index, def): &(usize, &Def)| match inst.pseudo() {
+fn redefined_values(inst: &Inst) -> impl Iterator<Item = Value> {
+    let is_redefinition = move |&(index, def): &(usize, &Def)| match inst.pseudo() {
         Some(Pseudo::Reload) => false,
         Some(Pseudo::Phi | Pseudo::LinearPhi) => {
             inst.operands().iter().any(|it| it.value() != def.value())
@@ -193,5 +197,5 @@ fn fresh_values(inst: &Inst) -> impl Iterator<Item = Value> {
         Some(Pseudo::Copy) if inst.operands()[index].value() == def.value() => false,
         _ => inst.operands().is_empty() || inst.operands().iter().any(|it| it.reg().is_some()),
     };
-    inst.defs().iter().enumerate().filter(is_fresh).filter_map(|(_, def)| def.value())
+    inst.defs().iter().enumerate().filter(is_redefinition).filter_map(|(_, def)| def.value())
 }

@@ -2,12 +2,13 @@
 
 mod assign;
 mod check;
+mod constraints;
+mod cssa;
 mod error;
 mod limits;
+mod linear_vgprs;
 mod prepare;
-mod rules;
 mod spill;
-mod whole_wave;
 
 use std::fmt;
 
@@ -31,8 +32,8 @@ impl Allocator {
         Self::default()
     }
 
-    /// Gives every value of a [masked](Form::Masked) function its registers, within `limits` and
-    /// at the best occupancy that its demand allows. The function is then
+    /// Gives every value of a [masked](Form::Masked) function its registers, within `limits` and at
+    /// the best occupancy that its register demand allows. The function is then
     /// [allocated](Form::Allocated), and its resources count its registers, spills and scratch
     /// memory.
     ///
@@ -49,7 +50,7 @@ impl Allocator {
         }
         let [sgprs, vgprs, whole_wave] = assign::run(function, liveness, &budget, buffers)?;
         if whole_wave + budget.extra_vgprs > 0 {
-            whole_wave::stack(function, vgprs, whole_wave);
+            linear_vgprs::place_above(function, vgprs, whole_wave);
         }
 
         let resources = function.resources_mut();

@@ -1,19 +1,13 @@
-//! How many registers there are to give out.
+//! Register limits, and the budget that they and the occupancy leave for values.
 
 use lanefold_cfg::{Demand, Function};
-use lanefold_ir::{Bank, Inst};
-use lanefold_isa::{Feature, Target, Usage, WaveSize};
-use lanefold_ssa_elim::SPARE_SGPRS;
+use lanefold_ir::{Bank, Inst, Pseudo};
+use lanefold_isa::{Target, Usage, WaveSize};
 
 use crate::error::Error;
 
-/// The SGPRs that address spills with buffer instructions: a descriptor, the wave's offset and
-/// one for large offsets.
-const BUFFER_SPILL_SGPRS: u32 = 6;
-/// The SGPRs that address spills with scratch instructions.
-const SCRATCH_SPILL_SGPRS: u32 = 2;
-/// Scalar spills may take one VGPR in this many, even if vector values are spilled for it.
-const VGPRS_PER_LANE_VGPR: u32 = 8;
+/// SGPR spills may take one VGPR in this many, even if vector values are spilled for it.
+const VGPRS_PER_SGPR_SPILL_VGPR: u32 = 8;
 
 /// Upper bounds on the registers of a function. By default there are only the hardware's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -44,7 +38,7 @@ pub(crate) struct Budget {
     has_scratch: bool,
     max_vgprs: u32,
     max_sgprs: u32,
-    /// The VGPRs that hold no value: lanes for scalar spills, and padding.
+    /// The VGPRs that have no value: linear VGPRs for SGPR spills, and padding.
     pub(crate) extra_vgprs: u32,
     /// Whether anything is spilled to scratch.
     pub(crate) spills_to_scratch: bool,
@@ -79,7 +73,7 @@ impl Budget {
                 let general =
                     self.max_sgprs.saturating_sub(self.target.reserved_sgprs(self.scratch()));
                 let general = general.min(self.target.addressable_sgprs());
-                general.saturating_sub(SPARE_SGPRS + self.spill_sgprs())
+                general.saturating_sub(Pseudo::COPY_SCRATCH_SGPRS + self.spill_sgprs())
             }
             Bank::Vector => vgprs.saturating_sub(self.demand[Bank::WholeWave]),
             _ => vgprs.min(self.demand[Bank::WholeWave]),
@@ -87,28 +81,28 @@ impl Budget {
     }
 
     /// The registers that values of `bank` may take at the best occupancy that the demand allows.
-    pub(crate) fn aim(&self, bank: Bank) -> u32 {
+    pub(crate) fn at_best_occupancy(&self, bank: Bank) -> u32 {
         let other_vgprs = self.extra_vgprs + self.demand[Bank::WholeWave];
         let usage = (self.usage.scratch(self.scratch()))
             .vgprs(self.demand[Bank::Vector] + other_vgprs)
             .sgprs(self.demand.sgprs() + self.spill_sgprs());
         let waves = self.target.occupancy(usage).waves();
-        let aim = match bank {
+        let budget = match bank {
             Bank::Scalar => self.target.sgprs_at(waves, self.scratch()) - self.spill_sgprs(),
             Bank::Vector => self.target.vgprs_at(self.wave, waves).saturating_sub(other_vgprs),
             _ => u32::MAX,
         };
-        aim.min(self.limit(bank))
+        budget.min(self.limit(bank))
     }
 
-    /// The most VGPRs whose lanes may hold scalar spills. Further ones go to scratch.
-    pub(crate) fn max_lane_vgprs(&self) -> u32 {
+    /// The most linear VGPRs that SGPR spills may take. Further spills go to scratch.
+    pub(crate) fn max_sgpr_spill_vgprs(&self) -> u32 {
         let unused = self.max_vgprs.saturating_sub(self.demand.vgprs() + self.extra_vgprs);
-        (self.max_vgprs / VGPRS_PER_LANE_VGPR).max(unused).max(1)
+        (self.max_vgprs / VGPRS_PER_SGPR_SPILL_VGPR).max(unused).max(1)
     }
 
     /// The error for an instruction that does not fit into the limit of `bank`.
-    pub(crate) fn too_low(&self, bank: Bank, inst: &Inst) -> Error {
+    pub(crate) fn limit_too_low(&self, bank: Bank, inst: &Inst) -> Error {
         let limit = if bank == Bank::Scalar { self.max_sgprs } else { self.max_vgprs };
         Error::LimitTooLow { bank, limit, inst: inst.to_string() }
     }
@@ -118,10 +112,6 @@ impl Budget {
     }
 
     fn spill_sgprs(&self) -> u32 {
-        match (self.spills_to_scratch, self.target.has(Feature::GlobalAndScratch)) {
-            (false, _) => 0,
-            (true, false) => BUFFER_SPILL_SGPRS,
-            (true, true) => SCRATCH_SPILL_SGPRS,
-        }
+        if self.spills_to_scratch { Pseudo::spill_address_sgprs(self.target) } else { 0 }
     }
 }

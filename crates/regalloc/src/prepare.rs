@@ -1,18 +1,19 @@
 //! Brings a function into the shape that the spiller and the assigner expect.
 //!
-//! Afterwards every phi stands at a join and has operands of its own bank, no value is defined in
-//! m0, and each def that the target forbids to overlap an operand is marked early.
+//! Afterwards every phi stands in a merge block and has operands of its own bank, no value is
+//! defined in m0, and each def that must not overlap an operand is marked early clobber.
 
 use lanefold_cfg::{BlockData, Function, Graph};
 use lanefold_ir::{Def, Inst, Pseudo, Reg};
 use lanefold_isa::Isa;
 
-use crate::rules::{must_be_early, padding_after};
+use crate::constraints::{needs_early_clobber, padding_vgprs};
+use crate::cssa;
 
 /// Prepares `function`, and returns how many unused VGPRs must follow those that it uses.
 pub(crate) fn run(function: &mut Function) -> u32 {
     // A scalar operand is read under the predecessor's exec, where it must still be live.
-    lanefold_ssa_elim::isolate_phis(function, |phi, operand| {
+    cssa::isolate_phis(function, |phi, operand| {
         operand.class().bank() != phi.defs()[0].class().bank()
     });
     let isa = Isa::new(function.target(), function.wave());
@@ -20,12 +21,12 @@ pub(crate) fn run(function: &mut Function) -> u32 {
     for block in function.blocks() {
         let block = &mut function[block];
         if block.phis().iter().any(|phi| phi.operands().len() == 1) {
-            copy_lone_phis(block);
+            lower_single_operand_phis(block);
         }
         for (index, inst) in block.insts_mut().iter_mut().enumerate() {
-            padding = padding.max(padding_after(isa, inst));
+            padding = padding.max(padding_vgprs(isa, inst));
             let is_special = |&def: &Def| {
-                def.is_fixed() && def.value().is_some() || must_be_early(isa, inst, def)
+                def.is_fixed() && def.value().is_some() || needs_early_clobber(isa, inst, def)
             };
             if inst.defs().iter().any(is_special) {
                 constrain_defs(isa, inst, |copy| copies.push((index + 1, copy)));
@@ -38,30 +39,31 @@ pub(crate) fn run(function: &mut Function) -> u32 {
     padding
 }
 
-/// Marks the early defs of `inst`, and has a value in m0 copied out by what `add_after` is given.
+/// Marks the early-clobber defs of `inst`, and has a value in m0 copied out by what `add_after` is
+/// given.
 fn constrain_defs(isa: Isa, inst: &mut Inst, mut add_after: impl FnMut(Inst)) {
-    for slot in 0..inst.defs().len() {
-        let def = inst.defs()[slot];
+    for def_index in 0..inst.defs().len() {
+        let def = inst.defs()[def_index];
         let Some(value) = def.value() else { continue };
         if def.reg() == Some(Reg::M0) {
             let m0 = Def::register(Reg::M0, def.class());
-            inst.defs_mut()[slot] = m0;
+            inst.defs_mut()[def_index] = m0;
             add_after(Inst::new(Pseudo::Copy, &[Def::new(value, def.class())], &[m0.operand()]));
-        } else if must_be_early(isa, inst, def) {
-            inst.defs_mut()[slot] = def.early();
+        } else if needs_early_clobber(isa, inst, def) {
+            inst.defs_mut()[def_index] = def.early();
         }
     }
 }
 
 /// Turns the phis that have one operand into copies.
-fn copy_lone_phis(block: &mut BlockData) {
+fn lower_single_operand_phis(block: &mut BlockData) {
     let count = block.phis().len();
-    let lone = block.insts_mut().extract_if(..count, |phi| phi.operands().len() == 1);
-    let mut lone: Vec<_> = lone.collect();
+    let single = block.insts_mut().extract_if(..count, |phi| phi.operands().len() == 1);
+    let mut single: Vec<_> = single.collect();
     // The others may read the exec that the block was entered with.
-    lone.sort_by_key(Inst::writes_exec);
+    single.sort_by_key(Inst::writes_exec);
     let (linear, logical) = (block.phis().len(), block.logical_range().start);
-    let mut copies: Vec<_> = lone.into_iter().map(|phi| (Graph::of_phi(&phi), phi)).collect();
+    let mut copies: Vec<_> = single.into_iter().map(|phi| (Graph::of_phi(&phi), phi)).collect();
     copies.sort_by_key(|&(graph, _)| graph == Graph::Logical);
     block.insert_all(copies.into_iter().map(|(graph, mut copy)| {
         copy.set_op(Pseudo::Copy);

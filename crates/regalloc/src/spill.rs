@@ -1,9 +1,9 @@
-//! Spilling: brings the demand down to the limits.
+//! Spilling: brings the register demand down to the limits.
 //!
-//! Scalars go first, into the lanes of VGPRs that are set aside for them; then vector values, to
-//! scratch memory. [`evict`] decides which values are in registers where, and defines a value anew
-//! wherever it comes back. [`slots`] then saves each value that is ever reloaded, once, right
-//! after its def. That is where exec holds every lane that has the value, helper lanes included.
+//! SGPRs go first, into the lanes of linear VGPRs; then VGPRs, to scratch memory. [`evict`] decides
+//! which values are in registers where, and reloads or rematerializes a value wherever it comes
+//! back. [`slots`] then spills each value that is ever reloaded, once, right after its def. That is
+//! where exec has every lane that has the value, helper lanes included.
 //!
 //! ```text
 //! %1:v1 = ...                     %1:v1 = ...
@@ -15,14 +15,15 @@
 
 mod evict;
 mod next_use;
-mod registers;
 mod slots;
+mod working_set;
 
 use lanefold_cfg::{Function, Liveness};
 use lanefold_entity::SideTable;
 use lanefold_ir::{Bank, Inst, Pseudo, Value};
 
 use crate::assign::ALIGNMENT_SLACK;
+use crate::cssa;
 use crate::error::Error;
 use crate::limits::Budget;
 
@@ -62,8 +63,8 @@ pub(crate) fn run(
     Ok(())
 }
 
-/// The index of the operand that names the VGPR of a scalar spill or reload.
-pub(crate) fn lanes_operand(inst: &Inst) -> Option<usize> {
+/// The index of the operand that names the linear VGPR of an SGPR spill or reload.
+pub(crate) fn linear_vgpr_operand(inst: &Inst) -> Option<usize> {
     match inst.pseudo()? {
         Pseudo::Spill => inst.operands()[0].class().is_scalar().then_some(1),
         Pseudo::Reload => inst.defs()[0].class().is_scalar().then_some(0),
@@ -77,33 +78,38 @@ fn spill_bank(
     budget: &mut Budget,
     bank: Bank,
 ) -> Result<(), Error> {
-    tracing::debug!(?bank, demand = budget.demand[bank], room = room(budget, bank), "spilling");
-    let reloaded = evict::run(function, liveness, bank, room(budget, bank))
-        .map_err(|inst| budget.too_low(bank, &inst))?;
+    tracing::debug!(
+        ?bank,
+        demand = budget.demand[bank],
+        demand_limit = demand_limit(budget, bank),
+        "spilling"
+    );
+    let reloaded = evict::run(function, liveness, bank, demand_limit(budget, bank))
+        .map_err(|inst| budget.limit_too_low(bank, &inst))?;
     slots::run(function, &reloaded, bank, budget);
     Ok(())
 }
 
-/// The demand up to which assignment cannot fail.
-fn room(budget: &Budget, bank: Bank) -> u32 {
+/// The register demand up to which assignment cannot fail.
+fn demand_limit(budget: &Budget, bank: Bank) -> u32 {
     budget.limit(bank).saturating_sub(if bank == Bank::Scalar { ALIGNMENT_SLACK } else { 0 })
 }
 
 fn exceeds(budget: &Budget, bank: Bank) -> bool {
-    budget.demand[bank] > room(budget, bank)
+    budget.demand[bank] > demand_limit(budget, bank)
 }
 
 /// Makes sure that nothing has to move many values at once.
 ///
-/// A phi that lives in memory is overwritten on each edge, one phi after the other, so another
-/// phi of its block must read a copy of it. Then each parallel copy becomes several.
+/// A spilled phi is overwritten on each edge, one phi after the other, so another phi of its block
+/// must read a copy of it. Then each parallel copy becomes several.
 fn separate_copies(function: &mut Function) {
     let mut phi_block = SideTable::<Value, _>::with_len(function.value_count());
     for block in function.blocks() {
         let values = function[block].phis().iter().flat_map(Inst::defined_values);
         values.for_each(|value| phi_block[value] = Some(block));
     }
-    lanefold_ssa_elim::isolate_phis(function, |phi, operand| {
+    cssa::isolate_phis(function, |phi, operand| {
         let both = phi.defs()[0].value().zip(operand.value());
         both.is_some_and(|(own, read)| own != read && phi_block[own] == phi_block[read])
     });
@@ -113,9 +119,10 @@ fn separate_copies(function: &mut Function) {
         let insts = function[block].insts_mut().iter_mut().enumerate();
         for (index, copy) in insts.filter(|(_, inst)| inst.is(Pseudo::Copy)) {
             // Writes to exec and its like stay behind, together, and so come last.
-            for slot in (0..copy.defs().len()).rev() {
-                if copy.defs().len() > 1 && copy.defs()[slot].value().is_some() {
-                    let (def, operand) = (copy.remove_def(slot), copy.remove_operand(slot));
+            for def_index in (0..copy.defs().len()).rev() {
+                if copy.defs().len() > 1 && copy.defs()[def_index].value().is_some() {
+                    let (def, operand) =
+                        (copy.remove_def(def_index), copy.remove_operand(def_index));
                     singles.push((index, Inst::new(Pseudo::Copy, &[def], &[operand])));
                 }
             }

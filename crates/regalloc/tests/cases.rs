@@ -20,7 +20,7 @@ fn allocated(body: &str, limits: Limits) -> Function {
 }
 
 #[test]
-fn parts_are_born_in_their_tuple() {
+fn elements_are_coalesced_with_their_tuple() {
     assert_snapshot!(allocated(
         "b0:
             %at:v1@!v0 = p_start
@@ -52,7 +52,7 @@ fn vcc_m0_and_accumulators_give_short_encodings() {
 }
 
 #[test]
-fn a_live_value_makes_way_for_a_tuple() {
+fn a_live_range_is_split_for_a_tuple() {
     assert_snapshot!(allocated(
         "b0:
             %at:v1@!v1 = p_start
@@ -64,7 +64,7 @@ fn a_live_value_makes_way_for_a_tuple() {
 }
 
 #[test]
-fn scalars_spill_into_lanes_and_constants_are_made_again() {
+fn sgprs_spill_into_lanes_and_constants_are_rematerialized() {
     assert_snapshot!(allocated(
         "b0:
             %base:s2@!s[0:1] = p_start
@@ -110,7 +110,7 @@ fn more_scalars_than_lanes_go_on_to_scratch() {
 }
 
 #[test]
-fn a_sum_stays_in_its_register_round_a_loop() {
+fn an_accumulator_is_coalesced_with_its_loop_phi() {
     assert_snapshot!(allocated(
         "b0:
             %a:v1@!v0, %b:v1@!v1 = p_start
@@ -130,7 +130,7 @@ fn a_sum_stays_in_its_register_round_a_loop() {
 }
 
 #[test]
-fn collected_values_that_live_on_lie_side_by_side() {
+fn collected_values_that_stay_live_are_adjacent() {
     assert_snapshot!(allocated(
         "b0:
             %at:v1@!v0 = p_start
@@ -144,7 +144,7 @@ fn collected_values_that_live_on_lie_side_by_side() {
     ));
 }
 
-/// An `if` whose empty side gives a phi a value that lives on.
+/// An `if` whose empty `else` gives a phi a value that stays live.
 fn with_empty_else(then: &str, first: &str) -> Function {
     let body = format!(
         "b0:
@@ -165,15 +165,15 @@ fn with_empty_else(then: &str, first: &str) -> Function {
 }
 
 #[test]
-fn the_move_of_an_empty_side_comes_before_the_fork_unless_it_would_overwrite() {
+fn the_phi_move_of_an_empty_else_is_hoisted_unless_it_interferes() {
     let moved = with_empty_else("%new:v1 = v_add_f32 %kept, %kept", "%new");
     let left = with_empty_else("%new:v1 = v_add_f32 %input, %input", "%new");
     let both_empty = with_empty_else("", "7");
     assert_snapshot!(format!("{moved}\n{left}\n{both_empty}"));
 }
 
-/// An exact stretch, which the helper lanes go around.
-fn around_stretch(before: &str, exact: &str, after: &str) -> String {
+/// An exact region, which the helper lanes go around.
+fn around_exact_region(before: &str, exact: &str, after: &str) -> String {
     format!(
         "b0:
             {before}
@@ -195,8 +195,8 @@ fn around_stretch(before: &str, exact: &str, after: &str) -> String {
 }
 
 #[test]
-fn w8_what_helper_lanes_need_is_spilled_and_reloaded_outside_an_exact_stretch() {
-    let body = around_stretch(
+fn w8_what_helper_lanes_need_is_spilled_and_reloaded_outside_an_exact_region() {
+    let body = around_exact_region(
         "%uv:v1@!v0 = p_start",
         "%big:v3 = ds_read_b96 0\n ds_write_b96 0, %big",
         "%texel:v1 = image_sample %uv",
@@ -206,16 +206,16 @@ fn w8_what_helper_lanes_need_is_spilled_and_reloaded_outside_an_exact_stretch() 
 
 #[test]
 fn w8_the_checker_refuses_a_move_that_loses_helper_lanes() {
-    let verdict = |before: &str, exact, after| {
-        let body = around_stretch(&format!("%uv:v1@!v0 = p_start\n{before}"), exact, after);
+    let result = |before: &str, exact, after| {
+        let body = around_exact_region(&format!("%uv:v1@!v0 = p_start\n{before}"), exact, after);
         check(&parse("allocated", &format!("resources vgprs=2\n{body}")))
     };
     let (copy, spill) = ("%uv:v1@v1 = p_copy %uv@v0", "p_spill %uv@v0, 0");
     let sample = "image_sample %uv@v1";
     let reload = "%uv:v1@v1 = p_reload 0\n image_sample %uv@v1";
     for (saving, using) in [(copy, sample), (spill, reload)] {
-        verdict(saving, "", using).unwrap();
-        let violation = verdict("", saving, using).unwrap_err().to_string();
+        result(saving, "", using).unwrap();
+        let violation = result("", saving, using).unwrap_err().to_string();
         assert!(violation.contains("not there on every path"), "{violation}");
     }
 }
@@ -228,7 +228,7 @@ fn a_limit_too_low_for_one_instruction_names_it() {
     assert_snapshot!(error, @"a limit of 3 VGPRs is too low for `%0:v4~ = ds_read_b128 0`; raise it");
 }
 
-/// A divergent `if` whose second side reads a vector in `v0` and a scalar in `s2`.
+/// A divergent `if` whose `else` reads a vector in `v0` and a scalar in `s2`.
 fn with_then(then: &str) -> Function {
     let body = format!(
         "resources vgprs=4 sgprs=8
@@ -256,7 +256,7 @@ fn the_checker_lets_other_lanes_reuse_a_vgpr() {
 
 #[test]
 fn the_checker_refuses_each_kind_of_fault() {
-    for (then, complaint) in [
+    for (then, message) in [
         ("%t:s1@s2 = s_mov_b32 1", "not there on every path"),
         ("%t:w1@w0 = v_mov_b32 1", "two banks"),
         ("%t:v1@v0 = v_mov_b32 1\n ds_write_b32 %v@v0", "in the place of"),
@@ -265,11 +265,11 @@ fn the_checker_refuses_each_kind_of_fault() {
         ("%t:s2@s[3:4] = s_mov_b64 1", "not aligned"),
         ("%t:v1@v4 = v_mov_b32 1", "beyond"),
         ("%t:v1@v1 = v_fmac_f32 1, 1, ^%v@v0", "tied"),
-        ("&%t:v1@v0 = v_mov_b32 %v@v0", "early"),
-        ("%t:s2@s[2:3] = v_cmp_eq_u32 %s@s2, %v@v0", "early"),
+        ("&%t:v1@v0 = v_mov_b32 %v@v0", "early-clobber"),
+        ("%t:s2@s[2:3] = v_cmp_eq_u32 %s@s2, %v@v0", "early-clobber"),
         ("p_logical_end\n %v:v1@v1 = p_copy %v@v0", "other lanes"),
     ] {
         let violation = check(&with_then(then)).unwrap_err().to_string();
-        assert!(violation.contains(complaint), "{then}: {violation}");
+        assert!(violation.contains(message), "{then}: {violation}");
     }
 }

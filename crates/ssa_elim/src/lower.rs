@@ -1,14 +1,18 @@
-//! The walk that leaves only registers: copies become moves, and values lose their names.
+//! Lowering to hardware instructions: copies become moves, and only registers remain of values.
 
-use lanefold_cfg::Function;
+use lanefold_cfg::{Block, Function};
+use lanefold_entity::SideTable;
 use lanefold_ir::{Def, Inst, Operand, Pseudo, Reg, RegClass};
 use lanefold_isa::{Isa, Opcode};
 
-use crate::copies::{Sequencer, is_copy};
-use crate::forward;
-use crate::struck::strike;
+use crate::copy_propagation;
+use crate::dead::DeadInsts;
+use crate::parallel_copy::{Sequencer, is_copy};
 
-pub(crate) fn run(function: &mut Function) {
+/// Lowers `function`, and returns the instructions that leave no code: phis, logical markers and
+/// copies that move nothing.
+pub(crate) fn run(function: &mut Function) -> SideTable<Block, DeadInsts> {
+    let mut dead = SideTable::<Block, DeadInsts>::with_len(function.block_count());
     let isa = Isa::new(function.target(), function.wave());
     let mut sequencer = Sequencer::new(isa, &function.resources());
     let (mut moves, mut added) = (Vec::new(), Vec::new());
@@ -22,15 +26,15 @@ pub(crate) fn run(function: &mut Function) {
                     Pseudo::LogicalStart | Pseudo::LogicalEnd | Pseudo::Phi | Pseudo::LinearPhi,
                 ) => {}
                 Some(_) if is_copy(inst) => {
-                    if forward::run(inst, later) {
+                    if copy_propagation::run(inst, later) {
                         // Moves between ordinary VGPRs never touch SCC.
                         let is_linear = inst.defs().iter().any(|def| def.class().is_linear());
                         sequencer.lower(inst, is_linear && scc.is_read(later), &mut moves);
                     }
                 }
-                Some(_) if is_far_spill(inst) => {
+                Some(_) if is_sgpr_spill_to_memory(inst) => {
                     inst.forget_values();
-                    lower_far_spill(inst, isa, &mut sequencer, &mut moves);
+                    lower_sgpr_spill_to_memory(inst, isa, &mut sequencer, &mut moves);
                 }
                 _ => {
                     inst.forget_values();
@@ -39,7 +43,8 @@ pub(crate) fn run(function: &mut Function) {
             }
             match moves.pop() {
                 Some(last) => *inst = last,
-                None => strike(inst),
+                // It will stand behind all the moves that are added ahead of it.
+                None => dead[block].mark(index + added.len()),
             }
             if !moves.is_empty() {
                 added.extend(moves.drain(..).map(|it| (index, it)));
@@ -49,7 +54,8 @@ pub(crate) fn run(function: &mut Function) {
             function[block].insert_all(added.drain(..));
         }
     }
-    sequencer.charge(function.resources_mut());
+    sequencer.count_scratch_registers(function.resources_mut());
+    dead
 }
 
 /// The next instruction of a block that touches SCC, remembered until the walk has passed it.
@@ -71,8 +77,8 @@ impl NextScc {
     }
 }
 
-/// Whether `inst` spills or reloads a scalar through lanes that are themselves in scratch.
-fn is_far_spill(inst: &Inst) -> bool {
+/// Whether `inst` spills or reloads a scalar through a VGPR that is itself in scratch memory.
+fn is_sgpr_spill_to_memory(inst: &Inst) -> bool {
     match inst.pseudo() {
         Some(Pseudo::Spill) => inst.operands().len() == 4,
         Some(Pseudo::Reload) => inst.operands().len() == 3,
@@ -81,13 +87,18 @@ fn is_far_spill(inst: &Inst) -> bool {
 }
 
 /// Passes a scalar through its staging VGPR, which moves to or from scratch with all lanes on.
-fn lower_far_spill(inst: &Inst, isa: Isa, sequencer: &mut Sequencer, out: &mut Vec<Inst>) {
-    let mut near = inst.clone();
-    let offset = near.remove_operand(inst.operands().len() - 1);
-    let staging = near.operands()[near.operands().len() - 2].reg();
+fn lower_sgpr_spill_to_memory(
+    inst: &Inst,
+    isa: Isa,
+    sequencer: &mut Sequencer,
+    out: &mut Vec<Inst>,
+) {
+    let mut lane_access = inst.clone();
+    let offset = lane_access.remove_operand(inst.operands().len() - 1);
+    let staging = lane_access.operands()[lane_access.operands().len() - 2].reg();
     let staging = Def::register(staging.expect("lanes are named by a register"), RegClass::V1);
     let halves = isa.wave().mask_dwords();
-    let saved = sequencer.take_sgprs(halves);
+    let saved = sequencer.take_scratch_sgprs(halves);
     let copy =
         |to: Reg, from| Inst::new(Opcode::s_mov_b32, &[Def::register(to, RegClass::S1)], &[from]);
     let read = |reg| Operand::register(reg, RegClass::S1);
@@ -97,9 +108,9 @@ fn lower_far_spill(inst: &Inst, isa: Isa, sequencer: &mut Sequencer, out: &mut V
         out.push(copy(Reg::EXEC.plus(half), Operand::constant(u32::MAX)));
     }
     if inst.is(Pseudo::Spill) {
-        out.extend([near, Inst::new(Pseudo::Spill, &[], &[staging.operand(), offset])]);
+        out.extend([lane_access, Inst::new(Pseudo::Spill, &[], &[staging.operand(), offset])]);
     } else {
-        out.extend([Inst::new(Pseudo::Reload, &[staging], &[offset]), near]);
+        out.extend([Inst::new(Pseudo::Reload, &[staging], &[offset]), lane_access]);
     }
     out.extend((0..halves).map(|half| copy(Reg::EXEC.plus(half), read(saved.plus(half)))));
 }

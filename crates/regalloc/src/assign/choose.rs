@@ -1,212 +1,288 @@
-//! Choosing among the free registers, so that few copies are needed and encodings are short.
+//! Register selection: picks among the free registers, so that copies are coalesced and encodings
+//! are short.
 
 use lanefold_ir::{Inst, Operand, Pseudo, Reg, RegClass, Value};
 use smallvec::SmallVec;
 
-use super::Assigner;
-use super::file::File;
-use super::groups::Group;
-use super::life::Life;
-use super::reg_set::RegSet;
-use crate::rules::{accumulator, writes_mask};
+use super::affinity::AffinitySet;
+use super::hints::Hints;
+use super::live_range::LiveRange;
+use super::reg_set::{FILE_SIZE, RegSet};
+use super::register_file::RegisterFile;
+use super::registers::Registers;
+use crate::constraints::{accumulator, writes_lane_mask};
 
-/// The places that would save a def some moves, with how many.
-#[derive(Default)]
-pub(super) struct Votes(SmallVec<[(u32, u32); 4]>);
+/// Picks registers by the hints. Nothing in it matters for correctness.
+pub(super) struct Chooser {
+    pub(super) hints: Hints,
+    /// The position of the current instruction.
+    pub(super) position: u32,
+    /// The register that exec was last restored from. Saving exec there again may cost nothing.
+    pub(super) exec_restored_from: Option<Reg>,
+    reservations: [Reservations; 3],
+}
 
-impl Votes {
-    pub(super) fn add(&mut self, at: u32, weight: u32) {
-        match self.0.iter_mut().find(|(place, _)| *place == at) {
-            Some((_, votes)) => *votes += weight,
-            None => self.0.push((at, weight)),
+impl Chooser {
+    pub(super) fn new(hints: Hints) -> Self {
+        let reservations = std::array::from_fn(|_| Reservations([LiveRange::default(); FILE_SIZE]));
+        Self { hints, position: 0, exec_restored_from: None, reservations }
+    }
+
+    /// The best of the `available` registers of `file` for `value`, which `inst` defines.
+    #[inline]
+    pub(super) fn choose(
+        &mut self,
+        file: &RegisterFile,
+        value: Value,
+        class: RegClass,
+        inst: &Inst,
+        available: &RegSet,
+    ) -> Option<u32> {
+        if let Some((set, offset)) = self.hints.affinities.of(value) {
+            return self.choose_by_affinity(
+                file,
+                (value, class),
+                (set, offset as u32),
+                inst,
+                available,
+            );
+        }
+        let vcc = Reg::VCC.index();
+        if class.is_scalar()
+            && (self.hints.values[value].prefers_vcc || writes_lane_mask(inst))
+            && available.contains(vcc, class.registers())
+            && self.hints.can_keep_vcc(value, self.position)
+        {
+            return Some(vcc);
+        }
+        self.best_unreserved(value, class, &self.candidates(file, class, inst, available))
+    }
+
+    /// The register that would coalesce `value` with its affinity set, once that has a base.
+    #[inline]
+    pub(super) fn affinity_reg(&self, value: Value) -> Option<u32> {
+        let (set, offset) = self.hints.affinities.of(value)?;
+        u32::try_from(i32::from(self.hints.affinities[set].base?) + offset).ok()
+    }
+
+    /// Makes the affinity set of `value` follow it to `reg_index`, and reserves the set's
+    /// registers.
+    #[inline]
+    pub(super) fn bind_affinity(
+        &mut self,
+        file: &RegisterFile,
+        value: Value,
+        class: RegClass,
+        reg_index: u32,
+    ) {
+        let Some((set, offset)) = self.hints.affinities.of(value) else { return };
+        let base = reg_index as i16 - offset as i16;
+        if self.hints.affinities[set].base.replace(base) == Some(base) {
+            return;
+        }
+        let reservations = &mut self.reservations[class.bank() as usize];
+        for (reg_index, &range) in (base..).zip(self.hints.affinities.live_ranges(set)) {
+            if range.end > self.position && (0..file.budget() as i16).contains(&reg_index) {
+                reservations.add(reg_index as u32, range, self.position);
+            }
         }
     }
 
-    /// The first of the best places.
-    pub(super) fn best(&self) -> Option<u32> {
-        self.0.iter().rev().max_by_key(|&&(_, votes)| votes).map(|&(at, _)| at)
+    fn choose_by_affinity(
+        &mut self,
+        file: &RegisterFile,
+        (value, class): (Value, RegClass),
+        (set, offset): (AffinitySet, u32),
+        inst: &Inst,
+        available: &RegSet,
+    ) -> Option<u32> {
+        if let Some(coalesced) =
+            self.affinity_reg(value).filter(|&it| file.fits(class, it, available))
+        {
+            return Some(coalesced);
+        }
+        let candidates = self.candidates(file, class, inst, available);
+        if self.hints.affinities[set].base.is_none() {
+            let find = |reservations| {
+                let fits = |base| self.affinity_set_fits(file, set, base, available, reservations);
+                candidates.find(|reg_index| reg_index.checked_sub(offset).is_some_and(fits))
+            };
+            let reservations = &self.reservations[class.bank() as usize];
+            if let Some(reg_index) = find(Some(reservations)).or_else(|| find(None)) {
+                self.bind_affinity(file, value, class, reg_index);
+                return Some(reg_index);
+            }
+        }
+        self.best_unreserved(value, class, &candidates)
+    }
+
+    /// Whether, from `base` on, each register of `set` would be free by the time it is needed, and
+    /// not interfere with the `reservations`, if any are given.
+    fn affinity_set_fits(
+        &self,
+        file: &RegisterFile,
+        set: AffinitySet,
+        base: u32,
+        available: &RegSet,
+        reservations: Option<&Reservations>,
+    ) -> bool {
+        let ranges = self.hints.affinities.live_ranges(set);
+        let (alignment, offset) = self.hints.affinities[set].strictest_alignment;
+        let is_free_for = |reg_index: u32, range: LiveRange| {
+            let dies_in_time =
+                |value: Value| self.hints.values[value].live_range.end <= range.start;
+            let rest = LiveRange { start: range.start.max(self.position), ..range };
+            (available.contains(reg_index, 1) || file.occupant(reg_index).is_some_and(dies_in_time))
+                && reservations.is_none_or(|it| !it.interfere(reg_index, 1, rest))
+        };
+        base + ranges.len() as u32 <= file.budget()
+            && (base + u32::from(offset)) & u32::from(alignment - 1) == 0
+            && (base..).zip(ranges).all(|(reg_index, &range)| {
+                range.end <= self.position || is_free_for(reg_index, range)
+            })
+    }
+
+    #[inline(always)]
+    fn candidates(
+        &self,
+        file: &RegisterFile,
+        class: RegClass,
+        inst: &Inst,
+        available: &RegSet,
+    ) -> Candidates {
+        let preferred = match class.is_scalar() {
+            true => {
+                self.exec_restored_from.filter(|_| inst.operands().iter().any(|it| it.is_exec()))
+            }
+            false => accumulator(inst).and_then(Operand::reg),
+        };
+        Candidates::new(class, available, file, preferred)
+    }
+
+    /// The best of `candidates` that is not reserved while `value` is live, or else the best of
+    /// all.
+    #[inline(always)]
+    fn best_unreserved(
+        &self,
+        value: Value,
+        class: RegClass,
+        candidates: &Candidates,
+    ) -> Option<u32> {
+        let (reservations, size) = (&self.reservations[class.bank() as usize], class.registers());
+        let range =
+            LiveRange { start: self.position, end: self.hints.values[value].live_range.end };
+        candidates
+            .find(|reg_index| !reservations.interfere(reg_index, size, range))
+            .or_else(|| candidates.find(|_| true))
     }
 }
 
-/// The places that a value could take, from the best to the worst.
+/// The register that coalesces def `index` of a copy-like instruction with its operands.
+pub(super) fn coalescing_reg(
+    registers: &Registers,
+    inst: &Inst,
+    index: usize,
+    available: &RegSet,
+) -> Option<u32> {
+    let (defs, operands) = (inst.defs(), inst.operands());
+    let class = defs[index].class();
+    let offset_from = |operand: Operand, bytes: i32| {
+        let same_bank = operand.class().bank() == class.bank();
+        let value = operand.value().filter(|_| same_bank && bytes % 4 == 0)?;
+        let reg_index = registers.index_of(value).checked_add_signed(bytes / 4)?;
+        registers.file(class).fits(class, reg_index, available).then_some(reg_index)
+    };
+    match inst.pseudo()? {
+        Pseudo::Copy | Pseudo::AsUniform => offset_from(operands[index], 0),
+        Pseudo::Extract => offset_from(operands[0], operands[1].bits()? as i32),
+        Pseudo::Split => {
+            offset_from(operands[0], defs[..index].iter().map(|it| it.class().bytes() as i32).sum())
+        }
+        Pseudo::Collect => {
+            let (mut preferences, mut bytes) = (Preferences::default(), 0);
+            for &operand in operands {
+                offset_from(operand, -bytes)
+                    .inspect(|&reg_index| preferences.add(reg_index, operand.class().registers()));
+                bytes += operand.class().bytes() as i32;
+            }
+            preferences.best()
+        }
+        _ => None,
+    }
+}
+
+/// For each register of a file, when an affinity set wants it. A reservation is only a hint.
+struct Reservations([LiveRange; FILE_SIZE]);
+
+impl Reservations {
+    /// Whether a value in `size` registers from `reg_index` on, live for `range`, interferes with
+    /// any.
+    #[inline]
+    fn interfere(&self, reg_index: u32, size: u32, range: LiveRange) -> bool {
+        (reg_index..reg_index + size).any(|reg_index| self.0[reg_index as usize].overlaps(range))
+    }
+
+    #[inline]
+    fn add(&mut self, reg_index: u32, range: LiveRange, position: u32) {
+        let reserved = &mut self.0[reg_index as usize];
+        *reserved = if reserved.end <= position { range } else { reserved.union(range) };
+    }
+}
+
+/// The registers that would save a def some moves, with how many.
+#[derive(Default)]
+pub(super) struct Preferences(SmallVec<[(u32, u32); 4]>);
+
+impl Preferences {
+    pub(super) fn add(&mut self, reg_index: u32, weight: u32) {
+        match self.0.iter_mut().find(|(other, _)| *other == reg_index) {
+            Some((_, total)) => *total += weight,
+            None => self.0.push((reg_index, weight)),
+        }
+    }
+
+    /// The first of the best registers.
+    pub(super) fn best(&self) -> Option<u32> {
+        self.0.iter().rev().max_by_key(|&&(_, total)| total).map(|&(reg_index, _)| reg_index)
+    }
+}
+
+/// The registers that a value could take, from the best to the worst.
 struct Candidates {
-    favourite: Option<u32>,
-    /// Those that break up no room for a tuple.
-    snug: Option<RegSet>,
+    preferred: Option<u32>,
+    /// Those that do not fragment the file for tuples.
+    best_fit: Option<RegSet>,
     all: RegSet,
 }
 
 impl Candidates {
     #[inline(always)]
-    fn new(class: RegClass, room: &RegSet, file: &File, favourite: Option<Reg>) -> Self {
-        let (size, mut all) = (class.registers(), *room & file.pool);
+    fn new(
+        class: RegClass,
+        available: &RegSet,
+        file: &RegisterFile,
+        preferred: Option<Reg>,
+    ) -> Self {
+        let (size, mut all) = (class.registers(), *available & file.allocatable);
         if size > 1 {
             all = all.runs(size, class.alignment());
         }
-        let snug = match size {
-            1 if class.is_scalar() => Some(all & room.fragments(2)),
-            2 | 3 if class.is_scalar() => Some(all & room.fragments(4)),
+        let best_fit = match size {
+            1 if class.is_scalar() => Some(all & available.fragments(2)),
+            2 | 3 if class.is_scalar() => Some(all & available.fragments(4)),
             _ => None,
         };
-        Self { favourite: favourite.map(Reg::index).filter(|&at| all.contains(at, 1)), snug, all }
+        Self {
+            preferred: preferred.map(Reg::index).filter(|&reg_index| all.contains(reg_index, 1)),
+            best_fit,
+            all,
+        }
     }
 
     #[inline(always)]
     fn find(&self, accept: impl Fn(u32) -> bool) -> Option<u32> {
-        (self.favourite.filter(|&at| accept(at)))
-            .or_else(|| self.snug?.find(&accept))
+        (self.preferred.filter(|&reg_index| accept(reg_index)))
+            .or_else(|| self.best_fit?.find(&accept))
             .or_else(|| self.all.find(&accept))
-    }
-}
-
-impl Assigner<'_> {
-    /// Where def `index` of a copy-like instruction would leave its bytes as they lie.
-    pub(super) fn in_place(&self, inst: &Inst, index: usize, room: &RegSet) -> Option<u32> {
-        let (defs, operands) = (inst.defs(), inst.operands());
-        let class = defs[index].class();
-        let above = |operand: Operand, bytes: i32| {
-            let same_bank = operand.class().bank() == class.bank();
-            let value = operand.value().filter(|_| same_bank && bytes % 4 == 0)?;
-            let at = u32::from(self.values[value].now).checked_add_signed(bytes / 4)?;
-            self.fits(class, at, room).then_some(at)
-        };
-        match inst.pseudo()? {
-            Pseudo::Copy | Pseudo::AsUniform => above(operands[index], 0),
-            Pseudo::Extract => above(operands[0], operands[1].bits()? as i32),
-            Pseudo::Split => {
-                above(operands[0], defs[..index].iter().map(|it| it.class().bytes() as i32).sum())
-            }
-            Pseudo::Collect => {
-                let (mut votes, mut bytes) = (Votes::default(), 0);
-                for &operand in operands {
-                    above(operand, -bytes)
-                        .inspect(|&at| votes.add(at, operand.class().registers()));
-                    bytes += operand.class().bytes() as i32;
-                }
-                votes.best()
-            }
-            _ => None,
-        }
-    }
-
-    /// The best place in `room` for `value`, which `inst` defines.
-    #[inline]
-    pub(super) fn choose(
-        &mut self,
-        value: Value,
-        class: RegClass,
-        inst: &Inst,
-        room: &RegSet,
-    ) -> Option<u32> {
-        if let Some((group, offset)) = self.hints.groups.of(value) {
-            return self.choose_in_group(value, class, (group, offset as u32), inst, room);
-        }
-        let vcc = Reg::VCC.index();
-        if class.is_scalar()
-            && (self.hints.values[value].likes_vcc || writes_mask(inst))
-            && room.contains(vcc, class.registers())
-            && self.hints.can_keep_vcc(value, self.now)
-        {
-            return Some(vcc);
-        }
-        self.unclaimed(value, class, &self.candidates(class, inst, room))
-    }
-
-    fn choose_in_group(
-        &mut self,
-        value: Value,
-        class: RegClass,
-        (group, offset): (Group, u32),
-        inst: &Inst,
-        room: &RegSet,
-    ) -> Option<u32> {
-        if let Some(home) = self.home(value).filter(|&at| self.fits(class, at, room)) {
-            return Some(home);
-        }
-        let candidates = self.candidates(class, inst, room);
-        if self.hints.groups[group].home.is_none() {
-            let find = |heed_claims| {
-                candidates.find(|at| {
-                    at >= offset && self.suits_group(group, class, at - offset, room, heed_claims)
-                })
-            };
-            if let Some(at) = find(true).or_else(|| find(false)) {
-                self.settle_group(value, class, at);
-                return Some(at);
-            }
-        }
-        self.unclaimed(value, class, &candidates)
-    }
-
-    #[inline(always)]
-    fn candidates(&self, class: RegClass, inst: &Inst, room: &RegSet) -> Candidates {
-        let favourite = match class.is_scalar() {
-            true => self.restored.filter(|_| inst.operands().iter().any(|it| it.is_exec())),
-            false => accumulator(inst).and_then(Operand::reg),
-        };
-        Candidates::new(class, room, self.file(class), favourite)
-    }
-
-    /// The best of `candidates` that no group wants while `value` lives, or else the best of all.
-    #[inline(always)]
-    fn unclaimed(&self, value: Value, class: RegClass, candidates: &Candidates) -> Option<u32> {
-        let (file, size) = (self.file(class), class.registers());
-        let life = Life { from: self.now, until: self.hints.values[value].life.until };
-        candidates
-            .find(|at| file.is_unclaimed(at, size, life))
-            .or_else(|| candidates.find(|_| true))
-    }
-
-    /// Where the group of `value` wants it.
-    #[inline]
-    pub(super) fn home(&self, value: Value) -> Option<u32> {
-        let (group, offset) = self.hints.groups.of(value)?;
-        u32::try_from(i32::from(self.hints.groups[group].home?) + offset).ok()
-    }
-
-    #[inline]
-    pub(super) fn fits(&self, class: RegClass, at: u32, room: &RegSet) -> bool {
-        let size = class.registers();
-        at & (class.alignment() - 1) == 0
-            && at + size <= self.file(class).budget()
-            && room.contains(at, size)
-    }
-
-    /// Makes the group of `value` follow it to `at`, and claims the registers of its slots.
-    #[inline]
-    pub(super) fn settle_group(&mut self, value: Value, class: RegClass, at: u32) {
-        let Some((group, offset)) = self.hints.groups.of(value) else { return };
-        let home = at as i16 - offset as i16;
-        if self.hints.groups[group].home.replace(home) == Some(home) {
-            return;
-        }
-        let file = &mut self.files[class.bank() as usize];
-        for (at, &slot) in (home..).zip(self.hints.groups.slots(group)) {
-            if slot.until > self.now && (0..file.budget() as i16).contains(&at) {
-                file.claim(at as u32, slot, self.now);
-            }
-        }
-    }
-
-    /// Whether, from `home` on, each slot of `group` would be vacant by the time it is used.
-    fn suits_group(
-        &self,
-        group: Group,
-        class: RegClass,
-        home: u32,
-        room: &RegSet,
-        heed_claims: bool,
-    ) -> bool {
-        let (file, slots) = (self.file(class), self.hints.groups.slots(group));
-        let (alignment, offset) = self.hints.groups[group].anchor;
-        let is_vacant = |at: u32, slot: Life| {
-            let leaves = |holder: Value| self.hints.values[holder].life.until <= slot.from;
-            (room.contains(at, 1) || file.holder(at).is_some_and(leaves))
-                && (!heed_claims
-                    || file.is_unclaimed(at, 1, Life { from: slot.from.max(self.now), ..slot }))
-        };
-        home + slots.len() as u32 <= file.budget()
-            && (home + u32::from(offset)) & u32::from(alignment - 1) == 0
-            && (home..).zip(slots).all(|(at, &slot)| slot.until <= self.now || is_vacant(at, slot))
     }
 }

@@ -1,13 +1,13 @@
 //! m0 as a cache.
 //!
-//! No value lives in m0. An operand that demands it is copied there, unless every path to the
-//! instruction has left that very operand in it.
+//! No value lives in m0. An operand that is precolored to it is copied there, unless every path to
+//! the instruction has left that very operand in it.
 
 use lanefold_cfg::{Block, Function, Graph};
 use lanefold_entity::SideTable;
 use lanefold_ir::{Def, Inst, Operand, Pseudo, Reg, Source};
 
-/// Every place that needs m0 or writes it, in program order.
+/// Every instruction that needs m0 or writes it, in program order.
 #[derive(Default)]
 pub(super) struct M0Uses(Vec<M0Use>);
 
@@ -24,8 +24,8 @@ impl M0Uses {
         self.0.clear();
     }
 
-    /// Notes that `block` needs `operand` in m0, or with `None` that it overwrites m0.
-    pub(super) fn note(&mut self, block: Block, operand: Option<Operand>) {
+    /// Records that `block` needs `operand` in m0, or with `None` that it overwrites m0.
+    pub(super) fn record(&mut self, block: Block, operand: Option<Operand>) {
         let contents = operand.map(Operand::source);
         let last = self.0.last();
         if last.is_some_and(|last| last.block == block && last.contents == contents) {
@@ -36,7 +36,7 @@ impl M0Uses {
     }
 
     /// Whether the blocks from `first` to `last` leave `contents` in m0.
-    fn keep(&self, contents: Source, first: Block, last: Block) -> bool {
+    fn preserve(&self, contents: Source, first: Block, last: Block) -> bool {
         let start = self.0.partition_point(|it| it.block < first);
         let uses = &self.0[start..self.0.partition_point(|it| it.block <= last)];
         uses.first().zip(uses.last()).is_none_or(|(first, last)| {
@@ -45,38 +45,39 @@ impl M0Uses {
     }
 }
 
-/// What m0 holds.
+/// What is in m0.
 #[derive(Default)]
 pub(super) struct M0Cache {
-    now: Option<Source>,
+    current: Option<Source>,
     at_end: SideTable<Block, Option<Source>>,
 }
 
 impl M0Cache {
     pub(super) fn enter(&mut self, function: &Function, block: Block, uses: &M0Uses) {
         let predecessors = function[block].predecessors(Graph::Linear);
-        self.now = predecessors.first().and_then(|&from| self.at_end[from]).filter(|&contents| {
-            predecessors.iter().all(|&from| match from < block {
-                true => self.at_end[from] == Some(contents),
-                false => uses.keep(contents, block, from),
-            })
-        });
+        self.current =
+            predecessors.first().and_then(|&pred| self.at_end[pred]).filter(|&contents| {
+                predecessors.iter().all(|&pred| match pred < block {
+                    true => self.at_end[pred] == Some(contents),
+                    false => uses.preserve(contents, block, pred),
+                })
+            });
     }
 
     pub(super) fn leave(&mut self, block: Block) {
-        if self.now.is_some() {
-            self.at_end[block] = self.now;
+        if self.current.is_some() {
+            self.at_end[block] = self.current;
         }
     }
 
-    pub(super) fn forget(&mut self) {
-        self.now = None;
+    pub(super) fn invalidate(&mut self) {
+        self.current = None;
     }
 
-    /// Whether m0 holds what `operand` reads.
+    /// Whether m0 has what `operand` reads.
     #[inline]
-    pub(super) fn holds(&self, operand: Operand) -> bool {
-        self.now == Some(operand.source())
+    pub(super) fn contains(&self, operand: Operand) -> bool {
+        self.current == Some(operand.source())
     }
 
     /// The copy that brings `source` into m0, if one is needed.
@@ -85,7 +86,7 @@ impl M0Cache {
             Some(value) => Def::new(value, source.class()).at(Reg::M0),
             None => Def::register(Reg::M0, source.class()),
         };
-        let is_there = self.now.replace(source.source()) == Some(source.source());
+        let is_there = self.current.replace(source.source()) == Some(source.source());
         (!is_there).then(|| Inst::new(Pseudo::Copy, &[def], &[source]))
     }
 }

@@ -66,8 +66,8 @@ impl RegSet {
         self & Self([aligned; WORDS])
     }
 
-    /// The members that lie in no complete, aligned run of `size` members. Taking one of them
-    /// breaks up no room that a tuple could use.
+    /// The members that lie in no complete, aligned run of `size` members. Taking one of them does
+    /// not fragment the file for tuples.
     #[inline]
     pub(super) fn fragments(self, size: u32) -> Self {
         self & !Self(self.runs(size, size).0.map(|starts| starts * low_bits(size)))

@@ -1,11 +1,11 @@
-//! The rules that each instruction's registers must obey by themselves.
+//! The constraints that each instruction's registers must obey by themselves.
 
 use lanefold_cfg::{Function, Graph};
 use lanefold_ir::{Bank, Def, Inst, Place, Pseudo, Reg, Resources};
 use lanefold_isa::Isa;
 
 use super::Violation;
-use crate::rules::{mask_source, must_be_early};
+use crate::constraints::{lane_mask_operand, needs_early_clobber};
 
 type Checked = Result<(), &'static str>;
 
@@ -22,8 +22,8 @@ pub(super) fn check(function: &Function) -> Result<(), Violation> {
                 .and_then(|()| check_banks(inst, &mut banks))
                 .and_then(|()| {
                     require(
-                        logical.contains(&index) || !moves_lanes(inst),
-                        "exec holds other lanes here",
+                        logical.contains(&index) || !moves_active_lanes(inst),
+                        "exec has other lanes here, outside the logical code",
                     )
                 })
                 .map_err(|reason| Violation::new(block, inst, reason))?;
@@ -64,14 +64,14 @@ fn check_overlaps(inst: &Inst, isa: Isa) -> Checked {
     for (index, def) in inst.defs().iter().enumerate().filter(|(_, def)| def.value().is_some()) {
         let mut others = inst.defs()[..index].iter();
         require(!others.any(|other| overlap(def, other.place())), "two defs overlap")?;
-        for (slot, operand) in inst.operands().iter().enumerate() {
+        for (operand_index, operand) in inst.operands().iter().enumerate() {
             if operand.is_tied() && index == 0 {
                 require(operand.reg() == def.reg(), "a def is not where its tied operand is")?;
-            } else if def.is_early() || must_be_early(isa, inst, *def) {
-                let allowed = mask_source(inst) == Some(slot);
+            } else if def.is_early() || needs_early_clobber(isa, inst, *def) {
+                let allowed = lane_mask_operand(inst) == Some(operand_index);
                 require(
                     allowed || !overlap(def, operand.place()),
-                    "an early def overlaps an operand",
+                    "an early-clobber def overlaps an operand",
                 )?;
             }
         }
@@ -79,13 +79,13 @@ fn check_overlaps(inst: &Inst, isa: Isa) -> Checked {
     Ok(())
 }
 
-/// A write of all lanes would destroy the vector values of lanes that wait on another path, which
-/// no walk along one graph can see. So a VGPR serves one bank throughout.
+/// A write of a linear VGPR would destroy the values of inactive lanes, which no walk along one CFG
+/// can see. So a VGPR serves one bank throughout.
 fn check_banks(inst: &Inst, banks: &mut [Option<Bank>]) -> Checked {
     let defs = inst.defs().iter().filter_map(|def| def.place());
     let defs = defs.filter(|place| place.reg().is_vgpr()).map(|it| (it, it.class().bank()));
-    let lanes =
-        crate::spill::lanes_operand(inst).and_then(|index| inst.operands().get(index)?.place());
+    let lanes = crate::spill::linear_vgpr_operand(inst)
+        .and_then(|index| inst.operands().get(index)?.place());
     for (place, bank) in defs.chain(lanes.map(|place| (place, Bank::Scalar))) {
         let mut served = place.numbers().map(|number| *banks[number as usize].get_or_insert(bank));
         require(served.all(|other| other == bank), "a VGPR serves two banks")?;
@@ -93,8 +93,8 @@ fn check_banks(inst: &Inst, banks: &mut [Option<Bank>]) -> Checked {
     Ok(())
 }
 
-/// Whether `inst` is one of the allocator's moves, and acts on the running lanes only.
-fn moves_lanes(inst: &Inst) -> bool {
+/// Whether `inst` is one of the allocator's moves, and acts on the active lanes only.
+fn moves_active_lanes(inst: &Inst) -> bool {
     let moved = match inst.pseudo() {
         Some(Pseudo::Spill) => inst.operands().first().map(|operand| operand.class()),
         Some(Pseudo::Copy | Pseudo::Reload) => inst.defs().first().map(|def| def.class()),

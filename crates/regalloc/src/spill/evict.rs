@@ -1,9 +1,10 @@
-//! Which values of one bank are in registers where.
+//! Spill decisions: which values of one bank are in registers where.
 //!
-//! When room runs out, the value whose next use is furthest away leaves. Each block starts from
-//! what its predecessors agree on, and each edge into a join then reloads what is missing (Braun
-//! and Hack, *Register spilling and live-range splitting for SSA-form programs*). A phi that finds
-//! no room lives in memory: it becomes a copy on each edge, whose result is saved at once.
+//! When registers run out, the value with the greatest next-use distance is evicted. It comes back
+//! by a reload or, if it is a constant, by rematerialization. Each block starts from what its
+//! predecessors agree on, and coupling code on each edge into a merge block reloads what is missing
+//! (Braun and Hack, *Register spilling and live-range splitting for SSA-form programs*). A phi that
+//! finds no register is spilled: it becomes a copy on each edge, whose result is spilled at once.
 
 use std::collections::BTreeSet;
 
@@ -12,30 +13,30 @@ use lanefold_entity::{BitSet, SideTable};
 use lanefold_ir::{Bank, Def, Detail, Inst, Op, Operand, Pseudo, RegClass, Value};
 use lanefold_isa::Opcode;
 
-use super::next_use::{AFTER_LOOP, Uses};
-use super::registers::{Registers, Resident};
+use super::next_use::{AFTER_LOOP, NextUses};
+use super::working_set::{Resident, WorkingSet};
 
-/// Added to the next use of a constant, which comes back without touching memory.
-const REMATERIALIZED: u32 = AFTER_LOOP * 2;
+/// Added to the next use of a value that can be rematerialized, so that it is evicted first.
+const REMAT_BONUS: u32 = AFTER_LOOP * 2;
 
 /// An instruction that needs more registers than there are.
 type TooLarge = Box<Inst>;
 
-/// Adds reloads, with no operands yet, until `room` registers are enough for `bank`. Returns the
-/// values that are reloaded, and so must be saved.
+/// Adds reloads, with no operands yet, until `limit` registers are enough for `bank`. Returns the
+/// values that are reloaded, and so must be spilled.
 pub(super) fn run(
     function: &mut Function,
     liveness: &Liveness,
     bank: Bank,
-    room: u32,
+    limit: u32,
 ) -> Result<BitSet<Value>, TooLarge> {
     let mut evictor = Evictor {
         liveness,
         bank,
         graph: Graph::of(RegClass::new(bank, 1)),
-        uses: Uses::of(function, bank),
-        registers: Registers::new(room),
-        constants: SideTable::new(),
+        uses: NextUses::of(function, bank),
+        working_set: WorkingSet::new(limit),
+        remat: SideTable::new(),
         reloaded: BitSet::new(),
         at_start: SideTable::with_len(function.block_count()),
         at_end: SideTable::with_len(function.block_count()),
@@ -43,17 +44,17 @@ pub(super) fn run(
     for block in function.blocks() {
         let data = &function[block];
         match (data.insts(), data.predecessors(evictor.graph)) {
-            ([jump], &[from]) if jump.operands().is_empty() => {
-                evictor.at_end[block] = evictor.at_end[from].clone();
+            ([jump], &[pred]) if jump.operands().is_empty() => {
+                evictor.at_end[block] = evictor.at_end[pred].clone();
             }
             _ => {
-                evictor.enter(function, block);
-                evictor.walk(function, block)?;
+                evictor.init_live_in(function, block);
+                evictor.visit_block(function, block)?;
             }
         }
     }
     for block in function.blocks() {
-        evictor.connect(function, block)?;
+        evictor.add_coupling_code(function, block)?;
     }
     Ok(evictor.reloaded)
 }
@@ -62,10 +63,10 @@ struct Evictor<'a> {
     liveness: &'a Liveness,
     bank: Bank,
     graph: Graph,
-    uses: Uses,
-    registers: Registers,
-    /// The instruction that makes each constant value.
-    constants: SideTable<Value, Option<Box<Inst>>>,
+    uses: NextUses,
+    working_set: WorkingSet,
+    /// The instruction that rematerializes each constant value.
+    remat: SideTable<Value, Option<Box<Inst>>>,
     reloaded: BitSet<Value>,
     /// The values in registers at the ends of each block, sorted.
     at_start: SideTable<Block, Vec<Value>>,
@@ -74,33 +75,37 @@ struct Evictor<'a> {
 
 impl Evictor<'_> {
     /// Chooses the values that are in registers at the start of `block`.
-    fn enter(&mut self, function: &Function, block: Block) {
+    fn init_live_in(&mut self, function: &Function, block: Block) {
         let (data, liveness) = (&function[block], self.liveness);
         let predecessors = data.predecessors(self.graph);
-        let latch = predecessors.iter().find(|&&from| from >= block);
-        let is_held = |&value: &Value| {
-            let mut earlier = predecessors.iter().filter(|&&from| from < block);
-            earlier.all(|&from| self.at_end[from].binary_search(&value).is_ok())
+        let latch = predecessors.iter().find(|&&pred| pred >= block);
+        let is_in_all_preds = |&value: &Value| {
+            let mut earlier = predecessors.iter().filter(|&&pred| pred < block);
+            earlier.all(|&pred| self.at_end[pred].binary_search(&value).is_ok())
         };
         let mut values: Vec<_> = match (latch, predecessors.first()) {
-            (None, Some(&from)) => {
-                let held = self.at_end[from].iter().copied().filter(is_held);
-                held.filter(|&value| liveness.is_live_in(block, value)).collect()
+            (None, Some(&pred)) => {
+                let in_preds = self.at_end[pred].iter().copied().filter(is_in_all_preds);
+                in_preds.filter(|&value| liveness.is_live_in(block, value)).collect()
             }
-            // Of many live values, a short loop can only want those that it uses or finds in registers.
-            (Some(_), Some(&from))
+            // Of many live values, a short loop can only want those that it uses or finds in
+            // registers.
+            (Some(_), Some(&pred))
                 if self.uses.in_loop(block).len()
                     < liveness.demand_in(block)[self.bank] as usize =>
             {
-                let wanted = self.uses.in_loop(block).chain(self.at_end[from].iter().copied());
+                let wanted = self.uses.in_loop(block).chain(self.at_end[pred].iter().copied());
                 let live: BTreeSet<_> =
                     wanted.filter(|&it| liveness.is_live_in(block, it)).collect();
                 live.into_iter().collect()
             }
-            _ => liveness.live_in(block).filter(|&it| self.is_ours(function.class(it))).collect(),
+            _ => {
+                liveness.live_in(block).filter(|&it| self.is_in_bank(function.class(it))).collect()
+            }
         };
-        let defs =
-            || data.phis().iter().map(|phi| phi.defs()[0]).filter(|def| self.is_ours(def.class()));
+        let defs = || {
+            data.phis().iter().map(|phi| phi.defs()[0]).filter(|def| self.is_in_bank(def.class()))
+        };
         values.extend(defs().filter(|def| !def.is_dead()).filter_map(Def::value));
         // The operand of a phi that defines exec has to wait in a register on the edge.
         let reserved: u32 =
@@ -108,65 +113,68 @@ impl Evictor<'_> {
 
         let resident = |value| self.resident(value, function.class(value), block, 0);
         let mut candidates: Vec<_> = values.into_iter().map(resident).collect();
-        self.registers.clear();
+        self.working_set.clear();
         let wanted: u32 = candidates.iter().map(|it| it.class.footprint()).sum();
-        if latch.is_some() || wanted + reserved > self.registers.free() {
+        if latch.is_some() || wanted + reserved > self.working_set.free() {
             candidates.sort_by_key(|it| it.next_use);
         }
         if let Some(&latch) = latch {
-            self.thin_out_idle(&mut candidates, block, latch, is_held);
+            self.evict_unused_in_loop(&mut candidates, block, latch, is_in_all_preds);
         }
         for candidate in candidates {
-            if reserved + candidate.class.footprint() <= self.registers.free() {
-                self.registers.insert(candidate);
+            if reserved + candidate.class.footprint() <= self.working_set.free() {
+                self.working_set.insert(candidate);
             }
         }
         if predecessors.len() > 1 {
-            self.at_start[block] = self.registers.values();
+            self.at_start[block] = self.working_set.values();
         }
     }
 
-    /// Drops the candidates that a loop does not use, unless it can spare their registers. Else
-    /// they would be evicted inside it, and reloaded on each back edge.
-    fn thin_out_idle(
+    /// Drops the live-through candidates that a loop does not use, unless it has registers left for
+    /// them. Else they would be evicted inside it, and reloaded on each back edge.
+    fn evict_unused_in_loop(
         &self,
         candidates: &mut Vec<Resident>,
         header: Block,
         latch: Block,
-        is_held: impl Fn(&Value) -> bool,
+        is_in_all_preds: impl Fn(&Value) -> bool,
     ) {
-        let is_idle = |it: &Resident| {
+        let is_unused = |it: &Resident| {
             it.next_use & AFTER_LOOP != 0 && self.liveness.is_live_in(header, it.value)
         };
         let body = (header.index()..=latch.index()).map(Block::new);
-        let most = body.map(|block| self.liveness.demand(block)[self.bank]).max().unwrap_or(0);
-        let busy: u32 =
-            candidates.iter().filter(|it| !is_idle(it)).map(|it| it.class.footprint()).sum();
-        let idle = self.liveness.demand_in(header)[self.bank].saturating_sub(busy);
-        let mut spare = self.registers.free().saturating_sub(most.saturating_sub(idle));
+        let max_demand =
+            body.map(|block| self.liveness.demand(block)[self.bank]).max().unwrap_or(0);
+        let used_demand: u32 =
+            candidates.iter().filter(|it| !is_unused(it)).map(|it| it.class.footprint()).sum();
+        let unused_demand = self.liveness.demand_in(header)[self.bank].saturating_sub(used_demand);
+        let mut spare =
+            self.working_set.free().saturating_sub(max_demand.saturating_sub(unused_demand));
         candidates.retain(|it| {
-            let rest = spare.checked_sub(it.class.footprint()).filter(|_| is_held(&it.value));
-            !is_idle(it) || rest.map(|rest| spare = rest).is_some()
+            let rest =
+                spare.checked_sub(it.class.footprint()).filter(|_| is_in_all_preds(&it.value));
+            !is_unused(it) || rest.map(|rest| spare = rest).is_some()
         });
     }
 
-    fn walk(&mut self, function: &mut Function, block: Block) -> Result<(), TooLarge> {
+    fn visit_block(&mut self, function: &mut Function, block: Block) -> Result<(), TooLarge> {
         let mut reloads = Vec::new();
         let insts = function[block].insts_mut().iter_mut().enumerate();
         for (index, inst) in insts.skip_while(|(_, inst)| inst.is_phi()) {
-            if let Some(value) = as_constant(inst) {
-                self.constants[value] = Some(Box::new(inst.clone()));
+            if let Some(value) = rematerializable_value(inst) {
+                self.remat[value] = Some(Box::new(inst.clone()));
             }
             let mut add = |reload| reloads.push((index, reload));
-            self.step(inst, block, index, &mut add).ok_or_else(|| Box::new(inst.clone()))?;
+            self.visit_inst(inst, block, index, &mut add).ok_or_else(|| Box::new(inst.clone()))?;
         }
         function[block].insert_all(reloads);
-        self.at_end[block] = self.registers.values();
+        self.at_end[block] = self.working_set.values();
         Ok(())
     }
 
     /// Makes room for the operands and defs of `inst`, if there can be enough.
-    fn step(
+    fn visit_inst(
         &mut self,
         inst: &Inst,
         block: Block,
@@ -180,90 +188,93 @@ impl Evictor<'_> {
         let defs = defs.filter_map(|&def| Some((def.value()?, def)));
 
         for (value, operand) in operands.clone() {
-            if !self.registers.contains(value) {
-                self.registers.make_room(operand.class().footprint(), inst.operands())?;
+            if !self.working_set.contains(value) {
+                self.working_set.make_room(operand.class().footprint(), inst.operands())?;
                 add(self.reload(value, operand.class()));
             }
-            self.registers.insert(self.resident(value, operand.class(), block, index + 1));
+            self.working_set.insert(self.resident(value, operand.class(), block, index + 1));
         }
         let is_copied = |it: &Operand| it.is_tied() && !(it.is_kill() && it.class().bank() == bank);
         if let Some((_, def)) =
             defs.clone().next().filter(|_| inst.operands().iter().any(is_copied))
         {
-            self.registers.make_room(def.class().footprint(), inst.operands())?;
+            self.working_set.make_room(def.class().footprint(), inst.operands())?;
         }
 
         let written = defs.clone().map(|(_, def)| def.class().footprint()).sum();
         if inst.writes_early(bank) {
-            self.registers.make_room(written, inst.operands())?;
+            self.working_set.make_room(written, inst.operands())?;
         }
-        operands.filter(|(_, it)| it.is_kill()).for_each(|(value, _)| self.registers.remove(value));
-        self.registers.make_room(written, &[])?;
+        operands
+            .filter(|(_, it)| it.is_kill())
+            .for_each(|(value, _)| self.working_set.remove(value));
+        self.working_set.make_room(written, &[])?;
         for (value, def) in defs.filter(|(_, def)| !def.is_dead()) {
-            self.registers.insert(self.resident(value, def.class(), block, index + 1));
+            self.working_set.insert(self.resident(value, def.class(), block, index + 1));
         }
         Some(())
     }
 
-    /// Makes each edge into `block` leave in registers what the block expects there.
-    fn connect(&mut self, function: &mut Function, block: Block) -> Result<(), TooLarge> {
+    /// Adds coupling code: makes each edge into `block` leave in registers what the block expects.
+    fn add_coupling_code(&mut self, function: &mut Function, block: Block) -> Result<(), TooLarge> {
         let predecessors = function[block].predecessors(self.graph).to_vec();
         if predecessors.len() < 2 {
             return Ok(());
         }
         let expected = std::mem::take(&mut self.at_start[block]);
         let count = function[block].phis().len();
-        let has_no_room = |phi: &mut Inst| {
+        let is_spilled = |phi: &mut Inst| {
             let def = phi.defs()[0];
-            self.is_ours(def.class())
+            self.is_in_bank(def.class())
                 && def.value().is_some_and(|it| expected.binary_search(&it).is_err())
         };
-        let in_memory: Vec<_> =
-            function[block].insts_mut().extract_if(..count, has_no_room).collect();
+        let spilled_phis: Vec<_> =
+            function[block].insts_mut().extract_if(..count, is_spilled).collect();
 
-        for (way, from) in predecessors.into_iter().enumerate() {
+        for (pred_index, pred) in predecessors.into_iter().enumerate() {
             let operands =
-                function[block].phis().iter().filter(|it| self.is_ours(it.defs()[0].class()));
+                function[block].phis().iter().filter(|it| self.is_in_bank(it.defs()[0].class()));
             let mut needed: Vec<_> =
-                operands.filter_map(|phi| phi.operands()[way].value()).collect();
+                operands.filter_map(|phi| phi.operands()[pred_index].value()).collect();
             needed.extend(expected.iter().filter(|&&it| self.liveness.is_live_in(block, it)));
             needed.sort_unstable();
 
-            self.registers.clear();
-            for value in std::mem::take(&mut self.at_end[from]) {
+            self.working_set.clear();
+            for value in std::mem::take(&mut self.at_end[pred]) {
                 let next_use =
-                    u32::from(!in_memory.is_empty() && needed.binary_search(&value).is_err());
-                self.registers.insert(Resident { value, class: function.class(value), next_use });
+                    u32::from(!spilled_phis.is_empty() && needed.binary_search(&value).is_err());
+                self.working_set.insert(Resident { value, class: function.class(value), next_use });
             }
             let mut code = Vec::new();
-            self.copy_to_memory(&in_memory, way, &mut code)?;
+            self.copy_to_spilled_phis(&spilled_phis, pred_index, &mut code)?;
             needed.dedup();
-            needed.retain(|&value| !self.registers.contains(value));
+            needed.retain(|&value| !self.working_set.contains(value));
             code.extend(needed.into_iter().map(|value| self.reload(value, function.class(value))));
-            let index = function[from].exit_index(self.graph);
-            function[from].insts_mut().splice(index..index, code);
+            let index = function[pred].exit_index(self.graph);
+            function[pred].insts_mut().splice(index..index, code);
         }
         Ok(())
     }
 
-    /// Appends the copies that give `phis` their operands for predecessor number `way`.
-    fn copy_to_memory(
+    /// Appends the copies that give `phis` their operands for predecessor number `pred_index`.
+    fn copy_to_spilled_phis(
         &mut self,
         phis: &[Inst],
-        way: usize,
+        pred_index: usize,
         code: &mut Vec<Inst>,
     ) -> Result<(), TooLarge> {
         let mut copies: Vec<_> =
-            phis.iter().map(|phi| (phi, phi.defs()[0], phi.operands()[way])).collect();
+            phis.iter().map(|phi| (phi, phi.defs()[0], phi.operands()[pred_index])).collect();
         copies.retain(|(_, def, operand)| !def.is_dead() && def.value() != operand.value());
-        let is_missing = |registers: &Registers, it: &Value| !registers.contains(*it);
+        let is_missing = |working_set: &WorkingSet, it: &Value| !working_set.contains(*it);
         // Operands that are in registers go first, before they are evicted.
-        copies
-            .sort_by_key(|(.., it)| it.value().is_some_and(|it| is_missing(&self.registers, &it)));
+        copies.sort_by_key(|(.., it)| {
+            it.value().is_some_and(|it| is_missing(&self.working_set, &it))
+        });
         for (phi, def, operand) in copies {
-            let room = self.registers.make_room(def.class().footprint(), &[operand]);
-            room.ok_or_else(|| Box::new(phi.clone()))?;
-            if let Some(value) = operand.value().filter(|it| is_missing(&self.registers, it)) {
+            let fits = self.working_set.make_room(def.class().footprint(), &[operand]);
+            fits.ok_or_else(|| Box::new(phi.clone()))?;
+            if let Some(value) = operand.value().filter(|it| is_missing(&self.working_set, it)) {
                 code.push(self.reload(value, operand.class()));
             }
             code.push(Inst::new(Pseudo::Copy, &[def], &[operand]));
@@ -272,25 +283,25 @@ impl Evictor<'_> {
     }
 
     fn reload(&mut self, value: Value, class: RegClass) -> Inst {
-        self.constants[value].as_deref().cloned().unwrap_or_else(|| {
+        self.remat[value].as_deref().cloned().unwrap_or_else(|| {
             self.reloaded.insert(value);
             Inst::new(Pseudo::Reload, &[Def::new(value, class)], &[])
         })
     }
 
     fn resident(&self, value: Value, class: RegClass, block: Block, index: usize) -> Resident {
-        let bonus = if self.constants[value].is_some() { REMATERIALIZED } else { 0 };
+        let bonus = if self.remat[value].is_some() { REMAT_BONUS } else { 0 };
         Resident { value, class, next_use: self.uses.next(value, block, index) + bonus }
     }
 
-    fn is_ours(&self, class: RegClass) -> bool {
+    fn is_in_bank(&self, class: RegClass) -> bool {
         class.bank() == self.bank
     }
 }
 
-/// The value that `inst` makes from constants alone. A move becomes a copy, which leaves no trace
-/// if every use ends up with a def of its own.
-fn as_constant(inst: &mut Inst) -> Option<Value> {
+/// The value that `inst` can rematerialize, as it reads only constants. A move becomes a copy,
+/// which leaves no trace if every use ends up with a def of its own.
+fn rematerializable_value(inst: &mut Inst) -> Option<Value> {
     let &[def] = inst.defs() else { return None };
     let is_constant = |operand: &Operand| operand.bits().is_some() || operand.is_undefined();
     if def.is_fixed() || inst.detail() != Detail::None || !inst.operands().iter().all(is_constant) {

@@ -1,7 +1,8 @@
-//! Saves the values that are reloaded, and finds each a place.
+//! Spill slots: spills the values that are reloaded, and assigns each a slot.
 //!
-//! A value holds its slot from its first save to its last reload, in program order and out to the
-//! end of any loop that repeats the reload but not the save. Slots are reused by size.
+//! A slot's live range goes from the value's first spill to its last reload, in program order and
+//! out to the end of any loop that repeats the reload but not the spill. Slots whose ranges do not
+//! interfere are reused by size.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -26,23 +27,23 @@ pub(super) fn run(
     budget: &mut Budget,
 ) {
     for block in function.blocks() {
-        add_saves(&mut function[block], reloaded, bank);
+        add_spills(&mut function[block], reloaded, bank);
     }
-    let tenancies = tenancies(function, reloaded);
+    let ranges = slot_ranges(function, reloaded);
     let addresses = match bank {
-        Bank::Scalar => place_in_lanes(function, &tenancies, budget),
-        _ => place_in_scratch(function, &tenancies),
+        Bank::Scalar => place_in_lanes(function, &ranges, budget),
+        _ => place_in_scratch(function, &ranges),
     };
     for block in function.blocks() {
         for inst in function[block].insts_mut() {
-            let address = subject(inst).map_or(&[][..], |value| &addresses[value]);
+            let address = spilled_value(inst).map_or(&[][..], |value| &addresses[value]);
             address.iter().for_each(|&operand| inst.push_operand(operand));
         }
     }
 }
 
 /// The value that `inst` spills or reloads.
-fn subject(inst: &Inst) -> Option<Value> {
+fn spilled_value(inst: &Inst) -> Option<Value> {
     match inst.pseudo()? {
         Pseudo::Spill => inst.operands()[0].value(),
         Pseudo::Reload => inst.defs()[0].value(),
@@ -50,11 +51,11 @@ fn subject(inst: &Inst) -> Option<Value> {
     }
 }
 
-fn add_saves(block: &mut BlockData, reloaded: &BitSet<Value>, bank: Bank) {
+fn add_spills(block: &mut BlockData, reloaded: &BitSet<Value>, bank: Bank) {
     let insts = block.insts();
     let earliest = match bank {
         Bank::Scalar => block.phis().len(),
-        // A shader may have to set exec up before its launch registers can be saved.
+        // A shader may have to set exec up before its launch registers can be spilled.
         _ => {
             let has_vectors = |inst: &Inst| !inst.is(Pseudo::Start) && inst.acts_on_lanes();
             block
@@ -63,30 +64,30 @@ fn add_saves(block: &mut BlockData, reloaded: &BitSet<Value>, bank: Bank) {
                 .unwrap_or(block.logical_range().end)
         }
     };
-    let mut saves = Vec::new();
+    let mut spills = Vec::new();
     for (index, inst) in insts.iter().enumerate().filter(|(_, inst)| !inst.is(Pseudo::Reload)) {
         for def in
             inst.defs().iter().filter(|def| def.value().is_some_and(|it| reloaded.contains(it)))
         {
-            saves.push((earliest.max(index + 1), Inst::new(Pseudo::Spill, &[], &[def.operand()])));
+            spills.push((earliest.max(index + 1), Inst::new(Pseudo::Spill, &[], &[def.operand()])));
         }
     }
-    block.insert_all(saves);
+    block.insert_all(spills);
 }
 
-/// How long a value needs its slot.
-struct Tenancy {
+/// The live range of a value's spill slot.
+struct SlotRange {
     value: Value,
     size: u32,
-    from: Position,
-    until: Position,
+    start: Position,
+    end: Position,
 }
 
-/// The tenancy of each value, in the order in which they begin.
-fn tenancies(function: &Function, reloaded: &BitSet<Value>) -> Vec<Tenancy> {
-    let mut tenancies = Vec::new();
+/// The slot range of each value, in the order in which they begin.
+fn slot_ranges(function: &Function, reloaded: &BitSet<Value>) -> Vec<SlotRange> {
+    let mut ranges = Vec::new();
     let mut indices = SideTable::<Value, Option<usize>>::new();
-    // The headers and latches of the loops around the block at hand, outermost first.
+    // The headers and latches of the loops around the current block, outermost first.
     let mut loops: Vec<(Block, Block)> = Vec::new();
     for block in function.blocks() {
         while loops.pop_if(|(_, latch)| *latch < block).is_some() {}
@@ -94,72 +95,74 @@ fn tenancies(function: &Function, reloaded: &BitSet<Value>) -> Vec<Tenancy> {
             function[block].predecessors(Graph::Linear).iter().filter(|&&it| it >= block);
         loops.extend(back_edges.map(|&latch| (block, latch)));
         for (index, inst) in function[block].insts().iter().enumerate() {
-            let Some(value) = subject(inst).filter(|&it| reloaded.contains(it)) else { continue };
+            let Some(value) = spilled_value(inst).filter(|&it| reloaded.contains(it)) else {
+                continue;
+            };
             let here = (block, index);
             let entry = *indices[value].get_or_insert_with(|| {
                 let size = function.class(value).registers();
-                tenancies.push(Tenancy { value, size, from: here, until: here });
-                tenancies.len() - 1
+                ranges.push(SlotRange { value, size, start: here, end: here });
+                ranges.len() - 1
             });
-            let tenancy = &mut tenancies[entry];
+            let range = &mut ranges[entry];
             let repeating =
-                loops.get(loops.partition_point(|&(header, _)| header <= tenancy.from.0));
-            let until = repeating.map_or(here, |&(_, latch)| (latch, usize::MAX));
-            tenancy.until = tenancy.until.max(until);
+                loops.get(loops.partition_point(|&(header, _)| header <= range.start.0));
+            let end = repeating.map_or(here, |&(_, latch)| (latch, usize::MAX));
+            range.end = range.end.max(end);
         }
     }
-    tenancies
+    ranges
 }
 
-/// Gives each tenancy a slot, which `fresh` makes for a size whenever none is vacant.
+/// Gives each range a slot, which `fresh` makes for a size whenever none is free.
 fn assign(
     function: &Function,
-    tenancies: &[Tenancy],
+    ranges: &[SlotRange],
     mut fresh: impl FnMut(u32) -> Address,
 ) -> SideTable<Value, Address> {
     let mut addresses = SideTable::<Value, Address>::with_len(function.value_count());
     let mut taken: Vec<BinaryHeap<Reverse<(Position, Value)>>> =
         vec![BinaryHeap::new(); RegClass::MAX_REGISTERS as usize + 1];
-    for tenancy in tenancies {
-        let taken = &mut taken[tenancy.size as usize];
-        addresses[tenancy.value] = match taken.peek() {
-            Some(&Reverse((until, previous))) if until < tenancy.from => {
+    for range in ranges {
+        let taken = &mut taken[range.size as usize];
+        addresses[range.value] = match taken.peek() {
+            Some(&Reverse((end, previous))) if end < range.start => {
                 taken.pop();
                 addresses[previous].clone()
             }
-            _ => fresh(tenancy.size),
+            _ => fresh(range.size),
         };
-        taken.push(Reverse((tenancy.until, tenancy.value)));
+        taken.push(Reverse((range.end, range.value)));
     }
     addresses
 }
 
-fn place_in_scratch(function: &mut Function, tenancies: &[Tenancy]) -> SideTable<Value, Address> {
+fn place_in_scratch(function: &mut Function, ranges: &[SlotRange]) -> SideTable<Value, Address> {
     let mut end = function.resources().scratch_bytes;
-    let addresses = assign(function, tenancies, |size| smallvec![take_scratch(&mut end, size)]);
+    let addresses = assign(function, ranges, |size| smallvec![take_scratch(&mut end, size)]);
     let resources = function.resources_mut();
     resources.scratch_bytes = end;
-    resources.spilled_vgprs = tenancies.iter().map(|tenancy| tenancy.size).sum();
+    resources.spilled_vgprs = ranges.iter().map(|range| range.size).sum();
     addresses
 }
 
-/// Places scalars in lanes. Once the VGPRs for that run out, the last serves to stage the others
-/// on their way to scratch.
+/// Places SGPR spills in the lanes of linear VGPRs. Once those run out, the last serves to stage
+/// the other spills on their way to scratch.
 fn place_in_lanes(
     function: &mut Function,
-    tenancies: &[Tenancy],
+    ranges: &[SlotRange],
     budget: &mut Budget,
 ) -> SideTable<Value, Address> {
     let lanes = function.wave().lanes();
     let vgpr = |index| Operand::register(Reg::vgpr(index), RegClass::W1);
-    let place = |near_vgprs: u32| {
+    let place = |linear_vgprs: u32| {
         let (mut next, mut end) = (0, function.resources().scratch_bytes);
-        let addresses = assign(function, tenancies, |size| {
+        let addresses = assign(function, ranges, |size| {
             let first: u32 =
                 if next % lanes + size > lanes { u32::next_multiple_of(next, lanes) } else { next };
-            if first / lanes >= near_vgprs {
+            if first / lanes >= linear_vgprs {
                 return smallvec![
-                    vgpr(near_vgprs),
+                    vgpr(linear_vgprs),
                     Operand::constant(0),
                     take_scratch(&mut end, 1)
                 ];
@@ -169,16 +172,16 @@ fn place_in_lanes(
         });
         (addresses, next.div_ceil(lanes), end)
     };
-    let most = budget.max_lane_vgprs();
-    let (mut addresses, mut vgprs, mut end) = place(most);
+    let max_vgprs = budget.max_sgpr_spill_vgprs();
+    let (mut addresses, mut vgprs, mut end) = place(max_vgprs);
     if end > function.resources().scratch_bytes {
-        (addresses, _, end) = place(most - 1);
-        (vgprs, budget.spills_to_scratch) = (most, true);
+        (addresses, _, end) = place(max_vgprs - 1);
+        (vgprs, budget.spills_to_scratch) = (max_vgprs, true);
     }
     budget.extra_vgprs += vgprs;
     let resources = function.resources_mut();
     resources.scratch_bytes = end;
-    resources.spilled_sgprs = tenancies.iter().map(|tenancy| tenancy.size).sum();
+    resources.spilled_sgprs = ranges.iter().map(|range| range.size).sum();
     addresses
 }
 

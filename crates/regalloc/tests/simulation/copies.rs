@@ -3,7 +3,6 @@
 use lanefold_cfg::{Form, Function};
 use lanefold_ir::{Bank, Def, Inst, Operand, Pseudo, Reg, RegClass, Resources};
 use lanefold_isa::{Isa, Opcode, Target, WaveSize};
-use lanefold_ssa_elim::{SPARE_SGPRS, packs_in_steps};
 use proptest::prelude::*;
 
 use crate::{configurations, machine, seeded};
@@ -83,12 +82,12 @@ fn copies() -> impl Strategy<Value = Inst> {
     prop_oneof![copy, rotation, collect, split]
 }
 
-/// A function that fills all registers, runs `copy`, and shows them.
+/// A function that fills all registers, runs `copy`, and stores them.
 fn around(copy: &Inst, target: Target, wave: WaveSize, scc: Option<bool>) -> Function {
     let resources = Resources::default().sgprs(SIZE).vgprs(2 * SIZE);
     let mut function = Function::new(target, wave, resources);
     let all = || Bank::ALL.iter().flat_map(|&bank| (0..SIZE).map(move |it| def(bank, it, 4)));
-    let show = |operand| Inst::new(Opcode::global_store_dword, &[], &[operand]);
+    let store = |operand| Inst::new(Opcode::global_store_dword, &[], &[operand]);
     let written = |def: &Def| {
         copy.defs()
             .iter()
@@ -99,9 +98,9 @@ fn around(copy: &Inst, target: Target, wave: WaveSize, scc: Option<bool>) -> Fun
     let compared = |scc: bool| [0, scc.into()].map(Operand::constant);
     insts.extend(scc.map(|scc| Inst::new(Opcode::s_cmp_lg_u32, &[Def::SCC], &compared(scc))));
     insts.push(copy.clone());
-    insts.extend(scc.map(|_| show(Operand::SCC)));
-    let shown = all().filter(|def| !written(def)).chain(copy.defs().iter().copied());
-    insts.extend(shown.map(|def| show(def.operand())));
+    insts.extend(scc.map(|_| store(Operand::SCC)));
+    let stored = all().filter(|def| !written(def)).chain(copy.defs().iter().copied());
+    insts.extend(stored.map(|def| store(def.operand())));
     insts.push(Inst::new(Pseudo::End, &[], &[]));
     let block = function.new_block();
     *function[block].insts_mut() = insts;
@@ -125,8 +124,8 @@ proptest! {
 
         let isa = Isa::new(target, wave);
         prop_assert!(function.insts().filter_map(Inst::opcode).all(|it| isa.has(it) || it == Opcode::global_store_dword));
-        if !packs_in_steps(&copy, isa) {
-            prop_assert!(function.resources().sgprs <= SIZE + SPARE_SGPRS);
+        if !copy.is_early_clobber_copy(isa) {
+            prop_assert!(function.resources().sgprs <= SIZE + Pseudo::COPY_SCRATCH_SGPRS);
             prop_assert_eq!(function.resources().vgprs, 2 * SIZE);
         }
     }

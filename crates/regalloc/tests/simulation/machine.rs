@@ -1,7 +1,7 @@
 //! A wave of which four lanes are simulated. It runs SSA by values, and later forms by registers.
 //!
 //! Moves and mask operations have their real meaning. Any other instruction hashes its operands,
-//! and one with no def shows them.
+//! and one with no def stores them.
 
 use std::collections::HashMap;
 
@@ -17,21 +17,21 @@ const MAX_STEPS: usize = 100_000;
 type Data = [Vec<u8>; LANES];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Cell {
+enum Location {
     Value(Value, u32),
     Register(Reg),
     Scratch(u64),
 }
 
-/// Runs `function`, and returns what each lane showed.
+/// Runs `function`, and returns what each lane stored.
 pub(crate) fn run(function: &Function) -> [Vec<u64>; LANES] {
     let bits = if function.wave() == WaveSize::Wave64 { [0, 5, 33, 63] } else { [0, 5, 17, 31] };
-    let (cells, spill_lanes, shown) = Default::default();
-    let mut machine = Machine { function, bits, cells, spill_lanes, shown };
+    let (locations, spill_lanes, stored) = Default::default();
+    let mut machine = Machine { function, bits, locations, spill_lanes, stored };
     machine.set(function.exec_def(), bits[..3].iter().map(|bit| 1 << bit).sum());
     let mut block = Function::ENTRY;
     for _ in 0..MAX_STEPS {
-        let Some(next) = machine.run_block(block) else { return machine.shown };
+        let Some(next) = machine.run_block(block) else { return machine.stored };
         machine.take_edge(Graph::Linear, block, next);
         block = next;
     }
@@ -42,10 +42,10 @@ struct Machine<'a> {
     function: &'a Function,
     /// Each lane's bit in a mask.
     bits: [u32; LANES],
-    cells: HashMap<Cell, [u32; LANES]>,
+    locations: HashMap<Location, [u32; LANES]>,
     /// The lanes of VGPRs that hold scalars, and of their copies in scratch.
-    spill_lanes: HashMap<Cell, HashMap<u64, Vec<u8>>>,
-    shown: [Vec<u64>; LANES],
+    spill_lanes: HashMap<Location, HashMap<u64, Vec<u8>>>,
+    stored: [Vec<u64>; LANES],
 }
 
 impl Machine<'_> {
@@ -72,9 +72,10 @@ impl Machine<'_> {
 
     fn take_edge(&mut self, graph: Graph, from: Block, to: Block) {
         let data = &self.function[to];
-        let way = data.predecessors(graph).iter().position(|&it| it == from).unwrap();
+        let pred_index = data.predecessors(graph).iter().position(|&it| it == from).unwrap();
         let phis = data.phis().iter().filter(|phi| Graph::of_phi(phi) == graph);
-        let copies: Vec<_> = phis.map(|it| (it.defs()[0], self.read(it.operands()[way]))).collect();
+        let copies: Vec<_> =
+            phis.map(|it| (it.defs()[0], self.read(it.operands()[pred_index]))).collect();
         copies.into_iter().for_each(|(def, data)| self.write(def, &data));
     }
 
@@ -108,12 +109,12 @@ impl Machine<'_> {
     fn spill(&mut self, saved: Operand, address: &[Operand]) {
         let (data, at) = (self.read(saved), self.scalar(address[address.len() - 1]));
         if saved.class().is_scalar() {
-            let lanes = self.spill_lanes.entry(Cell::Register(address[0].reg().unwrap()));
+            let lanes = self.spill_lanes.entry(Location::Register(address[0].reg().unwrap()));
             lanes.or_default().extend((at..).zip(data[0].chunks(4).map(<[u8]>::to_vec)));
         } else {
-            self.move_spill_lanes(Cell::Register(saved.reg().unwrap()), Cell::Scratch(at));
+            self.move_spill_lanes(Location::Register(saved.reg().unwrap()), Location::Scratch(at));
             self.store(saved.class().registers(), false, &data, |it| {
-                Cell::Scratch(at + 4 * u64::from(it))
+                Location::Scratch(at + 4 * u64::from(it))
             });
         }
     }
@@ -121,17 +122,17 @@ impl Machine<'_> {
     fn reload(&mut self, def: Def, address: &[Operand]) {
         let (at, size) = (self.scalar(address[address.len() - 1]), def.class().registers());
         if def.class().is_scalar() {
-            let lanes = &self.spill_lanes[&Cell::Register(address[0].reg().unwrap())];
+            let lanes = &self.spill_lanes[&Location::Register(address[0].reg().unwrap())];
             let bytes: Vec<_> =
                 (at..at + u64::from(size)).flat_map(|it| lanes[&it].clone()).collect();
             self.write(def, &std::array::from_fn(|_| bytes.clone()));
         } else {
-            self.move_spill_lanes(Cell::Scratch(at), Cell::Register(def.reg().unwrap()));
-            self.write(def, &self.load(size, |dword| Cell::Scratch(at + 4 * u64::from(dword))));
+            self.move_spill_lanes(Location::Scratch(at), Location::Register(def.reg().unwrap()));
+            self.write(def, &self.load(size, |dword| Location::Scratch(at + 4 * u64::from(dword))));
         }
     }
 
-    fn move_spill_lanes(&mut self, from: Cell, to: Cell) {
+    fn move_spill_lanes(&mut self, from: Location, to: Location) {
         let all_run = self.scalar(self.function.exec()) == self.function.wave().all_lanes();
         let lanes = self.spill_lanes.get(&from).filter(|_| all_run).cloned();
         self.spill_lanes.insert(to, lanes.unwrap_or_default());
@@ -202,28 +203,28 @@ impl Machine<'_> {
         for &operand in inst.operands() {
             let data = self.read(operand);
             for (lane, seed) in seeds.iter_mut().enumerate() {
-                // A whole-wave operand is read from the other end, where one lane never runs.
+                // A whole-wave operand is read from the other end, where one lane is never active.
                 let from =
                     if operand.class().bank() == Bank::WholeWave { LANES - 1 - lane } else { lane };
-                *seed = data[from].iter().fold(*seed, |seed, &byte| stir(seed + u64::from(byte)));
+                *seed = data[from].iter().fold(*seed, |seed, &byte| hash(seed + u64::from(byte)));
             }
         }
-        let running: Vec<_> = (0..LANES).filter(|&lane| self.runs(lane)).collect();
+        let active: Vec<_> = (0..LANES).filter(|&lane| self.is_active(lane)).collect();
         if inst.defs().is_empty() {
-            running.iter().for_each(|&lane| self.shown[lane].push(seeds[lane]));
+            active.iter().for_each(|&lane| self.stored[lane].push(seeds[lane]));
         }
         for &def in inst.defs() {
-            seeds = seeds.map(stir);
+            seeds = seeds.map(hash);
             if def.class().is_scalar() && inst.acts_on_lanes() {
-                self.set(def, running.iter().map(|&it| (seeds[it] & 1) << self.bits[it]).sum());
+                self.set(def, active.iter().map(|&it| (seeds[it] & 1) << self.bits[it]).sum());
             } else {
                 self.write_noise(def, std::array::from_fn(|lane| seeds[lane] + lane as u64));
             }
         }
     }
 
-    fn runs(&self, lane: usize) -> bool {
-        self.cells[&Cell::Register(Reg::EXEC.plus(self.bits[lane] / 32))][0]
+    fn is_active(&self, lane: usize) -> bool {
+        self.locations[&Location::Register(Reg::EXEC.plus(self.bits[lane] / 32))][0]
             >> (self.bits[lane] % 32)
             & 1
             != 0
@@ -239,7 +240,7 @@ impl Machine<'_> {
 
     fn write_noise(&mut self, def: Def, seeds: [u64; LANES]) {
         let bytes = |seed: u64| {
-            (0..def.class().bytes()).map(move |it| stir(seed + u64::from(it) * 999) as u8)
+            (0..def.class().bytes()).map(move |it| hash(seed + u64::from(it) * 999) as u8)
         };
         self.write(def, &seeds.map(|seed| bytes(seed).collect()));
     }
@@ -249,7 +250,7 @@ impl Machine<'_> {
         let data = match operand.bits() {
             Some(bits) => std::array::from_fn(|_| bits.to_le_bytes().into()),
             None if operand.is_undefined() => Data::default(),
-            None => self.load(class.registers(), self.cells_of(operand)),
+            None => self.load(class.registers(), self.locations_of(operand)),
         };
         data.map(|mut bytes| {
             bytes.resize(class.bytes() as usize, 0);
@@ -267,31 +268,39 @@ impl Machine<'_> {
             data = std::array::from_fn(|_| data[0].clone());
         }
         let place = def.reg().map_or(def.operand(), |reg| def.operand().at(reg));
-        self.store(class.registers(), class.is_linear(), &data, self.cells_of(place));
+        self.store(class.registers(), class.is_linear(), &data, self.locations_of(place));
     }
 
-    fn cells_of(&self, operand: Operand) -> impl Fn(u32) -> Cell + use<> {
+    fn locations_of(&self, operand: Operand) -> impl Fn(u32) -> Location + use<> {
         let value = operand.value().filter(|_| self.function.form() == Form::Masked);
         move |dword| match value {
-            Some(value) => Cell::Value(value, dword),
-            None => Cell::Register(operand.reg().unwrap().plus(dword)),
+            Some(value) => Location::Value(value, dword),
+            None => Location::Register(operand.reg().unwrap().plus(dword)),
         }
     }
 
-    fn load(&self, dwords: u32, cell: impl Fn(u32) -> Cell) -> Data {
-        let dword = |index, lane: usize| self.cells.get(&cell(index)).map_or(0, |it| it[lane]);
+    fn load(&self, dwords: u32, location: impl Fn(u32) -> Location) -> Data {
+        let dword =
+            |index, lane: usize| self.locations.get(&location(index)).map_or(0, |it| it[lane]);
         std::array::from_fn(|lane| {
             (0..dwords).flat_map(|it| dword(it, lane).to_le_bytes()).collect()
         })
     }
 
     /// Bytes that `data` lacks become garbage.
-    fn store(&mut self, dwords: u32, all_lanes: bool, data: &Data, cell: impl Fn(u32) -> Cell) {
-        for lane in (0..LANES).filter(|&lane| all_lanes || self.runs(lane)).collect::<Vec<_>>() {
+    fn store(
+        &mut self,
+        dwords: u32,
+        all_lanes: bool,
+        data: &Data,
+        location: impl Fn(u32) -> Location,
+    ) {
+        for lane in (0..LANES).filter(|&lane| all_lanes || self.is_active(lane)).collect::<Vec<_>>()
+        {
             for dword in 0..dwords {
                 let byte =
                     |it: usize| data[lane].get(dword as usize * 4 + it).copied().unwrap_or(0xa5);
-                self.cells.entry(cell(dword)).or_default()[lane] =
+                self.locations.entry(location(dword)).or_default()[lane] =
                     u32::from_le_bytes(std::array::from_fn(byte));
             }
         }
@@ -302,6 +311,6 @@ fn number(bytes: &[u8]) -> u64 {
     bytes.iter().take(8).rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
 }
 
-fn stir(seed: u64) -> u64 {
+fn hash(seed: u64) -> u64 {
     (seed + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 29
 }

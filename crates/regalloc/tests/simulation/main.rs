@@ -1,4 +1,4 @@
-//! Random functions run on a small machine before and after allocation, and must show the same.
+//! Random functions run on a small machine before and after allocation, and must store the same.
 
 mod copies;
 mod machine;
@@ -22,7 +22,7 @@ fn seeded() -> ProptestConfig {
 }
 
 thread_local! {
-    static USED: RefCell<Allocator> = RefCell::default();
+    static REUSED: RefCell<Allocator> = RefCell::default();
 }
 
 proptest! {
@@ -41,13 +41,13 @@ proptest! {
         let expected = machine::run(&function);
 
         let limits = Limits::default().vgprs(vgprs).sgprs(sgprs);
-        let mut twin = function.clone();
+        let mut with_reused_allocator = function.clone();
         Allocator::new().run(&mut function, limits)?;
-        USED.with_borrow_mut(|allocator| allocator.run(&mut twin, limits))?;
-        prop_assert!(twin == function, "an allocator remembers an earlier function");
+        REUSED.with_borrow_mut(|allocator| allocator.run(&mut with_reused_allocator, limits))?;
+        prop_assert!(with_reused_allocator == function, "an allocator remembers an earlier function");
         function.validate()?;
-        let verdict = check(&function);
-        prop_assert!(verdict.is_ok(), "{verdict:?}\n{function}");
+        let result = check(&function);
+        prop_assert!(result.is_ok(), "{result:?}\n{function}");
         lanefold_ssa_elim::run(&mut function).unwrap();
         function.validate()?;
         prop_assert!(machine::run(&function) == expected, "{function}");

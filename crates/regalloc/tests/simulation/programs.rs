@@ -27,15 +27,15 @@ pub(crate) fn generate(target: Target, wave: WaveSize, choices: &[u16]) -> Funct
     while generator.choices.len() > 0 {
         generator.statement(0);
     }
-    generator.show_since(0);
+    generator.store_since(0);
     generator.builder.finish()
 }
 
-/// A scope that is open, with the classes of its phis and the operands of each way out so far.
+/// A scope that is open, with the classes of its phis and the operands of each exit so far.
 struct OpenScope {
     scope: Scope,
     classes: Vec<RegClass>,
-    ways: Vec<Vec<Operand>>,
+    incoming: Vec<Vec<Operand>>,
 }
 
 struct Generator<'a> {
@@ -57,7 +57,7 @@ impl Generator<'_> {
             10 => self.split(),
             11 => self.mask_op(),
             12 => self.select_across_scc(),
-            13 => self.forget(),
+            13 => self.kill_value(),
             14 => self.whole_wave(),
             15 => self.exit(),
             16 | 17 => self.branch(depth),
@@ -144,8 +144,8 @@ impl Generator<'_> {
         self.push(s_cselect_b32, &[def], &operands);
     }
 
-    /// Shows a value for the last time. Its place in the list goes to the first of all.
-    fn forget(&mut self) {
+    /// Stores a value for the last time. Its place in the list goes to the first of all.
+    fn kill_value(&mut self) {
         let index = self.below(self.values.len());
         let first = self.values[0];
         let value = std::mem::replace(&mut self.values[index], first);
@@ -169,16 +169,16 @@ impl Generator<'_> {
     fn exit_if(&mut self, index: usize, condition: Operand) {
         self.builder.begin_if(condition);
         let outside = self.values.len();
-        let way = self.sources(&self.scopes[index].classes.clone());
+        let edge = self.sources(&self.scopes[index].classes.clone());
         self.values.truncate(outside);
-        self.scopes[index].ways.push(way);
+        self.scopes[index].incoming.push(edge);
         self.builder.exit(self.scopes[index].scope);
         self.builder.end();
     }
 
     fn branch(&mut self, depth: usize) {
         let condition = self.condition();
-        // Lanes that leave on one side make even a uniform branch's scalar phis differ by lane.
+        // Lanes that leave in one branch make even a uniform `if`'s scalar phis divergent.
         let classes = self.classes(condition.is_scc() && self.scopes.is_empty());
         self.builder.begin_if(condition);
         let first = self.region(depth, &classes);
@@ -190,17 +190,17 @@ impl Generator<'_> {
 
     fn scope(&mut self, body: impl FnOnce(&mut Self)) {
         let (classes, scope) = (self.classes(false), self.builder.begin_scope());
-        self.scopes.push(OpenScope { scope, classes, ways: Vec::new() });
+        self.scopes.push(OpenScope { scope, classes, incoming: Vec::new() });
         let outside = (self.values.len(), self.masks.len());
         body(self);
-        let OpenScope { classes, mut ways, .. } = self.scopes.pop().unwrap();
+        let OpenScope { classes, mut incoming, .. } = self.scopes.pop().unwrap();
         if self.builder.block().is_some() {
-            ways.push(self.sources(&classes));
+            incoming.push(self.sources(&classes));
         }
         self.builder.end();
         self.values.truncate(outside.0);
         self.masks.truncate(outside.1);
-        self.phis(&classes, &ways);
+        self.phis(&classes, &incoming);
     }
 
     fn repeat(&mut self, depth: usize) {
@@ -222,7 +222,7 @@ impl Generator<'_> {
         let outside = (self.values.len(), self.masks.len());
         (0..self.below(10)).for_each(|_| self.statement(depth + 1));
         if self.below(2) == 0 {
-            self.show_since(outside.0);
+            self.store_since(outside.0);
         }
         let results = self.sources(classes);
         self.values.truncate(outside.0);
@@ -239,9 +239,9 @@ impl Generator<'_> {
         (0..count).map(class).collect()
     }
 
-    fn phis(&mut self, classes: &[RegClass], ways: &[Vec<Operand>]) {
+    fn phis(&mut self, classes: &[RegClass], incoming: &[Vec<Operand>]) {
         for (index, &class) in classes.iter().enumerate() {
-            let operands: Vec<_> = ways.iter().map(|way| way[index]).collect();
+            let operands: Vec<_> = incoming.iter().map(|edge| edge[index]).collect();
             let def = self.builder.new_def(class);
             self.push(
                 if class.is_scalar() { Pseudo::LinearPhi } else { Pseudo::Phi },
@@ -295,8 +295,8 @@ impl Generator<'_> {
             );
             return def.operand();
         }
-        let reach = self.pick(&[2, 8, usize::MAX]).min(fitting.len());
-        self.pick(&fitting[..reach])
+        let window = self.pick(&[2, 8, usize::MAX]).min(fitting.len());
+        self.pick(&fitting[..window])
     }
 
     /// A value of at most four registers, so that any three fit the tightest limits.
@@ -306,7 +306,7 @@ impl Generator<'_> {
         if operand.value().is_some() { operand } else { self.values[0] }
     }
 
-    fn show_since(&mut self, first: usize) {
+    fn store_since(&mut self, first: usize) {
         for index in first..self.values.len() {
             if self.below(4) != 1 {
                 self.push(global_store_dword, &[], &[self.values[index]]);
