@@ -1,15 +1,15 @@
-//! Settles how a shader is launched, and where its resources lie.
+//! The ABI: a shader's arguments, its stage's state, and the layout of its resources.
 //!
 //! `docs/abi-vulkan.md` and `docs/abi-hsa.md` describe the outcome.
 
 mod hsa;
 mod layout;
-mod needs;
 mod stages;
+mod usage;
 mod vulkan;
 
-pub(crate) use layout::{Layout, Place, push_bytes, words_of};
-pub(crate) use stages::{FIRST_ALPHA, FRAG_COORD, barycentrics, distance_varying};
+pub(crate) use layout::{BindingLayout, Layout, TableEntry, dword_range, push_constant_range};
+pub(crate) use stages::{FRAG_COORD, MRT0_ALPHA, StageInfo, barycentric_input, distance_varying};
 
 use lanefold_hir::{Analysis, Denormals, FloatControls, Rounding, Shader};
 use lanefold_isa::Feature;
@@ -17,9 +17,9 @@ use lanefold_object::{Abi, FloatMode, Interface, UserData};
 
 use crate::error::{Error, Result, check_limit};
 use crate::options::Options;
-use needs::Needs;
+use usage::Usage;
 
-pub(crate) fn settle(
+pub(crate) fn lay_out(
     shader: &Shader,
     analysis: &Analysis,
     options: &Options,
@@ -28,8 +28,8 @@ pub(crate) fn settle(
         return Err(Error::Accelerator(options.target));
     }
     let declared = &shader.interface;
-    let needs = Needs::of(&shader.body, analysis);
-    let stage = stages::describe(declared, &needs, options)?;
+    let usage = Usage::gather(&shader.body, analysis);
+    let stage = stages::stage_state(declared, &usage, options)?;
     check_limit(
         "bytes of workgroup memory",
         declared.workgroup_bytes,
@@ -40,28 +40,28 @@ pub(crate) fn settle(
     interface.float_mode = float_mode(declared.floats);
     interface.lds_bytes = declared.workgroup_bytes.next_multiple_of(4);
     interface.push_constant_bytes = declared.push_constant_bytes;
-    interface.writes_memory = needs.writes_memory;
+    interface.writes_memory = usage.writes_memory;
 
-    let mut layout = Layout::of_arrays(&shader.body, &needs.arrays)?;
+    let mut layout = Layout::of_arrays(&shader.body, &usage.arrays)?;
     // Only register allocation will tell whether scratch is needed, so it is always asked for.
     if !options.target.has(Feature::GlobalAndScratch) {
         interface.push_user_sgpr(UserData::ScratchDescriptor);
     }
     match options.abi {
-        Abi::Hsa => hsa::lay_out(declared, &needs, options, &mut interface, &mut layout)?,
-        _ => vulkan::lay_out(declared, &needs, options, &mut interface, &mut layout)?,
+        Abi::Hsa => hsa::lay_out(declared, &usage, options, &mut interface, &mut layout)?,
+        _ => vulkan::lay_out(declared, &usage, options, &mut interface, &mut layout)?,
     }
     Ok((interface, layout))
 }
 
 /// The hardware has one mode for 16 and 64 bits together.
-fn float_mode(controls: FloatControls) -> FloatMode {
+pub(crate) fn float_mode(controls: FloatControls) -> FloatMode {
     let shared = [controls.half, controls.double];
-    let asks = |denormals| shared.iter().any(|mode| mode.denormals == denormals);
+    let any_asks_for = |denormals| shared.iter().any(|mode| mode.denormals == denormals);
     let mut mode = FloatMode::default();
     mode.truncate_32 = controls.single.rounding == Rounding::TowardZero;
     mode.truncate_16_64 = shared.iter().any(|mode| mode.rounding == Rounding::TowardZero);
     mode.denormals_32 = controls.single.denormals == Denormals::Preserve;
-    mode.denormals_16_64 = asks(Denormals::Preserve) || !asks(Denormals::Flush);
+    mode.denormals_16_64 = any_asks_for(Denormals::Preserve) || !any_asks_for(Denormals::Flush);
     mode
 }

@@ -1,20 +1,23 @@
 //! Instruction selection: from `hir` to machine SSA, under one of two ABIs.
 //!
 //! [`select()`] takes a prepared shader, and gives a structured function with no exec masks yet, in
-//! which every instruction is legal for the target. It works in three steps:
+//! which every instruction is legal for the target. It works in four steps:
 //!
-//! 1. `abi` surveys what the shader uses, and settles how it is launched and where things lie.
-//! 2. `plan` looks at each value's users, and gives it a bank.
-//! 3. `select` walks the body once, and writes instructions through `code`.
+//! 1. `abi` gathers what the shader uses, and lays out its arguments and resources.
+//! 2. `prepass` looks at each value's users, and gives it a register bank.
+//! 3. `select` walks the body once, and emits instructions through `builder`.
+//! 4. `dce` removes those that were folded into others, and `merge_lds` joins LDS accesses.
 //!
 //! This crate is internal to lanefold and promises no stability.
 #![doc(hidden)]
 
 mod abi;
-mod code;
+mod builder;
+mod dce;
 mod error;
+mod merge_lds;
 mod options;
-mod plan;
+mod prepass;
 mod select;
 
 pub use error::Error;
@@ -32,16 +35,19 @@ pub struct Selected {
     pub function: Function,
     /// What it expects at launch.
     pub interface: Interface,
-    /// The tables that must follow its code.
+    /// The constant data that must follow its code.
     pub constants: Vec<u8>,
 }
 
-/// Selects instructions for `shader`, which [`hir::prepare`] has made ready as [`preparation`] asks.
+/// Selects instructions for `shader`, which [`hir::prepare`] has made ready as [`preparation`]
+/// asks.
 pub fn select(shader: &Shader, analysis: &Analysis, options: &Options) -> Result<Selected, Error> {
     let _span = tracing::debug_span!("isel").entered();
-    let (interface, layout) = abi::settle(shader, analysis, options)?;
-    let function = select::run(shader, analysis, options, &interface, &layout)?;
-    Ok(Selected { function, interface, constants: layout.constants })
+    let (interface, layout) = abi::lay_out(shader, analysis, options)?;
+    let mut function = select::run(shader, analysis, options, &interface, &layout)?;
+    dce::run(&mut function);
+    merge_lds::run(&mut function);
+    Ok(Selected { function, interface, constants: layout.constant_data })
 }
 
 /// How `hir` must prepare a shader for the target.

@@ -6,11 +6,11 @@ use lanefold_hir::{self as hir, BuiltIn, Interpolation, Output, Sampling, Slot, 
 use lanefold_isa::{Feature, Quirk};
 use lanefold_object::{
     ChannelLayout, ColorExport, ComputeStage, DepthPromise, ExportFormat, FragmentStage, InputRate,
-    Numeric, Parameter, PixelInputs, Stage, Varying, VertexFormat, VertexInput, VertexPipeline,
-    VertexStage,
+    Interface, Numeric, Parameter, PixelInputs, Stage, Varying, VertexFormat, VertexInput,
+    VertexPipeline, VertexStage,
 };
 
-use super::needs::Needs;
+use super::usage::Usage;
 use crate::error::{Result, check_limit};
 use crate::options::Options;
 
@@ -20,35 +20,54 @@ const MAX_DISTANCES: u32 = 8;
 const MAX_COLORS: u32 = 8;
 
 /// What alpha to coverage reads.
-pub(crate) const FIRST_ALPHA: Output = Output::Location(Slot { location: 0, component: 3 });
+pub(crate) const MRT0_ALPHA: Output = Output::Location(Slot { location: 0, component: 3 });
 
-pub(super) fn describe(
+/// The state of a shader's stage. Unlike [`Stage`], a `match` on it needs no wildcard.
+#[derive(Clone, Copy)]
+pub(crate) enum StageInfo<'a> {
+    Compute(&'a ComputeStage),
+    Vertex(&'a VertexStage),
+    Fragment(&'a FragmentStage),
+}
+
+impl<'a> StageInfo<'a> {
+    pub(crate) fn of(interface: &'a Interface) -> Self {
+        match &interface.stage {
+            Stage::Compute(stage) => Self::Compute(stage),
+            Stage::Vertex(stage) => Self::Vertex(stage),
+            Stage::Fragment(stage) => Self::Fragment(stage),
+            stage => unreachable!("`stage_state` makes no {stage:?}"),
+        }
+    }
+}
+
+pub(super) fn stage_state(
     declared: &hir::Interface,
-    needs: &Needs,
+    usage: &Usage,
     options: &Options,
 ) -> Result<Stage> {
     Ok(match declared.stage {
-        hir::Stage::Compute => Stage::Compute(compute(declared.workgroup_size, needs)?),
-        hir::Stage::Vertex => Stage::Vertex(vertex(declared, needs, options)?),
-        hir::Stage::Fragment => Stage::Fragment(fragment(declared, needs, options)?),
+        hir::Stage::Compute => Stage::Compute(compute(declared.workgroup_size, usage)?),
+        hir::Stage::Vertex => Stage::Vertex(vertex(declared, usage, options)?),
+        hir::Stage::Fragment => Stage::Fragment(fragment(declared, usage, options)?),
     })
 }
 
-fn compute(size: [u32; 3], needs: &Needs) -> Result<ComputeStage> {
+fn compute(size: [u32; 3], usage: &Usage) -> Result<ComputeStage> {
     let invocations = size.into_iter().map(u64::from).fold(1, u64::saturating_mul);
     check_limit("invocations in a workgroup", invocations, MAX_INVOCATIONS)?;
     let reads_axis = |&axis: &u8| {
         size[usize::from(axis)] > 1
-            && (needs.reads(BuiltIn::LocalInvocationId(axis)) || needs.reads(BuiltIn::SubgroupId))
+            && (usage.reads(BuiltIn::LocalInvocationId(axis)) || usage.reads(BuiltIn::SubgroupId))
     };
     let mut stage = ComputeStage::default();
     stage.workgroup_size = Some(size);
-    stage.workgroup_id = [0, 1, 2].map(|axis| needs.reads(BuiltIn::WorkgroupId(axis)));
+    stage.workgroup_id = [0, 1, 2].map(|axis| usage.reads(BuiltIn::WorkgroupId(axis)));
     stage.local_id_dimensions = 1 + u32::from((0..3).rfind(reads_axis).unwrap_or(0));
     Ok(stage)
 }
 
-fn vertex(declared: &hir::Interface, needs: &Needs, options: &Options) -> Result<VertexStage> {
+fn vertex(declared: &hir::Interface, usage: &Usage, options: &Options) -> Result<VertexStage> {
     let has = |feature| options.target.has(feature);
     // The VS stage gives each vertex its primitive's id, which NGG would have to pass through LDS.
     let prefers_legacy =
@@ -68,16 +87,16 @@ fn vertex(declared: &hir::Interface, needs: &Needs, options: &Options) -> Result
     };
     // An attribute of more than 16 bytes also feeds the next location.
     let is_read =
-        |location: u32| u8::try_from(location).is_ok_and(|it| needs.inputs.contains_key(&it));
+        |location: u32| u8::try_from(location).is_ok_and(|it| usage.inputs.contains_key(&it));
     stage.inputs.retain(|input| {
         is_read(input.location)
             || input.format.bytes() > 16 && is_read(input.location.saturating_add(1))
     });
-    stage.instance_id = needs.reads(BuiltIn::InstanceIndex)
+    stage.instance_id = usage.reads(BuiltIn::InstanceIndex)
         || stage.inputs.iter().any(|input| input.rate == InputRate::Instance);
 
     let mut parameters = BTreeSet::new();
-    for &output in &needs.outputs {
+    for &output in &usage.outputs {
         match output {
             Output::Location(slot) => {
                 _ = parameters.insert(Varying::Location(slot.location.into()))
@@ -119,8 +138,8 @@ fn default_vertex_inputs(declared: &[hir::Varying]) -> Vec<VertexInput> {
     let mut varyings: Vec<_> = declared.iter().collect();
     varyings.sort_by_key(|varying| varying.slot);
     let mut offset = 0;
-    let describe = |sharers: &[&hir::Varying]| {
-        let last = sharers[sharers.len() - 1];
+    let attribute = |at_location: &[&hir::Varying]| {
+        let last = at_location[at_location.len() - 1];
         let (layout, numeric) = match (last.ty, last.numeric) {
             (Type::B64, _) => (ChannelLayout::Bits32, Numeric::Uint),
             (ty, numeric) => (
@@ -138,26 +157,25 @@ fn default_vertex_inputs(declared: &[hir::Varying]) -> Vec<VertexInput> {
         offset += format.bytes().next_multiple_of(4);
         input
     };
-    varyings.chunk_by(|a, b| a.slot.location == b.slot.location).map(describe).collect()
+    varyings.chunk_by(|a, b| a.slot.location == b.slot.location).map(attribute).collect()
 }
 
-fn fragment(declared: &hir::Interface, needs: &Needs, options: &Options) -> Result<FragmentStage> {
+fn fragment(declared: &hir::Interface, usage: &Usage, options: &Options) -> Result<FragmentStage> {
     let mut stage = FragmentStage::default();
     stage.per_sample = declared.modes.sample_shading
-        || needs.built_ins.iter().any(|built_in| {
+        || usage.built_ins.iter().any(|built_in| {
             matches!(
                 built_in,
                 BuiltIn::SampleId
                     | BuiltIn::Barycentric(Interpolation { at: Sampling::Sample, .. }, _)
             )
         });
-    stage.inputs = pixel_inputs(needs, stage.per_sample);
+    stage.inputs = pixel_inputs(usage, stage.per_sample);
 
-    let locations = needs
-        .inputs
-        .iter()
-        .map(|(&location, &smooth)| (Varying::Location(location.into()), !smooth));
-    let built_ins = needs.built_ins.iter().filter_map(|built_in| match *built_in {
+    let locations = usage.inputs.iter().map(|(&location, &is_interpolated)| {
+        (Varying::Location(location.into()), !is_interpolated)
+    });
+    let built_ins = usage.built_ins.iter().filter_map(|built_in| match *built_in {
         BuiltIn::ClipDistance(index) => Some((distance_varying(false, index), false)),
         BuiltIn::CullDistance(index) => Some((distance_varying(true, index), false)),
         BuiltIn::PointCoord(_) => Some((Varying::PointCoord, false)),
@@ -172,34 +190,34 @@ fn fragment(declared: &hir::Interface, needs: &Needs, options: &Options) -> Resu
     stage.parameters.sort_by_key(|parameter| parameter.varying == Varying::PrimitiveId);
     check_limit("input locations", stage.parameters.len() as u64, MAX_PARAMETERS)?;
 
-    stage.colors = colors(needs, options);
+    stage.colors = colors(usage, options);
     if declared.outputs.iter().any(|output| output.second_source) {
-        pair_sources(&mut stage.colors, options.second_source);
+        set_up_dual_source(&mut stage.colors, options.second_source);
     }
     check_limit("colour outputs", stage.colors.len() as u64, MAX_COLORS)?;
-    stage.writes_depth = needs.outputs.contains(&Output::Depth);
-    stage.writes_stencil = needs.outputs.contains(&Output::StencilReference);
-    stage.writes_sample_mask = needs.outputs.contains(&Output::SampleMask);
+    stage.writes_depth = usage.outputs.contains(&Output::Depth);
+    stage.writes_stencil = usage.outputs.contains(&Output::StencilReference);
+    stage.writes_sample_mask = usage.outputs.contains(&Output::SampleMask);
     stage.alpha_with_depth = options.target.has(Quirk::AlphaWithDepth)
         && stage.depth_format() != ExportFormat::Zero
-        && needs.outputs.contains(&FIRST_ALPHA);
+        && usage.outputs.contains(&MRT0_ALPHA);
     stage.depth_promise = match declared.modes.depth {
         hir::DepthPromise::Any => DepthPromise::Any,
         hir::DepthPromise::Greater => DepthPromise::Greater,
         hir::DepthPromise::Less => DepthPromise::Less,
         hir::DepthPromise::Unchanged => DepthPromise::Unchanged,
     };
-    stage.kills = needs.kills;
+    stage.kills = usage.kills;
     stage.post_depth_coverage = declared.modes.post_depth_coverage;
     stage.early_tests = declared.modes.early_fragment_tests;
     stage.reserve_export_memory(options.target);
     Ok(stage)
 }
 
-fn pixel_inputs(needs: &Needs, per_sample: bool) -> PixelInputs {
+fn pixel_inputs(usage: &Usage, per_sample: bool) -> PixelInputs {
     use PixelInputs as In;
-    let needed_for = |built_in: &BuiltIn| match *built_in {
-        BuiltIn::Barycentric(interpolation, _) => barycentrics(interpolation),
+    let inputs_for = |built_in: &BuiltIn| match *built_in {
+        BuiltIn::Barycentric(interpolation, _) => barycentric_input(interpolation),
         BuiltIn::PullModel(_) => In::PULL_MODEL,
         BuiltIn::FragCoord(axis) => FRAG_COORD[usize::from(axis)],
         BuiltIn::FrontFacing => In::FRONT_FACE,
@@ -211,19 +229,19 @@ fn pixel_inputs(needs: &Needs, per_sample: bool) -> PixelInputs {
         }
         _ => In::default(),
     };
-    let inputs = needs.built_ins.iter().map(needed_for).fold(In::default(), In::union);
+    let inputs = usage.built_ins.iter().map(inputs_for).fold(In::default(), In::union);
     // The hardware hangs without any barycentrics, and needs perspective ones to supply W.
     let perspective =
         In::PERSPECTIVE_SAMPLE.union(In::PERSPECTIVE_CENTER).union(In::PERSPECTIVE_CENTROID);
     let linear = In::LINEAR_SAMPLE.union(In::LINEAR_CENTER).union(In::LINEAR_CENTROID);
-    let content = inputs.intersects(perspective)
+    let is_legal = inputs.intersects(perspective)
         || inputs.intersects(linear) && !inputs.intersects(In::POSITION_W);
-    if content { inputs } else { inputs.union(In::PERSPECTIVE_CENTER) }
+    if is_legal { inputs } else { inputs.union(In::PERSPECTIVE_CENTER) }
 }
 
-fn colors(needs: &Needs, options: &Options) -> Vec<ColorExport> {
+fn colors(usage: &Usage, options: &Options) -> Vec<ColorExport> {
     let mut colors: Vec<ColorExport> = Vec::new();
-    for output in &needs.outputs {
+    for output in &usage.outputs {
         let (location, index, component) = match *output {
             Output::Location(slot) => (u32::from(slot.location), 0, slot.component),
             Output::SecondSource(component) => (0, 1, component),
@@ -255,7 +273,7 @@ fn colors(needs: &Needs, options: &Options) -> Vec<ColorExport> {
 
 /// Dual-source blending takes both sources, with the same channels, whichever are written. It has
 /// only one attachment, so a shader that writes another cannot be using its second source.
-fn pair_sources(colors: &mut Vec<ColorExport>, is_blended: bool) {
+fn set_up_dual_source(colors: &mut Vec<ColorExport>, is_blended: bool) {
     if !is_blended || colors.iter().any(|color| color.location != 0) {
         colors.retain(|color| color.index == 0);
     } else if let Some(&written) = colors.first() {
@@ -276,7 +294,7 @@ pub(crate) const FRAG_COORD: [PixelInputs; 4] = [
 ];
 
 /// The pixel input that holds the barycentrics for `interpolation`.
-pub(crate) fn barycentrics(interpolation: Interpolation) -> PixelInputs {
+pub(crate) fn barycentric_input(interpolation: Interpolation) -> PixelInputs {
     match (interpolation.perspective, interpolation.at) {
         (true, Sampling::Center) => PixelInputs::PERSPECTIVE_CENTER,
         (true, Sampling::Centroid) => PixelInputs::PERSPECTIVE_CENTROID,

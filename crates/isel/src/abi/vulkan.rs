@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use lanefold_hir::{self as hir, BuiltIn, Resource, ResourceKind};
 use lanefold_isa::Feature;
 use lanefold_object::{
-    Binding, DescriptorKind, InputRate, Interface, SetLayout, Stage, UserData, VertexPipeline,
+    Binding, DescriptorKind, InputRate, Interface, SetLayout, UserData, VertexPipeline,
 };
 
-use super::layout::{Descriptors, Layout, Place};
-use super::needs::Needs;
+use super::layout::{BindingLayout, Layout, TableEntry};
+use super::stages::StageInfo;
+use super::usage::Usage;
 use crate::error::{Error, Result, check_limit};
 use crate::options::Options;
 
@@ -18,7 +19,7 @@ const MAX_USER_SGPRS: u32 = 31;
 /// What every stage has on every chip, and so holds all that must be passed.
 const MIN_USER_SGPRS: u32 = 16;
 /// What a limit on SGPRs must leave besides: for the hardware's own values, vcc, moves and spills.
-const OTHER_SGPRS: u32 = 16;
+const RESERVED_SGPRS: u32 = 16;
 const ADDRESS_SGPRS: u32 = 2;
 /// The room that a default layout gives an unbounded array.
 const UNBOUNDED_COUNT: u32 = 1024;
@@ -26,34 +27,34 @@ const MAX_SETS: u32 = 1 << 16;
 
 pub(super) fn lay_out(
     declared: &hir::Interface,
-    needs: &Needs,
+    usage: &Usage,
     options: &Options,
     interface: &mut Interface,
     layout: &mut Layout,
 ) -> Result<()> {
-    interface.sets = set_layouts(declared, needs, options.sets)?;
+    interface.sets = set_layouts(declared, usage, options.sets)?;
     let (mut sets, mut has_dynamic_buffers) = (BTreeSet::new(), false);
-    for id in needs.resources.iter() {
-        let descriptors = locate(&declared.resources[id], &interface.sets)?;
-        match descriptors.first.table {
+    for id in usage.resources.iter() {
+        let binding = binding_layout(&declared.resources[id], &interface.sets)?;
+        match binding.first.table {
             UserData::DescriptorSet(set) => _ = sets.insert(set),
             _ => has_dynamic_buffers = true,
         }
-        layout.descriptors[id] = Some(descriptors);
+        layout.bindings[id] = Some(binding);
     }
 
     let target = options.target;
-    let sets_scratch_up =
+    let initializes_flat_scratch =
         target.has(Feature::GlobalAndScratch) && !target.has(Feature::ArchitectedScratch);
-    let mut wanted = stage_data(&interface.stage, needs);
-    wanted.extend([
-        (UserData::ScratchAddress, sets_scratch_up),
+    let mut user_data = stage_user_data(StageInfo::of(interface), usage);
+    user_data.extend([
+        (UserData::ScratchAddress, initializes_flat_scratch),
         (UserData::DynamicBuffers, has_dynamic_buffers),
     ]);
-    for (content, _) in wanted.iter().filter(|(_, wanted)| *wanted).copied() {
+    for (content, _) in user_data.iter().filter(|(_, is_needed)| *is_needed).copied() {
         interface.push_user_sgpr(content);
     }
-    let has_push_constants = needs.indexes_push_constants || !needs.push_words.is_empty();
+    let has_push_constants = usage.indexes_push_constants || !usage.push_constant_dwords.is_empty();
     let limit = user_sgpr_limit(declared.stage, options);
     let addresses = sets.len() as u32 + u32::from(has_push_constants);
     if interface.user_sgpr_count() + ADDRESS_SGPRS * addresses > limit {
@@ -63,9 +64,9 @@ pub(super) fn lay_out(
             interface.push_user_sgpr(UserData::DescriptorSet(set));
         }
     }
-    pass_push_constants(needs, limit, interface);
-    align_addresses(interface);
-    // AMD's own driver counts none of the hardware's values towards this least number.
+    inline_push_constants(usage, limit, interface);
+    sort_by_alignment(interface);
+    // AMD's own driver counts none of the hardware's values towards this minimum.
     if declared.stage != hir::Stage::Vertex {
         for _ in interface.user_sgpr_count()..target.min_launch_sgprs(options.wave) {
             interface.push_user_sgpr(UserData::Padding);
@@ -75,19 +76,19 @@ pub(super) fn lay_out(
 }
 
 fn user_sgpr_limit(stage: hir::Stage, options: &Options) -> u32 {
-    let left = options.max_sgprs.unwrap_or(u32::MAX).saturating_sub(OTHER_SGPRS);
+    let left = options.max_sgprs.unwrap_or(u32::MAX).saturating_sub(RESERVED_SGPRS);
     let allowed = left.clamp(MIN_USER_SGPRS, MAX_USER_SGPRS);
     options.target.max_user_sgprs(stage != hir::Stage::Compute).min(allowed)
 }
 
 /// The user data that only some stages have, and whether the shader needs each.
-fn stage_data(stage: &Stage, needs: &Needs) -> Vec<(UserData, bool)> {
-    let mut data = vec![(UserData::ViewIndex, needs.reads(BuiltIn::ViewIndex))];
+fn stage_user_data(stage: StageInfo, usage: &Usage) -> Vec<(UserData, bool)> {
+    let mut data = vec![(UserData::ViewIndex, usage.reads(BuiltIn::ViewIndex))];
     match stage {
-        Stage::Vertex(vertex) => {
+        StageInfo::Vertex(vertex) => {
             let fetches = |rate| vertex.inputs.iter().any(|input| input.rate == rate);
             let reads_any =
-                |built_ins: [BuiltIn; 2]| built_ins.into_iter().any(|it| needs.reads(it));
+                |built_ins: [BuiltIn; 2]| built_ins.into_iter().any(|it| usage.reads(it));
             let has_ring = vertex.pipeline == VertexPipeline::NggAttributeRing;
             data.extend([
                 (UserData::AttributeRing, has_ring && !vertex.parameters.is_empty()),
@@ -97,32 +98,33 @@ fn stage_data(stage: &Stage, needs: &Needs) -> Vec<(UserData, bool)> {
                     fetches(InputRate::Vertex)
                         || reads_any([BuiltIn::VertexIndex, BuiltIn::BaseVertex]),
                 ),
-                (UserData::BaseInstance, vertex.instance_id || needs.reads(BuiltIn::BaseInstance)),
-                (UserData::DrawIndex, needs.reads(BuiltIn::DrawIndex)),
+                (UserData::BaseInstance, vertex.instance_id || usage.reads(BuiltIn::BaseInstance)),
+                (UserData::DrawIndex, usage.reads(BuiltIn::DrawIndex)),
             ]);
         }
-        Stage::Fragment(_) => data.push((UserData::SamplePositions, needs.sample_positions)),
-        _ => data.extend((0..3).map(|axis| {
-            (UserData::WorkgroupCount(axis.into()), needs.reads(BuiltIn::NumWorkgroups(axis)))
+        StageInfo::Fragment(_) => data.push((UserData::SamplePositions, usage.sample_positions)),
+        StageInfo::Compute(_) => data.extend((0..3).map(|axis| {
+            (UserData::WorkgroupCount(axis.into()), usage.reads(BuiltIn::NumWorkgroups(axis)))
         })),
     }
     data
 }
 
-/// Passes the words that are read in SGPRs: if not all fit, those that are needed first.
-fn pass_push_constants(needs: &Needs, limit: u32, interface: &mut Interface) {
-    let room = |interface: &Interface| (limit - interface.user_sgpr_count()) as usize;
-    if needs.indexes_push_constants || needs.push_words.len() > room(interface) {
+/// Passes the dwords that are read in user SGPRs: if not all fit, those that are needed first.
+fn inline_push_constants(usage: &Usage, limit: u32, interface: &mut Interface) {
+    let free_sgprs = |interface: &Interface| (limit - interface.user_sgpr_count()) as usize;
+    if usage.indexes_push_constants || usage.push_constant_dwords.len() > free_sgprs(interface) {
         interface.push_user_sgpr(UserData::PushConstants);
     }
-    let words: BTreeSet<_> = needs.push_words.iter().take(room(interface)).collect();
-    for word in words {
-        interface.push_user_sgpr(UserData::PushConstantWord(4 * word));
+    let dwords: BTreeSet<_> =
+        usage.push_constant_dwords.iter().take(free_sgprs(interface)).collect();
+    for dword in dwords {
+        interface.push_user_sgpr(UserData::PushConstantWord(4 * dword));
     }
 }
 
-/// Puts the widest items first, so that each is aligned as a tuple of its size must be.
-fn align_addresses(interface: &mut Interface) {
+/// Puts the widest items first, so that each is aligned as a vector of its size must be.
+fn sort_by_alignment(interface: &mut Interface) {
     let mut sgprs = std::mem::take(&mut interface.user_sgprs);
     sgprs.sort_by_key(|sgpr| std::cmp::Reverse(sgpr.content.dwords()));
     for sgpr in sgprs {
@@ -139,7 +141,7 @@ struct Alias {
 
 fn set_layouts(
     declared: &hir::Interface,
-    needs: &Needs,
+    usage: &Usage,
     given: &[SetLayout],
 ) -> Result<Vec<SetLayout>> {
     let mut sets = BTreeMap::<u32, BTreeMap<u32, Vec<Alias>>>::new();
@@ -147,7 +149,7 @@ fn set_layouts(
         sets.entry(resource.set).or_default().entry(resource.binding).or_default().push(Alias {
             kind: kind_of(resource),
             count: resource.count.unwrap_or(UNBOUNDED_COUNT),
-            is_used: needs.resources.contains(id),
+            is_used: usage.resources.contains(id),
         });
     }
 
@@ -155,13 +157,13 @@ fn set_layouts(
         check_limit("descriptor sets", u64::from(set) + 1, MAX_SETS)?;
         let layout = given.iter().find(|layout| layout.set == set).cloned().unwrap_or_else(|| {
             let mut end = 0;
-            let place = |(number, aliases): (u32, Vec<Alias>)| {
+            let next_binding = |(number, aliases): (u32, Vec<Alias>)| {
                 let count = aliases.iter().map(|alias| alias.count).max().unwrap_or(0);
-                let binding = Binding::new(number, shared_kind(&aliases), count, end);
+                let binding = Binding::new(number, default_kind(&aliases), count, end);
                 end = binding.end();
                 binding
             };
-            SetLayout::new(set, bindings.into_iter().map(place))
+            SetLayout::new(set, bindings.into_iter().map(next_binding))
         });
         let end = layout.bindings.iter().map(Binding::end).max().unwrap_or(0);
         check_limit("bytes of descriptors in one set", end, i32::MAX as u32).map(|()| layout)
@@ -170,17 +172,18 @@ fn set_layouts(
 }
 
 /// What a binding holds by default. It is mutable only if the aliases that are used need that.
-fn shared_kind(aliases: &[Alias]) -> DescriptorKind {
+fn default_kind(aliases: &[Alias]) -> DescriptorKind {
     use DescriptorKind::{CombinedImageSampler, Mutable};
     let used = || aliases.iter().filter(|alias| alias.is_used);
     let first = used().next().unwrap_or(&aliases[0]).kind;
-    let combines = |kind| serves(CombinedImageSampler, kind);
-    let has_partner = aliases.iter().any(|alias| alias.kind != first && combines(alias.kind));
-    let kind = if combines(first) && has_partner { CombinedImageSampler } else { first };
-    if used().all(|alias| serves(kind, alias.kind)) { kind } else { Mutable }
+    let fits_combined = |kind| is_compatible(CombinedImageSampler, kind);
+    let has_other_half =
+        aliases.iter().any(|alias| alias.kind != first && fits_combined(alias.kind));
+    let kind = if fits_combined(first) && has_other_half { CombinedImageSampler } else { first };
+    if used().all(|alias| is_compatible(kind, alias.kind)) { kind } else { Mutable }
 }
 
-fn locate(resource: &Resource, sets: &[SetLayout]) -> Result<Descriptors> {
+fn binding_layout(resource: &Resource, sets: &[SetLayout]) -> Result<BindingLayout> {
     let &Resource { set, binding, .. } = resource;
     let fault = |fault| Error::Binding { set, binding, fault };
     let bindings = sets.iter().filter(|layout| layout.set == set).flat_map(|it| &it.bindings);
@@ -191,7 +194,7 @@ fn locate(resource: &Resource, sets: &[SetLayout]) -> Result<Descriptors> {
     } else if found.count == 0 && resource.count.is_some() {
         return Err(fault("holds no descriptor"));
     }
-    if !serves(found.kind, kind_of(resource)) {
+    if !is_compatible(found.kind, kind_of(resource)) {
         return Err(fault(match found.kind {
             DescriptorKind::Mutable => {
                 "holds several kinds of descriptor, so a combined image and sampler needs another binding"
@@ -202,17 +205,17 @@ fn locate(resource: &Resource, sets: &[SetLayout]) -> Result<Descriptors> {
     if !(found.offset | found.stride).is_multiple_of(4) {
         return Err(fault("has an offset or a stride that is no multiple of 4"));
     }
-    let (table, companion) = match found.kind {
+    let (table, sampler_or_size_offset) = match found.kind {
         DescriptorKind::DynamicBuffer => (UserData::DynamicBuffers, 0),
         DescriptorKind::CombinedImageSampler => {
             (UserData::DescriptorSet(set), DescriptorKind::Image.bytes())
         }
         _ => (UserData::DescriptorSet(set), 0),
     };
-    Ok(Descriptors {
-        first: Place { table, offset: found.offset },
+    Ok(BindingLayout {
+        first: TableEntry { table, offset: found.offset },
         stride: found.stride,
-        companion,
+        sampler_or_size_offset,
     })
 }
 
@@ -227,12 +230,12 @@ fn kind_of(resource: &Resource) -> DescriptorKind {
     }
 }
 
-/// Whether a binding that holds `held` will do for a resource of kind `needed`.
-fn serves(held: DescriptorKind, needed: DescriptorKind) -> bool {
+/// Whether a binding that holds `provided` will do for a resource of kind `needed`.
+fn is_compatible(provided: DescriptorKind, needed: DescriptorKind) -> bool {
     use DescriptorKind::*;
-    held == needed
+    provided == needed
         || matches!(
-            (held, needed),
+            (provided, needed),
             (DynamicBuffer, Buffer)
                 | (CombinedImageSampler, Image | Sampler)
                 | (Mutable, Buffer | TexelBuffer | Image | Sampler)

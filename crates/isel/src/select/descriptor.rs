@@ -1,7 +1,7 @@
-//! Descriptors, and loops over those on which lanes disagree.
+//! Descriptors, and waterfall loops over those that are not uniform.
 //!
-//! An instruction takes its descriptors from SGPRs. Where the index into a binding is not uniform,
-//! a *waterfall* loop serves one index at a time:
+//! An instruction takes its descriptors from SGPRs. Where the index into a binding is divergent,
+//! a waterfall loop handles one index in each iteration:
 //!
 //! ```text
 //! loop {
@@ -10,177 +10,184 @@
 //! }
 //! ```
 
-use lanefold_hir::{Alu, Descriptor, Dim, Op, ResourceKind, Value};
+use lanefold_hir::{self as hir, Alu, Descriptor, Dim, Op, ResourceKind, Value};
 use lanefold_ir::{Bank, MaskOp, Operand};
 use lanefold_isa::Opcode;
 use lanefold_isa::descriptor::{BufferDescriptor, BufferField, Field};
-use lanefold_object::{Abi, UserData};
+use lanefold_object::Abi;
 
-use super::Selector;
-use crate::abi::Place;
-use crate::code::{Code, Repeat, Words};
+use super::alu::compare;
+use super::args::SgprArgs;
+use super::user_table;
+use super::values::ValueMap;
+use crate::abi::{BindingLayout, Layout};
+use crate::builder::{Builder, CseKey, Operands, bitfield, cross_lane, int};
 
-const ADDRESS_BYTES: u32 = 8;
+/// Loads descriptors from their bindings.
+pub(crate) struct Descriptors<'a> {
+    declared: &'a hir::Interface,
+    layout: &'a Layout,
+    abi: Abi,
+    sgprs: &'a SgprArgs,
+}
 
-impl Selector<'_> {
-    /// Loads a descriptor, unless that must wait for the loop around each use.
-    pub(super) fn descriptor(&mut self, value: Value) {
-        if !self.needs_waterfall(value) {
-            let index = self.descriptor_index(value);
-            self.operands[value] = Some(self.load_descriptor(value, index));
+impl<'a> Descriptors<'a> {
+    pub(crate) fn new(
+        declared: &'a hir::Interface,
+        layout: &'a Layout,
+        abi: Abi,
+        sgprs: &'a SgprArgs,
+    ) -> Self {
+        Self { declared, layout, abi, sgprs }
+    }
+
+    /// Loads a descriptor, unless that must wait for the waterfall loop around each use.
+    pub(crate) fn select(&self, bld: &mut Builder, values: &mut ValueMap, value: Value) {
+        if !needs_waterfall(values, value) {
+            let index = array_index(bld, values, value);
+            values.set(value, self.load(bld, as_descriptor(values, value), index));
         }
     }
 
-    pub(super) fn buffer_size(&mut self, value: Value) {
-        let args = self.body.args(value);
-        if self.options.abi == Abi::Hsa {
-            let index = self.descriptor_index(args[0]);
-            let size = self.read_binding(args[0], index, true, 1);
-            return self.define(value, size);
+    pub(crate) fn buffer_size(&self, bld: &mut Builder, values: &mut ValueMap, value: Value) {
+        let args = values.args(value);
+        if self.abi == Abi::Hsa {
+            let index = array_index(bld, values, args[0]);
+            let size = self.load_from_binding(bld, as_descriptor(values, args[0]), index, true, 1);
+            return values.define(bld, value, size);
         }
-        self.with_descriptors(args, |this, descriptors| {
-            let records = this.buffer_field(descriptors[0], BufferField::Records);
-            let excess = this.descriptor_field(descriptors[0], Some(BufferDescriptor::EXCESS));
-            let size = this.code.int(Alu::ISub, records, excess);
-            this.define(value, size);
+        self.with_uniform(bld, values, args, |bld, values, descriptors| {
+            let records = buffer_field(bld, descriptors[0], BufferField::Records);
+            let excess = field(bld, descriptors[0], Some(BufferDescriptor::EXCESS));
+            let size = int::binary(bld, Alu::ISub, records, excess);
+            values.define(bld, value, size);
         });
     }
 
-    pub(super) fn buffer_field(&mut self, descriptor: Operand, field: BufferField) -> Operand {
-        self.descriptor_field(descriptor, field.position(self.code.generation()))
-    }
-
-    /// A field of a descriptor, or zero if this generation has no such field.
-    pub(super) fn descriptor_field(
-        &mut self,
-        descriptor: Operand,
-        field: Option<Field>,
-    ) -> Operand {
-        field.map_or(Operand::constant(0), |field| {
-            let word = self.code.split(descriptor)[field.word()];
-            self.code.field(word, field.shift(), field.bits(), false)
-        })
-    }
-
-    /// A copy of a descriptor with a field cleared.
-    pub(super) fn without_field(&mut self, descriptor: Operand, field: Field) -> Operand {
-        self.code.once(Repeat::Cleared(descriptor, field), |code| {
-            let mut words = code.split(descriptor);
-            words[field.word()] = code.int_by(Alu::And, words[field.word()], !field.mask());
-            code.collect(Bank::Scalar, &words)
-        })
-    }
-
-    /// The address that `table` stands for.
-    pub(super) fn table(&mut self, table: UserData) -> Operand {
-        match (self.launch.find(table), table) {
-            (None, UserData::DescriptorSet(set)) => {
-                let place =
-                    Place { table: UserData::DescriptorSetTable, offset: set * ADDRESS_BYTES };
-                self.read_table(place, Operand::constant(0), 2)
-            }
-            _ => self.launch.user_data(table),
-        }
-    }
-
-    /// Runs `access` with the descriptors `values` in SGPRs. A lone value of another kind passes
-    /// through as it is.
-    pub(super) fn with_descriptors<T>(
-        &mut self,
-        values: &[Value],
-        access: impl FnOnce(&mut Self, &[Operand]) -> T,
+    /// Calls `emit` with `descriptors` in SGPRs, inside a waterfall loop if one is needed. A lone
+    /// value of another kind passes through as it is.
+    pub(crate) fn with_uniform<T>(
+        &self,
+        bld: &mut Builder,
+        values: &mut ValueMap,
+        descriptors: &[Value],
+        emit: impl FnOnce(&mut Builder, &mut ValueMap, &[Operand]) -> T,
     ) -> T {
-        if !values.iter().any(|&value| self.needs_waterfall(value)) {
-            let operands: Words = values.iter().map(|&value| self.operand(value)).collect();
-            return access(self, &operands);
+        if !descriptors.iter().any(|&value| needs_waterfall(values, value)) {
+            let operands: Operands =
+                descriptors.iter().map(|&it| values.operand(bld, it)).collect();
+            return emit(bld, values, &operands);
         }
-        let scope = self.code.begin_scope();
-        self.code.begin_loop();
-        let (mut served, mut firsts) = (None, Vec::<(Operand, Operand)>::new());
-        for &value in values {
-            let index = self.descriptor_index(value);
-            if self.needs_waterfall(value) && !firsts.iter().any(|&(known, _)| known == index) {
-                let first = self.code.read_first(index);
-                let same = self.test(Opcode::v_cmp_eq_u32, first, index);
-                served = Some(
-                    served.map_or(same, |others| self.code.masks(MaskOp::And, &[others, same])),
+        let scope = bld.begin_scope();
+        bld.begin_loop();
+        // Each divergent index, with its value in the first active lane.
+        let (mut indices, mut matching_lanes) = (Vec::<(Operand, Operand)>::new(), None);
+        for &value in descriptors {
+            let index = array_index(bld, values, value);
+            if needs_waterfall(values, value) && !indices.iter().any(|&(seen, _)| seen == index) {
+                let first = cross_lane::readfirstlane(bld, index);
+                let equal = compare::vopc(bld, Opcode::v_cmp_eq_u32, first, index);
+                matching_lanes = Some(
+                    matching_lanes.map_or(equal, |lanes| bld.mask_op(MaskOp::And, &[lanes, equal])),
                 );
-                firsts.push((index, first));
+                indices.push((index, first));
             }
         }
-        self.code.begin_if(served.expect("some descriptor needs the loop"));
-        let mut operands = Words::new();
-        for &value in values {
-            let index = self.descriptor_index(value);
-            let first =
-                firsts.iter().find(|&&(known, _)| known == index && self.needs_waterfall(value));
-            operands.push(match first {
-                Some(&(_, first)) => self.load_descriptor(value, first),
-                None => self.operand(value),
+        bld.begin_if(matching_lanes.expect("some descriptor needs the loop"));
+        let mut operands = Operands::new();
+        for &value in descriptors {
+            let index = array_index(bld, values, value);
+            let found =
+                indices.iter().find(|&&(seen, _)| seen == index && needs_waterfall(values, value));
+            operands.push(match found {
+                Some(&(_, first)) => self.load(bld, as_descriptor(values, value), first),
+                None => values.operand(bld, value),
             });
         }
-        let result = access(self, &operands);
-        self.code.exit(scope);
-        self.code.end();
-        self.code.end_loop([]);
-        self.code.end();
+        let result = emit(bld, values, &operands);
+        bld.exit(scope);
+        bld.end();
+        bld.end_loop([]);
+        bld.end();
         result
     }
 
-    fn needs_waterfall(&self, value: Value) -> bool {
-        matches!(self.body[value].op, Op::Descriptor(Descriptor { non_uniform: true, .. }))
-            && self.is_divergent(self.body.args(value)[0])
+    pub(crate) fn is_storage_image(&self, values: &ValueMap, value: Value) -> bool {
+        let Op::Descriptor(descriptor) = values.op(value) else { return false };
+        matches!(self.declared.resources[descriptor.resource].kind, ResourceKind::StorageImage(_))
     }
 
-    fn descriptor_index(&mut self, descriptor: Value) -> Operand {
-        self.operand(self.body.args(descriptor)[0])
-    }
-
-    fn load_descriptor(&mut self, value: Value, index: Operand) -> Operand {
+    fn load(&self, bld: &mut Builder, descriptor: Descriptor, index: Operand) -> Operand {
         use ResourceKind::*;
-        let sampler = self.which_descriptor(value).sampler;
-        let words = match self.resource_kind(value) {
-            _ if self.options.abi == Abi::Hsa => 2,
+        let dwords = match self.declared.resources[descriptor.resource].kind {
+            _ if self.abi == Abi::Hsa => 2,
             SampledImage(shape)
             | CombinedImageSampler(shape)
             | StorageImage(shape)
             | InputAttachment(shape)
-                if !sampler && shape.dim != Dim::Buffer =>
+                if !descriptor.sampler && shape.dim != Dim::Buffer =>
             {
                 8
             }
             _ => 4,
         };
-        let index = self.code.as_scalar(index);
-        self.read_binding(value, index, sampler, words)
+        let index = bld.as_uniform(index);
+        self.load_from_binding(bld, descriptor, index, descriptor.sampler, dwords)
     }
 
-    /// Reads an element of a binding, or what accompanies that element.
-    fn read_binding(
-        &mut self,
-        value: Value,
+    /// Loads element `index` of a binding, or else the sampler or the size that goes with it.
+    fn load_from_binding(
+        &self,
+        bld: &mut Builder,
+        descriptor: Descriptor,
         index: Operand,
-        companion: bool,
-        words: u8,
+        sampler_or_size: bool,
+        dwords: u8,
     ) -> Operand {
-        let resource = self.which_descriptor(value).resource;
-        let descriptors =
-            self.layout.descriptors[resource].expect("every resource in use has a place");
-        let offset = descriptors.first.offset + if companion { descriptors.companion } else { 0 };
-        let stride = descriptors.stride;
-        let scale = |code: &mut Code| code.int_by(Alu::IMul, index, stride);
-        let element = self.code.once(Repeat::Element(index, stride), scale);
-        self.read_table(Place { offset, ..descriptors.first }, element, words)
+        let BindingLayout { first: mut entry, stride, sampler_or_size_offset } =
+            self.layout.bindings[descriptor.resource].expect("every resource in use is laid out");
+        if sampler_or_size {
+            entry.offset += sampler_or_size_offset;
+        }
+        let key = CseKey::DescriptorOffset(index, stride);
+        let offset = bld.cse(key, |bld| int::binary_imm(bld, Alu::IMul, index, stride));
+        user_table::load(bld, self.sgprs, entry, offset, dwords)
     }
+}
 
-    pub(super) fn resource_kind(&self, descriptor: Value) -> ResourceKind {
-        self.shader.interface.resources[self.which_descriptor(descriptor).resource].kind
-    }
+/// A field of a descriptor, or zero if this generation has no such field.
+pub(crate) fn field(bld: &mut Builder, descriptor: Operand, field: Option<Field>) -> Operand {
+    field.map_or(Operand::constant(0), |field| {
+        let dword = bld.split_vector(descriptor)[field.word()];
+        bitfield::extract(bld, dword, field.shift(), field.bits(), false)
+    })
+}
 
-    fn which_descriptor(&self, value: Value) -> Descriptor {
-        let Op::Descriptor(descriptor) = self.body[value].op else {
-            unreachable!("{value} is no descriptor")
-        };
-        descriptor
-    }
+pub(crate) fn buffer_field(bld: &mut Builder, descriptor: Operand, name: BufferField) -> Operand {
+    field(bld, descriptor, name.position(bld.generation()))
+}
+
+/// A copy of a descriptor with a field cleared.
+pub(crate) fn clear_field(bld: &mut Builder, descriptor: Operand, field: Field) -> Operand {
+    bld.cse(CseKey::ClearedField(descriptor, field), |bld| {
+        let mut dwords = bld.split_vector(descriptor);
+        dwords[field.word()] = int::binary_imm(bld, Alu::And, dwords[field.word()], !field.mask());
+        bld.create_vector(Bank::Scalar, &dwords)
+    })
+}
+
+fn needs_waterfall(values: &ValueMap, value: Value) -> bool {
+    matches!(values.op(value), Op::Descriptor(Descriptor { non_uniform: true, .. }))
+        && values.is_divergent(values.args(value)[0])
+}
+
+fn array_index(bld: &mut Builder, values: &ValueMap, descriptor: Value) -> Operand {
+    values.operand(bld, values.args(descriptor)[0])
+}
+
+fn as_descriptor(values: &ValueMap, value: Value) -> Descriptor {
+    let Op::Descriptor(descriptor) = values.op(value) else {
+        unreachable!("{value} is no descriptor")
+    };
+    descriptor
 }

@@ -1,172 +1,191 @@
-//! Operations across the lanes of a wave or a quad.
+//! Subgroup operations, quad operations and derivatives.
 
 use lanefold_hir::{Alu, Derivative, Op, Subgroup, Type, Value};
 use lanefold_ir::{Bank, Combine, Inst, MaskOp, Operand, RegClass, Scan, ScanKind};
 use lanefold_isa::Opcode::*;
 use lanefold_isa::{Feature, WaveSize};
 
-use super::Selector;
-use crate::code::{Code, Words, constant, is_vector};
+use super::alu::boolean;
+use super::values::{ValueMap, reg_class};
+use crate::builder::{Builder, Operands, as_u32, cross_lane, is_vgpr};
 
-/// A value with more users than this may have its two derivatives taken apart.
+/// The two coarse derivatives of a value with more users than this may not share their subtraction.
 const MAX_USERS_SEARCHED: usize = 16;
 
-impl Selector<'_> {
-    pub(super) fn subgroup(&mut self, value: Value, op: Subgroup) -> Operand {
-        let args = self.body.args(value);
-        match op {
-            Subgroup::Elect => self.elect(),
-            Subgroup::Any | Subgroup::All => {
-                self.vote(args[0], op == Subgroup::Any);
-                self.define_by_scc(value, op == Subgroup::All)
-            }
-            Subgroup::QuadAny => {
-                let lanes = self.vote(args[0], true);
-                self.code.masks(MaskOp::WholeQuads, &[lanes])
-            }
-            Subgroup::Ballot => match (self.vote(args[0], true), self.code.wave()) {
-                (lanes, WaveSize::Wave64) => lanes,
-                (lanes, _) => self.code.pair([lanes, Operand::constant(0)]),
-            },
-            Subgroup::InverseBallot => {
-                let mask = self.operand(args[0]);
-                let mask = self.code.as_scalar(mask);
-                if self.code.wave() == WaveSize::Wave64 { mask } else { self.code.halves(mask)[0] }
-            }
-            Subgroup::CountBelow => {
-                let mask = self.operand(args[0]);
-                let halves = self.code.halves(mask);
-                self.code.count_below(halves, Operand::constant(0))
-            }
-            Subgroup::ReadFirst => self.each_word(args[0], |code, word| {
-                let first = code.read_first(word);
-                code.needs_helpers();
-                first
-            }),
-            Subgroup::Shuffle if self.is_divergent(args[1]) => {
-                let lane = self.operand(args[1]);
-                self.each_word(args[0], |code, word| code.shuffle(word, lane))
-            }
-            Subgroup::ReadLane | Subgroup::Shuffle => self.read_lane(args[0], args[1]),
-            // The result counts as uniform, so a lane whose partner does not run must get it too.
-            Subgroup::ShuffleXor(_) | Subgroup::QuadPermute(_) if !self.is_divergent(args[0]) => {
-                self.each_word(args[0], |_, word| word)
-            }
-            Subgroup::ShuffleXor(bits) => {
-                self.each_word(args[0], |code, word| code.shuffle_xor(word, bits))
-            }
-            Subgroup::QuadPermute(lanes) => {
-                self.each_word(args[0], |code, word| code.permute_quads(word, lanes))
-            }
-            Subgroup::Reduce(op, cluster) => self.scan(value, ScanKind::Reduce, op, cluster),
-            Subgroup::InclusiveScan(op) => self.scan(value, ScanKind::Inclusive, op, u8::MAX),
-            Subgroup::ExclusiveScan(op) => self.scan(value, ScanKind::Exclusive, op, u8::MAX),
+pub(crate) fn select(bld: &mut Builder, values: &ValueMap, value: Value, op: Subgroup) -> Operand {
+    let args = values.args(value);
+    match op {
+        Subgroup::Elect => elect(bld),
+        Subgroup::Any | Subgroup::All => {
+            ballot_in_wqm(bld, values, args[0], op == Subgroup::Any);
+            boolean::from_scc(bld, values, value, op == Subgroup::All)
         }
-    }
-
-    pub(super) fn derivative(&mut self, arg: Value, derivative: Derivative) -> Operand {
-        let (from, to) = match derivative {
-            Derivative::CoarseX => ([0; 4], [1; 4]),
-            Derivative::CoarseY => ([0; 4], [2; 4]),
-            Derivative::FineX => ([0, 0, 2, 2], [1, 1, 3, 3]),
-            Derivative::FineY => ([0, 1, 0, 1], [2, 3, 2, 3]),
-        };
-        let mut source = self.vector_operand(arg);
-        let is_half = self.body[arg].ty == Type::B16;
-        if is_coarse(Op::Derivative(derivative)) && !is_half && self.code.has(Feature::Dpp) {
-            let rise = self.rise_in_quad(arg, source);
-            return self.code.permute_quads(rise, to);
+        Subgroup::QuadAny => {
+            let lanes = ballot_in_wqm(bld, values, args[0], true);
+            bld.mask_op(MaskOp::WholeQuads, &[lanes])
         }
-        if is_half {
-            source = self.code.vector(v_cvt_f32_f16, &[source]);
+        Subgroup::Ballot => match (ballot_in_wqm(bld, values, args[0], true), bld.wave()) {
+            (lanes, WaveSize::Wave64) => lanes,
+            (lanes, WaveSize::Wave32) => bld.create64([lanes, Operand::constant(0)]),
+        },
+        Subgroup::InverseBallot => {
+            let mask = values.operand(bld, args[0]);
+            let mask = bld.as_uniform(mask);
+            if bld.wave() == WaveSize::Wave64 { mask } else { bld.split64(mask)[0] }
         }
-        let [from, to] = [from, to].map(|lanes| self.code.permute_quads(source, lanes));
-        let difference = self.code.vector(v_sub_f32, &[to, from]);
-        if is_half { self.code.vector(v_cvt_f16_f32, &[difference]) } else { difference }
-    }
-
-    /// Each lane's `source` less that of its quad's first. It holds both coarse derivatives of `arg`.
-    fn rise_in_quad(&mut self, arg: Value, source: Operand) -> Operand {
-        let users = self.analysis.users(arg).iter().take(MAX_USERS_SEARCHED);
-        let mut coarse = users.filter(|&&user| is_coarse(self.body[user].op));
-        coarse.find_map(|&user| self.code.permuted_from(self.operands[user]?)).unwrap_or_else(
-            || {
-                let first = self.code.permute_quads(source, [0; 4]);
-                self.code.vector(v_sub_f32, &[source, first])
-            },
-        )
-    }
-
-    /// The running lanes, helpers too, in which `condition` is as wanted. SCC tells if there are any.
-    fn vote(&mut self, condition: Value, wanted: bool) -> Operand {
-        let lanes = self.running_lanes(condition, wanted);
-        self.code.needs_helpers();
-        lanes
-    }
-
-    fn elect(&mut self) -> Operand {
-        let (class, wave) = (self.code.mask_class(), self.code.wave());
-        let first = self.code.scalar(MaskOp::First.opcode(wave), &[self.code.exec()]);
-        self.code.needs_helpers();
-        let shift = if wave == WaveSize::Wave64 { s_lshl_b64 } else { s_lshl_b32 };
-        self.code.scalar_of(class, shift, &[Operand::sized_constant(1, class), first])
-    }
-
-    fn read_lane(&mut self, arg: Value, lane: Value) -> Operand {
-        let lane = self.operand(lane);
-        let lane = match constant(lane) {
-            Some(lane) => Operand::constant(lane % self.code.wave().lanes()),
-            None => self.code.as_scalar(lane),
-        };
-        self.each_word(arg, |code, word| {
-            let read = code.plain(v_readlane_b32, RegClass::S1, &[word, lane]);
-            code.needs_helpers();
-            read
-        })
-    }
-
-    /// Moves each register of `arg` between lanes. A scalar is the same in all of them.
-    fn each_word(
-        &mut self,
-        arg: Value,
-        mut moved: impl FnMut(&mut Code, Operand) -> Operand,
-    ) -> Operand {
-        let source = self.operand(arg);
-        if !is_vector(source) {
-            return source;
+        Subgroup::CountBelow => {
+            let mask = values.operand(bld, args[0]);
+            let halves = bld.split64(mask);
+            cross_lane::mbcnt(bld, halves, Operand::constant(0))
         }
-        let words = self.code.split(source).into_iter();
-        let words: Words = words
-            .map(|word| if is_vector(word) { moved(&mut self.code, word) } else { word })
-            .collect();
-        if let [low, high] = words[..] { self.code.pair([low, high]) } else { words[0] }
-    }
-
-    fn scan(&mut self, value: Value, kind: ScanKind, op: Alu, cluster: u8) -> Operand {
-        let ([arg], ty, wave) = (self.args(value), self.body[value].ty, self.code.wave());
-        let cluster = cluster.min(wave.lanes() as u8);
-        let mut source = self.vector_operand(arg);
-        let widens = op.is_float() && ty == Type::B16 && !self.code.has(Feature::Arithmetic16);
-        if widens {
-            source = self.code.vector(v_cvt_f32_f16, &[source]);
+        Subgroup::ReadFirst => per_dword(bld, values, args[0], |bld, dword| {
+            let first = cross_lane::readfirstlane(bld, dword);
+            bld.require_wqm();
+            first
+        }),
+        Subgroup::Shuffle if values.is_divergent(args[1]) => {
+            let lane = values.operand(bld, args[1]);
+            per_dword(bld, values, args[0], |bld, dword| cross_lane::shuffle(bld, dword, lane))
         }
-        let whole_wave = kind == ScanKind::Reduce && u32::from(cluster) == wave.lanes();
-        let result =
-            self.code.def(Self::class(ty, if whole_wave { Bank::Scalar } else { Bank::Vector }));
-        let bytes = if widens { 4 } else { ty.bytes() as u8 };
-        let scan = Scan::default().kind(kind).combine(combine(op)).bytes(bytes).cluster(cluster);
-        let inst = Inst::scan(scan, wave, result, source, |class| self.code.def(class));
-        self.code.push(inst);
-        self.code.needs_helpers();
-        if widens { self.code.vector(v_cvt_f16_f32, &[result.operand()]) } else { result.operand() }
+        Subgroup::ReadLane | Subgroup::Shuffle => readlane(bld, values, args[0], args[1]),
+        // The result counts as uniform, so a lane whose source lane is inactive must get it too.
+        Subgroup::ShuffleXor(_) | Subgroup::QuadPermute(_) if !values.is_divergent(args[0]) => {
+            per_dword(bld, values, args[0], |_, dword| dword)
+        }
+        Subgroup::ShuffleXor(mask) => {
+            per_dword(bld, values, args[0], |bld, dword| cross_lane::shuffle_xor(bld, dword, mask))
+        }
+        Subgroup::QuadPermute(lanes) => {
+            per_dword(bld, values, args[0], |bld, dword| cross_lane::quad_perm(bld, dword, lanes))
+        }
+        Subgroup::Reduce(op, cluster) => scan(bld, values, value, ScanKind::Reduce, op, cluster),
+        Subgroup::InclusiveScan(op) => scan(bld, values, value, ScanKind::Inclusive, op, u8::MAX),
+        Subgroup::ExclusiveScan(op) => scan(bld, values, value, ScanKind::Exclusive, op, u8::MAX),
     }
+}
+
+pub(crate) fn derivative(
+    bld: &mut Builder,
+    values: &ValueMap,
+    arg: Value,
+    derivative: Derivative,
+) -> Operand {
+    let (from, to) = match derivative {
+        Derivative::CoarseX => ([0; 4], [1; 4]),
+        Derivative::CoarseY => ([0; 4], [2; 4]),
+        Derivative::FineX => ([0, 0, 2, 2], [1, 1, 3, 3]),
+        Derivative::FineY => ([0, 1, 0, 1], [2, 3, 2, 3]),
+    };
+    let mut source = values.vgpr_operand(bld, arg);
+    let is_f16 = values.ty(arg) == Type::B16;
+    if is_coarse(Op::Derivative(derivative)) && !is_f16 && bld.has(Feature::Dpp) {
+        let difference = difference_from_top_left(bld, values, arg, source);
+        return cross_lane::quad_perm(bld, difference, to);
+    }
+    if is_f16 {
+        source = bld.valu(v_cvt_f32_f16, &[source]);
+    }
+    let [from, to] = [from, to].map(|lanes| cross_lane::quad_perm(bld, source, lanes));
+    let difference = bld.valu(v_sub_f32, &[to, from]);
+    if is_f16 { bld.valu(v_cvt_f16_f32, &[difference]) } else { difference }
+}
+
+/// Each lane's `source` less that of its quad's first. It holds both coarse derivatives of `arg`.
+fn difference_from_top_left(
+    bld: &mut Builder,
+    values: &ValueMap,
+    arg: Value,
+    source: Operand,
+) -> Operand {
+    let users = values.analysis().users(arg).iter().take(MAX_USERS_SEARCHED);
+    let mut coarse = users.filter(|&&user| is_coarse(values.op(user)));
+    let earlier = coarse.find_map(|&user| cross_lane::dpp_mov_source(bld, values.get(user)?));
+    earlier.unwrap_or_else(|| {
+        let top_left = cross_lane::quad_perm(bld, source, [0; 4]);
+        bld.valu(v_sub_f32, &[source, top_left])
+    })
+}
+
+/// [`boolean::ballot`] with helper lanes taking part.
+fn ballot_in_wqm(
+    bld: &mut Builder,
+    values: &ValueMap,
+    condition: Value,
+    expected: bool,
+) -> Operand {
+    let lanes = boolean::ballot(bld, values, condition, expected);
+    bld.require_wqm();
+    lanes
+}
+
+fn elect(bld: &mut Builder) -> Operand {
+    let (class, wave) = (bld.lane_mask_class(), bld.wave());
+    let first = bld.salu(MaskOp::First.opcode(wave), &[bld.exec()]);
+    bld.require_wqm();
+    let shift = if wave == WaveSize::Wave64 { s_lshl_b64 } else { s_lshl_b32 };
+    bld.salu_with(shift, class, &[Operand::sized_constant(1, class), first])
+}
+
+fn readlane(bld: &mut Builder, values: &ValueMap, arg: Value, lane: Value) -> Operand {
+    let lane = values.operand(bld, lane);
+    let lane = match as_u32(lane) {
+        Some(lane) => Operand::constant(lane % bld.wave().lanes()),
+        None => bld.as_uniform(lane),
+    };
+    per_dword(bld, values, arg, |bld, dword| {
+        let result = bld.raw(v_readlane_b32, RegClass::S1, &[dword, lane]);
+        bld.require_wqm();
+        result
+    })
+}
+
+/// Applies a cross-lane move to each dword of `arg`. A scalar is the same in all lanes, and stays.
+fn per_dword(
+    bld: &mut Builder,
+    values: &ValueMap,
+    arg: Value,
+    mut emit: impl FnMut(&mut Builder, Operand) -> Operand,
+) -> Operand {
+    let source = values.operand(bld, arg);
+    if !is_vgpr(source) {
+        return source;
+    }
+    let dwords = bld.split_vector(source).into_iter();
+    let dwords: Operands = dwords.map(|it| if is_vgpr(it) { emit(bld, it) } else { it }).collect();
+    if let [low, high] = dwords[..] { bld.create64([low, high]) } else { dwords[0] }
+}
+
+/// A reduction or a scan.
+fn scan(
+    bld: &mut Builder,
+    values: &ValueMap,
+    value: Value,
+    kind: ScanKind,
+    op: Alu,
+    cluster_size: u8,
+) -> Operand {
+    let ([arg], ty, wave) = (values.args_array(value), values.ty(value), bld.wave());
+    let cluster_size = cluster_size.min(wave.lanes() as u8);
+    let mut source = values.vgpr_operand(bld, arg);
+    let promotes = op.is_float() && ty == Type::B16 && !bld.has(Feature::Arithmetic16);
+    if promotes {
+        source = bld.valu(v_cvt_f32_f16, &[source]);
+    }
+    let is_uniform = kind == ScanKind::Reduce && u32::from(cluster_size) == wave.lanes();
+    let result = bld.def(reg_class(ty, if is_uniform { Bank::Scalar } else { Bank::Vector }));
+    let bytes = if promotes { 4 } else { ty.bytes() as u8 };
+    let scan = Scan::default().kind(kind).combine(reduce_op(op)).bytes(bytes).cluster(cluster_size);
+    let inst = Inst::scan(scan, wave, result, source, |class| bld.def(class));
+    bld.push(inst);
+    bld.require_wqm();
+    if promotes { bld.valu(v_cvt_f16_f32, &[result.operand()]) } else { result.operand() }
 }
 
 fn is_coarse(op: Op) -> bool {
     matches!(op, Op::Derivative(Derivative::CoarseX | Derivative::CoarseY))
 }
 
-fn combine(op: Alu) -> Combine {
+fn reduce_op(op: Alu) -> Combine {
     match op {
         Alu::IAdd => Combine::IAdd,
         Alu::IMul => Combine::IMul,

@@ -1,0 +1,44 @@
+//! Control barriers and memory barriers.
+
+use lanefold_hir as hir;
+use lanefold_ir::{Barrier, Inst, Pseudo, Reach, Stage, Storage};
+
+use crate::builder::Builder;
+
+pub(crate) fn select(bld: &mut Builder, barrier: hir::Barrier) {
+    let mut storage = Storage::empty();
+    storage.set(Storage::BUFFER, barrier.storage.contains(hir::Storage::BUFFER));
+    storage.set(Storage::IMAGE, barrier.storage.contains(hir::Storage::IMAGE));
+    storage.set(Storage::SHARED, barrier.storage.contains(hir::Storage::WORKGROUP));
+    // Only a compute shader has other waves to wait for.
+    let widest =
+        if bld.stage() == Stage::Compute { hir::Reach::Workgroup } else { hir::Reach::Subgroup };
+    let detail = Barrier::default()
+        .execution(scope(barrier.execution.min(widest)))
+        .reach(scope(barrier.memory))
+        .storage(storage);
+    emit(bld, detail.acquire(barrier.acquire).release(barrier.release));
+}
+
+/// A release barrier at device scope, which finishes all earlier accesses to `storage`.
+pub(crate) fn release(bld: &mut Builder, storage: Storage) {
+    emit(bld, Barrier::default().reach(Reach::Device).storage(storage).release(true));
+}
+
+/// The same, which also keeps later accesses from seeing stale data.
+pub(crate) fn acquire_release(bld: &mut Builder, storage: Storage) {
+    emit(bld, Barrier::default().reach(Reach::Device).storage(storage).release(true).acquire(true));
+}
+
+fn emit(bld: &mut Builder, detail: Barrier) {
+    bld.push(Inst::new(Pseudo::Barrier, &[], &[]).with(detail));
+}
+
+fn scope(scope: hir::Reach) -> Reach {
+    match scope {
+        hir::Reach::Invocation => Reach::Lane,
+        hir::Reach::Subgroup => Reach::Wave,
+        hir::Reach::Workgroup => Reach::Workgroup,
+        hir::Reach::Device => Reach::Device,
+    }
+}

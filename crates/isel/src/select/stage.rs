@@ -1,0 +1,137 @@
+//! What differs between shader stages: built-ins, inputs, and the code before and after the body.
+
+mod compute;
+mod export;
+mod fragment;
+mod fragment_export;
+mod ngg;
+pub(crate) mod outputs;
+mod vertex;
+mod vertex_export;
+mod vertex_fetch;
+
+use lanefold_hir::{self as hir, BuiltIn, Numeric, Slot, Type, Varying};
+use lanefold_ir::Operand;
+use lanefold_isa::Opcode;
+use lanefold_object::{Interface, UserData};
+
+use super::args::SgprArgs;
+use super::values::ValueMap;
+use crate::abi::StageInfo;
+use crate::builder::{Builder, cross_lane};
+use crate::error::{Error, Result};
+use crate::options::Options;
+use compute::ComputeShader;
+use fragment::FragmentShader;
+use outputs::Outputs;
+use vertex::VertexShader;
+
+/// The inputs and outputs of the shader's stage.
+pub(crate) struct StageIo<'a> {
+    sgprs: &'a SgprArgs,
+    stage: Stage<'a>,
+}
+
+enum Stage<'a> {
+    Compute(ComputeShader<'a>),
+    Vertex(VertexShader<'a>),
+    Fragment(FragmentShader<'a>),
+}
+
+impl<'a> StageIo<'a> {
+    pub(crate) fn new(
+        declared: &'a hir::Interface,
+        interface: &'a Interface,
+        options: &Options<'a>,
+        sgprs: &'a SgprArgs,
+        vgprs: Vec<Operand>,
+    ) -> Self {
+        let stage = match StageInfo::of(interface) {
+            StageInfo::Compute(info) => {
+                let (size, arguments) = (declared.workgroup_size, &interface.arguments);
+                Stage::Compute(ComputeShader::new(info, size, arguments, sgprs, vgprs))
+            }
+            StageInfo::Vertex(info) => {
+                let (attributes, writes_memory) = (options.vertex_inputs, interface.writes_memory);
+                Stage::Vertex(VertexShader::new(info, attributes, writes_memory, sgprs, vgprs))
+            }
+            StageInfo::Fragment(info) => {
+                Stage::Fragment(FragmentShader::new(info, &declared.inputs, sgprs, vgprs))
+            }
+        };
+        Self { sgprs, stage }
+    }
+
+    /// Emits what comes before the body.
+    pub(crate) fn prologue(&mut self, bld: &mut Builder, values: &mut ValueMap) -> Result<()> {
+        match &mut self.stage {
+            Stage::Vertex(vertex) => vertex.prologue(bld, values),
+            Stage::Compute(_) | Stage::Fragment(_) => Ok(()),
+        }
+    }
+
+    /// Emits what comes after the body: above all, the exports.
+    pub(crate) fn epilogue(&self, bld: &mut Builder, values: &ValueMap, outputs: &Outputs) {
+        match &self.stage {
+            Stage::Compute(_) => {}
+            Stage::Vertex(vertex) => vertex.epilogue(bld, values, outputs),
+            Stage::Fragment(fragment) => fragment.epilogue(bld, values, outputs),
+        }
+    }
+
+    pub(crate) fn built_in(&self, bld: &mut Builder, built_in: BuiltIn) -> Result<Operand> {
+        let result = match (built_in, &self.stage) {
+            (BuiltIn::SubgroupInvocationId, _) => Some(cross_lane::lane_id(bld)),
+            (BuiltIn::ViewIndex, _) => self.sgprs.find_user(UserData::ViewIndex),
+            (_, Stage::Compute(compute)) => compute.built_in(bld, built_in),
+            (_, Stage::Vertex(vertex)) => vertex.built_in(bld, built_in),
+            (_, Stage::Fragment(fragment)) => fragment.built_in(bld, built_in),
+        };
+        result.ok_or_else(|| Error::Unsupported(format!("the built-in {built_in:?}")))
+    }
+
+    /// The input at `slot`: flat, or interpolated with these `barycentrics`.
+    pub(crate) fn input(
+        &self,
+        bld: &mut Builder,
+        slot: Slot,
+        ty: Type,
+        barycentrics: Option<[Operand; 2]>,
+    ) -> Result<Operand> {
+        let result = match &self.stage {
+            Stage::Fragment(fragment) => fragment.input(bld, slot, ty, barycentrics),
+            // The prologue of a vertex shader has defined all its inputs.
+            Stage::Compute(_) | Stage::Vertex(_) => None,
+        };
+        result.ok_or_else(|| Error::Unsupported(format!("an input at location {}", slot.location)))
+    }
+
+    pub(crate) fn sample_position(
+        &self,
+        bld: &mut Builder,
+        sample: Operand,
+        axis: u8,
+    ) -> Result<Operand> {
+        match &self.stage {
+            Stage::Fragment(fragment) => Ok(fragment.sample_position(bld, sample, axis)),
+            Stage::Compute(_) | Stage::Vertex(_) => {
+                Err(Error::Unsupported("a sample's position".into()))
+            }
+        }
+    }
+}
+
+/// An input that arrived as 32 bits, as a value of type `ty`.
+fn narrow_input(bld: &mut Builder, dword: Operand, ty: Type, is_float: bool) -> Operand {
+    if is_float && ty == Type::B16 { bld.valu(Opcode::v_cvt_f16_f32, &[dword]) } else { dword }
+}
+
+/// Whether the varying at `slot` is a float, or a signed or unsigned integer.
+fn numeric_type(varyings: &[Varying], slot: Slot) -> Numeric {
+    let covers = |varying: &&Varying| {
+        varying.slot.location == slot.location
+            && (varying.slot.component..varying.slot.component + varying.components)
+                .contains(&slot.component)
+    };
+    varyings.iter().find(covers).map_or(Numeric::Float, |varying| varying.numeric)
+}
