@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use lanefold_entity::{Arena, SideTable};
-use lanefold_ir::{Def, Inst, MaskOp, Operand, Reg, RegClass, Resources, Value};
+use lanefold_ir::{Def, Inst, MaskOp, Operand, Pseudo, Reg, RegClass, Resources, Value};
 use lanefold_isa::{Opcode, Target, WaveSize};
 
 use crate::block::{Block, BlockData, Graph};
@@ -89,6 +89,17 @@ impl Function {
     #[inline]
     pub const fn exec_def(&self) -> Def {
         Def::register(Reg::EXEC, self.lane_mask())
+    }
+
+    /// Whether `inst` is a pseudo-instruction whose operands are lane masks, and that is yet to
+    /// become scalar arithmetic: a discard, a demote, a divergent branch or the phi of a boolean.
+    pub fn takes_lane_masks(&self, inst: &Inst) -> bool {
+        self.form == Form::Structured
+            && match inst.pseudo() {
+                Some(Pseudo::Discard | Pseudo::Demote | Pseudo::Branch) => true,
+                Some(Pseudo::Phi) => inst.defs().iter().any(|def| def.class().is_scalar()),
+                _ => false,
+            }
     }
 
     /// The instruction that does `op` to lane masks.
@@ -215,8 +226,6 @@ impl IndexMut<Block> for Function {
 
 #[cfg(test)]
 mod tests {
-    use lanefold_ir::Pseudo;
-
     use super::*;
 
     #[test]

@@ -3,18 +3,21 @@
 mod block;
 mod builder;
 mod constructs;
+mod cssa;
 mod dominators;
 mod form;
 mod function;
 mod invalid;
 mod liveness;
 mod loops;
+mod scc;
 mod text;
 mod validate;
 
 pub use block::{Block, BlockData, BlockKind, Graph, Mark};
 pub use builder::{Builder, Scope};
 pub use constructs::{Construct, ConstructData, Constructs, Event, Leave, Shape};
+pub use cssa::isolate_phis;
 pub use dominators::Dominators;
 pub use form::{Form, WrongForm};
 pub use function::Function;

@@ -1,10 +1,12 @@
-//! The validator: a slow, plain judge of what each [`Form`] promises.
+//! The validator: a slow, plain check of what each [`Form`] promises.
 
 mod graph;
 mod inst;
+mod legal;
 mod registers;
 mod rule;
 mod ssa;
+mod structured;
 
 use crate::constructs::Constructs;
 use crate::form::Form;
@@ -12,10 +14,18 @@ use crate::function::Function;
 use crate::invalid::Invalid;
 
 impl Function {
+    /// Checks all that the passes take on trust: the function's
+    /// [structure](Self::validate_structure), and that each instruction is
+    /// [legal](lanefold_ir::Inst::check_legal) for the target.
+    pub fn validate(&self) -> Result<(), Invalid> {
+        self.validate_structure()?;
+        legal::check(self)
+    }
+
     /// Checks the rules of the function's [`Form`]: its blocks and edges, the shape of each
     /// instruction, and, until registers are assigned, that every definition dominates its uses.
-    /// Whether the target has an encoding for an instruction's operands shows only when it is encoded.
-    pub fn validate(&self) -> Result<(), Invalid> {
+    /// That is all that the legalizer of `lanefold-backend` needs.
+    pub fn validate_structure(&self) -> Result<(), Invalid> {
         if !self.target().supports(self.wave()) {
             let reason = format_args!("{} has no {}", self.target(), self.wave());
             return Err(Invalid::block_at(Self::ENTRY, reason));
@@ -23,7 +33,7 @@ impl Function {
         graph::check(self)?;
         registers::check_counts(self).map_err(|reason| Invalid::block_at(Self::ENTRY, reason))?;
         if self.form() == Form::Structured {
-            Constructs::of(self)?;
+            structured::check(self, &Constructs::of(self)?)?;
         }
         inst::check(self)?;
         if self.form() < Form::Allocated {

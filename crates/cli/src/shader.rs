@@ -30,7 +30,14 @@ impl Shader {
         }
     }
 
+    /// `options`, for output that nobody launches. Machine IR can be read without an interface.
+    pub(crate) fn for_reading(&self, options: &Options) -> Options {
+        let is_bare = matches!(self, Self::Machine(it) if it.interface().user_sgprs.is_empty());
+        options.clone().check_launch(!is_bare)
+    }
+
     pub(crate) fn explain(self, options: &Options) -> Result<Explanation, lanefold::Error> {
+        let options = &self.for_reading(options);
         match self {
             Self::Spirv(words, settings) => {
                 Compiler::new().explain(&words, &settings.apply(options))

@@ -9,7 +9,7 @@ mod rdna1;
 mod rdna3;
 mod stale_sgprs;
 
-use lanefold_isa::{Dependency, Feature, Generation, Isa, Opcode, Quirk, Target};
+use lanefold_isa::{Dependency, Feature, Generation, Isa, Opcode, Quirk, Target, Unit};
 
 use crate::flow::{self, State};
 use crate::stream::{Cure, Stream, Traits, View};
@@ -49,15 +49,7 @@ impl Cure {
 }
 
 fn is_permlane(opcode: Opcode) -> bool {
-    use Opcode::*;
-    matches!(
-        opcode,
-        v_permlane16_b32
-            | v_permlanex16_b32
-            | v_permlane64_b32
-            | v_permlane16_var_b32
-            | v_permlanex16_var_b32
-    )
+    opcode.permutes_lanes() && opcode.unit() == Unit::VectorAlu
 }
 
 /// Whether an instruction of the vector ALU keeps a lane permutation clear of an earlier `v_cmpx`.

@@ -1,6 +1,8 @@
 //! Hints to the instruction scheduler: `s_clause` and `s_delay_alu`. Neither changes any result.
 
-use lanefold_isa::{Delay, DelayAlu, Feature, Isa, Quirk, Register, Target, Unit, WaveSize};
+use lanefold_isa::{
+    Delay, DelayAlu, Feature, Isa, LatencyClass, Quirk, Register, Target, Unit, WaveSize,
+};
 
 use crate::stream::{Cure, Item, Prefix, Stream, Traits, Wait};
 
@@ -59,10 +61,6 @@ fn form_clauses(items: &mut [Item], target: Target) {
     }
 }
 
-/// Cycles from issue until a dependent instruction can issue.
-const VALU_LATENCY: u32 = 5;
-const TRANS_LATENCY: u32 = 10;
-const SALU_LATENCY: u32 = 2;
 /// How many instructions ahead the second half of an `s_delay_alu` can reach.
 const MOST_SKIPPED: usize = 5;
 const REGISTER_CODES: usize = 512;
@@ -109,7 +107,7 @@ fn announce_delays(stream: &mut Stream, wave: WaveSize) {
             open = None;
         }
         if item.prefix.wait != Wait::NONE || item.prefix.cure != Cure::NONE {
-            now += TRANS_LATENCY;
+            now += LatencyClass::Transcendental.cycles();
         }
 
         let sources = view.reads.iter().flat_map(codes).filter_map(|code| producers.get(code));
@@ -126,7 +124,7 @@ fn announce_delays(stream: &mut Stream, wave: WaveSize) {
         }
 
         if let Some(pipe) = pipe {
-            let latency = [SALU_LATENCY, VALU_LATENCY, TRANS_LATENCY][pipe as usize];
+            let latency = item.opcode.latency_class().cycles();
             let producer = Producer { ready: now + latency, number: issued[pipe as usize], pipe };
             view.writes
                 .iter()

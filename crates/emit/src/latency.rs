@@ -6,17 +6,13 @@
 
 use std::collections::VecDeque;
 
-use lanefold_isa::{Counter, Instruction, Isa, Opcode, Unit, Waitcnt};
+use lanefold_isa::{Counter, Instruction, Isa, Opcode, Waitcnt};
 
 use crate::stream::COUNTERS;
 
-/// Cycles from issue until an instruction of `unit` returns.
-pub(crate) fn latency(unit: Unit) -> u32 {
-    match unit {
-        Unit::ScalarMemory | Unit::Lds => 30,
-        _ if unit.is_vector_memory() => 300,
-        _ => 0,
-    }
+/// Cycles from issue until an instruction returns from memory, if it goes there.
+pub(crate) fn memory_latency(opcode: Opcode) -> u32 {
+    if opcode.unit().is_memory() { opcode.latency_class().cycles() } else { 0 }
 }
 
 /// The estimated cycles of machine code. `s_clause`, `s_delay_alu` and padding cost nothing.
@@ -38,7 +34,7 @@ pub fn estimate_cycles(isa: Isa, words: &[u32]) -> u64 {
                 .map_or(0, |left| queue.len().saturating_sub(left.into()));
             now = queue.drain(..finished).fold(now, u64::max);
         }
-        let back = now + u64::from(latency(opcode.unit()));
+        let back = now + u64::from(memory_latency(opcode));
         isa.counters(&instruction).for_each(|counter| returns[counter as usize].push_back(back));
         now += 1;
     }

@@ -55,7 +55,8 @@ impl Emitter {
         let _span = tracing::debug_span!("emit").entered();
         let isa = Isa::new(function.target(), function.wave());
         self.stream.clear();
-        let sgprs = lower::lower(function, interface, &mut self.stream, &mut self.catalog)?;
+        let mut interface = interface.clone();
+        let sgprs = lower::lower(function, &mut interface, &mut self.stream, &mut self.catalog)?;
         if isa.target().has(Feature::DualIssue) && isa.wave() == WaveSize::Wave32 {
             self.stream.mark_targets();
             dual::pair(&mut self.stream, isa);
@@ -68,10 +69,11 @@ impl Emitter {
         }
         Ok(Program {
             code_bytes: size_of_val(&self.code.words[..]) as u32,
-            usage: program::usage(function, interface, sgprs),
+            usage: program::usage(function, &interface, sgprs),
             workarounds: program::workarounds(function, &self.stream),
             statistics: Statistics::new(&self.stream, self.code.instructions),
             code: self.code.finish(isa, constants)?,
+            interface,
         })
     }
 

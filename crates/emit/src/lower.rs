@@ -7,7 +7,7 @@ mod spill;
 mod writer;
 
 use lanefold_cfg::{Block, Function, Graph};
-use lanefold_ir::{Def, Inst, Operand, Pseudo, Reg, RegClass};
+use lanefold_ir::{Def, Inst, Operand, Place, Pseudo, Reg, RegClass};
 use lanefold_isa::{Opcode, Quirk};
 use lanefold_object::Interface;
 
@@ -22,7 +22,7 @@ use writer::{Writer, dword};
 /// Fills the stream with the code of `function`, and says how many SGPRs that names.
 pub(crate) fn lower(
     function: &Function,
-    interface: &Interface,
+    interface: &mut Interface,
     stream: &mut Stream,
     catalog: &mut Catalog,
 ) -> Result<u32, Error> {
@@ -35,6 +35,7 @@ pub(crate) fn lower(
     function.blocks().for_each(|_| _ = stream.new_label());
     let mut out = Writer::new(function, stream, catalog);
     let mut ending = Ending::new(&mut out, function, interface);
+    pad_user_sgprs(&mut out, interface);
     let scratch = Scratch::set_up(&mut out, function, interface)?;
 
     for block in function.blocks() {
@@ -62,6 +63,16 @@ pub(crate) fn lower(
     ending.finish(&mut out);
     out.finish()?;
     Ok(scratch.sgprs())
+}
+
+/// Padding pushes the system SGPRs up, so they are moved back to where the code expects them.
+fn pad_user_sgprs(out: &mut Writer, interface: &mut Interface) {
+    let system = interface.first_system_sgpr()..interface.launch_sgprs(out.target, false);
+    let padding = interface.pad_user_sgprs(out.target, out.wave);
+    let sgpr = |index| Place::new(Reg::sgpr(index), RegClass::S1);
+    for index in system.filter(|_| padding > 0) {
+        out.op(Opcode::s_mov_b32, &[sgpr(index).into()], &[sgpr(index + padding).into()]);
+    }
 }
 
 fn label(block: Block) -> Label {

@@ -30,18 +30,16 @@ pub(crate) fn spreads_workgroups(function: &Function, interface: &Interface, vgp
 /// Whether it is an LDS load that another wave's store may meet. Under [`Quirk::SplitLdsLoad`] its
 /// lanes could then disagree on a value that the code takes for uniform.
 fn races_in_lds(inst: &Inst) -> bool {
-    inst.detail().memory().is_some_and(|memory| {
-        memory.storage.contains(Storage::SHARED)
-            && memory.reach >= Reach::Workgroup
-            && !memory.access.contains(Access::WRITE)
-    })
+    inst.storage().contains(Storage::SHARED)
+        && !inst.access().contains(Access::WRITE)
+        && inst.detail().memory().is_some_and(|memory| memory.reach >= Reach::Workgroup)
 }
 
 fn needs_shared_cache(inst: &Inst) -> bool {
     let is_cached = |storage: Storage| storage.intersects(Storage::BUFFER | Storage::IMAGE);
     match inst.detail() {
         Detail::Barrier(barrier) => barrier.reach >= Reach::Workgroup && is_cached(barrier.storage),
-        Detail::Memory(memory) => memory.reach == Reach::Workgroup && is_cached(memory.storage),
+        Detail::Memory(memory) => memory.reach == Reach::Workgroup && is_cached(inst.storage()),
         Detail::Image(image) => image.reach == Reach::Workgroup,
         _ => false,
     }

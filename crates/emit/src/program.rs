@@ -14,6 +14,8 @@ pub struct Program {
     pub code: Vec<u8>,
     /// How many bytes of it are instructions.
     pub code_bytes: u32,
+    /// How it is launched: as its interface asked, with the padding that the chip needs.
+    pub interface: Interface,
     /// The registers and scratch memory that it needs.
     pub usage: Usage,
     /// What its loader must do about faults of the chip.

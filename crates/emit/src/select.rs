@@ -1,26 +1,15 @@
-//! From an IR instruction to its machine code.
-//!
-//! The IR says what an instruction does in terms that hold on every generation. Only now that
-//! registers are final can the best encoding be chosen: [`alu`] looks for the shortest form of
-//! arithmetic, and [`memory`] spells out addressing and cache policy as the target wants them.
+//! Appends a hardware instruction to the stream: its machine code, and what later passes ask of it.
 
-mod alu;
 mod catalog;
-mod errata;
-mod memory;
-mod operands;
 
 use lanefold_ir::{Access, Alu, Detail, Inst, Place, Reg, Storage};
-use lanefold_isa::{ExportTarget, Isa, Unit, Words};
+use lanefold_isa::{ExportTarget, Isa, Register, Unit};
 
 pub(crate) use catalog::Catalog;
 
 use crate::error::Error;
 use crate::origin::Origin;
 use crate::stream::{Accesses, Item, Prefix, Stream, Traits};
-
-/// More than any instruction has, with its implied ones.
-const MOST_OPERANDS: usize = 24;
 
 /// Encodes a hardware instruction, and appends it to the stream.
 pub(crate) fn append(
@@ -32,33 +21,12 @@ pub(crate) fn append(
 ) -> Result<(), Error> {
     let refuse = |reason: String| Error::Unencodable { instruction: format!("{inst:?}"), reason };
     let opcode = inst.opcode().ok_or_else(|| refuse("no earlier pass has lowered it".into()))?;
-    let entry =
-        catalog.entry(isa, opcode).ok_or_else(|| refuse(format!("{} lacks it", isa.target())))?;
-    if inst.defs().len() + inst.operands().len() > MOST_OPERANDS {
-        return Err(refuse("it has too many operands".into()));
-    }
-    if entry.is_restricted {
-        errata::check(opcode, inst, isa.target()).map_err(|reason| refuse(reason.into()))?;
-    }
+    let entry = catalog.entry(isa, opcode).map_err(|error| refuse(error.to_string()))?;
+    let words = entry.encoder.encode(inst).map_err(|error| refuse(error.to_string()))?;
     let (unit, mut traits) = (opcode.unit(), entry.traits);
-    let words: Result<Words, _> = match unit {
-        Unit::Export => isa.encode(&memory::export(inst, isa.target())),
-        Unit::Image => match memory::image(opcode, traits, inst, isa.target()) {
-            image if image.addresses().len() > isa.target().max_image_addresses(false) => {
-                return Err(refuse("it has too many separate addresses for this chip".into()));
-            }
-            image => isa.encode(&image),
-        },
-        _ if unit.is_vector_memory() || matches!(unit, Unit::ScalarMemory | Unit::Lds) => {
-            isa.encode(&memory::access(opcode, traits, inst, isa.target()))
-        }
-        _ => alu::encode(opcode, entry, inst, isa),
-    };
-    let words = words.map_err(|error| refuse(error.to_string()))?;
 
     let first_register = stream.registers.len();
-    let named =
-        |place: Option<Place>| place.filter(|it| it.reg() != Reg::NULL).map(operands::registers);
+    let named = |place: Option<Place>| place.filter(|it| it.reg() != Reg::NULL).map(Register::from);
     stream.registers.extend(inst.defs().iter().filter_map(|def| named(def.place())));
     let first_read = stream.registers.len();
     let reads = inst.operands().iter().filter(|operand| operand.bits().is_none());
@@ -71,7 +39,7 @@ pub(crate) fn append(
     }
 
     traits.set(Traits::WRITES_EXEC, inst.writes_exec());
-    let accesses = if inst.detail() == Detail::None && unit != Unit::ScalarMemory {
+    let accesses = if inst.detail() == Detail::None && !unit.is_memory() {
         Accesses::empty()
     } else {
         describe(inst, unit, &mut traits)
@@ -104,7 +72,12 @@ fn describe(inst: &Inst, unit: Unit, traits: &mut Traits) -> Accesses {
     }
     match inst.detail() {
         Detail::Dpp(_) => *traits |= Traits::DPP,
-        Detail::Image(_) => traits.set(Traits::NSA, memory::image_operands(inst)[1].len() > 1),
+        Detail::Image(_) => {
+            let vectors = inst.operands().iter().filter(|operand| !operand.class().is_scalar());
+            let data =
+                traits.contains(Traits::STORE) || inst.operands().iter().any(|it| it.is_tied());
+            traits.set(Traits::NSA, vectors.count() > 1 + usize::from(data));
+        }
         Detail::Export(export) => {
             *traits |= match ExportTarget::from_bits(export.target.into()) {
                 Some(ExportTarget::Position(_)) => Traits::POSITION,

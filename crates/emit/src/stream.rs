@@ -103,8 +103,6 @@ bitflags! {
         const MATRIX = 1 << 23;
         /// It exports one of the two sources of blending.
         const DUAL_SOURCE = 1 << 24;
-        /// It stores what may be less than a word.
-        const SUBDWORD_STORE = 1 << 25;
     }
 
     /// Kinds of memory access that a barrier can wait for.
@@ -238,7 +236,7 @@ impl View<'_> {
 impl Item {
     /// Whether the wave can go on to the next item.
     pub(crate) fn falls_through(&self) -> bool {
-        !matches!(self.opcode, Opcode::s_branch | Opcode::s_endpgm)
+        self.opcode.falls_through()
     }
 }
 

@@ -9,6 +9,7 @@ mod writer;
 
 pub use error::Error;
 use lanefold_cfg::{Constructs, Form, Function};
+use lanefold_ir::Stage;
 pub use scheme::Scheme;
 
 /// Gives a structured function its exec masks and its linear CFG.
@@ -20,6 +21,9 @@ pub fn run(function: &mut Function, scheme: Scheme) -> Result<(), Error> {
     let _span = tracing::debug_span!("exec_mask").entered();
     function.expect_form(Form::Structured)?;
     let constructs = Constructs::of(function)?;
+    if function.resources().stage == Stage::Fragment {
+        function.preserve_scc(lower::clobbers_scc);
+    }
     let waiting = waiting::WaitingLanes::find(function, &constructs)?;
     let aliases = lower::lower(function, &constructs, &waiting, scheme);
     repair_ssa::repair_ssa(function, &aliases);

@@ -41,6 +41,12 @@ pub(crate) fn lower(
     flow.into_aliases()
 }
 
+/// Whether `inst` is lowered to mask arithmetic, in the middle of its block.
+pub(crate) fn clobbers_scc(inst: &Inst) -> bool {
+    use Pseudo::*;
+    matches!(inst.pseudo(), Some(Discard | Demote | IsHelper | WasHelper | EnterWqm | EnterExact))
+}
+
 fn lower_block(flow: &mut ControlFlow<'_>, constructs: &Constructs, block: Block) {
     if flow.input.is_folded(block) {
         return;

@@ -39,7 +39,7 @@ impl<'a> Writer<'a> {
     pub(crate) fn append(&mut self, inst: Inst) {
         if let ([def], Some(opcode)) = (inst.defs(), inst.opcode())
             && let Some(value) = def.value().filter(|_| def.class() == self.function.lane_mask())
-            && opcode.name().starts_with("v_cmp_")
+            && opcode.is_vector_compare()
         {
             self.compared[value] = Some(self.epoch);
         }

@@ -17,7 +17,7 @@ fn main() {
         println!("{inst}");
         println!("    reads {:?}", inst.used_values().collect::<Vec<_>>());
         println!("    depends on exec: {}", inst.reads_exec());
-        println!("    others can see it: {}", inst.is_visible());
+        println!("    others can see it: {}", inst.has_visible_effect());
         println!("    can go if unused: {}", inst.is_removable());
     }
 }

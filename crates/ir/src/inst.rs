@@ -6,7 +6,7 @@ use lanefold_isa::Opcode;
 use smallvec::SmallVec;
 
 use crate::class::Bank;
-use crate::detail::{Access, Detail, Storage};
+use crate::detail::Detail;
 use crate::op::{Op, Pseudo};
 use crate::operand::{Def, Operand, Value};
 
@@ -199,8 +199,7 @@ impl Inst {
 
     /// The mode that it needs, or once modes are settled, the one that it runs in.
     ///
-    /// A front end asks for [`Mode::Wqm`] on whatever reads other lanes of a pixel shader:
-    /// derivatives, implicit-LOD samples, and quad and subgroup operations.
+    /// A front end may leave it out: see [`needs_wqm`](Self::needs_wqm).
     #[inline]
     pub const fn mode(&self) -> Option<Mode> {
         self.mode
@@ -281,41 +280,5 @@ impl Inst {
                     || self.operands.iter().any(|operand| operand.class().bank() == Bank::Vector)
             }
         }
-    }
-
-    /// The kinds of memory that it touches, if any.
-    #[inline]
-    pub fn storage(&self) -> Storage {
-        match self.detail {
-            Detail::Memory(memory) => memory.storage,
-            Detail::Image(_) => Storage::IMAGE,
-            _ => Storage::empty(),
-        }
-    }
-
-    /// What it does to memory, if anything.
-    #[inline]
-    pub fn access(&self) -> Access {
-        match self.detail {
-            Detail::Memory(memory) => memory.access,
-            Detail::Image(image) => image.access,
-            _ => Access::empty(),
-        }
-    }
-
-    /// Whether anyone but the lane itself can see that it ran: an export, or a store or an atomic
-    /// outside scratch.
-    pub fn is_visible(&self) -> bool {
-        let (storage, access) = (self.storage(), self.access());
-        let own = storage.intersects(Storage::PRIVATE | Storage::SPILL);
-        matches!(self.detail, Detail::Export(_)) || access.contains(Access::WRITE) && !own
-    }
-
-    /// Whether it can go if nothing reads its results.
-    pub fn is_removable(&self) -> bool {
-        !self.defs.is_empty()
-            && !self.is(Pseudo::Start)
-            && !self.writes_exec()
-            && !self.access().intersects(Access::WRITE | Access::VOLATILE)
     }
 }

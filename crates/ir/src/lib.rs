@@ -1,9 +1,11 @@
 #![doc = include_str!("../README.md")]
 
 mod class;
+mod constructors;
 mod detail;
+mod effects;
+mod encode;
 mod inst;
-mod lanes;
 mod lowering_contract;
 mod mask_op;
 mod op;
@@ -19,6 +21,7 @@ pub use detail::{
     Access, Alu, Barrier, Combine, Detail, Dpp, Export, Image, Interp, Memory, Reach, Scan,
     ScanKind, Sdwa, Storage,
 };
+pub use encode::{Encoder, Unencodable};
 pub use inst::{Inst, Mode, SourceLine};
 pub use lanefold_isa::{Dim, Select};
 pub use mask_op::MaskOp;

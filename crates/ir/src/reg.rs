@@ -1,5 +1,7 @@
 //! Hardware registers.
 
+use lanefold_isa::Register;
+
 use crate::class::RegClass;
 
 /// A byte of a hardware register; nearly always its first.
@@ -129,5 +131,14 @@ impl Place {
     pub fn overlaps(self, other: Self) -> bool {
         self.reg < other.reg.plus_bytes(other.class.bytes())
             && other.reg < self.reg.plus_bytes(self.class.bytes())
+    }
+}
+
+impl From<Place> for Register {
+    /// The whole registers that a place touches.
+    #[inline]
+    fn from(place: Place) -> Self {
+        let numbers = place.numbers();
+        Self::from_code(numbers.start as u16, numbers.len() as u8)
     }
 }

@@ -51,6 +51,20 @@ impl Isa {
             | when(opcode.is(fact::WRITES_M0), Implicit::M0)
     }
 
+    /// Whether an operation computes with the old contents of its destination, as `v_fmac_f32`
+    /// does. In SSA form that is one more operand, which is tied to the result.
+    #[inline]
+    pub fn ties_result(self, opcode: Opcode) -> bool {
+        opcode.is(fact::ACCUMULATES)
+            || opcode == Opcode::v_interp_p2_f32 && !self.target().has(Feature::LdsParameterLoads)
+    }
+
+    /// How many distinct scalar registers and literals a vector operation may read.
+    #[inline]
+    pub fn constant_bus_limit(self, opcode: Opcode) -> u32 {
+        if opcode.is(fact::NARROW_BUS) { 1 } else { self.target().constant_bus_limit() }
+    }
+
     /// The registers that a resolved instruction reads, implicit ones too. `null` is left out.
     ///
     /// A result counts as read if the operation computes with it or keeps a part of it, but not

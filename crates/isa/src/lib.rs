@@ -3,7 +3,6 @@
 
 extern crate alloc;
 
-mod algebra;
 mod bytes;
 mod decode;
 pub mod descriptor;
@@ -16,13 +15,16 @@ mod form;
 mod immediate;
 mod instruction;
 mod isa;
+mod latency;
 mod lines;
 mod modifier;
 mod numbering;
 mod opcode;
 mod operand;
 mod program;
+mod properties;
 mod register;
+mod relations;
 mod shape;
 mod spelling;
 mod tables;
@@ -42,6 +44,7 @@ pub use immediate::{
 };
 pub use instruction::Instruction;
 pub use isa::Isa;
+pub use latency::LatencyClass;
 pub use modifier::Modifier;
 pub use operand::{Inline, Operand, Role, Type};
 pub use program::{Label, Program, ProgramError};

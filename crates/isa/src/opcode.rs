@@ -39,7 +39,7 @@ impl Opcode {
 
     /// Whether any of the given [facts](crate::tables::schema::fact) holds.
     #[inline]
-    pub(crate) fn is(self, facts: u32) -> bool {
+    pub(crate) fn is(self, facts: u64) -> bool {
         OPERATIONS[self as usize].4 & facts != 0
     }
 }

@@ -5,6 +5,8 @@ mod layouts;
 #[rustfmt::skip]
 mod opcodes;
 #[rustfmt::skip]
+pub(crate) mod relations;
+#[rustfmt::skip]
 mod rows;
 pub(crate) mod schema;
 #[rustfmt::skip]

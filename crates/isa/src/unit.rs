@@ -38,6 +38,11 @@ impl Unit {
         matches!(self, Self::Buffer | Self::Image | Self::Flat | Self::Global | Self::Scratch)
     }
 
+    /// Whether the unit is scalar memory, vector memory or LDS.
+    pub const fn is_memory(self) -> bool {
+        self.is_vector_memory() || matches!(self, Self::ScalarMemory | Self::Lds)
+    }
+
     /// Whether the unit acts on the wave as a whole rather than on its lanes.
     pub const fn is_scalar(self) -> bool {
         matches!(self, Self::ScalarAlu | Self::ScalarMemory | Self::Branch | Self::Control)

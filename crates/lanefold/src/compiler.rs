@@ -1,26 +1,21 @@
-//! The ways into the pipeline.
+//! The ways into the compiler: its front end, and then the back end.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 
-use crate::compiled::Compiled;
-use crate::error::Error;
-use crate::explanation::{Explanation, Stamps};
-use crate::machine_shader::MachineShader;
+use lanefold_backend::{
+    Backend, Compiled, Error, ErrorKind, Explanation, MachineShader, SourceMap,
+};
+use lanefold_object::Abi;
+
+use crate::front_end::{FrontEnd, source_map};
 use crate::options::Options;
 use crate::pass::Pass;
-use crate::pipeline::{Buffers, Pipeline, Watcher};
 
 /// Compiles shaders, one after another, and keeps its buffers between them. Nothing else carries
 /// over: the output is that of a fresh compiler.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Compiler {
-    buffers: Buffers,
-}
-
-impl fmt::Debug for Compiler {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Compiler").finish_non_exhaustive()
-    }
+    backend: Backend,
 }
 
 impl Compiler {
@@ -42,9 +37,9 @@ impl Compiler {
         options: &Options,
         mut watch: impl FnMut(Pass, &dyn Display),
     ) -> Result<Compiled, Error> {
-        let mut pipeline = self.pipeline(options, &mut watch);
-        let (shader, _) = pipeline.front(words)?;
-        pipeline.back(shader)
+        let (shader, _) = FrontEnd { options, watch: &mut watch }.run(words)?;
+        let options = options.for_backend().assume_legal(true);
+        self.backend.compile_and_watch(shader, &options, |pass, shader| watch(pass.into(), shader))
     }
 
     /// Takes machine IR the rest of the way from its form. Its target and wave size must be those
@@ -57,47 +52,43 @@ impl Compiler {
     /// Like [`finish`](Self::finish), and shows `watch` the IR after each pass.
     pub fn finish_and_watch(
         &mut self,
-        mut shader: MachineShader,
+        shader: MachineShader,
         options: &Options,
         mut watch: impl FnMut(Pass, &dyn Display),
     ) -> Result<Compiled, Error> {
-        shader.check(options)?;
-        self.pipeline(options, &mut watch).back(shader)
+        let (shader, options) = (admit(shader, options)?, options.for_backend());
+        self.backend.compile_and_watch(shader, &options, |pass, shader| watch(pass.into(), shader))
     }
 
     /// Compiles a SPIR-V module to the same code as [`compile`](Self::compile), and tells where
     /// each instruction comes from.
     pub fn explain(&mut self, words: &[u32], options: &Options) -> Result<Explanation, Error> {
-        let (shader, body) = self.pipeline(options, &mut |_, _| {}).front(words)?;
-        self.explain_with(shader, options, body)
+        let (shader, body) = FrontEnd { options, watch: &mut |_, _| {} }.run(words)?;
+        self.backend.explain(shader, &options.for_backend().assume_legal(true), source_map(body))
     }
 
     /// Like [`explain`](Self::explain), for machine IR that has no registers yet.
     pub fn explain_machine(
         &mut self,
-        mut shader: MachineShader,
+        shader: MachineShader,
         options: &Options,
     ) -> Result<Explanation, Error> {
-        shader.check(options)?;
-        self.explain_with(shader, options, Default::default())
+        self.backend.explain(admit(shader, options)?, &options.for_backend(), SourceMap::default())
     }
+}
 
-    fn explain_with(
-        &mut self,
-        mut shader: MachineShader,
-        options: &Options,
-        body: lanefold_hir::Body,
-    ) -> Result<Explanation, Error> {
-        let mut unwatched = |_, _: &dyn Display| {};
-        let mut pipeline = self.pipeline(options, &mut unwatched);
-        pipeline.make_masks(&mut shader)?;
-        let stamps = Stamps::apply(&mut shader.function, body)?;
-        pipeline.assign_registers(&mut shader)?;
-        let compiled = pipeline.emit(&shader)?;
-        Ok(stamps.explain(compiled, &shader.function, self.buffers.emitter.origins()))
+/// Checks that machine IR is for what `options` ask for.
+fn admit(mut shader: MachineShader, options: &Options) -> Result<MachineShader, Error> {
+    shader.function_mut().adopt_quirks(options.target);
+    let (target, wave) = (shader.function().target(), shader.function().wave());
+    if target != options.target || options.wave.is_some_and(|asked| asked != wave) {
+        let (name, lanes) = (target.name(), wave.lanes());
+        let message = format_args!("this IR is for {name} with wave{lanes}, and for nothing else");
+        return Err(Error::new(ErrorKind::Options, message));
     }
-
-    fn pipeline<'a>(&'a mut self, options: &'a Options, watch: Watcher<'a>) -> Pipeline<'a> {
-        Pipeline { buffers: &mut self.buffers, options, watch }
+    if options.abi != Abi::default() && options.abi != shader.interface().abi {
+        let message = "this IR was selected for another ABI; compile its source again";
+        return Err(Error::new(ErrorKind::Options, message));
     }
+    Ok(shader)
 }

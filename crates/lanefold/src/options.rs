@@ -1,6 +1,6 @@
 //! What to compile for, and how.
 
-use lanefold_exec_mask::Scheme;
+use lanefold_backend::Scheme;
 use lanefold_isa::{Target, WaveSize};
 use lanefold_object::{Abi, ExportFormat, SetLayout, VertexInput};
 
@@ -33,6 +33,7 @@ pub struct Options {
     pub(crate) max_sgprs: Option<u32>,
     pub(crate) optimize: bool,
     pub(crate) validate: bool,
+    pub(crate) check_launch: bool,
     pub(crate) scalar_stores: bool,
     pub(crate) legacy_vertex: bool,
     pub(crate) primitive_id: bool,
@@ -57,6 +58,7 @@ impl Options {
             max_sgprs: None,
             optimize: true,
             validate: false,
+            check_launch: true,
             scalar_stores: false,
             legacy_vertex: false,
             primitive_id: false,
@@ -133,6 +135,12 @@ impl Options {
         Self { validate, ..self }
     }
 
+    /// Whether to check that the interface of machine IR provides what its code takes at launch. Turn
+    /// it off only to look at the code: the object will not run right.
+    pub fn check_launch(self, check_launch: bool) -> Self {
+        Self { check_launch, ..self }
+    }
+
     /// Lets a pixel shader on GFX8 and GFX9 make uniform buffer stores with the scalar unit.
     pub fn scalar_stores(self, scalar_stores: bool) -> Self {
         Self { scalar_stores, ..self }
@@ -173,5 +181,13 @@ impl Options {
         self.color_formats.retain(|&(other, _)| other != location);
         self.color_formats.push((location, format));
         self
+    }
+
+    pub(crate) fn for_backend(&self) -> lanefold_backend::Options {
+        use lanefold_backend::Options as To;
+        let options = To::default().exec_masks(self.scheme).optimize(self.optimize);
+        let options = options.validate(self.validate).check_launch(self.check_launch);
+        let options = self.max_vgprs.into_iter().fold(options, To::max_vgprs);
+        self.max_sgprs.into_iter().fold(options, To::max_sgprs)
     }
 }

@@ -34,6 +34,8 @@ passes! {
     Optimize = "optimize",
     /// Selects instructions.
     Isel = "isel",
+    /// Makes operands fit their encodings. What `isel` gives fits already.
+    Legalize = "legalize",
     /// Decides what runs in whole-quad mode.
     Wqm = "wqm",
     /// Turns divergent control flow into exec masks.
@@ -46,8 +48,16 @@ passes! {
     SsaElim = "ssa_elim",
     /// Applies the peepholes that need final registers.
     Polish = "polish",
-    /// Adds waits, mends hazards and encodes.
+    /// Inserts waits and the workarounds for hazards, and encodes.
     Emit = "emit",
+}
+
+impl From<lanefold_backend::Pass> for Pass {
+    fn from(pass: lanefold_backend::Pass) -> Self {
+        Self::all()
+            .find(|it| it.name() == pass.name())
+            .expect("every pass of the back end is listed")
+    }
 }
 
 impl fmt::Display for Pass {

@@ -1,6 +1,7 @@
 //! What a module lets its user specialize.
 
-use crate::error::Error;
+use crate::Error;
+use crate::front_end::spirv_error;
 
 /// A specialization constant that a module declares.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,6 +18,6 @@ pub struct SpecConstant {
 /// # Errors
 /// If the module is malformed, or needs a capability that the compiler lacks.
 pub fn spec_constants(words: &[u32]) -> Result<Vec<SpecConstant>, Error> {
-    let constants = lanefold_spirv::spec_constants(words).map_err(Error::of_spirv)?;
+    let constants = lanefold_spirv::spec_constants(words).map_err(spirv_error)?;
     Ok(constants.into_iter().map(|(id, name)| SpecConstant { id, name }).collect())
 }

@@ -2,11 +2,12 @@
 
 use lanefold_isa::words_from_bytes;
 
-use crate::error::Error;
+use crate::{Error, ErrorKind};
 
 /// The words of a SPIR-V file, for [`Compiler::compile`](crate::Compiler::compile), which sees to
 /// their byte order.
 pub fn spirv_words(bytes: &[u8]) -> Result<Vec<u32>, Error> {
-    words_from_bytes(bytes)
-        .map_err(|error| Error::invalid(format_args!("the module is cut short: {error}")))
+    words_from_bytes(bytes).map_err(|error| {
+        Error::new(ErrorKind::Invalid, format_args!("the module is cut short: {error}"))
+    })
 }

@@ -8,6 +8,7 @@ mod compute;
 mod descriptors;
 mod float_mode;
 mod fragment;
+mod launch_rules;
 mod user_data;
 mod vertex;
 

@@ -74,7 +74,7 @@ pub(crate) fn needs_early_clobber(isa: Isa, inst: &Inst, def: Def) -> bool {
 pub(crate) fn padding_vgprs(isa: Isa, inst: &Inst) -> u32 {
     let is_short_gather = || {
         inst.detail().image().is_some_and(|image| image.d16)
-            && inst.op().name().starts_with("image_gather")
+            && inst.opcode().is_some_and(|opcode| opcode.is_gather())
     };
     if isa.target().has(Quirk::GatherD16) && is_short_gather() { GATHER_PADDING } else { 0 }
 }

@@ -3,7 +3,6 @@
 mod assign;
 mod check;
 mod constraints;
-mod cssa;
 mod error;
 mod limits;
 mod linear_vgprs;

@@ -8,12 +8,11 @@ use lanefold_ir::{Def, Inst, Pseudo, Reg};
 use lanefold_isa::Isa;
 
 use crate::constraints::{needs_early_clobber, padding_vgprs};
-use crate::cssa;
 
 /// Prepares `function`, and returns how many unused VGPRs must follow those that it uses.
 pub(crate) fn run(function: &mut Function) -> u32 {
     // A scalar operand is read under the predecessor's exec, where it must still be live.
-    cssa::isolate_phis(function, |phi, operand| {
+    lanefold_cfg::isolate_phis(function, |phi, operand| {
         operand.class().bank() != phi.defs()[0].class().bank()
     });
     let isa = Isa::new(function.target(), function.wave());

@@ -23,7 +23,6 @@ use lanefold_entity::SideTable;
 use lanefold_ir::{Bank, Inst, Pseudo, Value};
 
 use crate::assign::ALIGNMENT_SLACK;
-use crate::cssa;
 use crate::error::Error;
 use crate::limits::Budget;
 
@@ -109,7 +108,7 @@ fn separate_copies(function: &mut Function) {
         let values = function[block].phis().iter().flat_map(Inst::defined_values);
         values.for_each(|value| phi_block[value] = Some(block));
     }
-    cssa::isolate_phis(function, |phi, operand| {
+    lanefold_cfg::isolate_phis(function, |phi, operand| {
         let both = phi.defs()[0].value().zip(operand.value());
         both.is_some_and(|(own, read)| own != read && phi_block[own] == phi_block[read])
     });

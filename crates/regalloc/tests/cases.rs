@@ -7,14 +7,14 @@ use lanefold_regalloc::{Allocator, Error, Limits, check};
 fn parse(form: &str, body: &str) -> Function {
     let function: Function =
         format!("lanefold-ir 1 gfx1030 wave64 {form}\n{body}").parse().unwrap();
-    function.validate().unwrap();
+    function.validate_structure().unwrap();
     function
 }
 
 fn allocated(body: &str, limits: Limits) -> Function {
     let mut function = parse("masked", body);
     Allocator::new().run(&mut function, limits).unwrap();
-    function.validate().unwrap();
+    function.validate_structure().unwrap();
     check(&function).unwrap();
     function
 }

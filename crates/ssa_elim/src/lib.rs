@@ -11,7 +11,7 @@ mod phis;
 use lanefold_cfg::{Form, Function};
 
 pub use error::Error;
-pub use phis::isolate_phis;
+pub use lanefold_cfg::isolate_phis;
 
 /// Takes an [allocated](Form::Allocated) function out of SSA, and leaves it
 /// [lowered](Form::Lowered): with registers only, and without the blocks and exec writes that

@@ -14,49 +14,9 @@
 use std::iter::repeat;
 
 use lanefold_cfg::{Block, BlockData, Function, Graph};
-use lanefold_ir::{Inst, Operand, Pseudo};
+use lanefold_ir::{Inst, Pseudo};
 
 const GRAPHS: [Graph; 2] = [Graph::Logical, Graph::Linear];
-
-/// Gives the phi operands that `chosen` accepts a copy of their own, at the end of their
-/// predecessor. `chosen` sees a phi and one of its operands that is a value.
-///
-/// With all of them chosen, the function is in conventional SSA (CSSA): no two values that a phi
-/// joins interfere (Sreedhar et al., *Translating out of static single assignment form*). exec is
-/// no value, so neither a phi that defines it nor an operand that reads it gets a copy.
-pub fn isolate_phis(function: &mut Function, chosen: impl Fn(&Inst, Operand) -> bool) {
-    for block in function.blocks() {
-        let count = function[block].phis().len();
-        let is_chosen =
-            |phi: &Inst| phi.operands().iter().any(|&it| it.value().is_some() && chosen(phi, it));
-        if !function[block].phis().iter().any(is_chosen) {
-            continue;
-        }
-        for graph in GRAPHS {
-            for pred_index in 0..function[block].predecessors(graph).len() {
-                let mut copy = Inst::new(Pseudo::Copy, &[], &[]);
-                for index in 0..count {
-                    let phi = &function[block].insts()[index];
-                    if Graph::of_phi(phi) != graph || phi.writes_exec() {
-                        continue;
-                    }
-                    let (class, operand) = (phi.defs()[0].class(), phi.operands()[pred_index]);
-                    if operand.value().is_some() && chosen(phi, operand) {
-                        let def = function.new_def(class);
-                        copy.push_def(def);
-                        copy.push_operand(operand);
-                        function[block].insts_mut()[index].operands_mut()[pred_index] =
-                            def.operand();
-                    }
-                }
-                let from = function[block].predecessors(graph)[pred_index];
-                if !copy.defs().is_empty() {
-                    append(&mut function[from], graph, copy);
-                }
-            }
-        }
-    }
-}
 
 /// Adds the copies that do the work of an allocated function's phis. Operands that are undefined or
 /// already in place, such as exec in a phi that defines it, cost nothing.

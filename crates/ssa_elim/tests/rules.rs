@@ -7,14 +7,14 @@ use lanefold_ssa_elim::isolate_phis;
 fn parse(header: &str, body: &str) -> Function {
     let text = format!("lanefold-ir 1 {header}\nresources sgprs=8 vgprs=8\n{body}");
     let function: Function = text.parse().unwrap();
-    function.validate().unwrap();
+    function.validate_structure().unwrap();
     function
 }
 
 fn lower_for(target: &str, body: &str) -> String {
     let mut function = parse(&format!("{target} wave64 allocated"), body);
     lanefold_ssa_elim::run(&mut function).unwrap();
-    function.validate().unwrap();
+    function.validate_structure().unwrap();
     assert_eq!(function.to_string().parse::<Function>().unwrap().to_string(), function.to_string());
     function.to_string()
 }
@@ -260,7 +260,7 @@ fn p1_conventional_ssa_copies_values_but_not_exec() {
             p_end",
     );
     isolate_phis(&mut function, |_, _| true);
-    function.validate().unwrap();
+    function.validate_structure().unwrap();
     assert_snapshot!(function);
 }
 

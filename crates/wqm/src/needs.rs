@@ -1,6 +1,6 @@
 //! WQM propagation: finds everything that helper lanes must run for their quads to be right.
 //!
-//! The need for WQM starts at the instructions marked with it. It flows back through operands and
+//! The need for WQM starts at derivatives and cross-lane reads. It flows back through operands and
 //! private memory, out to the constructs around such an instruction, and on to every branch, exit
 //! and discard that it is control dependent on. Each instruction is marked once, and each list of
 //! candidates is swept once, so the time is near-linear.
@@ -34,7 +34,7 @@ impl Needs {
 
 /// Whether helper lanes must not run `inst`.
 pub(crate) fn needs_exact(inst: &Inst) -> bool {
-    inst.is_visible() || inst.mode() == Some(Mode::Exact)
+    inst.has_visible_effect() || inst.mode() == Some(Mode::Exact)
 }
 
 struct Propagation<'a> {
@@ -89,7 +89,7 @@ impl<'a> Propagation<'a> {
             for value in inst.defined_values() {
                 this.definitions[value] = Some(position);
             }
-            if inst.mode() == Some(Mode::Wqm) {
+            if inst.needs_wqm() {
                 this.worklist.push(position);
             } else if inst.is(Pseudo::Discard) {
                 this.discards.positions.push(position);

@@ -41,6 +41,11 @@ pub(crate) fn place(function: &mut Function, constructs: &Constructs, needs: &Ne
     }
 }
 
+/// Whether the mode matters to `inst`, so that a switch may have to stand right ahead of it.
+pub(crate) fn may_follow_switch(inst: &Inst) -> bool {
+    inst.reads_exec() || inst.mode().is_some() || needs_valid_operands(inst)
+}
+
 /// A block, and the index of the instruction that follows.
 type InsertPoint = (Block, usize);
 

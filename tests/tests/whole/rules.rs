@@ -102,7 +102,8 @@ fn compile_ir(target: Target, configuration: &str, body: &str) -> Result<CodeObj
         ),
     };
     let shader: MachineShader = text.parse().map_err(|error| format!("{error}"))?;
-    let compiled = Compiler::new().finish(shader, &Options::new(target));
+    // These are judged without being launched.
+    let compiled = Compiler::new().finish(shader, &Options::new(target).check_launch(false));
     Ok(compiled.map_err(|error| error.to_string())?.object().clone())
 }
 

@@ -1,5 +1,6 @@
 //! The hand-kept lists beside this file, which speak of mnemonics by pattern.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use lanefold_isa::{Generation, Target};
@@ -31,6 +32,22 @@ pub(super) fn facts(name: &str) -> (&'static str, Vec<&'static str>) {
         }
     }
     (unit, facts)
+}
+
+/// The relations between operations, each with its rules as patterns of names: from and to.
+pub(super) fn relations() -> BTreeMap<&'static str, Vec<(&'static str, &'static str)>> {
+    let mut relations = BTreeMap::<_, Vec<_>>::new();
+    for line in lines(include_str!("relations.txt")) {
+        let mut words = line.split_whitespace();
+        let rules = relations.entry(words.next().expect("the line is not blank")).or_default();
+        for word in words {
+            match word.split_once('/') {
+                Some((a, b)) => rules.extend([(a, b), (b, a)]),
+                None => rules.push(word.split_once('>').unwrap_or((word, word))),
+            }
+        }
+    }
+    relations
 }
 
 /// The lines of a list, without comments and blank ones.
@@ -66,8 +83,12 @@ fn rules(list: &str, target: Target) -> impl Iterator<Item = (&str, &str)> {
     })
 }
 
-fn rewrite(name: &str, from: &str, to: &str) -> Option<String> {
+/// `name` in the shape of the pattern `to`, if it has that of `from`.
+pub(super) fn rewrite(name: &str, from: &str, to: &str) -> Option<String> {
     let parts = captures(from, name)?;
+    if from == to {
+        return Some(name.to_owned());
+    }
     Some(parts.iter().fold(to.to_owned(), |name, part| name.replacen('*', part, 1)))
 }
 

@@ -12,7 +12,7 @@ use super::fields::{Modifier, position};
 use super::formats::FORMATS;
 use super::forms::Form;
 use super::llvm::Answer;
-use super::patterns::{facts, major};
+use super::patterns::{self, facts, major, rewrite};
 use super::slots::Slot;
 use super::symbols::Symbol;
 
@@ -31,11 +31,12 @@ pub(super) struct Findings {
 }
 
 /// The name and text of each generated file.
-pub(super) fn files(sets: &[Findings]) -> Result<[(&'static str, String); 4]> {
+pub(super) fn files(sets: &[Findings]) -> Result<[(&'static str, String); 5]> {
     let mut layouts = Layouts::default();
     let rows = rows(sets, &mut layouts)?;
     Ok([
         ("opcodes.rs", opcodes(sets)?),
+        ("relations.rs", relations(sets)?),
         ("rows.rs", rows),
         ("layouts.rs", layouts.text(sets)?),
         ("symbols.rs", symbols(sets)?),
@@ -69,6 +70,26 @@ fn opcodes(sets: &[Findings]) -> Result<String> {
         writeln!(out, "    O(Opcode::{name}, {name:?}, {unit}, {sets:#06x}, {}),", union(&facts))?;
     }
     Ok(out + "];\n")
+}
+
+fn relations(sets: &[Findings]) -> Result<String> {
+    let forms = sets.iter().flat_map(|findings| &findings.forms);
+    let names: BTreeSet<_> = forms.map(|form| &form.operation).collect();
+    let mut out = format!(
+        "//! How operations relate to each other. {NOTICE}\n\nuse super::Opcode::{{self, *}};\n"
+    );
+    for (relation, rules) in patterns::relations() {
+        writeln!(out, "\npub(crate) fn {relation}(opcode: Opcode) -> Option<Opcode> {{")?;
+        writeln!(out, "    Some(match opcode {{")?;
+        for name in &names {
+            let mut related = rules.iter().filter_map(|(from, to)| rewrite(name, from, to));
+            if let Some(other) = related.find(|other| names.contains(other)) {
+                writeln!(out, "        {name} => {other},")?;
+            }
+        }
+        writeln!(out, "        _ => return None,\n    }})\n}}")?;
+    }
+    Ok(out)
 }
 
 fn rows(sets: &[Findings], layouts: &mut Layouts) -> Result<String> {

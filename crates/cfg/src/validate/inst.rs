@@ -18,16 +18,10 @@ pub(super) fn check(function: &Function) -> Result<(), Invalid> {
             require(scc_written || !inst.reads_scc(), "SCC holds nothing here")
                 .and_then(|()| site.check())
                 .map_err(|reason| Invalid::inst_at(block, inst, reason))?;
-            scc_written = inst.writes_scc() || scc_written && !becomes_masks(inst);
+            scc_written |= inst.writes_scc();
         }
     }
     Ok(())
-}
-
-/// Whether it stands for mask arithmetic, which overwrites SCC.
-fn becomes_masks(inst: &Inst) -> bool {
-    use Pseudo::*;
-    matches!(inst.pseudo(), Some(Discard | Demote | IsHelper | WasHelper | EnterWqm | EnterExact))
 }
 
 /// An instruction in its place.
@@ -47,7 +41,7 @@ impl Site<'_> {
         }
     }
 
-    /// The encoder judges the operands. Here only what the passes rely on is checked.
+    /// The rules that no legalizer could make good.
     fn check_hardware(&self, opcode: Opcode) -> Checked {
         let (inst, isa) = (self.inst, Isa::new(self.function.target(), self.function.wave()));
         let (reads, writes) = (isa.implicit_reads(opcode), isa.implicit_writes(opcode));
@@ -63,7 +57,11 @@ impl Site<'_> {
             inst.writes_exec() || !writes.contains(Implicit::EXEC),
             "it must name exec as a def",
         )?;
-        require(opcode.unit() != Unit::Branch, "only a block's terminator can branch")?;
+        let leaves = opcode.is_branch() || opcode.ends_program();
+        require(!leaves, "only a block's terminator can branch")?;
+        if self.before(Form::Allocated) {
+            check_allocatable(opcode)?;
+        }
         if matches!(opcode.unit(), Unit::ScalarAlu | Unit::VectorAlu) {
             let sources = |form: lanefold_isa::Form| {
                 form.slots().filter_map(|it| it.role().source_index()).count()
@@ -78,9 +76,11 @@ impl Site<'_> {
                 "the target has no form of it with so few operands",
             )?;
         }
-        let is_scalar = inst.defs().iter().all(|def| def.class().is_scalar())
-            && !inst.operands().iter().any(|&operand| is_per_lane(operand));
-        require(is_scalar || !opcode.unit().is_scalar(), "the scalar unit has no vector registers")
+        let reads_vgprs = inst.operands().iter().any(|&operand| is_per_lane(operand));
+        require(
+            !(reads_vgprs && opcode.unit().is_scalar()),
+            "the scalar unit has no vector registers",
+        )
     }
 
     fn check_pseudo(&self, pseudo: Pseudo) -> Checked {
@@ -128,7 +128,7 @@ impl Site<'_> {
                     && (2..=4).contains(&(defs.len() + operands.len()));
                 require(fits, "it needs one value, and the place where that is kept")
             }
-            Pseudo::Scan | Pseudo::Shuffle => self.check_across_lanes(),
+            Pseudo::Scan | Pseudo::Shuffle => self.check_cross_lane(),
             Pseudo::ConstantAddress => {
                 self.check_counts(2, 1)?;
                 let fits = defs[0].class() == RegClass::S2 && defs[1].is_scc();
@@ -153,8 +153,8 @@ impl Site<'_> {
     fn check_phi(&self) -> Checked {
         require(self.before(Form::Lowered), "SSA has been left")?;
         let graph = Graph::of_phi(self.inst);
-        let ways_in = self.function[self.block].predecessors(graph).len();
-        let fits = ways_in > 0 && self.check_counts(1, ways_in).is_ok();
+        let predecessors = self.function[self.block].predecessors(graph).len();
+        let fits = predecessors > 0 && self.check_counts(1, predecessors).is_ok();
         require(fits, "it needs one def, and an operand for each predecessor")?;
         let class = self.inst.defs()[0].class();
         let is_boolean = self.before(Form::Masked) && class == self.function.lane_mask();
@@ -188,15 +188,15 @@ impl Site<'_> {
     }
 
     /// Compares a scan or shuffle with the one that its constructor would make.
-    fn check_across_lanes(&self) -> Checked {
+    fn check_cross_lane(&self) -> Checked {
         let (target, wave) = (self.function.target(), self.function.wave());
-        let stand_in = |class| Def::register(Reg::NULL, class);
+        let placeholder = |class| Def::register(Reg::NULL, class);
         let model = match (self.inst.detail().scan(), self.inst.defs(), self.inst.operands()) {
             (Some(scan), &[result, ..], &[source]) => {
-                Inst::scan(scan, wave, result, source, stand_in)
+                Inst::scan(scan, wave, result, source, placeholder)
             }
             (None, &[result, ..], &[value, lane]) => {
-                Inst::shuffle(target, wave, result, value, lane, stand_in)
+                Inst::shuffle(target, wave, result, value, lane, placeholder)
             }
             _ => return Err("it has the wrong number of defs or operands"),
         };
@@ -221,6 +221,16 @@ impl Site<'_> {
     fn before(&self, form: Form) -> bool {
         self.function.form() < form
     }
+}
+
+/// Some instructions mean nothing until registers are assigned and their order is final.
+fn check_allocatable(opcode: Opcode) -> Checked {
+    use Opcode::*;
+    let is_hint = matches!(opcode, s_clause | s_delay_alu | s_code_end);
+    require(!is_hint, "only emission knows where it belongs")?;
+    require(!opcode.indexes_registers(), "it uses registers that it does not name")?;
+    require(!opcode.writes_source(), "it overwrites a source, which SSA cannot express")?;
+    require(!opcode.is_lds_dma(), "lanefold does not know its waits and hazards")
 }
 
 fn check_move(to: RegClass, from: Operand) -> Checked {

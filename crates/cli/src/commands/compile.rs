@@ -202,7 +202,11 @@ impl Job<'_> {
                 _ = write!(printed, "// after {pass}\n{ir}");
             }
         };
-        let compiled = shader.compile(compiler, &self.options, print)?;
+        let options = match self.emit {
+            Emit::Obj | Emit::Json => &self.options,
+            Emit::Bin | Emit::Asm | Emit::Ir => &shader.for_reading(&self.options),
+        };
+        let compiled = shader.compile(compiler, options, print)?;
         if let Some(pass) = unseen.first() {
             anyhow::bail!("the pass {pass} does not run on this input, or with --no-opt");
         }

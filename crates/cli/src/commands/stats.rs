@@ -106,7 +106,7 @@ impl Arguments {
         path: &Path,
         options: &Options,
     ) -> anyhow::Result<Record> {
-        let mut least = Duration::MAX;
+        let (options, mut least) = (&shader.for_reading(options), Duration::MAX);
         let mut time = || {
             let start = Instant::now();
             let compiled = shader.compile(compiler, options, |_, _| {})?;

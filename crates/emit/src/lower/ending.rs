@@ -1,11 +1,11 @@
 //! How a wave ends, in time or early, and the ceremony that some chips want around exports.
 
 use lanefold_cfg::Function;
-use lanefold_ir::{Export, Inst, Operand, Reg, RegClass};
+use lanefold_ir::{Inst, Operand, Reg, RegClass};
 use lanefold_isa::{ExportTarget, Feature, Message, Opcode, Quirk, Unit, Usage};
-use lanefold_object::{ExportFormat, Interface, Stage};
+use lanefold_object::{FragmentStage, Interface, Stage};
 
-use super::writer::{Writer, immediate};
+use super::writer::Writer;
 use crate::origin::Origin;
 use crate::stream::{Accesses, Label, Traits};
 
@@ -33,13 +33,8 @@ impl Ending {
             out.control(Opcode::s_setprio, EXPORT_PRIORITY);
         }
         let closing_target = match &interface.stage {
-            _ if !target.has(Quirk::NoNullExport) => ExportTarget::Null,
-            Stage::Fragment(stage)
-                if stage.colors.is_empty() && stage.depth_format() != ExportFormat::Zero =>
-            {
-                ExportTarget::MrtZ
-            }
-            _ => ExportTarget::Mrt(0),
+            Stage::Fragment(stage) => stage.null_export_target(target),
+            _ => FragmentStage::default().null_export_target(target),
         };
         // Scratch is freed with the registers, and its stores may still be under way.
         let releases_vgprs = target.has(Feature::VgprRelease)
@@ -48,7 +43,8 @@ impl Ending {
             && target.occupancy(Usage::new(out.wave).vgprs(resources.vgprs)).waves()
                 < target.max_waves();
         let is_scalar_store = |inst: &Inst| {
-            inst.opcode().is_some_and(|it| it.unit() == Unit::ScalarMemory) && inst.is_visible()
+            inst.opcode().is_some_and(|it| it.unit() == Unit::ScalarMemory)
+                && inst.has_visible_effect()
         };
         let has_scalar_stores =
             target.has(Feature::ScalarStores) && function.insts().any(is_scalar_store);
@@ -96,9 +92,7 @@ impl Ending {
         out.origin = origin;
         out.stream.place(label);
         out.set_exec(Operand::sized_constant(0, out.exec().class()));
-        let target = immediate(self.closing_target).bits().unwrap_or_default() as u8;
-        let export = Export::default().target(target).done(true).valid_mask(true);
-        out.push(&Inst::new(Opcode::exp, &[], &[Operand::undefined(RegClass::V1); 4]).with(export));
+        out.push(&Inst::null_export(self.closing_target));
         if self.juggles_priority {
             dip_priority(out);
         }

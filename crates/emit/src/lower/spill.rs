@@ -72,6 +72,9 @@ impl Scratch {
                 scratch.zero = Some(sgprs(used + 1, RegClass::S1));
                 scratch.sgprs += 1;
             }
+            debug_assert!(
+                scratch.sgprs <= used.next_multiple_of(2) + Pseudo::spill_address_sgprs(target)
+            );
             if scratch.sgprs > target.addressable_sgprs() {
                 return Err(Error::NoRoomForScratch);
             }

@@ -10,10 +10,10 @@
 //! v_add_f32 v3, v1, v1
 //! ```
 
-use lanefold_isa::{Counter, Feature, Target, Unit};
+use lanefold_isa::{Counter, Feature, Opcode, Target, Unit};
 
 use super::kind::Kind;
-use crate::latency::latency;
+use crate::latency::memory_latency;
 use crate::stream::{COUNTERS, Stream, Traits, Wait};
 
 /// How many instructions a wait may move up. Real loads can take far longer than the model's.
@@ -28,7 +28,7 @@ pub(super) fn run(stream: &mut Stream, target: Target) {
     let mut last: Option<Earlier> = None;
     for index in 0..stream.items.len() {
         let item = &stream.items[index];
-        let (wait, unit) = (item.prefix.wait, item.unit);
+        let (wait, unit, opcode) = (item.prefix.wait, item.unit, item.opcode);
         if item.traits.contains(Traits::BRANCH_TARGET) {
             last = None;
         }
@@ -52,7 +52,7 @@ pub(super) fn run(stream: &mut Stream, target: Target) {
         }
         if unit != Unit::VectorAlu && unit != Unit::ScalarAlu {
             Kind::of(stream.view(index), target)
-                .inspect(|it| clock.issue(it.counter(target), unit));
+                .inspect(|it| clock.issue(it.counter(target), opcode));
             // A flat access raises two counters. Other waves should not wait at a barrier for ours.
             last.take_if(|_| matches!(unit, Unit::Flat | Unit::Control));
         }
@@ -68,9 +68,9 @@ struct Clock {
 }
 
 impl Clock {
-    fn issue(&mut self, counter: Counter, unit: Unit) {
+    fn issue(&mut self, counter: Counter, opcode: Opcode) {
         let issued = &mut self.issued[counter as usize];
-        self.returns[counter as usize][*issued % DEPTH] = self.now + latency(unit);
+        self.returns[counter as usize][*issued % DEPTH] = self.now + memory_latency(opcode);
         *issued += 1;
     }
 

@@ -40,7 +40,7 @@ fn emit(configuration: &str, body: &str) -> (Isa, Vec<(usize, Instruction)>) {
     let (isa, program) = try_emit(configuration, body);
     let program = program.unwrap_or_else(|error| panic!("{error}"));
     let bytes = &program.code[..program.code_bytes as usize];
-    let words: Vec<u32> = bytes.as_chunks().0.iter().map(|&it| u32::from_le_bytes(it)).collect();
+    let words = lanefold_isa::words_from_bytes(bytes).expect("code is whole words");
     let (mut instructions, mut at) = (Vec::new(), 0);
     while at < words.len() {
         let (instruction, length) = isa.decode(&words[at..]).expect("emitted code decodes");

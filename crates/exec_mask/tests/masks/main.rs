@@ -18,7 +18,7 @@ const SCHEMES: [Scheme; 2] = [Scheme::Restore, Scheme::Rejoin];
 fn with_switches(statements: &[Statement], wave: WaveSize) -> Function {
     let mut function = program::build(statements, wave);
     lanefold_wqm::run(&mut function).unwrap();
-    function.validate().unwrap_or_else(|invalid| panic!("{invalid}\n{function}"));
+    function.validate_structure().unwrap_or_else(|invalid| panic!("{invalid}\n{function}"));
     function
 }
 
@@ -26,7 +26,7 @@ fn with_masks(statements: &[Statement], wave: WaveSize, scheme: Scheme) -> Funct
     let mut function = with_switches(statements, wave);
     lanefold_exec_mask::run(&mut function, scheme).unwrap();
     function.renumber_values();
-    function.validate().unwrap_or_else(|invalid| panic!("{invalid}\n{function}"));
+    function.validate_structure().unwrap_or_else(|invalid| panic!("{invalid}\n{function}"));
     function
 }
 

@@ -60,8 +60,7 @@ pub(super) fn check(
     }
     let mut bus = Bus::new(packer);
     bus.read_sources(isa, layout, instruction);
-    let is_narrow = instruction.opcode.is(fact::NARROW_BUS);
-    bus.check(if is_narrow { 1 } else { isa.target().constant_bus_limit() as u8 })
+    bus.check(isa.constant_bus_limit(instruction.opcode) as u8)
 }
 
 pub(super) fn check_dual(isa: Isa, halves: &[Instruction; 2], packer: &Packer) -> Verdict {

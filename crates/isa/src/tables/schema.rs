@@ -17,7 +17,7 @@ pub(crate) type Sets = u32;
 pub(crate) const NO: u8 = u8::MAX;
 
 /// An operation: its name, its unit, the sets that have it, and its [facts](fact).
-pub(crate) struct Operation<Opcode>(pub Opcode, pub &'static str, pub Unit, pub Sets, pub u32);
+pub(crate) struct Operation<Opcode>(pub Opcode, pub &'static str, pub Unit, pub Sets, pub u64);
 
 /// One form of an operation: the sets that have it, its layout, its opcode number, its spelling.
 pub(crate) struct Row<Opcode>(pub Opcode, pub Sets, pub u16, pub u16, pub u16);
@@ -276,30 +276,51 @@ pub(crate) mod accept {
 
 /// What holds for an operation on every target. `facts.txt` in `xtask` lists them.
 pub(crate) mod fact {
-    pub(crate) const READS_SCC: u32 = 1;
-    pub(crate) const READS_VCC: u32 = 1 << 1;
-    pub(crate) const READS_EXEC: u32 = 1 << 2;
-    pub(crate) const READS_M0: u32 = 1 << 3;
-    pub(crate) const WRITES_SCC: u32 = 1 << 4;
-    pub(crate) const WRITES_EXEC: u32 = 1 << 5;
-    pub(crate) const WRITES_M0: u32 = 1 << 6;
-    pub(crate) const READS_DST: u32 = 1 << 7;
-    pub(crate) const WRITES_SRC0: u32 = 1 << 8;
-    pub(crate) const STORE: u32 = 1 << 9;
-    pub(crate) const ATOMIC: u32 = 1 << 10;
-    pub(crate) const NARROW_BUS: u32 = 1 << 11;
-    pub(crate) const SAMPLES: u32 = 1 << 12;
-    pub(crate) const GATHERS: u32 = 1 << 13;
-    pub(crate) const TRACES_RAY: u32 = 1 << 14;
-    pub(crate) const TEXEL_OFFSET: u32 = 1 << 15;
-    pub(crate) const BIAS: u32 = 1 << 16;
-    pub(crate) const COMPARE: u32 = 1 << 17;
-    pub(crate) const GRADIENTS: u32 = 1 << 18;
-    pub(crate) const HALF_GRADIENTS: u32 = 1 << 19;
-    pub(crate) const LEVEL: u32 = 1 << 20;
-    pub(crate) const NO_COORDINATES: u32 = 1 << 21;
-    pub(crate) const WRITES_ADDRESS: u32 = 1 << 22;
-    pub(crate) const SHUFFLES: u32 = 1 << 23;
-    pub(crate) const MESSAGE: u32 = 1 << 24;
-    pub(crate) const UNCOUNTED: u32 = 1 << 25;
+    pub(crate) const READS_SCC: u64 = 1;
+    pub(crate) const READS_VCC: u64 = 1 << 1;
+    pub(crate) const READS_EXEC: u64 = 1 << 2;
+    pub(crate) const READS_M0: u64 = 1 << 3;
+    pub(crate) const WRITES_SCC: u64 = 1 << 4;
+    pub(crate) const WRITES_EXEC: u64 = 1 << 5;
+    pub(crate) const WRITES_M0: u64 = 1 << 6;
+    pub(crate) const READS_DST: u64 = 1 << 7;
+    pub(crate) const WRITES_SRC0: u64 = 1 << 8;
+    pub(crate) const STORE: u64 = 1 << 9;
+    pub(crate) const ATOMIC: u64 = 1 << 10;
+    pub(crate) const NARROW_BUS: u64 = 1 << 11;
+    pub(crate) const SAMPLES: u64 = 1 << 12;
+    pub(crate) const GATHERS: u64 = 1 << 13;
+    pub(crate) const TRACES_RAY: u64 = 1 << 14;
+    pub(crate) const TEXEL_OFFSET: u64 = 1 << 15;
+    pub(crate) const BIAS: u64 = 1 << 16;
+    pub(crate) const COMPARE: u64 = 1 << 17;
+    pub(crate) const GRADIENTS: u64 = 1 << 18;
+    pub(crate) const HALF_GRADIENTS: u64 = 1 << 19;
+    pub(crate) const LEVEL: u64 = 1 << 20;
+    pub(crate) const NO_COORDINATES: u64 = 1 << 21;
+    pub(crate) const WRITES_ADDRESS: u64 = 1 << 22;
+    pub(crate) const SHUFFLES: u64 = 1 << 23;
+    pub(crate) const MESSAGE: u64 = 1 << 24;
+    pub(crate) const UNCOUNTED: u64 = 1 << 25;
+    pub(crate) const ACCUMULATES: u64 = 1 << 26;
+    pub(crate) const LOAD: u64 = 1 << 27;
+    pub(crate) const SUBDWORD_STORE: u64 = 1 << 28;
+    pub(crate) const SCALAR_BUFFER: u64 = 1 << 29;
+    pub(crate) const TWO_ADDRESSES: u64 = 1 << 30;
+    pub(crate) const LDS_DMA: u64 = 1 << 31;
+    pub(crate) const SIDE_EFFECTS: u64 = 1 << 32;
+    pub(crate) const ENDS_PROGRAM: u64 = 1 << 33;
+    pub(crate) const GLOBAL_SYNC: u64 = 1 << 34;
+    pub(crate) const INDEXES_REGISTERS: u64 = 1 << 35;
+    pub(crate) const COMPARES_LANES: u64 = 1 << 36;
+    pub(crate) const READS_MASK: u64 = 1 << 37;
+    pub(crate) const PERMUTES_LANES: u64 = 1 << 38;
+    pub(crate) const TRANSCENDENTAL: u64 = 1 << 39;
+    pub(crate) const PSEUDO_SCALAR: u64 = 1 << 40;
+    pub(crate) const WAVE_MATRIX: u64 = 1 << 41;
+    pub(crate) const UNSIGNED_CONSTANT: u64 = 1 << 42;
+    pub(crate) const QUERIES: u64 = 1 << 43;
+    pub(crate) const DERIVATIVES: u64 = 1 << 44;
+    pub(crate) const TYPED: u64 = 1 << 45;
+    pub(crate) const TESTS_RESULT: u64 = 1 << 46;
 }

@@ -17,16 +17,8 @@ const RSRC1: usize = 48;
 const RSRC2: usize = 52;
 const PROPERTIES: usize = 56;
 
-/// What bits 0 to 6 of the properties ask for. The SGPRs follow in the same order.
-const USER_DATA: [UserData; 7] = [
-    UserData::ScratchDescriptor,
-    UserData::DispatchPacket,
-    UserData::Queue,
-    UserData::Arguments,
-    UserData::DispatchId,
-    UserData::ScratchAddress,
-    UserData::ScratchSize,
-];
+/// What bits 0 to 6 of the properties ask for.
+const USER_DATA: [UserData; 7] = UserData::HSA_ORDER;
 const WAVE32: u32 = 1 << 10;
 
 /// A kernel descriptor, as it lies in memory.

@@ -37,7 +37,7 @@ proptest! {
     ) {
         let mut function = programs::generate(target, wave, &choices);
         lanefold_exec_mask::run(&mut function, scheme)?;
-        function.validate()?;
+        function.validate_structure()?;
         let expected = machine::run(&function);
 
         let limits = Limits::default().vgprs(vgprs).sgprs(sgprs);
@@ -45,11 +45,11 @@ proptest! {
         Allocator::new().run(&mut function, limits)?;
         REUSED.with_borrow_mut(|allocator| allocator.run(&mut with_reused_allocator, limits))?;
         prop_assert!(with_reused_allocator == function, "an allocator remembers an earlier function");
-        function.validate()?;
+        function.validate_structure()?;
         let result = check(&function);
         prop_assert!(result.is_ok(), "{result:?}\n{function}");
         lanefold_ssa_elim::run(&mut function).unwrap();
-        function.validate()?;
+        function.validate_structure()?;
         prop_assert!(machine::run(&function) == expected, "{function}");
 
         let resources = function.resources();

@@ -10,14 +10,9 @@ use lanefold_cfg::{Block, Function};
 use lanefold_entity::SideTable;
 use lanefold_ir::{Access, Inst, Pseudo};
 use lanefold_isa::Opcode::*;
-use lanefold_isa::{Feature, Target, Unit};
+use lanefold_isa::{LatencyClass, Target, Unit};
 
 use super::layout::Targets;
-
-/// About what a taken branch costs.
-const BRANCH_CYCLES: u32 = 16;
-/// What is charged for a store with no lane, which may still pass through the memory pipeline.
-const STORE_CYCLES: u32 = 8;
 
 /// Whether `block` ends in a skip from `skipped` to `bypass` that passes over only cheap, harmless
 /// code.
@@ -40,7 +35,7 @@ pub(super) fn is_removable(
         let affordable = body.iter().all(|inst| {
             cycles(function.target(), inst).is_some_and(|cycles| {
                 spent += cycles;
-                spent <= BRANCH_CYCLES
+                spent <= LatencyClass::Branch.cycles()
             })
         });
         if skipped <= previous || !affordable {
@@ -54,15 +49,14 @@ pub(super) fn is_removable(
 /// What `inst` costs a wave with exec empty, if it is harmless then.
 fn cycles(target: Target, inst: &Inst) -> Option<u32> {
     let opcode = inst.opcode()?;
-    // Chips without wave32 issue one instruction of a wave every four cycles.
-    let (scalar, vector) = if target.has(Feature::Wave32) { (2, 1) } else { (4, 4) };
-    match opcode.unit() {
-        _ if matches!(opcode, v_readlane_b32 | v_readfirstlane_b32 | v_writelane_b32) => None,
-        Unit::ScalarAlu if !inst.defs().is_empty() => Some(scalar),
-        Unit::VectorAlu => Some(vector),
-        unit if !unit.is_scalar() && is_store(inst) => Some(STORE_CYCLES),
-        _ => None,
-    }
+    let is_harmless = match opcode.unit() {
+        _ if matches!(opcode, v_readlane_b32 | v_readfirstlane_b32 | v_writelane_b32) => false,
+        _ if opcode.has_side_effects() => false,
+        Unit::ScalarAlu => !inst.defs().is_empty(),
+        Unit::VectorAlu => true,
+        unit => !unit.is_scalar() && is_store(inst),
+    };
+    is_harmless.then(|| opcode.latency_class().issue_cycles(target))
 }
 
 fn is_store(inst: &Inst) -> bool {

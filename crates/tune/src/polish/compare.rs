@@ -16,18 +16,6 @@ use crate::edit::remove_all;
 /// How far ahead of its use a comparison may stand.
 const WINDOW: usize = 12;
 
-/// Pairs of conditions of which exactly one holds, for integers and for floats.
-const INTEGER_OPPOSITES: [(&str, &str); 3] = [("lt", "ge"), ("le", "gt"), ("eq", "ne")];
-const FLOAT_OPPOSITES: [(&str, &str); 7] = [
-    ("lt", "nlt"),
-    ("le", "nle"),
-    ("gt", "ngt"),
-    ("ge", "nge"),
-    ("eq", "neq"),
-    ("lg", "nlg"),
-    ("o", "u"),
-];
-
 pub(super) fn narrow_exec_directly(insts: &mut Vec<Inst>, isa: Isa) {
     let mut spent = Vec::new();
     for index in 0..insts.len() {
@@ -133,11 +121,6 @@ fn reads(inst: &Inst, place: Option<Place>) -> bool {
 
 /// The `v_cmpx` that keeps the lanes in which `comparison` holds, or those in which it fails.
 fn writing_exec(comparison: Opcode, holds: bool, isa: Isa) -> Option<Opcode> {
-    let (mut condition, ty) = comparison.name().strip_prefix("v_cmp_")?.split_once('_')?;
-    if !holds {
-        let opposites = if ty.starts_with('f') { &FLOAT_OPPOSITES[..] } else { &INTEGER_OPPOSITES };
-        let mut both_ways = opposites.iter().flat_map(|&(a, b)| [(a, b), (b, a)]);
-        condition = both_ways.find(|pair| pair.0 == condition)?.1;
-    }
-    Opcode::from_name(&["v_cmpx_", condition, "_", ty].concat()).filter(|&opcode| isa.has(opcode))
+    let comparison = if holds { comparison } else { comparison.inverse()? };
+    comparison.cmpx().filter(|&opcode| isa.has(opcode))
 }

@@ -75,17 +75,6 @@ impl Fences {
 
 /// Whether an instruction uses state for which no value stands.
 fn has_hidden_state(inst: &Inst) -> bool {
-    use Opcode::*;
     inst.defs().iter().any(|def| def.value().is_none() && !def.is_scc())
-        || matches!(
-            inst.opcode(),
-            Some(
-                s_getreg_b32
-                    | s_getpc_b64
-                    | s_memtime
-                    | s_memrealtime
-                    | s_sendmsg_rtn_b32
-                    | s_sendmsg_rtn_b64
-            )
-        )
+        || inst.opcode().is_some_and(Opcode::has_side_effects)
 }

@@ -1,9 +1,11 @@
 //! Issues one block against a simulated clock.
 
+use lanefold_isa::LatencyClass;
+
 use super::budget::Budget;
 use super::graph::Graph;
 use super::kind::{Kind, Position};
-use super::pace::{Cycle, Pace, SHORT_LOAD_LATENCY};
+use super::pace::{Cycle, Pace};
 use super::pressure::Pressure;
 
 /// How far ahead loads are looked for. Scalar and LDS loads gain little from a long head start.
@@ -325,7 +327,7 @@ impl Issuer {
     fn arrival(&self, graph: &Graph, position: Position) -> Option<Cycle> {
         let issued_at = self.status[position as usize].issued_at?;
         Some(match self.is_pending_scalar_load(graph, position) {
-            true => self.last_scalar_load.max(issued_at) + SHORT_LOAD_LATENCY,
+            true => self.last_scalar_load.max(issued_at) + LatencyClass::Smem.distance(),
             false => issued_at + graph.nodes[position as usize].latency,
         })
     }

@@ -1,20 +1,13 @@
 //! How long results take.
 
 use lanefold_ir::{Detail, Inst};
-use lanefold_isa::{Feature, Opcode, Quirk, Target, Unit};
+use lanefold_isa::{Feature, Quirk, Target, Unit};
 
 use super::kind::Kind;
 
 /// A time, counted in instructions.
 pub(super) type Cycle = u32;
 
-pub(super) const SHORT_LOAD_LATENCY: Cycle = 30;
-const VECTOR_LOAD_LATENCY: Cycle = 300;
-const PARAMETER_LATENCY: Cycle = 8;
-/// With six instructions between, a transcendental result needs no cure.
-const TRANSCENDENTAL_LATENCY: Cycle = 7;
-const VECTOR_LATENCY: Cycle = 4;
-const SCALAR_LATENCY: Cycle = 2;
 /// DPP needs two wait states after the instruction that writes its source.
 const DPP_LEAD: Cycle = 3;
 
@@ -54,14 +47,10 @@ impl Pace {
     #[inline]
     pub(super) fn latency(self, inst: &Inst, kind: Kind) -> Cycle {
         match (kind, inst.opcode()) {
-            (Kind::VectorLoad, _) => VECTOR_LOAD_LATENCY,
-            (Kind::LdsLoad, _) => SHORT_LOAD_LATENCY,
-            (Kind::Arithmetic, Some(opcode)) if self == Self::Announced => match opcode.unit() {
-                _ if opcode == Opcode::lds_param_load => PARAMETER_LATENCY,
-                Unit::ScalarAlu => SCALAR_LATENCY,
-                _ if opcode.is_transcendental() => TRANSCENDENTAL_LATENCY,
-                _ => VECTOR_LATENCY,
-            },
+            (Kind::VectorLoad | Kind::LdsLoad, Some(opcode)) => opcode.latency_class().distance(),
+            (Kind::Arithmetic, Some(opcode)) if self == Self::Announced => {
+                opcode.latency_class().distance()
+            }
             _ => 0,
         }
     }

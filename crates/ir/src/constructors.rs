@@ -1,20 +1,27 @@
-//! Operations across lanes that take a whole sequence of instructions.
+//! Constructors of the instructions whose shape is fixed.
 //!
-//! Such a sequence changes exec and works in lanes that are not running, so it stays one
+//! A scan or a shuffle takes a whole sequence of instructions. That changes exec and works in lanes that are not running, so it stays one
 //! instruction until registers are assigned. The registers that it needs along the way are extra
 //! defs, which the constructors here ask their caller to make.
 
-use lanefold_isa::{Feature, Target, WaveSize};
+use lanefold_isa::{ExportTarget, Feature, Opcode, Target, WaveSize};
 
 use crate::class::{Bank, RegClass};
-use crate::detail::Scan;
+use crate::detail::{Export, Scan};
 use crate::inst::Inst;
 use crate::op::Pseudo;
 use crate::operand::{Def, Operand};
 use crate::reg::Reg;
 
-/// Operations across lanes.
+/// Instructions of a fixed shape.
 impl Inst {
+    /// The last export of a pixel wave that has no colour to give: it only says which pixels live.
+    pub fn null_export(target: ExportTarget) -> Self {
+        let target = lanefold_isa::Operand::from(target).immediate().unwrap_or_default();
+        let export = Export::default().target(target as u8).done(true).valid_mask(true);
+        Self::new(Opcode::exp, &[], &[Operand::undefined(RegClass::V1); 4]).with(export)
+    }
+
     /// A [`Pseudo::Scan`] of the vector value `source`. The result may be scalar if the whole wave
     /// is reduced. `new_def` makes a value of the given class.
     pub fn scan(

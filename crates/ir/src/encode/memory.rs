@@ -1,12 +1,12 @@
 //! Memory accesses and exports: their addressing and cache policy, as each generation spells them.
 
-use lanefold_ir::{self as ir, Access, Inst, Reach, Reg};
 use lanefold_isa::{
     Dim, Feature, Instruction, Modifier, Opcode, Operand, Quirk, Register, Target, Unit,
 };
 
-use super::operands::{operand, registers};
-use crate::stream::Traits;
+use super::Unencodable;
+use super::operands::operand;
+use crate::{self as ir, Access, Inst, Reach, Reg};
 
 /// GFX12's scope of coherence for the whole device.
 const SCOPE_DEVICE: u8 = 2;
@@ -18,19 +18,19 @@ const TH_ATOMIC_NON_TEMPORAL: u8 = 2;
 const MOST_IN_EXACT_TUPLE: usize = 12;
 
 /// A scalar, buffer, flat, global, scratch or LDS access.
-pub(super) fn access(opcode: Opcode, traits: Traits, inst: &Inst, target: Target) -> Instruction {
+pub(super) fn access(opcode: Opcode, inst: &Inst, target: Target) -> Instruction {
     let unit = opcode.unit();
     let memory = inst.detail().memory().unwrap_or_default();
     let mut instruction = with_results(opcode, inst);
     for (index, &source) in inst.operands().iter().enumerate() {
-        let is_implied =
+        let is_implicit =
             index > 0 && source.is_tied() || unit == Unit::Lds && source.reg() == Some(Reg::M0);
-        if !is_implied {
+        if !is_implicit {
             instruction.push(operand(source));
         }
     }
 
-    if unit == Unit::Lds && has_two_offsets(opcode) {
+    if unit == Unit::Lds && opcode.has_two_offsets() {
         instruction.set(Modifier::Offset0, memory.offset);
         instruction.set(Modifier::Offset1, memory.offset1);
     } else if unit == Unit::ScalarMemory && !target.has(Feature::ScalarByteOffsets) {
@@ -42,19 +42,15 @@ pub(super) fn access(opcode: Opcode, traits: Traits, inst: &Inst, target: Target
         instruction.set(Modifier::Offen, memory.offen);
         instruction.set(Modifier::Idxen, memory.idxen);
         instruction.set(Modifier::Addr64, memory.addr64);
-        if opcode.name().starts_with("tbuffer") {
+        if opcode.is_typed_buffer_access() {
             instruction.set(Modifier::Format, memory.format);
         }
     }
     let is_scalar_cache_operation = unit == Unit::ScalarMemory && inst.operands().is_empty();
     if unit != Unit::Lds && !is_scalar_cache_operation {
-        set_cache_policy(&mut instruction, traits, inst, memory.reach, target);
+        set_cache_policy(&mut instruction, inst, memory.reach, target);
     }
     instruction
-}
-
-fn has_two_offsets(opcode: Opcode) -> bool {
-    ["ds_read2", "ds_write2", "ds_wrxchg2"].iter().any(|stem| opcode.name().starts_with(stem))
 }
 
 /// A buffer or image atomic returns into its data, which is named only once.
@@ -69,13 +65,13 @@ fn with_results(opcode: Opcode, inst: &Inst) -> Instruction {
         inst.defs()
             .iter()
             .filter_map(|def| def.place())
-            .for_each(|place| instruction.push(registers(place)));
+            .for_each(|place| instruction.push(Register::from(place)));
     }
     instruction
 }
 
 /// The operands of an image access: its data, if any, its addresses and its descriptors.
-pub(super) fn image_operands(inst: &Inst) -> [&[ir::Operand]; 3] {
+fn image_operands(inst: &Inst) -> [&[ir::Operand]; 3] {
     let has_data = inst.defs().is_empty() || returns_into_data(inst);
     let (data, rest) = inst.operands().split_at(inst.operands().len().min(has_data.into()));
     let (addresses, descriptors) =
@@ -83,13 +79,20 @@ pub(super) fn image_operands(inst: &Inst) -> [&[ir::Operand]; 3] {
     [data, addresses, descriptors]
 }
 
-pub(super) fn image(opcode: Opcode, traits: Traits, inst: &Inst, target: Target) -> Instruction {
+pub(super) fn image(
+    opcode: Opcode,
+    inst: &Inst,
+    target: Target,
+) -> Result<Instruction, Unencodable> {
     let image = inst.detail().image().unwrap_or_default();
     let [data, addresses, descriptors] = image_operands(inst);
     let has_sampler = descriptors.len() > 1;
     let mut instruction = with_results(opcode, inst);
     data.iter().for_each(|&data| instruction.push(operand(data)));
     push_addresses(&mut instruction, addresses, has_sampler, target);
+    if instruction.addresses().len() > target.max_image_addresses(false) {
+        return Err(Unencodable::Rule("it has too many separate addresses for this chip"));
+    }
     descriptors.iter().for_each(|&descriptor| instruction.push(operand(descriptor)));
 
     let dim = image.dim;
@@ -106,8 +109,8 @@ pub(super) fn image(opcode: Opcode, traits: Traits, inst: &Inst, target: Target)
     instruction.set(Modifier::Dmask, image.dmask);
     instruction.set(Modifier::A16, image.a16);
     instruction.set(Modifier::D16, image.d16);
-    set_cache_policy(&mut instruction, traits, inst, image.reach, target);
-    instruction
+    set_cache_policy(&mut instruction, inst, image.reach, target);
+    Ok(instruction)
 }
 
 /// Names addresses as one tuple if they happen to be consecutive, which saves the NSA words. GFX12
@@ -118,7 +121,7 @@ fn push_addresses(
     has_sampler: bool,
     target: Target,
 ) {
-    let tuples = addresses.iter().map(|it| it.place().map_or(Register::vgpr(0), registers));
+    let tuples = addresses.iter().map(|it| it.place().map_or(Register::vgpr(0), Register::from));
     let codes = tuples.clone().flat_map(|it| it.code()..it.code() + u16::from(it.count()));
     let (first, count) = (codes.clone().next().unwrap_or_default(), codes.clone().count());
     if target.has(Feature::OnlyNsa) && count > 1 {
@@ -141,16 +144,10 @@ fn push_addresses(
 
 /// A workgroup runs on one compute unit and shares its cache, so only what the whole device must
 /// see goes past that.
-fn set_cache_policy(
-    instruction: &mut Instruction,
-    traits: Traits,
-    inst: &Inst,
-    reach: Reach,
-    target: Target,
-) {
+fn set_cache_policy(instruction: &mut Instruction, inst: &Inst, reach: Reach, target: Target) {
     let access = inst.access();
     let is_scalar = instruction.opcode().unit() == Unit::ScalarMemory;
-    let is_atomic = access.contains(Access::READ | Access::WRITE);
+    let is_atomic = instruction.opcode().is_atomic();
     let returns = !inst.defs().is_empty();
     let is_coherent = reach == Reach::Device || access.contains(Access::VOLATILE);
     let streams = access.contains(Access::STREAMING) && !is_scalar;
@@ -166,9 +163,12 @@ fn set_cache_policy(
         instruction.set(Modifier::Scope, SCOPE_DEVICE * u8::from(is_coherent));
     } else {
         let needs_dlc = target.has(Feature::CoherentDlc) && returns && !is_atomic;
-        let is_fragile =
-            traits.contains(Traits::SUBDWORD_STORE) && target.has(Quirk::SubdwordStore);
-        instruction.set(Modifier::Glc, if is_atomic { returns } else { is_coherent || is_fragile });
+        let needs_write_through =
+            instruction.opcode().is_subdword_store() && target.has(Quirk::SubdwordStore);
+        instruction.set(
+            Modifier::Glc,
+            if is_atomic { returns } else { is_coherent || needs_write_through },
+        );
         instruction.set(Modifier::Dlc, is_coherent && needs_dlc);
         instruction.set(Modifier::Slc, streams);
     }
@@ -181,7 +181,7 @@ pub(super) fn export(inst: &Inst, target: Target) -> Instruction {
     for channel in 0..4 {
         // Before GFX11 a pair's register is named for both of its channels.
         let index = if flags_pairs { channel / 2 } else { channel };
-        let source = inst.operands().get(index).and_then(|it| it.place()).map(registers);
+        let source = inst.operands().get(index).and_then(|it| it.place()).map(Register::from);
         let is_enabled = match export.compressed {
             true if flags_pairs => export.enable >> (2 * index) & 0b11 != 0,
             true => index < 2 && source.is_some(),

@@ -32,7 +32,8 @@ pub enum ErrorKind {
 }
 
 impl Error {
-    pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+    /// An error of a front end's, which is reported as the back end's are.
+    pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         Self { kind, message: message.to_string(), word_offset: None, line: None, found: None }
     }
 
@@ -40,9 +41,16 @@ impl Error {
         Self::new(ErrorKind::Invalid, message)
     }
 
-    pub(crate) fn internal(pass: Pass, fault: impl fmt::Display) -> Self {
+    /// The error for IR that the pass with this name has left invalid.
+    pub fn internal(pass: impl fmt::Display, fault: impl fmt::Display) -> Self {
         let message = format_args!("a bug in lanefold's {pass} pass, please report it: {fault}");
         Self::new(ErrorKind::Internal, message)
+    }
+
+    /// The same, about the SPIR-V instruction at this [offset](Self::word_offset).
+    #[must_use]
+    pub fn at_word(self, word_offset: Option<usize>) -> Self {
+        Self { word_offset, ..self }
     }
 
     pub(crate) fn at_line(self, number: usize, found: Option<&str>) -> Self {
@@ -72,28 +80,8 @@ impl Error {
 
 /// Whose fault each pass's errors are.
 impl Error {
-    pub(crate) fn of_spirv(error: lanefold_spirv::Error) -> Self {
-        let kind = match error.kind() {
-            lanefold_spirv::ErrorKind::Invalid => ErrorKind::Invalid,
-            lanefold_spirv::ErrorKind::Unsupported => ErrorKind::Unsupported,
-            lanefold_spirv::ErrorKind::TooLarge => ErrorKind::TooLarge,
-            lanefold_spirv::ErrorKind::Options => ErrorKind::Options,
-        };
-        Self { word_offset: error.word_offset(), ..Self::new(kind, error) }
-    }
-
     pub(crate) fn of_text(error: lanefold_cfg::ParseError) -> Self {
         Self::invalid(error.syntax()).at_line(error.line(), Some(error.syntax().found()))
-    }
-
-    pub(crate) fn of_isel(error: lanefold_isel::Error) -> Self {
-        use lanefold_isel::Error::*;
-        let kind = match error {
-            Limit { .. } => ErrorKind::TooLarge,
-            Binding { .. } | VertexFormat(_) => ErrorKind::Options,
-            NotInHsa(_) | Accelerator(_) | Unsupported(_) => ErrorKind::Unsupported,
-        };
-        Self::new(kind, error)
     }
 
     pub(crate) fn of_regalloc(error: lanefold_regalloc::Error) -> Self {

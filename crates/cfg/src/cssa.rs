@@ -1,11 +1,17 @@
-//! Partial conventional SSA (CSSA): copies that separate chosen phi operands from their phis.
+//! Conventional SSA (CSSA): copies that separate chosen phi operands from their phis.
 
-use lanefold_cfg::{Function, Graph};
 use lanefold_ir::{Inst, Operand, Pseudo};
 
-/// Gives each phi operand that is a value, and that `chosen` accepts, a copy of its own at the end
-/// of its predecessor. A phi that defines exec is left alone.
-pub(crate) fn isolate_phis(function: &mut Function, chosen: impl Fn(&Inst, Operand) -> bool) {
+use crate::block::Graph;
+use crate::function::Function;
+
+/// Gives the phi operands that `chosen` accepts a copy of their own, at the end of their
+/// predecessor. `chosen` sees a phi and one of its operands that is a value.
+///
+/// With all of them chosen, the function is in conventional SSA (CSSA): no two values that a phi
+/// joins interfere (Sreedhar et al., *Translating out of static single assignment form*). exec is
+/// no value, so neither a phi that defines it nor an operand that reads it gets a copy.
+pub fn isolate_phis(function: &mut Function, chosen: impl Fn(&Inst, Operand) -> bool) {
     let needs_copy =
         |phi: &Inst, it: Operand| it.value().is_some() && chosen(phi, it) && !phi.writes_exec();
     for block in function.blocks() {

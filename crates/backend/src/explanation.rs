@@ -5,13 +5,12 @@
 
 use lanefold_cfg::{Block, Form, Function, Liveness};
 use lanefold_emit::Origin;
-use lanefold_hir as hir;
 use lanefold_ir::{Mode, SourceLine};
 
 use crate::compiled::Compiled;
 use crate::error::{Error, ErrorKind};
 
-/// A compiled shader, with the story of its instructions.
+/// A compiled shader, with the origin of each instruction.
 #[derive(Clone, Debug)]
 pub struct Explanation {
     compiled: Compiled,
@@ -85,6 +84,11 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
+    /// The file at `path`, with its text if that is known.
+    pub fn new(path: String, text: Option<String>) -> Self {
+        Self { path, text }
+    }
+
     /// Its name, as the module gives it.
     pub fn path(&self) -> &str {
         &self.path
@@ -96,15 +100,32 @@ impl SourceFile {
     }
 }
 
+/// What a front end's [`SourceLine`]s stand for.
+#[derive(Clone, Debug, Default)]
+pub struct SourceMap {
+    files: Vec<SourceFile>,
+    lines: Vec<(u32, u32)>,
+}
+
+impl SourceMap {
+    /// `lines` gives the index of a file and a line in it, for each [`SourceLine`] from number one on.
+    pub fn new(
+        files: impl IntoIterator<Item = SourceFile>,
+        lines: impl IntoIterator<Item = (u32, u32)>,
+    ) -> Self {
+        Self { files: files.into_iter().collect(), lines: lines.into_iter().collect() }
+    }
+}
+
 /// The notes that a function's line numbers now stand for.
-pub(crate) struct Stamps {
+pub(crate) struct Tagged {
     flow: Function,
     files: Vec<SourceFile>,
     notes: Vec<Note>,
 }
 
-impl Stamps {
-    pub(crate) fn apply(function: &mut Function, body: hir::Body) -> Result<Self, Error> {
+impl Tagged {
+    pub(crate) fn apply(function: &mut Function, sources: SourceMap) -> Result<Self, Error> {
         if function.form() != Form::Masked {
             return Err(Error::new(
                 ErrorKind::Unsupported,
@@ -116,14 +137,12 @@ impl Stamps {
         let mut notes = Vec::new();
         for block in flow.blocks() {
             let mut live = liveness.demand_out(block);
-            for (inst, stamped) in flow[block].insts().iter().zip(function[block].insts_mut()).rev()
+            for (inst, tagged) in flow[block].insts().iter().zip(function[block].insts_mut()).rev()
             {
                 let during = live.during(inst);
                 live = live.before(inst);
-                let line = inst
-                    .line()
-                    .and_then(|it| body.lines.get(hir::LineId::new(it.number() as usize - 1)));
-                let line = line.map(|line| (line.file, line.line));
+                let line =
+                    inst.line().and_then(|it| sources.lines.get(it.number() as usize - 1).copied());
                 notes.push(Note {
                     block,
                     mode: inst.mode(),
@@ -131,11 +150,10 @@ impl Stamps {
                     vgprs: during.vgprs(),
                     sgprs: during.sgprs(),
                 });
-                stamped.set_line(SourceLine::new(notes.len() as u32));
+                tagged.set_line(SourceLine::new(notes.len() as u32));
             }
         }
-        let files = body.files.into_iter().map(|(path, text)| SourceFile { path, text }).collect();
-        Ok(Self { flow, files, notes })
+        Ok(Self { flow, files: sources.files, notes })
     }
 
     pub(crate) fn explain(
@@ -144,12 +162,12 @@ impl Stamps {
         emitted: &Function,
         origins: impl Iterator<Item = (u32, Origin)>,
     ) -> Explanation {
-        let stamped = origins.filter_map(|(offset, origin)| {
+        let tagged = origins.filter_map(|(offset, origin)| {
             let (before, after) = emitted[origin.block].insts().split_at(origin.index as usize);
             let line = after.iter().chain(before.iter().rev()).find_map(|inst| inst.line())?;
             Some((offset, self.notes[line.number() as usize - 1]))
         });
-        let notes = std::iter::once((0, self.notes[0])).chain(stamped).collect();
+        let notes = std::iter::once((0, self.notes[0])).chain(tagged).collect();
         Explanation { compiled, flow: self.flow, files: self.files, notes }
     }
 }

@@ -3,12 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
-use lanefold_cfg::{Form, Function};
+use lanefold_cfg::Function;
 use lanefold_ir as ir;
 use lanefold_object::{Abi, ComputeStage, Interface, Stage};
 
-use crate::error::{Error, ErrorKind};
-use crate::options::Options;
+use crate::error::Error;
 
 /// To the function's own parser, these lines are comments.
 const ATTACHMENT: &str = "//!";
@@ -32,7 +31,9 @@ impl MachineShader {
     /// The interface must fill the registers that the function's `p_start` takes. To use scratch
     /// memory, as spilled VGPRs do, it needs [`ScratchDescriptor`] before GFX9, and
     /// [`ScratchAddress`] from then until the hardware takes that over on GFX11. The workgroup's size
-    /// and LDS may be given by the interface, by the function's resources, or alike by both.
+    /// and LDS may be given by the interface, by the function's resources, or alike by both. Whether it
+    /// writes memory or kills pixels follows from its code, and its user SGPRs are padded where the
+    /// chip needs that.
     ///
     /// [`ScratchDescriptor`]: lanefold_object::UserData::ScratchDescriptor
     /// [`ScratchAddress`]: lanefold_object::UserData::ScratchAddress
@@ -45,6 +46,11 @@ impl MachineShader {
         &self.function
     }
 
+    /// Its code, for changing.
+    pub fn function_mut(&mut self) -> &mut Function {
+        &mut self.function
+    }
+
     /// How it is launched.
     pub fn interface(&self) -> &Interface {
         &self.interface
@@ -54,62 +60,6 @@ impl MachineShader {
     #[must_use]
     pub fn with_constants(self, constants: Vec<u8>) -> Self {
         Self { constants, ..self }
-    }
-
-    /// Checks a shader that comes from outside, since the passes trust it.
-    pub(crate) fn check(&mut self, options: &Options) -> Result<(), Error> {
-        self.function.adopt_quirks(options.target);
-        let (target, wave) = (self.function.target(), self.function.wave());
-        if target != options.target || options.wave.is_some_and(|asked| asked != wave) {
-            let (name, lanes) = (target.name(), wave.lanes());
-            let message =
-                format_args!("this IR is for {name} with wave{lanes}, and for nothing else");
-            return Err(Error::new(ErrorKind::Options, message));
-        }
-        if options.abi != Abi::default() && options.abi != self.interface.abi {
-            let message = "this IR was selected for another ABI; compile its source again";
-            return Err(Error::new(ErrorKind::Options, message));
-        }
-        self.reconcile()?;
-        self.validate().map_err(Error::invalid)
-    }
-
-    /// Makes the resources, by which code is made, say what the interface does, by which it is launched.
-    fn reconcile(&mut self) -> Result<(), Error> {
-        let target = self.function.target();
-        let most_lds = target.max_lds_bytes();
-        let (resources, interface) = (self.function.resources_mut(), &mut self.interface);
-        match (&mut interface.stage, resources.stage) {
-            (Stage::Compute(compute), ir::Stage::Compute) => {
-                let sides = compute.workgroup_size.get_or_insert([resources.workgroup_size, 1, 1]);
-                let invocations = sides.iter().copied().fold(1, u32::saturating_mul);
-                if invocations == 0 {
-                    return Err(Error::invalid("a compute shader needs a workgroup size"));
-                }
-                resources.workgroup_size =
-                    agreed("the workgroup size", resources.workgroup_size, invocations)?;
-            }
-            (Stage::Fragment(fragment), ir::Stage::Fragment) => {
-                fragment.reserve_export_memory(target)
-            }
-            (Stage::Vertex(_), ir::Stage::Vertex) => {}
-            _ => return Err(Error::invalid("the function and its interface differ in stage")),
-        }
-        interface.lds_bytes = agreed("the bytes of LDS", resources.lds_bytes, interface.lds_bytes)?;
-        resources.lds_bytes = interface.lds_bytes;
-        if interface.lds_bytes > most_lds {
-            let message = format_args!("a workgroup may have {most_lds} bytes of LDS at most");
-            return Err(Error::new(ErrorKind::TooLarge, message));
-        }
-        Ok(())
-    }
-
-    pub(crate) fn validate(&self) -> Result<(), Box<dyn std::error::Error>> {
-        self.function.validate()?;
-        if self.function.form() == Form::Allocated {
-            lanefold_regalloc::check(&self.function)?;
-        }
-        Ok(())
     }
 }
 
@@ -155,17 +105,6 @@ impl MachineShader {
             }
         }
         Ok(())
-    }
-}
-
-/// The one number that a function and its interface give for `what`. Zero says nothing.
-fn agreed(what: &str, function: u32, interface: u32) -> Result<u32, Error> {
-    match (function, interface) {
-        (0, said) | (said, 0) => Ok(said),
-        _ if function == interface => Ok(function),
-        _ => Err(Error::invalid(format_args!(
-            "the function gives {what} as {function}, but its interface as {interface}"
-        ))),
     }
 }
 

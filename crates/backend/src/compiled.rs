@@ -17,14 +17,9 @@ pub struct Compiled {
 impl Compiled {
     pub(crate) fn new(shader: &MachineShader, program: Program) -> Self {
         let (target, wave) = (shader.function.target(), shader.function.wave());
-        let metadata = Metadata::new(
-            target,
-            wave,
-            shader.interface.clone(),
-            program.usage,
-            program.code_bytes,
-        )
-        .with_workarounds(program.workarounds);
+        let metadata =
+            Metadata::new(target, wave, program.interface, program.usage, program.code_bytes)
+                .with_workarounds(program.workarounds);
         Self {
             object: CodeObject::new(metadata, program.code),
             counts: program.statistics,
@@ -63,7 +58,7 @@ impl Compiled {
         self.isa().disassemble(&self.code_words())
     }
 
-    /// What a wave of it takes from a SIMD. [`Target::occupancy`](crate::Target::occupancy) says
+    /// What a wave of it takes from a SIMD. [`Target::occupancy`](lanefold_isa::Target::occupancy) says
     /// how many fit, and why no more.
     pub fn usage(&self) -> Usage {
         let Metadata { wave, usage, interface, .. } = self.metadata();

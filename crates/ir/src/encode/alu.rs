@@ -10,15 +10,14 @@
 //! s_mov_b32 s0, 1000            ->  s_movk_i32 s0, 1000
 //! ```
 
-use lanefold_ir::{self as ir, Alu, Detail, Dpp, Inst, Sdwa};
 use lanefold_isa::{
     Accepts, EncodeError, Encoding, Feature, Form, Inline, Instruction, Isa, Modifier, Opcode,
     Operand, Register, Role, Slot, Type, Words,
 };
 
-use super::catalog::Entry;
-use super::operands::{self, registers};
-use crate::stream::Traits;
+use super::Encoder;
+use super::operands;
+use crate::{self as ir, Alu, Detail, Dpp, Inst, Sdwa};
 
 /// The values of an instruction's own wait fields that wait for nothing.
 const NO_WAIT_EXP: u8 = 7;
@@ -26,19 +25,15 @@ const NO_WAIT_VDST: u8 = 15;
 /// Every row, or every bank, of a DPP instruction.
 const DPP_ALL: u8 = 0xf;
 
-/// An instruction's named operands: at most two results and three sources.
+/// An instruction's explicit operands: at most two results and three sources.
 type Operands = smallvec::SmallVec<[Operand; 6]>;
 
-pub(super) fn encode(
-    opcode: Opcode,
-    entry: &Entry,
-    inst: &Inst,
-    isa: Isa,
-) -> Result<Words, EncodeError> {
-    let (operands, results) = named_operands(entry.form, inst, isa);
+pub(super) fn encode(encoder: &Encoder, inst: &Inst) -> Result<Words, EncodeError> {
+    let &Encoder { isa, opcode, form, .. } = encoder;
+    let (operands, results) = explicit_operands(form, inst, isa);
     let is_plain = inst.detail() == Detail::None || inst.detail() == Detail::Alu(Alu::default());
     if is_plain
-        && let Some(short) = shorten(opcode, entry, &operands, results, isa)
+        && let Some(short) = shorten(encoder, &operands, results)
         && let Ok(words) = isa.encode(&short)
     {
         return Ok(words);
@@ -46,15 +41,15 @@ pub(super) fn encode(
 
     let mut instruction = build(opcode, &operands);
     match inst.detail() {
-        Detail::Alu(alu) => modify(&mut instruction, alu, entry.form),
+        Detail::Alu(alu) => modify(&mut instruction, alu, form),
         Detail::Dpp(dpp) => modify_dpp(&mut instruction, dpp),
         Detail::Sdwa(sdwa) => instruction = with_sdwa(instruction, sdwa, operands.len() - results),
         Detail::Interp(interp) if interp.high => instruction.set(Modifier::High, true),
         _ => {}
     }
-    if entry.traits.contains(Traits::VINTERP) {
+    if form.encoding() == Encoding::Vinterp {
         instruction.set(Modifier::WaitExp, NO_WAIT_EXP);
-    } else if entry.traits.contains(Traits::PARAMETER_LOAD) {
+    } else if form.encoding() == Encoding::LdsDirect {
         instruction.set(Modifier::WaitVdst, NO_WAIT_VDST);
         instruction.set(Modifier::WaitVsrc, isa.target().has(Feature::SplitCounters));
     }
@@ -68,15 +63,15 @@ fn build(opcode: Opcode, operands: &[Operand]) -> Instruction {
     instruction
 }
 
-/// The operands that `form` names, and how many of them are results. The IR's others are implied.
-fn named_operands(form: Form, inst: &Inst, isa: Isa) -> (Operands, usize) {
+/// The operands that `form` names, and how many of them are results. The IR's others are implicit.
+fn explicit_operands(form: Form, inst: &Inst, isa: Isa) -> (Operands, usize) {
     let (mut defs, mut sources) = (inst.defs().iter(), inst.operands().iter());
     let (mut operands, mut results) = (Operands::new(), 0);
     for slot in form.slots() {
         let operand = match slot.role() {
             Role::Dst | Role::CarryOut => {
                 results += 1;
-                defs.next().and_then(|def| def.place()).map(|place| registers(place).into())
+                defs.next().and_then(|def| def.place()).map(|place| Register::from(place).into())
             }
             Role::Attribute => inst
                 .detail()
@@ -121,20 +116,14 @@ fn is_vgpr(operand: Operand) -> bool {
 
 /// An equivalent of an instruction without modifiers that may fit a shorter encoding.
 #[inline]
-fn shorten(
-    opcode: Opcode,
-    entry: &Entry,
-    operands: &[Operand],
-    results: usize,
-    isa: Isa,
-) -> Option<Instruction> {
-    if let Some(short) = entry.with_short_constant {
+fn shorten(encoder: &Encoder, operands: &[Operand], results: usize) -> Option<Instruction> {
+    if let Some(short) = encoder.sopk {
         return with_short_constant(short, operands);
     }
-    if let Some(family) = MultiplyAdd::of(opcode) {
-        return family.shorten(operands.try_into().ok()?, isa);
+    if let Some(family) = MultiplyAdd::of(encoder.opcode) {
+        return family.shorten(operands.try_into().ok()?, encoder.isa);
     }
-    let swapped = entry.swapped?;
+    let swapped = encoder.swapped?;
     let &[first, second, ..] = &operands[results..] else { return None };
     (is_vgpr(first) && !is_vgpr(second)).then(|| {
         let mut operands = Operands::from_slice(operands);
@@ -154,7 +143,7 @@ fn with_short_constant(short: Opcode, operands: &[Operand]) -> Option<Instructio
         }
         _ => return None,
     };
-    let fits = match short.name().ends_with("u32") {
+    let fits = match short.has_unsigned_constant() {
         true => u16::try_from(constant).is_ok(),
         false => i16::try_from(constant).is_ok(),
     };
@@ -236,7 +225,7 @@ fn with_sdwa(instruction: Instruction, sdwa: Sdwa, sources: usize) -> Instructio
     const CLEAR_REST: u8 = 0;
     const KEEP_REST: u8 = 2;
     let mut instruction = instruction.encoded_as(Encoding::Sdwa);
-    if !instruction.opcode().name().starts_with("v_cmp") {
+    if !instruction.opcode().is_vector_compare() {
         instruction.set(Modifier::DstSel, sdwa.dst);
         instruction.set(Modifier::DstUnused, if sdwa.preserve { KEEP_REST } else { CLEAR_REST });
     }

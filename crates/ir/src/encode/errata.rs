@@ -1,17 +1,14 @@
-//! Instructions that can be encoded, and would go wrong or are not followed by the later passes.
+//! Instructions that have an encoding, but meet an erratum, or whose waits and hazards are unknown.
 //!
 //! Instruction selection makes none of them. Machine IR from elsewhere may, and is refused.
 
-use lanefold_ir::{Detail, Inst};
 use lanefold_isa::{Opcode, Quirk, Target, Unit};
 
-/// Parts of the names of the operations whose waits and hazards nothing here knows.
-const UNFOLLOWED: [&str; 6] =
-    ["image_bvh", "ds_gws_", "ds_ordered_count", "s_rfe_", "s_barrier_signal_isfirst", "v_s_"];
+use crate::{Detail, Inst};
 
 /// Whether [`check`] could refuse an instruction with this opcode.
 pub(super) fn restricts(opcode: Opcode) -> bool {
-    is_unfollowed(opcode)
+    has_unknown_hazards(opcode)
         || opcode.is_reversed_integer()
         || matches!(opcode.unit(), Unit::Flat | Unit::Scratch)
         || matches!(opcode, Opcode::s_inst_prefetch | Opcode::image_store | Opcode::image_store_mip)
@@ -32,7 +29,7 @@ pub(super) fn check(opcode: Opcode, inst: &Inst, target: Target) -> Result<(), &
             "this chip ignores the offset; add it to the address",
         ),
         (Unit::Scratch, _) => check_scratch(inst, target),
-        _ if is_unfollowed(opcode) => Err("lanefold does not know its waits and hazards"),
+        _ if has_unknown_hazards(opcode) => Err("lanefold does not know its waits and hazards"),
         (Unit::Image, detail) => forbid(
             detail.image().is_some_and(|image| image.d16) && target.has(Quirk::ImageStoreD16),
             "this chip miscounts the registers of a 16-bit store; store 32-bit channels",
@@ -41,8 +38,12 @@ pub(super) fn check(opcode: Opcode, inst: &Inst, target: Target) -> Result<(), &
     }
 }
 
-fn is_unfollowed(opcode: Opcode) -> bool {
-    UNFOLLOWED.iter().any(|stem| opcode.name().starts_with(stem))
+fn has_unknown_hazards(opcode: Opcode) -> bool {
+    use Opcode::*;
+    opcode.traces_ray()
+        || opcode.is_global_sync()
+        || opcode.is_pseudo_scalar()
+        || matches!(opcode, s_rfe_b64 | s_rfe_restore_b64 | s_barrier_signal_isfirst)
 }
 
 fn check_scratch(inst: &Inst, target: Target) -> Result<(), &'static str> {

@@ -1,0 +1,103 @@
+//! Makes a function and its interface agree. Code is made by the one, and launched by the other.
+
+use lanefold_cfg::{Form, Function};
+use lanefold_ir::{self as ir, Access, Inst, Pseudo, Storage};
+use lanefold_isa::{Feature, Opcode};
+use lanefold_object::{FragmentStage, PixelInputs, Stage};
+
+use crate::error::{Error, ErrorKind};
+use crate::machine_shader::MachineShader;
+
+/// Settles the stage, the workgroup's size and its LDS, which either of them may give.
+pub(crate) fn resources(shader: &mut MachineShader) -> Result<(), Error> {
+    let target = shader.function.target();
+    if target.has(Feature::Accumulators) {
+        let message = format_args!("lanefold only assembles and disassembles for {target}");
+        return Err(Error::new(ErrorKind::Unsupported, message));
+    }
+    let (resources, interface) = (shader.function.resources_mut(), &mut shader.interface);
+    match (&mut interface.stage, resources.stage) {
+        (Stage::Compute(compute), ir::Stage::Compute) => {
+            let sides = compute.workgroup_size.get_or_insert([resources.workgroup_size, 1, 1]);
+            let invocations = sides.iter().copied().fold(1, u32::saturating_mul);
+            if invocations == 0 {
+                return Err(Error::invalid("a compute shader needs a workgroup size"));
+            }
+            resources.workgroup_size =
+                agreed("the workgroup size", resources.workgroup_size, invocations)?;
+        }
+        (Stage::Fragment(fragment), ir::Stage::Fragment) => {
+            // The hardware hangs without any barycentrics.
+            if fragment.inputs == PixelInputs::default() {
+                fragment.inputs = PixelInputs::PERSPECTIVE_CENTER;
+            }
+        }
+        (Stage::Vertex(_), ir::Stage::Vertex) => {}
+        _ => return Err(Error::invalid("the function and its interface differ in stage")),
+    }
+    interface.lds_bytes = agreed("the bytes of LDS", resources.lds_bytes, interface.lds_bytes)?;
+    resources.lds_bytes = interface.lds_bytes;
+    let most = target.max_lds_bytes();
+    if interface.lds_bytes > most {
+        let message = format_args!("a workgroup may have {most} bytes of LDS at most");
+        return Err(Error::new(ErrorKind::TooLarge, message));
+    }
+    Ok(())
+}
+
+/// Has the interface declare what the code does: that it writes memory, and that it kills pixels.
+pub(crate) fn effects(shader: &mut MachineShader) -> Result<(), Error> {
+    let MachineShader { function, interface, .. } = shader;
+    interface.writes_memory |= function.insts().any(writes_memory);
+    if let Stage::Fragment(fragment) = &mut interface.stage {
+        let is_structured = function.form() == Form::Structured;
+        fragment.kills |= function.insts().any(|inst| kills(inst, is_structured));
+        fragment.reserve_export_memory(function.target());
+        export_if_required(function, fragment)?;
+    }
+    Ok(())
+}
+
+fn writes_memory(inst: &Inst) -> bool {
+    inst.access().contains(Access::WRITE)
+        && inst.storage().intersects(Storage::BUFFER | Storage::IMAGE)
+}
+
+/// Until exec masks are made, a write of exec is the front end's own, and may drop pixels.
+fn kills(inst: &Inst, is_structured: bool) -> bool {
+    matches!(inst.pseudo(), Some(Pseudo::Discard | Pseudo::Demote | Pseudo::EndIfNone))
+        || is_structured && inst.writes_exec()
+}
+
+/// The hardware may wait for a last export from each pixel wave, even one with nothing to export.
+fn export_if_required(function: &mut Function, fragment: &FragmentStage) -> Result<(), Error> {
+    let exports = || function.insts().filter(|inst| inst.is(Opcode::exp));
+    if exports().next().is_some() {
+        let is_done =
+            exports().any(|inst| inst.detail().export().is_some_and(|export| export.done));
+        let message = "a pixel shader's last export must be `done`";
+        return is_done.then_some(()).ok_or_else(|| Error::invalid(message));
+    }
+    if !fragment.must_export(function.target()) {
+        return Ok(());
+    }
+    let export = Inst::null_export(fragment.null_export_target(function.target()));
+    for block in function.blocks() {
+        let insts = function[block].insts_mut();
+        if insts.last().is_some_and(|inst| inst.is(Pseudo::End)) {
+            insts.insert(insts.len() - 1, export.clone());
+        }
+    }
+    Ok(())
+}
+
+/// The one number that a function and its interface give for `what`. Zero says nothing.
+fn agreed(what: &str, function: u32, interface: u32) -> Result<u32, Error> {
+    match (function, interface) {
+        (0, said) | (said, 0) => Ok(said),
+        _ if function == interface => Ok(function),
+        _ => Err(Error::invalid(format_args!(
+            "the function gives {what} as {function}, but its interface as {interface}"
+        ))),
+    }
+}

@@ -1,0 +1,62 @@
+//! What the legalizer establishes, and every later pass must keep.
+
+use lanefold_ir::{Inst, Operand, Pseudo, Reg, Source};
+use lanefold_isa::Isa;
+
+use super::rule::{Checked, require};
+use crate::form::Form;
+use crate::function::Function;
+use crate::invalid::Invalid;
+
+pub(super) fn check(function: &Function) -> Result<(), Invalid> {
+    let isa = Isa::new(function.target(), function.wave());
+    let is_ssa = function.form() < Form::Allocated;
+    let allocator_loads_m0 = function.insts().any(precolors_m0);
+    for block in function.blocks() {
+        let mut m0_is_intact = !allocator_loads_m0;
+        for inst in function[block].insts() {
+            inst.check_legal(isa).map_err(|reason| Invalid::inst_at(block, inst, reason))?;
+            m0_is_intact &= !precolors_m0(inst);
+            if is_ssa {
+                check_pseudo(function, inst)
+                    .and_then(|()| check_bare_registers(inst, m0_is_intact))
+                    .map_err(|reason| Invalid::inst_at(block, inst, reason))?;
+            }
+            m0_is_intact |= inst.defs().iter().any(|def| def.reg() == Some(Reg::M0));
+        }
+    }
+    Ok(())
+}
+
+fn check_pseudo(function: &Function, inst: &Inst) -> Checked {
+    let operands = || inst.operands().iter().copied();
+    if matches!(inst.pseudo(), Some(Pseudo::Scan | Pseudo::Shuffle)) {
+        let is_vgpr = |it: Operand| !it.class().is_scalar() && it.value().is_some();
+        require(operands().all(is_vgpr), "its operands must be vector values")
+    } else if function.takes_lane_masks(inst) {
+        let is_partial = |bits| bits != 0 && bits != function.wave().all_lanes();
+        let rule = "a constant lane mask must have all lanes or none; copy any other to a value";
+        require(!operands().filter_map(Operand::bits).any(is_partial), rule)
+    } else {
+        Ok(())
+    }
+}
+
+/// The allocator uses vcc and m0, so what a register with no value behind it holds may be gone.
+fn check_bare_registers(inst: &Inst, m0_is_intact: bool) -> Checked {
+    inst.operands().iter().try_for_each(|operand| match operand.source() {
+        Source::Register(Reg::VCC | Reg::VCC_HI) => {
+            Err("vcc may have been reused by here; read a value, precolored with `@!`")
+        }
+        Source::Register(Reg::M0) => require(
+            m0_is_intact,
+            "m0 may have been reused by here; read a value, precolored with `@!m0`",
+        ),
+        _ => Ok(()),
+    })
+}
+
+fn precolors_m0(inst: &Inst) -> bool {
+    let is_bare = |operand: &Operand| matches!(operand.source(), Source::Register(_));
+    inst.operands().iter().any(|operand| operand.reg() == Some(Reg::M0) && !is_bare(operand))
+}

@@ -1,0 +1,86 @@
+//! Rewrites a block, with copies around its instructions.
+
+use lanefold_cfg::Function;
+use lanefold_ir::{Bank, Def, Inst, Operand, Pseudo, RegClass, SourceLine};
+
+use crate::rules::Copies;
+
+pub(crate) struct Inserter<'a> {
+    function: &'a mut Function,
+    insts: Vec<Inst>,
+    /// What must follow the instruction that is being legalized, the last first.
+    after: Vec<Inst>,
+    line: Option<SourceLine>,
+}
+
+impl<'a> Inserter<'a> {
+    pub(crate) fn new(function: &'a mut Function, capacity: usize) -> Self {
+        Self { function, insts: Vec::with_capacity(capacity), after: Vec::new(), line: None }
+    }
+
+    pub(crate) fn finish(self) -> Vec<Inst> {
+        self.insts
+    }
+
+    pub(crate) fn function(&self) -> &Function {
+        self.function
+    }
+
+    /// Starts on an instruction, whose source line the copies share.
+    pub(crate) fn begin(&mut self, inst: &Inst) {
+        self.line = inst.line();
+    }
+
+    /// Appends the instruction, now legal, and the copies of its results.
+    pub(crate) fn push(&mut self, inst: Inst) {
+        self.insts.push(inst);
+        self.insts.extend(self.after.drain(..).rev());
+    }
+
+    /// A new value that `pseudo` makes of `operands`, ahead of the instruction.
+    pub(crate) fn before(
+        &mut self,
+        pseudo: Pseudo,
+        class: RegClass,
+        operands: &[Operand],
+    ) -> Operand {
+        let def = self.function.new_def(class);
+        let inst = self.inst(pseudo, def, operands);
+        self.insts.push(inst);
+        def.operand()
+    }
+
+    /// A def of `class` to write in place of `def`, which `pseudo` then makes of it.
+    pub(crate) fn redirect(&mut self, def: Def, pseudo: Pseudo, class: RegClass) -> Def {
+        let temporary = self.function.new_def(class);
+        let inst = self.inst(pseudo, def, &[temporary.operand()]);
+        self.after.push(inst);
+        temporary
+    }
+
+    fn inst(&self, pseudo: Pseudo, def: Def, operands: &[Operand]) -> Inst {
+        let operands = Vec::from_iter(operands.iter().map(|operand| operand.unconstrained()));
+        let mut inst = Inst::new(pseudo, &[def], &operands);
+        inst.set_line(self.line);
+        inst
+    }
+
+    fn copy(&mut self, operand: Operand, bank: Bank) -> Operand {
+        let class = RegClass::new(bank, operand.class().registers());
+        let copy = match operand.is_undefined() {
+            true => Operand::undefined(class),
+            false => self.before(Pseudo::Copy, class, &[operand]),
+        };
+        if operand.is_tied() { copy.tied() } else { copy }
+    }
+}
+
+impl Copies for Inserter<'_> {
+    fn to_vgprs(&mut self, operand: Operand) -> Operand {
+        if operand.class().is_scalar() { self.copy(operand, Bank::Vector) } else { operand }
+    }
+
+    fn to_sgprs(&mut self, operand: Operand) -> Operand {
+        self.copy(operand, Bank::Scalar)
+    }
+}

@@ -1,0 +1,63 @@
+//! Memory ordering that the hardware does not keep by itself, where the IR says nothing about it.
+//!
+//! `s_barrier` waits for no memory access, so it becomes a `p_barrier` that orders them all. The
+//! scalar cache sees no vector store, so it is invalidated between a store and a scalar load that
+//! names no storage class. A load that names one vouches that no such store can come before it.
+
+use lanefold_cfg::{Function, Graph};
+use lanefold_ir::{Access, Barrier, Inst, Pseudo, Reach, Storage};
+use lanefold_isa::{Opcode, Unit};
+
+const DEVICE: Storage = Storage::BUFFER.union(Storage::IMAGE);
+
+pub(crate) fn run(function: &mut Function) {
+    let has_stores = function.insts().any(outdates_scalar_cache);
+    // Whether any store stands earlier in the function.
+    let mut follows_store = false;
+    for block in function.blocks() {
+        let is_header =
+            function[block].predecessors(Graph::Linear).iter().any(|&from| from >= block);
+        follows_store |= is_header && has_stores;
+        let (mut is_stale, mut additions) = (follows_store, Vec::new());
+        for (index, inst) in function[block].insts_mut().iter_mut().enumerate() {
+            if inst.is(Opcode::s_barrier) {
+                inst.set_op(Pseudo::Barrier);
+                inst.set_detail(workgroup_barrier());
+            }
+            if outdates_scalar_cache(inst) {
+                (follows_store, is_stale) = (true, true);
+            } else if is_undescribed_scalar_load(inst) && std::mem::take(&mut is_stale) {
+                additions.extend(invalidate_scalar_cache().map(|inst| (index, inst)));
+            }
+        }
+        function[block].insert_all(additions);
+    }
+}
+
+fn workgroup_barrier() -> Barrier {
+    let barrier = Barrier::default().execution(Reach::Workgroup).reach(Reach::Workgroup);
+    barrier.storage(DEVICE | Storage::SHARED).acquire(true).release(true)
+}
+
+/// Whether it stores to device memory, or makes the stores of other waves visible.
+fn outdates_scalar_cache(inst: &Inst) -> bool {
+    let acquires = |barrier: Barrier| barrier.acquire && barrier.storage.intersects(DEVICE);
+    inst.access().contains(Access::WRITE) && inst.storage().intersects(DEVICE)
+        || inst.detail().barrier().is_some_and(acquires)
+        || inst.is(Opcode::s_barrier)
+}
+
+fn is_undescribed_scalar_load(inst: &Inst) -> bool {
+    let memory = inst.detail().memory().unwrap_or_default();
+    inst.opcode().is_some_and(|opcode| opcode.unit() == Unit::ScalarMemory && opcode.may_load())
+        && memory.storage.is_empty()
+        && !memory.access.contains(Access::CONSTANT)
+}
+
+/// Waits for the stores, invalidates, and waits for that.
+fn invalidate_scalar_cache() -> [Inst; 3] {
+    let wait = Barrier::default().reach(Reach::Device).storage(DEVICE).release(true);
+    let wait = Inst::new(Pseudo::Barrier, &[], &[]).with(wait);
+    let invalidate = Inst::new(Opcode::s_dcache_inv, &[], &[]);
+    [wait.clone(), invalidate, wait]
+}
