@@ -4,6 +4,7 @@
 //! overflows the stack or runs out of memory is reported like any other.
 
 mod inputs;
+mod machine;
 mod mutate;
 mod programs;
 mod supervise;
@@ -60,6 +61,8 @@ const REPORT_INTERVAL: Duration = Duration::from_secs(30);
 enum Kind {
     /// Valid shaders, whose results must be the reference interpreter's
     Programs,
+    /// Machine IR with no annotations and with illegal operands, whose results must be right
+    Machine,
     /// Damaged inputs of every format, which may not panic, hang or exhaust memory
     Inputs,
 }
@@ -72,6 +75,7 @@ impl Kind {
     fn fuzzer(self) -> anyhow::Result<Box<dyn Fuzzer>> {
         Ok(match self {
             Self::Programs => Box::new(programs::Programs),
+            Self::Machine => Box::new(machine::Machine::new()?),
             Self::Inputs => Box::new(inputs::Inputs::new()?),
         })
     }
@@ -100,13 +104,15 @@ pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<()> {
 
 /// The short seeded run that is part of `test-all`.
 pub(crate) fn briefly() -> anyhow::Result<()> {
-    [(Kind::Programs, 500), (Kind::Inputs, 20_000)].into_iter().try_for_each(|(kind, count)| {
-        campaign(
-            &Arguments { count: Some(count), failures: 1, ..Arguments::default() },
-            kind,
-            0..count,
-        )
-    })
+    [(Kind::Programs, 500), (Kind::Machine, 3000), (Kind::Inputs, 20_000)].into_iter().try_for_each(
+        |(kind, count)| {
+            campaign(
+                &Arguments { count: Some(count), failures: 1, ..Arguments::default() },
+                kind,
+                0..count,
+            )
+        },
+    )
 }
 
 fn campaign(arguments: &Arguments, kind: Kind, seeds: std::ops::Range<u64>) -> anyhow::Result<()> {
