@@ -98,7 +98,6 @@ fn addressable_storage(opcode: Opcode) -> Storage {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::class::Bank;
     use crate::detail::Memory;
 
     #[test]

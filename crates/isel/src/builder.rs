@@ -9,7 +9,6 @@
 //! operands. [`legalize`] has the rules for operands.
 
 pub(crate) mod bitfield;
-mod commute;
 mod copies;
 pub(crate) mod cross_lane;
 mod cse;
@@ -78,7 +77,7 @@ impl Builder {
         Self {
             isa,
             stage: resources.stage,
-            scc: SccTracker::new(resources.stage),
+            scc: SccTracker::default(),
             cfg: lanefold_cfg::Builder::new(isa.target(), isa.wave(), resources),
             info: ValueInfoTable::new(expected_values),
             run: StraightLineRun::default(),

@@ -109,9 +109,7 @@ fn vector_alu(
             Ok(if is_field(slot) { operand } else { out.to_vgprs(operand) })
         })?;
     } else if rules::fit_constant_bus(isa, opcode, encodings, inst.operands_mut(), out) {
-        let masks =
-            inst.defs_mut().iter_mut().filter(|def| def.class().is_scalar() && !def.is_fixed());
-        masks.for_each(|mask| *mask = mask.fixed(Reg::VCC));
+        rules::fix_lane_mask_to_vcc(inst.defs_mut());
     }
     Ok(())
 }

@@ -3,8 +3,10 @@
 //! They are written against [`Copies`], so that whoever builds the instruction makes the copies in
 //! its own way.
 
-use lanefold_ir::{Operand, Reg, RegClass};
-use lanefold_isa::{Encoding, Feature, Implicit, Inline, Isa, Opcode, Role, Slot, Type, Unit};
+use lanefold_ir::{Def, Operand, Reg, RegClass};
+use lanefold_isa::{
+    Encoding, Feature, Form, Implicit, Inline, Isa, Opcode, Role, Slot, Type, Unit,
+};
 
 /// Makes the copies that the rules ask for. None of them may change SCC.
 pub trait Copies {
@@ -28,7 +30,7 @@ pub enum Encodings {
 
 /// The constant bus: the distinct SGPRs, and the one literal, that a vector instruction reads.
 #[derive(Debug)]
-pub struct ConstantBus {
+struct ConstantBus {
     free: u32,
     values: [Option<Operand>; 2],
 }
@@ -36,13 +38,13 @@ pub struct ConstantBus {
 impl ConstantBus {
     /// The empty bus of an instruction.
     #[inline]
-    pub fn new(isa: Isa, opcode: Opcode) -> Self {
+    fn new(isa: Isa, opcode: Opcode) -> Self {
         Self { free: isa.constant_bus_limit(opcode), values: [None; 2] }
     }
 
     /// Adds a scalar value or a literal, and says whether it fits.
     #[inline]
-    pub fn try_add(&mut self, operand: Operand) -> bool {
+    fn try_add(&mut self, operand: Operand) -> bool {
         if self.values.contains(&Some(operand)) {
             return true;
         }
@@ -57,7 +59,7 @@ impl ConstantBus {
 }
 
 /// Copies the sources of a vector instruction that the constant bus cannot carry. Says whether the
-/// instruction must then use a short encoding, whose lane masks are always in vcc.
+/// instruction must then use a short encoding, and so [write vcc](fix_lane_mask_to_vcc).
 #[inline]
 pub fn fit_constant_bus(
     isa: Isa,
@@ -108,9 +110,43 @@ pub fn fits_vop3(isa: Isa, opcode: Opcode, sources: &[Operand]) -> bool {
     })
 }
 
+/// Whether SDWA can read all of `sources` with no copy. It takes no literal.
+#[inline]
+pub fn fits_sdwa(isa: Isa, opcode: Opcode, sources: &[Operand]) -> bool {
+    let mut bus = ConstantBus::new(isa, opcode);
+    sources.iter().enumerate().all(|(index, &source)| {
+        !is_scalar(source)
+            || isa.target().has(Feature::SdwaScalar)
+                && match source.bits() {
+                    Some(_) => is_inline(isa, opcode, index, source),
+                    None => bus.try_add(source),
+                }
+    })
+}
+
+/// Whether DPP can read all of `sources` with no copy.
+#[inline]
+pub fn fits_dpp(sources: &[Operand]) -> bool {
+    sources.iter().all(|&source| !is_scalar(source) && source.class().registers() == 1)
+}
+
+/// Precolors a carry-out or a comparison's result to vcc, as only VOP3 has a field for it.
+#[inline]
+pub fn fix_lane_mask_to_vcc(defs: &mut [Def]) {
+    if let Some(mask) = defs.iter_mut().find(|def| def.class().is_scalar() && !def.is_fixed()) {
+        *mask = mask.fixed(Reg::VCC);
+    }
+}
+
+/// The slot of source `index` in `form`.
+#[inline]
+pub fn source_slot(form: Form, index: usize) -> Option<Slot> {
+    form.slot(*[Role::Src0, Role::Src1, Role::Src2].get(index)?)
+}
+
 /// Whether `source` is an inline constant, as source `index` of a vector instruction.
 #[inline]
-pub fn is_inline(isa: Isa, opcode: Opcode, index: usize, source: Operand) -> bool {
+fn is_inline(isa: Isa, opcode: Opcode, index: usize, source: Operand) -> bool {
     source.bits().is_some_and(|bits| {
         bits <= 64 || {
             let ty = source_type(isa, opcode, index);
@@ -176,8 +212,7 @@ fn takes_literal(
 }
 
 fn source_type(isa: Isa, opcode: Opcode, index: usize) -> Type {
-    let role = [Role::Src0, Role::Src1, Role::Src2].get(index).copied();
-    let slot = isa.forms(opcode).next().zip(role).and_then(|(form, role)| form.slot(role));
+    let slot = isa.forms(opcode).next().and_then(|form| source_slot(form, index));
     slot.map_or(Type::I32, Slot::ty)
 }
 

@@ -6,14 +6,14 @@ mod positions;
 mod switches;
 
 use lanefold_cfg::{Constructs, Form, Function};
-use lanefold_ir::{Inst, Pseudo, Stage};
+use lanefold_ir::{Pseudo, Stage};
 
 pub use crate::error::Error;
 use crate::needs::Needs;
 
 /// Decides what runs in whole-quad mode, and puts mode switches into a structured function.
 ///
-/// Other stages, pixel shaders in which nothing [needs it](Inst::needs_wqm), and functions that have their
+/// Other stages, pixel shaders in which nothing [needs it](lanefold_ir::Inst::needs_wqm), and functions that have their
 /// switches already are left as they are.
 ///
 /// # Errors
@@ -23,7 +23,7 @@ pub fn run(function: &mut Function) -> Result<(), Error> {
     let _span = tracing::debug_span!("wqm").entered();
     function.expect_form(Form::Structured)?;
     if function.resources().stage != Stage::Fragment
-        || !function.insts().any(Inst::needs_wqm)
+        || needs::roots(function).next().is_none()
         || function.insts().any(|inst| inst.is(Pseudo::EnterWqm))
     {
         return Ok(());

@@ -32,6 +32,16 @@ impl Needs {
     }
 }
 
+/// The instructions that need WQM themselves. Once a shader has written exec it chooses its own
+/// lanes, and from there on only an explicit mode counts.
+pub(crate) fn roots(function: &Function) -> impl Iterator<Item = Position> {
+    let mut owns_exec = false;
+    function.insts().enumerate().filter_map(move |(index, inst)| {
+        owns_exec |= inst.writes_exec();
+        (inst.needs_wqm() && (inst.mode().is_some() || !owns_exec)).then(|| Position::new(index))
+    })
+}
+
 /// Whether helper lanes must not run `inst`.
 pub(crate) fn needs_exact(inst: &Inst) -> bool {
     inst.has_visible_effect() || inst.mode() == Some(Mode::Exact)
@@ -78,7 +88,7 @@ impl<'a> Propagation<'a> {
             function,
             constructs,
             needs: Needs { positions, insts: BitSet::new(), constructs: BitSet::new(), last: None },
-            worklist: Vec::new(),
+            worklist: roots(function).collect(),
             definitions: SideTable::with_len(function.value_count()),
             private_stores: Candidates::default(),
             discards: Candidates::default(),
@@ -89,9 +99,7 @@ impl<'a> Propagation<'a> {
             for value in inst.defined_values() {
                 this.definitions[value] = Some(position);
             }
-            if inst.needs_wqm() {
-                this.worklist.push(position);
-            } else if inst.is(Pseudo::Discard) {
+            if inst.is(Pseudo::Discard) {
                 this.discards.positions.push(position);
             } else if accesses_private(inst, Access::WRITE) {
                 this.private_stores.positions.push(position);

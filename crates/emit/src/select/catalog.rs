@@ -49,9 +49,9 @@ impl Entry {
         let encoder = Encoder::new(isa, opcode)?;
         let mut traits = traits(opcode, encoder.form());
         // A multiply-add may well shrink to an opcode that has a dual form.
-        let is_pairable = isa.form(opcode, Encoding::Vopd).is_some() || opcode == Opcode::v_fma_f32;
-        traits.set(Traits::PAIRABLE, is_pairable);
-        traits.set(Traits::COMMUTES, opcode.swapped() == Some(opcode));
+        let has_dual_form = isa.form(opcode, Encoding::Vopd).is_some();
+        traits.set(Traits::PAIRABLE, has_dual_form || opcode == Opcode::v_fma_f32);
+        traits.set(Traits::COMMUTES, has_dual_form && opcode.swapped() == Some(opcode));
         let reads_destination = traits.contains(Traits::VALU) && opcode.reads_destination();
         Ok(Self { encoder, traits, reads_destination })
     }

@@ -92,10 +92,7 @@ pub(super) fn lay_out(
     {
         interface.push_user_sgpr(UserData::ScratchAddress);
     }
-    let initialized = interface.launch_sgprs(options.target, false);
-    for _ in initialized..options.target.min_launch_sgprs(options.wave) {
-        interface.push_user_sgpr(UserData::Padding);
-    }
+    interface.pad_user_sgprs(options.target, options.wave);
     Ok(())
 }
 

@@ -230,13 +230,7 @@ fn pixel_inputs(usage: &Usage, per_sample: bool) -> PixelInputs {
         _ => In::default(),
     };
     let inputs = usage.built_ins.iter().map(inputs_for).fold(In::default(), In::union);
-    // The hardware hangs without any barycentrics, and needs perspective ones to supply W.
-    let perspective =
-        In::PERSPECTIVE_SAMPLE.union(In::PERSPECTIVE_CENTER).union(In::PERSPECTIVE_CENTROID);
-    let linear = In::LINEAR_SAMPLE.union(In::LINEAR_CENTER).union(In::LINEAR_CENTROID);
-    let is_legal = inputs.intersects(perspective)
-        || inputs.intersects(linear) && !inputs.intersects(In::POSITION_W);
-    if is_legal { inputs } else { inputs.union(In::PERSPECTIVE_CENTER) }
+    if inputs.has_required_barycentrics() { inputs } else { inputs.union(In::PERSPECTIVE_CENTER) }
 }
 
 fn colors(usage: &Usage, options: &Options) -> Vec<ColorExport> {

@@ -66,12 +66,7 @@ pub(super) fn lay_out(
     }
     inline_push_constants(usage, limit, interface);
     sort_by_alignment(interface);
-    // AMD's own driver counts none of the hardware's values towards this minimum.
-    if declared.stage != hir::Stage::Vertex {
-        for _ in interface.user_sgpr_count()..target.min_launch_sgprs(options.wave) {
-            interface.push_user_sgpr(UserData::Padding);
-        }
-    }
+    interface.pad_user_sgprs(target, options.wave);
     Ok(())
 }
 

@@ -8,6 +8,7 @@ use lanefold_hir::Alu;
 use lanefold_ir::{Alu as Modifiers, Bank, Detail, Inst, Operand, RegClass, Sdwa, Select};
 use lanefold_isa::Opcode::{self, *};
 use lanefold_isa::{Encoding, Isa, Modifier, Role};
+use lanefold_legalize::rules;
 
 use super::value_info::{DefiningOp, Extract};
 use super::{Builder, as_u32, int, is_vgpr, legalize};
@@ -186,7 +187,7 @@ fn with_high_dst(isa: Isa, inst: &Inst, width: u32) -> Option<(Opcode, Detail)> 
     let can_use_sdwa = isa.form(opcode, Encoding::Sdwa).is_some()
         && (op_sel, omod) == (0, 0)
         && opcode != v_cndmask_b32
-        && legalize::fits_sdwa(isa, opcode, inst.operands());
+        && rules::fits_sdwa(isa, opcode, inst.operands());
     if can_use_sdwa {
         let sdwa = detail.sdwa().unwrap_or(Sdwa::default().neg(neg).abs(abs).clamp(clamp));
         let dst_sel = if width == 16 { Select::Word1 } else { Select::Byte1 };
@@ -195,6 +196,6 @@ fn with_high_dst(isa: Isa, inst: &Inst, width: u32) -> Option<(Opcode, Detail)> 
     let form = isa.form(opcode, Encoding::Vop3).filter(|it| it.has(Modifier::OpSel))?;
     let can_use_op_sel = (width, form.slot(Role::Dst)?.ty().bits()) == (16, 16)
         && detail.sdwa().is_none()
-        && legalize::fits_vop3(isa, opcode, inst.operands());
+        && rules::fits_vop3(isa, opcode, inst.operands());
     can_use_op_sel.then(|| (opcode, modifiers.op_sel(op_sel | OP_SEL_DST).into()))
 }

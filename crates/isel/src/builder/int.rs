@@ -14,9 +14,10 @@ use lanefold_hir::Alu;
 use lanefold_ir::Operand;
 use lanefold_isa::Feature;
 use lanefold_isa::Opcode::{self, *};
+use lanefold_legalize::rules;
 
 use super::value_info::DefiningOp;
-use super::{Builder, as_u32, bitfield, is_vgpr, legalize};
+use super::{Builder, as_u32, bitfield, is_vgpr};
 
 const U24_MAX: u32 = (1 << 24) - 1;
 
@@ -230,7 +231,7 @@ fn combine(bld: &mut Builder, op: Alu, inner: Operand, c: Operand) -> Option<Ope
         (SMax, SMin) => (v_maxmin_i32, [a, b, c]),
         _ => return None,
     };
-    (bld.isa.has(opcode) && legalize::fits_vop3(bld.isa, opcode, &sources))
+    (bld.isa.has(opcode) && rules::fits_vop3(bld.isa, opcode, &sources))
         .then(|| bld.valu(opcode, &sources))
 }
 

@@ -7,9 +7,10 @@
 
 use lanefold_ir::{Alu as Modifiers, Def, Inst, Operand, RegClass, Sdwa, Select};
 use lanefold_isa::{Accepts, Encoding, Feature, Modifier, Opcode, Quirk};
+use lanefold_legalize::rules;
 
 use super::valu::ValuInst;
-use super::{Builder, commute, is_vgpr, legalize};
+use super::{Builder, is_vgpr};
 
 /// `inst` as a DPP instruction, if a DPP move defines one of its first two sources.
 pub(super) fn fold_dpp(bld: &Builder, defs: &[Def], inst: &mut ValuInst) -> Option<Inst> {
@@ -24,17 +25,17 @@ pub(super) fn fold_dpp(bld: &Builder, defs: &[Def], inst: &mut ValuInst) -> Opti
     };
     let (index, (mov, dpp)) =
         (0..).zip(&inst.sources).take(2).find_map(|(index, it)| Some((index, dpp_mov(it)?)))?;
-    let opcode = if index == 0 { inst.opcode } else { commute::opcode(inst.opcode)? };
+    let opcode = if index == 0 { inst.opcode } else { inst.opcode.swapped()? };
     let has_form = |encoding| bld.isa.form(opcode, encoding).is_some();
     let is_encodable = inst.modifiers == Modifiers::default().neg(neg).abs(abs)
         && matches!(defs, [result] if result.class() == RegClass::V1)
-        && legalize::fits_dpp(&inst.sources)
+        && rules::fits_dpp(&inst.sources)
         && (has_form(Encoding::Dpp) || has_form(Encoding::Vop3Dpp));
     if !is_encodable || opcode.is_reversed_integer() && bld.has(Quirk::ReversedDpp) {
         return None;
     }
     if index == 1 {
-        commute::apply(inst, opcode);
+        inst.commute(opcode);
     }
     inst.sources[0] = mov.operands()[0];
     let dpp = dpp.neg(inst.modifiers.neg).abs(inst.modifiers.abs);
@@ -57,8 +58,7 @@ pub(super) fn fold_sdwa(bld: &Builder, inst: &mut ValuInst) -> Option<Sdwa> {
     let mut folded = inst.sources.clone();
     for (index, source) in folded.iter_mut().enumerate() {
         let has_sext = || {
-            legalize::source_slot(form, index)
-                .is_some_and(|it| it.accepts().contains(Accepts::SEXT))
+            rules::source_slot(form, index).is_some_and(|it| it.accepts().contains(Accepts::SEXT))
         };
         if let Some(extract) = bld.as_extract(*source).filter(|it| !it.signed || has_sext()) {
             *source = extract.source;
@@ -66,7 +66,7 @@ pub(super) fn fold_sdwa(bld: &Builder, inst: &mut ValuInst) -> Option<Sdwa> {
             sdwa.sext |= u8::from(extract.signed) << index;
         }
     }
-    (folded != inst.sources && legalize::fits_sdwa(bld.isa, inst.opcode, &folded)).then(|| {
+    (folded != inst.sources && rules::fits_sdwa(bld.isa, inst.opcode, &folded)).then(|| {
         inst.sources = folded;
         sdwa
     })
@@ -83,7 +83,7 @@ pub(super) fn fold_op_sel(bld: &Builder, inst: &mut ValuInst) {
             && extract.select == Select::Word1
             && is_vgpr(extract.source)
             && form.has(Modifier::OpSel)
-            && legalize::source_slot(form, index).is_some_and(|slot| slot.ty().bits() == 16)
+            && rules::source_slot(form, index).is_some_and(|slot| slot.ty().bits() == 16)
         {
             *source = extract.source;
             inst.modifiers.op_sel |= 1 << index;

@@ -16,9 +16,10 @@ use std::collections::VecDeque;
 use lanefold_ir::{Alu as Modifiers, Inst, Operand, RegClass};
 use lanefold_isa::Opcode::{self, *};
 use lanefold_isa::{Feature, Isa};
+use lanefold_legalize::rules;
 use smallvec::SmallVec;
 
-use super::{Builder, Operands, as_u32, bitfield, is_vgpr, legalize};
+use super::{Builder, Operands, as_u32, bitfield, is_vgpr};
 
 const MAX_CANDIDATES: usize = 32;
 
@@ -120,7 +121,7 @@ impl PackCandidates {
             self.0.iter().enumerate().find_map(|(index, (low, _))| {
                 let orders = [&high.sources, &commuted].into_iter().filter(|_| low.is_like(high));
                 let mut packed = orders.filter_map(|high| low.packed_with(high));
-                Some((index, packed.find(|(it, _)| legalize::fits_vop3(isa, low.opcode, it))?))
+                Some((index, packed.find(|(it, _)| rules::fits_vop3(isa, low.opcode, it))?))
             })?;
         Some((self.0.remove(index)?.1, sources, modifiers))
     }

@@ -3,8 +3,9 @@
 use lanefold_ir::{Def, Inst, MaskOp, Operand, Reg, RegClass};
 use lanefold_isa::Implicit;
 use lanefold_isa::Opcode::{self, *};
+use lanefold_legalize::rules;
 
-use super::{Builder, legalize};
+use super::{Builder, Operands};
 
 impl Builder {
     /// An SALU instruction with a result of one SGPR.
@@ -27,7 +28,9 @@ impl Builder {
 
     /// Appends an SALU instruction, with its implicit read and write of SCC.
     pub(crate) fn push_salu(&mut self, opcode: Opcode, defs: &[Def], sources: &[Operand]) {
-        let mut operands = legalize::salu_sources(self, sources);
+        let in_sgprs = |&it: &Operand| if it.bits().is_some() { it } else { self.as_uniform(it) };
+        let mut operands: Operands = sources.iter().map(in_sgprs).collect();
+        rules::fit_scalar_literals(self.isa, &mut operands, self);
         if self.isa.implicit_reads(opcode).contains(Implicit::SCC) {
             operands.push(Operand::SCC);
         }

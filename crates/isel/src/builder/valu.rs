@@ -89,3 +89,15 @@ impl Builder {
         self.push_tracked(Inst::new(inst.opcode, defs, &inst.sources).with(detail));
     }
 }
+
+impl ValuInst {
+    /// Swaps the first two sources, with their modifiers. `swapped` is [`Opcode::swapped`].
+    pub(super) fn commute(&mut self, swapped: Opcode) {
+        self.opcode = swapped;
+        self.sources.swap(0, 1);
+        let Modifiers { neg, abs, op_sel, .. } = &mut self.modifiers;
+        for mask in [neg, abs, op_sel] {
+            *mask = *mask & !0b11 | (*mask & 1) << 1 | *mask >> 1 & 1;
+        }
+    }
+}

@@ -162,7 +162,7 @@ fn uniform_selections_reuse_scc() {
 }
 
 #[test]
-fn scc_is_not_kept_across_a_possible_wqm_switch() {
+fn scc_is_kept_across_vector_code_in_a_pixel_shader_too() {
     let hir = "
         .shader fragment push_constant_bytes=8
         %s0, %s1 = load push align=8 0

@@ -4,11 +4,12 @@ use lanefold_hir::{Alu, FloatControls, Op, Type, Value};
 use lanefold_ir::{Alu as Modifiers, Bank, Operand, Select};
 use lanefold_isa::Feature;
 use lanefold_isa::Opcode::{self, *};
+use lanefold_legalize::rules;
 use smallvec::SmallVec;
 
 use super::input_modifiers::{FloatSource, FloatSources};
 use super::{float, input_modifiers, output_modifiers};
-use crate::builder::{Builder, bitfield, const_f32, is_vgpr, legalize, packed_math};
+use crate::builder::{Builder, bitfield, const_f32, is_vgpr, packed_math};
 use crate::prepass;
 use crate::select::values::{ValueMap, reg_class};
 
@@ -184,12 +185,10 @@ pub(super) fn min_max(
         _ => [v_minmax_f16, v_minmax_f32],
     };
     let (isa, opcode) = (bld.isa(), if ty == Type::B16 { half } else { single });
-    (isa.has(opcode) && legalize::fits_vop3(isa, opcode, &[a, b, c].map(|it| it.operand))).then(
-        || {
-            *sources = FloatSources::from_buf([a, b, c]);
-            opcode
-        },
-    )
+    (isa.has(opcode) && rules::fits_vop3(isa, opcode, &[a, b, c].map(|it| it.operand))).then(|| {
+        *sources = FloatSources::from_buf([a, b, c]);
+        opcode
+    })
 }
 
 /// The 16-bit float that equals a 32-bit one, if it is zero or normal.

@@ -4,6 +4,7 @@ use lanefold_hir::{Access, AccessFlags, Space};
 use lanefold_ir::{self as ir, Bank, Def, Inst, Memory, Operand, Reach, RegClass, Storage};
 use lanefold_isa::descriptor::BufferDescriptor;
 use lanefold_isa::{Feature, Opcode, Quirk, Target};
+use lanefold_legalize::rules;
 
 use super::opcodes::MemoryFormat;
 use crate::builder::{Builder, NO_SGPR, NO_VGPR, Operands, as_u32, int, int64, is_vgpr, legalize};
@@ -177,7 +178,7 @@ impl Address {
                 let address = int::add_offset(bld, offset, excess);
                 operands.push(bld.as_vgpr(address));
                 operands.extend_from_slice(data);
-                operands.extend(legalize::lds_m0(bld));
+                operands.extend(rules::lds_limit(bld.isa(), opcode));
                 if let Some(unit) = ds2_offset_unit(opcode) {
                     let offset0 = immediate / unit;
                     (detail.offset, detail.offset1) = (offset0 as i32, offset0 as u8 + 1);

@@ -31,10 +31,8 @@ pub(super) fn export_outputs(
     for (mrt, color) in (0..).zip(&stage.colors).filter(|(_, color)| color.channels != 0) {
         exports.push(color_export(bld, values, outputs, ExportTarget::Mrt(mrt), color));
     }
-    if exports.is_empty() && (stage.kills || bld.has(Quirk::AlwaysExport)) {
-        let target =
-            if bld.has(Quirk::NoNullExport) { ExportTarget::Mrt(0) } else { ExportTarget::Null };
-        exports.push(ExportArgs::new(target, [None; 4]));
+    if exports.is_empty() && stage.must_export(bld.target()) {
+        exports.push(ExportArgs::new(stage.null_export_target(bld.target()), [None; 4]));
     }
     for export in &mut exports {
         export.channels = export.channels.map(|channel| channel.map(|it| bld.as_vgpr(it)));
