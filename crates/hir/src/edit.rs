@@ -12,7 +12,8 @@ pub(crate) struct Edit {
     anchors: usize,
     /// What the instructions are sorted by: see [`at`].
     keys: Vec<u32>,
-    /// Each place that follows an instruction with all its phis or parts, once that has been asked.
+    /// Each place that follows an instruction with all its phis or results, once that has been
+    /// asked.
     group_ends: Option<Vec<Value>>,
     replacements: SideTable<Value, Option<Value>>,
     removed: BitSet<Value>,
@@ -45,11 +46,11 @@ impl Edit {
         self.body.push(inst, args)
     }
 
-    /// Inserts an instruction after `anchor` and any phis or parts that follow it.
+    /// Inserts an instruction after `anchor` and any phis or results that follow it.
     pub(crate) fn after(&mut self, anchor: Value, op: Op, ty: Type, args: &[Value]) -> Value {
         let Self { body, anchors, group_ends, .. } = self;
         let group_ends = group_ends.get_or_insert_with(|| {
-            let is_member = |next: &Value| matches!(body[*next].op, Op::Phi | Op::Part(_));
+            let is_member = |next: &Value| matches!(body[*next].op, Op::Phi | Op::Result(_));
             let firsts = (1..*anchors).map(Value::new).filter(|next| !is_member(next));
             firsts.chain([Value::new(*anchors)]).collect()
         });

@@ -8,7 +8,7 @@ mod memory;
 mod op;
 mod types;
 
-pub use alu::Alu;
+pub use alu::{Alu, MultiAlu};
 pub use body::{Array, Body, Inst, MemoryArgs, SourceLine};
 pub use image::{Dim, Image, ImageArgs, ImageKind, ImageOperands, ImageShape};
 pub use interface::*;

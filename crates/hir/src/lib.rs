@@ -1,20 +1,22 @@
 //! lanefold's target-independent, scalar, structured SSA, and its optimizer.
 //!
-//! A front end describes a shader to a [`Builder`], which constructs SSA, folds and numbers values as
-//! they are made. [`prepare()`] then optimizes and lowers the [`Shader`], and finds out which of its
-//! values differ between lanes. A back end walks the [`Body`] once, from first to last.
+//! A front end describes a shader to a [`Builder`], which constructs SSA, folds and numbers values
+//! as they are made. [`prepare()`] then optimizes and lowers the [`Shader`], and finds out which of
+//! its values differ between lanes. A back end walks the [`Body`] once, from first to last. A
+//! shader also prints as text, and parses from it.
 //!
 //! This crate is internal to lanefold and promises no stability.
 #![doc(hidden)]
 
 mod analysis;
 mod builder;
+mod constant_fold;
 mod edit;
-mod evaluate;
 mod ir;
+mod lcssa;
 mod motion;
 mod options;
-mod per_lane;
+
 mod prepare;
 mod rebuild;
 #[cfg(test)]
@@ -22,9 +24,9 @@ mod tests;
 mod text;
 mod validate;
 
-pub use builder::{Builder, Label, Parts, Variable};
+pub use builder::{AluBuilder, Builder, Label, ValueList, Variable};
 pub use ir::*;
-pub use options::Options;
+pub use options::{Optimizations, Options};
 pub use prepare::{Analysis, analyze, prepare};
 pub use text::ParseError;
 pub use validate::{Invalid, validate};

@@ -1,28 +1,29 @@
-//! The way from a shader as it was built to one that a back end can take.
+//! The optimizer's pipeline: from a shader as it was built to one that a back end can take.
 
 use lanefold_entity::BitSet;
 
-use crate::analysis::{Divergence, Nesting, Ranges, Uses};
+use crate::analysis::{Divergence, KnownBitsTable, Nesting, Uses};
 use crate::ir::{Body, Op, Shader, Value};
+use crate::lcssa;
 use crate::motion::move_code;
-use crate::options::Options;
-use crate::per_lane;
-use crate::rebuild::{Round, rebuild};
+use crate::options::{Optimizations, Options};
+use crate::rebuild::{Phase, rebuild};
 
 /// Optimizes and lowers `shader`, and analyzes the result.
 ///
-/// What comes out has no compound operation and no derived built-in. It computes with 32 bits, and with
-/// 16 if the target can. Of 64-bit integers it only adds, subtracts, compares, shifts and combines
-/// bits, and it converts only between 32-bit integers and floats of 32 or 64 bits.
+/// What comes out has no division, no `FindUMsb` or `FindSMsb` and no derived built-in. It computes
+/// with 32 bits, and with 16 if the target can. Of 64-bit integers it only adds, subtracts,
+/// compares, shifts and combines bits, and it converts only between 32-bit integers and floats of
+/// 32 or 64 bits.
 pub fn prepare(mut shader: Shader, options: &Options) -> (Shader, Analysis) {
     let _span = tracing::debug_span!("optimize").entered();
-    if options.optimize && has_much_to_gain(&shader.body) {
-        shader = rebuild(shader, options, Round::Early);
+    let enabled = options.optimizations;
+    let early = Optimizations::UNROLL | Optimizations::SROA | Optimizations::COPY_PROPAGATION;
+    if enabled.intersects(early) && needs_early_rebuild(&shader.body) {
+        shader = rebuild(shader, options, Phase::Early);
     }
-    shader = rebuild(shader, options, Round::Last);
-    if options.optimize {
-        shader.body = move_code(shader.body, shader.interface.stage);
-    }
+    shader = rebuild(shader, options, Phase::Last);
+    shader.body = move_code(shader.body, shader.interface.stage, enabled);
     analyze(shader, options)
 }
 
@@ -31,12 +32,13 @@ pub fn prepare(mut shader: Shader, options: &Options) -> (Shader, Analysis) {
 pub struct Analysis {
     divergent: BitSet<Value>,
     uses: Uses,
-    ranges: Ranges,
+    known_bits: KnownBitsTable,
 }
 
 impl Analysis {
-    /// Whether active lanes may disagree on `value`. Ask of an `If`, a `Scope`, a `Loop` or an `Exit`
-    /// whether lanes may part there. A descriptor is divergent only if it is marked non-uniform.
+    /// Whether active lanes may disagree on `value`. Ask of an `If`, a `Scope`, a `Loop` or an
+    /// `Exit` whether lanes may diverge there. A descriptor is divergent only if it is marked
+    /// non-uniform.
     #[inline]
     pub fn is_divergent(&self, value: Value) -> bool {
         self.divergent.contains(value)
@@ -57,25 +59,25 @@ impl Analysis {
     /// How many of the lowest bits of `value` are always clear.
     #[inline]
     pub fn trailing_zeros(&self, value: Value) -> u32 {
-        self.ranges[value].trailing_zeros()
+        self.known_bits[value].trailing_zeros()
     }
 
     /// A number that `value`, read without a sign, never exceeds.
     #[inline]
     pub fn upper_bound(&self, value: Value) -> u64 {
-        self.ranges[value].max
+        self.known_bits[value].max
     }
 }
 
-/// Whether one round may leave work for another: constants flow through arrays only once those are
-/// gone, and the accesses of a loop can be merged only once it is unrolled.
-fn has_much_to_gain(body: &Body) -> bool {
+/// Whether one rebuild may leave work for another: constants flow through arrays only once those
+/// are gone, and the accesses of a loop can be vectorized only once it is unrolled.
+fn needs_early_rebuild(body: &Body) -> bool {
     // How many loops are open, from the outermost one on that may be unrolled.
     let mut depth = 0_usize;
     body.values().any(|value| {
         match body[value].op {
             Op::Array(_) => return true,
-            Op::Loop(_) if depth > 0 || may_be_counted(body, value) => depth += 1,
+            Op::Loop(_) if depth > 0 || may_have_trip_count(body, value) => depth += 1,
             Op::EndLoop => depth = depth.saturating_sub(1),
             Op::Load(_) | Op::Store(_) => return depth > 0,
             _ => {}
@@ -85,7 +87,7 @@ fn has_much_to_gain(body: &Body) -> bool {
 }
 
 /// Whether a loop does not start by testing its counter against a limit that is unknown.
-fn may_be_counted(body: &Body, opener: Value) -> bool {
+fn may_have_trip_count(body: &Body, opener: Value) -> bool {
     let is_unknown = |&value: &Value| value < opener && body.constant(value).is_none();
     let test = body.after(opener).find(|&value| body[value].op.is_control());
     let condition = test.and_then(|test| body.args(test).first());
@@ -97,11 +99,11 @@ pub fn analyze(mut shader: Shader, options: &Options) -> (Shader, Analysis) {
     loop {
         let (nesting, uses) = (Nesting::new(&shader.body), Uses::new(&shader.body));
         let divergence = Divergence::new(&shader.body, &nesting, &uses);
-        if !per_lane::is_needed(&shader.body, &divergence) {
-            let ranges = Ranges::of(&shader, options.wave_size);
-            return (shader, Analysis { divergent: divergence.divergent, uses, ranges });
+        if !lcssa::is_needed(&shader.body, &divergence) {
+            let known_bits = KnownBitsTable::of(&shader, options.wave_size);
+            return (shader, Analysis { divergent: divergence.divergent, uses, known_bits });
         }
-        // This makes nothing divergent that was not, so the second time round is the last.
-        shader.body = per_lane::carry_out_of_loops(shader.body, &nesting, &divergence);
+        // This makes nothing divergent that was not, so the second iteration is the last.
+        shader.body = lcssa::insert_copies(shader.body, &nesting, &divergence);
     }
 }

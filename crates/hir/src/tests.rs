@@ -1,13 +1,16 @@
-//! Tests of the crate as a whole: random programs against plain evaluation, and known shapes.
+//! Tests of the crate as a whole: random programs against plain evaluation, and known patterns.
 
 mod arithmetic;
 mod copies;
 mod memory;
+mod passes;
+mod pipeline;
 mod programs;
-mod shapes;
 mod text;
 mod wave;
 
+use proptest::prelude::*;
+use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::*;
@@ -29,10 +32,22 @@ fn seeded(cases: u32) -> Config {
     }
 }
 
+/// Sets of optimizations: one alone, all but one, or any.
+fn subsets() -> impl Strategy<Value = Optimizations> {
+    let one = || select(Vec::from_iter(Optimizations::all()));
+    let any_set = any::<u16>().prop_map(Optimizations::from_bits_truncate);
+    prop_oneof![one(), one().prop_map(Optimizations::complement), any_set]
+}
+
+fn options_with(optimizations: Optimizations) -> Options {
+    Options { optimizations, ..Options::default() }
+}
+
 /// Finishes a compute shader with one storage buffer, and prepares it.
 fn prepared(b: Builder, options: &Options) -> (Shader, Analysis) {
     let (workgroup_size, push_constant_bytes) = ([LANES as u32, 1, 1], 64);
-    let floats = b.float_controls();
+    let [half, single, double] = [Type::B16, Type::B32, Type::B64].map(|ty| b.float_mode(ty));
+    let floats = FloatControls { half, single, double };
     let mut interface =
         Interface { floats, workgroup_size, push_constant_bytes, ..Interface::default() };
     let kind = ResourceKind::StorageBuffer;

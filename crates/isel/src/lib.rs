@@ -53,7 +53,7 @@ pub fn select(shader: &Shader, analysis: &Analysis, options: &Options) -> Result
 /// How `hir` must prepare a shader for the target.
 pub fn preparation(options: &Options, optimize: bool) -> hir::Options {
     hir::Options {
-        optimize,
+        optimizations: hir::Optimizations::standard(optimize),
         wave_size: options.wave.lanes(),
         robust: options.robust,
         alu16: options.target.has(Feature::Arithmetic16),

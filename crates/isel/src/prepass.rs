@@ -153,7 +153,7 @@ impl Prepass<'_> {
         match (self.body[a].op, self.body[b].op) {
             _ if a == b || self.are_constants(a, b) => true,
             (Op::Phi, Op::Phi) => a.index() + 1 == b.index(),
-            (Op::Part(low), Op::Part(high)) => low / 2 == high / 2 && args_a == args_b,
+            (Op::Result(low), Op::Result(high)) => low / 2 == high / 2 && args_a == args_b,
             (Op::Alu(Truncate), Op::Alu(High)) => args_a == args_b,
             (op, other) if op == other && has_packed_form(op) => {
                 let are_packed =
@@ -187,7 +187,7 @@ impl Prepass<'_> {
                     || self.annotations[value].has_sgpr_use
                     || has_scalar_operands()
             }
-            Op::Part(_) => has_scalar_operands(),
+            Op::MultiAlu(_) | Op::Result(_) => has_scalar_operands(),
             Op::Load(access) => self.can_use_smem(value, access),
             Op::Image(image) => {
                 matches!(image.kind, ImageKind::Size | ImageKind::Levels | ImageKind::Samples)
@@ -206,8 +206,9 @@ impl Prepass<'_> {
 
     /// Whether SMEM can do a load whose address is uniform.
     fn can_use_smem(&self, load: Value, access: Access) -> bool {
-        let is_coherent =
-            || access.flags.needs_no_stores() || !self.options.target.has(Quirk::StaleScalarCache);
+        let is_coherent = || {
+            access.flags.allows_scalar_load() || !self.options.target.has(Quirk::StaleScalarCache)
+        };
         access.align >= 4
             && match access.space {
                 Space::Push | Space::Constant => true,

@@ -101,7 +101,7 @@ impl Selector<'_> {
             }
             Op::Derivative(derivative) => subgroup::derivative(bld, values, args[0], derivative),
             Op::Subgroup(op) => subgroup::select(bld, values, value, op),
-            Op::PerLane => values.vgpr_operand(bld, args[0]),
+            Op::LcssaCopy => values.vgpr_operand(bld, args[0]),
             Op::Array(array) => self.addressing.array_base(bld, &values.body().arrays[array]),
             Op::IsHelper => bld.pseudo(Pseudo::IsHelper, bld.lane_mask_class(), &[]),
             _ => return self.select_statement(bld, values, value),
@@ -119,6 +119,7 @@ impl Selector<'_> {
     ) -> Result<()> {
         let (args, addressing) = (values.args(value), &self.addressing);
         match values.op(value) {
+            Op::MultiAlu(op) => alu::carry::select(bld, values, value, op),
             Op::Descriptor(_) => self.descriptors.select(bld, values, value),
             Op::BufferSize => self.descriptors.buffer_size(bld, values, value),
             Op::Load(access) => self.load_store.load(bld, values, addressing, value, access),

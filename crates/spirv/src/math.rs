@@ -8,7 +8,7 @@ pub(crate) mod linear;
 pub(crate) mod packing;
 pub(crate) mod rounding;
 
-use lanefold_hir::{Alu, Builder, Derivative, Rounding, Subgroup, Type, Value};
+use lanefold_hir::{Alu, AluBuilder, Builder, Derivative, Rounding, Subgroup, Type, Value};
 
 /// Short names for float arithmetic, so that formulas read as formulas.
 pub(crate) trait FloatOps {
@@ -137,7 +137,7 @@ pub(crate) fn mix(b: &mut Builder, [x, y, a]: [Value; 3]) -> Value {
         let weight = b.sub(one, a);
         return b.ternary(Alu::FFma, x, weight, a);
     }
-    if b.keeps_specials(b.type_of(x)) {
+    if b.preserves_signed_zero_inf_nan(b.type_of(x)) {
         // `x - x * a` would make +0 of -0, and a NaN of an infinity.
         let (weight, rest) = (b.sub(one, a), b.mul(y, a));
         return b.ternary(Alu::FFma, x, weight, rest);
@@ -171,7 +171,7 @@ pub(crate) fn inverse_sqrt(b: &mut Builder, x: Value) -> Value {
 
 /// `hir` takes the difference of halves in 32 bits, which must not round up what is to be truncated.
 pub(crate) fn derivative(b: &mut Builder, direction: Derivative, x: Value) -> Value {
-    if b.type_of(x) != Type::B16 || !b.float_mode(Type::B16).truncates() {
+    if b.type_of(x) != Type::B16 || !b.float_mode(Type::B16).rounds_toward_zero() {
         return b.derivative(direction, x);
     }
     let lanes = match direction {

@@ -35,7 +35,7 @@ mod vector;
 
 use std::ops::Range;
 
-use lanefold_hir::{Builder, Interface, Shader, Stage};
+use lanefold_hir::{Builder, Interface, Optimizations, Shader, Stage};
 use spirv::{ExecutionMode, Op};
 
 use self::atomic::Atomics;
@@ -88,7 +88,7 @@ impl<'a> Translator<'a> {
         entry: &'a EntryPoint<'a>,
         stage: Stage,
     ) -> Self {
-        let mut b = Builder::new(options.optimize);
+        let mut b = Builder::new(Optimizations::standard(options.optimize));
         b.reserve(module.bound().min(RESERVED_INSTRUCTIONS));
         Self {
             entry,

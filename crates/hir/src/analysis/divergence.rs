@@ -1,15 +1,17 @@
-//! Finds the values that may differ between the active lanes, and the constructs that part them.
+//! Divergence (uniformity) analysis: finds the values that may differ between the active lanes, and
+//! the constructs at which lanes may diverge.
 //!
 //! Divergence spreads from its sources along uses, and through control flow by four rules:
 //!
-//! - An `if` is divergent if its condition is, and a scope if one of its exits is. So are their phis.
-//! - An exit is divergent if it leaves a divergent construct on its way, as some lanes may be
-//!   waiting at that one's end.
+//! - An `if` is divergent if its condition is, and a scope if one of its exits is. So are their
+//!   phis.
+//! - An exit is divergent if it leaves a divergent construct, as some lanes may be waiting at that
+//!   one's end.
 //! - A loop is divergent if such a construct lies inside it and has an exit that leaves the loop.
-//! - Whatever uses a value of a divergent loop after that loop is divergent: each lane sees the value
-//!   of its own last round.
+//! - Whatever uses a value of a divergent loop after that loop is divergent: each lane sees the
+//!   value of its own last iteration. This is *temporal divergence*.
 //!
-//! Each instruction enters the work list at most once.
+//! Each instruction enters the worklist at most once.
 
 use lanefold_entity::{BitSet, SideTable};
 
@@ -22,7 +24,7 @@ pub(crate) struct Divergence {
     /// Values, exits, and the markers that open constructs.
     pub(crate) divergent: BitSet<Value>,
     /// The operands that read a value after its divergent loop: a user and an operand's index.
-    pub(crate) late_uses: Vec<(Value, usize)>,
+    pub(crate) temporal_uses: Vec<(Value, usize)>,
 }
 
 struct Solver<'a> {
@@ -32,22 +34,22 @@ struct Solver<'a> {
     exits: Vec<Value>,
     /// For each loop, the operands that read its values after it.
     uses_after: SideTable<Construct, Vec<(Value, usize)>>,
-    pending: Vec<Value>,
+    worklist: Vec<Value>,
     found: Divergence,
 }
 
 impl Divergence {
     pub(crate) fn new(body: &Body, nesting: &Nesting, uses: &Uses) -> Self {
-        let found = Self { divergent: BitSet::with_len(body.len()), late_uses: Vec::new() };
-        let (exits, pending, uses_after) = Default::default();
-        let mut solver = Solver { body, nesting, exits, uses_after, pending, found };
+        let found = Self { divergent: BitSet::with_len(body.len()), temporal_uses: Vec::new() };
+        let (exits, worklist, uses_after) = Default::default();
+        let mut solver = Solver { body, nesting, exits, uses_after, worklist, found };
         solver.seed();
-        while let Some(value) = solver.pending.pop() {
+        while let Some(value) = solver.worklist.pop() {
             match body[value].op {
-                Op::If(_) | Op::Scope => solver.part_lanes(nesting.construct(value)),
+                Op::If(_) | Op::Scope => solver.propagate_from_branch(nesting.construct(value)),
                 Op::Exit(scope) => solver.mark(scope),
-                Op::Loop(_) => solver.stagger(nesting.construct(value)),
-                _ => uses.of(value).iter().for_each(|&user| solver.infect(user)),
+                Op::Loop(_) => solver.propagate_from_loop(nesting.construct(value)),
+                _ => uses.of(value).iter().for_each(|&user| solver.mark_user(user)),
             }
         }
         solver.found
@@ -69,8 +71,8 @@ impl Solver<'_> {
                     continue;
                 }
                 let position = nesting.use_position(body, value, index);
-                for left in nesting.loops_around(arg).take_while(|&l| nesting[l].end < position) {
-                    self.uses_after[left].push((value, index));
+                for exited in nesting.loops_around(arg).take_while(|&l| nesting[l].end < position) {
+                    self.uses_after[exited].push((value, index));
                 }
             }
         }
@@ -79,24 +81,24 @@ impl Solver<'_> {
     #[inline]
     fn mark(&mut self, value: Value) {
         if self.found.divergent.insert(value) {
-            self.pending.push(value);
+            self.worklist.push(value);
         }
     }
 
-    /// Notes that an operand of `user` is divergent.
+    /// Records that an operand of `user` is divergent.
     #[inline]
-    fn infect(&mut self, user: Value) {
+    fn mark_user(&mut self, user: Value) {
         if !is_always_uniform(self.body[user].op) {
             self.mark(user);
         }
     }
 
-    /// Follows up an `if` or a scope at whose end some lanes wait for others.
-    fn part_lanes(&mut self, construct: Construct) {
+    /// Propagates from an `if` or a scope at whose end some lanes wait for others.
+    fn propagate_from_branch(&mut self, construct: Construct) {
         let Self { body, nesting, .. } = *self;
         let data = &nesting[construct];
         body.phis(data.end).for_each(|phi| self.mark(phi));
-        if !nesting.is_left(construct) {
+        if !nesting.has_exit_past(construct) {
             return;
         }
         let [first, last] =
@@ -107,16 +109,16 @@ impl Solver<'_> {
                 self.mark(exit);
             }
         }
-        for left in nesting.loops_around(data.opener).take_while(|&l| l > data.farthest_exit) {
-            self.mark(nesting[left].opener);
+        for exited in nesting.loops_around(data.opener).take_while(|&l| l > data.outermost_target) {
+            self.mark(nesting[exited].opener);
         }
     }
 
-    /// Follows up a loop that lanes leave in different rounds.
-    fn stagger(&mut self, construct: Construct) {
-        let late = std::mem::take(&mut self.uses_after[construct]);
-        late.iter().for_each(|&(user, _)| self.infect(user));
-        self.found.late_uses.extend(late);
+    /// Propagates from a loop that lanes leave in different iterations.
+    fn propagate_from_loop(&mut self, construct: Construct) {
+        let uses = std::mem::take(&mut self.uses_after[construct]);
+        uses.iter().for_each(|&(user, _)| self.mark_user(user));
+        self.found.temporal_uses.extend(uses);
     }
 }
 
@@ -140,21 +142,21 @@ pub(crate) fn guess_divergence(body: &Body, value: Value, divergent: &mut BitSet
     }
 }
 
-/// Whether lanes may get different results from equal operands.
+/// Whether it is a source of divergence: lanes may get different results from equal operands.
 fn is_source(op: Op) -> bool {
     use self::BuiltIn::*;
     use self::Subgroup::*;
     match op {
         Op::BuiltIn(WorkgroupId(_) | NumWorkgroups(_) | SubgroupId | SubgroupSize) => false,
         Op::BuiltIn(NumSubgroups | BaseVertex | BaseInstance | DrawIndex | ViewIndex) => false,
-        Op::BuiltIn(_) | Op::Input(_) | Op::Interpolate(_) | Op::IsHelper | Op::PerLane => true,
+        Op::BuiltIn(_) | Op::Input(_) | Op::Interpolate(_) | Op::IsHelper | Op::LcssaCopy => true,
         Op::Atomic(..) | Op::Derivative(_) => true,
         // Texels arrive in a vector register, where they may as well stay.
         Op::Image(image) => {
             !matches!(image.kind, ImageKind::Size | ImageKind::Levels | ImageKind::Samples)
         }
         Op::Load(access) => access.space == Space::Private,
-        Op::Subgroup(Elect | InverseBallot | CountBelow) => true,
+        Op::Subgroup(Elect | InverseBallot | Mbcnt) => true,
         Op::Subgroup(InclusiveScan(_) | ExclusiveScan(_)) => true,
         Op::Subgroup(Reduce(_, cluster)) => cluster < 64,
         _ => false,
@@ -165,7 +167,7 @@ fn is_source(op: Op) -> bool {
 fn is_always_uniform(op: Op) -> bool {
     use self::Subgroup::*;
     match op {
-        Op::Subgroup(Any | All | Ballot | ReadFirst | ReadLane | Reduce(_, 64)) => true,
+        Op::Subgroup(Any | All | Ballot | ReadFirstLane | ReadLane | Reduce(_, 64)) => true,
         Op::Descriptor(descriptor) => !descriptor.non_uniform,
         _ => false,
     }

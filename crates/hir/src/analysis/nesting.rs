@@ -1,4 +1,4 @@
-//! The tree of constructs that a body's markers spell out.
+//! The tree of constructs that a body's markers form, which is also its loop tree.
 
 use std::ops::Index;
 
@@ -22,9 +22,9 @@ pub(crate) struct ConstructData {
     /// The innermost loop around it, or itself if it is one.
     pub(crate) in_loop: Option<Construct>,
     /// The outermost scope that an exit in it leaves, or itself if there is none around it.
-    pub(crate) farthest_exit: Construct,
-    /// For each operand of its phis, the marker at which lanes set out with it.
-    pub(crate) ways: SmallVec<[Value; 2]>,
+    pub(crate) outermost_target: Construct,
+    /// For each operand of its phis, the marker at which that incoming edge starts.
+    pub(crate) edges: SmallVec<[Value; 2]>,
 }
 
 #[derive(Debug)]
@@ -52,8 +52,8 @@ impl Nesting {
                     end: value,
                     parent: open,
                     in_loop: if is_loop { Some(new) } else { outer_loop },
-                    farthest_exit: new,
-                    ways: is_loop.then_some(value).into_iter().collect(),
+                    outermost_target: new,
+                    edges: is_loop.then_some(value).into_iter().collect(),
                 }));
             }
             owners.push(if matches!(op, Op::Phi) { owners[value.index() - 1] } else { open });
@@ -61,14 +61,14 @@ impl Nesting {
             match op {
                 Op::Exit(scope) => {
                     let target = owners[scope.index()].expect("an exit names a scope");
-                    constructs[target].ways.push(value);
-                    let farthest = &mut constructs[innermost].farthest_exit;
-                    *farthest = target.min(*farthest);
+                    constructs[target].edges.push(value);
+                    let outermost = &mut constructs[innermost].outermost_target;
+                    *outermost = target.min(*outermost);
                     reachable = false;
                 }
                 Op::Else => {
                     constructs[innermost].middle = value;
-                    constructs[innermost].ways.extend(reachable.then_some(value));
+                    constructs[innermost].edges.extend(reachable.then_some(value));
                     reachable = true;
                 }
                 Op::EndIf | Op::EndScope | Op::EndLoop => {
@@ -77,13 +77,13 @@ impl Nesting {
                     if op != Op::EndIf {
                         data.middle = value;
                     }
-                    data.ways.extend(reachable.then_some(value));
-                    reachable = op != Op::EndLoop && !data.ways.is_empty();
-                    let farthest = data.farthest_exit;
+                    data.edges.extend(reachable.then_some(value));
+                    reachable = op != Op::EndLoop && !data.edges.is_empty();
+                    let outermost = data.outermost_target;
                     open = data.parent;
                     if let Some(parent) = open {
-                        let outer = &mut constructs[parent].farthest_exit;
-                        *outer = farthest.min(*outer);
+                        let outer = &mut constructs[parent].outermost_target;
+                        *outer = outermost.min(*outer);
                     }
                 }
                 _ => {}
@@ -106,7 +106,7 @@ impl Nesting {
 
     /// Whether two instructions belong to the same construct, or both to none.
     #[inline]
-    pub(crate) fn are_beside(&self, a: Value, b: Value) -> bool {
+    pub(crate) fn in_same_construct(&self, a: Value, b: Value) -> bool {
         self.owners[a] == self.owners[b]
     }
 
@@ -116,8 +116,8 @@ impl Nesting {
         outwards.skip_while(move |&construct| self[construct].opener == value)
     }
 
-    /// The marker that ends the side or the construct in which `value` lies, if any does.
-    pub(crate) fn side_end(&self, value: Value) -> Option<Value> {
+    /// The marker that ends the branch or the construct in which `value` lies, if any does.
+    pub(crate) fn branch_end(&self, value: Value) -> Option<Value> {
         let data = &self[self.constructs_around(value).next()?];
         Some(if value < data.middle { data.middle } else { data.end })
     }
@@ -130,15 +130,16 @@ impl Nesting {
     }
 
     /// Whether an exit leads out of `construct`, past its end.
-    pub(crate) fn is_left(&self, construct: Construct) -> bool {
-        self[construct].farthest_exit < construct
+    pub(crate) fn has_exit_past(&self, construct: Construct) -> bool {
+        self[construct].outermost_target < construct
     }
 
-    /// Where operand `index` of `user` is read: for a phi, that is on the way in.
+    /// Where operand `index` of `user` is read: for a phi, that is at the start of its incoming
+    /// edge.
     #[inline]
     pub(crate) fn use_position(&self, body: &Body, user: Value, index: usize) -> Value {
         match body[user].op {
-            Op::Phi => self[self.construct(user)].ways[index],
+            Op::Phi => self[self.construct(user)].edges[index],
             _ => user,
         }
     }

@@ -1,4 +1,4 @@
-//! Who uses each value.
+//! Def-use chains: the users of each value.
 
 use crate::ir::{Body, Value};
 
@@ -16,7 +16,7 @@ impl Uses {
         for arg in body.values().flat_map(|user| body.args(user)) {
             starts[arg.index()] += 1;
         }
-        // Each entry first marks the end of its stretch, and moves to the start as that is filled.
+        // Each entry first marks the end of its range, and moves to the start as that is filled.
         (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
         let mut users = vec![Value::new(0); starts[body.len()] as usize];
         for user in body.values().rev() {

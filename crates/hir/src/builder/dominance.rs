@@ -1,23 +1,22 @@
 //! The dominator tree of a body that is still being built.
 //!
-//! A *block* is a run of instructions with no branch between them. Blocks are numbered in program
-//! order. The path from the root to the current block is kept as a list, so asking whether a block
-//! dominates the current one is a single comparison.
+//! Basic blocks are numbered in program order. The path from the root to the current block is kept
+//! as a list, so asking whether a block dominates the current one is a single comparison.
 
 use lanefold_entity::{Arena, entity};
 
 entity! {
-    /// A run of instructions.
+    /// A basic block.
     pub(super) struct Block = "block";
 }
 
 /// The block of constants, before all others.
 pub(super) const CONSTANTS: Block = Block::new(0);
-/// The block of what the pipeline supplies, before all code.
-pub(super) const LAUNCH: Block = Block::new(1);
+/// The entry block, for what the pipeline supplies, before all code.
+pub(super) const ENTRY: Block = Block::new(1);
 
 #[derive(Debug)]
-pub(super) struct Dominance {
+pub(super) struct DominatorTree {
     nodes: Arena<Block, Node>,
     /// The dominators of the current block, each at its depth, and that block last.
     path: Vec<Block>,
@@ -29,13 +28,13 @@ struct Node {
     depth: u32,
 }
 
-impl Dominance {
+impl DominatorTree {
     /// The two blocks that every body has, and a first block of code below them.
     pub(super) fn new() -> Self {
         let nodes = [Node { parent: CONSTANTS, depth: 0 }].into_iter().collect();
         let mut tree = Self { nodes, path: vec![CONSTANTS] };
         tree.begin_below(CONSTANTS);
-        tree.begin_below(LAUNCH);
+        tree.begin_below(ENTRY);
         tree
     }
 
@@ -54,7 +53,7 @@ impl Dominance {
     }
 
     /// The nearest block that dominates both `block` and the current one.
-    pub(super) fn meet(&self, mut block: Block) -> Block {
+    pub(super) fn common_dominator(&self, mut block: Block) -> Block {
         while !self.dominates(block) {
             block = self.nodes[block].parent;
         }

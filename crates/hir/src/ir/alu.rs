@@ -7,8 +7,8 @@ macro_rules! operations {
         /// An arithmetic operation.
         ///
         /// Operands and result have one type unless a variant says otherwise. Shift counts, bit
-        /// positions and exponents are always 32 bits wide. The *compound* operations at the end are
-        /// for front ends: a prepared shader has none.
+        /// positions and exponents are always 32 bits wide. The operations at the end are
+        /// for front ends, and are *always lowered*: a prepared shader has none.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Alu {
             $($(#[$doc])* $name,)*
@@ -75,10 +75,11 @@ operations! {
     UShr(2) = "ushr",
     /// `a >> b`, filling with the sign.
     SShr(2) = "sshr",
-    /// The `c % 32` bits of `a` from bit `b % 32` on, so 0 for a count of 32. 32 bits only.
-    UBitField(3) = "ubfe",
+    /// Bit field extract: the `c % 32` bits of `a` from bit `b % 32` on, so 0 for a count of 32. 32
+    /// bits only.
+    UBfe(3) = "ubfe",
     /// Likewise, extended by the field's highest bit.
-    SBitField(3) = "sbfe",
+    SBfe(3) = "sbfe",
     /// `(a & b) | (!a & c)`. 32 bits only.
     BitSelect(3) = "bit_select",
     /// The bits in reverse order.
@@ -122,7 +123,7 @@ operations! {
     FRcp(1) = "frcp",
     /// `1 / sqrt(a)`. At 64 bits it has only single precision: divide by [`FSqrt`](Self::FSqrt).
     FRsq(1) = "frsq",
-    /// The square root. At 64 bits it is compound, and has full precision.
+    /// The square root. At 64 bits it is lowered, and has full precision.
     FSqrt(1) = "fsqrt",
     /// `2` to the power of `a`. Not at 64 bits, like the next three.
     FExp2(1) = "fexp2",
@@ -198,22 +199,55 @@ operations! {
     /// From a signed integer to a float.
     SToF(1) = "s_to_f",
 
-    /// Compound: the unsigned quotient. Every division by zero gives some value, and no fault.
+    /// Always lowered: the unsigned quotient. Every division by zero gives some value, and no
+    /// fault.
     UDiv(2) = "udiv",
-    /// Compound: the unsigned remainder.
+    /// Always lowered: the unsigned remainder.
     URem(2) = "urem",
-    /// Compound: the signed quotient, rounded towards zero.
+    /// Always lowered: the signed quotient, rounded towards zero.
     SDiv(2) = "sdiv",
-    /// Compound: the remainder with the sign of `a`.
+    /// Always lowered: the remainder with the sign of `a`.
     SRem(2) = "srem",
-    /// Compound: the remainder with the sign of `b`.
+    /// Always lowered: the remainder with the sign of `b`.
     SMod(2) = "smod",
-    /// Compound: the position of the highest set bit, or -1, as 32 bits.
+    /// Always lowered: the position of the highest set bit, or -1, as 32 bits.
     FindUMsb(1) = "find_umsb",
-    /// Compound: the position of the highest bit unlike the sign, or -1, as 32 bits.
+    /// Always lowered: the position of the highest bit unlike the sign, or -1, as 32 bits.
     FindSMsb(1) = "find_smsb",
-    /// Compound: `a / b`.
+    /// Always lowered: `a / b`.
     FDiv(2) = "fdiv",
+}
+
+/// An arithmetic operation with several results, whose types may differ. Its operands are 32 bits
+/// wide.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum MultiAlu {
+    /// `a + b`, wrapping, and the carry out, as a boolean.
+    IAddCarry,
+    /// `a - b`, wrapping, and the borrow, as a boolean.
+    ISubBorrow,
+}
+
+impl MultiAlu {
+    /// The types of its results.
+    pub const fn result_types(self) -> &'static [Type] {
+        match self {
+            Self::IAddCarry | Self::ISubBorrow => &[Type::B32, Type::Bool],
+        }
+    }
+
+    /// The operation that gives its first result alone.
+    pub const fn first_result(self) -> Alu {
+        match self {
+            Self::IAddCarry => Alu::IAdd,
+            Self::ISubBorrow => Alu::ISub,
+        }
+    }
+
+    /// Whether the operands may change places.
+    pub const fn is_commutative(self) -> bool {
+        self.first_result().is_commutative()
+    }
 }
 
 impl Alu {

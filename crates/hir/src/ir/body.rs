@@ -10,8 +10,8 @@ use super::types::{ArrayId, LineId, Type, Value};
 
 /// Instructions in program order, with markers for control flow, so that a construct is a range.
 ///
-/// Constants and undefined values come first. A value may be used wherever its definition dominates.
-/// There is no unreachable code, and nothing unused but effects.
+/// Constants and undefined values come first. A value may be used wherever its definition
+/// dominates. There is no unreachable code, and nothing unused but what has side effects.
 #[derive(Clone, Debug, Default)]
 pub struct Body {
     pub(crate) insts: Arena<Value, Inst>,
@@ -118,10 +118,10 @@ impl Body {
         }
     }
 
-    /// The parts of a load or an image instruction that are used, each with its number.
-    pub fn parts(&self, head: Value) -> impl Iterator<Item = (usize, Value)> + Clone {
-        self.after(head).map_while(|value| match self[value].op {
-            Op::Part(number) => Some((usize::from(number), value)),
+    /// The results of a multi-result operation that are used, each with its index.
+    pub fn results(&self, inst: Value) -> impl Iterator<Item = (usize, Value)> + Clone {
+        self.after(inst).map_while(|value| match self[value].op {
+            Op::Result(number) => Some((usize::from(number), value)),
             _ => None,
         })
     }
@@ -144,8 +144,8 @@ impl Body {
         self.insts.push(Inst { first_operand, operand_count, ..inst })
     }
 
-    /// Keeps only the `placed` instructions, sorted by their keys and else as they come, and numbers
-    /// them anew. Keys are below `key_count`.
+    /// Keeps only the `placed` instructions, sorted by their keys and else as they come, and
+    /// numbers them anew. Keys are below `key_count`.
     pub(crate) fn reordered(mut self, placed: &[(Value, u32)], key_count: usize) -> Self {
         let mut starts = vec![0_u32; key_count + 1];
         placed.iter().for_each(|&(_, key)| starts[key as usize + 1] += 1);

@@ -32,25 +32,25 @@ pub struct ImageShape {
     pub multisampled: bool,
 }
 
-/// What an image instruction does, and which parts it gives.
+/// What an image instruction does, and which results it gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ImageKind {
-    /// Filters: four parts, or one with a depth reference. With neither a level nor gradients it
+    /// Filters: four results, or one with a depth reference. With neither a level nor gradients it
     /// takes derivatives.
     Sample,
     /// Gives this channel of four texels, from level 0 unless a level or bias is given.
     Gather(u8),
-    /// Reads one texel, of a sampled or a storage image: four parts.
+    /// Reads one texel, of a sampled or a storage image: four results.
     Load,
     /// Writes one texel.
     Store,
-    /// Changes one texel. Part 0 is the old value.
+    /// Changes one texel. Result 0 is the old value.
     Atomic(Atomic),
-    /// The parts of SPIR-V's size query, at the level if one is given.
+    /// The results of SPIR-V's size query, at the level if one is given.
     Size,
-    /// Part 0 is the number of mip levels.
+    /// Result 0 is the number of mip levels.
     Levels,
-    /// Part 0 is the number of samples.
+    /// Result 0 is the number of samples.
     Samples,
     /// The level that would be sampled, and the level before clamping. It takes derivatives.
     Lod,
@@ -75,18 +75,18 @@ bitflags! {
     }
 }
 
-/// The constant half of an image instruction.
+/// The immediates of an image instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Image {
     /// What it does.
     pub kind: ImageKind,
     /// The image's type.
     pub shape: ImageShape,
-    /// The type of its parts or data: 32 bits, or 64 for an image of 64-bit integers.
+    /// The type of its results or data: 32 bits, or 64 for an image of 64-bit integers.
     pub element: Type,
     /// Whether the texels are integers.
     pub integer: bool,
-    /// Promises and demands. A sampled image is read-only.
+    /// Its access qualifiers. A sampled image is read-only.
     pub flags: AccessFlags,
     /// Its optional operands. The builder fills this in.
     pub operands: ImageOperands,
@@ -146,8 +146,8 @@ impl Image {
         matches!(self.kind, ImageKind::Store | ImageKind::Atomic(_))
     }
 
-    /// How many parts it gives.
-    pub fn part_count(self) -> usize {
+    /// How many results it gives.
+    pub fn result_count(self) -> usize {
         match self.kind {
             ImageKind::Store => 0,
             ImageKind::Sample if self.operands.contains(ImageOperands::REFERENCE) => 1,
@@ -165,7 +165,7 @@ impl Image {
         }
     }
 
-    /// Lays `args` out as one list, and notes how to take it apart again.
+    /// Lays `args` out as one list, and records how to take it apart again.
     pub fn flatten(&mut self, args: &ImageArgs<'_>) -> SmallVec<[Value; 16]> {
         let mut list = SmallVec::from_slice(&[args.image]);
         let singles =

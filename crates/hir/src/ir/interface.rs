@@ -112,7 +112,7 @@ pub struct Varying {
     pub second_source: bool,
 }
 
-/// A reading of bits as a number.
+/// How bits are read as a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Numeric {
     /// A float.
@@ -188,6 +188,17 @@ pub enum BuiltIn {
     Unavailable(u32),
 }
 
+impl BuiltIn {
+    /// The type of its value.
+    pub const fn ty(self) -> Type {
+        if matches!(self, Self::FrontFacing | Self::HelperInvocation) {
+            Type::Bool
+        } else {
+            Type::B32
+        }
+    }
+}
+
 /// How a fragment input is interpolated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Interpolation {
@@ -242,21 +253,21 @@ pub struct Modes {
     pub early_fragment_tests: bool,
     /// The sample mask shows only samples that passed them.
     pub post_depth_coverage: bool,
-    /// What is promised of a written depth.
-    pub depth: DepthPromise,
+    /// The conservative depth layout of a written depth.
+    pub depth: DepthLayout,
     /// The shader runs for each sample.
     pub sample_shading: bool,
     /// Derivatives must be right wherever a quad's own control flow is uniform.
     pub quad_derivatives: bool,
     /// Helper lanes must be there from the start, needed or not.
     pub full_quads: bool,
-    /// Lanes meet again as early as they can, and helpers stay as long as their quad.
+    /// Lanes reconverge as early as they can, and helpers stay as long as their quad.
     pub maximal_reconvergence: bool,
 }
 
 /// How a written depth compares with the interpolated one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum DepthPromise {
+pub enum DepthLayout {
     /// In any way.
     #[default]
     Any,
@@ -301,12 +312,12 @@ pub struct FloatMode {
     /// How results are rounded.
     pub rounding: Rounding,
     /// Whether signed zeros, infinities and NaNs must come out as IEEE 754 says.
-    pub preserve_specials: bool,
+    pub signed_zero_inf_nan_preserve: bool,
 }
 
 impl FloatMode {
     /// Whether results are rounded towards zero. All others are rounded to the nearest.
-    pub const fn truncates(self) -> bool {
+    pub const fn rounds_toward_zero(self) -> bool {
         matches!(self.rounding, Rounding::TowardZero)
     }
 }

@@ -7,7 +7,7 @@ use super::types::Type;
 /// The most elements that one load or store moves.
 pub const MAX_ELEMENTS: usize = 16;
 
-/// A kind of memory, and what the `base` operand of an access to it is.
+/// An address space, and what the `base` operand of an access to it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Space {
     /// A uniform or storage buffer. The base is its descriptor.
@@ -25,7 +25,7 @@ pub enum Space {
     Constant,
 }
 
-/// Memory that can change. Accesses to different kinds never meet.
+/// Memory that can change. Accesses to different kinds never alias.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum MemoryKind {
     Device,
@@ -49,7 +49,7 @@ impl Space {
 }
 
 bitflags! {
-    /// What is promised about an access, or asked of it.
+    /// Access qualifiers: what is known of an access, or required of it.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct AccessFlags: u8 {
         /// Nothing writes this memory while the shader runs.
@@ -65,14 +65,15 @@ bitflags! {
         const RESTRICT = 1 << 4;
         /// The offset operand and the constant offset add up without a carry out of 32 bits.
         const NO_WRAP = 1 << 5;
-        /// No write to device memory and no barrier comes before this load, so it may read the memory
-        /// as it was at launch. Whoever else has written it since is in a race with the load.
-        const BEFORE_WRITES = 1 << 6;
+        /// No write to device memory and no barrier comes before this load, so it may read the
+        /// memory as it was at launch. Whoever else has written it since is in a race with the
+        /// load.
+        const NO_CLOBBER = 1 << 6;
     }
 }
 
 impl AccessFlags {
-    /// Those that demand that others' accesses are seen: `COHERENT` and `VOLATILE`.
+    /// Those that require that others' accesses are seen: `COHERENT` and `VOLATILE`.
     pub fn coherence(self) -> Self {
         self & (Self::COHERENT | Self::VOLATILE)
     }
@@ -82,13 +83,13 @@ impl AccessFlags {
         !self.coherence().is_empty()
     }
 
-    /// Whether a load may go through a cache that sees no stores.
-    pub fn needs_no_stores(self) -> bool {
-        self.intersects(Self::READ_ONLY | Self::BEFORE_WRITES) && !self.is_coherent()
+    /// Whether a load may go through the scalar cache, which sees no stores.
+    pub fn allows_scalar_load(self) -> bool {
+        self.intersects(Self::READ_ONLY | Self::NO_CLOBBER) && !self.is_coherent()
     }
 }
 
-/// The constant half of a load, store or atomic: `count` adjacent elements of one type.
+/// The immediates of a load, store or atomic: `count` adjacent elements of one type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
     /// The memory.
@@ -101,7 +102,7 @@ pub struct Access {
     pub count: u8,
     /// A power of two that divides the whole address. Front ends may give the element's size.
     pub align: u8,
-    /// Promises and demands.
+    /// Its access qualifiers.
     pub flags: AccessFlags,
 }
 
@@ -151,9 +152,9 @@ pub enum Atomic {
     FMax,
 }
 
-/// The invocations that a barrier concerns.
+/// The scope of a barrier: the invocations that it concerns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Reach {
+pub enum MemoryScope {
     /// This one alone.
     Invocation,
     /// Its wave.
@@ -165,7 +166,7 @@ pub enum Reach {
 }
 
 bitflags! {
-    /// Kinds of memory that invocations share.
+    /// The storage classes that invocations share.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Storage: u8 {
         /// Buffers and global memory.
@@ -181,9 +182,9 @@ bitflags! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Barrier {
     /// Who must arrive before any goes on.
-    pub execution: Reach,
+    pub execution: MemoryScope,
     /// For whom memory is ordered.
-    pub memory: Reach,
+    pub memory: MemoryScope,
     /// Which memory is ordered.
     pub storage: Storage,
     /// Later accesses see what others have released.

@@ -1,6 +1,6 @@
 //! Every kind of instruction.
 
-use super::alu::Alu;
+use super::alu::{Alu, MultiAlu};
 use super::image::Image;
 use super::interface::{BuiltIn, Output, Slot};
 use super::memory::{Access, AccessFlags, Atomic, Barrier};
@@ -15,23 +15,30 @@ pub enum Op {
     Undef,
     /// `[a, b, c]`, as many as the operation takes.
     Alu(Alu),
-    /// `[head]`: one result of a load or an image instruction. The parts that are used follow their
-    /// head directly, in rising order.
-    Part(u8),
-    /// One operand for each way in, in program order: falling off the end comes last, and a side that
-    /// ends in an exit is no way in. At a loop, `[entry, back edge]`. Phis follow an `EndIf`, an
-    /// `EndScope` or a `Loop` directly.
+    /// `[a, b]`. It is a multi-result operation.
+    MultiAlu(MultiAlu),
+    /// `[instruction]`: one result of a *multi-result operation*, like LLVM's `extractvalue`.
+    ///
+    /// Such an instruction has no value itself. Those of its results that are used follow it
+    /// directly, in rising order, and move with it. [`result_type`](Self::result_type) gives the
+    /// type of each.
+    Result(u8),
+    /// One operand for each incoming edge, in program order: the fall-through comes last, and a
+    /// branch that ends in an exit has no edge. At a loop, `[entry, back edge]`. Phis follow an
+    /// `EndIf`, an `EndScope` or a `Loop` directly.
     Phi,
-    /// `[value]`: the same number, but divergent, so that each lane keeps its copy when it leaves a
-    /// loop. In a prepared shader no uniform value or boolean is read after its divergent loop, other
+    /// `[value]`: a divergent copy of a number, which each lane keeps when it leaves a loop. It
+    /// does the job of an LCSSA phi.
+    ///
+    /// In a prepared shader no uniform value or boolean is read after its divergent loop, other
     /// than by a phi through an exit of that loop.
-    PerLane,
+    LcssaCopy,
 
     /// `[condition]`. It always has an `Else` and an `EndIf`.
     If(BranchHint),
-    /// Starts the second side, which may be empty.
+    /// Starts the `else` branch, which may be empty.
     Else,
-    /// Where both sides meet.
+    /// Where both branches merge.
     EndIf,
     /// Starts a construct that exits can leave.
     Scope,
@@ -39,9 +46,10 @@ pub enum Op {
     EndScope,
     /// Starts a body that repeats whenever it reaches its end. Only exits leave it.
     Loop(LoopHint),
-    /// The back edge, which is always reachable. What follows is not: it ends a side or a construct.
+    /// The back edge, which is always reachable. What follows is not: it ends a branch or a
+    /// construct.
     EndLoop,
-    /// Jumps to the end of this enclosing `Scope`. What follows ends a side or a scope.
+    /// Jumps to the end of this enclosing `Scope`. What follows ends a branch or a scope.
     Exit(Value),
 
     /// `[index]`: an element of a binding, with index 0 if that is no array.
@@ -50,13 +58,14 @@ pub enum Op {
     Array(ArrayId),
     /// `[descriptor]`: a buffer's size in bytes.
     BufferSize,
-    /// `[base, offset]`: gives a part for each element. A space without a base has an undefined one.
+    /// `[base, offset]`: a multi-result operation, with a result for each element.
+    /// A space without a base has an undefined one.
     Load(Access),
     /// `[base, offset, elements..]`
     Store(Access),
-    /// `[base, offset, data..]`: gives the old value itself, not a part.
+    /// `[base, offset, data..]`: gives the old value.
     Atomic(Atomic, Access),
-    /// See [`Image::args`]. It gives parts.
+    /// See [`Image::args`]. It is a multi-result operation.
     Image(Image),
     /// Orders memory and execution.
     Barrier(Barrier),
@@ -70,16 +79,16 @@ pub enum Op {
     /// `[sample]`: where a sample lies in its pixel along this axis, from 0 to 1.
     SamplePosition(u8),
     /// `[value]`: a result of the shader, of 32 bits or 16. Outputs stand at top level, after all
-    /// control flow and effects, each at most once.
+    /// control flow and side effects, each at most once.
     Output(Output),
 
     /// `[value]`: the difference between neighbours in the quad.
     Derivative(Derivative),
     /// An operation across the active lanes.
     Subgroup(Subgroup),
-    /// `[condition]`: ends the lanes in which it holds.
+    /// `[condition]`: ends the lanes in which it is true.
     Discard,
-    /// `[condition]`: makes helpers of the lanes in which it holds.
+    /// `[condition]`: makes helpers of the lanes in which it is true.
     Demote,
     /// Whether the lane is a helper now.
     IsHelper,
@@ -91,7 +100,7 @@ pub enum BranchHint {
     /// Nothing.
     #[default]
     None,
-    /// Run both sides and select.
+    /// If-convert it: run both branches and select.
     Flatten,
     /// Keep the branch.
     DontFlatten,
@@ -133,24 +142,24 @@ pub enum Derivative {
     FineY,
 }
 
-/// An operation across lanes. Masks are 64 bits wide whatever the wave's size. A `value` is a number:
-/// the builder rewrites operations on booleans.
+/// An operation across lanes. Masks are 64 bits wide whatever the wave's size. A `value` is a
+/// number: the builder rewrites operations on booleans.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Subgroup {
     /// True in the first active lane.
     Elect,
-    /// `[condition]`: whether it holds in some active lane.
+    /// `[condition]`: whether it is true in some active lane.
     Any,
-    /// `[condition]`: whether it holds in every active lane.
+    /// `[condition]`: whether it is true in every active lane.
     All,
-    /// `[condition]`: the mask of active lanes in which it holds.
+    /// `[condition]`: the mask of active lanes in which it is true.
     Ballot,
     /// `[mask]`: the lane's own bit of a mask that all lanes agree on.
     InverseBallot,
     /// `[mask]`: how many bits are set below the lane's own, as 32 bits.
-    CountBelow,
+    Mbcnt,
     /// `[value]`: from the first active lane.
-    ReadFirst,
+    ReadFirstLane,
     /// `[value, lane]`: from a lane that all active lanes agree on.
     ReadLane,
     /// `[value, lane]`: from any lane.
@@ -159,7 +168,7 @@ pub enum Subgroup {
     ShuffleXor(u8),
     /// `[value]`: lane `n` of each quad reads lane `self.0[n]` of it. It needs helper lanes.
     QuadPermute([u8; 4]),
-    /// `[condition]`: whether it holds in some lane of the quad. It needs helper lanes.
+    /// `[condition]`: whether it is true in some lane of the quad. It needs helper lanes.
     QuadAny,
     /// `[value]`: combined over each cluster of this many lanes, a power of two; 64 means the wave.
     /// The operation is `IAdd`, `IMul`, `FAdd`, `FMul`, `And`, `Or`, `Xor`, a minimum or a maximum.
@@ -178,19 +187,20 @@ impl Subgroup {
                 Some(Type::Bool)
             }
             Self::Ballot => Some(Type::B64),
-            Self::CountBelow => Some(Type::B32),
+            Self::Mbcnt => Some(Type::B32),
             _ => None,
         }
     }
 }
 
 impl Op {
-    /// How many [`Part`](Self::Part)s it can have: none, unless it is a multi-result operation.
+    /// How many [`Result`](Self::Result)s it can have: none, unless it is a multi-result operation.
     #[inline]
     pub fn result_count(self) -> usize {
         match self {
             Self::Load(access) => access.count.into(),
-            Self::Image(image) => image.part_count(),
+            Self::Image(image) => image.result_count(),
+            Self::MultiAlu(op) => op.result_types().len(),
             _ => 0,
         }
     }
@@ -202,6 +212,7 @@ impl Op {
         match self {
             Self::Load(access) => access.element,
             Self::Image(image) => image.element,
+            Self::MultiAlu(op) => op.result_types()[index],
             _ => Type::Void,
         }
     }
@@ -210,16 +221,17 @@ impl Op {
     pub(crate) fn fixed_type(self) -> Option<Type> {
         use Op::*;
         Some(match self {
-            Const(_) | Undef | Alu(_) | Part(_) | Phi | PerLane => return None,
+            Const(_) | Undef | Alu(_) | Result(_) | Phi | LcssaCopy => return None,
             Input(_) | Interpolate(_) | Derivative(_) => return None,
             Subgroup(op) => return op.result_type(),
             If(_) | Else | EndIf | Scope | EndScope | Loop(_) | EndLoop | Exit(_) => Type::Void,
-            Load(_) | Store(_) | Image(_) | Barrier(_) | Output(_) | Discard | Demote => Type::Void,
+            MultiAlu(_) | Load(_) | Image(_) => Type::Void,
+            Store(_) | Barrier(_) | Output(_) | Discard | Demote => Type::Void,
             Descriptor(_) | Array(_) => Type::Descriptor,
             Atomic(_, access) => access.element,
-            BuiltIn(self::BuiltIn::FrontFacing | self::BuiltIn::HelperInvocation) => Type::Bool,
+            BuiltIn(built_in) => built_in.ty(),
             IsHelper => Type::Bool,
-            BuiltIn(_) | BufferSize | SamplePosition(_) => Type::B32,
+            BufferSize | SamplePosition(_) => Type::B32,
         })
     }
 
@@ -249,9 +261,10 @@ impl Op {
         matches!(self, Self::Alu(op) if op.is_float())
     }
 
-    /// Whether it must run even if nothing uses its result. Control flow does not count.
+    /// Whether it has side effects, and must run even if it has no users. Control flow does not
+    /// count.
     #[inline]
-    pub fn has_effect(self) -> bool {
+    pub fn has_side_effects(self) -> bool {
         match self {
             Self::Store(_) | Self::Atomic(..) | Self::Barrier(_) | Self::Output(_) => true,
             Self::Discard | Self::Demote => true,
@@ -261,11 +274,12 @@ impl Op {
         }
     }
 
-    /// Whether its result depends on which lanes run, so that it must stay where it is.
+    /// Whether it is convergent: its result depends on which lanes run, so that it must stay where
+    /// it is.
     #[inline]
     pub fn is_convergent(self) -> bool {
         match self {
-            Self::Subgroup(Subgroup::InverseBallot | Subgroup::CountBelow) => false,
+            Self::Subgroup(Subgroup::InverseBallot | Subgroup::Mbcnt) => false,
             Self::Derivative(_) | Self::Subgroup(_) | Self::IsHelper => true,
             Self::Image(image) => image.takes_derivatives(),
             _ => false,

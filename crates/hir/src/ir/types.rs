@@ -13,7 +13,7 @@ entity! {
 }
 
 entity! {
-    /// A stretch of private memory: an index into [`Body::arrays`](crate::Body::arrays).
+    /// A private array or a constant table: an index into [`Body::arrays`](crate::Body::arrays).
     pub struct ArrayId = "array";
 }
 
@@ -25,7 +25,7 @@ entity! {
 /// What a value holds. Numbers are plain bits, which each operation reads as integers or floats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Type {
-    /// No value: markers, stores, and the head of an instruction with parts.
+    /// No value: markers, stores, and multi-result operations.
     Void,
     /// False or true, 0 or 1 as a constant.
     Bool,

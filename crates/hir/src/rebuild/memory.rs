@@ -1,165 +1,128 @@
-//! Copies loads and stores: merged, taken out of memory, or with more promised of them.
+//! Copies loads and stores, as SROA and vectorization have planned.
 
-use lanefold_entity::BitSet;
+use lanefold_entity::SideTable;
 
-use super::arrays::Home;
-use super::{Parts, Rebuild};
+use super::Phase;
+use super::copier::Copier;
+use super::sroa::{self, Replacement};
+use super::vectorize::{Vectorization, WideLoad};
+use crate::builder::{AluBuilder, ValueList};
 use crate::ir::*;
+use crate::options::{Optimizations, Options};
 
-/// The device memory that may be seen to change while a shader runs.
-struct Written {
-    /// Whether any may.
-    any: bool,
-    /// Whether the shader writes through a pointer, which may point anywhere, or acquires what other
-    /// shaders have written.
-    anywhere: bool,
-    resources: BitSet<ResourceId>,
+pub(super) struct MemoryCopier {
+    replacements: SideTable<ArrayId, Replacement>,
+    vectorization: Vectorization,
+    /// The results of each wide load that has been built.
+    loaded: SideTable<WideLoad, ValueList>,
 }
 
-impl Written {
-    fn new(body: &Body, interface: &Interface) -> Self {
-        let mut written = Self { any: false, anywhere: false, resources: BitSet::new() };
-        let changes = |op| writes_device(op) || acquires_device(op);
-        for value in body.values().filter(|&value| changes(body[value].op)) {
-            written.any = true;
-            match body.args(value).first().map(|&base| body[base].op) {
-                Some(Op::Descriptor(Descriptor { resource, .. }))
-                    if !written.resources.contains(resource) =>
-                {
-                    let place = |resource: &Resource| (resource.set, resource.binding);
-                    let wanted = place(&interface.resources[resource]);
-                    let aliases =
-                        interface.resources.iter().filter(|(_, other)| place(other) == wanted);
-                    written.resources.extend(aliases.map(|(alias, _)| alias));
-                }
-                Some(Op::Descriptor(_)) => {}
-                _ => written.anywhere = true,
-            }
-        }
-        written
-    }
-
-    /// Whether nothing can change what a load from `base` reads.
-    fn spares(&self, access: Access, base: Op) -> bool {
-        let is_untouched = access.flags.contains(AccessFlags::RESTRICT)
-            && !self.anywhere
-            && matches!(base, Op::Descriptor(found) if !self.resources.contains(found.resource));
-        !self.any || is_untouched
-    }
-}
-
-/// Marks the loads from device memory that nothing writes, or nothing has written yet. A coherent load
-/// is never one of them: another stage, another dispatch or the host may write at any time.
-pub(super) fn find_unwritten(body: &mut Body, interface: &Interface) {
-    let written = Written::new(body, interface);
-    let changes_from = written.any.then(|| first_change(body)).flatten();
-    for value in body.values() {
-        let Op::Load(access) = body[value].op else { continue };
-        if access.space.kind() != Some(MemoryKind::Device) || access.flags.is_coherent() {
-            continue;
-        }
-        let flags = match written.spares(access, body[body.args(value)[0]].op) {
-            true => access.flags | AccessFlags::READ_ONLY,
-            false if Some(value) < changes_from => access.flags | AccessFlags::BEFORE_WRITES,
-            false => continue,
+impl MemoryCopier {
+    pub(super) fn plan(
+        body: &mut Body,
+        interface: &Interface,
+        options: &Options,
+        phase: Phase,
+    ) -> Self {
+        let replacements = match options.optimizations.contains(Optimizations::SROA) {
+            true => sroa::plan(body, phase),
+            false => SideTable::new(),
         };
-        body.insts[value].op = Op::Load(Access { flags, ..access });
-    }
-}
-
-/// The first place that can be reached after a write to device memory, or after a barrier that may show
-/// another invocation's. In a loop, that is its start.
-fn first_change(body: &Body) -> Option<Value> {
-    let (mut outermost, mut depth) = (None, 0_usize);
-    body.values().find_map(|value| {
-        match body[value].op {
-            Op::Loop(_) => (outermost, depth) = (outermost.or(Some(value)), depth + 1),
-            Op::EndLoop => (outermost, depth) = (outermost.filter(|_| depth > 1), depth - 1),
-            op if writes_device(op) || matches!(op, Op::Barrier(_)) => {
-                return outermost.or(Some(value));
+        let may_vectorize = |value, access: Access| match array_of(body, value) {
+            Some(array) => matches!(replacements[array], Replacement::None),
+            None if access.space == Space::Push => access.offset < interface.push_constant_bytes,
+            None => !(options.robust && access.space == Space::Buffer),
+        };
+        let vectorization = match phase {
+            Phase::Last if options.optimizations.contains(Optimizations::VECTORIZE) => {
+                Vectorization::plan(body, may_vectorize)
             }
-            _ => {}
-        }
-        None
-    })
-}
+            _ => Vectorization::default(),
+        };
+        Self { replacements, vectorization, loaded: SideTable::new() }
+    }
 
-pub(super) fn writes_device(op: Op) -> bool {
-    match op {
-        Op::Store(access) | Op::Atomic(_, access) => {
-            access.space.kind() == Some(MemoryKind::Device)
+    pub(super) fn load(
+        &mut self,
+        copier: &mut Copier<'_>,
+        load: Value,
+        mut access: Access,
+        base: Value,
+        offset: Value,
+    ) {
+        if copier.old.results(load).any(|(_, it)| self.vectorization.results[it].is_some()) {
+            return self.extract_from_wide_loads(copier, load, base, offset);
         }
-        Op::Image(image) => image.writes(),
-        _ => false,
+        let results = match array_of(copier.old, load).map(|array| &mut self.replacements[array]) {
+            Some(Replacement::Variables(scalars)) => scalars.load(&mut copier.b, access, offset),
+            replacement => {
+                if let Some(Replacement::Table) = replacement {
+                    access.space = Space::Constant;
+                }
+                copier.b.load(access, Some(base), offset)
+            }
+        };
+        copier.define_results(load, &results);
+    }
+
+    pub(super) fn store(
+        &mut self,
+        copier: &mut Copier<'_>,
+        store: Value,
+        access: Access,
+        args: &[Value],
+    ) {
+        let (base, offset, data) = (Some(args[0]), args[1], &args[2..]);
+        if self.vectorization.replaced.contains(store) {
+            for (access, data) in self.vectorization.stores.get(&store).into_iter().flatten() {
+                let data: ValueList = data.iter().map(|&element| copier.get(element)).collect();
+                copier.b.store(*access, base, offset, &data);
+            }
+            return;
+        }
+        let b = &mut copier.b;
+        match array_of(copier.old, store).map(|array| &mut self.replacements[array]) {
+            Some(Replacement::Variables(scalars)) => scalars.store(b, access, offset, data),
+            Some(Replacement::Table | Replacement::Dead) => {}
+            _ => b.store(access, base, offset, data),
+        }
+    }
+
+    fn extract_from_wide_loads(
+        &mut self,
+        copier: &mut Copier<'_>,
+        load: Value,
+        base: Value,
+        offset: Value,
+    ) {
+        for (_, result) in copier.old.results(load) {
+            let (wide, start) =
+                self.vectorization.results[result].expect("a load is vectorized as a whole");
+            let ((access, first), b) = (self.vectorization.loads[wide], &mut copier.b);
+            if result == first {
+                self.loaded[wide] = b.load(access, Some(base), offset);
+            }
+            let (ty, size) = (copier.old[result].ty, access.element.bytes());
+            let words = &self.loaded[wide][(start / size) as usize..];
+            let mut value = words[0];
+            if ty > access.element {
+                value = b.binary(Alu::Pack, value, words[1]);
+            }
+            while let Some(half) =
+                Type::with_bits(b.type_of(value).bits() / 2).filter(|&half| half >= ty)
+            {
+                let op = if start & half.bytes() == 0 { Alu::Truncate } else { Alu::High };
+                value = b.convert(op, half, value);
+            }
+            copier.define(result, value);
+        }
     }
 }
 
-fn acquires_device(op: Op) -> bool {
-    matches!(op, Op::Barrier(Barrier { acquire: true, memory: Reach::Device, storage, .. })
-        if storage.intersects(Storage::BUFFER | Storage::IMAGE))
-}
-
-/// The array that a load or a store reaches, if any.
+/// The array that a load or a store accesses, if any.
 pub(super) fn array_of(body: &Body, access: Value) -> Option<ArrayId> {
     match body[body.args(access)[0]].op {
         Op::Array(array) => Some(array),
         _ => None,
-    }
-}
-
-impl Rebuild<'_> {
-    pub(super) fn load(&mut self, head: Value, mut access: Access, base: Value, offset: Value) {
-        if self.old.parts(head).any(|(_, part)| self.merges.parts[part].is_some()) {
-            return self.load_from_chunks(head, base, offset);
-        }
-        let parts = match array_of(self.old, head).map(|array| &mut self.homes[array]) {
-            Some(Home::Variables(row)) => row.load(&mut self.b, access, offset),
-            home => {
-                if let Some(Home::Table) = home {
-                    access.space = Space::Constant;
-                }
-                self.b.load(access, Some(base), offset)
-            }
-        };
-        self.define_parts(head, &parts);
-    }
-
-    pub(super) fn store(&mut self, store: Value, access: Access, args: &[Value]) {
-        let (base, offset, data) = (Some(args[0]), args[1], &args[2..]);
-        if self.merges.replaced.contains(store) {
-            for (access, data) in self.merges.stores.get(&store).into_iter().flatten() {
-                let data: Parts = data.iter().map(|&element| self.get(element)).collect();
-                self.b.store(*access, base, offset, &data);
-            }
-            return;
-        }
-        match array_of(self.old, store).map(|array| &mut self.homes[array]) {
-            Some(Home::Variables(row)) => row.store(&mut self.b, access, offset, data),
-            Some(Home::Table | Home::Nowhere) => {}
-            _ => self.b.store(access, base, offset, data),
-        }
-    }
-
-    fn load_from_chunks(&mut self, head: Value, base: Value, offset: Value) {
-        for (_, part) in self.old.parts(head) {
-            let (chunk, start) = self.merges.parts[part].expect("all of a load's parts are merged");
-            let (access, first) = self.merges.chunks[chunk];
-            if part == first {
-                self.chunks[chunk] = self.b.load(access, Some(base), offset);
-            }
-            let (ty, size) = (self.old[part].ty, access.element.bytes());
-            let words = &self.chunks[chunk][(start / size) as usize..];
-            let mut value = words[0];
-            if ty > access.element {
-                value = self.b.binary(Alu::Pack, value, words[1]);
-            }
-            while let Some(half) =
-                Type::with_bits(self.b.type_of(value).bits() / 2).filter(|&half| half >= ty)
-            {
-                let op = if start & half.bytes() == 0 { Alu::Truncate } else { Alu::High };
-                value = self.b.convert(op, half, value);
-            }
-            self.define(part, value);
-        }
     }
 }

@@ -1,11 +1,12 @@
-//! Folding and lowering must give what plain evaluation does.
+//! Simplification, reassociation and lowering must give what plain evaluation does.
 
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use super::{input, prepared, report, seeded, wave};
-use crate::evaluate::{evaluate, float_bits, float_value};
+use super::{input, prepared, report, seeded, subsets, wave};
+use crate::builder::split_offset;
+use crate::constant_fold::{evaluate, float_bits, float_value};
 use crate::ir::Alu::*;
 use crate::ir::Type::*;
 use crate::*;
@@ -57,7 +58,7 @@ fn signature(op: Alu, ty: Type, other: Type) -> Option<Vec<Type>> {
         Select => vec![Bool, ty, ty],
         And | Or | Xor | Not if other == B8 => vec![Bool; op.arity()],
         Shl | UShr | SShr => vec![ty, B32],
-        UDot4 | SDot4 | UBitField | SBitField | BitSelect | LeadingZeros => vec![B32; op.arity()],
+        UDot4 | SDot4 | UBfe | SBfe | BitSelect | LeadingZeros => vec![B32; op.arity()],
         High if ty == B8 => return None,
         Pack if ty == B64 => return None,
         ZeroExtend | SignExtend if other <= ty => return None,
@@ -67,12 +68,15 @@ fn signature(op: Alu, ty: Type, other: Type) -> Option<Vec<Type>> {
 }
 
 fn options() -> impl Strategy<Value = Options> {
-    (prop::bool::weighted(0.8), any::<bool>()).prop_map(|(optimize, new)| Options {
-        optimize,
-        alu16: new,
-        dot4: new,
-        ..Options::default()
-    })
+    let [all, few] = [true, false].map(|optimize| Just(Optimizations::standard(optimize)));
+    (prop_oneof![6 => all, 1 => few, 3 => subsets()], any::<bool>()).prop_map(
+        |(optimizations, new)| Options {
+            optimizations,
+            alu16: new,
+            dot4: new,
+            ..Options::default()
+        },
+    )
 }
 
 /// What the first lane reports, having checked that only what `options` allows is left.
@@ -89,13 +93,13 @@ fn run(b: Builder, options: &Options, inputs: &[u64]) -> Vec<u64> {
     first
 }
 
-fn plainly(op: Alu, ty: Type, from: Type, args: &[u64]) -> u64 {
+fn reference(op: Alu, ty: Type, from: Type, args: &[u64]) -> u64 {
     let args = [0, 1, 2].map(|index| args.get(index).copied().unwrap_or(0));
     evaluate(op, ty, from, args, FloatControls::default()).unwrap()
 }
 
 fn check_steps(steps: &[Step], inputs: &[u64], options: &Options) {
-    let mut b = Builder::new(options.optimize);
+    let mut b = Builder::new(options.optimizations);
     let mut known: Vec<(Value, u64)> = (INTEGERS[1..].iter().zip(inputs).enumerate())
         .map(|(index, (&ty, bits))| (input(&mut b, ty, index), bits & ty.mask()))
         .collect();
@@ -116,13 +120,13 @@ fn check_steps(steps: &[Step], inputs: &[u64], options: &Options) {
         }
         let is_resized = matches!(op, ZeroExtend | SignExtend | Truncate);
         let value = if is_resized { b.convert(*op, *other, args[0]) } else { b.alu(*op, &args) };
-        let result = plainly(*op, b.type_of(value), types[0], &bits);
+        let result = reference(*op, b.type_of(value), types[0], &bits);
         known.push((value, result));
         if !is_reported {
             continue;
         }
         if b.type_of(value) == B32 {
-            let (rest, constant) = b.split_offset(value);
+            let (rest, constant) = split_offset(&mut b.rewriter(), value);
             expected.push((result as u32).wrapping_sub(constant).into());
             report(&mut b, rest);
         }
@@ -136,7 +140,7 @@ fn check_steps(steps: &[Step], inputs: &[u64], options: &Options) {
 
 /// The result of `op` on inputs of type `from`, the last of which may be a constant.
 fn compiled(op: Alu, ty: Type, from: Type, args: &[u64], constant: bool, options: &Options) -> u64 {
-    let mut b = Builder::new(options.optimize);
+    let mut b = Builder::new(options.optimizations);
     let mut values: Vec<Value> = (0..args.len()).map(|index| input(&mut b, from, index)).collect();
     if constant {
         values[args.len() - 1] = b.constant(from, args[args.len() - 1]);
@@ -158,9 +162,9 @@ fn assert_same_float(ty: Type, found: u64, expected: u64) {
 
 #[test]
 fn widened_halves_keep_their_float_controls() {
-    let half = FloatMode { preserve_specials: true, ..FloatMode::default() };
+    let half = FloatMode { signed_zero_inf_nan_preserve: true, ..FloatMode::default() };
     let floats = FloatControls { half, ..FloatControls::default() };
-    let mut b = Builder::new(true);
+    let mut b = Builder::new(Optimizations::all());
     b.set_float_controls(floats);
     let x = input(&mut b, B16, 0);
     let product = b.binary_with(FMul, x, 0);
@@ -192,7 +196,27 @@ proptest! {
         let b = (b & ty.mask()).max(1);
         let a = near.map_or(a, |by| ((a & ty.mask()) / b * b).wrapping_add_signed(by)) & ty.mask();
         let found = compiled(op, ty, ty, &[a, b], constant, &Options::default());
-        assert_eq!(found, plainly(op, ty, ty, &[a, b]));
+        assert_eq!(found, reference(op, ty, ty, &[a, b]));
+    }
+
+    #[test]
+    fn carries_and_borrows(
+        op in select(&[MultiAlu::IAddCarry, MultiAlu::ISubBorrow][..]),
+        (ty, operands, masks) in (select(INTEGERS), [bits(), bits()], [prop::option::of(bits()), prop::option::of(bits())]),
+        (is_constant, options) in (any::<[bool; 2]>(), options()),
+    ) {
+        let mut b = Builder::new(options.optimizations);
+        let masks = masks.map(|mask| mask.unwrap_or(u64::MAX) & ty.mask());
+        let [x, y] = [0, 1].map(|n| {
+            let value = if is_constant[n] { b.constant(ty, operands[n]) } else { input(&mut b, ty, n) };
+            b.binary_with(And, value, masks[n])
+        });
+        let (results, one, zero) = (b.multi_alu(op, x, y), b.u32(1), b.u32(0));
+        let carry = b.select(results[1], one, zero);
+        [results[0], carry].into_iter().for_each(|result| report(&mut b, result));
+        let [x, y] = [0, 1].map(|n| i128::from(operands[n] & masks[n]));
+        let whole = if op == MultiAlu::IAddCarry { x + y } else { x - y };
+        assert_eq!(run(b, &options, &operands), [whole as u64 & ty.mask(), (whole >> ty.bits() != 0).into()]);
     }
 
     #[test]
@@ -206,7 +230,7 @@ proptest! {
             FConvert => (B16, float_type.max(B32), float_bits(float_type.max(B32), number / 1e9)),
             _ => (integer, float_type, float_bits(float_type, number)),
         };
-        let expected = plainly(op, ty, from, &[arg]);
+        let expected = reference(op, ty, from, &[arg]);
         let found = compiled(op, ty, from, &[arg], false, &options);
         let whole = if op == FToS { ty.signed(expected) as f64 } else { expected as f64 };
         match op {
@@ -220,24 +244,26 @@ proptest! {
     fn double_division_and_roots(a in float(), b in float()) {
         for (op, args) in [(FDiv, &[a.to_bits(), b.to_bits()][..]), (FSqrt, &[a.to_bits()])] {
             let found = compiled(op, B64, B64, args, false, &Options::default());
-            assert_same_float(B64, found, plainly(op, B64, B64, args));
+            assert_same_float(B64, found, reference(op, B64, B64, args));
         }
     }
 
-    /// Small multiples of a quarter round nowhere, so even the loose rules must keep their values.
+    /// Small multiples of a quarter round nowhere, so even the fast-math rules must keep their
+    /// values.
     #[test]
     fn float_expressions(
         steps in vec((select(FLOAT_STEPS), vec((any::<Index>(), prop::option::weighted(0.25, -4..5)), 3)), 1..24),
         inputs in vec(-8..9, 4),
         (ty, exact) in (select(&[B32, B32, B64][..]), prop::bool::weighted(0.2)),
+        options in options(),
     ) {
-        let mut b = Builder::new(true);
+        let mut b = Builder::new(options.optimizations);
         b.set_exact(exact);
         let quarters = |count: i32| float_bits(ty, f64::from(count) / 4.0);
         let inputs: Vec<u64> = inputs.into_iter().map(quarters).collect();
         let mut numbers: Vec<_> = (0..4).map(|index| (input(&mut b, ty, index), inputs[index])).collect();
         let first = b.binary(FLt, numbers[0].0, numbers[1].0);
-        let mut conditions = vec![(first, plainly(FLt, Bool, ty, &inputs[..2]))];
+        let mut conditions = vec![(first, reference(FLt, Bool, ty, &inputs[..2]))];
         for (op, operands) in steps {
             let (args, bits): (Vec<Value>, Vec<u64>) = (operands[..op.arity()].iter().enumerate())
                 .map(|(position, (index, constant))| {
@@ -250,7 +276,7 @@ proptest! {
                 })
                 .unzip();
             let value = b.alu(op, &args);
-            let result = plainly(op, b.type_of(value), b.type_of(args[0]), &bits);
+            let result = reference(op, b.type_of(value), b.type_of(args[0]), &bits);
             let number = float_value(ty, result);
             if b.type_of(value) == Bool {
                 conditions.push((value, result));
@@ -260,7 +286,7 @@ proptest! {
         }
         let (last, expected) = numbers[numbers.len() - 1];
         report(&mut b, last);
-        let found = run(b, &Options::default(), &inputs)[0];
+        let found = run(b, &options, &inputs)[0];
         assert!(found == expected || (!exact && float_value(ty, found) == float_value(ty, expected)));
     }
 }

@@ -4,13 +4,13 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::{input, prepared, report, seeded, wave};
+use super::{input, options_with, prepared, report, seeded, subsets, wave};
 use crate::*;
 
 const LEN: usize = 12;
 /// The source is workgroup memory, and the others are private arrays.
 const ARRAYS: usize = 3;
-const ROUNDS: u32 = 2;
+const ITERATIONS: u32 = 2;
 
 #[derive(Clone, Debug)]
 enum Step {
@@ -47,46 +47,46 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
             .prop_map(|(array, position, is_indexed)| Step::Read { array, position, is_indexed }),
     ];
     let nested = simple.prop_recursive(2, 12, 4, |inner| {
-        let side = (any::<bool>(), vec(inner.clone(), 1..4));
+        let branch = (any::<bool>(), vec(inner.clone(), 1..4));
         prop_oneof![
-            side.prop_map(|(is_taken, side)| Step::If(is_taken, side)),
+            branch.prop_map(|(is_taken, branch)| Step::If(is_taken, branch)),
             vec(inner, 1..5).prop_map(Step::Loop),
         ]
     });
     vec(nested, 1..10)
 }
 
-/// A shader under construction. Its inputs are an index below 4, the number 1, and [`ROUNDS`].
+/// A shader under construction. Its inputs are an index below 4, the number 1, and [`ITERATIONS`].
 struct Program {
     b: Builder,
     element: Type,
     /// How many elements apart those of the source lie.
-    spread: u32,
+    stride: u32,
     bases: [Option<Value>; ARRAYS],
     /// How many writes have run. Each writes that number.
     writes: Variable,
 }
 
 impl Program {
-    fn new(element: Type, spread: u32) -> Self {
-        let mut b = Builder::new(true);
+    fn new(element: Type, stride: u32, enabled: Optimizations) -> Self {
+        let mut b = Builder::new(enabled);
         let bytes = LEN as u32 * element.bytes();
         let bases = [None, Some(b.array(bytes)), Some(b.array(bytes))];
         let (writes, one) = (b.variable(Type::B64), input(&mut b, Type::B64, 1));
         b.write(writes, one);
-        Self { b, element, spread, bases, writes }
+        Self { b, element, stride, bases, writes }
     }
 
     fn address(&mut self, array: usize, position: usize, is_indexed: bool) -> (Access, Value) {
-        let (space, spread) =
-            if array == 0 { (Space::Workgroup, self.spread) } else { (Space::Private, 1) };
+        let (space, stride) =
+            if array == 0 { (Space::Workgroup, self.stride) } else { (Space::Private, 1) };
         let b = &mut self.b;
         let index = if is_indexed { input(b, Type::B32, 0) } else { b.u32(0) };
         // The optimizer knows a bound for some indices.
         let index =
             if position.is_multiple_of(2) { b.binary_with(Alu::UMin, index, 3) } else { index };
         let index = b.binary_with(Alu::IAdd, index, position as u64);
-        let offset = b.binary_with(Alu::IMul, index, (spread * self.element.bytes()).into());
+        let offset = b.binary_with(Alu::IMul, index, (stride * self.element.bytes()).into());
         (Access::new(space, self.element, 1), offset)
     }
 
@@ -118,11 +118,11 @@ impl Program {
                     let value = self.load(array, position, is_indexed);
                     report(&mut self.b, value);
                 }
-                Step::If(is_taken, ref side) => {
+                Step::If(is_taken, ref branch) => {
                     let one = input(&mut self.b, Type::B32, 1);
                     let condition = self.b.binary_with(Alu::IEq, one, is_taken.into());
                     self.b.begin_if(condition, BranchHint::None);
-                    self.build(side);
+                    self.build(branch);
                     self.b.end_if();
                 }
                 Step::Loop(ref body) => self.repeat(2, |this| this.build(body)),
@@ -131,9 +131,10 @@ impl Program {
     }
 
     /// Builds a loop that runs as often as an input says.
-    fn repeat(&mut self, rounds: usize, body: impl FnOnce(&mut Self)) {
-        let (left, rounds) = (self.b.variable(Type::B32), input(&mut self.b, Type::B32, rounds));
-        self.b.write(left, rounds);
+    fn repeat(&mut self, iterations: usize, body: impl FnOnce(&mut Self)) {
+        let (left, iterations) =
+            (self.b.variable(Type::B32), input(&mut self.b, Type::B32, iterations));
+        self.b.write(left, iterations);
         let done = self.b.begin_scope();
         self.b.begin_loop(LoopHint::None);
         body(self);
@@ -175,19 +176,19 @@ impl Model {
                 Step::Read { array, position, is_indexed } => {
                     self.results.push(self.arrays[array][at(position, is_indexed)]);
                 }
-                Step::If(is_taken, ref side) => self.run(if is_taken { side } else { &[] }),
-                Step::Loop(ref body) => (0..ROUNDS).for_each(|_| self.run(body)),
+                Step::If(is_taken, ref branch) => self.run(if is_taken { branch } else { &[] }),
+                Step::Loop(ref body) => (0..ITERATIONS).for_each(|_| self.run(body)),
             }
         }
     }
 }
 
 /// Runs `steps` after filling the arrays, and gives the prepared body.
-fn check(steps: &[Step], element: Type, spread: u32, index: usize) -> Body {
+fn check(steps: &[Step], element: Type, stride: u32, index: usize, enabled: Optimizations) -> Body {
     let write = |at| Step::Write { array: at / LEN, position: at % LEN, is_indexed: false };
     let fill: Vec<_> = (0..ARRAYS * LEN).map(write).collect();
-    let mut program = Program::new(element, spread);
-    // A loop of one round keeps the builder from remembering what was stored.
+    let mut program = Program::new(element, stride, enabled);
+    // A loop of one iteration keeps the builder from forwarding what was stored.
     program.repeat(1, |this| this.build(&fill));
     program.repeat(1, |_| {});
     program.build(steps);
@@ -195,8 +196,8 @@ fn check(steps: &[Step], element: Type, spread: u32, index: usize) -> Body {
     model.run(&fill);
     model.run(steps);
 
-    let (shader, analysis) = prepared(program.b, &Options::default());
-    let [found, ..] = wave::run(&shader, &analysis, &[index as u64, 1, ROUNDS.into()]);
+    let (shader, analysis) = prepared(program.b, &options_with(enabled));
+    let [found, ..] = wave::run(&shader, &analysis, &[index as u64, 1, ITERATIONS.into()]);
     assert_eq!(found, model.results, "\n{}", shader.body);
     shader.body
 }
@@ -206,10 +207,10 @@ fn an_element_of_a_copy_of_a_copy_is_one_load() {
     let copy = |to, from| Step::Copy { to, from, first: 0, end: LEN };
     let read = Step::Read { array: 2, position: 1, is_indexed: true };
     let steps = [copy(1, 0), Step::Loop(vec![copy(2, 1), Step::Loop(vec![read])])];
-    for (spread, expected) in
+    for (stride, expected) in
         [(1, &[Space::Workgroup][..]), (4, &[Space::Constant, Space::Workgroup])]
     {
-        let body = check(&steps, Type::B32, spread, 2);
+        let body = check(&steps, Type::B32, stride, 2, Optimizations::all());
         let loads = body.values().filter_map(|value| match body[value].op {
             Op::Load(Access { space, .. }) if space != Space::Push => Some(space),
             _ => None,
@@ -221,7 +222,7 @@ fn an_element_of_a_copy_of_a_copy_is_one_load() {
 #[test]
 fn a_copy_too_large_for_scratch_memory_is_never_made() {
     const BYTES: u32 = 160_000;
-    let mut b = Builder::new(true);
+    let mut b = Builder::new(Optimizations::all());
     let (array, index) = (b.array(BYTES), input(&mut b, Type::B32, 0));
     let descriptor =
         Descriptor { resource: ResourceId::new(0), sampler: false, non_uniform: false };
@@ -243,14 +244,15 @@ fn a_copy_too_large_for_scratch_memory_is_never_made() {
 }
 
 proptest! {
-    #![proptest_config(seeded(300))]
+    #![proptest_config(seeded(400))]
 
     #[test]
     fn copies_among_writes_branches_and_loops(
         steps in steps(),
-        (element, spread) in (select(&[Type::B32, Type::B64][..]), 1..3_u32),
+        (element, stride) in (select(&[Type::B32, Type::B64][..]), 1..3_u32),
         index in 0..4_usize,
+        enabled in prop_oneof![3 => Just(Optimizations::all()), 1 => subsets()],
     ) {
-        check(&steps, element, spread, index);
+        check(&steps, element, stride, index, enabled);
     }
 }

@@ -1,10 +1,10 @@
-//! Forwarding, merging and promotion must leave every byte as plain memory would.
+//! Memory forwarding, vectorization and SROA must leave every byte as plain memory would.
 
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::{input, prepared, report, seeded, wave};
+use super::{input, options_with, prepared, report, seeded, subsets, wave};
 use crate::*;
 
 /// The bytes that constant offsets reach. The index adds 16 more.
@@ -31,8 +31,15 @@ fn step() -> impl Strategy<Value = Step> {
     )
 }
 
-fn check(steps: &[Step], space: Space, array_bytes: u32, seed: u64, index: u32) {
-    let mut b = Builder::new(true);
+fn check(
+    steps: &[Step],
+    space: Space,
+    array_bytes: u32,
+    seed: u64,
+    index: u32,
+    enabled: Optimizations,
+) {
+    let mut b = Builder::new(enabled);
     let base = (space == Space::Private).then(|| b.array(array_bytes));
     let (whole, stride) = (input(&mut b, Type::B64, 0), input(&mut b, Type::B32, 1));
     let stride = b.binary_with(Alu::IMul, stride, 16);
@@ -52,7 +59,7 @@ fn check(steps: &[Step], space: Space, array_bytes: u32, seed: u64, index: u32) 
         let cells =
             memory[start as usize..].chunks_mut(element.bytes() as usize).take(count.into());
         let Some(term) = stored else {
-            b.load(access, base, offset).into_iter().for_each(|part| report(&mut b, part));
+            b.load(access, base, offset).into_iter().for_each(|result| report(&mut b, result));
             expected.extend(
                 cells.map(|cell| cell.iter().rfold(0, |all, &byte| all << 8 | u64::from(byte))),
             );
@@ -68,7 +75,7 @@ fn check(steps: &[Step], space: Space, array_bytes: u32, seed: u64, index: u32) 
             .collect();
         b.store(access, base, offset, &data);
     }
-    let (shader, analysis) = prepared(b, &Options::default());
+    let (shader, analysis) = prepared(b, &options_with(enabled));
     let [found, ..] = wave::run(&shader, &analysis, &[seed, index.into()]);
     assert_eq!(found, expected, "\n{}", shader.body);
 }
@@ -81,7 +88,9 @@ proptest! {
         steps in vec(step(), 1..14),
         (space, array_bytes) in (select(&[Space::Private, Space::Workgroup][..]), select(&[64_u32, 512][..])),
         (seed, index) in (any::<u64>(), 0..2_u32),
+        subset in subsets(),
     ) {
-        check(&steps, space, array_bytes, seed, index);
+        check(&steps, space, array_bytes, seed, index, Optimizations::all());
+        check(&steps, space, array_bytes, seed, index, subset);
     }
 }

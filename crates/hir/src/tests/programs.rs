@@ -3,8 +3,8 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 
-use super::{LANES, input, prepared, report, seeded, wave};
-use crate::evaluate::evaluate;
+use super::{LANES, input, options_with, prepared, report, seeded, subsets, wave};
+use crate::constant_fold::evaluate;
 use crate::*;
 
 const VARIABLES: usize = 5;
@@ -17,8 +17,8 @@ const WORDS: [u32; 3] = [4, 65, 8];
 enum Operand {
     Constant(u32),
     Variable(usize),
-    /// The number of the innermost loop's round.
-    Round,
+    /// The number of the innermost loop's iteration.
+    Iteration,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -30,6 +30,8 @@ enum Test {
 #[derive(Clone, Debug)]
 enum Statement {
     Assign(usize, Alu, Operand, Operand),
+    /// Sets a variable, and the flag to the carry.
+    AssignWithCarry(usize, MultiAlu, Operand, Operand),
     SetFlag(Test),
     Report(Operand),
     Load(usize, usize, Operand),
@@ -47,7 +49,7 @@ fn operand() -> impl Strategy<Value = Operand> {
     prop_oneof![
         2 => (0..6_u32).prop_map(Operand::Constant),
         4 => (0..VARIABLES).prop_map(Operand::Variable),
-        1 => Just(Operand::Round),
+        1 => Just(Operand::Iteration),
     ]
 }
 
@@ -60,8 +62,10 @@ fn test() -> impl Strategy<Value = Test> {
 fn program() -> impl Strategy<Value = Vec<Statement>> {
     use Statement::*;
     let op = prop::sample::select(&[Alu::IAdd, Alu::ISub, Alu::Xor, Alu::And, Alu::UMin][..]);
+    let carrying = prop::sample::select(&[MultiAlu::IAddCarry, MultiAlu::ISubBorrow][..]);
     let leaf = prop_oneof![
         12 => (0..VARIABLES, op, operand(), operand()).prop_map(|(to, op, a, b)| Assign(to, op, a, b)),
+        2 => (0..VARIABLES, carrying, operand(), operand()).prop_map(|(to, op, a, b)| AssignWithCarry(to, op, a, b)),
         2 => test().prop_map(SetFlag),
         5 => operand().prop_map(Report),
         3 => (0..VARIABLES, 0..3_usize, operand()).prop_map(|(to, from, at)| Load(to, from, at)),
@@ -85,7 +89,7 @@ fn program() -> impl Strategy<Value = Vec<Statement>> {
 struct Lane {
     variables: [u32; VARIABLES],
     flag: bool,
-    round: u32,
+    iteration: u32,
     memories: [Vec<u32>; 3],
     results: Vec<u64>,
 }
@@ -98,7 +102,7 @@ impl Lane {
         match operand {
             Operand::Constant(value) => value,
             Operand::Variable(index) => self.variables[index],
-            Operand::Round => self.round,
+            Operand::Iteration => self.iteration,
         }
     }
 
@@ -107,7 +111,7 @@ impl Lane {
         evaluate(op, Type::B32, Type::B32, args, FloatControls::default()).unwrap() as u32
     }
 
-    fn holds(&self, test: Test) -> bool {
+    fn is_true(&self, test: Test) -> bool {
         if let Test::Compare(op, a, b) = test { self.compute(op, a, b) != 0 } else { self.flag }
     }
 
@@ -124,21 +128,27 @@ impl Lane {
         for statement in block {
             match *statement {
                 Statement::Assign(to, op, a, b) => self.variables[to] = self.compute(op, a, b),
-                Statement::SetFlag(test) => self.flag = self.holds(test),
+                Statement::AssignWithCarry(to, op, a, b) => {
+                    (self.variables[to], self.flag) = match op {
+                        MultiAlu::IAddCarry => self.get(a).overflowing_add(self.get(b)),
+                        MultiAlu::ISubBorrow => self.get(a).overflowing_sub(self.get(b)),
+                    };
+                }
+                Statement::SetFlag(test) => self.flag = self.is_true(test),
                 Statement::Report(value) => self.results.push(self.get(value).into()),
                 Statement::Load(to, from, at) => self.variables[to] = *self.word(from, at),
                 Statement::Store(to, at, value) => *self.word(to, at) = self.get(value),
                 Statement::If(test, ref a, ref b) => {
-                    self.run(if self.holds(test) { a } else { b })?
+                    self.run(if self.is_true(test) { a } else { b })?
                 }
                 Statement::Scope(ref body) => end_scope(self.run(body))?,
                 Statement::Loop(count, ref body) => {
-                    let outer = self.round;
-                    let left = (0..self.get(count) % 4).try_for_each(|round| {
-                        self.round = round;
+                    let outer = self.iteration;
+                    let left = (0..self.get(count) % 4).try_for_each(|iteration| {
+                        self.iteration = iteration;
                         end_scope(self.run(body))
                     });
-                    self.round = outer;
+                    self.iteration = outer;
                     end_scope(left)?;
                 }
                 Statement::Exit(far) => return Err(Some(far)),
@@ -154,7 +164,7 @@ struct Translator {
     b: Builder,
     variables: [Variable; VARIABLES],
     flag: Variable,
-    round: Value,
+    iteration: Value,
     arrays: [Value; 2],
     scopes: Vec<Label>,
 }
@@ -164,7 +174,7 @@ impl Translator {
         match operand {
             Operand::Constant(value) => self.b.u32(value),
             Operand::Variable(index) => self.b.read(self.variables[index]),
-            Operand::Round => self.round,
+            Operand::Iteration => self.iteration,
         }
     }
 
@@ -173,7 +183,7 @@ impl Translator {
         self.b.binary(op, a, b)
     }
 
-    fn holds(&mut self, test: Test) -> Value {
+    fn is_true(&mut self, test: Test) -> Value {
         if let Test::Compare(op, a, b) = test {
             self.compute(op, a, b)
         } else {
@@ -211,8 +221,14 @@ impl Translator {
                 let value = self.compute(op, a, b);
                 self.b.write(self.variables[to], value);
             }
+            Statement::AssignWithCarry(to, op, a, b) => {
+                let (a, b) = (self.get(a), self.get(b));
+                let results = self.b.multi_alu(op, a, b);
+                self.b.write(self.variables[to], results[0]);
+                self.b.write(self.flag, results[1]);
+            }
             Statement::SetFlag(test) => {
-                let value = self.holds(test);
+                let value = self.is_true(test);
                 self.b.write(self.flag, value);
             }
             Statement::Report(value) => {
@@ -229,7 +245,7 @@ impl Translator {
                 self.b.store(access, base, offset, &[value]);
             }
             Statement::If(test, ref a, ref b) => {
-                let condition = self.holds(test);
+                let condition = self.is_true(test);
                 self.b.begin_if(condition, BranchHint::None);
                 self.block(a);
                 self.b.begin_else();
@@ -253,54 +269,54 @@ impl Translator {
 
     fn repeat(&mut self, count: Operand, body: &[Statement], done: Label) {
         let count = self.compute(Alu::And, count, Operand::Constant(3));
-        let (counter, zero, outer) = (self.b.local(Type::B32), self.b.u32(0), self.round);
+        let (counter, zero, outer) = (self.b.local(Type::B32), self.b.u32(0), self.iteration);
         self.b.write(counter, zero);
         self.b.begin_loop(LoopHint::None);
-        self.round = self.b.read(counter);
-        let goes_on = self.b.binary(Alu::ULt, self.round, count);
-        self.b.begin_if(goes_on, BranchHint::None);
+        self.iteration = self.b.read(counter);
+        let continues = self.b.binary(Alu::ULt, self.iteration, count);
+        self.b.begin_if(continues, BranchHint::None);
         self.b.begin_else();
         self.b.exit(done);
         self.b.end_if();
         self.scope(|this, _| this.block(body));
-        let next = self.b.binary_with(Alu::IAdd, self.round, 1);
+        let next = self.b.binary_with(Alu::IAdd, self.iteration, 1);
         self.b.write(counter, next);
         self.b.end_loop();
-        self.round = outer;
+        self.iteration = outer;
     }
 }
 
-fn check(program: &[Statement], inputs: [u32; 2], optimize: bool) {
+fn check(program: &[Statement], inputs: [u32; 2], enabled: Optimizations) {
     // Every word that a program can name by a constant starts as its index.
-    let set_up: Vec<Statement> = (0..WORDS.len())
+    let prologue: Vec<Statement> = (0..WORDS.len())
         .flat_map(|memory| (0..WORDS[memory]).map(move |word| (memory, Operand::Constant(word))))
         .map(|(memory, word)| Statement::Store(memory, word, word))
         .collect();
-    let mut wind_up: Vec<_> =
+    let mut epilogue: Vec<_> =
         (0..VARIABLES).map(Operand::Variable).map(Statement::Report).collect();
-    wind_up.push(Statement::If(Test::Flag, vec![Statement::Report(Operand::Round)], vec![]));
+    epilogue.push(Statement::If(Test::Flag, vec![Statement::Report(Operand::Iteration)], vec![]));
 
-    let mut b = Builder::new(optimize);
+    let mut b = Builder::new(enabled);
     let (variables, flag) =
         ([(); VARIABLES].map(|()| b.variable(Type::B32)), b.variable(Type::Bool));
     let mut starts =
         [b.u32(0), b.u32(1), b.u32(2), input(&mut b, Type::B32, 0), input(&mut b, Type::B32, 1)];
     starts[LANE] = b.built_in(BuiltIn::LocalInvocationIndex);
     variables.iter().zip(starts).for_each(|(&variable, start)| b.write(variable, start));
-    let (no, round, arrays) = (b.bool(false), b.u32(0), [0, 1].map(|n| b.array(WORDS[n] * 4)));
+    let (no, iteration, arrays) = (b.bool(false), b.u32(0), [0, 1].map(|n| b.array(WORDS[n] * 4)));
     b.write(flag, no);
-    let mut translator = Translator { b, variables, flag, round, arrays, scopes: Vec::new() };
-    translator.block(&set_up);
+    let mut translator = Translator { b, variables, flag, iteration, arrays, scopes: Vec::new() };
+    translator.block(&prologue);
     translator.scope(|this, _| this.block(program));
-    translator.block(&wind_up);
-    let (shader, analysis) = prepared(translator.b, &Options { optimize, ..Options::default() });
+    translator.block(&epilogue);
+    let (shader, analysis) = prepared(translator.b, &options_with(enabled));
 
     let expected = std::array::from_fn::<_, LANES, _>(|lane| {
         let variables = [lane as u32, 1, 2, inputs[0], inputs[1]];
         let memories = WORDS.map(|words| (0..words).collect());
-        let mut lane = Lane { variables, flag: false, round: 0, memories, results: Vec::new() };
+        let mut lane = Lane { variables, flag: false, iteration: 0, memories, results: Vec::new() };
         if lane.run(program) != Err(None) {
-            lane.run(&wind_up).unwrap();
+            lane.run(&epilogue).unwrap();
         }
         lane.results
     });
@@ -316,8 +332,9 @@ proptest! {
     #![proptest_config(seeded(200))]
 
     #[test]
-    fn programs_keep_their_meaning(program in program(), inputs in [0..5_u32, 0..5_u32]) {
-        check(&program, inputs, true);
-        check(&program, inputs, false);
+    fn programs_keep_their_meaning(program in program(), inputs in [0..5_u32, 0..5_u32], subset in subsets()) {
+        for enabled in [Optimizations::standard(true), Optimizations::standard(false), subset] {
+            check(&program, inputs, enabled);
+        }
     }
 }

@@ -33,7 +33,7 @@ fn instructions(
         let Inst { mut op, ty, mut exact, mut line, .. } = body[value];
         match &mut op {
             Op::Exit(scope) => *scope = Value::new(value.index() - scope.index()),
-            Op::Else | Op::Part(_) => (exact, line) = (false, None),
+            Op::Else | Op::Result(_) => (exact, line) = (false, None),
             _ => {}
         }
         let args = body.args(value).iter().map(|&arg| match is_literal(arg) {
@@ -82,6 +82,12 @@ fn errors_name_their_line() {
         ("%a = iadd 1, 2:b64", "line 1: the types do not fit the operation"),
         ("%a = iadd 1 2", "line 1: expected the end of the line, found `2`"),
         ("%a, %b = not 1", "line 1: this operation has 1 results, not 2"),
+        ("%a, %b: b32 = iadd_carry 1, 2", "line 1: the types do not fit the operation"),
+        (
+            ".resource storage_buffer\n%s = scope\nloop\n%d = descriptor resource0 0\n\
+ if true\nexit %s\nend_if\nend_loop\nend_scope\n%n = buffer_size %d",
+            "line 10: a descriptor is used after its loop",
+        ),
         ("%a = workgroup_id(3)", "line 1: an axis, a component or a lane is out of range"),
         ("%a = descriptor resource0 0", "line 1: no such resource"),
         ("%a = not 1\n%b = load private array0, 0", "line 2: no such array"),
@@ -120,7 +126,10 @@ proptest! {
         }
         let text = words.concat();
         match text.parse::<Shader>() {
-            Ok(shader) => assert_round_trip(&shader),
+            Ok(shader) => {
+                assert_round_trip(&shader);
+                assert_eq!(validate(&prepare(shader, &Options::default()).0), Ok(()));
+            }
             Err(error) => assert!((1..=text.lines().count()).contains(&error.line)),
         }
     }

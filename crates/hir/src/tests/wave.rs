@@ -1,13 +1,13 @@
 //! Runs a prepared shader as a wave would.
 //!
-//! Whatever is called uniform, and every boolean, is overwritten in the lanes that do not run, as it
-//! would be in a scalar register. So a run checks the divergence analysis too.
+//! Whatever is called uniform, and every boolean, is overwritten in the lanes that do not run, as
+//! it would be in a scalar register. So a run checks the divergence analysis too.
 
 use std::collections::HashMap;
 
 use super::LANES;
 use crate::analysis::Nesting;
-use crate::evaluate::evaluate;
+use crate::constant_fold::evaluate;
 use crate::*;
 
 type Lanes = [u64; LANES];
@@ -18,7 +18,7 @@ struct Wave<'a> {
     nesting: Nesting,
     active: u8,
     values: Vec<Lanes>,
-    /// For each phi, what lanes have set out with.
+    /// For each phi, the operand that each lane brings.
     incoming: Vec<Lanes>,
     /// For each `Else` and each end, the lanes that wait there.
     waiting: Vec<u8>,
@@ -47,7 +47,7 @@ pub(super) fn run(shader: &Shader, analysis: &Analysis, inputs: &[u64]) -> [Vec<
         let value = Value::new(next);
         next += 1;
         if body[value].op.is_control() {
-            next = wave.steer(value).map_or(next, |head| head.index() + 1);
+            next = wave.branch(value).map_or(next, |header| header.index() + 1);
         } else if wave.active != 0 {
             wave.execute(value);
         }
@@ -62,17 +62,17 @@ impl Wave<'_> {
     }
 
     /// Follows a marker, and gives the loop to go back to, if any.
-    fn steer(&mut self, marker: Value) -> Option<Value> {
+    fn branch(&mut self, marker: Value) -> Option<Value> {
         let body = &self.shader.body;
         let op = body[marker].op;
         let named = if let Op::Exit(scope) = op { scope } else { marker };
         let data = self.nesting[self.nesting.construct(named)].clone();
-        if let Some(way) = data.ways.iter().position(|&way| way == marker) {
-            let head = if body[data.end].op == Op::EndLoop { data.opener } else { data.end };
-            for (phi, lane) in body.phis(head).flat_map(|phi| (0..LANES).map(move |l| (phi, l))) {
+        if let Some(edge) = data.edges.iter().position(|&edge| edge == marker) {
+            let header = if body[data.end].op == Op::EndLoop { data.opener } else { data.end };
+            for (phi, lane) in body.phis(header).flat_map(|phi| (0..LANES).map(move |l| (phi, l))) {
                 if self.active >> lane & 1 != 0 {
                     self.incoming[phi.index()][lane] =
-                        self.values[body.args(phi)[way].index()][lane];
+                        self.values[body.args(phi)[edge].index()][lane];
                 }
             }
         }
@@ -126,13 +126,22 @@ impl Wave<'_> {
         match op {
             Op::Const(bits) => bits,
             Op::Phi => self.incoming[value.index()][lane],
-            Op::PerLane => arg(0),
+            Op::LcssaCopy => arg(0),
             Op::BuiltIn(BuiltIn::LocalInvocationId(0)) => lane as u64,
             Op::Alu(op) => {
                 let floats = self.shader.interface.floats;
                 evaluate(op, ty, body[args[0]].ty, [0, 1, 2].map(arg), floats).unwrap()
             }
-            Op::Part(number) => {
+            Op::Result(number) if let Op::MultiAlu(op) = body[args[0]].op => {
+                let [a, b] =
+                    [0, 1].map(|n| self.values[body.args(args[0])[n].index()][lane] as u32);
+                let (wrapped, carry) = match op {
+                    MultiAlu::IAddCarry => a.overflowing_add(b),
+                    MultiAlu::ISubBorrow => a.overflowing_sub(b),
+                };
+                [wrapped.into(), carry.into()][usize::from(number)]
+            }
+            Op::Result(number) => {
                 let bytes = self.addresses(args[0], lane, number.into());
                 bytes.iter().rfold(0, |bits, key| bits << 8 | u64::from(self.read(key)))
             }
@@ -149,7 +158,7 @@ impl Wave<'_> {
                 }
                 0
             }
-            Op::Undef | Op::Array(_) | Op::Descriptor(_) | Op::Load(_) => 0,
+            Op::Undef | Op::Array(_) | Op::Descriptor(_) | Op::Load(_) | Op::MultiAlu(_) => 0,
             _ => panic!("no test makes {op}"),
         }
     }

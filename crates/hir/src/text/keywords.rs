@@ -81,7 +81,7 @@ macro_rules! structs {
 enums! {
     ["", "", ""]
     Op, "an operation" {
-        Phi = "phi", PerLane = "lcssa_copy",
+        Phi = "phi", LcssaCopy = "lcssa_copy",
         If(hint) = "if", Else = "else", EndIf = "end_if", Scope = "scope", EndScope = "end_scope",
         Loop(hint) = "loop", EndLoop = "end_loop",
         Descriptor(descriptor) = "descriptor", BufferSize = "buffer_size",
@@ -92,8 +92,9 @@ enums! {
         Derivative(derivative) = "derivative", Subgroup(op) = "subgroup",
         Discard = "discard", Demote = "demote", IsHelper = "is_helper",
         | Alu,
+        | MultiAlu,
         | BuiltIn,
-        ! Op::Const(_) | Op::Undef | Op::Array(_) | Op::Part(_) | Op::Exit(_),
+        ! Op::Const(_) | Op::Undef | Op::Array(_) | Op::Result(_) | Op::Exit(_),
     }
 }
 
@@ -103,6 +104,7 @@ enums! {
         Void = "void", Bool = "bool", B8 = "b8", B16 = "b16", B32 = "b32", B64 = "b64",
         Descriptor = "descriptor",
     }
+    MultiAlu, "an operation" { IAddCarry = "iadd_carry", ISubBorrow = "isub_borrow", }
     BranchHint, "a hint" { Flatten = "flatten", DontFlatten = "dont_flatten", None = "", }
     LoopHint, "a hint" { Unroll = "unroll", DontUnroll = "dont_unroll", None = "", }
     Space, "an address space" {
@@ -114,7 +116,7 @@ enums! {
         And = "and", Or = "or", Xor = "xor", Exchange = "exchange",
         CompareExchange = "compare_exchange", FAdd = "fadd", FMin = "fmin", FMax = "fmax",
     }
-    Reach, "a memory scope" {
+    MemoryScope, "a memory scope" {
         Invocation = "invocation", Subgroup = "subgroup", Workgroup = "workgroup",
         Device = "device",
     }
@@ -130,7 +132,7 @@ enums! {
     }
     Subgroup, "a subgroup operation" {
         Elect = "elect", Any = "any", All = "all", Ballot = "ballot",
-        InverseBallot = "inverse_ballot", CountBelow = "mbcnt", ReadFirst = "read_first_lane",
+        InverseBallot = "inverse_ballot", Mbcnt = "mbcnt", ReadFirstLane = "read_first_lane",
         ReadLane = "read_lane", Shuffle = "shuffle", ShuffleXor(mask) = "shuffle_xor",
         QuadPermute(lanes) = "quad_permute", QuadAny = "quad_any", Reduce(op, cluster) = "reduce",
         InclusiveScan(op) = "inclusive_scan", ExclusiveScan(op) = "exclusive_scan",
@@ -167,7 +169,7 @@ enums! {
         StorageTexelBuffer = "storage_texel_buffer", InputAttachment(shape) = "input_attachment",
     }
     Numeric, "a numeric type" { Float = "float", Signed = "signed", Unsigned = "unsigned", }
-    DepthPromise, "a depth layout" {
+    DepthLayout, "a depth layout" {
         Any = "any", Greater = "greater", Less = "less", Unchanged = "unchanged",
     }
     Denormals, "a denormal mode" { Any = "any", Preserve = "preserve", Flush = "flush", }
@@ -182,8 +184,8 @@ structs! {
     // The results or the data give the type and the count. An alignment of 0 is the natural one.
     Access(space) [offset, align, flags] = Self { align: 0, ..Self::new(space, Type::B32, 1) };
     Barrier() [execution, memory, storage, acquire, release] = Self {
-        execution: Reach::Invocation,
-        memory: Reach::Invocation,
+        execution: MemoryScope::Invocation,
+        memory: MemoryScope::Invocation,
         storage: Storage::empty(),
         acquire: false,
         release: false,
@@ -199,7 +201,7 @@ structs! {
         early_fragment_tests, post_depth_coverage, depth, sample_shading, quad_derivatives,
         full_quads, maximal_reconvergence
     ] = Self::default();
-    FloatMode() [denormals, rounding, preserve_specials] = Self::default();
+    FloatMode() [denormals, rounding, signed_zero_inf_nan_preserve] = Self::default();
     Resource(kind) [set, binding, count, name] =
         Self { kind, set: 0, binding: 0, count: Some(1), name: String::new() };
     Varying(slot) [components, ty, numeric, flat, second_source, name] = Self {

@@ -8,7 +8,7 @@ use thiserror::Error;
 use super::keywords::default_interface;
 use super::syntax::{Attribute, Result, Syntax, Tokens, parse_number};
 use super::{IMAGE_LABELS, is_literal, omits_base};
-use crate::evaluate::float_bits;
+use crate::constant_fold::float_bits;
 use crate::ir::*;
 use crate::validate::validate;
 
@@ -127,7 +127,7 @@ impl<'a> Parser<'a> {
             let mut result = value;
             if op.result_count() > 0 {
                 let ty = ty.unwrap_or(op.result_type(index));
-                result = self.body.push(inst(Op::Part(index as u8), ty), &[value]);
+                result = self.body.push(inst(Op::Result(index as u8), ty), &[value]);
             }
             if self.names.insert(name, result).is_some() {
                 return Err(format!("`{name}` is defined twice"));
@@ -235,7 +235,7 @@ impl<'a> Parser<'a> {
         let last = types.next_back().unwrap_or(first);
         let ty = match op {
             Op::Alu(op) => op.result_type(first, last),
-            Op::Phi | Op::PerLane | Op::Derivative(_) => Some(first),
+            Op::Phi | Op::LcssaCopy | Op::Derivative(_) => Some(first),
             Op::Subgroup(op) => op.result_type().or(Some(first)),
             _ => op.fixed_type(),
         };

@@ -6,7 +6,7 @@ use lanefold_entity::SideTable;
 
 use super::syntax::{Attribute, Line, Syntax};
 use super::{IMAGE_LABELS, is_literal, omits_base};
-use crate::evaluate::float_value;
+use crate::constant_fold::float_value;
 use crate::ir::*;
 
 /// Deeper constructs are indented no further, so that the text stays linear in the body's size.
@@ -52,7 +52,7 @@ impl Display for Body {
             let op = self[value].op;
             let is_empty_else = op == Op::Else
                 && self.after(value).next().is_some_and(|next| self[next].op == Op::EndIf);
-            if is_literal(op) || matches!(op, Op::Part(_)) || is_empty_else {
+            if is_literal(op) || matches!(op, Op::Result(_)) || is_empty_else {
                 continue;
             }
             let closes = matches!(op, Op::Else | Op::EndIf | Op::EndScope | Op::EndLoop);
@@ -135,7 +135,7 @@ impl<'a> Printer<'a> {
         } else if ty != Type::Void {
             out.word(format_args!("%{}: {ty} =", self.numbers[value]));
         }
-        let mut used = self.body.parts(value).peekable();
+        let mut used = self.body.results(value).peekable();
         let is_unused = used.peek().is_none();
         for index in 0..op.result_count() {
             match used.next_if(|&(number, _)| number == index) {

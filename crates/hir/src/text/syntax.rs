@@ -134,8 +134,10 @@ tokens! {
     Option<u32>, "a count or `unbounded`":
         |it| it.map_or("unbounded".into(), |count| count.to_string()),
         |token| if token == "unbounded" { Some(None) } else { token.parse().ok().map(Some) };
-    Alu, "an ALU operation": |it| it.name(), |token| Alu::ALL.iter().copied().find(|op| op.name() == token);
-    ResourceId, "a resource, such as `resource0`": |it| it, |token| id(token, "resource").map(Self::new);
+    Alu, "an ALU operation":
+        |it| it.name(), |token| Alu::ALL.iter().copied().find(|op| op.name() == token);
+    ResourceId, "a resource, such as `resource0`":
+        |it| it, |token| id(token, "resource").map(Self::new);
     ArrayId, "an array, such as `array0`": |it| it, |token| id(token, "array").map(Self::new);
     Slot, "a location and a component, such as `0.3`":
         |it| format_args!("{}.{}", it.location, it.component),

@@ -14,12 +14,13 @@ pub(super) fn check_types(shader: &Shader, value: Value) -> Check {
         Op::Const(bits) => types.is_empty() && ty.bits() > 0 && bits & !ty.mask() == 0,
         Op::Undef => types.is_empty() && ty != Void,
         Op::Alu(op) => alu_fits(op, ty, &types),
-        Op::Part(number) => matches!(args, &[head] if {
-            let (op, number) = (body[head].op, usize::from(number));
+        Op::MultiAlu(_) => types == [B32, B32],
+        Op::Result(number) => matches!(args, &[inst] if {
+            let (op, number) = (body[inst].op, usize::from(number));
             number < op.result_count() && ty == op.result_type(number)
         }),
         Op::Phi => ty.bits() > 0 && types.iter().all(|&arg| arg == ty),
-        Op::PerLane | Op::Derivative(_) => types == [ty] && ty.bytes() > 0,
+        Op::LcssaCopy | Op::Derivative(_) => types == [ty] && ty.bytes() > 0,
         Op::If(_) | Op::Discard | Op::Demote => types == [Bool],
         Op::Else | Op::EndIf | Op::Scope | Op::EndScope | Op::Loop(_) | Op::EndLoop => {
             types.is_empty()
@@ -103,10 +104,10 @@ fn subgroup_fits(op: Subgroup, ty: Type, types: &[Type]) -> bool {
     match op {
         Elect => types.is_empty(),
         Any | All | Ballot | QuadAny => types == [Bool],
-        InverseBallot | CountBelow => types == [B64],
+        InverseBallot | Mbcnt => types == [B64],
         _ if ty.bytes() == 0 => false,
         ReadLane | Shuffle => types == [ty, B32],
-        ReadFirst | ShuffleXor(_) | QuadPermute(_) => types == [ty],
+        ReadFirstLane | ShuffleXor(_) | QuadPermute(_) => types == [ty],
         Reduce(_, cluster) if !cluster.is_power_of_two() || cluster > 64 => false,
         Reduce(op, _) | InclusiveScan(op) | ExclusiveScan(op) => types == [ty] && is_reduction(op),
     }
@@ -130,9 +131,7 @@ fn alu_fits(op: Alu, ty: Type, types: &[Type]) -> bool {
         And | Or | Xor | Not => alike && ty == from,
         _ if from == Bool || (op.is_float() && from == Type::B8) => false,
         Shl | UShr | SShr | FLdexp => types == [ty, B32],
-        UBitField | SBitField | BitSelect | UDot4 | SDot4 | LeadingZeros => {
-            alike && ty == from && ty == B32
-        }
+        UBfe | SBfe | BitSelect | UDot4 | SDot4 | LeadingZeros => alike && ty == from && ty == B32,
         BitCount | FindLsb | FindUMsb | FindSMsb | FFrexpExponent => ty == B32,
         ZeroExtend | SignExtend => ty.bits() > from.bits(),
         Truncate => (8..from.bits()).contains(&ty.bits()),

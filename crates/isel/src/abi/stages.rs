@@ -202,10 +202,10 @@ fn fragment(declared: &hir::Interface, usage: &Usage, options: &Options) -> Resu
         && stage.depth_format() != ExportFormat::Zero
         && usage.outputs.contains(&MRT0_ALPHA);
     stage.depth_promise = match declared.modes.depth {
-        hir::DepthPromise::Any => DepthPromise::Any,
-        hir::DepthPromise::Greater => DepthPromise::Greater,
-        hir::DepthPromise::Less => DepthPromise::Less,
-        hir::DepthPromise::Unchanged => DepthPromise::Unchanged,
+        hir::DepthLayout::Any => DepthPromise::Any,
+        hir::DepthLayout::Greater => DepthPromise::Greater,
+        hir::DepthLayout::Less => DepthPromise::Less,
+        hir::DepthLayout::Unchanged => DepthPromise::Unchanged,
     };
     stage.kills = usage.kills;
     stage.post_depth_coverage = declared.modes.post_depth_coverage;

@@ -37,8 +37,8 @@ impl Usage {
                 usage.visit(body, value);
                 continue;
             };
-            for (index, part) in body.parts(value) {
-                let first_user = analysis.users(part).first().copied();
+            for (index, result) in body.results(value) {
+                let first_user = analysis.users(result).first().copied();
                 match push_constant_range(body, value, access, index) {
                     Some(bytes) => {
                         push_reads.extend(dword_range(bytes).map(|dword| (dword, first_user)))

@@ -1,6 +1,7 @@
 //! ALU instructions.
 
 pub(crate) mod boolean;
+pub(crate) mod carry;
 pub(crate) mod compare;
 mod convert;
 pub(crate) mod float;

@@ -77,7 +77,7 @@ fn vaddr_operands(bld: &mut Builder, dwords: &[Operand], has_sampler: bool) -> M
 fn used_channels(values: &ValueMap, value: Value, image: Image) -> u8 {
     match image.element {
         Type::B64 => 0b11,
-        _ => values.body().parts(value).fold(0, |mask, (channel, _)| mask | 1 << channel).max(1),
+        _ => values.body().results(value).fold(0, |mask, (channel, _)| mask | 1 << channel).max(1),
     }
 }
 
@@ -86,7 +86,7 @@ fn compacted_index(mask: u8, channel: usize) -> usize {
     (mask & ((1 << channel) - 1)).count_ones() as usize
 }
 
-/// Defines the parts of `value` from `result`, which has a register for each channel of `mask`.
+/// Defines the results of `value` from `result`, which has a register for each channel of `mask`.
 fn define_channels(
     bld: &mut Builder,
     values: &mut ValueMap,
@@ -96,12 +96,12 @@ fn define_channels(
     mask: u8,
 ) {
     let dwords = bld.split_vector(result);
-    for (channel, part) in values.body().parts(value) {
+    for (channel, hir_result) in values.body().results(value) {
         let operand = match (image.element, channel) {
             (Type::B64, 0) => result,
             (Type::B64, _) => bld.constant64((channel == 3).into()),
             _ => dwords[compacted_index(mask, channel)],
         };
-        values.define(bld, part, operand);
+        values.define(bld, hir_result, operand);
     }
 }

@@ -33,12 +33,12 @@ pub(crate) fn select(bld: &mut Builder, values: &ValueMap, value: Value, op: Sub
             let mask = bld.as_uniform(mask);
             if bld.wave() == WaveSize::Wave64 { mask } else { bld.split64(mask)[0] }
         }
-        Subgroup::CountBelow => {
+        Subgroup::Mbcnt => {
             let mask = values.operand(bld, args[0]);
             let halves = bld.split64(mask);
             cross_lane::mbcnt(bld, halves, Operand::constant(0))
         }
-        Subgroup::ReadFirst => per_dword(bld, values, args[0], |bld, dword| {
+        Subgroup::ReadFirstLane => per_dword(bld, values, args[0], |bld, dword| {
             let first = cross_lane::readfirstlane(bld, dword);
             bld.require_wqm();
             first

@@ -73,6 +73,17 @@ fn int64_uses_a_carry_chain() {
 }
 
 #[test]
+fn a_carry_out_is_scc_or_a_lane_mask() {
+    let body = "
+        %uniform, %carry = iadd_carry %s0, %s1
+        %chosen = select %carry, %s2, %uniform
+        %difference, %borrow = isub_borrow %v0, %chosen
+        %result = select %borrow, %v1, %difference
+        store workgroup %id, %result";
+    check!("gfx600 gfx1030/32", compute(body));
+}
+
+#[test]
 fn mul_add_negation_and_saturation_are_one_instruction() {
     let body = "
         %product = fmul %v0, %v1

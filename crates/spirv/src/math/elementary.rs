@@ -6,7 +6,7 @@
 
 use std::f64::consts::{FRAC_PI_2, LN_2, LOG2_E, PI, TAU};
 
-use lanefold_hir::{Alu, Builder, Type, Value};
+use lanefold_hir::{Alu, AluBuilder, Builder, Type, Value};
 
 use super::{FloatOps, copy_sign, exactly, is_infinite};
 
@@ -33,7 +33,7 @@ pub(crate) fn in_single_precision<const N: usize>(
 
 pub(crate) fn exp(b: &mut Builder, x: Value) -> Value {
     let mut factor = b.float_like(x, LOG2_E);
-    if b.float_mode(b.type_of(x)).truncates() {
+    if b.float_mode(b.type_of(x)).rounds_toward_zero() {
         // The nearest constant is too small at both widths, and with a truncated product the error
         // would pass Vulkan's bound. The next one makes up for the truncation instead.
         factor = b.binary_with(Alu::IAdd, factor, 1);
@@ -113,7 +113,7 @@ pub(crate) fn atan2(b: &mut Builder, [y, x]: [Value; 2]) -> Value {
         b.mul(halfway, factor)
     });
     let mut slope = b.unary(Alu::FSaturate, ratio);
-    if b.keeps_specials(b.type_of(x)) {
+    if b.preserves_signed_zero_inf_nan(b.type_of(x)) {
         // Two infinities make a diagonal, and the minimum and maximum have dropped a NaN.
         let (is_diagonal, has_nan) = (is_infinite(b, short), b.binary(Alu::FUnordered, y, x));
         slope = b.select(is_diagonal, one, slope);
@@ -166,7 +166,7 @@ pub(crate) fn atanh(b: &mut Builder, x: Value) -> Value {
 
 /// The `result` of an odd function of `x`, whose formula may make +0 of -0.
 fn keep_signed_zero(b: &mut Builder, result: Value, x: Value) -> Value {
-    if !b.keeps_specials(b.type_of(x)) {
+    if !b.preserves_signed_zero_inf_nan(b.type_of(x)) {
         return result;
     }
     let is_zero = b.binary_with(Alu::FEq, x, 0);

@@ -1,6 +1,6 @@
 //! Bit fields, saturation and dot products of integers.
 
-use lanefold_hir::{Alu, Builder, Type, Value};
+use lanefold_hir::{Alu, AluBuilder, Builder, Type, Value};
 
 use super::packing;
 
@@ -43,8 +43,7 @@ pub(crate) fn from_bool(b: &mut Builder, ty: Type, condition: Value) -> Value {
 pub(crate) fn extract(b: &mut Builder, signed: bool, [base, offset, count]: [Value; 3]) -> Value {
     let ty = b.type_of(base);
     if ty == Type::B32 {
-        let field =
-            b.ternary(if signed { Alu::SBitField } else { Alu::UBitField }, base, offset, count);
+        let field = b.ternary(if signed { Alu::SBfe } else { Alu::UBfe }, base, offset, count);
         return select_if_full_width(b, count, field, base);
     }
     let width = b.u32(ty.bits());

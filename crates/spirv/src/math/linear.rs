@@ -1,6 +1,6 @@
 //! Vectors and matrices of floats.
 
-use lanefold_hir::{Alu, Builder, Parts, Value};
+use lanefold_hir::{Alu, AluBuilder, Builder, Value, ValueList};
 use smallvec::SmallVec;
 
 use super::{FloatOps, inverse_sqrt};
@@ -26,16 +26,16 @@ pub(crate) fn length(b: &mut Builder, x: &[Value]) -> Value {
     b.unary(Alu::FSqrt, square)
 }
 
-pub(crate) fn normalize(b: &mut Builder, x: &[Value]) -> Parts {
+pub(crate) fn normalize(b: &mut Builder, x: &[Value]) -> ValueList {
     if let &[x] = x {
-        return Parts::from_slice(&[super::sign(b, x)]);
+        return ValueList::from_slice(&[super::sign(b, x)]);
     }
     let square = dot(b, x, x);
     let factor = inverse_sqrt(b, square);
     x.iter().map(|&x| b.mul(x, factor)).collect()
 }
 
-pub(crate) fn cross(b: &mut Builder, x: &[Value], y: &[Value]) -> Parts {
+pub(crate) fn cross(b: &mut Builder, x: &[Value], y: &[Value]) -> ValueList {
     [(1, 2), (2, 0), (0, 1)]
         .into_iter()
         .map(|(i, j)| {
@@ -45,7 +45,10 @@ pub(crate) fn cross(b: &mut Builder, x: &[Value], y: &[Value]) -> Parts {
         .collect()
 }
 
-pub(crate) fn face_forward(b: &mut Builder, [normal, incident, reference]: [&[Value]; 3]) -> Parts {
+pub(crate) fn face_forward(
+    b: &mut Builder,
+    [normal, incident, reference]: [&[Value]; 3],
+) -> ValueList {
     let cosine = dot(b, reference, incident);
     let zero = b.float_like(cosine, 0.0);
     let faces = b.less(cosine, zero);
@@ -58,13 +61,18 @@ pub(crate) fn face_forward(b: &mut Builder, [normal, incident, reference]: [&[Va
         .collect()
 }
 
-pub(crate) fn reflect(b: &mut Builder, incident: &[Value], normal: &[Value]) -> Parts {
+pub(crate) fn reflect(b: &mut Builder, incident: &[Value], normal: &[Value]) -> ValueList {
     let cosine = dot(b, normal, incident);
     let factor = b.scale(cosine, -2.0);
     incident.iter().zip(normal).map(|(&i, &n)| b.mul_add(factor, n, i)).collect()
 }
 
-pub(crate) fn refract(b: &mut Builder, incident: &[Value], normal: &[Value], eta: Value) -> Parts {
+pub(crate) fn refract(
+    b: &mut Builder,
+    incident: &[Value],
+    normal: &[Value],
+    eta: Value,
+) -> ValueList {
     let (zero, one, cosine) =
         (b.float_like(eta, 0.0), b.float_like(eta, 1.0), dot(b, normal, incident));
     let (cosine_squared, eta_squared) = (b.mul(cosine, cosine), b.mul(eta, eta));

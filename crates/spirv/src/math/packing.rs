@@ -1,6 +1,6 @@
 //! Packing numbers into a wider one, and unpacking them, with the first in the lowest bits.
 
-use lanefold_hir::{Alu, Builder, Parts, Type, Value};
+use lanefold_hir::{Alu, AluBuilder, Builder, Type, Value, ValueList};
 
 use super::{FloatOps, clamp};
 
@@ -15,7 +15,7 @@ pub(crate) fn pack_bits(b: &mut Builder, parts: &[Value]) -> Value {
 }
 
 /// Appends the parts of type `ty` that make up `whole`.
-pub(crate) fn unpack_bits(b: &mut Builder, whole: Value, ty: Type, parts: &mut Parts) {
+pub(crate) fn unpack_bits(b: &mut Builder, whole: Value, ty: Type, parts: &mut ValueList) {
     if b.type_of(whole) == ty {
         return parts.push(whole);
     }
@@ -52,7 +52,7 @@ impl Normalized {
 
     pub(crate) fn unpack(self, b: &mut Builder, word: Value, index: usize) -> Value {
         let (extract, convert) =
-            if self.signed { (Alu::SBitField, Alu::SToF) } else { (Alu::UBitField, Alu::UToF) };
+            if self.signed { (Alu::SBfe, Alu::SToF) } else { (Alu::UBfe, Alu::UToF) };
         let (offset, bits) = (b.u32(index as u32 * self.bits()), b.u32(self.bits()));
         let field = b.ternary(extract, word, offset, bits);
         let float = b.convert(convert, Type::B32, field);

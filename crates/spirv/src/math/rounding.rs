@@ -1,6 +1,6 @@
 //! Narrowing floats in a given rounding mode, whatever the shader's own is.
 
-use lanefold_hir::{Alu, Builder, Denormals, Type, Value};
+use lanefold_hir::{Alu, AluBuilder, Builder, Denormals, Type, Value};
 use spirv::FPRoundingMode;
 
 use super::{FloatOps, exactly};
@@ -11,7 +11,8 @@ const LEAST_NORMAL_HALF: f64 = 1.0 / (1 << 14) as f64;
 pub(crate) fn narrow(b: &mut Builder, ty: Type, mode: FPRoundingMode, x: Value) -> Value {
     let own = b.float_mode(ty);
     exactly(b, |b| {
-        if mode == if own.truncates() { FPRoundingMode::RTZ } else { FPRoundingMode::RTE } {
+        if mode == if own.rounds_toward_zero() { FPRoundingMode::RTZ } else { FPRoundingMode::RTE }
+        {
             return b.convert(Alu::FConvert, ty, x);
         }
         let rounded = narrow_by_truncating(b, ty, mode, x);
@@ -81,7 +82,7 @@ fn narrow_toward_zero(b: &mut Builder, ty: Type, x: Value) -> Value {
 /// nearest in any mode, as what is too large must become infinite.
 pub(crate) fn quantize_to_half(b: &mut Builder, x: Value) -> Value {
     exactly(b, |b| {
-        let half = match b.float_mode(Type::B16).truncates() {
+        let half = match b.float_mode(Type::B16).rounds_toward_zero() {
             true => narrow_by_truncating(b, Type::B16, FPRoundingMode::RTE, x),
             false => b.convert(Alu::FConvert, Type::B16, x),
         };

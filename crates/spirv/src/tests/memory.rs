@@ -27,7 +27,7 @@ fn loads(module: TestModule<'_>) -> Vec<Load> {
         _ => None,
     });
     let classify = |flags: AccessFlags| match () {
-        _ if flags.intersects(AccessFlags::READ_ONLY | AccessFlags::BEFORE_WRITES) => Constant,
+        _ if flags.intersects(AccessFlags::READ_ONLY | AccessFlags::NO_CLOBBER) => Constant,
         _ if flags.contains(AccessFlags::VOLATILE) => Volatile,
         _ if flags.contains(AccessFlags::COHERENT) => Coherent,
         _ => Plain,

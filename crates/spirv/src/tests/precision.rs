@@ -1,7 +1,7 @@
 //! Formulas against the host's arithmetic. The builder folds them for constant operands.
 
 use half::f16;
-use lanefold_hir::{Builder, Type, Value};
+use lanefold_hir::{AluBuilder, Builder, Optimizations, Type, Value};
 use spirv::FPRoundingMode::{RTE, RTN, RTP, RTZ};
 
 use crate::math::{elementary, rounding};
@@ -25,7 +25,7 @@ fn assert_within_ulps(b: &Builder, found: Value, expected: f64) {
 
 #[test]
 fn inverse_trigonometry_keeps_its_bound() {
-    let b = &mut Builder::new(true);
+    let b = &mut Builder::new(Optimizations::all());
     let mut check = |formula: fn(&mut Builder, Value) -> Value, host: fn(f64) -> f64, limit| {
         for x in operands(limit) {
             let operand = b.f32(x);
@@ -41,7 +41,7 @@ fn inverse_trigonometry_keeps_its_bound() {
 
 #[test]
 fn atan2_keeps_its_bound_around_the_circle() {
-    let b = &mut Builder::new(true);
+    let b = &mut Builder::new(Optimizations::all());
     for radius in [1e-10, 1.0, 1e30] {
         for angle in operands(std::f32::consts::PI) {
             let [y, x] = [radius * angle.sin(), radius * angle.cos()];
@@ -56,7 +56,7 @@ fn atan2_keeps_its_bound_around_the_circle() {
 
 #[test]
 fn narrowing_picks_the_neighbour_that_its_mode_names() {
-    let b = &mut Builder::new(true);
+    let b = &mut Builder::new(Optimizations::all());
 
     for (bits, sign) in (1..f16::MAX.to_bits()).step_by(31).zip([0, 0x8000].into_iter().cycle()) {
         let [near, far] = [bits, bits + 1].map(|bits| bits | sign);

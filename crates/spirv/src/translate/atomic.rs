@@ -4,7 +4,9 @@
 //! a barrier after it. Atomic loads and stores are volatile accesses.
 
 use lanefold_entity::Arena;
-use lanefold_hir::{Atomic, Barrier, Builder, ImageKind, Parts, Storage, Type as HirType, Value};
+use lanefold_hir::{
+    AluBuilder, Atomic, Barrier, Builder, ImageKind, Storage, Type as HirType, Value, ValueList,
+};
 use spirv::{Op, StorageClass};
 
 use super::barrier::{emit_barrier, take_semantics};
@@ -60,16 +62,16 @@ impl Atomics {
             "it cannot work on {shape}"
         );
         let data = match op {
-            Op::AtomicLoad => Parts::new(),
+            Op::AtomicLoad => ValueList::new(),
             Op::AtomicIIncrement | Op::AtomicIDecrement => {
-                Parts::from_slice(&[b.constant(scalar.ty, 1)])
+                ValueList::from_slice(&[b.constant(scalar.ty, 1)])
             }
             Op::AtomicCompareExchange => {
                 // The semantics of a failed exchange are no stronger than those of one that succeeds.
                 r.take_constant(b)?;
-                Parts::from_slice(&[r.take_scalar(scalar)?, r.take_scalar(scalar)?])
+                ValueList::from_slice(&[r.take_scalar(scalar)?, r.take_scalar(scalar)?])
             }
-            _ => Parts::from_slice(&[r.take_scalar(scalar)?]),
+            _ => ValueList::from_slice(&[r.take_scalar(scalar)?]),
         };
         let old = ordered(b, &pointer, semantics, |b| {
             self.relaxed(r, b, &memory.bindings, &pointer, action, &data)
@@ -129,7 +131,7 @@ impl Atomics {
         pointer: &Pointer,
         action: Action,
         data: &[Value],
-    ) -> Result<Parts> {
+    ) -> Result<ValueList> {
         let flags = if let Action::Modify(_) = action { Default::default() } else { VOLATILE };
         if let Root::Texel(texel) = pointer.root {
             let Texel { image, coordinates, sample } = self.texels[texel];
@@ -143,17 +145,17 @@ impl Atomics {
                 ImageAccess { data, ..ImageAccess::new(image, kind, &coordinates, &operands) };
             return access.emit(b, &mut r.budget, bindings);
         }
-        let (mut results, writes) = (Parts::new(), !matches!(action, Action::Load));
+        let (mut results, writes) = (ValueList::new(), !matches!(action, Action::Load));
         let operands = MemoryOperands { flags, align: 0 };
         for_each_chunk(r, b, pointer, operands, |r, b, access, offset, _| {
             let emit = |b: &mut Builder, access, base| match action {
                 Action::Load => b.load(access, base, offset),
                 Action::Store => {
                     b.store(access, base, offset, data);
-                    Parts::new()
+                    ValueList::new()
                 }
                 Action::Modify(atomic) => {
-                    Parts::from_slice(&[b.atomic(atomic, access, base, offset, data)])
+                    ValueList::from_slice(&[b.atomic(atomic, access, base, offset, data)])
                 }
             };
             results = emit_access(b, &mut r.budget, bindings, pointer, access, writes, emit)?;
@@ -168,8 +170,8 @@ fn ordered(
     b: &mut Builder,
     pointer: &Pointer,
     mut semantics: Barrier,
-    access: impl FnOnce(&mut Builder) -> Result<Parts>,
-) -> Result<Parts> {
+    access: impl FnOnce(&mut Builder) -> Result<ValueList>,
+) -> Result<ValueList> {
     semantics.storage |= match pointer.root {
         Root::Buffer(_) | Root::Address(_) => Storage::BUFFER,
         Root::Workgroup => Storage::WORKGROUP,

@@ -1,6 +1,6 @@
 //! Control and memory barriers, and the scopes and memory semantics that atomics share with them.
 
-use lanefold_hir::{Barrier, Builder, Reach, Stage, Storage};
+use lanefold_hir::{Barrier, Builder, MemoryScope, Stage, Storage};
 use spirv::{Capability, MemorySemantics as Semantics, Op, Scope};
 
 use super::interface::{ShaderInfo, require_stage};
@@ -9,8 +9,8 @@ use crate::error::{Result, ensure, invalid};
 
 /// Waits for the workgroup, and orders its memory.
 pub(crate) const WORKGROUP_BARRIER: Barrier = Barrier {
-    execution: Reach::Workgroup,
-    memory: Reach::Workgroup,
+    execution: MemoryScope::Workgroup,
+    memory: MemoryScope::Workgroup,
     storage: Storage::WORKGROUP,
     acquire: true,
     release: true,
@@ -23,17 +23,18 @@ pub(crate) fn translate(
     info: &ShaderInfo,
     op: Op,
 ) -> Result<()> {
-    let execution = if op == Op::ControlBarrier { take_scope(r, b)? } else { Reach::Invocation };
+    let execution =
+        if op == Op::ControlBarrier { take_scope(r, b)? } else { MemoryScope::Invocation };
     let mut barrier = Barrier { execution, ..take_semantics(r, b)? };
     // Older compilers write GLSL's `barrier()` without semantics, though it orders shared variables.
-    let lacks_semantics = execution == Reach::Workgroup && barrier.storage.is_empty();
+    let lacks_semantics = execution == MemoryScope::Workgroup && barrier.storage.is_empty();
     if lacks_semantics && !r.module.declares(Capability::VulkanMemoryModel) {
         barrier = WORKGROUP_BARRIER;
     }
-    if execution > Reach::Subgroup {
+    if execution > MemoryScope::Subgroup {
         require_stage(info.stage, Stage::Compute)?;
     }
-    ensure!(execution != Reach::Device, "no more than a workgroup can wait at a barrier");
+    ensure!(execution != MemoryScope::Device, "no more than a workgroup can wait at a barrier");
     emit_barrier(b, barrier);
     Ok(())
 }
@@ -48,7 +49,7 @@ pub(crate) fn take_semantics(r: &mut Reader<'_>, b: &Builder) -> Result<Barrier>
     storage.set(Storage::IMAGE, semantics.contains(Semantics::IMAGE_MEMORY));
     storage.set(Storage::WORKGROUP, semantics.contains(Semantics::WORKGROUP_MEMORY));
     Ok(Barrier {
-        execution: Reach::Invocation,
+        execution: MemoryScope::Invocation,
         memory,
         storage,
         acquire: semantics.intersects(both | Semantics::ACQUIRE),
@@ -56,13 +57,13 @@ pub(crate) fn take_semantics(r: &mut Reader<'_>, b: &Builder) -> Result<Barrier>
     })
 }
 
-pub(crate) fn take_scope(r: &mut Reader<'_>, b: &Builder) -> Result<Reach> {
+pub(crate) fn take_scope(r: &mut Reader<'_>, b: &Builder) -> Result<MemoryScope> {
     let scope = r.take_constant(b)?;
     match Scope::from_u32(scope) {
-        Some(Scope::Invocation) => Ok(Reach::Invocation),
-        Some(Scope::Subgroup) => Ok(Reach::Subgroup),
-        Some(Scope::Workgroup) => Ok(Reach::Workgroup),
-        Some(Scope::QueueFamily | Scope::Device | Scope::CrossDevice) => Ok(Reach::Device),
+        Some(Scope::Invocation) => Ok(MemoryScope::Invocation),
+        Some(Scope::Subgroup) => Ok(MemoryScope::Subgroup),
+        Some(Scope::Workgroup) => Ok(MemoryScope::Workgroup),
+        Some(Scope::QueueFamily | Scope::Device | Scope::CrossDevice) => Ok(MemoryScope::Device),
         _ => Err(invalid!("{scope} is not a scope of this stage")),
     }
 }
@@ -70,7 +71,9 @@ pub(crate) fn take_scope(r: &mut Reader<'_>, b: &Builder) -> Result<Reach> {
 /// Emits `barrier`, unless it does nothing.
 pub(crate) fn emit_barrier(b: &mut Builder, barrier: Barrier) {
     let orders = (barrier.acquire || barrier.release) && !barrier.storage.is_empty();
-    if barrier.execution > Reach::Invocation || orders && barrier.memory > Reach::Invocation {
+    if barrier.execution > MemoryScope::Invocation
+        || orders && barrier.memory > MemoryScope::Invocation
+    {
         b.barrier(barrier);
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! A constituent may be a variable pointer, which only [`Memory`] can turn into scalars.
 
-use lanefold_hir::{Alu, Builder};
+use lanefold_hir::{Alu, AluBuilder, Builder};
 use spirv::Op;
 
 use super::memory::Memory;
@@ -141,7 +141,7 @@ pub(crate) fn shuffle(r: &mut Reader<'_>, b: &mut Builder, shape: Shape) -> Resu
         [first, second].iter().all(|it| it.shape.scalar == shape.scalar),
         "its vectors differ in type"
     );
-    let mut components = lanefold_hir::Parts::new();
+    let mut components = lanefold_hir::ValueList::new();
     for _ in 0..shape.len {
         components.push(match r.operands.word()? {
             UNDEFINED_COMPONENT => b.undef(shape.scalar.ty),

@@ -3,7 +3,7 @@
 //! An instruction that computes a value has a row in [`handler`]. Any other in a block has one in
 //! [`Translator::translate_instruction`]. Phis, calls, merges and terminators belong to [`super::flow`].
 
-use lanefold_hir::{Builder, Stage};
+use lanefold_hir::{AluBuilder, Builder, Stage};
 use spirv::{GlslStd450Op as Glsl, Op};
 
 use super::deferred::defer;

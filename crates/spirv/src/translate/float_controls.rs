@@ -51,7 +51,7 @@ impl FloatControls {
             ExecutionMode::DenormFlushToZero => self.mode_of(ty).denormals = Denormals::Flush,
             ExecutionMode::RoundingModeRTE => self.mode_of(ty).rounding = Rounding::NearestEven,
             ExecutionMode::RoundingModeRTZ => self.mode_of(ty).rounding = Rounding::TowardZero,
-            _ => self.preserve_specials(ty),
+            _ => self.signed_zero_inf_nan_preserve(ty),
         }
         Ok(())
     }
@@ -63,8 +63,11 @@ impl FloatControls {
         // Two shaders agree on an invariant output only if neither rewrites its arithmetic.
         self.always_exact |= decorations.any(Decoration::Invariant);
         // One operation that must keep signed zeros, infinities and NaNs makes all keep them.
-        if decorations.all(Decoration::FPFastMathMode).any(|it| FastMath(it).keeps_specials()) {
-            WIDTHS.into_iter().for_each(|ty| self.preserve_specials(ty));
+        if decorations
+            .all(Decoration::FPFastMathMode)
+            .any(|it| FastMath(it).preserves_signed_zero_inf_nan())
+        {
+            WIDTHS.into_iter().for_each(|ty| self.signed_zero_inf_nan_preserve(ty));
         }
         self.share_hardware_mode(module)?;
         b.set_float_controls(self.modes);
@@ -89,8 +92,8 @@ impl FloatControls {
             if flags.is_exact() {
                 self.exact_by_default.push(ty);
             }
-            if flags.keeps_specials() {
-                self.preserve_specials(ty);
+            if flags.preserves_signed_zero_inf_nan() {
+                self.signed_zero_inf_nan_preserve(ty);
             }
         }
         b.set_float_controls(self.modes);
@@ -144,7 +147,7 @@ impl FloatControls {
                 return Err(error.with_remedy("give both widths the same mode"));
             }
         }
-        if half.truncates() || double.truncates() {
+        if half.rounds_toward_zero() || double.rounds_toward_zero() {
             (half.rounding, double.rounding) = (Rounding::TowardZero, Rounding::TowardZero);
         }
         if [half.denormals, double.denormals].contains(&Denormals::Flush) {
@@ -153,10 +156,10 @@ impl FloatControls {
         Ok(())
     }
 
-    fn preserve_specials(&mut self, ty: HirType) {
-        self.mode_of(ty).preserve_specials = true;
+    fn signed_zero_inf_nan_preserve(&mut self, ty: HirType) {
+        self.mode_of(ty).signed_zero_inf_nan_preserve = true;
         // Long formulas, and all 16-bit arithmetic on the oldest targets, run in 32 bits.
-        self.modes.single.preserve_specials |= ty == HirType::B16;
+        self.modes.single.signed_zero_inf_nan_preserve |= ty == HirType::B16;
     }
 
     fn mode_of(&mut self, ty: HirType) -> &mut FloatMode {
@@ -193,7 +196,7 @@ impl FastMath {
     }
 
     /// Whether signed zeros, infinities or NaNs must be preserved.
-    fn keeps_specials(self) -> bool {
+    fn preserves_signed_zero_inf_nan(self) -> bool {
         !self.allows(FPFastMathMode::NOT_NAN | FPFastMathMode::NOT_INF | FPFastMathMode::NSZ)
     }
 

@@ -24,7 +24,7 @@ mod constructs;
 mod phis;
 mod switch;
 
-use lanefold_hir::{BranchHint, Builder, LoopHint, Stage};
+use lanefold_hir::{AluBuilder, BranchHint, Builder, LoopHint, Stage};
 use spirv::{LoopControl, Op, SelectionControl};
 
 pub(crate) use self::constructs::ConstructStack;

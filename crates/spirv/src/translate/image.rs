@@ -9,7 +9,7 @@ mod query;
 mod sample;
 mod sparse;
 
-use lanefold_hir::{Alu, Builder, ImageKind, Parts, Value};
+use lanefold_hir::{Alu, AluBuilder, Builder, ImageKind, Value, ValueList};
 use spirv::Op;
 
 pub(crate) use self::access::{ImageAccess, ImageRef, element};
@@ -31,7 +31,7 @@ const IDENTITY_FMASK: u32 = 0x7654_3210;
 /// `OpSampledImage` and `OpImage`, which only rearrange handles.
 pub(crate) fn combine_or_extract(r: &mut Reader<'_>, op: Op, dest: Dest) -> Result<()> {
     let ImageRef { ty, image, .. } = take_image(r, op == Op::Image)?;
-    let mut handles = Parts::from_slice(&[image.binding, image.index]);
+    let mut handles = ValueList::from_slice(&[image.binding, image.index]);
     let mut kind = Kind::Image(ty);
     if op == Op::SampledImage {
         let sampler = r.take_value()?;
@@ -103,14 +103,14 @@ pub(crate) fn write(r: &mut Reader<'_>, b: &mut Builder, bindings: &Bindings) ->
     let texel = r.take_of_base_type(source.ty.texel.base_type)?;
     let operands = take_image_operands(r, b, source, ImageKind::Store)?;
     let signed = operands.signed.unwrap_or(source.ty.signed);
-    let data: Parts = texel.iter().map(|&x| resize(b, element(source.ty), signed, x)).collect();
+    let data: ValueList = texel.iter().map(|&x| resize(b, element(source.ty), signed, x)).collect();
     let coordinates = add_offset(b, coordinates, &operands.offset);
     let access = ImageAccess::new(source, ImageKind::Store, &coordinates, &operands);
     ImageAccess { data: &data, ..access }.emit(b, &mut r.budget, bindings).map(drop)
 }
 
 /// Applies the offset of an access without a sampler.
-fn add_offset(b: &mut Builder, mut coordinates: Parts, offset: &[Value]) -> Parts {
+fn add_offset(b: &mut Builder, mut coordinates: ValueList, offset: &[Value]) -> ValueList {
     for (coordinate, &offset) in coordinates.iter_mut().zip(offset) {
         *coordinate = b.binary(Alu::IAdd, *coordinate, offset);
     }

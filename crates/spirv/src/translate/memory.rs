@@ -22,7 +22,7 @@ mod variables;
 mod workgroup;
 
 use lanefold_entity::Arena;
-use lanefold_hir::{Alu, Builder, Interface, Stage, Type as HirType};
+use lanefold_hir::{Alu, AluBuilder, Builder, Interface, Stage, Type as HirType};
 use spirv::StorageClass;
 
 pub(crate) use self::access::{MemoryOperands, emit_access, for_each_chunk};

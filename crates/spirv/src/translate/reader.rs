@@ -5,7 +5,7 @@
 
 mod results;
 
-use lanefold_hir::{Alu, Builder, Type as HirType, Value};
+use lanefold_hir::{Alu, AluBuilder, Builder, Type as HirType, Value};
 use spirv::Op;
 
 pub(crate) use self::results::Dest;

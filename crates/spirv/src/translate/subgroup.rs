@@ -3,7 +3,8 @@
 //! SPIR-V's ballots are four words. `hir`'s lane masks are 64 bits, and the other words are zero.
 
 use lanefold_hir::{
-    Alu, BranchHint, Builder, BuiltIn, LoopHint, Parts, Reach, Subgroup, Type as HirType, Value,
+    Alu, AluBuilder, BranchHint, Builder, BuiltIn, LoopHint, MemoryScope, Subgroup,
+    Type as HirType, Value, ValueList,
 };
 use spirv::{GroupOperation, Op};
 
@@ -27,7 +28,7 @@ pub(crate) fn scoped(
     op: Op,
     shape: Shape,
 ) -> Result<Vector> {
-    ensure!(take_scope(r, b)? == Reach::Subgroup, "its scope must be the subgroup");
+    ensure!(take_scope(r, b)? == MemoryScope::Subgroup, "its scope must be the subgroup");
     unscoped(r, b, info, op, shape)
 }
 
@@ -73,7 +74,7 @@ pub(crate) fn unscoped(
         }
         GroupNonUniformPartitionEXT => {
             let key = r.take_any_vector()?;
-            let mask = waterfall(b, key, |b| Parts::from_slice(&[active_lanes(b)]));
+            let mask = waterfall(b, key, |b| ValueList::from_slice(&[active_lanes(b)]));
             return Ok(to_ballot(b, info, mask[0]));
         }
         GroupNonUniformBallotBitCount
@@ -160,7 +161,7 @@ fn shuffle(
     use Op::*;
     let vector = r.take_vector(shape)?;
     if matches!(op, GroupNonUniformBroadcastFirst | SubgroupFirstInvocationKHR) {
-        return Ok(vector.map(|x| b.subgroup(Subgroup::ReadFirst, &[x])));
+        return Ok(vector.map(|x| b.subgroup(Subgroup::ReadFirstLane, &[x])));
     }
     let operand = r.take_unsigned(b)?;
     let own = b.built_in(BuiltIn::SubgroupInvocationId);
@@ -215,11 +216,11 @@ fn count_or_find_bits(
         None if op == Op::GroupNonUniformBallotFindLSB => b.unary(Alu::FindLsb, lanes),
         None => b.unary(Alu::FindUMsb, lanes),
         Some(GroupOperation::Reduce) => b.unary(Alu::BitCount, lanes),
-        Some(GroupOperation::ExclusiveScan) => b.subgroup(Subgroup::CountBelow, &[mask]),
+        Some(GroupOperation::ExclusiveScan) => b.subgroup(Subgroup::Mbcnt, &[mask]),
         Some(GroupOperation::InclusiveScan) => {
             let lane = b.built_in(BuiltIn::SubgroupInvocationId);
             let (below, own) =
-                (b.subgroup(Subgroup::CountBelow, &[mask]), mask_bit(b, info, mask, lane));
+                (b.subgroup(Subgroup::Mbcnt, &[mask]), mask_bit(b, info, mask, lane));
             b.binary(Alu::IAdd, below, own)
         }
         Some(operation) => return Err(invalid!("bits cannot be counted by {operation:?}")),
@@ -234,7 +235,7 @@ fn take_ballot(r: &mut Reader<'_>, b: &mut Builder) -> Result<Value> {
 
 /// The ballot, of four words, of a lane mask of 32 or 64 bits.
 pub(crate) fn to_ballot(b: &mut Builder, info: &ShaderInfo, mask: Value) -> Vector {
-    let (lanes, mut words) = (to_lane_mask(b, info, mask), Parts::new());
+    let (lanes, mut words) = (to_lane_mask(b, info, mask), ValueList::new());
     packing::unpack_bits(b, lanes, HirType::B32, &mut words);
     words.resize(4, b.u32(0));
     Vector::new(Scalar::INT, &words)
@@ -266,7 +267,7 @@ fn differs_from_first(b: &mut Builder, vector: Vector) -> Value {
         BaseType::Float => Alu::FNeU,
     };
     vector.iter().fold(b.bool(false), |any, &own| {
-        let first = b.subgroup(Subgroup::ReadFirst, &[own]);
+        let first = b.subgroup(Subgroup::ReadFirstLane, &[own]);
         let differs = b.binary(differs, own, first);
         b.binary(Alu::Or, any, differs)
     })
@@ -274,7 +275,11 @@ fn differs_from_first(b: &mut Builder, vector: Vector) -> Value {
 
 /// A waterfall loop: runs `compute` once for each set of lanes that agree on `key`, with only those
 /// active.
-fn waterfall(b: &mut Builder, key: Vector, compute: impl FnOnce(&mut Builder) -> Parts) -> Parts {
+fn waterfall(
+    b: &mut Builder,
+    key: Vector,
+    compute: impl FnOnce(&mut Builder) -> ValueList,
+) -> ValueList {
     let done = b.begin_scope();
     b.begin_loop(LoopHint::DontUnroll);
     let differs = differs_from_first(b, key);

@@ -79,7 +79,7 @@ pub(super) fn preserves_denormals32(floats: &FloatControls) -> bool {
 
 /// Whether NaNs and the sign of zero may come out otherwise than IEEE 754 says.
 pub(super) fn allows_fast_math(values: &ValueMap, floats: &FloatControls, value: Value) -> bool {
-    !values.body()[value].exact && !floats.of(values.ty(value)).preserve_specials
+    !values.body()[value].exact && !floats.of(values.ty(value)).signed_zero_inf_nan_preserve
 }
 
 /// Picks among the opcodes for 16, 32 and 64 bits.

@@ -68,8 +68,8 @@ fn subdword_binary(bld: &mut Builder, op: Alu, width: u32, a: Operand, b: Operan
 
 fn ternary(bld: &mut Builder, op: Alu, sources @ [a, b, c]: [Operand; 3]) -> Operand {
     match op {
-        Alu::UBitField | Alu::SBitField => {
-            let signed = op == Alu::SBitField;
+        Alu::UBfe | Alu::SBfe => {
+            let signed = op == Alu::SBfe;
             match (as_u32(b).map(|it| it % 32), as_u32(c).map(|it| it % 32)) {
                 (Some(offset), Some(width @ 1..)) => {
                     bitfield::extract(bld, a, offset, width.min(32 - offset), signed)

@@ -34,9 +34,9 @@ pub(super) fn select(
             level = int::add(bld, base, lod);
         }
         let non_null = non_null(bld, descriptor);
-        for (index, part) in values.body().parts(value) {
+        for (index, hir_result) in values.body().results(value) {
             let result = component(bld, image, descriptor, index, level, non_null);
-            values.define(bld, part, result);
+            values.define(bld, hir_result, result);
         }
     });
 }
@@ -94,7 +94,7 @@ fn component(
             int::binary(bld, Alu::Shl, non_null, log2_samples)
         }
         _ if image.shape.dim == Dim::Buffer => texel_buffer_size(bld, descriptor),
-        _ if image.shape.arrayed && index + 1 == image.part_count() => {
+        _ if image.shape.arrayed && index + 1 == image.result_count() => {
             let layers = range_length(bld, descriptor, [BaseLayer, LastLayer], non_null);
             if image.shape.dim == Dim::Cube { divide_by_three(bld, layers, 1) } else { layers }
         }

@@ -152,11 +152,11 @@ fn can_use_d16(
         && floats.half == FloatMode::default()
         && values
             .body()
-            .parts(value)
-            .all(|(_, part)| values.analysis().users(part).iter().all(converts_to_f16))
+            .results(value)
+            .all(|(_, hir_result)| values.analysis().users(hir_result).iter().all(converts_to_f16))
 }
 
-/// Defines the users of the parts of `value` from `result`, which has two channels a register.
+/// Defines the users of the results of `value` from `result`, which has two channels a register.
 fn define_d16_users(
     bld: &mut Builder,
     values: &mut ValueMap,
@@ -165,13 +165,13 @@ fn define_d16_users(
     channels: u8,
 ) {
     let dwords = bld.split_vector(result);
-    for (channel, part) in values.body().parts(value) {
+    for (channel, hir_result) in values.body().results(value) {
         let index = compacted_index(channels, channel);
         let mut half = dwords[index / 2];
         if index % 2 == 1 {
             half = bitfield::extract(bld, half, 16, 16, false);
         }
-        for &user in values.analysis().users(part) {
+        for &user in values.analysis().users(hir_result) {
             values.define(bld, user, half);
         }
     }

@@ -62,7 +62,7 @@ fn select_mimg(
 ) -> Result<()> {
     match image.kind {
         ImageKind::Atomic(op) => {
-            atomic::select_at(bld, values, address, op, args.data, first_part(values, value))?
+            atomic::select_at(bld, values, address, op, args.data, first_result(values, value))?
         }
         ImageKind::Store => {
             let data = store_data(bld, values, args.data);
@@ -95,7 +95,7 @@ fn select_mubuf(
     let address = Address::indexed(descriptor, values.operand(bld, args.coordinates[0]), detail);
     match image.kind {
         ImageKind::Atomic(op) => {
-            atomic::select_at(bld, values, &address, op, args.data, first_part(values, value))?
+            atomic::select_at(bld, values, &address, op, args.data, first_result(values, value))?
         }
         ImageKind::Store => {
             let data = store_data(bld, values, args.data);
@@ -110,8 +110,8 @@ fn select_mubuf(
     Ok(())
 }
 
-fn first_part(values: &ValueMap, value: Value) -> Option<Value> {
-    values.body().parts(value).next().map(|(_, part)| part)
+fn first_result(values: &ValueMap, value: Value) -> Option<Value> {
+    values.body().results(value).next().map(|(_, result)| result)
 }
 
 fn store_data(bld: &mut Builder, values: &ValueMap, data: &[Value]) -> Operand {

@@ -11,8 +11,11 @@ pub(crate) fn select(bld: &mut Builder, barrier: hir::Barrier) {
     storage.set(Storage::IMAGE, barrier.storage.contains(hir::Storage::IMAGE));
     storage.set(Storage::SHARED, barrier.storage.contains(hir::Storage::WORKGROUP));
     // Only a compute shader has other waves to wait for.
-    let widest =
-        if bld.stage() == Stage::Compute { hir::Reach::Workgroup } else { hir::Reach::Subgroup };
+    let widest = if bld.stage() == Stage::Compute {
+        hir::MemoryScope::Workgroup
+    } else {
+        hir::MemoryScope::Subgroup
+    };
     let detail = Barrier::default()
         .execution(scope(barrier.execution.min(widest)))
         .reach(scope(barrier.memory))
@@ -34,11 +37,11 @@ fn emit(bld: &mut Builder, detail: Barrier) {
     bld.push(Inst::new(Pseudo::Barrier, &[], &[]).with(detail));
 }
 
-fn scope(scope: hir::Reach) -> Reach {
+fn scope(scope: hir::MemoryScope) -> Reach {
     match scope {
-        hir::Reach::Invocation => Reach::Lane,
-        hir::Reach::Subgroup => Reach::Wave,
-        hir::Reach::Workgroup => Reach::Workgroup,
-        hir::Reach::Device => Reach::Device,
+        hir::MemoryScope::Invocation => Reach::Lane,
+        hir::MemoryScope::Subgroup => Reach::Wave,
+        hir::MemoryScope::Workgroup => Reach::Workgroup,
+        hir::MemoryScope::Device => Reach::Device,
     }
 }

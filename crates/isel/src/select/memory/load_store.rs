@@ -65,8 +65,14 @@ impl<'a> LoadStore<'a> {
         addressing.with_address(bld, values, load, smem, |bld, values, address| {
             if !load_sign_extended(bld, values, load, access, address) {
                 let loaded = self.load_dwords(bld, values, load, access, address);
-                for (index, part) in values.body().parts(load) {
-                    define_part(bld, values, part, &loaded, index as u32 * access.element.bytes());
+                for (index, result) in values.body().results(load) {
+                    define_result(
+                        bld,
+                        values,
+                        result,
+                        &loaded,
+                        index as u32 * access.element.bytes(),
+                    );
                 }
             }
         });
@@ -104,7 +110,7 @@ impl<'a> LoadStore<'a> {
         });
     }
 
-    /// Defines the parts of `load` that user SGPRs hold, and returns whether those are all.
+    /// Defines the results of `load` that user SGPRs hold, and returns whether those are all.
     fn use_inline_push_constants(
         &self,
         bld: &mut Builder,
@@ -115,13 +121,13 @@ impl<'a> LoadStore<'a> {
         let body = values.body();
         let user_sgpr =
             |dword| Some((4 * dword, self.sgprs.find_user(UserData::PushConstantWord(4 * dword))?));
-        for (index, part) in body.parts(load) {
+        for (index, result) in body.results(load) {
             let Some(bytes) = push_constant_range(body, load, access, index) else { return false };
             if let Some(dwords) = dword_range(bytes.clone()).map(user_sgpr).collect() {
-                define_part(bld, values, part, &dwords, bytes.start);
+                define_result(bld, values, result, &dwords, bytes.start);
             }
         }
-        body.parts(load).all(|(_, part)| values.get(part).is_some())
+        body.results(load).all(|(_, result)| values.get(result).is_some())
     }
 
     /// Loads from the first part that is still undefined to the last.
@@ -134,7 +140,8 @@ impl<'a> LoadStore<'a> {
         address: Address,
     ) -> LoadedDwords {
         let element_bytes = access.element.bytes();
-        let missing = values.body().parts(load).filter(|&(_, part)| values.get(part).is_none());
+        let missing =
+            values.body().results(load).filter(|&(_, result)| values.get(result).is_none());
         let starts: SmallVec<[_; 16]> =
             missing.map(|(index, _)| index as u32 * element_bytes).collect();
         let end = starts.last().map_or(access.bytes(), |last| last + element_bytes);
@@ -245,41 +252,44 @@ fn load_sign_extended(
     access: Access,
     address: Address,
 ) -> bool {
-    let Some((_, part)) = values.body().parts(load).next().filter(|_| access.count == 1) else {
+    let Some((_, result)) = values.body().results(load).next().filter(|_| access.count == 1) else {
         return false;
     };
     let extends =
         |&user: &Value| values.op(user) == Op::Alu(Alu::SignExtend) && values.ty(user) <= Type::B32;
-    let user =
-        values.annotation(part).first_user.filter(extends).filter(|_| values.is_divergent(part));
+    let user = values
+        .annotation(result)
+        .first_user
+        .filter(extends)
+        .filter(|_| values.is_divergent(result));
     let (Some(user), Some(opcode)) = (user, address.format().signed_load(access.bytes())) else {
         return false;
     };
     let loaded = address.load(bld, opcode, 1);
-    values.define(bld, part, loaded);
+    values.define(bld, result, loaded);
     values.define(bld, user, loaded);
     true
 }
 
-/// Defines `part` as what was loaded from byte `start` on, unless it is defined already.
-fn define_part(
+/// Defines `result` as what was loaded from byte `start` on, unless it is defined already.
+fn define_result(
     bld: &mut Builder,
     values: &mut ValueMap,
-    part: Value,
+    result: Value,
     loaded: &LoadedDwords,
     start: u32,
 ) {
-    if values.get(part).is_some() {
+    if values.get(result).is_some() {
         return;
     }
     let index = loaded.partition_point(|&(offset, _)| offset <= start) - 1;
     let (offset, dword) = loaded[index];
-    let operand = match values.ty(part) {
+    let operand = match values.ty(result) {
         Type::B64 => bld.create64([dword, loaded[index + 1].1]),
         _ if start == offset => dword,
         ty => bitfield::extract(bld, dword, 8 * (start - offset), ty.bits(), false),
     };
-    values.define(bld, part, operand);
+    values.define(bld, result, operand);
 }
 
 fn pack_into_dwords(

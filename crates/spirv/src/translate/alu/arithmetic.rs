@@ -1,6 +1,7 @@
 //! Arithmetic, logic and comparisons on scalars and vectors.
 
-use lanefold_hir::{Alu, Builder, Derivative, Type as HirType};
+use lanefold_hir::{Alu, AluBuilder, Builder, Derivative, MultiAlu, Type as HirType, Value};
+use smallvec::SmallVec;
 use spirv::Op;
 
 use super::{componentwise, flush_denormals};
@@ -135,22 +136,20 @@ pub(crate) fn extended_arithmetic(
     let [shape, _] = r.pair_shapes(dest.ty)?;
     expect_base_type(shape, BaseType::Int)?;
     let [x, y] = r.take_vectors(shape)?;
-    let alu = match op {
-        Op::IAddCarry => Alu::IAdd,
-        Op::ISubBorrow => Alu::ISub,
-        _ => Alu::IMul,
-    };
-    let low = Vector::from_fn(shape, |i| b.binary(alu, x[i], y[i]));
-    let high = Vector::from_fn(shape, |i| {
-        let carries = match op {
-            Op::UMulExtended => return b.binary(Alu::UMulHi, x[i], y[i]),
-            Op::SMulExtended => return b.binary(Alu::SMulHi, x[i], y[i]),
-            Op::IAddCarry => b.binary(Alu::ULt, low[i], x[i]),
-            _ => b.binary(Alu::ULt, x[i], y[i]),
+    let mut pairs = SmallVec::<[[Value; 2]; 4]>::new();
+    for (&x, &y) in x.iter().zip(y.iter()) {
+        let mut with_carry = |op| {
+            let results = b.multi_alu(op, x, y);
+            [results[0], integer::from_bool(b, shape.scalar.ty, results[1])]
         };
-        integer::from_bool(b, shape.scalar.ty, carries)
-    });
-    r.define_pair(dest, [low, high])
+        pairs.push(match op {
+            Op::IAddCarry => with_carry(MultiAlu::IAddCarry),
+            Op::ISubBorrow => with_carry(MultiAlu::ISubBorrow),
+            Op::UMulExtended => [Alu::IMul, Alu::UMulHi].map(|op| b.binary(op, x, y)),
+            _ => [Alu::IMul, Alu::SMulHi].map(|op| b.binary(op, x, y)),
+        });
+    }
+    r.define_pair(dest, [0, 1].map(|half| Vector::from_fn(shape, |i| pairs[i][half])))
 }
 
 pub(crate) fn integer_dot(

@@ -1,6 +1,6 @@
 //! Numeric conversions and bitcasts.
 
-use lanefold_hir::{Alu, Builder, Parts};
+use lanefold_hir::{Alu, AluBuilder, Builder, ValueList};
 use spirv::{Decoration, FPRoundingMode, Op, StorageClass};
 
 use super::componentwise;
@@ -52,7 +52,7 @@ pub(crate) fn bitcast(
     let (from, to) = (bit_shape(&r.types, value.ty)?, bit_shape(&r.types, dest.ty)?);
     let source = r.values.of(value);
     let (from_bits, to_bits) = (from.scalar.ty.bits(), to.scalar.ty.bits());
-    let mut parts = Parts::new();
+    let mut parts = ValueList::new();
     if op != Op::Bitcast {
         ensure!(from.len == 1 && to.len == 1, "it converts only scalars");
         parts.push(b.convert(Alu::ZeroExtend, to.scalar.ty, source[0]));

@@ -1,6 +1,6 @@
 //! The extended instructions of `GLSL.std.450` and `SPV_AMD_shader_trinary_minmax`.
 
-use lanefold_hir::{Alu, Builder, Parts, Type as HirType, Value};
+use lanefold_hir::{Alu, AluBuilder, Builder, Type as HirType, Value, ValueList};
 use spirv::{GlslStd450Op as Glsl, SpvAmdShaderTrinaryMinmaxOp as Trinary};
 
 use super::arithmetic::count_bits;
@@ -147,14 +147,14 @@ fn geometric(r: &mut Reader<'_>, b: &mut Builder, op: Glsl) -> Result<Vector> {
     let x = r.take_of_base_type(Float)?;
     let scalar = x.shape.scalar;
     let result = match op {
-        Glsl::Length => Parts::from_slice(&[linear::length(b, &x)]),
+        Glsl::Length => ValueList::from_slice(&[linear::length(b, &x)]),
         Glsl::Normalize => linear::normalize(b, &x),
         _ => {
             let y = r.take_vector(x.shape)?;
             match op {
                 Glsl::Distance => {
                     let difference = Vector::from_fn(x.shape, |i| b.sub(x[i], y[i]));
-                    Parts::from_slice(&[linear::length(b, &difference)])
+                    ValueList::from_slice(&[linear::length(b, &difference)])
                 }
                 Glsl::Cross => {
                     ensure!(x.len() == 3, "its vectors must have three components");
@@ -244,7 +244,7 @@ fn pack(r: &mut Reader<'_>, b: &mut Builder, op: Glsl) -> Result<Vector> {
 fn unpack(r: &mut Reader<'_>, b: &mut Builder, op: Glsl) -> Result<Vector> {
     let is_double = op == Glsl::UnpackDouble2x32;
     let whole = r.take_scalar(if is_double { Scalar::DOUBLE } else { Scalar::INT })?;
-    let mut parts = Parts::new();
+    let mut parts = ValueList::new();
     Ok(if let Some(format) = normalized_format(op) {
         Vector::from_fn(Scalar::FLOAT.times(format.count), |i| format.unpack(b, whole, i))
     } else if is_double {

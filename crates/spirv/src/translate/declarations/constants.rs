@@ -1,6 +1,6 @@
 //! Scalar constants, and their specialization.
 
-use lanefold_hir::{Builder, Value};
+use lanefold_hir::{AluBuilder, Builder, Value};
 use spirv::{Decoration, Op};
 
 use crate::SpecValue;

@@ -1,6 +1,6 @@
 //! Branches: conditional ones, and the edges that they take.
 
-use lanefold_hir::{Alu, BranchHint, Stage, Value};
+use lanefold_hir::{Alu, AluBuilder, BranchHint, Stage, Value};
 use spirv::Op;
 
 use super::constructs::{Construct, Frame, Route};

@@ -9,7 +9,7 @@
 //! default: c;                  else { c } }
 //! ```
 
-use lanefold_hir::{Alu, BranchHint, Value};
+use lanefold_hir::{Alu, AluBuilder, BranchHint, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirv::Op;

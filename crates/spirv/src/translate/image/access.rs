@@ -1,6 +1,6 @@
 //! Emitting one image instruction of `hir`, with its descriptors.
 
-use lanefold_hir::{Builder, Image, ImageArgs, ImageKind, Parts, Type as HirType, Value};
+use lanefold_hir::{Builder, Image, ImageArgs, ImageKind, Type as HirType, Value, ValueList};
 
 use super::ImageOperands;
 use crate::budget::Budget;
@@ -43,7 +43,7 @@ impl<'a> ImageAccess<'a> {
         b: &mut Builder,
         budget: &mut Budget,
         bindings: &Bindings,
-    ) -> Result<Parts> {
+    ) -> Result<ValueList> {
         use ImageKind::{Levels, Lod, Samples, Size};
         let &Self { source, kind, coordinates, operands, reference, data } = self;
         let mut image = Image::new(kind, source.ty.shape);

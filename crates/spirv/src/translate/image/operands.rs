@@ -1,8 +1,8 @@
 //! Decoding the operands of image instructions: the image, its coordinates and the image operands.
 
 use lanefold_hir::{
-    AccessFlags, Alu, Builder, BuiltIn, Dim, ImageKind, ImageShape, Parts, Stage, Type as HirType,
-    Value,
+    AccessFlags, Alu, AluBuilder, Builder, BuiltIn, Dim, ImageKind, ImageShape, Stage,
+    Type as HirType, Value, ValueList,
 };
 use spirv::ImageOperands as Mask;
 
@@ -20,8 +20,8 @@ use crate::types::{BaseType, ImageType, ImageUsage, Kind, Scalar};
 pub(crate) struct ImageOperands {
     pub(crate) bias: Option<Value>,
     pub(crate) lod: Option<Value>,
-    pub(crate) gradients: [Parts; 2],
-    pub(crate) offset: Parts,
+    pub(crate) gradients: [ValueList; 2],
+    pub(crate) offset: ValueList,
     /// For a gather, the offset of each of its four texels.
     pub(crate) offsets: Option<[[Value; 2]; 4]>,
     pub(crate) sample: Option<Value>,
@@ -142,7 +142,7 @@ pub(super) fn take_load_coordinates(
     b: &mut Builder,
     info: &ShaderInfo,
     ty: ImageType,
-) -> Result<Parts> {
+) -> Result<ValueList> {
     match ty.usage {
         ImageUsage::Attachment => take_attachment_coordinates(r, b, info),
         _ => take_texel_coordinates(r, b, ty.shape),
@@ -154,7 +154,7 @@ pub(crate) fn take_texel_coordinates(
     r: &mut Reader<'_>,
     b: &mut Builder,
     shape: ImageShape,
-) -> Result<Parts> {
+) -> Result<ValueList> {
     take_widened(
         r,
         b,
@@ -168,7 +168,7 @@ fn take_attachment_coordinates(
     r: &mut Reader<'_>,
     b: &mut Builder,
     info: &ShaderInfo,
-) -> Result<Parts> {
+) -> Result<ValueList> {
     require_stage(info.stage, Stage::Fragment)?;
     let mut coordinates = take_widened(r, b, Scalar::INT, coordinate_count(Dim::D2))?;
     for (coordinate, axis) in coordinates.iter_mut().zip(0..) {
@@ -186,7 +186,7 @@ pub(super) fn take_widened(
     b: &mut Builder,
     scalar: Scalar,
     len: usize,
-) -> Result<Parts> {
+) -> Result<ValueList> {
     let vector = r.take_of_base_type(scalar.base_type)?;
     ensure!(vector.len() >= len, "an operand has {} components, but needs {len}", vector.len());
     Ok(vector[..len].iter().map(|&x| resize(b, scalar, true, x)).collect())

@@ -1,6 +1,8 @@
 //! Queries of an image's size, levels, samples and level of detail.
 
-use lanefold_hir::{Alu, Builder, Derivative, Dim, ImageKind, ImageShape, Parts, Value};
+use lanefold_hir::{
+    Alu, AluBuilder, Builder, Derivative, Dim, ImageKind, ImageShape, Value, ValueList,
+};
 use spirv::Op;
 
 use super::operands::{coordinate_count, resize, take_image, take_widened};
@@ -24,7 +26,7 @@ pub(crate) fn query(
     let source = take_image(r, op == Op::ImageQueryLod)?;
     let ImageShape { dim, multisampled, .. } = source.ty.shape;
     let has_mip_levels = dim != Dim::Buffer && !multisampled;
-    let (mut operands, mut coordinates) = (ImageOperands::default(), Parts::new());
+    let (mut operands, mut coordinates) = (ImageOperands::default(), ValueList::new());
     let (kind, is_allowed) = match op {
         Op::ImageQuerySize => (ImageKind::Size, true),
         Op::ImageQuerySizeLod => {

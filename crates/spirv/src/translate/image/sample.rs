@@ -1,6 +1,6 @@
 //! Samples and gathers.
 
-use lanefold_hir::{Builder, Dim, ImageKind, ImageShape, Parts, Type as HirType};
+use lanefold_hir::{Builder, Dim, ImageKind, ImageShape, Type as HirType, ValueList};
 use spirv::Op;
 
 use super::operands::{coordinate_count, take_float, take_image_operands, take_widened};
@@ -20,7 +20,7 @@ pub(crate) fn sample(
     bindings: &Bindings,
     op: Op,
     source: ImageRef,
-) -> Result<(Parts, ImageOperands)> {
+) -> Result<(ValueList, ImageOperands)> {
     use Op::*;
     let ImageShape { dim, arrayed, multisampled } = source.ty.shape;
     let can_filter = dim != Dim::Buffer && !multisampled && source.ty.texel.ty != HirType::B64;
@@ -78,9 +78,9 @@ pub(crate) fn sample(
     };
     let Some(offsets) = operands.offsets else { return Ok((emit(&operands)?, operands)) };
     // The last texel of a gather is the one at its own offset.
-    let mut texels = Parts::new();
+    let mut texels = ValueList::new();
     for offset in offsets {
-        operands.offset = Parts::from_slice(&offset);
+        operands.offset = ValueList::from_slice(&offset);
         texels.push(emit(&operands)?[3]);
     }
     Ok((texels, operands))

@@ -2,7 +2,7 @@
 //!
 //! HLSL and Slang compilers emit them for any access that has a `status` argument.
 
-use lanefold_hir::{Alu, Builder, Value};
+use lanefold_hir::{Alu, AluBuilder, Builder, Value};
 use spirv::Op;
 
 use super::read;

@@ -1,6 +1,8 @@
 //! Built-in inputs and outputs: which stage has which, and their lowering to system values.
 
-use lanefold_hir::{Alu, Builder, BuiltIn as SystemValue, Output, Stage, Type as HirType, Value};
+use lanefold_hir::{
+    Alu, AluBuilder, Builder, BuiltIn as SystemValue, Output, Stage, Type as HirType, Value,
+};
 use spirv::{BuiltIn, StorageClass};
 
 use super::ShaderInfo;

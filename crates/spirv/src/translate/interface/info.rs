@@ -1,6 +1,6 @@
 //! What is known of the shader as a whole: its stage, its execution modes and its sizes.
 
-use lanefold_hir::{Builder, DepthPromise, Interface, Modes, Stage, Type as HirType};
+use lanefold_hir::{AluBuilder, Builder, DepthLayout, Interface, Modes, Stage, Type as HirType};
 use spirv::{BuiltIn, Decoration, ExecutionMode};
 
 use super::require_stage;
@@ -45,9 +45,9 @@ impl ShaderInfo {
             }
             EarlyFragmentTests => modes.early_fragment_tests = true,
             PostDepthCoverage => modes.post_depth_coverage = true,
-            DepthGreater => modes.depth = DepthPromise::Greater,
-            DepthLess => modes.depth = DepthPromise::Less,
-            DepthUnchanged => modes.depth = DepthPromise::Unchanged,
+            DepthGreater => modes.depth = DepthLayout::Greater,
+            DepthLess => modes.depth = DepthLayout::Less,
+            DepthUnchanged => modes.depth = DepthLayout::Unchanged,
             QuadDerivativesKHR => modes.quad_derivatives = true,
             RequireFullQuadsKHR => modes.full_quads = true,
             MaximallyReconvergesKHR => modes.maximal_reconvergence = true,

@@ -1,8 +1,8 @@
 //! The stage's inputs, which are read each time that they are loaded.
 
 use lanefold_hir::{
-    AccessFlags, Alu, Builder, Interface, Interpolation, Sampling, Slot, Stage, Type as HirType,
-    Value, Varying,
+    AccessFlags, Alu, AluBuilder, Builder, Interface, Interpolation, Sampling, Slot, Stage,
+    Type as HirType, Value, Varying,
 };
 use spirv::{BuiltIn, Capability, GlslStd450Op as Glsl};
 

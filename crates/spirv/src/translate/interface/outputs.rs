@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use lanefold_hir::{Builder, Interface, Output, Parts, Slot, Stage, Type as HirType, Varying};
+use lanefold_hir::{
+    AluBuilder, Builder, Interface, Output, Slot, Stage, Type as HirType, ValueList, Varying,
+};
 
 use super::ShaderInfo;
 use super::built_ins::{MAX_DISTANCES, built_in_output};
@@ -81,7 +83,7 @@ impl Outputs {
         interface.outputs = std::mem::take(&mut self.varyings);
         for (output, (variable, word)) in std::mem::take(&mut self.sources) {
             let Some(value) = ssa.read_if_written(b, variable) else { continue };
-            let (mut words, ty) = (Parts::new(), b.type_of(value).min(HirType::B32));
+            let (mut words, ty) = (ValueList::new(), b.type_of(value).min(HirType::B32));
             packing::unpack_bits(b, value, ty, &mut words);
             b.output(output, words[word]);
             match output {

@@ -1,6 +1,6 @@
 //! Splitting an access to an object in memory into `hir`'s loads, stores and atomics.
 
-use lanefold_hir::{Access, AccessFlags, Builder, MAX_ELEMENTS, Parts, Space, Value};
+use lanefold_hir::{Access, AccessFlags, Builder, MAX_ELEMENTS, Space, Value, ValueList};
 use spirv::MemoryAccess;
 
 use super::{Bindings, DescriptorUsage, Pointer, Root, VOLATILE, drop_read_only_if_written};
@@ -91,8 +91,8 @@ pub(crate) fn emit_access(
     pointer: &Pointer,
     access: Access,
     writes: bool,
-    mut emit: impl FnMut(&mut Builder, Access, Option<Value>) -> Parts,
-) -> Result<Parts> {
+    mut emit: impl FnMut(&mut Builder, Access, Option<Value>) -> ValueList,
+) -> Result<ValueList> {
     let with =
         |flags| Access { flags: drop_read_only_if_written(access.flags | flags, writes), ..access };
     let (base, flags) = match pointer.root {

@@ -1,6 +1,6 @@
 //! Instructions on pointers themselves: access chains, comparisons and array lengths.
 
-use lanefold_hir::{Alu, Builder, Parts};
+use lanefold_hir::{Alu, AluBuilder, Builder, ValueList};
 use spirv::Op;
 
 use super::{DescriptorUsage, Memory, Pointer, Root};
@@ -108,7 +108,7 @@ impl Memory {
             &mut r.budget,
             handle,
             DescriptorUsage::Buffer,
-            |b, _, descriptor, _| Ok(Parts::from_slice(&[b.buffer_size(descriptor)])),
+            |b, _, descriptor, _| Ok(ValueList::from_slice(&[b.buffer_size(descriptor)])),
         )?;
         let start = pointer.offset_plus(b, array.offset);
         let end = b.binary(Alu::UMax, size[0], start);

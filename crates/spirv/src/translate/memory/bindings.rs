@@ -2,8 +2,8 @@
 
 use lanefold_entity::{Arena, SideTable};
 use lanefold_hir::{
-    AccessFlags, Alu, BranchHint, Builder, Descriptor, Dim, Parts, Resource, ResourceId,
-    ResourceKind, Value,
+    AccessFlags, Alu, AluBuilder, BranchHint, Builder, Descriptor, Dim, Resource, ResourceId,
+    ResourceKind, Value, ValueList,
 };
 use rustc_hash::FxHashMap;
 use spirv::{Capability, Decoration, StorageClass};
@@ -117,8 +117,8 @@ impl Bindings {
         budget: &mut Budget,
         handle: Handle,
         usage: DescriptorUsage,
-        mut access: impl FnMut(&mut Builder, &mut Budget, Value, AccessFlags) -> Result<Parts>,
-    ) -> Result<Parts> {
+        mut access: impl FnMut(&mut Builder, &mut Budget, Value, AccessFlags) -> Result<ValueList>,
+    ) -> Result<ValueList> {
         let mut run = |b: &mut Builder, budget: &mut Budget, resource| {
             let (sampler, non_uniform) = (usage == DescriptorUsage::Sampler, self.non_uniform);
             let descriptor =
@@ -142,8 +142,8 @@ impl Bindings {
         budget: &mut Budget,
         handle: Handle,
         usage: DescriptorUsage,
-        access: &mut dyn FnMut(&mut Builder, &mut Budget, ResourceId) -> Result<Parts>,
-    ) -> Result<Parts> {
+        access: &mut dyn FnMut(&mut Builder, &mut Budget, ResourceId) -> Result<ValueList>,
+    ) -> Result<ValueList> {
         budget.spend(self.resources.len())?;
         let resources = self.resources.iter().filter(|(_, it)| usage.accepts(it.kind));
         let candidates: Vec<_> = resources.map(|(id, _)| id).collect();

@@ -1,6 +1,8 @@
 //! `OpLoad`, `OpStore` and `OpCopyMemory`, in every storage class.
 
-use lanefold_hir::{AccessFlags, Alu, Builder, MAX_ELEMENTS, Parts, Type as HirType, Value};
+use lanefold_hir::{
+    AccessFlags, Alu, AluBuilder, Builder, MAX_ELEMENTS, Type as HirType, Value, ValueList,
+};
 use smallvec::SmallVec;
 
 use super::access::take_memory_operands;
@@ -111,7 +113,7 @@ impl Memory {
                 .collect();
             let store = |b: &mut Builder, access, base| {
                 b.store(access, base, offset, &data);
-                Parts::new()
+                ValueList::new()
             };
             emit_access(b, &mut r.budget, &self.bindings, pointer, access, true, store).map(drop)
         })

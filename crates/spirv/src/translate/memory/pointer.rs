@@ -1,7 +1,7 @@
 //! Pointers, and their offset arithmetic.
 
 use lanefold_entity::entity;
-use lanefold_hir::{AccessFlags, Alu, Builder, ResourceId, Type as HirType, Value};
+use lanefold_hir::{AccessFlags, Alu, AluBuilder, Builder, ResourceId, Type as HirType, Value};
 
 use super::{Handle, SsaVariable};
 use crate::budget::check_size;
@@ -269,7 +269,7 @@ mod tests {
 
     /// The offset of element `index` of a runtime array in a buffer.
     fn offset_of_element(robust: bool, index: u32, stride: u32) -> u64 {
-        let (b, ty) = (&mut Builder::new(true), Type::new(0));
+        let (b, ty) = (&mut Builder::new(lanefold_hir::Optimizations::all()), Type::new(0));
         let root = Root::Buffer(Handle { binding: b.u32(1), index: b.u32(0) });
         let mut pointer =
             Pointer { robust, ..Pointer::new(ty, root, Object::new(ty, Layout::Explicit)) };

@@ -1,7 +1,7 @@
 //! Objects that live in variables of the builder, one for each scalar, which it turns into SSA values.
 
 use lanefold_entity::{Arena, entity};
-use lanefold_hir::{Builder, Value, Variable};
+use lanefold_hir::{AluBuilder, Builder, Value, Variable};
 
 use super::Pointer;
 use crate::budget::check_size;

@@ -1,7 +1,7 @@
 //! Workgroup memory, which is the hardware's LDS: the layout of its variables, and their initializers.
 
 use lanefold_hir::{
-    Access, Alu, BranchHint, Builder, BuiltIn, LoopHint, Space, Stage, Type as HirType,
+    Access, Alu, AluBuilder, BranchHint, Builder, BuiltIn, LoopHint, Space, Stage, Type as HirType,
 };
 use spirv::{Capability, Decoration};
 
