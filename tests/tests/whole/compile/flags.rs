@@ -76,3 +76,20 @@ fn spec_names_a_constant_of_some_input() {
     desk.fails("stats a.spv -t gfx1030 --spec fctor=1", 2, "of that name");
     desk.fails("stats a.spv absent.spv -t gfx1030 --spec fctor=1", 1, "absent.spv");
 }
+
+#[test]
+fn machine_ir_with_no_interface_is_listed_but_gets_no_object() {
+    let desk = Desk::new();
+    desk.write(
+        "bare.lf",
+        "lanefold-ir 1 gfx900 wave64 structured
+        b0:
+            %p:s2@!s[0:1], %id:v1@!v0 = p_start
+            global_store_dword %id, 1000, %p
+            p_end",
+    );
+    desk.succeeds("compile bare.lf -t gfx900 --validate");
+    desk.succeeds("stats bare.lf -t gfx900");
+    desk.fails("compile bare.lf -t gfx900 -o bare.elf", 1, "p_start takes s[0:1]");
+    desk.fails("compile bare.lf -t gfx900 --emit json", 1, "no launch by the shader's interface");
+}
