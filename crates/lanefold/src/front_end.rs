@@ -43,7 +43,7 @@ impl FrontEnd<'_> {
     }
 
     fn after_hir(&mut self, pass: Pass, shader: &hir::Shader) -> Result<(), Error> {
-        (self.watch)(pass, &shader.body);
+        (self.watch)(pass, shader);
         if self.options.validate {
             hir::validate(shader).map_err(|fault| Error::internal(pass, fault))?;
         }
