@@ -1,5 +1,5 @@
 // How many steps of the Collatz rule take each number to 1?
-// The lanes part in every round, and each leaves the loop in a round of its own.
+// The lanes diverge in every iteration, and each leaves the loop in one of its own.
 @group(0) @binding(0) var<storage, read_write> numbers: array<u32>;
 
 @compute @workgroup_size(64)

@@ -1,4 +1,4 @@
-//! Basic blocks, and the two graphs that join them.
+//! Basic blocks, and the logical and linear CFGs over them.
 
 use std::ops::Range;
 
@@ -15,9 +15,9 @@ lanefold_entity::entity! {
 /// One of the two graphs over a function's blocks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Graph {
-    /// The paths that a lane can take.
+    /// The logical CFG: the paths that a lane can take.
     Logical,
-    /// The paths that the wave can take, through both sides of a divergent `if`.
+    /// The linear CFG: the paths that the wave can take, through both branches of a divergent `if`.
     Linear,
 }
 
@@ -36,31 +36,32 @@ impl Graph {
 }
 
 bitflags! {
-    /// The part that a block plays in divergent control flow.
+    /// The role of a block in divergent control flow.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct BlockKind: u16 {
-        /// It ends by parting the lanes.
+        /// It ends in a divergent branch.
         const DIVERGE = 1;
-        /// It has no code of its own, and lies on the way that the wave takes with no lane running.
+        /// It has no code of its own, and lies on the linear path that the wave takes with no lane
+        /// active.
         const BYPASS = 1 << 1;
-        /// It turns exec from the lanes of `then` to those of `else`.
+        /// The invert block: it turns exec from the lanes of `then` to those of `else`.
         const INVERT = 1 << 2;
-        /// Lanes meet again in it.
+        /// A merge block: lanes reconverge in it.
         const MERGE = 1 << 3;
         /// Its lanes go on to wait at the end of a scope.
         const EXIT = 1 << 4;
-        /// It starts a loop.
+        /// A loop header.
         const HEADER = 1 << 5;
     }
 }
 
-/// A step in the nesting of constructs, taken on the way into a block of a structured function.
+/// A step in the nesting of constructs, taken on entry to a block of a structured function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Mark {
     /// Opens the `if` whose branch ends the block before.
     Then,
-    /// Goes from the first side of the innermost `if` to the second.
+    /// Goes from the `then` branch of the innermost `if` to its `else` branch.
     Else,
     /// Opens a scope, which a jump from anywhere inside can leave.
     Scope,
@@ -138,7 +139,7 @@ impl BlockData {
         start..find(Pseudo::LogicalEnd).unwrap_or(end)
     }
 
-    /// The position at which code goes that is to run on the way out along `graph`: at the end of
+    /// The insertion point for code that is to run on the outgoing edges of `graph`: at the end of
     /// the logical code, or just ahead of the terminator.
     pub fn exit_index(&self, graph: Graph) -> usize {
         match graph {
@@ -159,18 +160,18 @@ impl BlockData {
         &self.successors[graph as usize]
     }
 
-    /// The part that it plays.
+    /// Its role in control flow.
     #[inline]
     pub const fn kind(&self) -> BlockKind {
         self.kind
     }
 
-    /// Changes the part that it plays.
+    /// Changes its role in control flow.
     pub fn set_kind(&mut self, kind: BlockKind) {
         self.kind = kind;
     }
 
-    /// The constructs that close and open on the way in.
+    /// The constructs that close and open on entry to it.
     #[inline]
     pub fn marks(&self) -> &[Mark] {
         &self.marks

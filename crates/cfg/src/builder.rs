@@ -16,15 +16,14 @@ pub struct Scope {
 
 /// Builds a structured [`Function`] from top to bottom.
 ///
-/// There are three constructs. An `if` has two sides. A *scope* can be left from anywhere inside
+/// There are three constructs. An `if` has two branches. A *scope* can be left from anywhere inside
 /// it. A *loop* repeats when its body ends, and is left only by leaving a scope around it. So
 /// `break` is an exit from a scope around the loop, `continue` one from a scope inside it, and
 /// `return` one from a scope around the function's body.
 ///
-/// Phis are pushed like other instructions. Right after [`end`](Self::end) they have an operand
-/// for each way in, in program order. Right after [`begin_loop`](Self::begin_loop) they have just
-/// their first value, and [`end_loop`](Self::end_loop) gives the next. Code that nothing reaches is
-/// dropped.
+/// Phis are pushed like other instructions. Right after [`end`](Self::end) they have an operand for
+/// each predecessor, in program order. Right after [`begin_loop`](Self::begin_loop) they have just
+/// their first value, and [`end_loop`](Self::end_loop) gives the next. Unreachable code is dropped.
 ///
 /// # Panics
 /// Methods panic if constructs are not closed in the order in which they were opened, or if a
@@ -32,12 +31,12 @@ pub struct Scope {
 #[derive(Debug)]
 pub struct Builder {
     function: Function,
-    /// The block being written, unless nothing reaches this point.
+    /// The block being written, unless this point is unreachable.
     current: Option<Block>,
     open: Vec<Frame>,
     /// How many constructs have been opened.
     opened: usize,
-    /// The marks that wait for the next block.
+    /// The markers that wait for the next block.
     marks: Vec<Mark>,
     line: Option<SourceLine>,
 }
@@ -48,7 +47,7 @@ struct Frame {
     /// Tells it from the constructs that were open at its depth before.
     serial: usize,
     /// The blocks that jump to the construct's end.
-    arrivals: SmallVec<[Block; 4]>,
+    exits: SmallVec<[Block; 4]>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -57,7 +56,7 @@ enum FrameKind {
     Else,
     Scope,
     Loop { header: Block },
-    Unreached,
+    Unreachable,
 }
 
 impl Builder {
@@ -87,7 +86,7 @@ impl Builder {
         &mut self.function
     }
 
-    /// The block being written, unless nothing reaches this point.
+    /// The block being written, unless this point is unreachable.
     #[inline]
     pub fn block(&self) -> Option<Block> {
         self.current
@@ -123,7 +122,7 @@ impl Builder {
         self.open(kind);
     }
 
-    /// Goes over to the other side of the innermost construct, which is an `if`.
+    /// Starts the `else` branch of the innermost construct, which is an `if`.
     pub fn begin_else(&mut self) {
         let depth = self.open.len().checked_sub(1).expect("no `if` is open");
         match self.open[depth].kind {
@@ -132,8 +131,8 @@ impl Builder {
                 self.open[depth].kind = FrameKind::Else;
                 self.start_block(Mark::Else, &[branch]);
             }
-            FrameKind::Unreached => {}
-            _ => panic!("the innermost construct is not the first side of an `if`"),
+            FrameKind::Unreachable => {}
+            _ => panic!("the innermost construct is not the `then` branch of an `if`"),
         }
     }
 
@@ -149,7 +148,7 @@ impl Builder {
     pub fn exit(&mut self, scope: Scope) {
         let block = self.terminate(Pseudo::Jump, &[]);
         let frame = self.open.get_mut(scope.depth).filter(|frame| frame.serial == scope.serial);
-        frame.expect("the scope has ended").arrivals.extend(block);
+        frame.expect("the scope has ended").exits.extend(block);
     }
 
     /// Closes the innermost construct, which is an `if` or a scope.
@@ -158,12 +157,12 @@ impl Builder {
             self.begin_else();
         }
         let mut frame = self.open.pop().expect("no construct is open");
-        frame.arrivals.extend(self.terminate(Pseudo::Jump, &[]));
+        frame.exits.extend(self.terminate(Pseudo::Jump, &[]));
         match frame.kind {
             FrameKind::Loop { .. } => panic!("a loop is closed with `end_loop`"),
-            FrameKind::Unreached => {}
-            _ if frame.arrivals.is_empty() => self.marks.push(Mark::End),
-            _ => _ = self.start_block(Mark::End, &frame.arrivals),
+            FrameKind::Unreachable => {}
+            _ if frame.exits.is_empty() => self.marks.push(Mark::End),
+            _ => _ = self.start_block(Mark::End, &frame.exits),
         }
     }
 
@@ -187,14 +186,14 @@ impl Builder {
                 }
                 self.marks.push(Mark::End);
             }
-            FrameKind::Unreached => {}
+            FrameKind::Unreachable => {}
             _ => panic!("the innermost construct is not a loop"),
         }
     }
 
     fn open(&mut self, kind: Option<FrameKind>) {
-        let kind = kind.unwrap_or(FrameKind::Unreached);
-        self.open.push(Frame { kind, serial: self.opened, arrivals: SmallVec::new() });
+        let kind = kind.unwrap_or(FrameKind::Unreachable);
+        self.open.push(Frame { kind, serial: self.opened, exits: SmallVec::new() });
         self.opened += 1;
     }
 

@@ -1,4 +1,4 @@
-//! The nesting of a structured function, read off the marks of its blocks.
+//! The control-flow tree of a structured function, read off the markers of its blocks.
 
 use std::ops::Index;
 
@@ -22,7 +22,7 @@ pub enum Shape {
     UniformIf,
     /// An `if` on a lane mask.
     DivergentIf,
-    /// A stretch of code that can be left from anywhere inside.
+    /// A region that can be left from anywhere inside.
     Scope,
     /// Code that repeats.
     Loop,
@@ -66,12 +66,12 @@ impl ConstructData {
         self.last
     }
 
-    /// The first block of the second side of an `if`.
+    /// The first block of the `else` branch of an `if`.
     pub fn otherwise(&self) -> Option<Block> {
         self.otherwise
     }
 
-    /// The block after it, if anything reaches its end.
+    /// Its merge block: the one after it, if anything reaches its end.
     pub fn join(&self) -> Option<Block> {
         self.join
     }
@@ -83,7 +83,7 @@ impl ConstructData {
 pub enum Event {
     /// The construct begins.
     Open(Construct),
-    /// The second side of the `if` begins.
+    /// The `else` branch of the `if` begins.
     Else(Construct),
     /// The construct ends.
     Close(Construct),
@@ -116,20 +116,20 @@ pub struct Constructs {
 struct Nesting {
     events: std::ops::Range<usize>,
     innermost: Option<Construct>,
-    /// The construct whose end this block is.
-    joins: Option<Construct>,
+    /// The construct whose merge block this is.
+    merges: Option<Construct>,
 }
 
 impl Constructs {
     /// How deep constructs can nest. The cost of an exec mask grows with its depth.
     pub const MAX_DEPTH: usize = 4096;
 
-    /// Finds the constructs of `function`, or the place where its marks and edges disagree.
+    /// Finds the constructs of `function`, or the place where its markers and edges disagree.
     pub fn of(function: &Function) -> Result<Self, Invalid> {
         let mut this = Self::default();
         let mut innermost = None;
         for block in function.blocks() {
-            let nesting = this.read_marks(function, block, innermost);
+            let nesting = this.read_markers(function, block, innermost);
             let nesting = nesting.map_err(|reason| Invalid::block_at(block, reason))?;
             innermost = nesting.innermost;
             this.blocks.push(nesting);
@@ -150,7 +150,7 @@ impl Constructs {
         self.constructs.keys()
     }
 
-    /// What closes and opens on the way into `block`.
+    /// What closes and opens on entry to `block`.
     pub fn events(&self, block: Block) -> impl Iterator<Item = Event> {
         self.events[self.blocks[block].events.clone()].iter().copied()
     }
@@ -165,9 +165,9 @@ impl Constructs {
         self.ancestors(self.innermost(block))
     }
 
-    /// The construct whose end `block` is.
+    /// The construct whose merge block is `block`.
     pub fn joined_at(&self, block: Block) -> Option<Construct> {
-        self.blocks[block].joins
+        self.blocks[block].merges
     }
 
     /// Where the lanes of `block` go.
@@ -179,8 +179,8 @@ impl Constructs {
         std::iter::successors(start, |&construct| self[construct].parent)
     }
 
-    /// A block's marks open one construct; or they close some, and may then go over to an `else`.
-    fn read_marks(
+    /// A block's markers open one construct; or they close some, and may then go over to an `else`.
+    fn read_markers(
         &mut self,
         function: &Function,
         block: Block,
@@ -191,13 +191,13 @@ impl Constructs {
         let closing = marks.iter().take_while(|&&mark| mark == Mark::End).count();
         let previous = Block::new(block.index().saturating_sub(1));
         let opens = marks.len() == 1 && block != Function::ENTRY;
-        let mut joins = None;
+        let mut merges = None;
         for (position, &mark) in marks.iter().enumerate() {
             let event = match mark {
                 Mark::End if position < closing => {
                     let construct = innermost.ok_or("`end` has nothing to close")?;
                     self.constructs[construct].last = previous;
-                    (innermost, joins) = (self[construct].parent, Some(construct));
+                    (innermost, merges) = (self[construct].parent, Some(construct));
                     Event::Close(construct)
                 }
                 Mark::Else if position == closing => {
@@ -205,9 +205,9 @@ impl Constructs {
                     if self.constructs[construct].otherwise.replace(block).is_some()
                         || matches!(self[construct].shape, Shape::Scope | Shape::Loop)
                     {
-                        return Err("`else` does not follow the first side of an `if`");
+                        return Err("`else` does not follow the `then` branch of an `if`");
                     }
-                    joins = None;
+                    merges = None;
                     Event::Else(construct)
                 }
                 Mark::Scope if opens => {
@@ -221,14 +221,14 @@ impl Constructs {
                     let shape = if uniform { Shape::UniformIf } else { Shape::DivergentIf };
                     Event::Open(self.open(shape, block, &mut innermost)?)
                 }
-                _ => return Err("the marks are out of order"),
+                _ => return Err("the markers are out of order"),
             };
             self.events.push(event);
         }
-        if let Some(construct) = joins {
+        if let Some(construct) = merges {
             self.constructs[construct].join = Some(block);
         }
-        Ok(Nesting { events: start..self.events.len(), innermost, joins })
+        Ok(Nesting { events: start..self.events.len(), innermost, merges })
     }
 
     fn open(

@@ -1,7 +1,7 @@
 //! Dominators, after Cooper, Harvey and Kennedy's "A Simple, Fast Dominance Algorithm".
 //!
-//! Blocks are in program order and every loop has one way in, so a single sweep that ignores back
-//! edges settles the tree.
+//! Blocks are in program order and every loop has one entry, so a single sweep that ignores back
+//! edges computes the tree.
 
 use lanefold_entity::SideTable;
 
@@ -47,7 +47,7 @@ impl Dominators {
         self.nodes[block].size != 0
     }
 
-    /// The nearest other block that every path to `block` goes through.
+    /// The immediate dominator: the nearest other block that every path to `block` goes through.
     #[inline]
     pub fn parent(&self, block: Block) -> Option<Block> {
         self.nodes[block].parent
@@ -60,8 +60,8 @@ impl Dominators {
         below.size != 0 && below.start.wrapping_sub(above.start) < above.size
     }
 
-    /// The nearest dominator of both. A block that is not new has been climbed through on the way
-    /// to `a`, so a chain of exits to one join is climbed only once.
+    /// The nearest common dominator. A block that is not new has been climbed through on the way to
+    /// `a`, so a chain of exits to one merge block is climbed only once.
     fn common(&self, mut a: Block, mut b: Block, mut is_new: impl FnMut(Block) -> bool) -> Block {
         while a != b {
             let later = if a > b { &mut a } else { &mut b };

@@ -2,7 +2,7 @@
 
 use crate::function::Function;
 
-/// How far a function has come on its way to machine code.
+/// How far a function has been lowered towards machine code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Form {

@@ -162,7 +162,7 @@ impl Function {
     }
 
     /// Like [`new_block`](Self::new_block), once the last block is written. If that is short, it
-    /// hands its spare room on, so that blocks lie end to end and walks stream through them.
+    /// hands its spare capacity on, so that blocks lie end to end and walks stream through them.
     pub fn next_block(&mut self) -> Block {
         const SHORT: usize = 64;
         let (last, next) = (self.blocks().next_back(), self.new_block());
@@ -229,7 +229,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_short_block_hands_its_room_on() {
+    fn only_a_short_block_hands_its_capacity_on() {
         for (len, hands_on) in [(3, true), (1000, false)] {
             let mut function =
                 Function::new(Target::GFX1030, WaveSize::Wave32, Resources::default());

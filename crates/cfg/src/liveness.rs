@@ -1,4 +1,4 @@
-//! Which values are live where, and how many registers they take.
+//! Liveness analysis: which values are live where, and the register demand that follows.
 //!
 //! A value lives along the graph of its class: a vector value that only `else` reads is dead
 //! throughout `then`, whose lanes have no use for it, while a scalar one must survive there. A
@@ -43,14 +43,14 @@ use crate::function::Function;
 #[derive(Clone, Debug, Default)]
 pub struct Liveness {
     sets: LiveSets,
-    stamps: SideTable<Value, Stamp>,
+    timestamps: SideTable<Value, Timestamp>,
     demands: SideTable<Block, BlockDemand>,
     max_demand: Demand,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 struct BlockDemand {
-    most: Demand,
+    max: Demand,
     at_start: Demand,
     at_end: Demand,
 }
@@ -69,17 +69,18 @@ impl Liveness {
     /// Like [`of`](Self::of), in the memory of an earlier analysis of any function.
     pub fn update(&mut self, function: &mut Function) {
         self.sets.update(function);
-        self.stamps.reset(function.value_count());
+        self.timestamps.reset(function.value_count());
         self.demands.reset(function.block_count());
         self.max_demand = Demand::default();
         let mut start = 1;
         for block in function.blocks() {
             let live = self.sets.demand(block, End::Out);
-            let walk = Walk { sets: &self.sets, block, start, stamps: &mut self.stamps, live };
+            let walk =
+                Walk { sets: &self.sets, block, start, timestamps: &mut self.timestamps, live };
             let demand = walk.run(function[block].insts_mut());
-            self.max_demand = self.max_demand.max(demand.most);
+            self.max_demand = self.max_demand.max(demand.max);
             self.demands[block] = demand;
-            start += function[block].insts().len() as Stamp + 2;
+            start += function[block].insts().len() as Timestamp + 2;
         }
     }
 
@@ -122,7 +123,7 @@ impl Liveness {
 
     /// The most that `block` needs at once, in each bank.
     pub fn demand(&self, block: Block) -> Demand {
-        self.demands[block].most
+        self.demands[block].max
     }
 
     /// What is live in `block` just after its phis.
@@ -142,25 +143,25 @@ impl Liveness {
 }
 
 /// The step at which a walk last learned something of a value. Each walk counts on from the last.
-type Stamp = u32;
+type Timestamp = u32;
 
 /// A walk back through one block.
 struct Walk<'a> {
     sets: &'a LiveSets,
     block: Block,
-    /// The stamp of dead values. Lower ones are stale, the next is for values that are live out,
-    /// and those above say where a value dies.
-    start: Stamp,
-    stamps: &'a mut SideTable<Value, Stamp>,
+    /// The timestamp of dead values. Lower ones are stale, the next is for values that are live
+    /// out, and those above say where a value dies.
+    start: Timestamp,
+    timestamps: &'a mut SideTable<Value, Timestamp>,
     live: Demand,
 }
 
 impl Walk<'_> {
     fn run(mut self, insts: &mut [Inst]) -> BlockDemand {
-        let (at_end, mut most) = (self.live, self.live);
+        let (at_end, mut max) = (self.live, self.live);
         let (phis, body) = insts.split_at_mut(insts.iter().take_while(|it| it.is_phi()).count());
         for (now, inst) in (self.start + 2..).zip(body.iter_mut().rev()) {
-            most = most.max(self.step(inst, now));
+            max = max.max(self.step(inst, now));
         }
         for phi in phis {
             for def in phi.defs_mut() {
@@ -171,13 +172,13 @@ impl Walk<'_> {
                 operand.set_kill(operand.value().is_some_and(|value| !lives_on(value)));
             }
         }
-        BlockDemand { most, at_start: self.live, at_end }
+        BlockDemand { max, at_start: self.live, at_end }
     }
 
     /// Steps back over `inst`, and returns the most that it needs at once, unless that is only
     /// what is live after it.
     #[inline]
-    fn step(&mut self, inst: &mut Inst, now: Stamp) -> Demand {
+    fn step(&mut self, inst: &mut Inst, now: Timestamp) -> Demand {
         let mut is_plain = true;
         for def in inst.defs_mut() {
             let Some(value) = def.value() else { continue };
@@ -192,15 +193,16 @@ impl Walk<'_> {
         for operand in inst.operands_mut() {
             is_plain &= !operand.is_tied();
             let Some(value) = operand.value() else { continue };
-            let stamp = &mut self.stamps[value];
-            if *stamp < self.start {
-                *stamp = self.start + Stamp::from(self.sets.contains(self.block, End::Out, value));
+            let timestamp = &mut self.timestamps[value];
+            if *timestamp < self.start {
+                *timestamp =
+                    self.start + Timestamp::from(self.sets.contains(self.block, End::Out, value));
             }
-            if *stamp == self.start {
-                *stamp = now;
+            if *timestamp == self.start {
+                *timestamp = now;
                 self.live[operand.class().bank()] += operand.class().footprint();
             }
-            operand.set_kill(*stamp == now);
+            operand.set_kill(*timestamp == now);
         }
         if is_plain { self.live } else { Demand::peak(inst, through, self.live) }
     }
@@ -208,7 +210,8 @@ impl Walk<'_> {
     /// Steps back over a def of `value`, and says whether anything reads it.
     #[inline]
     fn define(&mut self, value: Value) -> bool {
-        let stamp = std::mem::replace(&mut self.stamps[value], self.start);
-        stamp > self.start || stamp < self.start && self.sets.contains(self.block, End::Out, value)
+        let timestamp = std::mem::replace(&mut self.timestamps[value], self.start);
+        timestamp > self.start
+            || timestamp < self.start && self.sets.contains(self.block, End::Out, value)
     }
 }

@@ -1,4 +1,4 @@
-//! The validator: a slow, plain check of what each [`Form`] promises.
+//! The validator: a slow, plain check of the invariants of each [`Form`].
 
 mod graph;
 mod inst;
@@ -14,9 +14,8 @@ use crate::function::Function;
 use crate::invalid::Invalid;
 
 impl Function {
-    /// Checks all that the passes take on trust: the function's
-    /// [structure](Self::validate_structure), and that each instruction is
-    /// [legal](lanefold_ir::Inst::check_legal) for the target.
+    /// Checks all that the passes assume: the function's [structure](Self::validate_structure), and
+    /// that each instruction is [legal](lanefold_ir::Inst::check_legal) for the target.
     pub fn validate(&self) -> Result<(), Invalid> {
         self.validate_structure()?;
         legal::check(self)

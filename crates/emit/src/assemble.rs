@@ -1,17 +1,17 @@
-//! Writes the stream out: each item behind its prefix, and then the distances of branches.
+//! The assembler: writes each item behind its prefix, and then fixes up branch offsets.
 
 use lanefold_isa::{
     Counter, DepCtr, EncodeError, Feature, Instruction, Isa, Modifier, Opcode, Quirk, Register,
     Waitcnt,
 };
 
-use crate::stream::{COUNTERS, Fillers, Prefix, Stream, Traits, View, Wait};
+use crate::stream::{Actions, COUNTERS, InstFlags, ItemRef, Prefix, Stream, Wait};
 
 /// The displacement that [`Quirk::BranchOffset3f`] forbids.
 const BAD_DISPLACEMENT: i64 = 0x3f;
 const WORD_BYTES: usize = 4;
 /// The most wait states of one `s_nop` on every generation.
-const MOST_WAIT_STATES: u8 = 8;
+const MAX_WAIT_STATES: u8 = 8;
 
 /// Machine code, and where each item went.
 #[derive(Default)]
@@ -26,15 +26,19 @@ pub(crate) struct Code {
     constant_offsets: Vec<(usize, usize)>,
 }
 
-/// Whether every branch reaches its target.
+/// Whether every branch offset fits its 16 bits.
 #[derive(PartialEq)]
-pub(crate) enum Reach {
-    Enough,
-    TooShort,
+pub(crate) enum BranchRange {
+    InRange,
+    OutOfRange,
 }
 
 impl Code {
-    pub(crate) fn assemble(&mut self, stream: &mut Stream, isa: Isa) -> Result<Reach, EncodeError> {
+    pub(crate) fn assemble(
+        &mut self,
+        stream: &mut Stream,
+        isa: Isa,
+    ) -> Result<BranchRange, EncodeError> {
         loop {
             self.write(stream, isa)?;
             if !(isa.target().has(Quirk::BranchOffset3f) && self.pad_bad_branches(stream)) {
@@ -43,12 +47,12 @@ impl Code {
         }
         for &branch in &self.branches {
             let Ok(displacement) = i16::try_from(self.displacement(stream, branch)) else {
-                return Ok(Reach::TooShort);
+                return Ok(BranchRange::OutOfRange);
             };
             let word = self.end_of(stream, branch) - 1;
             self.words[word] |= u32::from(displacement as u16);
         }
-        Ok(Reach::Enough)
+        Ok(BranchRange::InRange)
     }
 
     /// The code's bytes, with the padding that prefetching needs, and then the constants.
@@ -74,7 +78,7 @@ impl Code {
     /// The word after an item itself, which is where a branch counts from.
     fn end_of(&self, stream: &Stream, index: usize) -> usize {
         self.starts[index + 1] as usize
-            - usize::from(stream.items[index].traits.contains(Traits::PADDED))
+            - usize::from(stream.items[index].flags.contains(InstFlags::PADDED))
     }
 
     fn displacement(&self, stream: &Stream, branch: usize) -> i64 {
@@ -86,7 +90,7 @@ impl Code {
     fn pad_bad_branches(&self, stream: &mut Stream) -> bool {
         let is_bad = |branch: &usize| self.displacement(stream, *branch) == BAD_DISPLACEMENT;
         let bad: Vec<usize> = self.branches.iter().copied().filter(is_bad).collect();
-        bad.iter().for_each(|&branch| stream.items[branch].traits |= Traits::PADDED);
+        bad.iter().for_each(|&branch| stream.items[branch].flags |= InstFlags::PADDED);
         !bad.is_empty()
     }
 
@@ -102,15 +106,15 @@ impl Code {
             if item.prefix == Prefix::NONE {
                 self.words.extend_from_slice(stream.words_of(item));
             } else {
-                self.write_prefixed(stream.view(index), stream.words_of(item), isa)?;
+                self.write_prefixed(stream.get(index), stream.words_of(item), isa)?;
             }
             if item.target.is_some() {
                 self.branches.push(index);
             }
-            if item.traits.contains(Traits::CONSTANT_OFFSET) {
+            if item.flags.contains(InstFlags::CONSTANT_OFFSET) {
                 self.constant_offsets.push((self.words.len() - 1, start));
             }
-            if item.traits.contains(Traits::PADDED) {
+            if item.flags.contains(InstFlags::PADDED) {
                 self.put(Instruction::new(Opcode::s_nop).arg(0), isa)?;
             }
         }
@@ -124,33 +128,44 @@ impl Code {
         Ok(())
     }
 
-    fn write_prefixed(&mut self, view: View, words: &[u32], isa: Isa) -> Result<(), EncodeError> {
-        let Prefix { mut wait, cure, delay, clause } = view.item.prefix;
-        let own_wait = view.is(Traits::VINTERP).then(|| wait.take(Counter::Exp)).flatten();
-        if cure.fillers.contains(Fillers::DRAIN_STORES) {
+    fn write_prefixed(
+        &mut self,
+        inst: ItemRef,
+        words: &[u32],
+        isa: Isa,
+    ) -> Result<(), EncodeError> {
+        let Prefix { mut wait, workaround, delay, clause } = inst.item.prefix;
+        let own_wait = inst.is(InstFlags::VINTERP).then(|| wait.take(Counter::Exp)).flatten();
+        if workaround.actions.contains(Actions::WAIT_VSCNT) {
             wait.require(Counter::Vs, 0);
         }
         if wait != Wait::NONE {
             self.write_wait(wait, isa)?;
         }
-        if cure.fillers.contains(Fillers::SCALAR_WRITE) {
+        if workaround.actions.contains(Actions::S_MOV_NULL) {
             self.put(Instruction::new(Opcode::s_mov_b32).arg(Register::NULL).arg(0), isa)?;
         }
-        if cure.dependencies != DepCtr::NONE {
-            let counts = cure.dependencies.on(isa.target().generation());
+        if workaround.depctr != DepCtr::NONE {
+            let counts = workaround.depctr.on(isa.target().generation());
             self.put(Instruction::new(Opcode::s_waitcnt_depctr).arg(counts), isa)?;
         }
         // This reads a source of the instruction, so it too must stand behind the wait.
-        if cure.fillers.contains(Fillers::VECTOR) {
-            let register = view.reads.first().copied().unwrap_or(Register::vgpr(0));
+        if workaround.actions.contains(Actions::V_MOV) {
+            let register = inst.reads.first().copied().unwrap_or(Register::vgpr(0));
             self.put(Instruction::new(Opcode::v_mov_b32).arg(register).arg(register), isa)?;
         }
-        if cure.fillers.contains(Fillers::VECTOR_NOP) {
+        if workaround.actions.contains(Actions::V_NOP) {
             self.put(Instruction::new(Opcode::v_nop), isa)?;
         }
-        if cure.wait_states > 0 {
-            debug_assert!(cure.wait_states <= MOST_WAIT_STATES, "one `s_nop` cures any hazard");
-            self.put(Instruction::new(Opcode::s_nop).arg(i32::from(cure.wait_states - 1)), isa)?;
+        if workaround.wait_states > 0 {
+            debug_assert!(
+                workaround.wait_states <= MAX_WAIT_STATES,
+                "one `s_nop` covers any hazard"
+            );
+            self.put(
+                Instruction::new(Opcode::s_nop).arg(i32::from(workaround.wait_states - 1)),
+                isa,
+            )?;
         }
         if let Some(delay) = delay {
             self.put(Instruction::new(Opcode::s_delay_alu).arg(delay), isa)?;
@@ -161,8 +176,8 @@ impl Code {
 
         let fields = [
             (Modifier::WaitExp, own_wait),
-            (Modifier::WaitVdst, cure.fillers.contains(Fillers::FIELD_VDST).then_some(0)),
-            (Modifier::WaitVsrc, cure.fillers.contains(Fillers::FIELD_VSRC).then_some(0)),
+            (Modifier::WaitVdst, workaround.actions.contains(Actions::WAIT_VDST).then_some(0)),
+            (Modifier::WaitVsrc, workaround.actions.contains(Actions::WAIT_VSRC).then_some(0)),
         ];
         if fields.iter().all(|(_, count)| count.is_none()) {
             self.words.extend_from_slice(words);

@@ -1,4 +1,4 @@
-//! Dual issue: from GFX11, a wave of 32 lanes can run two simple vector instructions as one.
+//! Dual issue (VOPD): from GFX11, a wave of 32 lanes can run two simple vector instructions as one.
 //!
 //! Each instruction that could be half of a pair looks a little way ahead for a partner that can
 //! move up to it. Whether their registers lie in the right banks is for the encoder to say; what
@@ -13,16 +13,16 @@
 use lanefold_isa::{Instruction, Isa, Operand, Quirk, Register, Target, Unit, Words};
 
 use crate::registers::{RegisterSet, overlaps_any};
-use crate::stream::{Stream, Traits, View};
+use crate::stream::{InstFlags, ItemRef, Stream};
 
 /// How many instructions ahead a partner may stand.
 const WINDOW: usize = 8;
 
-/// Joins pairs in a stream whose branch targets are marked.
+/// Forms VOPD pairs in a stream whose branch targets are marked.
 pub(crate) fn pair(stream: &mut Stream, isa: Isa) {
     for first in 0..stream.items.len() {
         let Some((second, words)) = find_partner(stream, first, isa) else { continue };
-        let (a, b) = (stream.view(first), stream.view(second));
+        let (a, b) = (stream.get(first), stream.get(second));
         let (write_count, read_count) =
             (a.writes.len() + b.writes.len(), a.reads.len() + b.reads.len());
         let registers: smallvec::SmallVec<[Register; 8]> =
@@ -34,56 +34,56 @@ pub(crate) fn pair(stream: &mut Stream, isa: Isa) {
             (stream.registers.len() as u32, write_count as u8, read_count as u8);
         stream.words.extend_from_slice(&words);
         stream.registers.extend_from_slice(&registers);
-        stream.items[second].traits = Traits::ABSORBED;
+        stream.items[second].flags = InstFlags::MERGED_INTO_VOPD;
     }
-    stream.remove_absorbed();
+    stream.remove_merged();
 }
 
 fn find_partner(stream: &Stream, first: usize, isa: Isa) -> Option<(usize, Words)> {
-    let leader = stream.view(first);
-    if !leader.is(Traits::PAIRABLE) {
+    let first_inst = stream.get(first);
+    if !first_inst.is(InstFlags::VOPD_CANDIDATE) {
         return None;
     }
     // What the instructions that a partner would pass write, and what they read or write.
     let (mut written, mut used) = (RegisterSet::default(), RegisterSet::default());
-    written.extend(leader.writes);
-    used.extend(leader.writes);
+    written.extend(first_inst.writes);
+    used.extend(first_inst.writes);
     for second in first + 1..stream.items.len().min(first + 1 + WINDOW) {
-        let view = stream.view(second);
-        let is_alu = matches!(view.item.unit, Unit::VectorAlu | Unit::ScalarAlu);
-        if view.is(Traits::ABSORBED) {
+        let inst = stream.get(second);
+        let is_alu = matches!(inst.item.unit, Unit::VectorAlu | Unit::ScalarAlu);
+        if inst.is(InstFlags::MERGED_INTO_VOPD) {
             continue;
         } else if !is_alu
-            || view.is(Traits::BRANCH_TARGET | Traits::WRITES_EXEC)
-            || !view.item.awaits.is_empty()
+            || inst.is(InstFlags::BRANCH_TARGET | InstFlags::WRITES_EXEC)
+            || !inst.item.awaits.is_empty()
         {
             return None;
         }
-        if view.is(Traits::PAIRABLE)
-            && (view.writes[0].code() ^ leader.writes[0].code()) & 1 == 1
-            && !written.touches_any(view.reads)
-            && !used.touches_any(view.writes)
-            && let Some(words) = join(stream, leader, view, isa)
+        if inst.is(InstFlags::VOPD_CANDIDATE)
+            && (inst.writes[0].code() ^ first_inst.writes[0].code()) & 1 == 1
+            && !written.touches_any(inst.reads)
+            && !used.touches_any(inst.writes)
+            && let Some(words) = encode_pair(stream, first_inst, inst, isa)
         {
             return Some((second, words));
         }
-        written.extend(view.writes);
-        used.extend(view.writes);
-        used.extend(view.reads);
+        written.extend(inst.writes);
+        used.extend(inst.writes);
+        used.extend(inst.reads);
     }
     None
 }
 
-/// The two as one, in either order and with their sources either way round.
-fn join(stream: &Stream, first: View, second: View, isa: Isa) -> Option<Words> {
-    let halves = |view: View| {
-        let (instruction, _) = isa.decode(stream.words_of(view.item)).ok()?;
+/// The two as one, in either order and with their sources commuted or not.
+fn encode_pair(stream: &Stream, first: ItemRef, second: ItemRef, isa: Isa) -> Option<Words> {
+    let halves = |inst: ItemRef| {
+        let (instruction, _) = isa.decode(stream.words_of(inst.item)).ok()?;
         if isa.target().has(Quirk::VopdScalarSources) && scalar_sources(&instruction) > 1 {
             return None;
         }
         Some([
-            Some(plain(&instruction, false)),
-            view.is(Traits::COMMUTES).then(|| plain(&instruction, true)),
+            Some(without_modifiers(&instruction, false)),
+            inst.is(InstFlags::COMMUTES).then(|| without_modifiers(&instruction, true)),
         ])
     };
     let (firsts, seconds) = (halves(first)?, halves(second)?);
@@ -120,9 +120,9 @@ fn is_interlocked(a: &Instruction, b: &Instruction, target: Target) -> bool {
 }
 
 /// An instruction's opcode and operands alone, perhaps with its first two sources exchanged.
-fn plain(instruction: &Instruction, exchange: bool) -> Instruction {
+fn without_modifiers(instruction: &Instruction, commute: bool) -> Instruction {
     let mut operands: smallvec::SmallVec<[_; 4]> = instruction.operands().collect();
-    if exchange {
+    if commute {
         operands.swap(1, 2);
     }
     operands.into_iter().fold(Instruction::new(instruction.opcode()), Instruction::arg)

@@ -13,7 +13,7 @@ pub enum Error {
         /// What is wrong with it.
         reason: String,
     },
-    /// The target has no encoding for a wait, a cure or a hint.
+    /// The target has no encoding for a wait, a workaround or a hint.
     #[error("cannot encode a wait: {0}")]
     Wait(#[from] EncodeError),
     /// Even chains of branches do not reach.

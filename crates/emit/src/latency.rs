@@ -2,7 +2,7 @@
 //!
 //! The code is read once from top to bottom, whatever its branches do. Each instruction takes a
 //! cycle, and a wait stalls until enough of its counter's instructions have returned. The model
-//! reads machine code, so it judges any compiler's alike.
+//! reads machine code, so it rates any compiler's alike.
 
 use std::collections::VecDeque;
 

@@ -1,27 +1,28 @@
 //! The last pass: from allocated, lowered machine IR to the bytes that a wave runs.
 //!
 //! Pseudo-instructions are expanded, and each instruction is encoded at once, into a flat stream.
-//! The passes that follow only note what must stand in front of each item: a wait for memory, the
-//! cure of a hazard, a scheduling hint. `docs/hardware-rules.md` lists the rules that they apply.
+//! The passes that follow only record what must stand in front of each item: a wait for memory, the
+//! workaround for a hazard, a scheduling hint. `docs/hardware-rules.md` lists the rules that they
+//! apply.
 
 #![doc(hidden)]
 
 mod assemble;
+mod branch_relaxation;
+mod dataflow;
 mod dual;
+mod encode;
 mod error;
-mod flow;
 mod hazards;
 mod hints;
-mod islands;
 mod latency;
 mod lower;
 mod origin;
-mod placement;
 mod program;
 mod registers;
-mod select;
 mod stream;
 mod waits;
+mod wgp_mode;
 
 use lanefold_cfg::Function;
 use lanefold_isa::{Feature, Isa, WaveSize};
@@ -32,15 +33,15 @@ pub use latency::estimate_cycles;
 pub use origin::Origin;
 pub use program::{Program, Statistics};
 
-use assemble::{Code, Reach};
-use select::Catalog;
+use assemble::{BranchRange, Code};
+use encode::OpcodeCache;
 use stream::Stream;
 
 /// Emits functions, and keeps its buffers from one to the next.
 #[derive(Default)]
 pub struct Emitter {
     stream: Stream,
-    catalog: Catalog,
+    opcode_cache: OpcodeCache,
     code: Code,
 }
 
@@ -56,14 +57,15 @@ impl Emitter {
         let isa = Isa::new(function.target(), function.wave());
         self.stream.clear();
         let mut interface = interface.clone();
-        let sgprs = lower::lower(function, &mut interface, &mut self.stream, &mut self.catalog)?;
+        let sgprs =
+            lower::lower(function, &mut interface, &mut self.stream, &mut self.opcode_cache)?;
         if isa.target().has(Feature::DualIssue) && isa.wave() == WaveSize::Wave32 {
             self.stream.mark_targets();
             dual::pair(&mut self.stream, isa);
         }
-        if self.lay_out(isa)? == Reach::TooShort {
-            islands::build(&mut self.stream, &self.code.starts, isa)?;
-            if self.lay_out(isa)? == Reach::TooShort {
+        if self.lay_out(isa)? == BranchRange::OutOfRange {
+            branch_relaxation::relax(&mut self.stream, &self.code.starts, isa)?;
+            if self.lay_out(isa)? == BranchRange::OutOfRange {
                 return Err(Error::BranchTooFar);
             }
         }
@@ -78,16 +80,16 @@ impl Emitter {
     }
 
     /// For the function last emitted: the byte offsets, rising, at which the code of an IR
-    /// instruction starts. Waits and cures belong to the instruction that needs them.
+    /// instruction starts. Waits and workarounds belong to the instruction that needs them.
     pub fn origins(&self) -> impl Iterator<Item = (u32, Origin)> {
         let bytes = self.code.starts.iter().map(|word| word * size_of::<u32>() as u32);
         bytes.zip(self.stream.items.iter().map(|item| item.origin))
     }
 
-    fn lay_out(&mut self, isa: Isa) -> Result<Reach, Error> {
+    fn lay_out(&mut self, isa: Isa) -> Result<BranchRange, Error> {
         self.stream.mark_targets();
         waits::insert(&mut self.stream, isa.target());
-        hazards::cure(&mut self.stream, isa);
+        hazards::insert_workarounds(&mut self.stream, isa);
         hints::add(&mut self.stream, isa);
         Ok(self.code.assemble(&mut self.stream, isa)?)
     }

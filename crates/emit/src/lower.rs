@@ -1,8 +1,8 @@
-//! Lays a function's blocks end to end, and turns its pseudo-instructions into the hardware's.
+//! Lowering to hardware instructions: lays blocks end to end, and expands pseudo-instructions.
 
 mod barrier;
-mod ending;
-mod lanes;
+mod cross_lane;
+mod epilogue;
 mod spill;
 mod writer;
 
@@ -11,11 +11,11 @@ use lanefold_ir::{Def, Inst, Operand, Place, Pseudo, Reg, RegClass};
 use lanefold_isa::{Opcode, Quirk};
 use lanefold_object::Interface;
 
+use crate::encode::OpcodeCache;
 use crate::error::Error;
 use crate::origin::Origin;
-use crate::select::Catalog;
-use crate::stream::{Accesses, Label, Stream, Traits};
-use ending::Ending;
+use crate::stream::{Accesses, InstFlags, Label, Stream};
+use epilogue::Epilogue;
 use spill::Scratch;
 use writer::{Writer, dword};
 
@@ -24,7 +24,7 @@ pub(crate) fn lower(
     function: &Function,
     interface: &mut Interface,
     stream: &mut Stream,
-    catalog: &mut Catalog,
+    opcode_cache: &mut OpcodeCache,
 ) -> Result<u32, Error> {
     let (target, resources) = (function.target(), function.resources());
     if resources.sgprs > target.addressable_sgprs() || resources.vgprs > target.addressable_vgprs()
@@ -33,34 +33,34 @@ pub(crate) fn lower(
     }
     // A block's label has the block's own number.
     function.blocks().for_each(|_| _ = stream.new_label());
-    let mut out = Writer::new(function, stream, catalog);
-    let mut ending = Ending::new(&mut out, function, interface);
+    let mut out = Writer::new(function, stream, opcode_cache);
+    let mut epilogue = Epilogue::new(&mut out, function, interface);
     pad_user_sgprs(&mut out, interface);
     let scratch = Scratch::set_up(&mut out, function, interface)?;
 
     for block in function.blocks() {
-        out.stream.place(label(block));
+        out.stream.bind(label(block));
         for (index, inst) in function[block].insts().iter().enumerate() {
             out.origin = Origin::new(block, index);
-            ending.before(&mut out, inst);
+            epilogue.before(&mut out, inst);
             match inst.pseudo() {
                 Some(Pseudo::Start | Pseudo::LogicalStart | Pseudo::LogicalEnd) => {}
                 Some(Pseudo::Jump | Pseudo::Branch | Pseudo::Skip) => {
                     branch(&mut out, function, block, inst)
                 }
-                Some(Pseudo::End) => ending.end(&mut out),
-                Some(Pseudo::EndIfNone) => ending.end_if_none(&mut out),
+                Some(Pseudo::End) => epilogue.end(&mut out),
+                Some(Pseudo::EndIfNone) => epilogue.end_if_none(&mut out),
                 Some(Pseudo::Barrier) => barrier::lower(&mut out, inst, function),
                 Some(Pseudo::Spill) => scratch.spill(&mut out, inst),
                 Some(Pseudo::Reload) => scratch.reload(&mut out, inst),
-                Some(Pseudo::Scan) => lanes::scan(&mut out, inst),
-                Some(Pseudo::Shuffle) => lanes::shuffle(&mut out, inst),
+                Some(Pseudo::Scan) => cross_lane::scan(&mut out, inst),
+                Some(Pseudo::Shuffle) => cross_lane::shuffle(&mut out, inst),
                 Some(Pseudo::ConstantAddress) => constant_address(&mut out, inst),
                 _ => out.push(inst),
             }
         }
     }
-    ending.finish(&mut out);
+    epilogue.finish(&mut out);
     out.finish()?;
     Ok(scratch.sgprs())
 }
@@ -123,13 +123,13 @@ fn constant_address(out: &mut Writer, inst: &Inst) {
     };
     let [low, high] = [0, 1].map(|index| dword(address, index));
     out.op(Opcode::s_getpc_b64, &[address.into()], &[]);
-    out.mark_last(Traits::GLUED);
+    out.flag_last(InstFlags::BUNDLED_WITH_NEXT);
     out.op(
         Opcode::s_add_u32,
         &[low.into(), Def::SCC],
         &[low.into(), Operand::constant(PLACEHOLDER)],
     );
-    out.mark_last(Traits::CONSTANT_OFFSET);
+    out.flag_last(InstFlags::CONSTANT_OFFSET);
     out.replace_last_word(offset as u32);
     if out.target.has(Quirk::UnsignedProgramCounter) {
         out.op(Opcode::s_sext_i32_i16, &[high.into()], &[high.into()]);

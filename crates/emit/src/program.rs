@@ -4,8 +4,8 @@ use lanefold_cfg::Function;
 use lanefold_isa::{Opcode, Unit};
 use lanefold_object::{Interface, Usage, Workarounds};
 
-use crate::placement;
-use crate::stream::{Stream, Traits};
+use crate::stream::{InstFlags, Stream};
+use crate::wgp_mode;
 
 /// A finished shader.
 #[derive(Clone, Debug)]
@@ -71,7 +71,7 @@ pub(crate) fn workarounds(function: &Function, stream: &Stream) -> Workarounds {
     let (target, mut workarounds) = (function.target(), Workarounds::default());
     workarounds.exclusive_dispatch =
         function.resources().workgroup_size > target.max_concurrent_workgroup_size();
-    if stream.traits.contains(Traits::SCALAR_BUFFER_LOAD) {
+    if stream.flags.contains(InstFlags::SCALAR_BUFFER_LOAD) {
         workarounds.null_buffer_bytes = target.scalar_buffer_window().unwrap_or(0);
     }
     workarounds
@@ -85,6 +85,6 @@ pub(crate) fn usage(function: &Function, interface: &Interface, sgprs: u32) -> U
     let mut usage = Usage::new(vgprs, sgprs, resources.scratch_bytes);
     usage.spilled_vgprs = resources.spilled_vgprs;
     usage.spilled_sgprs = resources.spilled_sgprs;
-    usage.wgp_mode = placement::spreads_workgroups(function, interface, vgprs);
+    usage.wgp_mode = wgp_mode::should_enable(function, interface, vgprs);
     usage
 }

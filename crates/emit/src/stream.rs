@@ -1,9 +1,9 @@
-//! The stream: a shader's instructions in their final order, encoded, with room for notes.
+//! The stream: a shader's instructions in their final order, encoded, each with a prefix.
 //!
-//! Once an instruction is encoded, the later passes need to know little about it: its kind, and
-//! the registers that it reads and writes. They never insert into the stream. What they want in
-//! front of an instruction they write into its [`Prefix`], so a pass that goes round a loop a
-//! second time just overwrites what it said the first time.
+//! Once an instruction is encoded, the later passes need to know little about it: its kind, and the
+//! registers that it reads and writes. They never insert into the stream. What they want in front
+//! of an instruction they write into its [`Prefix`], so a pass that visits a loop a second time
+//! just overwrites what it said the first time.
 
 use bitflags::bitflags;
 use lanefold_entity::Arena;
@@ -25,16 +25,16 @@ pub(crate) struct Stream {
     pub registers: Vec<Register>,
     /// The index of the item at each label.
     pub labels: Arena<Label, u32>,
-    /// All traits that some item has.
-    pub traits: Traits,
+    /// All flags that some item has.
+    pub flags: InstFlags,
 }
 
-/// One instruction of the stream.
+/// One encoded instruction of the stream.
 #[derive(Clone, Copy)]
 pub(crate) struct Item {
     pub opcode: Opcode,
     pub unit: Unit,
-    pub traits: Traits,
+    pub flags: InstFlags,
     /// The accesses that it makes, and those that must finish before it.
     pub accesses: Accesses,
     pub awaits: Accesses,
@@ -52,7 +52,7 @@ pub(crate) struct Item {
 bitflags! {
     /// What the passes over the stream ask about an instruction.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(crate) struct Traits: u32 {
+    pub(crate) struct InstFlags: u32 {
         /// It runs on the vector ALU.
         const VALU = 1;
         /// It runs on the transcendental unit, beside other vector instructions.
@@ -67,7 +67,7 @@ bitflags! {
         const SAMPLER = 1 << 5;
         /// It writes memory.
         const STORE = 1 << 6;
-        /// It is an image access with scattered addresses.
+        /// It is an image access with non-sequential addresses.
         const NSA = 1 << 7;
         /// It is a scalar load through a buffer descriptor.
         const SCALAR_BUFFER_LOAD = 1 << 8;
@@ -81,22 +81,23 @@ bitflags! {
         const PARAMETER = 1 << 12;
         /// It exports a primitive.
         const PRIMITIVE = 1 << 13;
-        /// The next instruction depends on its address, so nothing may come between them.
-        const GLUED = 1 << 14;
+        /// It forms a bundle with the next instruction, which depends on its address: nothing may
+        /// come between them.
+        const BUNDLED_WITH_NEXT = 1 << 14;
         /// Its literal is an offset into the constants, to be made relative to its own address.
         const CONSTANT_OFFSET = 1 << 15;
         /// A branch leads to it.
         const BRANCH_TARGET = 1 << 16;
         /// An `s_nop` follows it.
         const PADDED = 1 << 17;
-        /// It could be half of a dual instruction.
-        const PAIRABLE = 1 << 18;
+        /// It could be half of a VOPD instruction.
+        const VOPD_CANDIDATE = 1 << 18;
         /// Its first two sources can be exchanged.
         const COMMUTES = 1 << 19;
         /// It has become half of an earlier item.
-        const ABSORBED = 1 << 20;
+        const MERGED_INTO_VOPD = 1 << 20;
         /// It is an atomic, or an image query, and so of no type that a clause is made of.
-        const UNCLAUSED = 1 << 21;
+        const NOT_CLAUSABLE = 1 << 21;
         /// It is a sample that may skip the sampler.
         const POINT_SAMPLE = 1 << 22;
         /// It multiplies matrices.
@@ -158,7 +159,7 @@ impl Wait {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Prefix {
     pub wait: Wait,
-    pub cure: Cure,
+    pub workaround: Workaround,
     pub delay: Option<DelayAlu>,
     /// The length of the clause that starts here, or zero.
     pub clause: u8,
@@ -166,57 +167,57 @@ pub(crate) struct Prefix {
 
 impl Prefix {
     pub(crate) const NONE: Self =
-        Self { wait: Wait::NONE, cure: Cure::NONE, delay: None, clause: 0 };
+        Self { wait: Wait::NONE, workaround: Workaround::NONE, delay: None, clause: 0 };
 }
 
 /// What keeps an instruction clear of hazards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Cure {
-    pub fillers: Fillers,
-    pub dependencies: DepCtr,
+pub(crate) struct Workaround {
+    pub actions: Actions,
+    pub depctr: DepCtr,
     pub wait_states: u8,
 }
 
-impl Cure {
+impl Workaround {
     pub(crate) const NONE: Self =
-        Self { fillers: Fillers::empty(), dependencies: DepCtr::NONE, wait_states: 0 };
+        Self { actions: Actions::empty(), depctr: DepCtr::NONE, wait_states: 0 };
 }
 
 bitflags! {
-    /// Cures other than wait states and `s_waitcnt_depctr`.
+    /// The actions of a workaround, other than wait states and `s_waitcnt_depctr`.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub(crate) struct Fillers: u8 {
+    pub(crate) struct Actions: u8 {
         /// `s_waitcnt_vscnt null, 0`.
-        const DRAIN_STORES = 1;
+        const WAIT_VSCNT = 1;
         /// `s_mov_b32 null, 0`.
-        const SCALAR_WRITE = 1 << 1;
+        const S_MOV_NULL = 1 << 1;
         /// A move of its first source onto itself, which unlike `v_nop` is never dropped.
-        const VECTOR = 1 << 2;
+        const V_MOV = 1 << 2;
         /// A parameter load's own wait for vector results.
-        const FIELD_VDST = 1 << 3;
+        const WAIT_VDST = 1 << 3;
         /// A parameter load's own wait for memory instructions to read their sources.
-        const FIELD_VSRC = 1 << 4;
+        const WAIT_VSRC = 1 << 4;
         /// `v_nop`.
-        const VECTOR_NOP = 1 << 5;
+        const V_NOP = 1 << 5;
     }
 }
 
-/// An item with its registers at hand.
+/// A reference to an item, with the registers that it writes and reads.
 #[derive(Clone, Copy)]
-pub(crate) struct View<'a> {
+pub(crate) struct ItemRef<'a> {
     pub item: &'a Item,
     pub writes: &'a [Register],
     /// In the order of the operands.
     pub reads: &'a [Register],
 }
 
-impl View<'_> {
+impl ItemRef<'_> {
     #[inline]
-    pub(crate) fn is(self, traits: Traits) -> bool {
-        self.item.traits.intersects(traits)
+    pub(crate) fn is(self, flags: InstFlags) -> bool {
+        self.item.flags.intersects(flags)
     }
 
-    /// Whether it reads exec, by name or by acting on lanes.
+    /// Whether it reads exec, explicitly or implicitly.
     pub(crate) fn reads_exec(self) -> bool {
         !self.item.unit.is_scalar() || self.reads.iter().any(|read| read.overlaps(Register::EXEC))
     }
@@ -225,7 +226,7 @@ impl View<'_> {
     pub(crate) fn stored_data(self) -> Option<Register> {
         let mut vectors = self.reads.iter().copied().filter(|read| read.is_vector());
         match self.item.unit {
-            _ if !self.is(Traits::STORE) => None,
+            _ if !self.is(InstFlags::STORE) => None,
             Unit::Buffer | Unit::Image => vectors.next(),
             Unit::Flat | Unit::Global | Unit::Scratch => vectors.next_back(),
             _ => None,
@@ -246,15 +247,15 @@ impl Stream {
         self.words.clear();
         self.registers.clear();
         self.labels.clear();
-        self.traits = Traits::empty();
+        self.flags = InstFlags::empty();
     }
 
     #[inline]
-    pub(crate) fn view(&self, index: usize) -> View<'_> {
+    pub(crate) fn get(&self, index: usize) -> ItemRef<'_> {
         let item = &self.items[index];
         let registers = &self.registers[item.first_register as usize..];
         let (writes, rest) = registers.split_at(item.write_count.into());
-        View { item, writes, reads: &rest[..item.read_count.into()] }
+        ItemRef { item, writes, reads: &rest[..item.read_count.into()] }
     }
 
     #[inline]
@@ -262,13 +263,13 @@ impl Stream {
         &self.words[item.first_word as usize..][..item.word_count.into()]
     }
 
-    /// A label that is yet to be [placed](Self::place).
+    /// A label that is yet to be [bound](Self::bind).
     pub(crate) fn new_label(&mut self) -> Label {
         self.labels.push(u32::MAX)
     }
 
     /// Puts `label` at the next item.
-    pub(crate) fn place(&mut self, label: Label) {
+    pub(crate) fn bind(&mut self, label: Label) {
         self.labels[label] = self.items.len() as u32;
     }
 
@@ -278,14 +279,14 @@ impl Stream {
     }
 
     /// Drops the items that have become halves of others.
-    pub(crate) fn remove_absorbed(&mut self) {
-        let is_absorbed = |item: &Item| item.traits.contains(Traits::ABSORBED);
-        let gone: Vec<u32> =
-            (0..).zip(&self.items).filter(|it| is_absorbed(it.1)).map(|it| it.0).collect();
+    pub(crate) fn remove_merged(&mut self) {
+        let is_merged = |item: &Item| item.flags.contains(InstFlags::MERGED_INTO_VOPD);
+        let removed: Vec<u32> =
+            (0..).zip(&self.items).filter(|it| is_merged(it.1)).map(|it| it.0).collect();
         for position in self.labels.values_mut() {
-            *position -= gone.partition_point(|index| index < position) as u32;
+            *position -= removed.partition_point(|index| index < position) as u32;
         }
-        self.items.retain(|item| !is_absorbed(item));
+        self.items.retain(|item| !is_merged(item));
     }
 
     /// Marks the items that branches lead to.
@@ -293,7 +294,7 @@ impl Stream {
         for index in 0..self.items.len() {
             if let Some(label) = self.items[index].target {
                 let position = self.position(label);
-                self.items[position].traits |= Traits::BRANCH_TARGET;
+                self.items[position].flags |= InstFlags::BRANCH_TARGET;
             }
         }
     }

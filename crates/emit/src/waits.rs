@@ -1,9 +1,9 @@
-//! Waits for memory: as late as possible, and for no more than is needed.
+//! Waitcnt insertion: waits for memory as late as possible, and for no more than is needed.
 //!
 //! Memory instructions finish long after they issue, and nothing stops a wave from using a result
 //! that has not arrived. It must wait until a counter of instructions in flight is low enough.
-//! Instructions of one [`Kind`] finish in order, so a load that `n` more of its kind have followed
-//! is done once its counter is at most `n`, whatever else shares that counter.
+//! Instructions with one [`WaitEvent`] finish in order, so a load that `n` more with its event have
+//! followed is done once its counter is at most `n`, whatever else shares that counter.
 //!
 //! ```text
 //! buffer_load_dword v0, ..
@@ -14,23 +14,23 @@
 //!
 //! Where paths meet, each instruction in flight keeps the smallest `n` that it has on any of them.
 
-mod flight;
-mod kind;
+mod event;
 mod merge;
+mod scoreboard;
 
 use lanefold_isa::{Quirk, Target, Unit};
 
-use self::flight::Flight;
-use self::kind::Kind;
-use crate::flow;
-use crate::stream::{Accesses, Stream, Traits, Wait};
+use self::event::WaitEvent;
+use self::scoreboard::Scoreboard;
+use crate::dataflow;
+use crate::stream::{Accesses, InstFlags, Stream, Wait};
 
 /// Gives each item of the stream the wait that it needs.
 pub(crate) fn insert(stream: &mut Stream, target: Target) {
-    place(stream, target);
-    if let Some(branch) = scatters_scalar_waits(stream, target) {
+    compute_waits(stream, target);
+    if let Some(branch) = branch_to_hoist_scalar_wait_to(stream, target) {
         stream.items[branch].awaits |= Accesses::SCALAR;
-        place(stream, target);
+        compute_waits(stream, target);
     }
     merge::run(stream, target);
     if target.has(Quirk::ExportPriority) {
@@ -50,13 +50,13 @@ fn keep_exports_together(stream: &mut Stream) {
     }
 }
 
-fn place(stream: &mut Stream, target: Target) {
-    flow::walk(stream, |flight: &mut Flight, stream, index| {
-        let view = stream.view(index);
-        let mut wait = flight.wait_for(view, target);
-        if view.item.unit != Unit::VectorAlu && view.item.unit != Unit::ScalarAlu {
-            flight.drain_for(view.item.opcode, target, &mut wait);
-            flight.issue(view, target);
+fn compute_waits(stream: &mut Stream, target: Target) {
+    dataflow::solve(stream, |scoreboard: &mut Scoreboard, stream, index| {
+        let inst = stream.get(index);
+        let mut wait = scoreboard.wait_for(inst, target);
+        if inst.item.unit != Unit::VectorAlu && inst.item.unit != Unit::ScalarAlu {
+            scoreboard.drain_for(inst.item.opcode, target, &mut wait);
+            scoreboard.issue(inst, target);
         }
         stream.items[index].prefix.wait = wait;
     });
@@ -64,8 +64,8 @@ fn place(stream: &mut Stream, target: Target) {
 
 /// The first branch, if scalar loads are in flight there, and several blocks then each wait for
 /// loads that are not their own. One wait ahead of the branch serves them all.
-fn scatters_scalar_waits(stream: &Stream, target: Target) -> Option<usize> {
-    let counter = Kind::Scalar.counter(target);
+fn branch_to_hoist_scalar_wait_to(stream: &Stream, target: Target) -> Option<usize> {
+    let counter = WaitEvent::Scalar.counter(target);
     let branch = stream.items.iter().position(|item| item.target.is_some())?;
     let last = stream.items[..=branch]
         .iter()
@@ -75,7 +75,7 @@ fn scatters_scalar_waits(stream: &Stream, target: Target) -> Option<usize> {
     }
     let (mut has_own_load, mut waits) = (false, 0);
     for item in &stream.items[branch..] {
-        has_own_load &= !item.traits.contains(Traits::BRANCH_TARGET);
+        has_own_load &= !item.flags.contains(InstFlags::BRANCH_TARGET);
         waits += u32::from(!has_own_load && item.prefix.wait.get(counter) == Some(0));
         has_own_load |= matches!(item.unit, Unit::ScalarMemory | Unit::Lds);
     }

@@ -1,16 +1,17 @@
-//! What kind of register a value needs, and how much of it.
+//! Register classes: what kind of register a value needs, and how much of it.
 
 use lanefold_isa::WaveSize;
 
-/// A register file, as the compiler sees it.
+/// A register bank: a register file, as the compiler sees it. ACO calls it `RegType`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Bank {
     /// One value for the wave, in SGPRs. It lives along linear edges.
     Scalar,
-    /// A value for each running lane, in VGPRs. It lives along logical edges.
+    /// A value for each active lane, in VGPRs. It lives along logical edges.
     Vector,
-    /// VGPRs of which every lane counts, running or not. They live along linear edges.
+    /// VGPRs of which every lane counts, active or not: ACO's linear VGPRs, and LLVM's whole-wave
+    /// mode (WWM) registers. They live along linear edges.
     WholeWave,
 }
 
@@ -19,7 +20,7 @@ impl Bank {
     pub const ALL: &'static [Self] = &[Self::Scalar, Self::Vector, Self::WholeWave];
 }
 
-/// A bank and a size: one or two bytes, or a run of registers.
+/// A bank and a size: one or two bytes, or a tuple of registers.
 ///
 /// A value of one or two bytes lives in the low bits of a register, whose other bits are garbage.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -103,7 +104,7 @@ impl RegClass {
     #[inline]
     pub const fn bytes(self) -> u32 {
         match (self.0 & SIZE_MASK) as u32 {
-            part @ (0 | 1) => part + 1,
+            subdword @ (0 | 1) => subdword + 1,
             size => (size - 1) * 4,
         }
     }
@@ -134,7 +135,7 @@ impl RegClass {
         }
     }
 
-    /// Whether this is less than a register.
+    /// Whether this is a sub-dword class: less than a register.
     #[inline]
     pub const fn is_part(self) -> bool {
         self.bytes() < 4

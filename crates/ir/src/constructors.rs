@@ -1,8 +1,8 @@
 //! Constructors of the instructions whose shape is fixed.
 //!
-//! A scan or a shuffle takes a whole sequence of instructions. That changes exec and works in lanes that are not running, so it stays one
-//! instruction until registers are assigned. The registers that it needs along the way are extra
-//! defs, which the constructors here ask their caller to make.
+//! A scan or a shuffle takes a whole sequence of instructions. That changes exec and works in
+//! inactive lanes, so it stays one instruction until registers are assigned. The registers that it
+//! needs along the way are extra defs, which the constructors here ask their caller to make.
 
 use lanefold_isa::{ExportTarget, Feature, Opcode, Target, WaveSize};
 
@@ -15,7 +15,8 @@ use crate::reg::Reg;
 
 /// Instructions of a fixed shape.
 impl Inst {
-    /// The last export of a pixel wave that has no colour to give: it only says which pixels live.
+    /// A null export: the last of a pixel wave that has no colour to give: it only says which
+    /// pixels live.
     pub fn null_export(target: ExportTarget) -> Self {
         let target = lanefold_isa::Operand::from(target).immediate().unwrap_or_default();
         let export = Export::default().target(target as u8).done(true).valid_mask(true);

@@ -1,4 +1,5 @@
-//! What an instruction says beyond its operands, in terms that hold on every generation.
+//! Modifiers and memory semantics: what an instruction says beyond its operands, in terms that hold
+//! on every generation.
 
 use std::fmt;
 use std::str::FromStr;
@@ -160,7 +161,7 @@ record! {
 }
 
 bitflags! {
-    /// Kinds of memory. Accesses with no kind in common never touch the same bytes.
+    /// Storage classes. Accesses with no class in common never alias.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Storage: u16 {
         /// Buffers, through descriptors or addresses.
@@ -188,7 +189,7 @@ bitflags! {
         const CONSTANT = 1 << 2;
         /// It stays, and in its place among other accesses.
         const VOLATILE = 1 << 3;
-        /// The data is unlikely to be used again soon.
+        /// Non-temporal: the data is unlikely to be used again soon.
         const STREAMING = 1 << 4;
         /// The address is swizzled by lane.
         const SWIZZLED = 1 << 5;
@@ -198,7 +199,8 @@ bitflags! {
 flag_fields!(Storage, Access);
 
 keywords! {
-    /// Who must see an access, or take part in a barrier. It decides the cache bits.
+    /// A memory or execution scope (LLVM's sync scope): who must see an access, or take part in a
+    /// barrier. It decides the cache bits.
     #[derive(PartialOrd, Ord)]
     pub enum Reach {
         /// The lane itself.
@@ -220,11 +222,11 @@ record! {
         offset: i32,
         /// For LDS accesses with two addresses, `offset1`.
         offset1: u8,
-        /// The kinds of memory that it may touch.
+        /// The storage classes that it may touch.
         storage: Storage,
         /// What it does there.
         access: Access,
-        /// Who must see it.
+        /// Its memory scope: who must see it.
         reach: Reach,
         /// The vector address holds a byte offset.
         offen: bool,
@@ -249,7 +251,8 @@ keyword_field!(Dim {
 });
 
 record! {
-    /// An image access. Several address operands stand for the non-sequential encoding.
+    /// An image access. Several address operands stand for the non-sequential address (NSA)
+    /// encoding.
     pub struct Image {
         /// The components that are read or written.
         dmask: u8,
@@ -257,7 +260,7 @@ record! {
         dim: Dim,
         /// What it does to the image.
         access: Access,
-        /// Who must see it.
+        /// Its memory scope: who must see it.
         reach: Reach,
         /// Coordinates count texels.
         unorm: bool,
@@ -299,11 +302,11 @@ record! {
 record! {
     /// A barrier.
     pub struct Barrier {
-        /// Who waits here for the others.
+        /// The execution scope: who waits here for the others.
         execution: Reach,
-        /// For whom accesses are ordered.
+        /// The memory scope: for whom accesses are ordered.
         reach: Reach,
-        /// The kinds of memory whose accesses are ordered.
+        /// The storage classes whose accesses are ordered.
         storage: Storage,
         /// Later accesses stay after it.
         acquire: bool,
@@ -325,7 +328,7 @@ keywords! {
 }
 
 keywords! {
-    /// How a [`Scan`] combines two values.
+    /// A reduction operation: how a [`Scan`] combines two values.
     pub enum Combine {
         /// Integer addition.
         IAdd = "iadd",
@@ -357,7 +360,7 @@ keywords! {
 }
 
 record! {
-    /// A reduction or a scan over the running lanes.
+    /// A reduction or a scan over the active lanes.
     pub struct Scan {
         /// Which lanes count.
         kind: ScanKind,

@@ -67,7 +67,7 @@ impl Inst {
         }
     }
 
-    /// Whether it can go if nothing reads its results.
+    /// Whether it is dead code if nothing reads its results.
     pub fn is_removable(&self) -> bool {
         !self.defs().is_empty()
             && !self.is(Pseudo::Start)

@@ -16,11 +16,11 @@ use crate::operand::{Def, Operand, Value};
 pub enum Mode {
     /// Whole-quad mode: the live lanes, and the helper lanes of their quads.
     Wqm,
-    /// Only the live lanes.
+    /// Exact mode: only the live lanes.
     Exact,
 }
 
-/// A place in the shader's source, in a numbering that is the front end's own.
+/// A debug location: a place in the shader's source, in a numbering that is the front end's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SourceLine(NonZeroU32);
 
@@ -256,18 +256,18 @@ impl Inst {
         self.defs.iter().any(|def| def.is_exec())
     }
 
-    /// Whether it has an [early](Def::early) def in `bank`.
+    /// Whether it has an [early-clobber](Def::early) def in `bank`.
     #[inline]
     pub fn writes_early(&self, bank: Bank) -> bool {
         self.defs.iter().any(|def| def.is_early() && def.class().bank() == bank)
     }
 
-    /// Whether what it does depends on exec, by an operand or by acting on the running lanes.
+    /// Whether what it does depends on exec, through an operand or implicitly.
     pub fn reads_exec(&self) -> bool {
         self.acts_on_lanes() || self.operands.iter().any(|operand| operand.is_exec())
     }
 
-    /// Whether it acts on the running lanes, and so reads exec without naming it.
+    /// Whether it needs the exec mask: it acts on the active lanes, and so reads exec implicitly.
     #[inline]
     pub fn acts_on_lanes(&self) -> bool {
         match self.op {

@@ -13,7 +13,8 @@ pub enum Op {
 
 macro_rules! pseudos {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
-        /// An operation that the hardware lacks. In text its name starts with `p_`.
+        /// A pseudo-instruction: an operation that the hardware lacks. In text its name starts with
+        /// `p_`.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum Pseudo {
@@ -39,29 +40,35 @@ macro_rules! pseudos {
 }
 
 pseudos! {
-    /// Opens the function. Its defs are fixed to the registers that the launch fills.
+    /// Opens the function, as ACO's `p_startpgm` does. Its defs are the live-ins, precolored to the
+    /// registers that the launch fills.
     Start = "p_start",
-    /// Gives each lane the operand of the logical predecessor that it came from. Its class is a
-    /// vector one or, until exec masks are made, the lane mask of a boolean.
+    /// A phi of the logical CFG. It gives each lane the operand of the logical predecessor that it
+    /// came from. Its class is a vector one or, until exec masks are made, the lane mask of a
+    /// boolean.
     Phi = "p_phi",
-    /// Takes the operand of the linear predecessor that the wave came from. Its class is a scalar
-    /// or whole-wave one. It may define exec, or read it.
+    /// A phi of the linear CFG. It takes the operand of the linear predecessor that the wave came
+    /// from. Its class is a scalar or whole-wave one. It may define exec, or read it.
     LinearPhi = "p_linear_phi",
 
-    /// Copies each operand to the def at the same position, all at once. It keeps SCC.
+    /// A parallel copy (ACO's `p_parallelcopy`): copies each operand to the def at the same
+    /// position, all at once. It keeps SCC.
     Copy = "p_copy",
-    /// Lays its operands end to end, byte after byte, in one def.
+    /// Lays its operands end to end, byte after byte, in one def: ACO's `p_create_vector`, LLVM's
+    /// `REG_SEQUENCE`.
     Collect = "p_collect",
-    /// Deals the bytes of its operand out to its defs, in order.
+    /// Splits the bytes of its operand among its defs, in order: ACO's `p_split_vector`.
     Split = "p_split",
-    /// Copies the bytes of operand 0 that start at the byte offset in constant operand 1.
+    /// Copies the bytes of operand 0 that start at the byte offset in constant operand 1: ACO's
+    /// `p_extract_vector`, LLVM's `EXTRACT_SUBREG`.
     Extract = "p_extract",
-    /// Copies a vector value that is the same in all running lanes to scalar registers.
+    /// Copies a vector value that is the same in all active lanes to scalar registers, with
+    /// `v_readfirstlane_b32`.
     AsUniform = "p_as_uniform",
-    /// Saves operand 0, keeping SCC. For a vector one, a constant follows: its byte offset in
-    /// each running lane's scratch. For a scalar one, a VGPR follows, and then the first of the
-    /// lanes that take its registers; until SSA is left, a byte offset may follow too, at which
-    /// that VGPR is itself kept in scratch.
+    /// Saves operand 0, keeping SCC. For a vector one, a constant follows: its byte offset in each
+    /// active lane's scratch. For a scalar one, a VGPR follows, and then the first of the lanes
+    /// that take its registers; until SSA is left, a byte offset may follow too, at which that VGPR
+    /// is itself kept in scratch.
     Spill = "p_spill",
     /// Brings back what a [`Spill`](Self::Spill) saved. Its operands name the place in the same way.
     Reload = "p_reload",
@@ -69,30 +76,33 @@ pseudos! {
     /// Goes on at the block's one linear successor.
     Jump = "p_jump",
     /// Goes on at the first successor if its operand is not zero, and else at the second. The
-    /// operand is SCC, exec or vcc; or, until exec masks are made, a lane mask that parts the lanes.
+    /// operand is SCC, exec or vcc; or, until exec masks are made, the lane mask of a divergent
+    /// branch.
     Branch = "p_branch",
-    /// A [`Branch`](Self::Branch) on exec that only saves time and trouble: the wave may as well
-    /// go to the first successor, if that code is harmless with no lane running.
+    /// A [`Branch`](Self::Branch) on exec that is optional (`s_cbranch_execz`): the wave may as
+    /// well go to the first successor, if that code is harmless with no lane active.
     Skip = "p_skip",
     /// Ends the wave.
     End = "p_end",
-    /// Ends a pixel wave on the spot, with its closing export, if its operand SCC is zero.
+    /// An early exit: ends a pixel wave with a null export if its operand SCC is zero. ACO has
+    /// `p_exit_early_if_not`.
     EndIfNone = "p_end_if_none",
 
-    /// Ends the lanes in its operand, a lane mask.
+    /// Ends the lanes in its operand, a lane mask: ACO's `p_discard_if`, LLVM's kill.
     Discard = "p_discard",
-    /// Makes helpers of the lanes in its operand, a lane mask.
+    /// Makes helpers of the lanes in its operand, a lane mask: ACO's `p_demote_to_helper`.
     Demote = "p_demote",
     /// Defines the mask of lanes that are helpers now.
     IsHelper = "p_is_helper",
     /// Defines the mask of lanes that were helpers at launch.
     WasHelper = "p_was_helper",
-    /// Turns helper lanes on: for the first time, or at the end of an exact stretch.
+    /// Enters whole-quad mode, which enables helper lanes: for the first time, or at the end of an
+    /// exact region.
     EnterWqm = "p_enter_wqm",
-    /// Sets helper lanes aside, until [`EnterWqm`](Self::EnterWqm) or the end of the enclosing
-    /// construct.
+    /// Starts an exact region, which disables helper lanes until [`EnterWqm`](Self::EnterWqm) or
+    /// the end of the enclosing construct.
     EnterExact = "p_enter_exact",
-    /// Turns helper lanes off for good.
+    /// Leaves whole-quad mode for good, as ACO's `p_end_wqm` does.
     LeaveWqm = "p_leave_wqm",
 
     /// From here exec holds the block's own lanes. Without it, they run from the phis on.
@@ -102,13 +112,14 @@ pseudos! {
 
     /// Orders memory accesses, and perhaps waves, as its [`Barrier`](crate::Barrier) says.
     Barrier = "p_barrier",
-    /// Combines the running lanes' values as its [`Scan`](crate::Scan) says. See
-    /// [`Inst::scan`](crate::Inst::scan).
+    /// A reduction or a scan (ACO's `p_reduce`, `p_inclusive_scan` and `p_exclusive_scan`), as its
+    /// [`Scan`](crate::Scan) says. See [`Inst::scan`](crate::Inst::scan).
     Scan = "p_scan",
-    /// Gives each lane operand 0 of the lane that operand 1 names. See
+    /// Gives each lane operand 0 of the lane that operand 1 names, as `ds_bpermute_b32` does. See
     /// [`Inst::shuffle`](crate::Inst::shuffle).
     Shuffle = "p_shuffle",
-    /// Defines the 64-bit address of the byte of constant data that its operand counts, and SCC.
+    /// Defines the 64-bit address of the byte of constant data that its operand counts, and SCC:
+    /// ACO's `p_constaddr`.
     ConstantAddress = "p_constant_address",
 }
 

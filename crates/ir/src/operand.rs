@@ -6,7 +6,8 @@ use crate::class::RegClass;
 use crate::reg::{Place, Reg};
 
 lanefold_entity::entity! {
-    /// An SSA value: defined once, with one [`RegClass`].
+    /// An SSA value: defined once, with one [`RegClass`]. ACO calls it a temporary, and LLVM a
+    /// virtual register.
     pub struct Value = "%";
 }
 
@@ -18,9 +19,9 @@ pub enum Source {
     Value(Value),
     /// These bits, zero-extended from the operand's size.
     Constant(u64),
-    /// A register with no value behind it: exec, SCC, or any register once SSA is left.
+    /// A physical register with no value behind it: exec, SCC, or any register once SSA is left.
     Register(Reg),
-    /// Anything. In place of an optional operand it means `off`.
+    /// Undef: anything. In place of an optional operand it means `off`.
     Undefined,
 }
 
@@ -33,8 +34,8 @@ bitflags! {
         const HIGH = 1 << 2;
         const FIXED = 1 << 3;
         const TIED = 1 << 4;
-        const EARLY = 1 << 5;
-        const LAST = 1 << 6;
+        const EARLY_CLOBBER = 1 << 5;
+        const KILL_OR_DEAD = 1 << 6;
     }
 }
 
@@ -49,7 +50,7 @@ pub struct Operand {
     flags: Flags,
 }
 
-/// A result of an instruction.
+/// A definition: a result of an instruction.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Def {
     value: Option<Value>,
@@ -148,15 +149,15 @@ impl Operand {
         self.source() == Source::Undefined
     }
 
-    /// Ties the instruction's first def to this operand: it is written in the same register. A
-    /// value that lives on is copied first.
+    /// Ties the instruction's first def to this operand: it is written in the same register, as by
+    /// a two-address instruction. A value that lives on is copied first.
     #[inline]
     #[must_use]
     pub const fn tied(self) -> Self {
         Self { flags: self.flags.union(Flags::TIED), ..self }
     }
 
-    /// The same source, neither tied nor fixed to a register that it is not.
+    /// The same source, neither tied nor precolored to a register that it is not.
     #[inline]
     #[must_use]
     pub fn unconstrained(self) -> Self {
@@ -172,16 +173,17 @@ impl Operand {
         self.flags.contains(Flags::TIED)
     }
 
-    /// Whether the value is dead after the instruction, as liveness analysis last found.
+    /// The kill flag: whether the value is dead after the instruction, as liveness analysis last
+    /// found.
     #[inline]
     pub const fn is_kill(self) -> bool {
-        self.flags.contains(Flags::LAST)
+        self.flags.contains(Flags::KILL_OR_DEAD)
     }
 
     /// Says whether the value is dead after the instruction.
     #[inline]
     pub fn set_kill(&mut self, kill: bool) {
-        self.flags.set(Flags::LAST, kill);
+        self.flags.set(Flags::KILL_OR_DEAD, kill);
     }
 
     #[inline]
@@ -230,34 +232,36 @@ impl Def {
         }
     }
 
-    /// Marks the def as written while the operands are still read, so that it overlaps none.
+    /// Marks the def as early clobber: it is written while the operands are still read, so that it
+    /// overlaps none.
     #[inline]
     #[must_use]
     pub const fn early(self) -> Self {
-        Self { flags: self.flags.union(Flags::EARLY), ..self }
+        Self { flags: self.flags.union(Flags::EARLY_CLOBBER), ..self }
     }
 
-    /// Whether the def must not overlap an operand.
+    /// Whether the def is early clobber, and so must not overlap an operand. ACO marks the operands
+    /// as late kill instead.
     #[inline]
     pub const fn is_early(self) -> bool {
-        self.flags.contains(Flags::EARLY)
+        self.flags.contains(Flags::EARLY_CLOBBER)
     }
 
     /// Whether nothing reads the result, as liveness analysis last found.
     #[inline]
     pub const fn is_dead(self) -> bool {
-        self.flags.contains(Flags::LAST)
+        self.flags.contains(Flags::KILL_OR_DEAD)
     }
 
     /// Says whether nothing reads the result.
     #[inline]
     pub fn set_dead(&mut self, dead: bool) {
-        self.flags.set(Flags::LAST, dead);
+        self.flags.set(Flags::KILL_OR_DEAD, dead);
     }
 
     #[inline]
     pub(crate) fn forget_value(&mut self) {
-        (self.value, self.flags) = (None, (self.flags - Flags::EARLY) | Flags::FIXED);
+        (self.value, self.flags) = (None, (self.flags - Flags::EARLY_CLOBBER) | Flags::FIXED);
     }
 
     /// Defines `value`, of the same class, under the same constraints.
@@ -268,7 +272,7 @@ impl Def {
 }
 
 /// Operands and defs are placed in registers alike.
-macro_rules! placement {
+macro_rules! register_accessors {
     ($($type:ident),*) => {$(
         impl $type {
             /// The bank and size.
@@ -302,14 +306,14 @@ macro_rules! placement {
                 Self { reg, ..self }
             }
 
-            /// The same, with the demand that the allocator use `reg`.
+            /// The same, precolored: the allocator must use `reg`.
             #[inline]
             #[must_use]
             pub const fn fixed(self, reg: Reg) -> Self {
                 Self { reg, flags: self.flags.union(Flags::FIXED), ..self }
             }
 
-            /// Whether the register is not the allocator's to choose.
+            /// Whether it is precolored: the register is not the allocator's to choose.
             #[inline]
             pub const fn is_fixed(self) -> bool {
                 self.flags.contains(Flags::FIXED)
@@ -336,4 +340,4 @@ macro_rules! placement {
     )*};
 }
 
-placement!(Operand, Def);
+register_accessors!(Operand, Def);

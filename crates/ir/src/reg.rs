@@ -4,7 +4,8 @@ use lanefold_isa::Register;
 
 use crate::class::RegClass;
 
-/// A byte of a hardware register; nearly always its first.
+/// A physical register (ACO's `PhysReg`), as the address of one of its bytes: nearly always its
+/// first.
 ///
 /// Registers have one numbering on every target: SGPRs from 0, the special scalar registers after
 /// them, and VGPRs from 256. It is the operand code of GFX10.
@@ -25,9 +26,9 @@ impl Reg {
     pub const M0: Self = Self::new(124);
     /// Reads as zero and drops what is written, from GFX10 on.
     pub const NULL: Self = Self::new(125);
-    /// The mask of running lanes, or its low half.
+    /// The mask of active lanes, or its low half.
     pub const EXEC: Self = Self::new(126);
-    /// The high half of the mask of running lanes.
+    /// The high half of the mask of active lanes.
     pub const EXEC_HI: Self = Self::new(127);
     /// The scalar condition code.
     pub const SCC: Self = Self::new(253);
@@ -81,20 +82,20 @@ impl Reg {
         self.number() & !1 == Self::EXEC.number()
     }
 
-    /// The place `registers` registers further on.
+    /// The position `registers` registers further on.
     #[inline]
     pub const fn plus(self, registers: u32) -> Self {
         self.plus_bytes(registers * 4)
     }
 
-    /// The place `bytes` bytes further on.
+    /// The position `bytes` bytes further on.
     #[inline]
     pub const fn plus_bytes(self, bytes: u32) -> Self {
         Self(self.0 + bytes as u16)
     }
 }
 
-/// A run of register bytes, such as `s[4:7]` or the high half of `v2`.
+/// A range of register bytes, such as `s[4:7]` or the high half of `v2`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Place {
     reg: Reg,
@@ -135,7 +136,7 @@ impl Place {
 }
 
 impl From<Place> for Register {
-    /// The whole registers that a place touches.
+    /// The whole registers that a range touches.
     #[inline]
     fn from(place: Place) -> Self {
         let numbers = place.numbers();

@@ -1,8 +1,8 @@
 //! Turns machine code into instructions.
 //!
-//! The decoder proposes and the encoder judges: for each form with the right opcode number it reads
-//! every field, and keeps the result only if that encodes to the very same words. So reserved bits,
-//! registers that do not exist and all other rules need no second set of checks, and
+//! The decoder leaves validation to the encoder: for each form with the right opcode number it
+//! reads every field, and keeps the result only if that encodes to the very same words. So reserved
+//! bits, registers that do not exist and all other rules need no second set of checks, and
 //! `encode(decode(x)) == x` holds by construction.
 
 use crate::dual;
@@ -128,8 +128,9 @@ impl Reader {
         let (layout, bits) = (row.layout(), self.bits());
         instruction.opcode = row.opcode();
         // Modifiers come first, as they decide how wide some operands are.
-        if bits & layout.field_bits != 0 || layout.ever_present != 0 {
-            for field in layout.fields.iter().filter(|it| bits & it.bits != 0 || it.is_ever_present)
+        if bits & layout.field_bits != 0 || layout.always_present != 0 {
+            for field in
+                layout.fields.iter().filter(|it| bits & it.bits != 0 || it.is_always_present)
             {
                 instruction.modifiers.set(field.modifier, self.modifier(field));
             }
@@ -165,7 +166,7 @@ impl Reader {
 
     #[inline(never)]
     fn dual(&self) -> Option<Instruction> {
-        let [x, y] = dual::part(self.bits() as u64).map(|bits| {
+        let [x, y] = dual::split(self.bits() as u64).map(|bits| {
             let half =
                 Reader { words: [bits as u32, (bits >> 32) as u32, self.words[2], 0, 0], ..*self };
             let mut instruction = Instruction::new(Opcode::s_nop);
@@ -220,7 +221,7 @@ impl Reader {
                 0 => Operand::Off,
                 dwords => value(dwords)?,
             },
-            Codec::ImageAddress if self.scattered_address(instruction) => Operand::Addresses,
+            Codec::ImageAddress if self.nsa_address(instruction) => Operand::Addresses,
             Codec::ImageAddress => {
                 value(isa.image_address_dwords(instruction).unwrap_or(isa.dwords(slot)))?
             }
@@ -262,11 +263,10 @@ impl Reader {
     }
 
     /// Reads the parts of an image address, if it has several.
-    fn scattered_address(&self, instruction: &mut Instruction) -> bool {
+    fn nsa_address(&self, instruction: &mut Instruction) -> bool {
         let (shift, mask) = address_words_field(self.isa);
-        let is_scattered =
-            self.isa.target().has(Feature::OnlyNsa) || self.words[0] >> shift & mask != 0;
-        let Some(parts) = self.isa.address_parts(instruction).filter(|_| is_scattered) else {
+        let is_nsa = self.isa.target().has(Feature::OnlyNsa) || self.words[0] >> shift & mask != 0;
+        let Some(parts) = self.isa.address_parts(instruction).filter(|_| is_nsa) else {
             return false;
         };
         for (part, &width) in parts.widths[..parts.count].iter().enumerate() {

@@ -1,7 +1,7 @@
 //! Dual instructions (VOPD).
 //!
 //! The tables describe one half at a time: its sources where the first half has them, its result
-//! likewise, and its opcode where the second half has it. This module joins and parts two halves.
+//! likewise, and its opcode where the second half has it. This module joins and splits two halves.
 
 use crate::tables::schema::{Codec, SlotData};
 
@@ -25,7 +25,7 @@ pub(crate) fn join(x: u64, y: u64) -> Option<u64> {
     (x & OPCODE == x & FIRST_OPCODE).then_some(first | second)
 }
 
-pub(crate) fn part(bits: u64) -> [u64; 2] {
+pub(crate) fn split(bits: u64) -> [u64; 2] {
     let x = bits & (PREFIX | SOURCES | RESULT) | bits >> OPCODE_DISTANCE & FIRST_OPCODE;
     let result = bits << RESULT_DISTANCE & RESULT & !RESULT_PARITY | !bits & RESULT_PARITY;
     [x, bits & (PREFIX | OPCODE) | bits >> 32 & SOURCES | result]

@@ -160,8 +160,8 @@ impl Isa {
 }
 
 #[inline]
-fn when(holds: bool, registers: Implicit) -> Implicit {
-    if holds { registers } else { Implicit::empty() }
+fn when(condition: bool, registers: Implicit) -> Implicit {
+    if condition { registers } else { Implicit::empty() }
 }
 
 fn returns_old_value(instruction: &Instruction) -> bool {
@@ -180,21 +180,21 @@ fn for_each_half(instruction: &Instruction, mut visit: impl FnMut(&Instruction))
 }
 
 /// An image instruction with thirteen addresses uses the most.
-const MOST_REGISTERS: usize = 20;
+const MAX_REGISTERS: usize = 20;
 
 struct Registers {
-    list: [Register; MOST_REGISTERS],
+    list: [Register; MAX_REGISTERS],
     count: usize,
 }
 
 impl Registers {
     fn new() -> Self {
-        Self { list: [Register::NULL; MOST_REGISTERS], count: 0 }
+        Self { list: [Register::NULL; MAX_REGISTERS], count: 0 }
     }
 
     fn add(&mut self, register: Register) {
         if register != Register::NULL
-            && self.count < MOST_REGISTERS
+            && self.count < MAX_REGISTERS
             && !self.list[..self.count].contains(&register)
         {
             self.list[self.count] = register;

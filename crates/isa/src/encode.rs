@@ -2,7 +2,7 @@
 //!
 //! The encoder tries an operation's forms in turn. For each it places the operands and modifiers
 //! where the form's layout says, and then checks the [`rules`] that span several of them. It is the
-//! one judge of what is valid: the decoder and the parser both submit their results to it.
+//! one authority on what is valid: the decoder and the parser both submit their results to it.
 
 mod operands;
 mod packer;
@@ -23,7 +23,7 @@ use crate::spelling::MODIFIERS;
 use crate::tables::Row;
 use crate::tables::schema::{Codec, Field, NO, Place, fact};
 
-/// An image instruction with three words of scattered addresses.
+/// An image instruction with three words of NSA addresses.
 const MAX_WORDS: usize = 5;
 
 /// An instruction's machine code. It dereferences to its words.
@@ -54,11 +54,11 @@ impl From<Packer> for Words {
     }
 }
 
-type Packed = Result<(), Misfit>;
+type Packed = Result<(), Mismatch>;
 
 /// Why one form does not fit, and how far the instruction got with it.
 #[derive(Clone, Copy)]
-struct Misfit(Stage, Problem);
+struct Mismatch(Stage, Problem);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Stage {
@@ -74,7 +74,7 @@ impl Isa {
     pub fn encode(self, instruction: &Instruction) -> Result<Words, EncodeError> {
         let mut packer = Packer::default();
         let packed = self.pack_whole(instruction, &mut packer);
-        packed.map(|()| packer.into()).map_err(|Misfit(stage, problem)| EncodeError {
+        packed.map(|()| packer.into()).map_err(|Mismatch(stage, problem)| EncodeError {
             target: self.target(),
             opcode: instruction.opcode,
             operand: if let Stage::Operand(index) = stage { Some(index) } else { None },
@@ -114,18 +114,20 @@ impl Isa {
     }
 
     fn pack(self, instruction: &Instruction, is_half: bool, packer: &mut Packer) -> Packed {
-        let mut closest: Option<Misfit> = None;
+        let mut closest: Option<Mismatch> = None;
         for row in self.rows(instruction.opcode) {
             if is_candidate(row.layout().encoding, instruction, is_half) {
                 match self.pack_form(row, instruction, packer) {
                     Ok(()) => return Ok(()),
-                    Err(misfit) => closest = closest.filter(|it| it.0 > misfit.0).or(Some(misfit)),
+                    Err(mismatch) => {
+                        closest = closest.filter(|it| it.0 > mismatch.0).or(Some(mismatch))
+                    }
                 }
             }
         }
         Err(closest.unwrap_or_else(|| {
             let missing = instruction.encoding.filter(|_| self.has(instruction.opcode));
-            Misfit(Stage::Whole, missing.map_or(Problem::NoSuchOpcode, Problem::NoSuchEncoding))
+            Mismatch(Stage::Whole, missing.map_or(Problem::NoSuchOpcode, Problem::NoSuchEncoding))
         }))
     }
 
@@ -133,12 +135,12 @@ impl Isa {
     fn pack_form(self, row: &Row, instruction: &Instruction, packer: &mut Packer) -> Packed {
         let layout = row.layout();
         if usize::from(instruction.operand_count) != layout.slots.len() {
-            return Err(Misfit(Stage::Count, Problem::OperandCount(layout.slots.len() as u8)));
+            return Err(Mismatch(Stage::Count, Problem::OperandCount(layout.slots.len() as u8)));
         }
         let unknown = instruction.modifiers.given & !layout.modifiers;
         if unknown != 0 {
             let modifier = MODIFIERS[unknown.trailing_zeros() as usize].0;
-            return Err(Misfit(Stage::Modifiers, Problem::UnknownModifier(modifier)));
+            return Err(Mismatch(Stage::Modifiers, Problem::UnknownModifier(modifier)));
         }
         *packer = Packer::new(row.fixed_bits(), layout.words);
         for (index, (slot, operand)) in layout.slots.iter().zip(&instruction.operands).enumerate() {
@@ -153,9 +155,9 @@ impl Isa {
                 }
                 _ => operands::place(self, packer, layout, slot, instruction, index),
             }
-            .map_err(|problem| Misfit(Stage::Operand(index as u8), problem))?;
+            .map_err(|problem| Mismatch(Stage::Operand(index as u8), problem))?;
         }
-        let whole = |problem| Misfit(Stage::Whole, problem);
+        let whole = |problem| Mismatch(Stage::Whole, problem);
         for field in layout.fields_among(instruction.modifiers.given) {
             place_modifier(packer, field, instruction).map_err(whole)?;
         }
@@ -165,13 +167,13 @@ impl Isa {
     fn pack_dual(self, halves: &[Instruction; 2], both: &mut Packer) -> Packed {
         let (mut x, mut y) = Default::default();
         self.pack(&halves[0], true, &mut x)?;
-        self.pack(&halves[1], true, &mut y).map_err(|misfit| match misfit {
-            Misfit(Stage::Operand(index), problem) => {
-                Misfit(Stage::Operand(halves[0].operand_count + index), problem)
+        self.pack(&halves[1], true, &mut y).map_err(|mismatch| match mismatch {
+            Mismatch(Stage::Operand(index), problem) => {
+                Mismatch(Stage::Operand(halves[0].operand_count + index), problem)
             }
-            misfit => misfit,
+            mismatch => mismatch,
         })?;
-        let broken = |rule| Misfit(Stage::Whole, Problem::Rule(rule));
+        let broken = |rule| Mismatch(Stage::Whole, Problem::Rule(rule));
         let bits = dual::join(x.low_bits(), y.low_bits());
         let bits =
             bits.ok_or(broken("the operation can only be the second half of a dual instruction"))?;
@@ -180,7 +182,7 @@ impl Isa {
             both.add_literal(literal)
                 .map_err(|_| broken("both halves must use the same literal"))?;
         }
-        rules::check_dual(self, halves, both).map_err(|problem| Misfit(Stage::Whole, problem))
+        rules::check_dual(self, halves, both).map_err(|problem| Mismatch(Stage::Whole, problem))
     }
 }
 

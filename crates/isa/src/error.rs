@@ -68,11 +68,11 @@ pub enum Problem {
     Expected(&'static str),
     /// The operand must be this many registers.
     Width(u8),
-    /// A scattered address must have this many parts, of which the last is so many registers.
+    /// An NSA address must have this many parts, of which the last is so many registers.
     AddressParts(u8, u8),
     /// The number of the operand's first register must be a multiple of this.
     Alignment(u8),
-    /// The target lacks this register, or the end of this run of registers.
+    /// The target lacks this register, or the end of this tuple.
     NoSuchRegister(Register),
     /// The operand must lie between these two numbers.
     Range(i64, i64),

@@ -50,13 +50,13 @@ impl Form {
         self.row.spelling()
     }
 
-    /// The operands' places, in assembly order.
+    /// The operands' slots, in assembly order.
     #[inline]
     pub fn slots(self) -> impl ExactSizeIterator<Item = Slot> + Clone {
         self.row.layout().slots.iter().map(move |data| Slot { isa: self.isa, data })
     }
 
-    /// The place of the operand that plays a role.
+    /// The slot of the operand with a role.
     #[inline]
     pub fn slot(self, role: Role) -> Option<Slot> {
         self.slots().find(|slot| slot.role() == role)
@@ -83,7 +83,7 @@ pub struct Slot {
 }
 
 impl Slot {
-    /// The part that the operand plays.
+    /// The operand's role.
     #[inline]
     pub fn role(self) -> Role {
         self.data.role

@@ -13,9 +13,9 @@ pub(crate) const MAX_ADDRESSES: usize = 13;
 
 /// An operation with its operands, in assembly order, and its modifiers.
 ///
-/// Any instruction can be written down; an [`Isa`](crate::Isa) judges it when it encodes it. One
-/// that an `Isa` has decoded, parsed or [resolved](crate::Isa::resolve) also knows its encoding
-/// and its operands' roles, holds every default value, and has no [`Operand::Immediate`] source.
+/// Any instruction can be written down; an [`Isa`](crate::Isa) validates it when it encodes it. One
+/// that an `Isa` has decoded, parsed or [resolved](crate::Isa::resolve) also knows its encoding and
+/// its operands' roles, holds every default value, and has no [`Operand::Immediate`] source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Instruction {
     pub(crate) opcode: Opcode,
@@ -27,7 +27,7 @@ pub struct Instruction {
     pub(crate) operands: [Operand; MAX_OPERANDS],
     pub(crate) roles: [Option<Role>; MAX_OPERANDS],
     pub(crate) address_count: u8,
-    /// The first vector register of each scattered address, and how many it has.
+    /// The first vector register of each NSA address, and how many it has.
     pub(crate) addresses: [(u8, u8); MAX_ADDRESSES],
     pub(crate) modifiers: Modifiers,
     /// The table rows of a resolved instruction and its partner. Any change forgets them.
@@ -73,7 +73,7 @@ impl Instruction {
         self.rows = None;
     }
 
-    /// Adds an image address in scattered vector registers as the next operand.
+    /// Adds a non-sequential image address (NSA) as the next operand.
     pub fn push_addresses(&mut self, registers: impl IntoIterator<Item = Register>) {
         for register in registers {
             if let Some(place) = self.addresses.get_mut(usize::from(self.address_count)) {

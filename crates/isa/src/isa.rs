@@ -1,4 +1,4 @@
-//! The instruction set of one target at one wave size: the crate's front door.
+//! The instruction set of one target at one wave size: the crate's entry point.
 //!
 //! This module says what a set holds. Others add the methods that decode, encode, print and parse.
 
@@ -18,12 +18,15 @@ pub struct Isa {
 }
 
 /// Chips whose instructions are not those of the chip that stands for their generation.
-const KIN: [(&str, &str); 1] = [("gfx1012", "gfx1011")];
+const SAME_INSTRUCTIONS: [(&str, &str); 1] = [("gfx1012", "gfx1011")];
 
 impl Isa {
     /// The instruction set of a target. One that has no 32-lane waves gets 64.
     pub fn new(target: Target, wave: WaveSize) -> Self {
-        let name = KIN.iter().find(|kin| kin.0 == target.name()).map_or(target.name(), |kin| kin.1);
+        let name = SAME_INSTRUCTIONS
+            .iter()
+            .find(|pair| pair.0 == target.name())
+            .map_or(target.name(), |pair| pair.1);
         let generation = target.generation();
         let set = SETS.iter().position(|set| set.0 == name);
         let set = set.or_else(|| SETS.iter().position(|set| set.1 == generation));

@@ -4,7 +4,7 @@
 use alloc::string::String;
 
 /// The longest instruction, an image access with thirteen addresses, takes 250 bytes.
-const LONGEST_LINE: usize = 320;
+const MAX_LINE_BYTES: usize = 320;
 const CAPACITY: usize = 1024;
 
 /// A short text in a buffer of fixed size, so that it is copied without a branch. The last byte is
@@ -58,7 +58,7 @@ impl Lines {
     /// Whether one more instruction surely fits.
     #[inline]
     pub(crate) fn has_room(&self) -> bool {
-        self.length + LONGEST_LINE <= CAPACITY
+        self.length + MAX_LINE_BYTES <= CAPACITY
     }
 
     /// Moves the text to the end of `out`.

@@ -1,4 +1,4 @@
-//! Operands, the constants that they can hold, and the part that each plays in its instruction.
+//! Operands, the constants that they can hold, and the role of each in its instruction.
 
 use crate::register::Register;
 
@@ -6,7 +6,7 @@ use crate::register::Register;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Operand {
-    /// A register, or a run of them.
+    /// A register, or a tuple of them.
     Register(Register),
     /// A constant that fits in the operand's own field.
     Inline(Inline),
@@ -24,7 +24,7 @@ pub enum Operand {
         /// Which of its channels, from 0 for `x` to 3 for `w`.
         channel: u8,
     },
-    /// An image address in scattered registers, which
+    /// A non-sequential image address (NSA), which
     /// [`Instruction::addresses`](crate::Instruction::addresses) lists.
     Addresses,
     /// No operand, written `off`: an absent address or offset, or a channel that is not exported.
@@ -94,7 +94,7 @@ impl From<f32> for Operand {
     }
 }
 
-/// A constant that costs no extra word: an integer from -16 to 64, or one of nine floats.
+/// An inline constant, which costs no extra word: an integer from -16 to 64, or one of nine floats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Inline(pub(crate) u8);
 
@@ -188,7 +188,7 @@ impl Inline {
 
 /// How an operand's bits are read, which decides the value of a constant.
 ///
-/// Runs of registers that are no single number, such as descriptors, count as `I32`.
+/// Tuples that are no single number, such as descriptors, count as `I32`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Type {
@@ -232,7 +232,7 @@ impl Type {
     }
 }
 
-/// The part that an operand plays, named alike on all generations.
+/// The role of an operand, named alike on all generations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Role {

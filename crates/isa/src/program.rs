@@ -59,13 +59,13 @@ pub struct Program {
     /// The code, without its padding.
     words: Vec<u32>,
     /// What stands between the words, in order, each with the count of words before it.
-    marks: Vec<(usize, Mark)>,
-    /// Where among the marks each label is bound.
+    fragments: Vec<(usize, Fragment)>,
+    /// Where among the fragments each label is bound.
     labels: Vec<Option<usize>>,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Mark {
+enum Fragment {
     Label,
     /// The word before is a branch. If it is padded, an `s_nop` follows.
     Branch {
@@ -78,7 +78,7 @@ enum Mark {
     },
 }
 
-impl Mark {
+impl Fragment {
     /// How many words of padding it makes, if it stands at `position`.
     fn padding(self, position: usize) -> usize {
         match self {
@@ -95,7 +95,7 @@ const FAULTY_DISTANCE: i64 = 0x3f;
 impl Program {
     /// An empty program.
     pub fn new(isa: Isa) -> Self {
-        Self { isa, words: Vec::new(), marks: Vec::new(), labels: Vec::new() }
+        Self { isa, words: Vec::new(), fragments: Vec::new(), labels: Vec::new() }
     }
 
     /// Appends an instruction.
@@ -119,9 +119,9 @@ impl Program {
     pub fn bind(&mut self, label: Label) -> Result<(), ProgramError> {
         match self.labels.get_mut(label.0).ok_or(ProgramError::Unbound(label))? {
             Some(_) => return Err(ProgramError::BoundTwice(label)),
-            place => *place = Some(self.marks.len()),
+            place => *place = Some(self.fragments.len()),
         }
-        self.mark(Mark::Label);
+        self.push_fragment(Fragment::Label);
         Ok(())
     }
 
@@ -133,69 +133,70 @@ impl Program {
             return Err(ProgramError::NoBranch(instruction.opcode));
         }
         self.push(&instruction.arg(0))?;
-        self.aim_last_at(label);
+        self.set_last_branch_target(label);
         Ok(())
     }
 
     /// The machine code, with every branch's distance filled in. Where the hardware cannot take a
     /// distance, an `s_nop` follows the branch.
     pub fn finish(self) -> Result<Vec<u32>, ProgramError> {
-        self.finish_or_list_faults().map_err(|faults| faults[0].1)
+        self.finish_or_list_errors().map_err(|errors| errors[0].1)
     }
 
     /// Makes the branch that was just appended go to a label.
-    pub(crate) fn aim_last_at(&mut self, label: Label) {
-        self.mark(Mark::Branch { label, is_padded: false });
+    pub(crate) fn set_last_branch_target(&mut self, label: Label) {
+        self.push_fragment(Fragment::Branch { label, is_padded: false });
     }
 
     /// Pads the code to a multiple of so many words, with `s_nop` unless a filler is given.
     pub(crate) fn align(&mut self, words: usize, filler: Option<u32>) {
-        self.mark(Mark::Alignment { words, filler });
+        self.push_fragment(Fragment::Alignment { words, filler });
     }
 
     /// On failure, each branch that fails: its number, and why.
-    pub(crate) fn finish_or_list_faults(mut self) -> Result<Vec<u32>, Vec<(usize, ProgramError)>> {
+    pub(crate) fn finish_or_list_errors(mut self) -> Result<Vec<u32>, Vec<(usize, ProgramError)>> {
         let mut positions = self.positions();
         while self.isa.target().has(Quirk::BranchOffset3f) && self.pad_faulty(&positions) {
             positions = self.positions();
         }
-        let mut faults = Vec::new();
-        let branches = self.marks.iter().zip(&positions).filter_map(|(mark, &end)| match *mark {
-            (after, Mark::Branch { label, .. }) => Some((after - 1, end, label)),
-            _ => None,
-        });
+        let mut errors = Vec::new();
+        let branches =
+            self.fragments.iter().zip(&positions).filter_map(|(fragment, &end)| match *fragment {
+                (after, Fragment::Branch { label, .. }) => Some((after - 1, end, label)),
+                _ => None,
+            });
         for (number, (word, end, label)) in branches.enumerate() {
             let distance = distance(&self.labels, &positions, end, label);
             match distance.map(|far| i16::try_from(far).map_err(|_| far)) {
                 Some(Ok(near)) => self.words[word] |= u32::from(near as u16),
-                Some(Err(far)) => faults.push((number, ProgramError::TooFar(label, far))),
-                None => faults.push((number, ProgramError::Unbound(label))),
+                Some(Err(far)) => errors.push((number, ProgramError::TooFar(label, far))),
+                None => errors.push((number, ProgramError::Unbound(label))),
             }
         }
-        if faults.is_empty() { Ok(self.padded()) } else { Err(faults) }
+        if errors.is_empty() { Ok(self.padded()) } else { Err(errors) }
     }
 
-    fn mark(&mut self, mark: Mark) {
-        self.marks.push((self.words.len(), mark));
+    fn push_fragment(&mut self, fragment: Fragment) {
+        self.fragments.push((self.words.len(), fragment));
     }
 
-    /// Where each mark stands once the code is padded.
+    /// Where each fragment stands once the code is padded.
     fn positions(&self) -> Vec<usize> {
         let mut padding = 0;
-        let positions = self.marks.iter().map(|&(before, mark)| {
+        let positions = self.fragments.iter().map(|&(before, fragment)| {
             let position = before + padding;
-            padding += mark.padding(position);
+            padding += fragment.padding(position);
             position
         });
         positions.collect()
     }
 
     /// Pads the branches that have the faulty distance, and says whether there were any. That may
-    /// give the distance to others that leap over them.
+    /// give the distance to others that branch over them.
     fn pad_faulty(&mut self, positions: &[usize]) -> bool {
         let mut found = false;
-        for ((_, mark), &end) in self.marks.iter_mut().zip(positions) {
-            if let Mark::Branch { label, is_padded: is_padded @ false } = mark
+        for ((_, fragment), &end) in self.fragments.iter_mut().zip(positions) {
+            if let Fragment::Branch { label, is_padded: is_padded @ false } = fragment
                 && distance(&self.labels, positions, end, *label) == Some(FAULTY_DISTANCE)
             {
                 (*is_padded, found) = (true, true);
@@ -208,10 +209,11 @@ impl Program {
         let nop = self.isa.encode(&Instruction::new(Opcode::s_nop).arg(0));
         let nop = nop.expect("every target has s_nop")[0];
         let (mut code, mut copied) = (Vec::with_capacity(self.words.len()), 0);
-        for (before, mark) in self.marks {
+        for (before, fragment) in self.fragments {
             code.extend_from_slice(&self.words[copied..before]);
-            let filler = if let Mark::Alignment { filler, .. } = mark { filler } else { None };
-            code.resize(code.len() + mark.padding(code.len()), filler.unwrap_or(nop));
+            let filler =
+                if let Fragment::Alignment { filler, .. } = fragment { filler } else { None };
+            code.resize(code.len() + fragment.padding(code.len()), filler.unwrap_or(nop));
             copied = before;
         }
         code.extend_from_slice(&self.words[copied..]);

@@ -7,7 +7,7 @@ use core::fmt;
 
 use crate::lines::Lines;
 
-/// A register, a run of consecutive registers, or one 16-bit half of a vector register.
+/// A register, a tuple of consecutive registers, or one 16-bit half of a vector register.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Register {
     code: u16,

@@ -8,23 +8,23 @@ use crate::tables::Opcode;
 use crate::tables::schema::{Layout, SlotData, fact};
 use crate::target::{Feature, Generation, Quirk};
 
-/// How an image address is split among scattered registers.
+/// How an image address is split among the fields of the NSA encoding.
 pub(crate) struct AddressParts {
     /// How many registers each part takes.
     pub widths: [u8; MAX_ADDRESSES],
     pub count: usize,
 }
 
-/// No run of vector registers is longer than this, but shorter than [`LONGEST_RUN`].
-const LONGEST_EXACT_RUN: u8 = 12;
-const LONGEST_RUN: u8 = 16;
+/// No tuple of vector registers is longer than this, but shorter than [`MAX_TUPLE`].
+const MAX_EXACT_TUPLE: u8 = 12;
+const MAX_TUPLE: u8 = 16;
 
 pub(crate) fn buffer_address_dwords(instruction: &Instruction) -> u8 {
     let has = |modifier| u8::from(instruction.has(modifier));
     has(Modifier::Offen) + has(Modifier::Idxen) + 2 * has(Modifier::Addr64)
 }
 
-/// Where the first register of each part of a scattered address is encoded.
+/// Where the first register of each part of an NSA address is encoded.
 pub(crate) fn address_shift(isa: Isa, part: usize) -> u8 {
     match (isa.target().has(Feature::OnlyNsa), part as u8) {
         (true, 4) => 56,
@@ -34,7 +34,7 @@ pub(crate) fn address_shift(isa: Isa, part: usize) -> u8 {
     }
 }
 
-/// The lowest bit of the field that counts the extra words of a scattered address, and its mask.
+/// The lowest bit of the field that counts the extra words of an NSA address, and its mask.
 pub(crate) fn address_words_field(isa: Isa) -> (u8, u32) {
     match isa.generation {
         Generation::Gfx10 | Generation::Gfx10_3 => (1, 3),
@@ -68,14 +68,14 @@ impl Isa {
             || opcode == Opcode::image_msaa_load && self.target().has(Feature::GatheringMsaaLoad)
     }
 
-    /// How many registers an image address takes as one run. Before GFX10 an instruction does not
+    /// How many registers an image address takes as one tuple. Before GFX10 an instruction does not
     /// say so, as the image's shape is only in its descriptor.
     pub(crate) fn image_address_dwords(self, instruction: &Instruction) -> Option<u8> {
         let dwords = self.target().has(Feature::Nsa).then(|| address_dwords(instruction))?;
-        Some(if dwords > LONGEST_EXACT_RUN { LONGEST_RUN } else { dwords })
+        Some(if dwords > MAX_EXACT_TUPLE { MAX_TUPLE } else { dwords })
     }
 
-    /// The parts of an image address, if the target can scatter it.
+    /// The parts of an image address, if the target can encode it as NSA.
     pub(crate) fn address_parts(self, instruction: &Instruction) -> Option<AddressParts> {
         let mut parts = AddressParts { widths: [1; MAX_ADDRESSES], count: 0 };
         let joins_parts = self.target().has(Feature::PartialNsa);

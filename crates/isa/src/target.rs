@@ -1,4 +1,4 @@
-//! The chips: their names, abilities, faults and sizes.
+//! The chips: their names, features, quirks and sizes.
 //!
 //! A [`Target`] is a row of one table. Code that differs between chips asks for the reason by
 //! name, as in `target.has(Quirk::TransUse)`, so that a new chip is a new row and no new code.
@@ -113,18 +113,19 @@ impl Target {
     /// Whether the chip has a [`Feature`] or a [`Quirk`].
     #[inline]
     pub fn has(self, property: impl Property) -> bool {
-        property.holders(self.ignored) >> self.row & 1 != 0
+        property.chips_with(self.ignored) >> self.row & 1 != 0
     }
 
     /// The chip as though it lacked one quirk, or with `None` as it is. Compiling for that leaves
-    /// the cure out, so the code is wrong; emulating it lets code pass that is older than the rule.
+    /// the workaround out, so the code is wrong; emulating it lets code pass that is older than the
+    /// rule.
     ///
     /// ```
     /// use lanefold_isa::{Quirk, Target};
     ///
-    /// let trusting = Target::GFX1100.ignoring(Some(Quirk::TransUse));
-    /// assert!(!trusting.has(Quirk::TransUse) && trusting.has(Quirk::MaskWrite));
-    /// assert_eq!(trusting.ignoring(None), Target::GFX1100);
+    /// let ignoring = Target::GFX1100.ignoring(Some(Quirk::TransUse));
+    /// assert!(!ignoring.has(Quirk::TransUse) && ignoring.has(Quirk::MaskWrite));
+    /// assert_eq!(ignoring.ignoring(None), Target::GFX1100);
     /// ```
     #[must_use]
     pub const fn ignoring(self, quirk: Option<Quirk>) -> Self {

@@ -15,17 +15,17 @@ pub(crate) fn remove_all(insts: &mut Vec<Inst>, mut positions: &[usize]) {
     });
 }
 
-/// Puts the item at `order[i]` in place `i`, one cycle of the permutation at a time.
+/// Puts the item at `order[i]` at index `i`, one cycle of the permutation at a time.
 pub(crate) fn permute<T>(items: &mut [T], order: &mut [u32]) {
     for start in 0..items.len() {
-        let mut place = start;
+        let mut index = start;
         loop {
-            let source = std::mem::replace(&mut order[place], place as u32) as usize;
+            let source = std::mem::replace(&mut order[index], index as u32) as usize;
             if source == start {
                 break;
             }
-            items.swap(place, source);
-            place = source;
+            items.swap(index, source);
+            index = source;
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Peepholes that need final registers.
+//! Post-RA peepholes: those that need final registers.
 //!
 //! The function must have left SSA, with exact kill and dead flags on its scalar registers.
 
@@ -14,6 +14,6 @@ pub fn polish(function: &mut Function) {
     let _span = tracing::debug_span!("polish").entered();
     let isa = Isa::new(function.target(), function.wave());
     for block in function.blocks() {
-        compare::narrow_exec_directly(function[block].insts_mut(), isa);
+        compare::form_cmpx(function[block].insts_mut(), isa);
     }
 }

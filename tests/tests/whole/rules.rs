@@ -39,46 +39,46 @@ fn every_quirk_has_a_reader() {
 }
 
 #[test]
-fn the_emulator_objects_to_each_quirk_without_its_cure() {
+fn the_emulator_objects_to_each_quirk_without_its_workaround() {
     let quirks = Vec::from_iter(Quirk::all());
-    let complaint = |&quirk: &Quirk| Some(format!("{quirk:?}: {}", hear(quirk).err()?));
-    let complaints: Vec<_> = quirks.par_iter().filter_map(complaint).collect();
-    assert!(complaints.is_empty(), "\n{}", complaints.join("\n"));
+    let failure = |&quirk: &Quirk| Some(format!("{quirk:?}: {}", check_witness(quirk).err()?));
+    let failures: Vec<_> = quirks.par_iter().filter_map(failure).collect();
+    assert!(failures.is_empty(), "\n{}", failures.join("\n"));
 }
 
 type Verdict = Result<(), String>;
 
-fn hear(quirk: Quirk) -> Verdict {
-    let Witness { configuration, objection, code } = witness(quirk).ok_or("it has no witness")?;
+fn check_witness(quirk: Quirk) -> Verdict {
+    let Witness { configuration, violation, code } = witness(quirk).ok_or("it has no witness")?;
     let (name, lanes) = configuration.split_once(" wave").unwrap();
     let (chip, wave) =
         (Target::from_name(name).unwrap(), WaveSize::from_lanes(lanes.parse().unwrap()).unwrap());
-    let trusting = chip.ignoring(Some(quirk));
-    let (cured, uncured) = match code {
+    let ignoring = chip.ignoring(Some(quirk));
+    let (with_workaround, without_workaround) = match code {
         Code::Script(path, vary) => {
             let run = |target| run_script(path, &vary(Options::new(target).wave(wave)));
-            (run(chip), run(trusting))
+            (run(chip), run(ignoring))
         }
         Code::Ir(ref body) | Code::RefusedIr(ref body) => {
             let compile = |target| compile_ir(target, configuration, body);
-            let faulty = compile(trusting)?;
-            judge(&faulty, trusting).map_err(|it| format!("it breaks another rule: {it}"))?;
-            let cured = match (&code, compile(chip)) {
+            let faulty = compile(ignoring)?;
+            judge(&faulty, ignoring).map_err(|it| format!("it breaks another rule: {it}"))?;
+            let with_workaround = match (&code, compile(chip)) {
                 (Code::RefusedIr(_), Ok(_)) => Err("it is not refused".into()),
                 (Code::RefusedIr(_), Err(_)) => Ok(()),
                 (_, object) => judge(&object?, chip),
             };
-            (cured, judge(&faulty, chip))
+            (with_workaround, judge(&faulty, chip))
         }
         Code::Assembly(text) => {
             let run = |target| run_assembly(Isa::new(chip, wave), text, target);
-            (run(trusting), run(chip))
+            (run(ignoring), run(chip))
         }
     };
-    cured.map_err(|failure| format!("it fails with the cure: {failure}"))?;
-    match uncured {
-        Err(failure) if failure.contains(objection) => Ok(()),
-        other => Err(format!("without the cure it gives {other:?}")),
+    with_workaround.map_err(|failure| format!("it fails with the workaround: {failure}"))?;
+    match without_workaround {
+        Err(failure) if failure.contains(violation) => Ok(()),
+        other => Err(format!("without the workaround it gives {other:?}")),
     }
 }
 

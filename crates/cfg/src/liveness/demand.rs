@@ -1,4 +1,4 @@
-//! Counting registers.
+//! Register demand, which LLVM calls register pressure.
 
 use std::ops::{Add, AddAssign, Index, IndexMut, Sub, SubAssign};
 

@@ -25,7 +25,7 @@ pub(super) enum End {
 #[derive(Clone, Debug, Default)]
 pub(super) struct LiveSets {
     records: SideTable<Value, Record>,
-    flows: [Flow; GRAPHS.len()],
+    flows: [Dataflow; GRAPHS.len()],
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -42,7 +42,7 @@ impl LiveSets {
         if function.block_count() == 1 {
             return self.records.reset(0);
         }
-        self.survey(function);
+        self.collect_defs_and_uses(function);
         for graph in GRAPHS {
             self.flows[graph as usize].solve(function, graph);
         }
@@ -84,8 +84,8 @@ impl LiveSets {
         self.flows.iter().map(|flow| flow.sets.node_count()).sum()
     }
 
-    /// Notes what each block does, by itself, to the values that cross an edge.
-    fn survey(&mut self, function: &Function) {
+    /// Records each block's defs and upward-exposed uses of the values that cross an edge.
+    fn collect_defs_and_uses(&mut self, function: &Function) {
         self.records.reset(function.value_count());
         // The spiller defines a value anew where it reloads it, so there can be several defs.
         let mut defs = Vec::new();
@@ -96,13 +96,13 @@ impl LiveSets {
                     let predecessors = data.predecessors(Graph::of_phi(inst));
                     for (operand, &from) in inst.operands().iter().zip(predecessors) {
                         if let Some(value) = operand.value() {
-                            self.note_use(function, value, from, Role::PhiUse);
+                            self.record_use(function, value, from, Role::PhiUse);
                         }
                     }
                 } else {
                     for value in inst.used_values() {
                         if self.records[value].seen.replace(block) != Some(block) {
-                            self.note_use(function, value, block, Role::UpwardUse);
+                            self.record_use(function, value, block, Role::UpwardUse);
                         }
                     }
                 }
@@ -120,19 +120,19 @@ impl LiveSets {
         defs.extend(crossing.filter_map(|value| Some((value, self.records[value].last_def?))));
         for (value, block) in defs {
             if let Some((graph, member)) = self.records[value].member {
-                self.flows[graph as usize].note(block, Role::Def, member);
+                self.flows[graph as usize].record(block, Role::Def, member);
             }
         }
     }
 
     #[inline]
-    fn note_use(&mut self, function: &Function, value: Value, block: Block, role: Role) {
+    fn record_use(&mut self, function: &Function, value: Value, block: Block, role: Role) {
         let (graph, member) = *self.records[value].member.get_or_insert_with(|| {
             let class = function.class(value);
             let graph = Graph::of(class);
-            (graph, self.flows[graph as usize].sets.enroll(value, Demand::of(class)))
+            (graph, self.flows[graph as usize].sets.intern(value, Demand::of(class)))
         });
-        self.flows[graph as usize].note(block, role, member);
+        self.flows[graph as usize].record(block, role, member);
     }
 }
 
@@ -151,18 +151,18 @@ entity! {
     struct Link = "link";
 }
 
-/// The flow along one graph.
+/// The dataflow problem of one graph.
 #[derive(Clone, Debug, Default)]
-struct Flow {
+struct Dataflow {
     sets: Sets,
-    blocks: SideTable<Block, FlowState>,
+    blocks: SideTable<Block, BlockState>,
     links: Arena<Link, (Member, Option<Link>)>,
     /// How many blocks are stale.
     stale: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct FlowState {
+struct BlockState {
     live: [Set; 2],
     /// The list of each [`Role`].
     lists: [Option<Link>; 3],
@@ -170,7 +170,7 @@ struct FlowState {
     is_stale: bool,
 }
 
-impl Flow {
+impl Dataflow {
     fn reset(&mut self, function: &Function) {
         self.sets.clear();
         self.blocks.reset(function.block_count());
@@ -183,7 +183,7 @@ impl Flow {
     }
 
     #[inline]
-    fn note(&mut self, block: Block, role: Role, member: Member) {
+    fn record(&mut self, block: Block, role: Role, member: Member) {
         let list = &mut self.blocks[block].lists[role as usize];
         *list = Some(self.links.push((member, *list)));
         self.mark_stale(block);
@@ -212,7 +212,7 @@ impl Flow {
             return;
         }
         *stale -= 1;
-        let FlowState { live: [old_in, _], lists, .. } = blocks[block];
+        let BlockState { live: [old_in, _], lists, .. } = blocks[block];
         let with_role = |role: Role| {
             let mut next = lists[role as usize];
             let links = &*links;

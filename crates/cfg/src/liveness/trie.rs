@@ -31,7 +31,7 @@ struct Node {
     demand: Demand,
 }
 
-/// A family of sets. All its values are [enrolled](Self::enroll) before any set is made.
+/// A family of sets. All its values are [interned](Self::intern) before any set is made.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Sets {
     members: Vec<(Value, Demand)>,
@@ -54,14 +54,14 @@ impl Sets {
     }
 
     #[inline]
-    pub(super) fn enroll(&mut self, value: Value, demand: Demand) -> Member {
+    pub(super) fn intern(&mut self, value: Value, demand: Demand) -> Member {
         let member = self.members.len();
         self.members.push((value, demand));
         self.height += u32::from(member == WORD_BITS * words_per_slot(self.height + 1));
         Member(member as u32)
     }
 
-    /// Every value that has been enrolled, in order.
+    /// Every value that has been interned, in order.
     pub(super) fn values(&self) -> impl Iterator<Item = Value> {
         self.members.iter().map(|&(value, _)| value)
     }
@@ -103,7 +103,7 @@ impl Sets {
         self.unite(a, b, self.height, 0)
     }
 
-    /// The values of `a` that `b` lacks, in the order of their enrolment.
+    /// The values of `a` that `b` lacks, in the order in which they were interned.
     #[inline]
     pub(super) fn difference(&self, a: Set, b: Set) -> impl Iterator<Item = Value> {
         let next = move |from| self.next_word([a, b], self.height, 0, from);
@@ -123,10 +123,11 @@ impl Sets {
             return set;
         }
         let own = self.members[member.0 as usize].1;
-        let root = self.renew(set, own, is_in);
+        let root = self.copy_on_write(set, own, is_in);
         let (mut node, mut level) = (root, self.height);
         while level > 0 && node != EMPTY {
-            let child = self.renew(Set(self.node(node).slots[member.slot(level)]), own, is_in);
+            let child =
+                self.copy_on_write(Set(self.node(node).slots[member.slot(level)]), own, is_in);
             self.node_mut(node).slots[member.slot(level)] = child.0;
             (node, level) = (child, level - 1);
         }
@@ -138,7 +139,7 @@ impl Sets {
 
     /// An unshared node like `set` that gains or loses the demand of one member, unless that is its last.
     #[inline(always)]
-    fn renew(&mut self, set: Set, own: Demand, gains: bool) -> Set {
+    fn copy_on_write(&mut self, set: Set, own: Demand, gains: bool) -> Set {
         let old = self.demand(set);
         if !gains && old == own {
             return EMPTY;

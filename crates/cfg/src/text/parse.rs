@@ -154,7 +154,7 @@ impl<'a> Reader<'a> {
         } else {
             let kind = BlockKind::from_name(&word.to_uppercase());
             let kind =
-                kind.ok_or_else(|| SyntaxError::expected("a mark or a kind of block", word))?;
+                kind.ok_or_else(|| SyntaxError::expected("a marker or a kind of block", word))?;
             data.set_kind(data.kind() | kind);
         }
         Ok(())

@@ -57,7 +57,7 @@ fn check_edges(
     let data = &function[block];
     let (predecessors, successors) = (data.predecessors(graph), data.successors(graph));
     let back_edges = predecessors.iter().filter(|&&from| from >= block);
-    let is_join = |&to: &Block| function[to].predecessors(graph).len() > 1;
+    let is_merge = |&to: &Block| function[to].predecessors(graph).len() > 1;
     let off_graph = graph == Graph::Logical && predecessors.is_empty() && successors.is_empty();
 
     if !dominators.reaches(block) && !off_graph {
@@ -67,11 +67,11 @@ fn check_edges(
     } else if block == Function::ENTRY && !predecessors.is_empty() {
         Err("an edge leads to the entry")
     } else if back_edges.clone().any(|&from| !dominators.dominates(block, from)) {
-        Err("a loop has a second way in")
+        Err("a loop has a second entry")
     } else if back_edges.count() > 0 && predecessors.len() != 2 {
         Err("a loop header needs one edge from before the loop and one back edge")
-    } else if successors.len() > 1 && successors.iter().any(is_join) {
-        Err("an edge goes from a branch straight to a join")
+    } else if successors.len() > 1 && successors.iter().any(is_merge) {
+        Err("a critical edge goes from a branch straight to a merge block")
     } else if function.form() == Form::Structured && successors != data.successors(Graph::Linear) {
         Err("the graphs differ, though there are no exec masks yet")
     } else {

@@ -14,9 +14,9 @@ pub(super) fn check(function: &Function) -> Result<(), Invalid> {
     for block in function.blocks() {
         let mut scc_written = false;
         for (index, inst) in function[block].insts().iter().enumerate() {
-            let site = Site { function, block, index, inst };
+            let checker = InstChecker { function, block, index, inst };
             require(scc_written || !inst.reads_scc(), "SCC holds nothing here")
-                .and_then(|()| site.check())
+                .and_then(|()| checker.check())
                 .map_err(|reason| Invalid::inst_at(block, inst, reason))?;
             scc_written |= inst.writes_scc();
         }
@@ -24,15 +24,15 @@ pub(super) fn check(function: &Function) -> Result<(), Invalid> {
     Ok(())
 }
 
-/// An instruction in its place.
-struct Site<'a> {
+/// An instruction, with its position in the function.
+struct InstChecker<'a> {
     function: &'a Function,
     block: Block,
     index: usize,
     inst: &'a Inst,
 }
 
-impl Site<'_> {
+impl InstChecker<'_> {
     fn check(&self) -> Checked {
         registers::check(self.function, self.inst)?;
         match self.inst.op() {
@@ -41,7 +41,7 @@ impl Site<'_> {
         }
     }
 
-    /// The rules that no legalizer could make good.
+    /// The rules that no legalizer could repair.
     fn check_hardware(&self, opcode: Opcode) -> Checked {
         let (inst, isa) = (self.inst, Isa::new(self.function.target(), self.function.wave()));
         let (reads, writes) = (isa.implicit_reads(opcode), isa.implicit_writes(opcode));

@@ -15,9 +15,13 @@ pub(super) fn check(function: &Function) -> Result<(), Invalid> {
     let definitions = definitions(function)?;
     let dominators = [Graph::Logical, Graph::Linear].map(|graph| Dominators::of(function, graph));
     let is_available = |value: Value, (block, index): Position| {
-        definitions[value].is_some_and(|(home, defined)| {
+        definitions[value].is_some_and(|(def_block, defined)| {
             let dominators = &dominators[Graph::of(function.class(value)) as usize];
-            if home == block { defined < index } else { dominators.dominates(home, block) }
+            if def_block == block {
+                defined < index
+            } else {
+                dominators.dominates(def_block, block)
+            }
         })
     };
     for block in function.blocks() {

@@ -1,17 +1,17 @@
 //! GFX6 to GFX9: dependencies that have no interlock, and need a number of wait states.
 //!
-//! An instruction casts a [`Shadow`] over the few that follow it. One that falls under a shadow
-//! that matters to it gets an `s_nop` for the states that are missing.
+//! An instruction is a [`HazardSource`] for the few that follow it. One that depends on it too soon
+//! gets an `s_nop` for the wait states that are missing.
 
 use lanefold_isa::{Isa, Opcode, Quirk, Register, Target, Unit};
 
-use super::Hazards;
-use crate::flow::{self, State};
+use super::HazardRecognizer;
+use crate::dataflow::{self, State};
 use crate::registers::overlaps_any;
-use crate::stream::{Cure, Traits, View, Wait};
+use crate::stream::{InstFlags, ItemRef, Wait, Workaround};
 
 /// The largest store that reads all of its data at once, in registers.
-const PROMPT_STORE_DWORDS: u8 = 2;
+const MAX_SAFE_STORE_DWORDS: u8 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Cause {
@@ -26,7 +26,7 @@ enum Cause {
 
 impl Cause {
     /// The most wait states that any instruction needs after this.
-    fn reach(self) -> u8 {
+    fn max_wait_states(self) -> u8 {
         match self {
             Self::VectorWrite(register) if register.is_vector() => 2,
             Self::VectorWrite(_) => 5,
@@ -37,23 +37,24 @@ impl Cause {
     }
 
     /// The wait states that an instruction needs after this.
-    fn states_before(self, view: View, target: Target) -> u8 {
+    fn wait_states_before(self, inst: ItemRef, target: Target) -> u8 {
         use Opcode::*;
-        let (opcode, unit) = (view.item.opcode, view.item.unit);
-        let reads = |register| overlaps_any(register, view.reads);
+        let (opcode, unit) = (inst.item.opcode, inst.item.unit);
+        let reads = |register| overlaps_any(register, inst.reads);
         let is_late_load = unit == Unit::ScalarMemory && target.has(Quirk::SmemReadsSgprLate);
         match self {
             Self::VectorWrite(written) if written.is_vector() => {
                 // A lane that DPP leaves alone keeps the old result, so that is read too.
                 2 * u8::from(
-                    view.is(Traits::DPP) && (reads(written) || overlaps_any(written, view.writes)),
+                    inst.is(InstFlags::DPP)
+                        && (reads(written) || overlaps_any(written, inst.writes)),
                 )
             }
             Self::VectorWrite(written) => {
                 let is_exec = written.overlaps(Register::EXEC);
                 let is_lane_access = matches!(opcode, v_readlane_b32 | v_writelane_b32);
                 match opcode {
-                    _ if is_exec && view.is(Traits::DPP) => 5,
+                    _ if is_exec && inst.is(InstFlags::DPP) => 5,
                     _ if unit.is_vector_memory() && reads(written) => 5,
                     _ if unit.is_vector_memory() && is_exec && target.has(Quirk::ExecThenVmem) => 5,
                     v_div_fmas_f32 | v_div_fmas_f64 if written.overlaps(Register::VCC) => 4,
@@ -61,27 +62,27 @@ impl Cause {
                     _ => 0,
                 }
             }
-            Self::Load(loaded) => 2 * u8::from(view.is(Traits::DPP) && reads(loaded)),
+            Self::Load(loaded) => 2 * u8::from(inst.is(InstFlags::DPP) && reads(loaded)),
             Self::ScalarWrite(written)
-                if is_late_load && view.is(Traits::SCALAR_BUFFER_LOAD) && reads(written) =>
+                if is_late_load && inst.is(InstFlags::SCALAR_BUFFER_LOAD) && reads(written) =>
             {
                 4
             }
             Self::ScalarWrite(written) => {
-                u8::from(written == Register::M0 && reads_m0_early(view, target))
+                u8::from(written == Register::M0 && reads_m0_early(inst, target))
             }
             Self::Interpolation(written) => {
                 u8::from(matches!(opcode, v_readlane_b32 | v_readfirstlane_b32) && reads(written))
             }
             Self::WideStore(data) => {
-                u8::from(view.is(Traits::VALU) && overlaps_any(data, view.writes))
+                u8::from(inst.is(InstFlags::VALU) && overlaps_any(data, inst.writes))
             }
             // The register may be the mode, whose `vskip` bit every vector instruction obeys.
             Self::SetRegister => {
                 2 * u8::from(!unit.is_scalar() || opcode == s_getreg_b32 || sets_register(opcode))
             }
             Self::ScalarMemory { store } => {
-                u8::from(unit == Unit::ScalarMemory && (store || view.is(Traits::STORE)))
+                u8::from(unit == Unit::ScalarMemory && (store || inst.is(InstFlags::STORE)))
             }
         }
     }
@@ -91,75 +92,76 @@ fn sets_register(opcode: Opcode) -> bool {
     matches!(opcode, Opcode::s_setreg_b32 | Opcode::s_setreg_imm32_b32)
 }
 
-fn reads_m0_early(view: View, target: Target) -> bool {
+fn reads_m0_early(inst: ItemRef, target: Target) -> bool {
     use Opcode::*;
-    match view.item.opcode {
+    match inst.item.opcode {
         s_sendmsg | s_sendmsghalt | s_ttracedata => true,
         s_movrels_b32 | s_movrels_b64 | s_movreld_b32 | s_movreld_b64 | ds_read_addtid_b32
         | ds_write_addtid_b32 => target.has(Quirk::M0ReadLate),
-        _ => view.item.unit == Unit::Interpolation && target.has(Quirk::M0ReadLate),
+        _ => inst.item.unit == Unit::Interpolation && target.has(Quirk::M0ReadLate),
     }
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Shadow {
+struct HazardSource {
     cause: Cause,
     /// The wait states that have passed since.
     age: u8,
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Shadows(Vec<Shadow>);
+pub(super) struct HazardState(Vec<HazardSource>);
 
-impl State for Shadows {
-    fn merge(&mut self, other: &Self) -> bool {
-        flow::admit_all(&mut self.0, &other.0, |a, b| a.cause == b.cause && a.age <= b.age)
+impl State for HazardState {
+    fn join(&mut self, other: &Self) -> bool {
+        dataflow::insert_all(&mut self.0, &other.0, |a, b| a.cause == b.cause && a.age <= b.age)
     }
 }
 
-impl Hazards for Shadows {
+impl HazardRecognizer for HazardState {
     #[inline]
-    fn step(&mut self, view: View, isa: Isa) -> Cure {
+    fn step(&mut self, inst: ItemRef, isa: Isa) -> Workaround {
         let target = isa.target();
-        let waits = u8::from(view.item.prefix.wait != Wait::NONE);
-        let missing =
-            |it: &Shadow| it.cause.states_before(view, target).saturating_sub(it.age + waits);
+        let waits = u8::from(inst.item.prefix.wait != Wait::NONE);
+        let missing = |it: &HazardSource| {
+            it.cause.wait_states_before(inst, target).saturating_sub(it.age + waits)
+        };
         let wait_states = self.0.iter().map(missing).max().unwrap_or(0);
-        self.0.retain_mut(|shadow| {
-            shadow.age += waits + wait_states + 1;
-            shadow.age < shadow.cause.reach()
+        self.0.retain_mut(|source| {
+            source.age += waits + wait_states + 1;
+            source.age < source.cause.max_wait_states()
         });
-        self.cast(view, target);
-        Cure { wait_states, ..Cure::NONE }
+        self.record(inst, target);
+        Workaround { wait_states, ..Workaround::NONE }
     }
 }
 
-impl Shadows {
-    fn cast(&mut self, view: View, target: Target) {
-        let mut cast = |cause| self.0.push(Shadow { cause, age: 0 });
-        for &written in view.writes {
-            match view.item.unit {
+impl HazardState {
+    fn record(&mut self, inst: ItemRef, target: Target) {
+        let mut record = |cause| self.0.push(HazardSource { cause, age: 0 });
+        for &written in inst.writes {
+            match inst.item.unit {
                 Unit::Interpolation if target.has(Quirk::InterpThenReadLane) => {
-                    cast(Cause::Interpolation(written))
+                    record(Cause::Interpolation(written))
                 }
-                Unit::VectorAlu | Unit::Interpolation => cast(Cause::VectorWrite(written)),
+                Unit::VectorAlu | Unit::Interpolation => record(Cause::VectorWrite(written)),
                 Unit::ScalarAlu
                     if written == Register::M0 || target.has(Quirk::SmemReadsSgprLate) =>
                 {
-                    cast(Cause::ScalarWrite(written));
+                    record(Cause::ScalarWrite(written));
                 }
                 _ if written.is_vector() && target.has(Quirk::LoadThenDpp) => {
-                    cast(Cause::Load(written));
+                    record(Cause::Load(written));
                 }
                 _ => {}
             }
         }
-        if let Some(data) = view.stored_data().filter(|data| data.count() > PROMPT_STORE_DWORDS) {
-            cast(Cause::WideStore(data));
-        } else if view.item.unit == Unit::ScalarMemory {
-            cast(Cause::ScalarMemory { store: view.is(Traits::STORE) });
-        } else if sets_register(view.item.opcode) {
-            cast(Cause::SetRegister);
+        if let Some(data) = inst.stored_data().filter(|data| data.count() > MAX_SAFE_STORE_DWORDS) {
+            record(Cause::WideStore(data));
+        } else if inst.item.unit == Unit::ScalarMemory {
+            record(Cause::ScalarMemory { store: inst.is(InstFlags::STORE) });
+        } else if sets_register(inst.item.opcode) {
+            record(Cause::SetRegister);
         }
     }
 }

@@ -3,18 +3,18 @@
 use bitflags::bitflags;
 use lanefold_isa::{Counter, Dependency, Isa, Opcode, Quirk, Register, Target, Unit};
 
-use super::{Hazards, is_cmpx, is_permlane, parts_cmpx};
-use crate::flow::State;
+use super::{HazardRecognizer, is_cmpx, is_permlane, resolves_cmpx_hazard};
+use crate::dataflow::State;
 use crate::registers::ScalarSet;
-use crate::stream::{Cure, Fillers, Stream, Traits, View, Wait};
+use crate::stream::{Actions, InstFlags, ItemRef, Stream, Wait, Workaround};
 
 /// The length, in words, from which an NSA instruction counts as long.
 const LONG_NSA_WORDS: u8 = 4;
 /// The wait states between a float atomic and `s_denorm_mode`.
 const DENORM_MODE_STATES: u8 = 3;
 
-/// Whether the stream has an instruction that can trip over a hazard of RDNA 2. Few do.
-pub(super) fn may_trouble_rdna2(stream: &Stream) -> bool {
+/// Whether the stream has an instruction that can meet a hazard of RDNA 2. Few do.
+pub(super) fn may_have_rdna2_hazard(stream: &Stream) -> bool {
     (0..stream.items.len()).any(|index| {
         let item = &stream.items[index];
         item.word_count >= LONG_NSA_WORDS || item.opcode == Opcode::s_denorm_mode
@@ -22,7 +22,7 @@ pub(super) fn may_trouble_rdna2(stream: &Stream) -> bool {
 }
 
 bitflags! {
-    /// The first halves of hazards that have been seen, and not yet cured.
+    /// The first halves of hazards that have been seen, and not yet resolved.
     #[derive(Clone, Copy, Default, PartialEq, Eq)]
     struct Seen: u8 {
         const CMPX = 1;
@@ -37,21 +37,21 @@ bitflags! {
 
         const MEMORY = Self::LDS.bits() | Self::VMEM.bits()
             | Self::LDS_THEN_BRANCH.bits() | Self::VMEM_THEN_BRANCH.bits();
-        /// Those that trouble only the very next instruction.
-        const FLEETING = Self::WRITE_LANE.bits() | Self::SCALAR_EXEC_WRITE.bits();
+        /// Those that affect only the very next instruction.
+        const ADJACENT_ONLY = Self::WRITE_LANE.bits() | Self::SCALAR_EXEC_WRITE.bits();
     }
 }
 
 #[derive(Clone, Default, PartialEq)]
-pub(super) struct History {
+pub(super) struct HazardState {
     seen: Seen,
     /// Scalar registers that vector memory and LDS instructions may have yet to read.
     read_by_vector_memory: ScalarSet,
     read_by_scalar_memory: ScalarSet,
 }
 
-impl State for History {
-    fn merge(&mut self, other: &Self) -> bool {
+impl State for HazardState {
+    fn join(&mut self, other: &Self) -> bool {
         let before = self.clone();
         self.seen |= other.seen;
         self.read_by_vector_memory |= other.read_by_vector_memory;
@@ -60,134 +60,136 @@ impl State for History {
     }
 }
 
-impl Hazards for History {
+impl HazardRecognizer for HazardState {
     #[inline]
-    fn step(&mut self, view: View, isa: Isa) -> Cure {
-        let (target, mut cure) = (isa.target(), Cure::NONE);
+    fn step(&mut self, inst: ItemRef, isa: Isa) -> Workaround {
+        let (target, mut workaround) = (isa.target(), Workaround::NONE);
         if target.has(Quirk::VmemToScalarWrite) {
-            self.vmem_to_scalar_write(view, &mut cure);
+            self.vmem_to_scalar_write(inst, &mut workaround);
         }
         if target.has(Quirk::SmemToVectorWrite) {
-            self.smem_to_vector_write(view, &mut cure);
+            self.smem_to_vector_write(inst, &mut workaround);
         }
         if target.has(Quirk::VcmpxExecWar) {
-            self.cmpx_exec_war(view, &mut cure);
+            self.cmpx_exec_war(inst, &mut workaround);
         }
         if target.has(Quirk::VcmpxPermlane) {
-            self.cmpx_permlane(view, target, &mut cure);
+            self.cmpx_permlane(inst, target, &mut workaround);
         }
         if target.has(Quirk::LdsBranchVmemWar) {
-            self.lds_branch_vmem(view, &mut cure);
+            self.lds_branch_vmem(inst, &mut workaround);
         }
-        self.neighbours(view, isa, &mut cure);
-        if view.item.opcode == Opcode::s_denorm_mode && target.has(Quirk::FloatAtomicToDenormMode) {
-            cure.wait_states = DENORM_MODE_STATES;
+        self.adjacent_hazards(inst, isa, &mut workaround);
+        if inst.item.opcode == Opcode::s_denorm_mode && target.has(Quirk::FloatAtomicToDenormMode) {
+            workaround.wait_states = DENORM_MODE_STATES;
         }
-        cure
+        workaround
     }
 }
 
-impl History {
+impl HazardState {
     /// [`Quirk::VmemToScalarWrite`].
-    fn vmem_to_scalar_write(&mut self, view: View, cure: &mut Cure) {
-        let unit = view.item.unit;
+    fn vmem_to_scalar_write(&mut self, inst: ItemRef, workaround: &mut Workaround) {
+        let unit = inst.item.unit;
         if unit.is_vector_memory() || unit == Unit::Lds {
-            self.read_by_vector_memory.extend(view.reads);
+            self.read_by_vector_memory.extend(inst.reads);
             self.read_by_vector_memory.insert(Register::EXEC);
         } else if unit == Unit::VectorAlu {
             self.read_by_vector_memory.clear();
-        } else if self.read_by_vector_memory.touches_any(view.writes) {
-            cure.drain(Dependency::VmVsrc);
+        } else if self.read_by_vector_memory.touches_any(inst.writes) {
+            workaround.wait_for(Dependency::VmVsrc);
             self.read_by_vector_memory.clear();
         }
     }
 
     /// [`Quirk::SmemToVectorWrite`].
-    fn smem_to_vector_write(&mut self, view: View, cure: &mut Cure) {
-        let writes_sgpr = || view.writes.iter().any(|&written| written != Register::SCC);
-        if view.item.prefix.wait.get(Counter::Lgkm) == Some(0)
-            || view.item.unit == Unit::ScalarAlu && writes_sgpr()
+    fn smem_to_vector_write(&mut self, inst: ItemRef, workaround: &mut Workaround) {
+        let writes_sgpr = || inst.writes.iter().any(|&written| written != Register::SCC);
+        if inst.item.prefix.wait.get(Counter::Lgkm) == Some(0)
+            || inst.item.unit == Unit::ScalarAlu && writes_sgpr()
         {
             self.read_by_scalar_memory.clear();
         }
-        if view.item.unit == Unit::ScalarMemory {
-            self.read_by_scalar_memory.extend(view.reads);
-        } else if view.is(Traits::VALU) && self.read_by_scalar_memory.touches_any(view.writes) {
-            cure.fillers |= Fillers::SCALAR_WRITE;
+        if inst.item.unit == Unit::ScalarMemory {
+            self.read_by_scalar_memory.extend(inst.reads);
+        } else if inst.is(InstFlags::VALU) && self.read_by_scalar_memory.touches_any(inst.writes) {
+            workaround.actions |= Actions::S_MOV_NULL;
             self.read_by_scalar_memory.clear();
         }
     }
 
     /// [`Quirk::VcmpxExecWar`].
-    fn cmpx_exec_war(&mut self, view: View, cure: &mut Cure) {
-        if !view.is(Traits::VALU) {
-            if view.reads_exec() {
+    fn cmpx_exec_war(&mut self, inst: ItemRef, workaround: &mut Workaround) {
+        if !inst.is(InstFlags::VALU) {
+            if inst.reads_exec() {
                 self.seen |= Seen::EXEC_READ;
             }
             return;
         }
-        if is_cmpx(view) && self.seen.contains(Seen::EXEC_READ) {
-            cure.drain(Dependency::SaSdst);
+        if is_cmpx(inst) && self.seen.contains(Seen::EXEC_READ) {
+            workaround.wait_for(Dependency::SaSdst);
         }
         let reads_lane =
-            matches!(view.item.opcode, Opcode::v_readlane_b32 | Opcode::v_readfirstlane_b32);
-        if !reads_lane && view.writes.iter().any(|written| !written.is_vector()) {
+            matches!(inst.item.opcode, Opcode::v_readlane_b32 | Opcode::v_readfirstlane_b32);
+        if !reads_lane && inst.writes.iter().any(|written| !written.is_vector()) {
             self.seen -= Seen::EXEC_READ;
         }
     }
 
     /// [`Quirk::VcmpxPermlane`].
-    fn cmpx_permlane(&mut self, view: View, target: Target, cure: &mut Cure) {
-        if self.seen.contains(Seen::CMPX) && is_permlane(view.item.opcode) {
-            cure.fillers |= Fillers::VECTOR;
+    fn cmpx_permlane(&mut self, inst: ItemRef, target: Target, workaround: &mut Workaround) {
+        if self.seen.contains(Seen::CMPX) && is_permlane(inst.item.opcode) {
+            workaround.actions |= Actions::V_MOV;
         }
-        if view.item.unit == Unit::VectorAlu && parts_cmpx(view, target) {
-            self.seen.set(Seen::CMPX, is_cmpx(view));
+        if inst.item.unit == Unit::VectorAlu && resolves_cmpx_hazard(inst, target) {
+            self.seen.set(Seen::CMPX, is_cmpx(inst));
         }
     }
 
     /// [`Quirk::LdsBranchVmemWar`].
-    fn lds_branch_vmem(&mut self, view: View, cure: &mut Cure) {
-        if view.item.prefix.wait.get(Counter::Vs) == Some(0) {
+    fn lds_branch_vmem(&mut self, inst: ItemRef, workaround: &mut Workaround) {
+        if inst.item.prefix.wait.get(Counter::Vs) == Some(0) {
             self.seen -= Seen::MEMORY;
         }
-        let (access, danger) = match view.item.unit {
+        let (access, hazard) = match inst.item.unit {
             Unit::Lds => (Seen::LDS, Seen::VMEM_THEN_BRANCH),
             unit if unit.is_vector_memory() => (Seen::VMEM, Seen::LDS_THEN_BRANCH),
             Unit::Branch => {
-                for (access, parted) in
+                for (access, after_branch) in
                     [(Seen::LDS, Seen::LDS_THEN_BRANCH), (Seen::VMEM, Seen::VMEM_THEN_BRANCH)]
                 {
                     if self.seen.contains(access) {
-                        self.seen |= parted;
+                        self.seen |= after_branch;
                     }
                 }
                 return;
             }
             _ => return,
         };
-        if self.seen.contains(danger) {
-            cure.fillers |= Fillers::DRAIN_STORES;
+        if self.seen.contains(hazard) {
+            workaround.actions |= Actions::WAIT_VSCNT;
         }
         // An invalidation moves no data, so the access before it may still be under way.
-        if self.seen.contains(danger) || !view.reads.is_empty() {
+        if self.seen.contains(hazard) || !inst.reads.is_empty() {
             self.seen -= Seen::MEMORY;
         }
         self.seen |= access;
     }
 
-    /// The hazards between adjacent instructions, which anything between them cures.
-    fn neighbours(&mut self, view: View, isa: Isa, cure: &mut Cure) {
-        let is_long_nsa = view.is(Traits::NSA) && view.item.word_count >= LONG_NSA_WORDS;
+    /// The hazards between adjacent instructions, which anything between them resolves.
+    fn adjacent_hazards(&mut self, inst: ItemRef, isa: Isa, workaround: &mut Workaround) {
+        let is_long_nsa = inst.is(InstFlags::NSA) && inst.item.word_count >= LONG_NSA_WORDS;
         let follows = |seen, quirk: Quirk| self.seen.contains(seen) && isa.target().has(quirk);
         let clashes = is_long_nsa && follows(Seen::SCALAR_EXEC_WRITE, Quirk::ExecBeforeNsa)
-            || view.is(Traits::NSA) && follows(Seen::WRITE_LANE, Quirk::NsaAfterWriteLane);
-        if clashes && *cure == Cure::NONE && view.item.prefix.wait == Wait::NONE {
-            cure.wait_states = 1;
+            || inst.is(InstFlags::NSA) && follows(Seen::WRITE_LANE, Quirk::NsaAfterWriteLane);
+        if clashes && *workaround == Workaround::NONE && inst.item.prefix.wait == Wait::NONE {
+            workaround.wait_states = 1;
         }
-        self.seen -= Seen::FLEETING;
-        self.seen.set(Seen::WRITE_LANE, view.item.opcode == Opcode::v_writelane_b32);
-        self.seen
-            .set(Seen::SCALAR_EXEC_WRITE, view.is(Traits::WRITES_EXEC) && !view.is(Traits::VALU));
+        self.seen -= Seen::ADJACENT_ONLY;
+        self.seen.set(Seen::WRITE_LANE, inst.item.opcode == Opcode::v_writelane_b32);
+        self.seen.set(
+            Seen::SCALAR_EXEC_WRITE,
+            inst.is(InstFlags::WRITES_EXEC) && !inst.is(InstFlags::VALU),
+        );
     }
 }

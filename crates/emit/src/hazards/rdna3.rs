@@ -1,15 +1,16 @@
 //! GFX11 and GFX12: results that are read too soon, and registers that are overwritten too soon.
 //!
-//! Nearly every cure is a field of one `s_waitcnt_depctr`. A step therefore has three parts: ask
-//! each hazard what it needs, let all of them profit from the cure, then record the instruction.
+//! Nearly every workaround is a field of one `s_waitcnt_depctr`. A step therefore has three phases:
+//! check each hazard for what it needs, apply the workaround to all of them, then record the
+//! instruction.
 
 use lanefold_isa::{Dependency, Feature, Isa, Quirk, Register, Unit, WaveSize};
 
-use super::stale_sgprs::StaleSgprs;
-use super::{Hazards, is_cmpx, is_permlane, parts_cmpx};
-use crate::flow::{self, State};
+use super::sgprs::SgprHazards;
+use super::{HazardRecognizer, is_cmpx, is_permlane, resolves_cmpx_hazard};
+use crate::dataflow::{self, State};
 use crate::registers::{RegisterSet, overlaps_any};
-use crate::stream::{Cure, Fillers, Traits, View};
+use crate::stream::{Actions, InstFlags, ItemRef, Workaround};
 
 /// A transcendental result is safe after this many vector instructions, or transcendental ones.
 const TRANS_USE_VALUS: u8 = 6;
@@ -18,8 +19,8 @@ const TRANS_USE_TRANSCENDENTALS: u8 = 2;
 /// than this between the second and the read.
 const FORWARDING_GAP: u8 = 3;
 const FORWARDING_DELAY: u8 = 5;
-/// Where many paths meet, results pile up. Beyond this many, waiting is cheaper than tracking.
-const MOST_RESULTS: usize = 48;
+/// Where many paths meet, results accumulate. Beyond this many, waiting is cheaper than tracking.
+const MAX_RESULTS: usize = 48;
 
 /// A recent write of vector registers by the vector ALU, and what has come since.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,8 +33,9 @@ struct VectorResult {
     exec_writes: u8,
 }
 
+/// The state that is joined by a bitwise or.
 #[derive(Clone, Default, PartialEq)]
-struct Marks {
+struct HazardBits {
     after_cmpx: bool,
     /// Whether a vector instruction has come since the last scalar write of exec.
     valu_since_exec_write: bool,
@@ -41,56 +43,60 @@ struct Marks {
     used_by_valu: RegisterSet,
     used_by_memory: RegisterSet,
     after_matrix: bool,
-    sgprs: StaleSgprs,
+    sgprs: SgprHazards,
 }
 
 #[derive(Clone, Default)]
-pub(super) struct History {
-    marks: Marks,
+pub(super) struct HazardState {
+    bits: HazardBits,
     vector_results: Vec<VectorResult>,
 }
 
-impl State for History {
-    fn merge(&mut self, other: &Self) -> bool {
-        let (marks, before) = (&mut self.marks, &other.marks);
-        let old = marks.clone();
-        marks.after_cmpx |= before.after_cmpx;
-        marks.valu_since_exec_write |= before.valu_since_exec_write;
-        marks.used_by_valu |= before.used_by_valu;
-        marks.used_by_memory |= before.used_by_memory;
-        marks.after_matrix |= before.after_matrix;
-        marks.sgprs.merge(&before.sgprs);
-        (*marks != old)
-            | flow::admit_all(&mut self.vector_results, &other.vector_results, VectorResult::eq)
+impl State for HazardState {
+    fn join(&mut self, other: &Self) -> bool {
+        let (bits, incoming) = (&mut self.bits, &other.bits);
+        let old = bits.clone();
+        bits.after_cmpx |= incoming.after_cmpx;
+        bits.valu_since_exec_write |= incoming.valu_since_exec_write;
+        bits.used_by_valu |= incoming.used_by_valu;
+        bits.used_by_memory |= incoming.used_by_memory;
+        bits.after_matrix |= incoming.after_matrix;
+        bits.sgprs.join(&incoming.sgprs);
+        (*bits != old)
+            | dataflow::insert_all(
+                &mut self.vector_results,
+                &other.vector_results,
+                VectorResult::eq,
+            )
     }
 }
 
-impl Hazards for History {
+impl HazardRecognizer for HazardState {
     #[inline]
-    fn step(&mut self, view: View, isa: Isa) -> Cure {
-        let (unit, mut cure) = (view.item.unit, Cure::NONE);
-        if view.is(Traits::VALU) {
-            self.guard_vector(view, isa, &mut cure);
-        } else if view.is(Traits::PARAMETER_LOAD) {
-            self.guard_parameter_load(view, isa, &mut cure);
+    fn step(&mut self, inst: ItemRef, isa: Isa) -> Workaround {
+        let (unit, mut workaround) = (inst.item.unit, Workaround::NONE);
+        if inst.is(InstFlags::VALU) {
+            self.check_valu(inst, isa, &mut workaround);
+        } else if inst.is(InstFlags::PARAMETER_LOAD) {
+            self.check_parameter_load(inst, isa, &mut workaround);
         } else if unit.is_vector_memory() || matches!(unit, Unit::Lds | Unit::Export) {
             // These wait for all vector results of their own accord.
             self.finish_vector_results();
-        } else if self.vector_results.len() > MOST_RESULTS {
-            cure.drain(Dependency::VaVdst);
+        } else if self.vector_results.len() > MAX_RESULTS {
+            workaround.wait_for(Dependency::VaVdst);
         }
-        self.marks.sgprs.guard(view, isa, &mut cure);
-        if cure != Cure::NONE {
-            self.marks.sgprs.widen(&mut cure);
-            self.apply(cure, view, isa);
+        self.bits.sgprs.check(inst, isa, &mut workaround);
+        if workaround != Workaround::NONE {
+            self.bits.sgprs.strengthen(&mut workaround);
+            self.apply(workaround, inst, isa);
         }
-        if view.is(Traits::VALU) {
-            self.record_vector(view, isa);
+        if inst.is(InstFlags::VALU) {
+            self.record_valu(inst, isa);
         } else {
-            self.record_other(view);
+            self.record_other(inst);
         }
-        self.marks.sgprs.record(view, isa);
-        cure
+        self.bits.sgprs.record(inst, isa);
+        workaround
     }
 }
 
@@ -98,27 +104,28 @@ fn has_partial_forwarding(isa: Isa) -> bool {
     isa.target().has(Quirk::PartialForwarding) && isa.wave() == WaveSize::Wave64
 }
 
-impl History {
+impl HazardState {
     #[inline]
-    fn guard_vector(&self, view: View, isa: Isa, cure: &mut Cure) {
-        if self.marks.after_cmpx && is_permlane(view.item.opcode) {
-            cure.fillers |= Fillers::VECTOR;
+    fn check_valu(&self, inst: ItemRef, isa: Isa, workaround: &mut Workaround) {
+        if self.bits.after_cmpx && is_permlane(inst.item.opcode) {
+            workaround.actions |= Actions::V_MOV;
         }
-        if view.is(Traits::MATRIX) && self.marks.after_matrix {
-            cure.fillers |= Fillers::VECTOR_NOP;
+        if inst.is(InstFlags::MATRIX) && self.bits.after_matrix {
+            workaround.actions |= Actions::V_NOP;
         }
-        // The move that parts them writes a source anew, which could then straddle a write of exec.
-        let may_straddle = cure.fillers.contains(Fillers::VECTOR)
+        // The move that separates them writes a source anew, which could then straddle a write of
+        // exec.
+        let may_straddle = workaround.actions.contains(Actions::V_MOV)
             && self.vector_results.iter().any(|result| result.exec_writes > 0);
-        if may_straddle || self.reads_vector_too_soon(view, isa) {
-            cure.drain(Dependency::VaVdst);
+        if may_straddle || self.reads_vector_too_soon(inst, isa) {
+            workaround.wait_for(Dependency::VaVdst);
         }
     }
 
     /// [`Quirk::TransUse`] and [`Quirk::PartialForwarding`].
-    fn reads_vector_too_soon(&self, view: View, isa: Isa) -> bool {
+    fn reads_vector_too_soon(&self, inst: ItemRef, isa: Isa) -> bool {
         let sources =
-            || self.vector_results.iter().filter(|it| overlaps_any(it.registers, view.reads));
+            || self.vector_results.iter().filter(|it| overlaps_any(it.registers, inst.reads));
         let is_unwritten = |it: &VectorResult| {
             it.is_transcendental
                 && it.valus < TRANS_USE_VALUS
@@ -139,54 +146,56 @@ impl History {
     }
 
     /// [`Quirk::LdsDirectWar`].
-    fn guard_parameter_load(&self, view: View, isa: Isa, cure: &mut Cure) {
+    fn check_parameter_load(&self, inst: ItemRef, isa: Isa, workaround: &mut Workaround) {
         if !isa.target().has(Quirk::LdsDirectWar) {
             return;
         }
-        if self.marks.used_by_valu.touches_any(view.writes) {
-            cure.fillers |= Fillers::FIELD_VDST;
+        if self.bits.used_by_valu.touches_any(inst.writes) {
+            workaround.actions |= Actions::WAIT_VDST;
         }
-        if self.marks.used_by_memory.touches_any(view.writes) {
+        if self.bits.used_by_memory.touches_any(inst.writes) {
             match isa.target().has(Feature::SplitCounters) {
-                true => cure.fillers |= Fillers::FIELD_VSRC,
-                false => cure.drain(Dependency::VmVsrc),
+                true => workaround.actions |= Actions::WAIT_VSRC,
+                false => workaround.wait_for(Dependency::VmVsrc),
             }
         }
     }
 
-    fn apply(&mut self, cure: Cure, view: View, isa: Isa) {
-        if cure.drains(Dependency::VaVdst) {
+    fn apply(&mut self, workaround: Workaround, inst: ItemRef, isa: Isa) {
+        if workaround.waits_for(Dependency::VaVdst) {
             self.finish_vector_results();
-        } else if cure.fillers.contains(Fillers::FIELD_VDST) {
-            self.marks.used_by_valu.clear();
+        } else if workaround.actions.contains(Actions::WAIT_VDST) {
+            self.bits.used_by_valu.clear();
         }
-        if cure.drains(Dependency::VmVsrc) || cure.fillers.contains(Fillers::FIELD_VSRC) {
-            self.marks.used_by_memory.clear();
+        if workaround.waits_for(Dependency::VmVsrc)
+            || workaround.actions.contains(Actions::WAIT_VSRC)
+        {
+            self.bits.used_by_memory.clear();
         }
-        self.marks.sgprs.apply(cure);
-        if cure.fillers.contains(Fillers::VECTOR) {
-            let source = view.reads.get(..1).unwrap_or_default();
-            self.record_vector(View { reads: source, writes: source, ..view }, isa);
+        self.bits.sgprs.apply(workaround);
+        if workaround.actions.contains(Actions::V_MOV) {
+            let source = inst.reads.get(..1).unwrap_or_default();
+            self.record_valu(ItemRef { reads: source, writes: source, ..inst }, isa);
         }
     }
 
     fn finish_vector_results(&mut self) {
         self.vector_results.clear();
-        self.marks.used_by_valu.clear();
+        self.bits.used_by_valu.clear();
     }
 
-    fn record_vector(&mut self, view: View, isa: Isa) {
-        let (target, marks) = (isa.target(), &mut self.marks);
-        if parts_cmpx(view, target) {
-            marks.after_cmpx = is_cmpx(view) && target.has(Quirk::VcmpxPermlane);
+    fn record_valu(&mut self, inst: ItemRef, isa: Isa) {
+        let (target, bits) = (isa.target(), &mut self.bits);
+        if resolves_cmpx_hazard(inst, target) {
+            bits.after_cmpx = is_cmpx(inst) && target.has(Quirk::VcmpxPermlane);
         }
-        marks.after_matrix = view.is(Traits::MATRIX) && target.has(Quirk::MatrixResultUse);
-        marks.valu_since_exec_write = true;
-        marks.used_by_memory.clear();
-        marks.used_by_valu.extend(view.reads);
-        marks.used_by_valu.extend(view.writes);
+        bits.after_matrix = inst.is(InstFlags::MATRIX) && target.has(Quirk::MatrixResultUse);
+        bits.valu_since_exec_write = true;
+        bits.used_by_memory.clear();
+        bits.used_by_valu.extend(inst.reads);
+        bits.used_by_valu.extend(inst.writes);
 
-        let is_transcendental = view.is(Traits::TRANS) && target.has(Quirk::TransUse);
+        let is_transcendental = inst.is(InstFlags::TRANS) && target.has(Quirk::TransUse);
         self.vector_results.retain_mut(|result| {
             result.valus += 1;
             result.transcendentals += u8::from(is_transcendental);
@@ -200,24 +209,24 @@ impl History {
                 transcendentals: 0,
                 exec_writes: 0,
             };
-            self.vector_results.extend(view.writes.iter().filter(|it| it.is_vector()).map(fresh));
+            self.vector_results.extend(inst.writes.iter().filter(|it| it.is_vector()).map(fresh));
         }
     }
 
-    fn record_other(&mut self, view: View) {
-        match view.item.unit {
-            Unit::ScalarAlu if view.is(Traits::WRITES_EXEC) => self.record_exec_write(),
-            Unit::Export => self.marks.used_by_memory.clear(),
+    fn record_other(&mut self, inst: ItemRef) {
+        match inst.item.unit {
+            Unit::ScalarAlu if inst.is(InstFlags::WRITES_EXEC) => self.record_exec_write(),
+            Unit::Export => self.bits.used_by_memory.clear(),
             unit if unit == Unit::Lds || unit.is_vector_memory() => {
-                self.marks.used_by_memory.extend(view.reads);
-                self.marks.used_by_memory.extend(view.writes);
+                self.bits.used_by_memory.extend(inst.reads);
+                self.bits.used_by_memory.extend(inst.writes);
             }
             _ => {}
         }
     }
 
     fn record_exec_write(&mut self) {
-        if std::mem::take(&mut self.marks.valu_since_exec_write) {
+        if std::mem::take(&mut self.bits.valu_since_exec_write) {
             for result in &mut self.vector_results {
                 result.exec_writes = (result.exec_writes + 1).min(result.valus + 1);
             }

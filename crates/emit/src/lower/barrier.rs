@@ -1,4 +1,4 @@
-//! Barriers: wait for this wave's accesses, meet the other waves, then drop stale cache lines.
+//! Barriers: wait for this wave's accesses, synchronize with other waves, then invalidate caches.
 //!
 //! A wave's own vector accesses stay in order, its stores wait for its scalar loads, and a workgroup
 //! shares one compute unit with its cache. So a barrier within a wave costs nothing, and only one
@@ -24,7 +24,7 @@ pub(super) fn lower(out: &mut Writer, inst: &Inst, function: &Function) {
         ordered &=
             if barrier.reach == Reach::Device { !Accesses::SHARED } else { Accesses::empty() };
     }
-    // Once the waves have met, another one's store could overtake a scalar load of this one.
+    // After the barrier, another wave's store could overtake a scalar load of this one.
     ordered.set(Accesses::SCALAR_READ, in_workgroup(barrier.execution));
     // An acquire waits too: for the load that told this wave to go on.
     out.await_accesses(ordered);

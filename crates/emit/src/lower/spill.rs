@@ -33,7 +33,7 @@ pub(super) struct Scratch {
     /// Zero, where scratch instructions cannot do without an address.
     zero: Option<Place>,
     /// Takes the part of an offset that does not fit in the instruction.
-    far_offset: Place,
+    large_offset: Place,
     /// How many SGPRs are in use, with these.
     sgprs: u32,
 }
@@ -55,7 +55,7 @@ impl Scratch {
         let mut scratch = Self {
             descriptor: None,
             zero: None,
-            far_offset: sgprs(used, RegClass::S1),
+            large_offset: sgprs(used, RegClass::S1),
             sgprs: used,
         };
 
@@ -64,10 +64,10 @@ impl Scratch {
             scratch.sgprs += 1;
             if !target.has(Feature::GlobalAndScratch) {
                 let first = used.next_multiple_of(4);
-                let far_offset = if first > used { used } else { first + 4 };
+                let large_offset = if first > used { used } else { first + 4 };
                 scratch.descriptor = Some(sgprs(first, RegClass::S4));
-                scratch.far_offset = sgprs(far_offset, RegClass::S1);
-                scratch.sgprs = (first + 4).max(far_offset + 1);
+                scratch.large_offset = sgprs(large_offset, RegClass::S1);
+                scratch.sgprs = (first + 4).max(large_offset + 1);
             } else if !target.has(Feature::ScratchOffsetOnly) {
                 scratch.zero = Some(sgprs(used + 1, RegClass::S1));
                 scratch.sgprs += 1;
@@ -158,37 +158,44 @@ impl Scratch {
     /// Moves vector registers to or from scratch. A swizzled buffer takes a register at a time.
     fn transfer(&self, out: &mut Writer, value: Place, offset: u32, access: Access) {
         let is_store = access == Access::WRITE;
-        let (step, reach) = match self.descriptor {
+        let (step, offsets) = match self.descriptor {
             Some(_) => (1, out.target.buffer_offsets()),
             None => (LOADS.len(), out.target.scratch_offsets()),
         };
         let off = Operand::undefined(RegClass::V1);
         for first in (0..value.class().registers()).step_by(step) {
             let count = (value.class().registers() - first).min(step as u32);
-            let part =
+            let chunk =
                 Place::new(value.reg().plus(first), RegClass::new(value.class().bank(), count));
             let offset = offset.wrapping_add(first * DWORD_BYTES);
-            let near = offset % (*reach.end() as u32 + 1);
-            let base = self.base(out, offset - near);
+            let immediate_offset = offset % (*offsets.end() as u32 + 1);
+            let base = self.base(out, offset - immediate_offset);
             let inst = match (self.descriptor, is_store) {
                 (Some(buffer), true) => Inst::new(
                     Opcode::buffer_store_dword,
                     &[],
-                    &[part.into(), off, buffer.into(), base],
+                    &[chunk.into(), off, buffer.into(), base],
                 ),
                 (Some(buffer), false) => Inst::new(
                     Opcode::buffer_load_dword,
-                    &[part.into()],
+                    &[chunk.into()],
                     &[off, buffer.into(), base],
                 ),
                 (None, true) => {
-                    Inst::new(STORES[count as usize - 1], &[], &[off, part.into(), base])
+                    Inst::new(STORES[count as usize - 1], &[], &[off, chunk.into(), base])
                 }
-                (None, false) => Inst::new(LOADS[count as usize - 1], &[part.into()], &[off, base]),
+                (None, false) => {
+                    Inst::new(LOADS[count as usize - 1], &[chunk.into()], &[off, base])
+                }
             };
-            out.push(&inst.with(
-                Memory::default().offset(near as i32).storage(Storage::SPILL).access(access),
-            ));
+            out.push(
+                &inst.with(
+                    Memory::default()
+                        .offset(immediate_offset as i32)
+                        .storage(Storage::SPILL)
+                        .access(access),
+                ),
+            );
         }
     }
 
@@ -201,10 +208,10 @@ impl Scratch {
         let scale = if self.descriptor.is_some() { out.wave.lanes() } else { 1 };
         out.op(
             Opcode::s_mov_b32,
-            &[self.far_offset.into()],
+            &[self.large_offset.into()],
             &[Operand::constant(offset.wrapping_mul(scale))],
         );
-        self.far_offset.into()
+        self.large_offset.into()
     }
 }
 

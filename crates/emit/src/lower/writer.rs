@@ -4,10 +4,10 @@ use lanefold_cfg::Function;
 use lanefold_ir::{Def, Inst, MaskOp, Operand, Place, Reg, RegClass};
 use lanefold_isa::{Isa, Opcode, Target, WaveSize};
 
+use crate::encode::{self, OpcodeCache};
 use crate::error::Error;
 use crate::origin::Origin;
-use crate::select::{self, Catalog};
-use crate::stream::{Accesses, Label, Stream, Traits};
+use crate::stream::{Accesses, InstFlags, Label, Stream};
 
 /// It keeps the first error for [`finish`](Self::finish), so that sequences read as plain lists.
 pub(super) struct Writer<'a> {
@@ -17,7 +17,7 @@ pub(super) struct Writer<'a> {
     /// The IR instruction that is being lowered.
     pub origin: Origin,
     isa: Isa,
-    catalog: &'a mut Catalog,
+    opcode_cache: &'a mut OpcodeCache,
     /// What must finish before the next instruction.
     awaits: Accesses,
     error: Option<Error>,
@@ -32,13 +32,22 @@ impl<'a> Writer<'a> {
     pub(super) fn new(
         function: &Function,
         stream: &'a mut Stream,
-        catalog: &'a mut Catalog,
+        opcode_cache: &'a mut OpcodeCache,
     ) -> Self {
         let (target, wave) = (function.target(), function.wave());
         let isa = Isa::new(target, wave);
-        catalog.prepare(isa);
+        opcode_cache.prepare(isa);
         let origin = Origin::new(Function::ENTRY, 0);
-        Self { stream, target, wave, origin, isa, catalog, awaits: Accesses::empty(), error: None }
+        Self {
+            stream,
+            target,
+            wave,
+            origin,
+            isa,
+            opcode_cache,
+            awaits: Accesses::empty(),
+            error: None,
+        }
     }
 
     pub(super) fn finish(self) -> Result<(), Error> {
@@ -47,7 +56,9 @@ impl<'a> Writer<'a> {
 
     #[inline]
     pub(super) fn push(&mut self, inst: &Inst) {
-        if let Err(error) = select::append(self.stream, self.catalog, self.isa, inst, self.origin) {
+        if let Err(error) =
+            encode::append(self.stream, self.opcode_cache, self.isa, inst, self.origin)
+        {
             self.error.get_or_insert(error);
         } else if let Some(item) = self.stream.items.last_mut() {
             item.awaits |= std::mem::take(&mut self.awaits);
@@ -85,9 +96,9 @@ impl<'a> Writer<'a> {
         self.awaits |= accesses;
     }
 
-    pub(super) fn mark_last(&mut self, traits: Traits) {
+    pub(super) fn flag_last(&mut self, flags: InstFlags) {
         if let Some(item) = self.stream.items.last_mut() {
-            item.traits |= traits;
+            item.flags |= flags;
         }
     }
 

@@ -12,9 +12,9 @@
 
 use lanefold_isa::{Counter, Feature, Opcode, Target, Unit};
 
-use super::kind::Kind;
+use super::event::WaitEvent;
 use crate::latency::memory_latency;
-use crate::stream::{COUNTERS, Stream, Traits, Wait};
+use crate::stream::{COUNTERS, InstFlags, Stream, Wait};
 
 /// How many instructions a wait may move up. Real loads can take far longer than the model's.
 const WINDOW: usize = 48;
@@ -25,11 +25,11 @@ const DEPTH: usize = 64;
 
 pub(super) fn run(stream: &mut Stream, target: Target) {
     let mut clock = Clock { now: 0, issued: [0; _], returns: [[0; DEPTH]; _] };
-    let mut last: Option<Earlier> = None;
+    let mut last: Option<EarlierWait> = None;
     for index in 0..stream.items.len() {
         let item = &stream.items[index];
         let (wait, unit, opcode) = (item.prefix.wait, item.unit, item.opcode);
-        if item.traits.contains(Traits::BRANCH_TARGET) {
+        if item.flags.contains(InstFlags::BRANCH_TARGET) {
             last = None;
         }
         // Interpolation waits for parameters in a field of its own.
@@ -38,20 +38,20 @@ pub(super) fn run(stream: &mut Stream, target: Target) {
             let near = last.as_mut().filter(|earlier| index - earlier.index <= WINDOW);
             if let Some(earlier) = near
                 && let prefix = &mut stream.items[earlier.index].prefix
-                && let Some(both) = earlier.joined(prefix.wait, wait, &clock, target)
+                && let Some(both) = earlier.merged(prefix.wait, wait, &clock, target)
             {
                 prefix.wait = both;
                 stream.items[index].prefix.wait = Wait::NONE;
-                let stall = done.saturating_sub(earlier.over_at);
-                earlier.over_at += stall;
+                let stall = done.saturating_sub(earlier.ends_at);
+                earlier.ends_at += stall;
                 clock.now += stall;
             } else {
                 clock.now = clock.now.max(done) + 1;
-                last = Some(Earlier { index, over_at: clock.now, issued: clock.issued });
+                last = Some(EarlierWait { index, ends_at: clock.now, issued: clock.issued });
             }
         }
         if unit != Unit::VectorAlu && unit != Unit::ScalarAlu {
-            Kind::of(stream.view(index), target)
+            WaitEvent::of(stream.get(index), target)
                 .inspect(|it| clock.issue(it.counter(target), opcode));
             // A flat access raises two counters. Other waves should not wait at a barrier for ours.
             last.take_if(|_| matches!(unit, Unit::Flat | Unit::Control));
@@ -85,18 +85,18 @@ impl Clock {
 }
 
 /// A wait from which the wave runs straight to here.
-struct Earlier {
+struct EarlierWait {
     index: usize,
-    over_at: u32,
+    ends_at: u32,
     issued: [usize; COUNTERS.len()],
 }
 
-impl Earlier {
+impl EarlierWait {
     /// What its `own` wait must be to do the work of a `later` one too, if that is a gain.
-    fn joined(&self, own: Wait, later: Wait, clock: &Clock, target: Target) -> Option<Wait> {
-        let stall = clock.done_at(later).saturating_sub(self.over_at);
+    fn merged(&self, own: Wait, later: Wait, clock: &Clock, target: Target) -> Option<Wait> {
+        let stall = clock.done_at(later).saturating_sub(self.ends_at);
         // Arithmetic in between loses only its overlap. A load would start later by all of it.
-        let overlap = if clock.issued == self.issued { clock.now - self.over_at } else { stall };
+        let overlap = if clock.issued == self.issued { clock.now - self.ends_at } else { stall };
         if stall.min(overlap) > WORTHWHILE_STALL {
             return None;
         }

@@ -11,9 +11,10 @@ fn follow(code: &[(usize, Instruction)], mut index: usize) -> Opcode {
     loop {
         let (word, branch) = code[index];
         let displacement = branch.operands().next().and_then(|it| it.immediate()).unwrap() as i16;
-        let goal = (word + 1).wrapping_add_signed(displacement.into());
-        index =
-            code.binary_search_by_key(&goal, |it| it.0).expect("a branch leads to an instruction");
+        let target = (word + 1).wrapping_add_signed(displacement.into());
+        index = code
+            .binary_search_by_key(&target, |it| it.0)
+            .expect("a branch leads to an instruction");
         if code[index].1.opcode() != Opcode::s_branch {
             return code[index].1.opcode();
         }
@@ -21,7 +22,7 @@ fn follow(code: &[(usize, Instruction)], mut index: usize) -> Opcode {
 }
 
 #[test]
-fn far_branches_hop_along_islands_in_both_directions() {
+fn long_branches_go_through_trampolines_in_both_directions() {
     let body = format!(
         "p_jump -> b1\nb1:\n v1 = v_not_b32 v1\n p_branch exec -> b2 b3
          b2:\n{}p_jump -> b3
@@ -43,7 +44,7 @@ fn rdna1_avoids_the_displacement_0x3f() {
 }
 
 #[test]
-fn an_early_end_exports_what_its_generation_wants() {
+fn an_early_exit_exports_what_its_generation_wants() {
     for (configuration, export) in [
         ("gfx900 wave64", "exp null off, off, off, off done vm"),
         ("gfx1100 wave64", "exp mrt0 off, off, off, off done"),

@@ -1,12 +1,16 @@
-//! Each hazard gets its cure on the chips that have it, and on no others.
+//! Each hazard gets its workaround on the chips that have it, and on no others.
 
 use crate::{listing, outline};
 
-/// Checks the outline on a chip with the hazard, and that `sound` needs nothing.
+/// Checks the outline on a chip with the hazard, and that `unaffected` needs nothing.
 #[track_caller]
-fn check(faulty: &str, sound: &str, body: &str, expected: &str) {
-    assert_eq!(outline(faulty, body), expected);
-    assert!(outline(sound, body).split(' ').all(|word| word == "."), "{}", outline(sound, body));
+fn check(affected: &str, unaffected: &str, body: &str, expected: &str) {
+    assert_eq!(outline(affected, body), expected);
+    assert!(
+        outline(unaffected, body).split(' ').all(|word| word == "."),
+        "{}",
+        outline(unaffected, body)
+    );
 }
 
 const GFX6: &str = "gfx600 wave64";
@@ -140,7 +144,7 @@ fn memory_instructions_await_results_of_their_own_accord() {
 }
 
 #[test]
-fn one_cure_serves_for_the_results_before_it() {
+fn one_workaround_serves_for_the_results_before_it() {
     let body = "v0 = v_add_f32 s0, s2\n s0 = s_mov_b32 0\n s2 = v_readfirstlane_b32 v1
         v2 = v_mov_b32 s2\n v3 = v_mov_b32 s0";
     assert_eq!(outline(RDNA4, body), ". . . s_wait_alu depctr_sa_sdst(0) depctr_va_sdst(0) . .");

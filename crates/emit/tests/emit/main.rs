@@ -3,9 +3,9 @@
 mod branches;
 mod encodings;
 mod hazards;
-mod placement;
 mod refusals;
 mod waits;
+mod wgp_mode;
 
 use lanefold_cfg::Function;
 use lanefold_emit::{Emitter, Error, Program};

@@ -115,7 +115,7 @@ fn one_wait_ahead_of_a_branch_serves_the_blocks_that_may_be_skipped() {
 }
 
 #[test]
-fn waves_meet_only_after_their_scalar_loads_of_memory_that_may_change() {
+fn a_barrier_waits_for_scalar_loads_of_memory_that_may_change() {
     let body = |access| {
         format!(
             "s4 = s_buffer_load_dword s[0:3], undef:s1 ; memory(storage=buffer access={access})

@@ -15,7 +15,7 @@ const TH_NON_TEMPORAL: u8 = 1;
 const TH_ATOMIC_RETURN: u8 = 1;
 const TH_ATOMIC_NON_TEMPORAL: u8 = 2;
 /// Longer address tuples are padded to 16 registers.
-const MOST_IN_EXACT_TUPLE: usize = 12;
+const MAX_EXACT_TUPLE: usize = 12;
 
 /// A scalar, buffer, flat, global, scratch or LDS access.
 pub(super) fn access(opcode: Opcode, inst: &Inst, target: Target) -> Instruction {
@@ -114,7 +114,7 @@ pub(super) fn image(
 }
 
 /// Names addresses as one tuple if they happen to be consecutive, which saves the NSA words. GFX12
-/// has no such form: there a tuple is dealt out to the address fields, and the last takes the rest.
+/// has no such form: there a tuple is spread over the address fields, and the last takes the rest.
 fn push_addresses(
     instruction: &mut Instruction,
     addresses: &[ir::Operand],
@@ -134,7 +134,7 @@ fn push_addresses(
                 .map(|(field, code)| Register::from_code(code, width(field))),
         );
     } else if addresses.len() == 1
-        || count <= MOST_IN_EXACT_TUPLE && codes.eq(first..first + count as u16)
+        || count <= MAX_EXACT_TUPLE && codes.eq(first..first + count as u16)
     {
         instruction.push(Register::from_code(first, count as u8));
     } else {

@@ -1,8 +1,9 @@
 //! Whether an instruction can be encoded, whichever registers it gets.
 //!
 //! The encoder is the one authority on operands, so it is asked: each value gets a placeholder
-//! register that is lucky in no way. It is not vcc, not the result's, and not next to another's.
-//! What the encoding does not name, the implicit operands, is checked against the opcode.
+//! register that allows no special encoding. It is not vcc, not the result's, and not next to
+//! another's. What the encoding does not name, the implicit operands, is checked against the
+//! opcode.
 
 use lanefold_isa::{Implicit, Isa, Unit};
 
@@ -33,7 +34,7 @@ impl Inst {
         check_implicit_registers(self, &encoder)?;
         check_tie(self, &encoder)?;
         encoder.encode(&with_placeholders(self))?;
-        check_surplus(self, &encoder)
+        check_extra_operands(self, &encoder)
     }
 }
 
@@ -78,7 +79,7 @@ fn check_tie(inst: &Inst, encoder: &Encoder) -> Checked {
 }
 
 /// The encoding of arithmetic leaves out what it has no slot for, which must therefore be implicit.
-fn check_surplus(inst: &Inst, encoder: &Encoder) -> Checked {
+fn check_extra_operands(inst: &Inst, encoder: &Encoder) -> Checked {
     if encoder.opcode.unit().is_memory() {
         return Ok(());
     }

@@ -20,7 +20,7 @@ impl Inst {
     /// before it [parses](Self::parse) any.
     pub fn declarations(text: &str) -> impl Iterator<Item = Result<(&str, RegClass)>> {
         items(Line::new(text).defs).filter_map(|def| {
-            let text = Marked::new(def, '&').body.strip_prefix('%')?;
+            let text = Decorated::new(def, '&').body.strip_prefix('%')?;
             let named = text.split_once(':').ok_or_else(|| SyntaxError::expected("a class", def));
             Some(named.and_then(|(name, class)| Ok((name, class.parse()?))))
         })
@@ -39,38 +39,40 @@ impl Inst {
         for operand in items(line.operands) {
             inst.push_operand(parse_operand(operand, &names)?);
         }
-        for note in line.notes.split(';').map(str::trim).filter(|note| !note.is_empty()) {
-            match (note, note.strip_prefix("line")) {
+        for annotation in
+            line.annotations.split(';').map(str::trim).filter(|annotation| !annotation.is_empty())
+        {
+            match (annotation, annotation.strip_prefix("line")) {
                 ("wqm", _) => inst.set_mode(Some(Mode::Wqm)),
                 ("exact", _) => inst.set_mode(Some(Mode::Exact)),
                 (_, Some(number)) => {
                     let number = number.trim().parse();
                     let number =
-                        number.map_err(|_| SyntaxError::expected("a line number", note))?;
+                        number.map_err(|_| SyntaxError::expected("a line number", annotation))?;
                     inst.set_line(SourceLine::new(number));
                 }
-                _ => inst.set_detail(note.parse::<crate::Detail>()?),
+                _ => inst.set_detail(annotation.parse::<crate::Detail>()?),
             }
         }
         Ok(inst)
     }
 }
 
-/// The parts of `defs = op operands ; notes`.
+/// The parts of `defs = op operands ; annotations`.
 struct Line<'a> {
     defs: &'a str,
     op: &'a str,
     operands: &'a str,
-    notes: &'a str,
+    annotations: &'a str,
 }
 
 impl<'a> Line<'a> {
     fn new(text: &'a str) -> Self {
-        let (text, notes) = text.split_once(';').unwrap_or((text, ""));
+        let (text, annotations) = text.split_once(';').unwrap_or((text, ""));
         let (defs, text) = text.split_once('=').unwrap_or(("", text));
         let text = text.trim();
         let (op, operands) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-        Self { defs, op, operands, notes }
+        Self { defs, op, operands, annotations }
     }
 }
 
@@ -79,19 +81,19 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The parts of `^body@!place~`.
-struct Marked<'a> {
+struct Decorated<'a> {
     prefixed: bool,
     body: &'a str,
     place: Option<&'a str>,
-    last: bool,
+    is_kill_or_dead: bool,
 }
 
-impl<'a> Marked<'a> {
+impl<'a> Decorated<'a> {
     fn new(text: &'a str, prefix: char) -> Self {
-        let (prefixed, last) = (text.starts_with(prefix), text.ends_with('~'));
+        let (prefixed, is_kill_or_dead) = (text.starts_with(prefix), text.ends_with('~'));
         let text = text.trim_start_matches(prefix).trim_end_matches('~');
         let (body, place) = text.split_once('@').map_or((text, None), |(a, b)| (a, Some(b)));
-        Self { prefixed, body, place, last }
+        Self { prefixed, body, place, is_kill_or_dead }
     }
 
     /// Applies the register after `@`, if there is one, to `item`.
@@ -117,33 +119,33 @@ fn look_up(text: &str, names: Names<'_>) -> Result<(Value, RegClass)> {
 }
 
 fn parse_def(text: &str, names: Names<'_>) -> Result<Def> {
-    let marked = Marked::new(text, '&');
-    let def = if marked.body.starts_with('%') {
-        let (value, class) = look_up(marked.body, names)?;
+    let decorated = Decorated::new(text, '&');
+    let def = if decorated.body.starts_with('%') {
+        let (value, class) = look_up(decorated.body, names)?;
         Def::new(value, class)
     } else {
-        marked.body.parse::<Place>()?.into()
+        decorated.body.parse::<Place>()?.into()
     };
-    let mut def = marked.placed(def, def.class(), Def::at, Def::fixed)?;
-    def.set_dead(marked.last);
-    Ok(if marked.prefixed { def.early() } else { def })
+    let mut def = decorated.placed(def, def.class(), Def::at, Def::fixed)?;
+    def.set_dead(decorated.is_kill_or_dead);
+    Ok(if decorated.prefixed { def.early() } else { def })
 }
 
 fn parse_operand(text: &str, names: Names<'_>) -> Result<Operand> {
-    let marked = Marked::new(text, '^');
-    let operand = if marked.body.starts_with('%') {
-        let (value, class) = look_up(marked.body, names)?;
+    let decorated = Decorated::new(text, '^');
+    let operand = if decorated.body.starts_with('%') {
+        let (value, class) = look_up(decorated.body, names)?;
         Operand::new(value, class)
-    } else if let Some(class) = marked.body.strip_prefix("undef:") {
+    } else if let Some(class) = decorated.body.strip_prefix("undef:") {
         Operand::undefined(class.parse()?)
-    } else if marked.body.starts_with(|c: char| c == '-' || c.is_ascii_digit()) {
-        parse_constant(marked.body)?
+    } else if decorated.body.starts_with(|c: char| c == '-' || c.is_ascii_digit()) {
+        parse_constant(decorated.body)?
     } else {
-        marked.body.parse::<Place>()?.into()
+        decorated.body.parse::<Place>()?.into()
     };
-    let mut operand = marked.placed(operand, operand.class(), Operand::at, Operand::fixed)?;
-    operand.set_kill(marked.last);
-    Ok(if marked.prefixed { operand.tied() } else { operand })
+    let mut operand = decorated.placed(operand, operand.class(), Operand::at, Operand::fixed)?;
+    operand.set_kill(decorated.is_kill_or_dead);
+    Ok(if decorated.prefixed { operand.tied() } else { operand })
 }
 
 fn parse_constant(text: &str) -> Result<Operand> {

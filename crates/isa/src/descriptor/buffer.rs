@@ -14,9 +14,10 @@ pub enum BufferField {
     AddressHigh,
     /// The bytes from one element to the next.
     Stride,
-    /// Whether elements are interleaved; from GFX11 on, the size of the pieces too.
+    /// Whether elements are swizzled, that is interleaved; from GFX11 on, the size of the pieces
+    /// too.
     SwizzleEnable,
-    /// The buffer's size: see [`BufferDescriptor::records`].
+    /// The buffer's size (`NUM_RECORDS`): see [`BufferDescriptor::records`].
     Records,
     /// The four `DST_SEL` fields.
     Swizzle,
@@ -28,7 +29,7 @@ pub enum BufferField {
     ElementSize,
     /// How many elements are interleaved.
     IndexStride,
-    /// Whether each lane adds its number to the index.
+    /// Whether each lane adds its number to the index (`ADD_TID_ENABLE`).
     AddLane,
     /// A bit that GFX10 needs set.
     ResourceLevel,

@@ -140,7 +140,7 @@ impl SamplerDescriptor {
         self.with(LOD_BIAS, ((bias * LOD_ONE) as i32).clamp(-limit, limit - 1) as u32)
     }
 
-    /// Sets the comparison of `image_sample_c` and its kin.
+    /// Sets the comparison of `image_sample_c` and its variants.
     #[must_use]
     pub fn with_compare_op(self, op: CompareOp) -> Self {
         self.with(COMPARE_OP, op as u32)
@@ -217,7 +217,7 @@ impl SamplerDescriptor {
         ((LOD_BIAS.read(&self.words) << spare) as i32 >> spare) as f32 / LOD_ONE
     }
 
-    /// The comparison of `image_sample_c` and its kin.
+    /// The comparison of `image_sample_c` and its variants.
     pub fn compare_op(self) -> CompareOp {
         use CompareOp::*;
         let ops = [Never, Less, Equal, LessOrEqual, Greater, NotEqual, GreaterOrEqual, Always];

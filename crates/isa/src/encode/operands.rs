@@ -29,7 +29,7 @@ pub(super) fn place(
     index: usize,
 ) -> Result<(), Problem> {
     let operand = instruction.operands[index];
-    let expect = |holds, what| if holds { Ok(()) } else { Err(Problem::Expected(what)) };
+    let expect = |condition, what| if condition { Ok(()) } else { Err(Problem::Expected(what)) };
     match slot.codec {
         Codec::Register => value(isa, packer, slot, operand, isa.dwords(slot)),
         Codec::Vcc => {
@@ -169,7 +169,7 @@ fn vector(
     if !slot.takes(if is_accumulator { accept::AGPR } else { accept::VGPR }) {
         return Err(wrong_kind(slot));
     }
-    check_run(isa, register, dwords)?;
+    check_tuple(isa, register, dwords)?;
     if slot.takes(accept::HALF) {
         if slot.half_bit == slot.shift + 7 && register.index() >= 128 {
             return Err(Problem::Expected("one of the first 128 vector registers"));
@@ -187,7 +187,7 @@ fn vector(
 }
 
 #[inline]
-fn check_run(isa: Isa, register: Register, dwords: u8) -> Result<(), Problem> {
+fn check_tuple(isa: Isa, register: Register, dwords: u8) -> Result<(), Problem> {
     if register.count() != dwords {
         Err(Problem::Width(dwords))
     } else if u16::from(register.index()) + u16::from(dwords) > FILE_SIZE
@@ -239,24 +239,24 @@ fn image_address(
     instruction: &Instruction,
     operand: Operand,
 ) -> Result<(), Problem> {
-    let always_scattered = isa.target().has(Feature::OnlyNsa);
+    let is_always_nsa = isa.target().has(Feature::OnlyNsa);
     match (operand, isa.image_address_dwords(instruction)) {
         (Operand::Addresses, _) if instruction.address_count == 1 => {
             let only = instruction.addresses().next().expect("there is one address");
             image_address(isa, packer, slot, instruction, only.into())
         }
-        (Operand::Addresses, _) => scatter(isa, packer, instruction, instruction.addresses()),
-        (Operand::Register(run), Some(dwords @ 2..)) if always_scattered && run.is_vector() => {
-            check_run(isa, run, dwords)?;
-            let parts = isa.address_parts(instruction).expect("GFX12 scatters any address");
-            let pieces = parts.widths[..parts.count].iter().scan(run.code(), |code, &width| {
+        (Operand::Addresses, _) => nsa_address(isa, packer, instruction, instruction.addresses()),
+        (Operand::Register(tuple), Some(dwords @ 2..)) if is_always_nsa && tuple.is_vector() => {
+            check_tuple(isa, tuple, dwords)?;
+            let parts = isa.address_parts(instruction).expect("GFX12 encodes any address as NSA");
+            let pieces = parts.widths[..parts.count].iter().scan(tuple.code(), |code, &width| {
                 *code += u16::from(width);
                 Some(Register::from_code(*code - u16::from(width), width))
             });
-            scatter(isa, packer, instruction, pieces)
+            nsa_address(isa, packer, instruction, pieces)
         }
         // Older code rounds these lengths up.
-        (Operand::Register(run), Some(5..8)) if run.count() == 8 => {
+        (Operand::Register(tuple), Some(5..8)) if tuple.count() == 8 => {
             value(isa, packer, slot, operand, 8)
         }
         (_, Some(dwords)) => value(isa, packer, slot, operand, dwords),
@@ -267,20 +267,21 @@ fn image_address(
     }
 }
 
-fn scatter(
+fn nsa_address(
     isa: Isa,
     packer: &mut Packer,
     instruction: &Instruction,
     addresses: impl Iterator<Item = Register>,
 ) -> Result<(), Problem> {
-    let parts = isa.address_parts(instruction).ok_or(Problem::Expected("one run of registers"))?;
+    let parts =
+        isa.address_parts(instruction).ok_or(Problem::Expected("one tuple of registers"))?;
     let mut count = 0;
     for (part, register) in addresses.enumerate() {
         let width = *parts.widths[..parts.count].get(part).unwrap_or(&0);
         if register.count() != width || width == 0 || register.file() != RegisterFile::Vector {
             return Err(Problem::AddressParts(parts.count as u8, parts.widths[parts.count - 1]));
         }
-        check_run(isa, register, width)?;
+        check_tuple(isa, register, width)?;
         packer.put(address_shift(isa, part), register.index().into());
         count += 1;
     }

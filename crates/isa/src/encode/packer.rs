@@ -39,7 +39,7 @@ impl Packer {
 
     /// Whether a bit was both set and cleared.
     #[inline]
-    pub(super) fn is_torn(&self) -> bool {
+    pub(super) fn has_conflict(&self) -> bool {
         self.cleared & self.low_bits() != 0
     }
 

@@ -14,14 +14,14 @@ use crate::tables::Opcode;
 use crate::tables::schema::{Layout, accept, fact};
 use crate::target::{Feature, Quirk, WaveSize};
 
-type Verdict = Result<(), Problem>;
+type Checked = Result<(), Problem>;
 
-fn require(holds: bool, rule: &'static str) -> Verdict {
-    if holds { Ok(()) } else { Err(Problem::Rule(rule)) }
+fn require(condition: bool, rule: &'static str) -> Checked {
+    if condition { Ok(()) } else { Err(Problem::Rule(rule)) }
 }
 
-fn allow(holds: bool, modifier: Modifier) -> Verdict {
-    if holds { Ok(()) } else { Err(Problem::ModifierValue(modifier)) }
+fn allow(condition: bool, modifier: Modifier) -> Checked {
+    if condition { Ok(()) } else { Err(Problem::ModifierValue(modifier)) }
 }
 
 #[inline(never)]
@@ -30,10 +30,10 @@ pub(super) fn check(
     layout: &Layout,
     instruction: &Instruction,
     packer: &Packer,
-) -> Verdict {
+) -> Checked {
     use Encoding::*;
     require(
-        !packer.is_torn(),
+        !packer.has_conflict(),
         "operands that share a bit disagree: a half with `op_sel`, or an accumulator with a vector register",
     )?;
     if instruction.opcode == Opcode::v_cndmask_b16 {
@@ -41,13 +41,13 @@ pub(super) fn check(
     }
     match layout.encoding {
         Sop1 | Sop2 | Sopk | Sopc | Sopp | Vinterp | LdsDirect | Vopd => return Ok(()),
-        Ds => return wave_sync(isa, instruction),
+        Ds => return global_wave_sync(isa, instruction),
         Vop3p if isa.target().has(Feature::Accumulators) => matrix(instruction)?,
         Smem | Mubuf | Mtbuf | Flat => return memory(layout, instruction),
         Mimg => return image(isa, layout, instruction),
         Export => return export(isa, instruction),
         Sdwa => selections(instruction)?,
-        Dpp | Vop3Dpp => lane_pattern(isa, layout, instruction)?,
+        Dpp | Vop3Dpp => dpp_control(isa, layout, instruction)?,
         Dpp8 | Vop3Dpp8 if !instruction.has(Modifier::Dpp8) => {
             return Err(Problem::MissingModifier(Modifier::Dpp8));
         }
@@ -58,14 +58,14 @@ pub(super) fn check(
     if named <= 1 && !instruction.opcode.is(fact::READS_VCC | fact::READS_M0) {
         return Ok(());
     }
-    let mut bus = Bus::new(packer);
+    let mut bus = ConstantBus::new(packer);
     bus.read_sources(isa, layout, instruction);
     bus.check(isa.constant_bus_limit(instruction.opcode) as u8)
 }
 
-pub(super) fn check_dual(isa: Isa, halves: &[Instruction; 2], packer: &Packer) -> Verdict {
+pub(super) fn check_dual(isa: Isa, halves: &[Instruction; 2], packer: &Packer) -> Checked {
     require(isa.wave() == WaveSize::Wave32, "dual instructions need 32-lane waves")?;
-    let mut bus = Bus::new(packer);
+    let mut bus = ConstantBus::new(packer);
     let [x, y] = halves.each_ref().map(|half| {
         let mut layouts = isa.rows(half.opcode).map(|row| row.layout());
         let layout =
@@ -94,13 +94,13 @@ pub(super) fn check_dual(isa: Isa, halves: &[Instruction; 2], packer: &Packer) -
 }
 
 /// The scalar values that a vector instruction reads.
-struct Bus {
+struct ConstantBus {
     /// Enough to notice one value too many.
     registers: [Option<Register>; 3],
     has_literal: bool,
 }
 
-impl Bus {
+impl ConstantBus {
     #[inline]
     fn new(packer: &Packer) -> Self {
         Self { registers: [None; 3], has_literal: packer.literal.is_some() }
@@ -135,13 +135,13 @@ impl Bus {
     }
 
     #[inline]
-    fn check(&self, limit: u8) -> Verdict {
+    fn check(&self, limit: u8) -> Checked {
         let count = self.registers.iter().flatten().count() as u8 + u8::from(self.has_literal);
         if count <= limit { Ok(()) } else { Err(Problem::ConstantBus(limit)) }
     }
 }
 
-fn selections(instruction: &Instruction) -> Verdict {
+fn selections(instruction: &Instruction) -> Checked {
     for modifier in [Modifier::DstSel, Modifier::Src0Sel, Modifier::Src1Sel] {
         allow(Select::from_bits(instruction.modifier(modifier)).is_some(), modifier)?;
     }
@@ -153,7 +153,7 @@ fn selections(instruction: &Instruction) -> Verdict {
 }
 
 /// Where `op_sel` cannot be written, only a vector register can say which half is meant.
-fn selected_halves(instruction: &Instruction) -> Verdict {
+fn selected_halves(instruction: &Instruction) -> Checked {
     let mut high = (0..2).filter(|source| instruction.modifier(Modifier::OpSel) >> source & 1 != 0);
     let is_vector = |source: usize| {
         instruction.operands[1 + source].register().is_some_and(Register::is_vector)
@@ -161,7 +161,7 @@ fn selected_halves(instruction: &Instruction) -> Verdict {
     allow(high.all(is_vector), Modifier::OpSel)
 }
 
-fn wave_sync(isa: Isa, instruction: &Instruction) -> Verdict {
+fn global_wave_sync(isa: Isa, instruction: &Instruction) -> Checked {
     use Opcode::*;
     let has_data = matches!(instruction.opcode, ds_gws_init | ds_gws_sema_br | ds_gws_barrier);
     let is_odd = instruction.operands[0].register().is_some_and(|data| data.index() % 2 != 0);
@@ -171,15 +171,15 @@ fn wave_sync(isa: Isa, instruction: &Instruction) -> Verdict {
     )
 }
 
-fn matrix(instruction: &Instruction) -> Verdict {
+fn matrix(instruction: &Instruction) -> Checked {
     let [result, _, _, addend, ..] = instruction.operands.map(Operand::register);
-    let is_torn = result.zip(addend).is_some_and(|(result, addend)| {
+    let has_conflict = result.zip(addend).is_some_and(|(result, addend)| {
         result.count() > 4 && addend.count() > 4 && result != addend && result.overlaps(addend)
     });
-    require(!is_torn, "the result must be the third source, or not overlap it")
+    require(!has_conflict, "the result must be the third source, or not overlap it")
 }
 
-fn lane_pattern(isa: Isa, layout: &Layout, instruction: &Instruction) -> Verdict {
+fn dpp_control(isa: Isa, layout: &Layout, instruction: &Instruction) -> Checked {
     use DppControl::*;
     require(
         instruction.has(Modifier::DppControl),
@@ -202,7 +202,7 @@ fn lane_pattern(isa: Isa, layout: &Layout, instruction: &Instruction) -> Verdict
     require(exists, "the target has no such lane pattern for this instruction")
 }
 
-fn memory(layout: &Layout, instruction: &Instruction) -> Verdict {
+fn memory(layout: &Layout, instruction: &Instruction) -> Checked {
     let has = |modifier| instruction.has(modifier);
     let is_indexed = has(Modifier::Offen) || has(Modifier::Idxen);
     require(!(has(Modifier::Addr64) && is_indexed), "`addr64` excludes `offen` and `idxen`")?;
@@ -227,7 +227,7 @@ fn memory(layout: &Layout, instruction: &Instruction) -> Verdict {
     Ok(())
 }
 
-fn image(isa: Isa, layout: &Layout, instruction: &Instruction) -> Verdict {
+fn image(isa: Isa, layout: &Layout, instruction: &Instruction) -> Checked {
     let (opcode, dmask) = (instruction.opcode, instruction.modifier(Modifier::Dmask));
     if opcode.is(fact::ATOMIC) {
         let compares =
@@ -255,7 +255,7 @@ fn image(isa: Isa, layout: &Layout, instruction: &Instruction) -> Verdict {
     memory(layout, instruction)
 }
 
-fn export(isa: Isa, instruction: &Instruction) -> Verdict {
+fn export(isa: Isa, instruction: &Instruction) -> Checked {
     let target = isa.target();
     let exists = match instruction.operands[0].immediate().and_then(ExportTarget::from_bits) {
         None => false,

@@ -1,4 +1,4 @@
-//! The lane patterns of data-parallel primitives.
+//! DPP controls: the lane patterns of data-parallel primitives.
 
 /// Which lane each lane reads its first source from. A row is 16 lanes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -159,7 +159,7 @@ impl From<DepCtr> for Operand {
     }
 }
 
-/// What an instruction that `s_delay_alu` announces depends on.
+/// What an instruction depends on, as `s_delay_alu` says it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Delay {

@@ -51,7 +51,7 @@ pub(crate) struct Format {
 pub(crate) struct Layout {
     pub encoding: Encoding,
     pub format: u8,
-    /// How many words it takes, without a literal or scattered addresses.
+    /// How many words it takes, without a literal or NSA addresses.
     pub words: u8,
     pub suffix: Padded<16>,
     /// The bits that every instruction of this layout has set.
@@ -61,16 +61,16 @@ pub(crate) struct Layout {
     /// A bit for each modifier among the fields.
     pub modifiers: u64,
     /// Those of them that have an effect, or are printed, even if they are not given.
-    pub ever_present: u64,
+    pub always_present: u64,
     /// The bits of all fields.
     pub field_bits: u128,
 }
 
 impl Layout {
-    /// The fields of the given modifiers, and of those that are ever present.
+    /// The fields of the given modifiers, and of those that are always present.
     #[inline]
     pub(crate) fn fields_among(&self, given: u64) -> impl Iterator<Item = &'static Field> {
-        let wanted = given | self.ever_present;
+        let wanted = given | self.always_present;
         let fields = if wanted == 0 { &[] } else { self.fields };
         fields.iter().filter(move |field| wanted & field.modifier.bit() != 0)
     }
@@ -85,10 +85,10 @@ pub(crate) const fn layout(
     slots: &'static [SlotData],
     fields: &'static [Field],
 ) -> Layout {
-    let (mut modifiers, mut ever_present, mut field_bits, mut rest) = (0, 0, 0, fields);
+    let (mut modifiers, mut always_present, mut field_bits, mut rest) = (0, 0, 0, fields);
     while let [field, others @ ..] = rest {
         modifiers |= field.modifier.bit();
-        ever_present |= if field.is_ever_present { field.modifier.bit() } else { 0 };
+        always_present |= if field.is_always_present { field.modifier.bit() } else { 0 };
         field_bits |= field.bits;
         rest = others;
     }
@@ -101,7 +101,7 @@ pub(crate) const fn layout(
         slots,
         fields,
         modifiers,
-        ever_present,
+        always_present,
         field_bits,
     }
 }
@@ -213,7 +213,7 @@ pub(crate) struct Field {
     pub modifier: Modifier,
     pub place: Place,
     pub default: u8,
-    pub is_ever_present: bool,
+    pub is_always_present: bool,
     /// The bits that it takes.
     pub bits: u128,
 }
@@ -228,14 +228,14 @@ pub(crate) const fn field(modifier: Modifier, place: Place, default: u8) -> Fiel
         Place::OneOfTwo(shift) => 3 << shift,
         Place::Required => 0,
     };
-    let is_ever_present = default != 0
+    let is_always_present = default != 0
         || modifier.zero_matters()
         || matches!(place, Place::OneOfTwo(_) | Place::Required)
         || matches!(
             modifier,
             Modifier::Dim | Modifier::WaitExp | Modifier::WaitVdst | Modifier::WaitVsrc
         );
-    Field { modifier, place, default, is_ever_present, bits }
+    Field { modifier, place, default, is_always_present, bits }
 }
 
 #[derive(Clone, Copy)]

@@ -12,19 +12,19 @@ pub trait Property: Sealed {}
 /// Keeps [`Property`] closed, and the table's layout private.
 pub trait Sealed: Copy {
     /// The chips that have it, for a target that ignores this quirk.
-    fn holders(self, ignored: Option<Quirk>) -> ChipSet;
+    fn chips_with(self, ignored: Option<Quirk>) -> ChipSet;
 }
 
 impl Sealed for Feature {
     #[inline]
-    fn holders(self, _: Option<Quirk>) -> ChipSet {
+    fn chips_with(self, _: Option<Quirk>) -> ChipSet {
         self.chips()
     }
 }
 
 impl Sealed for Quirk {
     #[inline]
-    fn holders(self, ignored: Option<Quirk>) -> ChipSet {
+    fn chips_with(self, ignored: Option<Quirk>) -> ChipSet {
         if ignored == Some(self) { 0 } else { self.chips() }
     }
 }
@@ -60,7 +60,7 @@ const RDNA1: ChipSet = span(Gfx10, Gfx10_3);
 const RDNA3: ChipSet = span(Gfx11, Gfx12);
 
 properties! {
-    /// An ability of some chips.
+    /// A feature of some chips.
     Feature {
         /// Pixel and vertex shaders, and image sampling. Accelerators lack them.
         Graphics = !CDNA,
@@ -204,7 +204,7 @@ properties! {
 }
 
 properties! {
-    /// A hazard or fault of some chips, which software must work around.
+    /// A hazard or erratum of some chips, which software must work around.
     Quirk {
         /// Some dependencies have no interlock, and need a number of wait states instead.
         WaitStates = before(Gfx10),
@@ -370,7 +370,7 @@ properties! {
         ImageLoadDcc = chips(&["gfx1032", "gfx1033", "gfx1035"]),
         /// A gather picks the wrong texels if its sampler truncates coordinates.
         GatherTruncation = ALL,
-        /// No shift of the coordinates mends a gather from a cube of four 8-bit integers.
+        /// No shift of the coordinates corrects a gather from a cube of four 8-bit integers.
         IntegerCubeGather = before(Gfx9),
         /// A colour export must enable its first channel.
         ColorExportNeedsX = chips(&["gfx600", "gfx601"]),

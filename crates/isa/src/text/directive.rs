@@ -40,7 +40,7 @@ const DIRECTIVES: [(&str, Directive); 16] = [
 ];
 
 /// Kernels start at multiples of 256 bytes, and nothing needs more than a page.
-const LARGEST_ALIGNMENT: i64 = 4096;
+const MAX_ALIGNMENT: i64 = 4096;
 
 /// Reads the rest of a line that starts with a dot.
 pub(super) fn apply(program: &mut Program, target: Target, mut cursor: Cursor) -> Parsed<()> {
@@ -120,8 +120,8 @@ fn align(
 ) -> Parsed<()> {
     let before = *cursor;
     let bytes = match directive {
-        Directive::AlignToPower => 1 << cursor.integer(0..=LARGEST_ALIGNMENT.ilog2().into())?,
-        _ => cursor.integer(1..=LARGEST_ALIGNMENT)? as usize,
+        Directive::AlignToPower => 1 << cursor.integer(0..=MAX_ALIGNMENT.ilog2().into())?,
+        _ => cursor.integer(1..=MAX_ALIGNMENT)? as usize,
     };
     if !bytes.is_power_of_two() {
         return Err(before.expected("a power of two"));

@@ -1,4 +1,4 @@
-//! What is wrong with a piece of text, where, and what may mend it.
+//! What is wrong with a piece of text, where, and what may fix it.
 
 use alloc::boxed::Box;
 use alloc::format;
@@ -35,7 +35,7 @@ impl ParseError {
         &self.0.message
     }
 
-    /// What may mend it.
+    /// What may fix it.
     pub fn suggestion(&self) -> Option<&str> {
         self.0.suggestion.as_deref()
     }
@@ -63,7 +63,7 @@ impl ParseError {
         let mut best = (2 + word.len().min(24) / 4, None);
         let mut costs = Vec::new();
         for name in names {
-            if name.len().abs_diff(word.len()) < best.0 && word.len() <= LONGEST_NAME {
+            if name.len().abs_diff(word.len()) < best.0 && word.len() <= MAX_NAME_LENGTH {
                 let distance = edit_distance(word, name, &mut costs);
                 best = if distance < best.0 { (distance, Some(name)) } else { best };
             }
@@ -82,8 +82,8 @@ impl ParseError {
     }
 }
 
-/// Longer words are no slip of the finger, and would be slow to compare.
-const LONGEST_NAME: usize = 64;
+/// Longer words are no typos, and would be slow to compare.
+const MAX_NAME_LENGTH: usize = 64;
 
 /// Levenshtein's distance, whatever the letter case.
 fn edit_distance(word: &str, name: &str, costs: &mut Vec<usize>) -> usize {

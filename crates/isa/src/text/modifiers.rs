@@ -48,7 +48,7 @@ pub(super) fn print(
     }
     match modifier {
         Modifier::Omod => return out.push_all([" ", OUTPUT_SCALES[value as usize - 1]]),
-        Modifier::DppControl => return print_lane_pattern(isa, value, out),
+        Modifier::DppControl => return print_dpp_control(isa, value, out),
         Modifier::WaitVdst if isa.generation >= Generation::Gfx12 => {
             out.push_all([" ", WAIT_VA_VDST])
         }
@@ -92,9 +92,9 @@ pub(super) fn parse(
         WAIT_VA_VDST => Some(Modifier::WaitVdst),
         _ => written().find(|modifier| modifier.1 == name).map(|modifier| modifier.0),
     };
-    let Some(modifier) = known.or(LANE_PATTERNS.contains(&name).then_some(Modifier::DppControl))
+    let Some(modifier) = known.or(DPP_CONTROLS.contains(&name).then_some(Modifier::DppControl))
     else {
-        let names = written().map(|modifier| modifier.1).chain(LANE_PATTERNS);
+        let names = written().map(|modifier| modifier.1).chain(DPP_CONTROLS);
         return Err(before.expected("a modifier or the end of the line").or_nearest(name, names));
     };
     let notation = spelling(modifier).1;
@@ -102,7 +102,7 @@ pub(super) fn parse(
         cursor.expect(":")?;
     }
     let value = match (modifier, notation) {
-        (Modifier::DppControl, _) => parse_lane_pattern(name, cursor)?,
+        (Modifier::DppControl, _) => parse_dpp_control(name, cursor)?,
         (Modifier::Omod, _) => parse_output_scale(name, cursor)?,
         (Modifier::Offset, _) if cursor.eat_call("swizzle") => swizzle::parse(cursor)?,
         (Modifier::Dpp8, _) => parse_list(cursor, 3, 8..=8)?.0,
@@ -181,7 +181,7 @@ fn parse_output_scale(name: &str, cursor: &mut Cursor) -> Parsed<i32> {
     }
 }
 
-const LANE_PATTERNS: [&str; 14] = [
+const DPP_CONTROLS: [&str; 14] = [
     "quad_perm",
     "row_shl",
     "row_shr",
@@ -199,7 +199,7 @@ const LANE_PATTERNS: [&str; 14] = [
 ];
 
 /// A pattern's name, and its number if it has one.
-fn lane_pattern_name(control: DppControl, is_cdna: bool) -> (&'static str, Option<u8>) {
+fn dpp_control_name(control: DppControl, is_cdna: bool) -> (&'static str, Option<u8>) {
     match control {
         DppControl::QuadPerm(_) => ("quad_perm", None),
         DppControl::RowShl(lanes) => ("row_shl", Some(lanes)),
@@ -220,9 +220,9 @@ fn lane_pattern_name(control: DppControl, is_cdna: bool) -> (&'static str, Optio
     }
 }
 
-fn print_lane_pattern(isa: Isa, value: i32, out: &mut Lines) {
+fn print_dpp_control(isa: Isa, value: i32, out: &mut Lines) {
     let control = DppControl::from_bits(value).expect("the encoder checked it");
-    let (name, number) = lane_pattern_name(control, isa.target().has(Feature::Accumulators));
+    let (name, number) = dpp_control_name(control, isa.target().has(Feature::Accumulators));
     out.push_all([" ", name]);
     if let DppControl::QuadPerm(lanes) = control {
         out.push(':');
@@ -233,7 +233,7 @@ fn print_lane_pattern(isa: Isa, value: i32, out: &mut Lines) {
     }
 }
 
-fn parse_lane_pattern(name: &str, cursor: &mut Cursor) -> Parsed<i32> {
+fn parse_dpp_control(name: &str, cursor: &mut Cursor) -> Parsed<i32> {
     let has_number = cursor.eat(":");
     if name == "quad_perm" {
         return Ok(parse_list(cursor, 2, 4..=4)?.0);
@@ -243,7 +243,7 @@ fn parse_lane_pattern(name: &str, cursor: &mut Cursor) -> Parsed<i32> {
     let rows = i32::from(DppControl::RowShl(1))..=i32::from(DppControl::RowXmask(15));
     let mut controls = rows.filter_map(DppControl::from_bits);
     let control =
-        controls.find(|&it| lane_pattern_name(it, name == "row_newbcast") == (name, number));
+        controls.find(|&it| dpp_control_name(it, name == "row_newbcast") == (name, number));
     control.map(i32::from).ok_or_else(|| before.expected(&format!("a number that `{name}` takes")))
 }
 

@@ -6,7 +6,7 @@ use crate::isa::Isa;
 use crate::operand::{Inline, Operand, Type};
 use crate::register::{Half, NAMED_PAIRS, NAMED_SINGLES, Register, SGPR_COUNT, TTMP_COUNT};
 
-/// A register, a run of them, or a half of one.
+/// A register, a tuple of them, or a half of one.
 pub(super) fn register(cursor: &mut Cursor) -> Parsed<Register> {
     let (before, word) = (*cursor, cursor.word());
     let (file, rest) = word.split_at(word.bytes().take_while(u8::is_ascii_alphabetic).count());

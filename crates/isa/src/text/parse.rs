@@ -1,7 +1,7 @@
 //! Reads one instruction.
 //!
 //! The operation's forms say what kind of operand comes next, and so how a number is to be read.
-//! Whether the result is valid is left to the encoder, whose verdict is pointed at the text.
+//! Whether the result is valid is left to the encoder, whose error is pointed at the text.
 
 use alloc::format;
 use alloc::string::{String, ToString};
@@ -46,7 +46,7 @@ impl Isa {
             let error = ParseError::new(label, "a label has no meaning in a single instruction");
             return Err(error.suggesting("give the distance in words, or assemble a program"));
         }
-        self.resolve(&statement.instruction).map_err(|error| statement.blame(self, error))
+        self.resolve(&statement.instruction).map_err(|error| statement.diagnose(self, error))
     }
 }
 
@@ -240,9 +240,9 @@ impl Statement {
         Ok(operand)
     }
 
-    /// Points the encoder's verdict at the text.
+    /// Points the encoder's error at the text.
     #[cold]
-    pub(super) fn blame(&self, isa: Isa, error: EncodeError) -> ParseError {
+    pub(super) fn diagnose(&self, isa: Isa, error: EncodeError) -> ParseError {
         use Problem::*;
         let (problem, operand) = (error.problem(), error.operand());
         let span = match (operand.and_then(|index| self.operands.get(index)), problem) {

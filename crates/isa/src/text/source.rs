@@ -13,7 +13,7 @@ use crate::isa::Isa;
 use crate::program::{Label, Program, ProgramError};
 
 /// A text with so many faults is no assembly for this target, and is not read to its end.
-const MOST_ERRORS: usize = 1000;
+const MAX_ERRORS: usize = 1000;
 
 impl Isa {
     /// Assembles a program in LLVM's syntax, or reports every line that is at fault.
@@ -32,24 +32,24 @@ impl Isa {
         let mut errors = Vec::new();
         let (mut code, mut open_comment) = (String::new(), None);
         let text = source.strip_prefix('\u{feff}').unwrap_or(source);
-        let mut place = Place { line: 1, start: source.len() - text.len() };
+        let mut location = Location { line: 1, start: source.len() - text.len() };
         for line in text.split(['\n', '\r']) {
-            strip_comments(line, place, &mut open_comment, &mut code);
-            if let Err(error) = assembler.line(Cursor::new(&code), place) {
-                errors.push(error.in_line(place.line, place.start));
+            strip_comments(line, location, &mut open_comment, &mut code);
+            if let Err(error) = assembler.line(Cursor::new(&code), location) {
+                errors.push(error.in_line(location.line, location.start));
             }
-            if errors.len() == MOST_ERRORS {
+            if errors.len() == MAX_ERRORS {
                 let error = ParseError::new(0..0, "there are too many errors to go on");
                 let error = error.suggesting("check that this is assembly, and for this target");
-                errors.push(error.in_line(place.line, place.start));
+                errors.push(error.in_line(location.line, location.start));
                 return Err(ParseErrors(errors));
             }
             // The empty piece between a CR and its LF has the number of the line before.
-            let end = place.start + line.len();
+            let end = location.start + line.len();
             let goes_on = source[end..].starts_with("\r\n");
-            place = Place { line: place.line + usize::from(!goes_on), start: end + 1 };
+            location = Location { line: location.line + usize::from(!goes_on), start: end + 1 };
         }
-        errors.extend(open_comment.map(|Place { line, start }| {
+        errors.extend(open_comment.map(|Location { line, start }| {
             ParseError::new(0..2, "this comment never ends")
                 .suggesting("close it with `*/`")
                 .in_line(line, start)
@@ -60,14 +60,19 @@ impl Isa {
 
 /// A line's number, and a byte's position in the whole text.
 #[derive(Clone, Copy)]
-struct Place {
+struct Location {
     line: usize,
     start: usize,
 }
 
 /// Copies a line to `code` in lower case, with its comments blanked out or cut off, so that all
 /// else keeps its position.
-fn strip_comments(line: &str, place: Place, open_comment: &mut Option<Place>, code: &mut String) {
+fn strip_comments(
+    line: &str,
+    location: Location,
+    open_comment: &mut Option<Location>,
+    code: &mut String,
+) {
     code.clear();
     // A scan that cannot end early is one that the compiler turns into vector instructions.
     let has_sign = line.bytes().fold(false, |has, byte| has | starts_comment(byte));
@@ -89,7 +94,7 @@ fn strip_comments(line: &str, place: Place, open_comment: &mut Option<Place>, co
         code[start..].make_ascii_lowercase();
         match after.as_bytes() {
             [b'/', b'*', ..] => {
-                *open_comment = Some(Place { start: place.start + code.len(), ..place });
+                *open_comment = Some(Location { start: location.start + code.len(), ..location });
                 code.push_str("  ");
                 rest = &after[2..];
             }
@@ -115,8 +120,8 @@ struct Assembler<'a> {
 }
 
 impl Assembler<'_> {
-    fn line(&mut self, mut cursor: Cursor, place: Place) -> Parsed<()> {
-        let in_source = |span: Range<usize>| place.start + span.start..place.start + span.end;
+    fn line(&mut self, mut cursor: Cursor, location: Location) -> Parsed<()> {
+        let in_source = |span: Range<usize>| location.start + span.start..location.start + span.end;
         loop {
             let mut ahead = cursor;
             ahead.word();
@@ -139,11 +144,11 @@ impl Assembler<'_> {
                 let statement = Statement::parse(self.isa, &mut cursor)?;
                 self.program
                     .push(&statement.instruction)
-                    .map_err(|error| statement.blame(self.isa, error))?;
+                    .map_err(|error| statement.diagnose(self.isa, error))?;
                 if let Some(name) = statement.label.map(in_source) {
                     let label = self.label(name.clone(), false);
-                    self.program.aim_last_at(label);
-                    self.branches.push((place.line, name));
+                    self.program.set_last_branch_target(label);
+                    self.branches.push((location.line, name));
                 }
                 Ok(())
             }
@@ -158,18 +163,18 @@ impl Assembler<'_> {
     }
 
     fn finish(self, mut errors: Vec<ParseError>) -> Result<Vec<u32>, ParseErrors> {
-        let faults = match self.program.finish_or_list_faults() {
+        let faults = match self.program.finish_or_list_errors() {
             Ok(words) if errors.is_empty() => return Ok(words),
             outcome => outcome.err().unwrap_or_default(),
         };
-        for (branch, fault) in faults.into_iter().take(MOST_ERRORS) {
+        for (branch, fault) in faults.into_iter().take(MAX_ERRORS) {
             let (line, name) = self.branches[branch].clone();
             let error = match fault {
                 ProgramError::Unbound(_) => {
                     let defined = self
                         .labels
                         .iter()
-                        .take(MOST_COMPARED_LABELS)
+                        .take(MAX_COMPARED_LABELS)
                         .filter(|it| it.1.1)
                         .map(|it| *it.0);
                     let error = ParseError::new(name.clone(), "this label is never defined");
@@ -188,4 +193,4 @@ impl Assembler<'_> {
 }
 
 /// Keeps a file with very many labels, all of them mistyped, from taking quadratic time.
-const MOST_COMPARED_LABELS: usize = 1000;
+const MAX_COMPARED_LABELS: usize = 1000;

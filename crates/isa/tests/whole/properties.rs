@@ -1,4 +1,4 @@
-//! No input panics, and every trip there and back ends where it began.
+//! No input panics, and every round trip ends where it began.
 
 use lanefold_isa::{DecodeError, Instruction, Isa, Modifier, Opcode, Operand, Register, Target};
 use proptest::collection::vec;
@@ -35,7 +35,7 @@ fn any_modifier() -> impl Strategy<Value = (Modifier, i32)> {
     (select(names), prop_oneof![0..8, any::<i32>()])
 }
 
-/// Holds whatever the words decode to against the encoder and the parser.
+/// Checks whatever the words decode to against the encoder and the parser.
 fn check_words(isa: Isa, words: &[u32]) {
     assert_eq!(isa.assemble(&isa.disassemble(words)).as_deref(), Ok(words));
     let Ok((instruction, length)) = isa.decode(words) else { return };
@@ -65,12 +65,12 @@ proptest! {
     })]
 
     #[test]
-    fn any_words_come_back(isa in any_isa(), words in vec(any::<u32>(), 0..6)) {
+    fn any_words_round_trip(isa in any_isa(), words in vec(any::<u32>(), 0..6)) {
         check_words(isa, &words);
     }
 
     #[test]
-    fn changed_instructions_come_back(case in any_case(), bits in vec(0..160usize, 0..5)) {
+    fn changed_instructions_round_trip(case in any_case(), bits in vec(0..160usize, 0..5)) {
         let mut words = case.words.clone();
         words.resize(5, 0x3c00);
         bits.iter().for_each(|bit| words[bit / 32] ^= 1 << (bit % 32));

@@ -1,4 +1,4 @@
-//! A comparison whose only use is to narrow exec can write exec itself.
+//! Forms `v_cmpx`: a comparison whose only use is to narrow exec can write exec itself.
 //!
 //! ```text
 //! vcc = v_cmp_lt_f32 v0, v1                    exec = v_cmpx_lt_f32 v0, v1
@@ -16,14 +16,14 @@ use crate::edit::remove_all;
 /// How far ahead of its use a comparison may stand.
 const WINDOW: usize = 12;
 
-pub(super) fn narrow_exec_directly(insts: &mut Vec<Inst>, isa: Isa) {
-    let mut spent = Vec::new();
+pub(super) fn form_cmpx(insts: &mut Vec<Inst>, isa: Isa) {
+    let mut dead = Vec::new();
     for index in 0..insts.len() {
         if insts[index].writes_exec() {
-            spent.extend(fuse(insts, index, isa));
+            dead.extend(fuse(insts, index, isa));
         }
     }
-    remove_all(insts, &spent);
+    remove_all(insts, &dead);
 }
 
 /// A write of exec that keeps the lanes of one mask, or the others.
@@ -45,7 +45,7 @@ impl Narrowing {
             (MaskOp::AndSaveExec, &[mask, _], &[saved, ..]) => (mask, Some(saved)),
             _ => return None,
         };
-        // Elsewhere the move and the comparison would clash, or need a cure between them.
+        // Elsewhere the move and the comparison would clash, or need a workaround between them.
         let can_save =
             isa.target().has(Feature::CmpxWritesOnlyExec) && !isa.target().has(Quirk::VcmpxExecWar);
         let exec = *inst.defs().iter().find(|def| def.is_exec())?;
@@ -59,7 +59,8 @@ impl Narrowing {
     }
 }
 
-/// Fuses the write of exec at `index` with its comparison, and gives the place that is left over.
+/// Fuses the write of exec at `index` with its comparison, and gives the index of the instruction
+/// that is then dead.
 fn fuse(insts: &mut [Inst], index: usize, isa: Isa) -> Option<usize> {
     let narrowing = Narrowing::of(&insts[index], isa)?;
     // SCC says whether any lane is left, which a branch can ask of exec as well.
@@ -83,11 +84,11 @@ fn fuse(insts: &mut [Inst], index: usize, isa: Isa) -> Option<usize> {
     if sets_live_scc {
         insts[index + 1].operands_mut()[0] = narrowing.exec.operand();
     }
-    let narrower = std::mem::replace(&mut insts[index], fused);
+    let exec_write = std::mem::replace(&mut insts[index], fused);
     let Some(saved) = narrowing.saved else { return Some(source) };
     insts[source] =
         Inst::new(MaskOp::Move.opcode(isa.wave()), &[saved], &[narrowing.exec.operand()]);
-    insts[source].set_line(narrower.line());
+    insts[source].set_line(exec_write.line());
     insts[source..index].rotate_left(1);
     None
 }
@@ -120,7 +121,7 @@ fn reads(inst: &Inst, place: Option<Place>) -> bool {
 }
 
 /// The `v_cmpx` that keeps the lanes in which `comparison` holds, or those in which it fails.
-fn writing_exec(comparison: Opcode, holds: bool, isa: Isa) -> Option<Opcode> {
-    let comparison = if holds { comparison } else { comparison.inverse()? };
+fn writing_exec(comparison: Opcode, is_true: bool, isa: Isa) -> Option<Opcode> {
+    let comparison = if is_true { comparison } else { comparison.inverse()? };
     comparison.cmpx().filter(|&opcode| isa.has(opcode))
 }

@@ -37,7 +37,7 @@ pub(super) struct Budget {
 }
 
 /// How a function's occupancy depends on its vector registers.
-pub(super) struct Registers {
+pub(super) struct OccupancyModel {
     target: Target,
     wave: WaveSize,
     usage: Usage,
@@ -46,7 +46,7 @@ pub(super) struct Registers {
     cap: RegisterCap,
 }
 
-impl Registers {
+impl OccupancyModel {
     pub(super) fn new(function: &Function, demand: Demand, cap: RegisterCap) -> Self {
         let (target, wave, resources) = (function.target(), function.wave(), function.resources());
         let has_scratch = resources.scratch_bytes > 0;
@@ -93,8 +93,8 @@ impl Registers {
 
     /// The vector registers that may be filled at an occupancy.
     fn vgprs_at(&self, waves: u32) -> u32 {
-        let most = self.target.vgprs_at(self.wave, waves.max(self.target.min_waves(self.usage)));
-        let most = most.min(self.cap.vgprs.unwrap_or(most));
-        most.saturating_sub(self.whole_wave + SPARE_VGPRS)
+        let max = self.target.vgprs_at(self.wave, waves.max(self.target.min_waves(self.usage)));
+        let max = max.min(self.cap.vgprs.unwrap_or(max));
+        max.saturating_sub(self.whole_wave + SPARE_VGPRS)
     }
 }

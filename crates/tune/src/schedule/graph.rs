@@ -1,4 +1,4 @@
-//! What each instruction of a block depends on, and what it costs in registers.
+//! The dependency graph (DAG) of a block, with what each instruction costs in registers.
 
 use std::ops::Range;
 
@@ -6,17 +6,17 @@ use lanefold_cfg::Function;
 use lanefold_entity::{BitSet, SideTable};
 use lanefold_ir::{Inst, Value};
 
-use super::fence::Fences;
+use super::boundary::Boundaries;
 use super::kind::{Kind, Position};
-use super::pace::{Cycle, Pace};
+use super::latency::{Cycle, LatencyModel};
 use super::pressure::Pressure;
 
 pub(super) struct Node {
     pub kind: Kind,
     pub latency: Cycle,
-    pub lead: Cycle,
+    pub operand_delay: Cycle,
     /// It can move only once every instruction before this position has issued.
-    pub free_from: Position,
+    pub earliest: Position,
     /// The instructions before and after it that share one value of SCC with it.
     pub scc_links: [Option<Position>; 2],
     /// Whether SCC holds a value, just before it, that is yet to be read.
@@ -26,7 +26,7 @@ pub(super) struct Node {
     /// The registers of its live results.
     pub results: Pressure,
     /// How many of its reads are of instructions that have yet to issue.
-    pub missing: u32,
+    pub unissued_sources: u32,
     /// The last read of its results.
     last_read: Option<u32>,
     reads: Range<u32>,
@@ -43,9 +43,9 @@ pub(super) struct Read {
     previous: Option<u32>,
 }
 
-/// What is known of a value within the block.
+/// A value's live range within the block.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Lifetime {
+pub(super) struct LiveRange {
     /// Which [build](Graph::build) this entry belongs to.
     build: u32,
     def: Option<Position>,
@@ -59,45 +59,46 @@ pub(super) struct Lifetime {
 #[derive(Default)]
 pub(super) struct Graph {
     pub nodes: Vec<Node>,
-    pub values: SideTable<Value, Lifetime>,
-    /// At each position, no less than the registers in use if what has not issued keeps its order.
-    pub profile: Vec<Pressure>,
+    pub values: SideTable<Value, LiveRange>,
+    /// At each position, an upper bound on the register pressure if what has not issued keeps its
+    /// order.
+    pub pressure: Vec<Pressure>,
     pub reads: Vec<Read>,
     /// The values that phis read.
-    joined: BitSet<Value>,
-    pub pace: Pace,
+    phi_operands: BitSet<Value>,
+    pub model: LatencyModel,
     build: u32,
 }
 
 impl Graph {
-    pub(super) fn prepare(&mut self, function: &Function, pace: Pace) {
+    pub(super) fn prepare(&mut self, function: &Function, model: LatencyModel) {
         self.values.reset(function.value_count());
-        self.joined = BitSet::with_len(function.value_count());
+        self.phi_operands = BitSet::with_len(function.value_count());
         let phis = function.blocks().flat_map(|block| function[block].phis());
-        phis.flat_map(Inst::used_values).for_each(|value| _ = self.joined.insert(value));
-        (self.pace, self.build) = (pace, 0);
+        phis.flat_map(Inst::used_values).for_each(|value| _ = self.phi_operands.insert(value));
+        (self.model, self.build) = (model, 0);
     }
 
     /// Describes a block whose kill flags are set, and in which `live` is live after the phis.
     pub(super) fn build(&mut self, insts: &[Inst], mut live: Pressure) {
         self.build += 1;
         self.nodes.clear();
-        self.profile.clear();
+        self.pressure.clear();
         self.reads.clear();
-        let mut fences = Fences::default();
+        let mut boundaries = Boundaries::default();
         let mut last_scc = None;
         for (position, inst) in (0..).zip(insts) {
             let kind = Kind::of(inst);
             let mut node = Node {
                 kind,
-                latency: self.pace.latency(inst, kind),
-                lead: self.pace.lead(inst),
-                free_from: fences.pass(inst, kind, position),
+                latency: self.model.latency(inst, kind),
+                operand_delay: self.model.operand_delay(inst),
+                earliest: boundaries.earliest_position(inst, kind, position),
                 scc_links: [None; 2],
                 follows_live_scc: false,
                 is_constrained: false,
                 results: Pressure::default(),
-                missing: 0,
+                unissued_sources: 0,
                 last_read: None,
                 reads: self.reads.len() as u32..self.reads.len() as u32,
             };
@@ -110,7 +111,7 @@ impl Graph {
                 let overlaps = inst.defs().iter().any(|def| def.is_early());
                 peak = before.max(dead + if overlaps { before + node.results } else { live });
             }
-            self.profile.push(peak);
+            self.pressure.push(peak);
             self.nodes.push(node);
             let reads_scc = inst.reads_scc();
             if let Some(source) = last_scc.filter(|_| reads_scc) {
@@ -122,7 +123,7 @@ impl Graph {
         }
     }
 
-    /// The places in [`reads`](Self::reads) of the distinct values that an instruction reads.
+    /// The indices in [`reads`](Self::reads) of the distinct values that an instruction reads.
     #[inline]
     pub(super) fn reads_at(&self, position: Position) -> Range<usize> {
         let range = &self.nodes[position as usize].reads;
@@ -137,10 +138,10 @@ impl Graph {
 
     /// Tells the readers of an instruction's results that it has issued.
     #[inline]
-    pub(super) fn supply(&mut self, position: Position) {
+    pub(super) fn release_readers(&mut self, position: Position) {
         let mut next = self.nodes[position as usize].last_read;
         while let Some(read) = next.map(|index| self.reads[index as usize]) {
-            self.nodes[read.reader as usize].missing -= 1;
+            self.nodes[read.reader as usize].unissued_sources -= 1;
             next = read.previous;
         }
     }
@@ -159,26 +160,26 @@ impl Graph {
         let mut killed = Pressure::default();
         for operand in inst.operands() {
             let Some(value) = operand.value() else { continue };
-            let lifetime = &mut self.values[value];
-            if lifetime.build != self.build {
+            let range = &mut self.values[value];
+            if range.build != self.build {
                 let size = Pressure::of(operand.class());
-                *lifetime = Lifetime { build: self.build, size, ..Lifetime::default() };
+                *range = LiveRange { build: self.build, size, ..LiveRange::default() };
             }
             if self.reads[node.reads.start as usize..].iter().any(|read| read.value == value) {
                 continue;
             }
-            node.is_constrained |= operand.is_tied() && lifetime.readers > 0;
-            lifetime.readers += 1;
+            node.is_constrained |= operand.is_tied() && range.readers > 0;
+            range.readers += 1;
             if operand.is_kill() {
-                lifetime.last_use = Some(reader);
-                killed += lifetime.size;
+                range.last_use = Some(reader);
+                killed += range.size;
             }
-            let def = lifetime.def;
+            let def = range.def;
             let previous =
                 def.and_then(|def| self.nodes[def as usize].last_read.replace(node.reads.end));
             self.reads.push(Read { value, def, reader, previous });
             node.reads.end += 1;
-            node.missing += u32::from(def.is_some());
+            node.unissued_sources += u32::from(def.is_some());
         }
         killed
     }
@@ -191,9 +192,9 @@ impl Graph {
             let Some(value) = def.value() else { continue };
             let size = Pressure::of(def.class());
             self.values[value] =
-                Lifetime { build: self.build, def: Some(position), size, ..Lifetime::default() };
+                LiveRange { build: self.build, def: Some(position), size, ..LiveRange::default() };
             *(if def.is_dead() { &mut dead } else { &mut node.results }) += size;
-            node.is_constrained |= def.is_fixed() || self.joined.contains(value);
+            node.is_constrained |= def.is_fixed() || self.phi_operands.contains(value);
         }
         dead
     }

@@ -3,7 +3,7 @@
 use lanefold_ir::{Inst, Pseudo};
 use lanefold_isa::{Opcode, Unit};
 
-/// An instruction's place in the old order of its block.
+/// An instruction's index in the old order of its block.
 pub(super) type Position = u32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,4 +1,4 @@
-//! Counts of registers, small enough to sweep a window of them quickly.
+//! Register pressure: counts of registers, small enough to sweep a window of them quickly.
 
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 

@@ -50,7 +50,7 @@ fn two_loads(between: &str, access: &str, cap: RegisterCap) -> String {
 }
 
 #[test]
-fn a_load_joins_an_earlier_one_with_its_address() {
+fn a_load_is_hoisted_with_its_address() {
     assert_eq!(two_loads("", "read", RegisterCap::default()), "or load load mul add store");
 }
 
@@ -67,7 +67,7 @@ fn only_a_constant_load_passes_a_store() {
 }
 
 #[test]
-fn nothing_that_acts_on_lanes_passes_a_write_of_exec() {
+fn nothing_that_needs_the_exec_mask_passes_a_write_of_exec() {
     let narrow = "exec = s_mov_b64 1:s2\n";
     assert_eq!(two_loads(narrow, "read", RegisterCap::default()), "load mul mov or load add store");
 }
@@ -142,7 +142,7 @@ fn neighbouring_descriptors_are_one_load() {
 }
 
 #[test]
-fn loads_from_lds_wait_their_turn_where_they_would_cost_waves() {
+fn lds_loads_sink_where_they_would_cost_occupancy() {
     let read = |n| format!("%a{n}:v1 = ds_read_b32 %p ; memory(offset={n} storage=shared)\n");
     let add = |n: u32| format!("%s{}:v1 = v_add_f32 %s{n}, %a{n}\n", n + 1);
     let [reads, sums]: [String; 2] = [(0..100).map(read).collect(), (0..100).map(add).collect()];

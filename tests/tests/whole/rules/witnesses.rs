@@ -5,8 +5,8 @@ use lanefold::{ExportFormat, Options};
 
 pub(super) struct Witness {
     pub(super) configuration: &'static str,
-    /// A part of what the emulator says without the cure.
-    pub(super) objection: &'static str,
+    /// A part of what the emulator says without the workaround.
+    pub(super) violation: &'static str,
     pub(super) code: Code,
 }
 
@@ -54,7 +54,7 @@ pub(super) fn witness(quirk: Quirk) -> Option<Witness> {
     let script = |name| Code::Script(name, |options| options);
     let ir = |lines: &[&str]| Code::Ir(lines.join(" | "));
     let refused = |line: &str| Code::RefusedIr(line.into());
-    let (configuration, objection, code) = match quirk {
+    let (configuration, violation, code) = match quirk {
         // Wait states.
         WaitStates => (GFX9, "ValuSgprThenVmem", ir(&[READ_LANE, LOAD])),
         SmemReadsSgprLate => (GFX6, "SgprThenSmem", ir(&["s4 = s_mov_b32 0", "s5 = s_buffer_load_dword s[0:3], s4"])),
@@ -160,7 +160,7 @@ pub(super) fn witness(quirk: Quirk) -> Option<Witness> {
         UnreliableNgg => ("gfx1012 wave32", "UnreliableNgg", script("errata/attributes")),
         _ => return None,
     };
-    Some(Witness { configuration, objection, code })
+    Some(Witness { configuration, violation, code })
 }
 
 /// IR whose registers are still to be chosen, and that ends with a use of `%x`.

@@ -1,29 +1,30 @@
-//! Appends a hardware instruction to the stream: its machine code, and what later passes ask of it.
+//! Encodes a hardware instruction into the stream, with the flags and registers that later passes
+//! read.
 
-mod catalog;
+mod opcode_cache;
 
 use lanefold_ir::{Access, Alu, Detail, Inst, Place, Reg, Storage};
 use lanefold_isa::{ExportTarget, Isa, Register, Unit};
 
-pub(crate) use catalog::Catalog;
+pub(crate) use opcode_cache::OpcodeCache;
 
 use crate::error::Error;
 use crate::origin::Origin;
-use crate::stream::{Accesses, Item, Prefix, Stream, Traits};
+use crate::stream::{Accesses, InstFlags, Item, Prefix, Stream};
 
 /// Encodes a hardware instruction, and appends it to the stream.
 pub(crate) fn append(
     stream: &mut Stream,
-    catalog: &mut Catalog,
+    opcode_cache: &mut OpcodeCache,
     isa: Isa,
     inst: &Inst,
     origin: Origin,
 ) -> Result<(), Error> {
     let refuse = |reason: String| Error::Unencodable { instruction: format!("{inst:?}"), reason };
     let opcode = inst.opcode().ok_or_else(|| refuse("no earlier pass has lowered it".into()))?;
-    let entry = catalog.entry(isa, opcode).map_err(|error| refuse(error.to_string()))?;
-    let words = entry.encoder.encode(inst).map_err(|error| refuse(error.to_string()))?;
-    let (unit, mut traits) = (opcode.unit(), entry.traits);
+    let info = opcode_cache.info(isa, opcode).map_err(|error| refuse(error.to_string()))?;
+    let words = info.encoder.encode(inst).map_err(|error| refuse(error.to_string()))?;
+    let (unit, mut flags) = (opcode.unit(), info.flags);
 
     let first_register = stream.registers.len();
     let named = |place: Option<Place>| place.filter(|it| it.reg() != Reg::NULL).map(Register::from);
@@ -31,25 +32,25 @@ pub(crate) fn append(
     let first_read = stream.registers.len();
     let reads = inst.operands().iter().filter(|operand| operand.bits().is_none());
     stream.registers.extend(reads.filter_map(|operand| named(operand.place())));
-    if entry.reads_destination
+    if info.reads_destination
         && let Some(&destination) = stream.registers[first_register..first_read].first()
         && !stream.registers[first_read..].contains(&destination)
     {
         stream.registers.push(destination);
     }
 
-    traits.set(Traits::WRITES_EXEC, inst.writes_exec());
+    flags.set(InstFlags::WRITES_EXEC, inst.writes_exec());
     let accesses = if inst.detail() == Detail::None && !unit.is_memory() {
         Accesses::empty()
     } else {
-        describe(inst, unit, &mut traits)
+        describe(inst, unit, &mut flags)
     };
     let overwrites = accesses.contains(Accesses::GLOBAL) && inst.access().contains(Access::WRITE);
-    stream.traits |= traits;
+    stream.flags |= flags;
     stream.items.push(Item {
         opcode,
         unit,
-        traits,
+        flags,
         accesses,
         awaits: if overwrites { Accesses::SCALAR_READ } else { Accesses::empty() },
         target: None,
@@ -65,26 +66,26 @@ pub(crate) fn append(
     Ok(())
 }
 
-/// Adds the traits that follow from an instruction's detail, and gives the memory it accesses.
-fn describe(inst: &Inst, unit: Unit, traits: &mut Traits) -> Accesses {
+/// Adds the flags that follow from an instruction's detail, and gives the memory it accesses.
+fn describe(inst: &Inst, unit: Unit, flags: &mut InstFlags) -> Accesses {
     if inst.detail() != Detail::Alu(Alu::default()) {
-        *traits -= Traits::PAIRABLE;
+        *flags -= InstFlags::VOPD_CANDIDATE;
     }
     match inst.detail() {
-        Detail::Dpp(_) => *traits |= Traits::DPP,
+        Detail::Dpp(_) => *flags |= InstFlags::DPP,
         Detail::Image(_) => {
             let vectors = inst.operands().iter().filter(|operand| !operand.class().is_scalar());
             let data =
-                traits.contains(Traits::STORE) || inst.operands().iter().any(|it| it.is_tied());
-            traits.set(Traits::NSA, vectors.count() > 1 + usize::from(data));
+                flags.contains(InstFlags::STORE) || inst.operands().iter().any(|it| it.is_tied());
+            flags.set(InstFlags::NSA, vectors.count() > 1 + usize::from(data));
         }
         Detail::Export(export) => {
-            *traits |= match ExportTarget::from_bits(export.target.into()) {
-                Some(ExportTarget::Position(_)) => Traits::POSITION,
-                Some(ExportTarget::Parameter(_)) => Traits::PARAMETER,
-                Some(ExportTarget::Primitive) => Traits::PRIMITIVE,
-                Some(ExportTarget::DualSourceBlend(_)) => Traits::DUAL_SOURCE,
-                _ => Traits::empty(),
+            *flags |= match ExportTarget::from_bits(export.target.into()) {
+                Some(ExportTarget::Position(_)) => InstFlags::POSITION,
+                Some(ExportTarget::Parameter(_)) => InstFlags::PARAMETER,
+                Some(ExportTarget::Primitive) => InstFlags::PRIMITIVE,
+                Some(ExportTarget::DualSourceBlend(_)) => InstFlags::DUAL_SOURCE,
+                _ => InstFlags::empty(),
             };
         }
         _ => {}

@@ -1,11 +1,11 @@
-//! Issues one block against a simulated clock.
+//! The list scheduler: issues one block against a simulated clock.
 
 use lanefold_isa::LatencyClass;
 
 use super::budget::Budget;
 use super::graph::Graph;
 use super::kind::{Kind, Position};
-use super::pace::{Cycle, Pace};
+use super::latency::{Cycle, LatencyModel};
 use super::pressure::Pressure;
 
 /// How far ahead loads are looked for. Scalar and LDS loads gain little from a long head start.
@@ -17,10 +17,10 @@ const INTERLEAVE_WINDOW: Position = 32;
 /// Cycles between searches for loads, while nothing stalls.
 const SEARCH_INTERVAL: Cycle = 32;
 /// The most loads of a kind that one search tries, and the most instructions in one slice.
-const MOST_TRIES: usize = 24;
-const MOST_IN_SLICE: usize = 48;
+const MAX_TRIES: usize = 24;
+const MAX_SLICE_LENGTH: usize = 48;
 /// A shorter stall is not worth a search.
-const LEAST_STALL: Cycle = 8;
+const MIN_STALL: Cycle = 8;
 
 /// The kinds of load, in the order in which they get registers.
 const LOADS: [Kind; 3] = [Kind::ScalarLoad, Kind::VectorLoad, Kind::LdsLoad];
@@ -29,24 +29,25 @@ const LOADS: [Kind; 3] = [Kind::ScalarLoad, Kind::VectorLoad, Kind::LdsLoad];
 struct Status {
     issued_at: Option<Cycle>,
     /// Whether it is a load that counts as issued, but still waits for its clause.
-    is_held: bool,
-    /// The number of the last slice that took it in.
+    awaits_clause: bool,
+    /// The number of the last slice that included it.
     slice: u32,
     /// Until the cursor gets here, a slice with this instruction at its root is known to fail.
     blocked_until: Position,
 }
 
-/// Why a slice cannot issue now.
-enum Obstacle {
+/// Why a slice cannot be hoisted now.
+enum HoistFailure {
     /// It needs a result that arrives at this time.
     Latency(Cycle),
     /// Nothing will change before the cursor reaches this position.
-    Fence(Position),
-    Registers,
+    Boundary(Position),
+    /// It would exceed the budget of registers.
+    Pressure,
 }
 
 #[derive(Default)]
-pub(super) struct Issuer {
+pub(super) struct ListScheduler {
     order: Vec<Position>,
     status: Vec<Status>,
     /// The loads of each kind that have not issued, last first.
@@ -55,7 +56,7 @@ pub(super) struct Issuer {
     slice_number: u32,
     /// Loads that are held back to issue together, and the registers of their dying operands.
     clause: Vec<Position>,
-    held: Pressure,
+    clause_operands: Pressure,
     /// The first instruction that has not issued.
     cursor: Position,
     now: Cycle,
@@ -64,7 +65,7 @@ pub(super) struct Issuer {
     scalar_loads_awaited: Cycle,
 }
 
-impl Issuer {
+impl ListScheduler {
     /// The positions of the block's instructions, in their new order.
     pub(super) fn order(&mut self, graph: &mut Graph, budget: Budget) -> &mut [Position] {
         let count = graph.nodes.len() as Position;
@@ -83,21 +84,24 @@ impl Issuer {
         for next in 0..count {
             self.cursor = next;
             let node = &graph.nodes[next as usize];
-            let (is_fence, can_interrupt) = (node.free_from > next, !node.follows_live_scc);
+            let (is_boundary, can_interrupt) = (node.earliest > next, !node.follows_live_scc);
             if !self.is_issued(next) && can_interrupt {
                 let ready = self.ready_at(graph, next);
-                if self.now >= next_search || ready > self.now + LEAST_STALL {
+                if self.now >= next_search || ready > self.now + MIN_STALL {
                     next_search = self.look_ahead(graph, budget);
                 }
-                if ready > self.now && graph.pace != Pace::Interlocked && !self.is_issued(next) {
-                    self.fill(graph, budget.arithmetic, ready, INTERLEAVE_WINDOW);
+                if ready > self.now
+                    && graph.model != LatencyModel::Interlocked
+                    && !self.is_issued(next)
+                {
+                    self.fill_stall(graph, budget.arithmetic, ready, INTERLEAVE_WINDOW);
                 }
             }
             if !self.is_issued(next) {
                 self.release_operands(graph, next);
                 self.issue(graph, next);
             }
-            if is_fence {
+            if is_boundary {
                 next_search = self.now;
             }
         }
@@ -112,61 +116,63 @@ impl Issuer {
     /// Uses the time until the instruction at the cursor is ready. Says when to look again.
     fn look_ahead(&mut self, graph: &mut Graph, budget: Budget) -> Cycle {
         loop {
-            let mut chance = Cycle::MAX;
+            let mut next_ready = Cycle::MAX;
             for queue in 0..LOADS.len() {
-                chance = chance.min(self.start_loads(graph, queue, budget.loads));
+                next_ready = next_ready.min(self.hoist_loads(graph, queue, budget.loads));
             }
             self.flush_clause(graph);
             let ready = self.ready_at(graph, self.cursor);
-            if ready <= self.now + LEAST_STALL || self.is_issued(self.cursor) {
-                return chance.min(self.now + SEARCH_INTERVAL);
+            if ready <= self.now + MIN_STALL || self.is_issued(self.cursor) {
+                return next_ready.min(self.now + SEARCH_INTERVAL);
             }
-            self.fill(graph, budget.arithmetic, ready.min(chance), FILL_WINDOW);
-            self.now = self.now.max(ready.min(chance));
+            self.fill_stall(graph, budget.arithmetic, ready.min(next_ready), FILL_WINDOW);
+            self.now = self.now.max(ready.min(next_ready));
         }
     }
 
     /// Starts the loads of one kind that can start now, and says when more of them can.
-    fn start_loads(&mut self, graph: &mut Graph, queue: usize, budget: Pressure) -> Cycle {
+    fn hoist_loads(&mut self, graph: &mut Graph, queue: usize, budget: Pressure) -> Cycle {
         let window = if LOADS[queue] == Kind::VectorLoad { VECTOR_WINDOW } else { SHORT_WINDOW };
         let mut loads = std::mem::take(&mut self.loads[queue]);
-        let (mut chance, mut tried) = (Cycle::MAX, loads.len());
-        for &load in loads.iter().rev().take(MOST_TRIES) {
+        let (mut next_ready, mut tried) = (Cycle::MAX, loads.len());
+        for &load in loads.iter().rev().take(MAX_TRIES) {
             tried -= 1;
             if self.is_issued(load) {
                 continue;
             } else if load > self.cursor + window {
                 break;
             }
-            match self.find_slice(graph, load).and_then(|()| self.check_room(graph, budget)) {
+            match self.find_slice(graph, load).and_then(|()| self.check_pressure(graph, budget)) {
                 Ok(()) => self.hoist_slice(graph, Some(load)),
-                Err(Obstacle::Latency(ready)) => chance = chance.min(ready),
-                Err(Obstacle::Fence(until)) => self.status[load as usize].blocked_until = until,
+                Err(HoistFailure::Latency(ready)) => next_ready = next_ready.min(ready),
+                Err(HoistFailure::Boundary(until)) => {
+                    self.status[load as usize].blocked_until = until
+                }
                 // Later loads would only take the registers that this one is waiting for.
-                Err(Obstacle::Registers) => break,
+                Err(HoistFailure::Pressure) => break,
             }
         }
         loads.extract_if(tried.., |load| self.is_issued(*load)).for_each(drop);
         self.loads[queue] = loads;
-        chance
+        next_ready
     }
 
     /// Issues arithmetic from the next `window` instructions, until the time is `until`.
-    fn fill(&mut self, graph: &mut Graph, budget: Pressure, until: Cycle, window: Position) {
+    fn fill_stall(&mut self, graph: &mut Graph, budget: Pressure, until: Cycle, window: Position) {
         let end = (self.cursor + window).min(graph.nodes.len() as Position);
         for position in self.cursor + 1..end {
             if self.now >= until {
                 break;
             }
             let node = &graph.nodes[position as usize];
-            if node.missing == 0
-                && node.free_from <= self.cursor
+            if node.unissued_sources == 0
+                && node.earliest <= self.cursor
                 && !node.kind.is_load()
                 && !node.is_constrained
                 && !self.is_issued(position)
                 && self.ready_at(graph, position) <= self.now
                 && self.find_slice(graph, position).is_ok()
-                && self.check_room(graph, budget).is_ok()
+                && self.check_pressure(graph, budget).is_ok()
             {
                 self.hoist_slice(graph, None);
             }
@@ -174,34 +180,34 @@ impl Issuer {
     }
 
     /// Gathers, in order, `root` and all that must issue with it.
-    fn find_slice(&mut self, graph: &Graph, root: Position) -> Result<(), Obstacle> {
+    fn find_slice(&mut self, graph: &Graph, root: Position) -> Result<(), HoistFailure> {
         let blocked_until = self.status[root as usize].blocked_until;
         if blocked_until > self.cursor {
-            return Err(Obstacle::Fence(blocked_until));
+            return Err(HoistFailure::Boundary(blocked_until));
         }
         self.slice_number += 1;
         self.slice.clear();
-        self.take_in(root);
+        self.add_to_slice(root);
         let mut done = 0;
         while let Some(&position) = self.slice.get(done) {
             done += 1;
             let node = &graph.nodes[position as usize];
-            if node.free_from > self.cursor {
-                return Err(Obstacle::Fence(node.free_from));
-            } else if done > MOST_IN_SLICE {
-                return Err(Obstacle::Fence(self.cursor + MOST_IN_SLICE as Position / 2));
+            if node.earliest > self.cursor {
+                return Err(HoistFailure::Boundary(node.earliest));
+            } else if done > MAX_SLICE_LENGTH {
+                return Err(HoistFailure::Boundary(self.cursor + MAX_SLICE_LENGTH as Position / 2));
             } else if node.kind.is_load() && position != root {
-                return Err(Obstacle::Fence(self.cursor));
+                return Err(HoistFailure::Boundary(self.cursor));
             }
-            node.scc_links.into_iter().flatten().for_each(|linked| self.take_in(linked));
+            node.scc_links.into_iter().flatten().for_each(|linked| self.add_to_slice(linked));
             for def in graph.sources(position) {
-                match self.arrival(graph, def) {
-                    None => self.take_in(def),
-                    Some(ready) if self.status[def as usize].is_held => {
-                        return Err(Obstacle::Latency(ready.max(self.now + 1)));
+                match self.result_ready_at(graph, def) {
+                    None => self.add_to_slice(def),
+                    Some(ready) if self.status[def as usize].awaits_clause => {
+                        return Err(HoistFailure::Latency(ready.max(self.now + 1)));
                     }
-                    Some(ready) if ready > self.now + LEAST_STALL => {
-                        return Err(Obstacle::Latency(ready));
+                    Some(ready) if ready > self.now + MIN_STALL => {
+                        return Err(HoistFailure::Latency(ready));
                     }
                     Some(_) => {}
                 }
@@ -211,7 +217,7 @@ impl Issuer {
         Ok(())
     }
 
-    fn take_in(&mut self, position: Position) {
+    fn add_to_slice(&mut self, position: Position) {
         if std::mem::replace(&mut self.status[position as usize].slice, self.slice_number)
             != self.slice_number
         {
@@ -219,11 +225,12 @@ impl Issuer {
         }
     }
 
-    /// Whether the budget holds the slice itself, and its results from here to their old places.
-    fn check_room(&self, graph: &mut Graph, budget: Pressure) -> Result<(), Obstacle> {
+    /// Whether the budget has room for the slice itself, and for its results from here to their old
+    /// positions.
+    fn check_pressure(&self, graph: &mut Graph, budget: Pressure) -> Result<(), HoistFailure> {
         let end = self.slice[self.slice.len() - 1];
-        let (mut live, mut peak, mut lasting) =
-            (self.held, Pressure::default(), Pressure::default());
+        let (mut live, mut peak, mut growth) =
+            (self.clause_operands, Pressure::default(), Pressure::default());
         for &position in &self.slice {
             for at in graph.reads_at(position) {
                 let read = graph.reads[at];
@@ -234,11 +241,11 @@ impl Issuer {
                 };
                 live -= value.size;
                 if last_use >= end || read.def.is_some_and(|def| !self.is_issued(def)) {
-                    lasting -= value.size;
+                    growth -= value.size;
                 }
             }
             live += graph.nodes[position as usize].results;
-            lasting += graph.nodes[position as usize].results;
+            growth += graph.nodes[position as usize].results;
             peak = peak.max(live);
         }
         for &position in &self.slice {
@@ -246,13 +253,12 @@ impl Issuer {
                 .reads_at(position)
                 .for_each(|at| graph.values[graph.reads[at].value].readers += 1);
         }
-        let passed = &graph.profile[self.cursor as usize..end as usize];
-        let most = || passed.iter().fold(Pressure::default(), |most, &it| most.max(it));
+        let passed = &graph.pressure[self.cursor as usize..end as usize];
+        let max = || passed.iter().fold(Pressure::default(), |max, &it| max.max(it));
         let fits = passed.first().is_none_or(|here| {
-            here.has_room(peak, budget)
-                && (!lasting.is_positive() || most().has_room(lasting, budget))
+            here.has_room(peak, budget) && (!growth.is_positive() || max().has_room(growth, budget))
         });
-        if fits { Ok(()) } else { Err(Obstacle::Registers) }
+        if fits { Ok(()) } else { Err(HoistFailure::Pressure) }
     }
 
     /// Issues the slice. Its load, if it has one, waits for others to join it.
@@ -260,15 +266,15 @@ impl Issuer {
         for index in 0..self.slice.len() {
             let position = self.slice[index];
             let results = graph.nodes[position as usize].results;
-            graph.profile[self.cursor as usize..position as usize]
+            graph.pressure[self.cursor as usize..position as usize]
                 .iter_mut()
                 .for_each(|it| *it += results);
             let released = self.release_operands(graph, position);
             if Some(position) == load && index + 1 == self.slice.len() {
                 self.status[position as usize].issued_at = Some(self.now);
-                self.status[position as usize].is_held = true;
+                self.status[position as usize].awaits_clause = true;
                 self.clause.push(position);
-                self.held += released;
+                self.clause_operands += released;
             } else {
                 self.issue(graph, position);
             }
@@ -277,11 +283,11 @@ impl Issuer {
 
     fn flush_clause(&mut self, graph: &mut Graph) {
         for index in 0..self.clause.len() {
-            self.status[self.clause[index] as usize].is_held = false;
+            self.status[self.clause[index] as usize].awaits_clause = false;
             self.issue(graph, self.clause[index]);
         }
         self.clause.clear();
-        self.held = Pressure::default();
+        self.clause_operands = Pressure::default();
     }
 
     /// Frees the values of which an instruction is the last reader, and says how many registers.
@@ -291,7 +297,7 @@ impl Issuer {
             let value = &mut graph.values[graph.reads[at].value];
             value.readers -= 1;
             if let Some(last_use) = value.last_use.filter(|_| value.readers == 0) {
-                graph.profile[self.cursor as usize..last_use as usize]
+                graph.pressure[self.cursor as usize..last_use as usize]
                     .iter_mut()
                     .for_each(|it| *it -= value.size);
                 released += value.size;
@@ -308,7 +314,7 @@ impl Issuer {
         }
         self.status[position as usize].issued_at = Some(self.now);
         self.order.push(position);
-        graph.supply(position);
+        graph.release_readers(position);
         let kind = graph.nodes[position as usize].kind;
         if kind == Kind::ScalarLoad {
             self.last_scalar_load = self.now;
@@ -324,7 +330,7 @@ impl Issuer {
 
     /// When the results of an instruction can be used, once it has issued.
     #[inline]
-    fn arrival(&self, graph: &Graph, position: Position) -> Option<Cycle> {
+    fn result_ready_at(&self, graph: &Graph, position: Position) -> Option<Cycle> {
         let issued_at = self.status[position as usize].issued_at?;
         Some(match self.is_pending_scalar_load(graph, position) {
             true => self.last_scalar_load.max(issued_at) + LatencyClass::Smem.distance(),
@@ -335,7 +341,9 @@ impl Issuer {
     /// When all that an instruction reads has arrived.
     #[inline]
     fn ready_at(&self, graph: &Graph, position: Position) -> Cycle {
-        let last = graph.sources(position).filter_map(|def| self.arrival(graph, def)).max();
-        last.map_or(0, |arrival| arrival + graph.nodes[position as usize].lead)
+        let last = graph.sources(position).filter_map(|def| self.result_ready_at(graph, def)).max();
+        last.map_or(0, |result_ready_at| {
+            result_ready_at + graph.nodes[position as usize].operand_delay
+        })
     }
 }

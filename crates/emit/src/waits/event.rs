@@ -1,13 +1,13 @@
-//! The queues in which memory instructions are under way.
+//! Wait events: the kinds of instruction that raise a wait counter.
 
 use lanefold_isa::{Counter, Feature, Opcode, Target, Unit};
 
-use crate::stream::{Traits, View};
+use crate::stream::{InstFlags, ItemRef};
 
-/// A queue of the hardware.
+/// A wait event. Each stands for a queue of the hardware.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
-    /// Vector memory, but for the two kinds below where they have their own counters.
+pub(super) enum WaitEvent {
+    /// Vector memory, but for the two events below where they have their own counters.
     Load,
     Store,
     Sample,
@@ -26,21 +26,21 @@ pub(super) enum Kind {
     PrimitiveExport,
 }
 
-impl Kind {
+impl WaitEvent {
     /// The queue in which an instruction's result, or its effect, is under way.
-    pub(super) fn of(view: View, target: Target) -> Option<Self> {
-        let is_store = view.is(Traits::STORE) && view.writes.is_empty();
-        Some(match view.item.unit {
+    pub(super) fn of(inst: ItemRef, target: Target) -> Option<Self> {
+        let is_store = inst.is(InstFlags::STORE) && inst.writes.is_empty();
+        Some(match inst.item.unit {
             Unit::ScalarMemory => Self::Scalar,
             Unit::Lds => Self::Lds,
-            Unit::Export if view.is(Traits::POSITION) => Self::PositionExport,
-            Unit::Export if view.is(Traits::PARAMETER) => Self::ParameterExport,
-            Unit::Export if view.is(Traits::PRIMITIVE) => Self::PrimitiveExport,
-            Unit::Export if view.is(Traits::DUAL_SOURCE) => Self::DualSourceExport,
+            Unit::Export if inst.is(InstFlags::POSITION) => Self::PositionExport,
+            Unit::Export if inst.is(InstFlags::PARAMETER) => Self::ParameterExport,
+            Unit::Export if inst.is(InstFlags::PRIMITIVE) => Self::PrimitiveExport,
+            Unit::Export if inst.is(InstFlags::DUAL_SOURCE) => Self::DualSourceExport,
             Unit::Export => Self::ColorExport,
-            _ if view.is(Traits::PARAMETER_LOAD) => Self::ParameterLoad,
+            _ if inst.is(InstFlags::PARAMETER_LOAD) => Self::ParameterLoad,
             _ if matches!(
-                view.item.opcode,
+                inst.item.opcode,
                 Opcode::s_sendmsg_rtn_b32 | Opcode::s_sendmsg_rtn_b64
             ) =>
             {
@@ -49,9 +49,9 @@ impl Kind {
             unit if !unit.is_vector_memory() => return None,
             _ if is_store && target.has(Feature::StoreCounter) => Self::Store,
             // A cache operation. Leaving it uncounted can only make a wait stricter.
-            _ if !is_store && view.writes.is_empty() => return None,
+            _ if !is_store && inst.writes.is_empty() => return None,
             Unit::Flat => Self::FlatMemory,
-            _ if view.is(Traits::SAMPLER) && target.has(Feature::SplitCounters) => Self::Sample,
+            _ if inst.is(InstFlags::SAMPLER) && target.has(Feature::SplitCounters) => Self::Sample,
             _ => Self::Load,
         })
     }

@@ -1,8 +1,8 @@
-//! A workgroup spreads over two compute units only where that is safe, and pays.
+//! WGP mode: a workgroup spreads over two compute units only where that is safe, and pays.
 
 use crate::emit_with;
 
-fn spreads(target: &str, lds_bytes: u32, storage: &str) -> bool {
+fn uses_wgp_mode(target: &str, lds_bytes: u32, storage: &str) -> bool {
     let barrier =
         format!("p_barrier ; barrier(execution=workgroup reach=workgroup storage={storage})");
     let resources = format!("lds_bytes={lds_bytes}");
@@ -11,12 +11,12 @@ fn spreads(target: &str, lds_bytes: u32, storage: &str) -> bool {
 
 #[test]
 fn two_units_hold_seven_workgroups_where_one_holds_three() {
-    assert!(spreads("gfx1030", 17 << 10, "shared"));
-    assert!(!spreads("gfx1030", 16 << 10, "shared"));
+    assert!(uses_wgp_mode("gfx1030", 17 << 10, "shared"));
+    assert!(!uses_wgp_mode("gfx1030", 16 << 10, "shared"));
 }
 
 #[test]
 fn a_workgroup_that_shares_buffers_keeps_one_cache() {
-    assert!(!spreads("gfx1030", 17 << 10, "shared|buffer"));
-    assert!(!spreads("gfx1010", 17 << 10, "shared"));
+    assert!(!uses_wgp_mode("gfx1030", 17 << 10, "shared|buffer"));
+    assert!(!uses_wgp_mode("gfx1010", 17 << 10, "shared"));
 }

@@ -1,31 +1,36 @@
-//! All that orders instructions besides their values.
+//! Scheduling boundaries: all that orders instructions besides their data dependencies.
 //!
-//! A *fence* is an instruction that stays where it is, such as a store or a write of exec, and that
-//! some others may not pass. As instructions only move up, it is enough to know the last fence in
-//! front of each.
+//! A *boundary* is an instruction that stays where it is, such as a store or a write of exec, and
+//! that some others may not pass. As instructions only move up, it is enough to know the last
+//! boundary in front of each.
 
 use lanefold_ir::{Access, Detail, Inst, Pseudo, Reach, Storage};
 use lanefold_isa::Opcode;
 
 use super::kind::{Kind, Position};
 
-/// The positions just after the last fence of each sort.
+/// The positions just after the last boundary of each sort.
 #[derive(Default)]
-pub(super) struct Fences {
+pub(super) struct Boundaries {
     all: Position,
     lanes: Position,
     loads: Position,
     storage: [Position; 8 * size_of::<Storage>()],
 }
 
-impl Fences {
+impl Boundaries {
     fn kinds(storage: Storage) -> impl Iterator<Item = usize> {
         storage.iter().map(|kind| kind.bits().trailing_zeros() as usize)
     }
 
-    /// The position that the instruction may move up to. If it is a fence, that is recorded.
+    /// The position that the instruction may move up to. If it is a boundary, that is recorded.
     #[inline]
-    pub(super) fn pass(&mut self, inst: &Inst, kind: Kind, position: Position) -> Position {
+    pub(super) fn earliest_position(
+        &mut self,
+        inst: &Inst,
+        kind: Kind,
+        position: Position,
+    ) -> Position {
         let next = position + 1;
         let (storage, access) = (inst.storage(), inst.access());
         let is_ordered = match inst.detail() {
@@ -35,9 +40,9 @@ impl Fences {
         } && !access.contains(Access::CONSTANT)
             || access.intersects(Access::WRITE | Access::VOLATILE);
         if is_ordered {
-            // A buffer and an image may be views of the same memory.
-            let views = Storage::BUFFER | Storage::IMAGE;
-            let storage = if storage.intersects(views) { storage | views } else { storage };
+            // A buffer and an image may alias.
+            let aliasing = Storage::BUFFER | Storage::IMAGE;
+            let storage = if storage.intersects(aliasing) { storage | aliasing } else { storage };
             Self::kinds(storage).for_each(|kind| self.storage[kind] = next);
         } else if inst.is_phi() {
             self.all = next;
@@ -53,20 +58,20 @@ impl Fences {
         } else if inst.is(Opcode::exp)
             || matches!(inst.pseudo(), Some(Pseudo::Scan | Pseudo::Shuffle))
         {
-            // These stay in place, but nothing else cares.
+            // These stay in place, but others may pass them.
         } else if kind == Kind::Other || has_hidden_state(inst) {
             self.all = next;
         } else {
             let is_scalar = !inst.reads_exec()
                 && inst.defs().iter().all(|def| def.class().is_scalar())
                 && inst.operands().iter().all(|operand| operand.class().is_scalar());
-            let fence = self.all.max(if is_scalar { 0 } else { self.lanes });
+            let boundary = self.all.max(if is_scalar { 0 } else { self.lanes });
             return match kind.is_load() {
-                true if access.contains(Access::CONSTANT) => fence.max(self.loads),
+                true if access.contains(Access::CONSTANT) => boundary.max(self.loads),
                 true => Self::kinds(storage)
                     .map(|kind| self.storage[kind])
-                    .fold(fence.max(self.loads), u32::max),
-                false => fence,
+                    .fold(boundary.max(self.loads), u32::max),
+                false => boundary,
             };
         }
         next

@@ -1,4 +1,5 @@
-//! Joins scalar loads that have come to stand together, and that read neighbouring words.
+//! Merges adjacent scalar loads of consecutive words into wider ones, as LLVM's load/store
+//! optimizer does.
 //!
 //! ```text
 //! %a:s4 = s_load_dwordx4 %set              %t:s8 = s_load_dwordx8 %set
@@ -24,7 +25,7 @@ const FAMILIES: [[Opcode; 5]; 2] = [
     ],
 ];
 
-pub(super) fn neighbouring_loads(function: &mut Function, block: Block) {
+pub(super) fn run(function: &mut Function, block: Block) {
     let share_address = |a: &Inst, b: &Inst| {
         Load::of(a).is_some_and(|a| Load::of(b).is_some_and(|b| a.address == b.address))
     };
@@ -33,17 +34,17 @@ pub(super) fn neighbouring_loads(function: &mut Function, block: Block) {
     let mut start = 0;
     for clause in insts.chunk_by(share_address) {
         if clause.len() > 1 {
-            edits.extend(join(function, clause).map(|it| (start..start + clause.len(), it)));
+            edits.extend(merge(function, clause).map(|it| (start..start + clause.len(), it)));
         }
         start += clause.len();
     }
     // There is a split for each load that replaces two or more, so nothing gets longer.
-    let mut spent = Vec::new();
-    for (mut places, joined) in edits {
-        joined.into_iter().zip(&mut places).for_each(|(inst, place)| insts[place] = inst);
-        spent.extend(places);
+    let mut dead = Vec::new();
+    for (mut indices, merged) in edits {
+        merged.into_iter().zip(&mut indices).for_each(|(inst, index)| insts[index] = inst);
+        dead.extend(indices);
     }
-    remove_all(&mut insts, &spent);
+    remove_all(&mut insts, &dead);
     *function[block].insts_mut() = insts;
 }
 
@@ -77,10 +78,10 @@ impl Load {
 }
 
 /// Fewer loads that do the work of `clause`, and then their splits.
-fn join(function: &mut Function, clause: &[Inst]) -> Option<Vec<Inst>> {
+fn merge(function: &mut Function, clause: &[Inst]) -> Option<Vec<Inst>> {
     let mut loads = clause.to_vec();
     loads.sort_by_key(|load| load.detail().memory().map(|it| it.offset));
-    let (mut joined, mut splits, mut rest) = (Vec::new(), Vec::new(), &loads[..]);
+    let (mut merged, mut splits, mut rest) = (Vec::new(), Vec::new(), &loads[..]);
     while let Some(first) = rest.first() {
         let mut load = first.clone();
         let (count, wide) = longest_run(rest).unzip();
@@ -92,9 +93,9 @@ fn join(function: &mut Function, clause: &[Inst]) -> Option<Vec<Inst>> {
             load.set_op(opcode);
             load.defs_mut()[0] = whole;
         }
-        joined.push(load);
+        merged.push(load);
     }
-    (!splits.is_empty()).then(|| joined.into_iter().chain(splits).collect())
+    (!splits.is_empty()).then(|| merged.into_iter().chain(splits).collect())
 }
 
 /// How many of the first loads one wider load can replace, and that load's opcode and class.

@@ -1,17 +1,17 @@
-//! Reductions, scans and shuffles.
+//! Cross-lane operations: reductions, scans and shuffles.
 //!
-//! A scan turns every lane on, gives those that were off a value that changes nothing, and combines
-//! lanes in steps that double their reach. Within a row of 16 lanes a step is DPP, or
-//! `ds_swizzle_b32` before GFX8. Between rows it is whatever the generation has: row broadcasts,
+//! A scan enables every lane, gives those that were inactive the identity, and combines lanes in
+//! steps that double their distance. Within a row of 16 lanes a step is DPP, or `ds_swizzle_b32`
+//! before GFX8. Between rows it is whatever the generation has: row broadcasts,
 //! `v_permlanex16_b32`, or a lane read through a scalar register.
 
-mod combine;
+mod reducer;
 
 use lanefold_ir::{Def, Detail, Dpp, Inst, MaskOp, Memory, Operand, Place, Scan, ScanKind};
 use lanefold_isa::{DppControl, Feature, Opcode, Quirk, WaveSize};
 
 use super::writer::{Writer, dword};
-use combine::Combiner;
+use reducer::Reducer;
 
 const QUAD: u32 = 4;
 const ROW: u32 = 16;
@@ -44,19 +44,19 @@ pub(super) fn scan(out: &mut Writer, inst: &Inst) {
     let Some(([result, total, other, saved_exec, scalar, vcc], [source])) = registers(inst) else {
         return out.refuse(inst, "it lacks some of its registers");
     };
-    let Some(combiner) = Combiner::new(scan, vcc, out.target) else {
+    let Some(reducer) = Reducer::new(scan, vcc, out.target) else {
         return out.refuse(inst, "it has no such operation for values of this size");
     };
     enable_all_lanes(out, saved_exec);
-    let mut steps = Steps { out, combiner, total, other, scalar };
+    let mut steps = Steps { out, reducer, total, other, scalar };
     steps.start(source, saved_exec);
     let is_in_last_lane = match scan.kind {
         ScanKind::Reduce => steps.reduce(scan),
         kind => {
             if kind == ScanKind::Exclusive {
-                steps.shift_up();
+                steps.shift_right();
             }
-            steps.accumulate();
+            steps.inclusive_scan();
             false
         }
     };
@@ -79,7 +79,7 @@ pub(super) fn scan(out: &mut Writer, inst: &Inst) {
 
 /// A way for each lane to read another.
 #[derive(Clone, Copy)]
-enum Fetch {
+enum LaneRead {
     /// DPP in which every lane has a source.
     Permute(DppControl),
     /// DPP in which some lanes have none, or lie in rows that are turned off.
@@ -92,7 +92,7 @@ enum Fetch {
     Lane(u32),
 }
 
-impl Fetch {
+impl LaneRead {
     /// Lane `i` of each half reads lane `(i & and | or) ^ xor`.
     fn swizzle(and: u32, or: u32, xor: u32) -> Self {
         Self::Swizzle((and % HALF) | or << 5 | xor << 10)
@@ -105,10 +105,10 @@ impl Fetch {
 
 struct Steps<'a, 'w> {
     out: &'a mut Writer<'w>,
-    combiner: Combiner,
+    reducer: Reducer,
     /// What each lane has gathered so far.
     total: Place,
-    /// What it has fetched from another lane.
+    /// What it has read from another lane.
     other: Place,
     scalar: Place,
 }
@@ -116,12 +116,12 @@ struct Steps<'a, 'w> {
 impl Steps<'_, '_> {
     /// Each register of `total`, with those of `other` and of the identity.
     fn dwords(&self) -> impl Iterator<Item = (Place, Place, Operand)> + use<> {
-        let (total, other, combiner) = (self.total, self.other, self.combiner);
+        let (total, other, reducer) = (self.total, self.other, self.reducer);
         (0..total.class().registers())
-            .map(move |index| (dword(total, index), dword(other, index), combiner.identity(index)))
+            .map(move |index| (dword(total, index), dword(other, index), reducer.identity(index)))
     }
 
-    fn start(&mut self, source: Place, running: Place) {
+    fn start(&mut self, source: Place, active: Place) {
         for (index, (total, _, mut identity)) in (0..).zip(self.dwords()) {
             if identity.bits() != Some(0) && !self.out.target.has(Feature::Vop3Literal) {
                 self.out.op(Opcode::v_mov_b32, &[total.into()], &[identity]);
@@ -130,10 +130,10 @@ impl Steps<'_, '_> {
             self.out.op(
                 Opcode::v_cndmask_b32,
                 &[total.into()],
-                &[identity, dword(source, index).into(), running.into()],
+                &[identity, dword(source, index).into(), active.into()],
             );
         }
-        self.combiner.widen(self.out, self.total);
+        self.reducer.extend(self.out, self.total);
     }
 
     /// Leaves each cluster's result in all of its lanes; or, and then says so, only in the last.
@@ -143,57 +143,59 @@ impl Steps<'_, '_> {
         let cluster = if scan.cluster == 0 { lanes } else { lanes.min(scan.cluster.into()) };
         for distance in (0..cluster.ilog2()).map(|step| 1 << step) {
             self.step(match distance {
-                HALF => Fetch::Lane(0),
-                ROW if target.has(Feature::Dpp8) => Fetch::OtherRow([0, 0]),
+                HALF => LaneRead::Lane(0),
+                ROW if target.has(Feature::Dpp8) => LaneRead::OtherRow([0, 0]),
                 _ if distance == ROW || !target.has(Feature::Dpp) => {
-                    Fetch::swizzle(!0, 0, distance)
+                    LaneRead::swizzle(!0, 0, distance)
                 }
-                1 => Fetch::Permute(DppControl::QuadPerm([1, 0, 3, 2])),
-                2 => Fetch::Permute(DppControl::QuadPerm([2, 3, 0, 1])),
-                QUAD => Fetch::Permute(DppControl::RowHalfMirror),
-                _ => Fetch::Permute(DppControl::RowMirror),
+                1 => LaneRead::Permute(DppControl::QuadPerm([1, 0, 3, 2])),
+                2 => LaneRead::Permute(DppControl::QuadPerm([2, 3, 0, 1])),
+                QUAD => LaneRead::Permute(DppControl::RowHalfMirror),
+                _ => LaneRead::Permute(DppControl::RowMirror),
             });
         }
         cluster > HALF
     }
 
     /// The inclusive scan.
-    fn accumulate(&mut self) {
+    fn inclusive_scan(&mut self) {
         let target = self.out.target;
         for distance in (0..self.out.wave.lanes().ilog2()).map(|step| 1 << step) {
             match distance {
                 ..ROW if target.has(Feature::Dpp) => {
-                    self.step(Fetch::shift(DppControl::RowShr(distance as u8)))
+                    self.step(LaneRead::shift(DppControl::RowShr(distance as u8)))
                 }
                 ROW if target.has(Feature::DppBroadcast) => {
-                    self.step(Fetch::Shift { control: DppControl::RowBcast15, rows_off: 0b0101 })
+                    self.step(LaneRead::Shift { control: DppControl::RowBcast15, rows_off: 0b0101 })
                 }
                 HALF if target.has(Feature::DppBroadcast) => {
-                    self.step(Fetch::Shift { control: DppControl::RowBcast31, rows_off: 0b0011 })
+                    self.step(LaneRead::Shift { control: DppControl::RowBcast31, rows_off: 0b0011 })
                 }
-                HALF => self.step_in_upper_lanes(distance, Fetch::Lane(HALF - 1)),
+                HALF => self.step_in_upper_lanes(distance, LaneRead::Lane(HALF - 1)),
                 ROW if target.has(Feature::Dpp8) => {
-                    self.step_in_upper_lanes(distance, Fetch::OtherRow([!0, !0]))
+                    self.step_in_upper_lanes(distance, LaneRead::OtherRow([!0, !0]))
                 }
                 _ => self.step_in_upper_lanes(
                     distance,
-                    Fetch::swizzle(!(2 * distance - 1), distance - 1, 0),
+                    LaneRead::swizzle(!(2 * distance - 1), distance - 1, 0),
                 ),
             }
         }
     }
 
     /// Moves every total up by one lane, which makes an inclusive scan exclusive.
-    fn shift_up(&mut self) {
+    fn shift_right(&mut self) {
         /// `ds_swizzle_b32` as the quad permutation 0, 0, 1, 2.
         const QUAD_SHIFT: u32 = 1 << 15 | 0b10_01_00_00;
         let (target, lanes) = (self.out.target, self.out.wave.lanes());
-        let (fetch, span) = match target.has(Feature::Dpp) {
-            true if target.has(Feature::DppBroadcast) => (Fetch::shift(DppControl::WaveShr), lanes),
-            true => (Fetch::shift(DppControl::RowShr(1)), ROW),
-            false => (Fetch::Swizzle(QUAD_SHIFT), QUAD),
+        let (read, span) = match target.has(Feature::Dpp) {
+            true if target.has(Feature::DppBroadcast) => {
+                (LaneRead::shift(DppControl::WaveShr), lanes)
+            }
+            true => (LaneRead::shift(DppControl::RowShr(1)), ROW),
+            false => (LaneRead::Swizzle(QUAD_SHIFT), QUAD),
         };
-        self.fetch(fetch);
+        self.read(read);
         for (total, other, identity) in self.dwords() {
             for lane in (span..lanes).step_by(span as usize) {
                 self.out.read_lane(self.scalar, total, lane - 1);
@@ -208,18 +210,18 @@ impl Steps<'_, '_> {
     }
 
     /// Combines each lane's total with another's, in one instruction where there is one.
-    fn step(&mut self, fetch: Fetch) {
-        let (other, detail) = match (fetch, self.combiner.takes_dpp()) {
-            (Fetch::Permute(control), true) => (self.total, dpp(control, 0)),
-            (Fetch::Shift { control, rows_off }, true) => (self.total, dpp(control, rows_off)),
-            _ => (self.fetch_for_combining(fetch), Detail::None),
+    fn step(&mut self, read: LaneRead) {
+        let (other, detail) = match (read, self.reducer.takes_dpp()) {
+            (LaneRead::Permute(control), true) => (self.total, dpp(control, 0)),
+            (LaneRead::Shift { control, rows_off }, true) => (self.total, dpp(control, rows_off)),
+            _ => (self.read_operand(read), Detail::None),
         };
-        self.combiner.apply(self.out, self.total, other, detail);
+        self.reducer.apply(self.out, self.total, other, detail);
     }
 
     /// A step that only the lanes take whose number has the bit `distance` set.
-    fn step_in_upper_lanes(&mut self, distance: u32, fetch: Fetch) {
-        let fetched = self.fetch_for_combining(fetch);
+    fn step_in_upper_lanes(&mut self, distance: u32, read: LaneRead) {
+        let operand = self.read_operand(read);
         let exec = self.out.exec();
         let mask = (0..u64::BITS)
             .filter(|lane| lane & distance != 0)
@@ -234,44 +236,45 @@ impl Steps<'_, '_> {
                 );
             }
         }
-        self.combiner.apply(self.out, self.total, fetched, Detail::None);
+        self.reducer.apply(self.out, self.total, operand, Detail::None);
         if 2 * distance < self.out.wave.lanes() {
             self.out.set_exec(Operand::sized_constant(-1, exec.class()));
         }
     }
 
-    /// Fetches, and says where to. A single register read from one lane can stay scalar.
-    fn fetch_for_combining(&mut self, fetch: Fetch) -> Place {
-        if let (Fetch::Lane(lane), 1) = (fetch, self.total.class().registers()) {
+    /// Reads from other lanes, and says where to. A single register read from one lane can stay
+    /// scalar.
+    fn read_operand(&mut self, read: LaneRead) -> Place {
+        if let (LaneRead::Lane(lane), 1) = (read, self.total.class().registers()) {
             self.out.read_lane(self.scalar, self.total, lane);
             return self.scalar;
         }
-        self.fetch(fetch);
+        self.read(read);
         self.other
     }
 
     /// Fills `other` from other lanes' totals. A lane with no source gets the identity.
-    fn fetch(&mut self, fetch: Fetch) {
+    fn read(&mut self, read: LaneRead) {
         for (total, other, identity) in self.dwords() {
             let (result, source, kept) =
                 ([other.into()], Operand::from(total), Operand::from(other).tied());
-            let inst = match fetch {
-                Fetch::Permute(control) => {
+            let inst = match read {
+                LaneRead::Permute(control) => {
                     Inst::new(Opcode::v_mov_b32, &result, &[source]).with(dpp(control, 0))
                 }
-                Fetch::Shift { control, rows_off } => {
+                LaneRead::Shift { control, rows_off } => {
                     self.out.op(Opcode::v_mov_b32, &result, &[identity]);
                     Inst::new(Opcode::v_mov_b32, &result, &[source, kept])
                         .with(dpp(control, rows_off))
                 }
-                Fetch::Swizzle(pattern) => Inst::new(Opcode::ds_swizzle_b32, &result, &[source])
+                LaneRead::Swizzle(pattern) => Inst::new(Opcode::ds_swizzle_b32, &result, &[source])
                     .with(Memory::default().offset(pattern as i32)),
-                Fetch::OtherRow([low, high]) => Inst::new(
+                LaneRead::OtherRow([low, high]) => Inst::new(
                     Opcode::v_permlanex16_b32,
                     &result,
                     &[source, Operand::constant(low), Operand::constant(high)],
                 ),
-                Fetch::Lane(lane) => {
+                LaneRead::Lane(lane) => {
                     self.out.read_lane(self.scalar, total, lane);
                     Inst::new(Opcode::v_mov_b32, &result, &[self.scalar.into()])
                 }
@@ -309,16 +312,17 @@ pub(super) fn shuffle(out: &mut Writer, inst: &Inst) {
         out.op(s_not_b32, &[dword(vcc, 1).into(), Def::SCC], &[dword(vcc, 1).into()]);
         out.op(v_cndmask_b32, &[result.into()], &[first.into(), second.into(), vcc.into()]);
     } else {
-        // Each round serves all lanes that ask for the same lane as the first one left.
-        let round = out.stream.new_label();
+        // A waterfall loop. Each iteration serves all lanes that ask for the same lane as the first
+        // one left.
+        let header = out.stream.new_label();
         out.op(MaskOp::Move.opcode(out.wave), &[saved_exec.into()], &[exec.into()]);
-        out.stream.place(round);
+        out.stream.bind(header);
         out.op(v_readfirstlane_b32, &[first.into()], &[lane.into()]);
         out.op(v_cmp_ne_u32, &[vcc.into()], &[first.into(), lane.into()]);
         out.op(v_readlane_b32, &[second.into()], &[value.into(), first.into()]);
         out.op(v_mov_b32, &[result.into()], &[second.into()]);
         out.op(MaskOp::And.opcode(out.wave), &[exec.into(), Def::SCC], &[exec.into(), vcc.into()]);
-        out.branch(s_cbranch_scc1, &[Operand::SCC], round);
+        out.branch(s_cbranch_scc1, &[Operand::SCC], header);
         out.set_exec(saved_exec.into());
     }
 }

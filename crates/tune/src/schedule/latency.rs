@@ -1,4 +1,4 @@
-//! How long results take.
+//! The scheduler's latency model.
 
 use lanefold_ir::{Detail, Inst};
 use lanefold_isa::{Feature, Quirk, Target, Unit};
@@ -9,24 +9,24 @@ use super::kind::Kind;
 pub(super) type Cycle = u32;
 
 /// DPP needs two wait states after the instruction that writes its source.
-const DPP_LEAD: Cycle = 3;
+const DPP_OPERAND_DELAY: Cycle = 3;
 
 /// What it costs a chip if arithmetic reads the result of its neighbour.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Pace {
+pub(super) enum LatencyModel {
     /// Only time, which other waves fill.
     #[default]
     Interlocked,
     /// Wait states, if the reader uses DPP.
     WaitStates,
-    /// A hint, and often the cure of a hazard.
-    Announced,
+    /// An `s_delay_alu`, and often the workaround for a hazard.
+    DelayAlu,
 }
 
-impl Pace {
+impl LatencyModel {
     pub(super) fn of(target: Target) -> Self {
         if target.has(Feature::DelayAlu) {
-            Self::Announced
+            Self::DelayAlu
         } else if target.has(Quirk::WaitStates) {
             Self::WaitStates
         } else {
@@ -36,9 +36,9 @@ impl Pace {
 
     /// Whether a block with this instruction is worth scheduling, even if it has no load.
     #[inline]
-    pub(super) fn cares_for(self, inst: &Inst) -> bool {
-        self.lead(inst) > 0
-            || self == Self::Announced
+    pub(super) fn gains_from_scheduling(self, inst: &Inst) -> bool {
+        self.operand_delay(inst) > 0
+            || self == Self::DelayAlu
                 && inst.opcode().is_some_and(|it| it.unit() == Unit::VectorAlu)
     }
 
@@ -48,7 +48,7 @@ impl Pace {
     pub(super) fn latency(self, inst: &Inst, kind: Kind) -> Cycle {
         match (kind, inst.opcode()) {
             (Kind::VectorLoad | Kind::LdsLoad, Some(opcode)) => opcode.latency_class().distance(),
-            (Kind::Arithmetic, Some(opcode)) if self == Self::Announced => {
+            (Kind::Arithmetic, Some(opcode)) if self == Self::DelayAlu => {
                 opcode.latency_class().distance()
             }
             _ => 0,
@@ -57,9 +57,9 @@ impl Pace {
 
     /// How long before an instruction its sources must have arrived.
     #[inline]
-    pub(super) fn lead(self, inst: &Inst) -> Cycle {
+    pub(super) fn operand_delay(self, inst: &Inst) -> Cycle {
         if self == Self::WaitStates && matches!(inst.detail(), Detail::Dpp(_)) {
-            DPP_LEAD
+            DPP_OPERAND_DELAY
         } else {
             0
         }

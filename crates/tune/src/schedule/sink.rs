@@ -1,6 +1,7 @@
-//! Lowers the peak of a block that limits occupancy, by making values later.
+//! Sinks instructions to their uses, to lower the register pressure of a block that limits
+//! occupancy.
 //!
-//! An instruction that takes more vector registers than it frees is put off until something needs
+//! An instruction that takes more vector registers than it frees is deferred until something needs
 //! its result. Loads from vector memory stay, as they take too long. The new order is kept only if
 //! its peak is lower; loads then move up again, as far as the smaller budget lets them.
 //!
@@ -18,20 +19,20 @@ use super::kind::{Kind, Position};
 use super::pressure::Pressure;
 use crate::edit::permute;
 
-/// The longest chain of instructions that is put off. Longer ones would undo the order wholesale.
-const LONGEST_CHAIN: u8 = 6;
-/// The most instructions that stay put off across a store.
-const MOST_KEPT: usize = 64;
+/// The longest chain of instructions that is deferred. Longer ones would undo the order wholesale.
+const MAX_CHAIN_LENGTH: u8 = 6;
+/// The most instructions that stay deferred across a store.
+const MAX_DEFERRED: usize = 64;
 
 #[derive(Default)]
-pub(super) struct Relaxer {
+pub(super) struct Sinker {
     order: Vec<Position>,
-    /// For each instruction that is put off, the longest chain of such that ends in it; else zero.
+    /// For each instruction that is deferred, the longest chain of such that ends in it; else zero.
     depths: Vec<u8>,
-    put_off: Vec<Position>,
+    deferred: Vec<Position>,
 }
 
-impl Relaxer {
+impl Sinker {
     /// Reorders a block if that helps, and gives the vector registers that it then needs. The graph
     /// is used up.
     pub(super) fn run(
@@ -41,7 +42,7 @@ impl Relaxer {
         live: Pressure,
         sgprs: u32,
     ) -> u32 {
-        let old = graph.profile.iter().fold(live, |most, &it| most.max(it));
+        let old = graph.pressure.iter().fold(live, |max, &it| max.max(it));
         self.choose_order(insts, graph);
         let new = self.peak(graph, live);
         // Scalar operands now live longer, and must not be driven into spills.
@@ -55,26 +56,26 @@ impl Relaxer {
 
     fn choose_order(&mut self, insts: &[Inst], graph: &Graph) {
         self.order.clear();
-        self.put_off.clear();
+        self.deferred.clear();
         self.depths.clear();
         self.depths.resize(insts.len(), 0);
         for (position, inst) in (0..).zip(insts) {
             let depth = graph.sources(position).map(|it| self.depths[it as usize]).max();
             let depth = depth.unwrap_or(0) + 1;
-            if graph.nodes[position as usize].free_from > position {
-                // Arithmetic may pass a store, but nothing passes the other fences.
+            if graph.nodes[position as usize].earliest > position {
+                // Arithmetic may pass a store, but nothing passes the other boundaries.
                 let is_access = !inst.storage().is_empty();
-                self.catch_up(graph, |kind| !is_access || kind.is_load());
-            } else if depth <= LONGEST_CHAIN && self.can_wait(inst, position, graph) {
+                self.flush_deferred(graph, |kind| !is_access || kind.is_load());
+            } else if depth <= MAX_CHAIN_LENGTH && self.can_sink(inst, position, graph) {
                 self.depths[position as usize] = depth;
-                self.put_off.push(position);
+                self.deferred.push(position);
                 continue;
             }
-            self.place(graph, position);
+            self.append(graph, position);
         }
     }
 
-    fn can_wait(&self, inst: &Inst, position: Position, graph: &Graph) -> bool {
+    fn can_sink(&self, inst: &Inst, position: Position, graph: &Graph) -> bool {
         let node = &graph.nodes[position as usize];
         let freed = graph.reads[graph.reads_at(position)].iter().filter_map(|read| {
             let value = &graph.values[read.value];
@@ -87,25 +88,25 @@ impl Relaxer {
             && inst.operands().iter().all(|operand| operand.class().bank() != Bank::WholeWave)
     }
 
-    /// Places those that were put off, and whose kind `is_due`.
-    fn catch_up(&mut self, graph: &Graph, is_due: impl Fn(Kind) -> bool) {
-        let mut put_off = std::mem::take(&mut self.put_off);
-        put_off.retain(|&position| self.depths[position as usize] > 0);
-        let is_crowded = put_off.len() > MOST_KEPT;
-        for &position in &put_off {
+    /// Appends those that were deferred, and whose kind `is_due`.
+    fn flush_deferred(&mut self, graph: &Graph, is_due: impl Fn(Kind) -> bool) {
+        let mut deferred = std::mem::take(&mut self.deferred);
+        deferred.retain(|&position| self.depths[position as usize] > 0);
+        let is_over_limit = deferred.len() > MAX_DEFERRED;
+        for &position in &deferred {
             let kind = graph.nodes[position as usize].kind;
-            if self.depths[position as usize] > 0 && (is_crowded || is_due(kind)) {
-                self.place(graph, position);
+            if self.depths[position as usize] > 0 && (is_over_limit || is_due(kind)) {
+                self.append(graph, position);
             }
         }
-        self.put_off = put_off;
+        self.deferred = deferred;
     }
 
     /// Appends an instruction, behind the short chains that it needs.
-    fn place(&mut self, graph: &Graph, position: Position) {
+    fn append(&mut self, graph: &Graph, position: Position) {
         for source in graph.sources(position) {
             if self.depths[source as usize] > 0 {
-                self.place(graph, source);
+                self.append(graph, source);
             }
         }
         self.depths[position as usize] = 0;

@@ -1,28 +1,28 @@
-//! What emission needs to know of each opcode, worked out the first time that it is met.
+//! A cache of each opcode's encoder and flags, filled the first time that the opcode is met.
 
 use lanefold_ir::{Encoder, Unencodable};
 use lanefold_isa::{Encoding, Form, Isa, Opcode, Unit};
 
-use crate::stream::Traits;
+use crate::stream::InstFlags;
 
 #[derive(Clone, Copy)]
-pub(super) struct Entry {
+pub(super) struct OpcodeInfo {
     pub encoder: Encoder,
-    pub traits: Traits,
+    pub flags: InstFlags,
     /// Whether a vector instruction reads its destination, even where the IR has no use for that.
     pub reads_destination: bool,
 }
 
 /// The entries of one instruction set.
 #[derive(Default)]
-pub(crate) struct Catalog {
+pub(crate) struct OpcodeCache {
     isa: Option<Isa>,
     /// For each opcode, one more than the index of its entry, or zero.
     positions: Vec<u16>,
-    entries: Vec<Entry>,
+    entries: Vec<OpcodeInfo>,
 }
 
-impl Catalog {
+impl OpcodeCache {
     /// Forgets what was learnt about another instruction set.
     pub(crate) fn prepare(&mut self, isa: Isa) {
         if self.isa.replace(isa) != Some(isa) {
@@ -34,51 +34,51 @@ impl Catalog {
 
     /// The entry of an opcode, unless the target lacks it.
     #[inline]
-    pub(super) fn entry(&mut self, isa: Isa, opcode: Opcode) -> Result<&Entry, Unencodable> {
+    pub(super) fn info(&mut self, isa: Isa, opcode: Opcode) -> Result<&OpcodeInfo, Unencodable> {
         if self.positions[opcode.index()] == 0 {
-            self.entries.push(Entry::new(isa, opcode)?);
+            self.entries.push(OpcodeInfo::new(isa, opcode)?);
             self.positions[opcode.index()] = self.entries.len() as u16;
         }
         Ok(&self.entries[usize::from(self.positions[opcode.index()]) - 1])
     }
 }
 
-impl Entry {
+impl OpcodeInfo {
     #[cold]
     fn new(isa: Isa, opcode: Opcode) -> Result<Self, Unencodable> {
         let encoder = Encoder::new(isa, opcode)?;
-        let mut traits = traits(opcode, encoder.form());
+        let mut flags = flags(opcode, encoder.form());
         // A multiply-add may well shrink to an opcode that has a dual form.
         let has_dual_form = isa.form(opcode, Encoding::Vopd).is_some();
-        traits.set(Traits::PAIRABLE, has_dual_form || opcode == Opcode::v_fma_f32);
-        traits.set(Traits::COMMUTES, has_dual_form && opcode.swapped() == Some(opcode));
-        let reads_destination = traits.contains(Traits::VALU) && opcode.reads_destination();
-        Ok(Self { encoder, traits, reads_destination })
+        flags.set(InstFlags::VOPD_CANDIDATE, has_dual_form || opcode == Opcode::v_fma_f32);
+        flags.set(InstFlags::COMMUTES, has_dual_form && opcode.swapped() == Some(opcode));
+        let reads_destination = flags.contains(InstFlags::VALU) && opcode.reads_destination();
+        Ok(Self { encoder, flags, reads_destination })
     }
 }
 
-fn traits(opcode: Opcode, form: Form) -> Traits {
+fn flags(opcode: Opcode, form: Form) -> InstFlags {
     use Opcode::*;
-    let mut traits = Traits::empty();
+    let mut flags = InstFlags::empty();
     match (opcode.unit(), form.encoding()) {
-        (_, Encoding::LdsDirect) => traits = Traits::PARAMETER_LOAD,
-        (_, Encoding::Vinterp) => traits = Traits::VALU | Traits::VINTERP,
+        (_, Encoding::LdsDirect) => flags = InstFlags::PARAMETER_LOAD,
+        (_, Encoding::Vinterp) => flags = InstFlags::VALU | InstFlags::VINTERP,
         (Unit::VectorAlu | Unit::Interpolation, _) => {
-            traits = Traits::VALU;
-            traits.set(Traits::TRANS, opcode.is_transcendental());
-            traits.set(Traits::MATRIX, opcode.is_wave_matrix());
-            traits.set(Traits::READS_MASK, opcode.reads_lane_mask());
+            flags = InstFlags::VALU;
+            flags.set(InstFlags::TRANS, opcode.is_transcendental());
+            flags.set(InstFlags::MATRIX, opcode.is_wave_matrix());
+            flags.set(InstFlags::READS_MASK, opcode.reads_lane_mask());
         }
         (unit, _) if unit.is_vector_memory() || unit == Unit::ScalarMemory => {
-            traits.set(Traits::STORE, opcode.may_store());
-            traits.set(Traits::SAMPLER, opcode.uses_sampler());
-            traits.set(Traits::UNCLAUSED, opcode.is_atomic() || opcode.is_image_query());
+            flags.set(InstFlags::STORE, opcode.may_store());
+            flags.set(InstFlags::SAMPLER, opcode.uses_sampler());
+            flags.set(InstFlags::NOT_CLAUSABLE, opcode.is_atomic() || opcode.is_image_query());
             let is_plain_sample = matches!(opcode, image_sample | image_sample_l | image_sample_lz);
-            traits.set(Traits::POINT_SAMPLE, is_plain_sample);
+            flags.set(InstFlags::POINT_SAMPLE, is_plain_sample);
             let is_scalar_buffer_load = opcode.is_scalar_buffer_access() && opcode.may_load();
-            traits.set(Traits::SCALAR_BUFFER_LOAD, is_scalar_buffer_load);
+            flags.set(InstFlags::SCALAR_BUFFER_LOAD, is_scalar_buffer_load);
         }
         _ => {}
     }
-    traits
+    flags
 }

@@ -1,4 +1,4 @@
-//! How a wave ends, in time or early, and the ceremony that some chips want around exports.
+//! The epilogue: `s_endpgm`, the early exit, and the workaround for export priority.
 
 use lanefold_cfg::Function;
 use lanefold_ir::{Inst, Operand, Reg, RegClass};
@@ -7,38 +7,38 @@ use lanefold_object::{FragmentStage, Interface, Stage};
 
 use super::writer::Writer;
 use crate::origin::Origin;
-use crate::stream::{Accesses, Label, Traits};
+use crate::stream::{Accesses, InstFlags, Label};
 
 /// The priority at which a shader that exports must run under [`Quirk::ExportPriority`].
 const EXPORT_PRIORITY: i32 = 2;
 
-pub(super) struct Ending {
-    /// The code that all early ends share, and the first of them.
-    early_end: Option<(Label, Origin)>,
-    closing_target: ExportTarget,
-    juggles_priority: bool,
-    /// Whether the last instruction was an export, after which priority must dip.
+pub(super) struct Epilogue {
+    /// The code that all early exits share, and the first of them.
+    early_exit: Option<(Label, Origin)>,
+    null_export_target: ExportTarget,
+    sets_export_priority: bool,
+    /// Whether the last instruction was an export, after which the priority must drop.
     is_exporting: bool,
     /// Whether vector registers limit occupancy, so that giving them up early lets a wave start.
     releases_vgprs: bool,
     has_scalar_stores: bool,
 }
 
-impl Ending {
+impl Epilogue {
     pub(super) fn new(out: &mut Writer, function: &Function, interface: &Interface) -> Self {
         let (target, resources) = (out.target, function.resources());
-        let juggles_priority =
+        let sets_export_priority =
             target.has(Quirk::ExportPriority) && !matches!(interface.stage, Stage::Compute(_));
-        if juggles_priority {
+        if sets_export_priority {
             out.control(Opcode::s_setprio, EXPORT_PRIORITY);
         }
-        let closing_target = match &interface.stage {
+        let null_export_target = match &interface.stage {
             Stage::Fragment(stage) => stage.null_export_target(target),
             _ => FragmentStage::default().null_export_target(target),
         };
         // Scratch is freed with the registers, and its stores may still be under way.
         let releases_vgprs = target.has(Feature::VgprRelease)
-            && !juggles_priority
+            && !sets_export_priority
             && resources.scratch_bytes == 0
             && target.occupancy(Usage::new(out.wave).vgprs(resources.vgprs)).waves()
                 < target.max_waves();
@@ -49,9 +49,9 @@ impl Ending {
         let has_scalar_stores =
             target.has(Feature::ScalarStores) && function.insts().any(is_scalar_store);
         Self {
-            early_end: None,
-            closing_target,
-            juggles_priority,
+            early_exit: None,
+            null_export_target,
+            sets_export_priority,
             is_exporting: false,
             releases_vgprs,
             has_scalar_stores,
@@ -61,45 +61,45 @@ impl Ending {
     /// Sees each instruction before it is lowered, to notice where a run of exports ends.
     #[inline]
     pub(super) fn before(&mut self, out: &mut Writer, inst: &Inst) {
-        if self.juggles_priority {
+        if self.sets_export_priority {
             let was_exporting = std::mem::replace(&mut self.is_exporting, inst.is(Opcode::exp));
             if was_exporting && !self.is_exporting {
-                dip_priority(out);
+                drop_priority_briefly(out);
             }
         }
     }
 
     pub(super) fn end(&self, out: &mut Writer) {
-        let is_busy = out.stream.traits.contains(Traits::STORE)
+        let is_busy = out.stream.flags.contains(InstFlags::STORE)
             || out.stream.items.last().is_some_and(|it| it.unit == Unit::Export);
         if self.releases_vgprs && is_busy {
             out.control(Opcode::s_nop, 0);
             out.control(Opcode::s_sendmsg, Message::DEALLOC_VGPRS);
         }
-        self.stop(out);
+        self.end_program(out);
     }
 
     pub(super) fn end_if_none(&mut self, out: &mut Writer) {
         let (label, _) =
-            *self.early_end.get_or_insert_with(|| (out.stream.new_label(), out.origin));
+            *self.early_exit.get_or_insert_with(|| (out.stream.new_label(), out.origin));
         out.branch(Opcode::s_cbranch_scc0, &[Operand::SCC], label);
     }
 
-    /// Appends the early end. The hardware waits for a last export from every pixel wave, even one
+    /// Appends the early exit. The hardware waits for a last export from every pixel wave, even one
     /// with no pixel left.
     pub(super) fn finish(&self, out: &mut Writer) {
-        let Some((label, origin)) = self.early_end else { return };
+        let Some((label, origin)) = self.early_exit else { return };
         out.origin = origin;
-        out.stream.place(label);
+        out.stream.bind(label);
         out.set_exec(Operand::sized_constant(0, out.exec().class()));
-        out.push(&Inst::null_export(self.closing_target));
-        if self.juggles_priority {
-            dip_priority(out);
+        out.push(&Inst::null_export(self.null_export_target));
+        if self.sets_export_priority {
+            drop_priority_briefly(out);
         }
-        self.stop(out);
+        self.end_program(out);
     }
 
-    fn stop(&self, out: &mut Writer) {
+    fn end_program(&self, out: &mut Writer) {
         if self.has_scalar_stores {
             // Nothing else writes the scalar cache back.
             out.await_accesses(Accesses::SCALAR);
@@ -109,7 +109,7 @@ impl Ending {
     }
 }
 
-fn dip_priority(out: &mut Writer) {
+fn drop_priority_briefly(out: &mut Writer) {
     out.control(Opcode::s_setprio, 0);
     out.op(
         Opcode::s_waitcnt_expcnt,

@@ -1,4 +1,4 @@
-//! The operations that a scan combines values with, at each size.
+//! The instructions and the identity of each reduction operation, at each size.
 
 use lanefold_ir::{Combine, Def, Detail, Inst, Operand, Place, Scan};
 use lanefold_isa::{Feature, Opcode, Target};
@@ -6,24 +6,24 @@ use lanefold_isa::{Feature, Opcode, Target};
 use crate::lower::writer::{Writer, dword};
 
 #[derive(Clone, Copy)]
-enum Method {
+enum Lowering {
     /// One instruction of one word, which can take DPP.
-    Short(Opcode),
+    Vop2(Opcode),
     /// The same, but it also writes a carry.
-    Carrying(Opcode),
+    Vop2WithCarry(Opcode),
     /// One longer instruction.
-    Long(Opcode),
+    Vop3(Opcode),
     /// One instruction for each register.
     Bitwise(Opcode),
     /// Takes the other value where this comparison of it with the total holds.
-    Choose(Opcode),
+    CompareAndSelect(Opcode),
     Add64,
     Multiply64,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Combiner {
-    method: Method,
+pub(super) struct Reducer {
+    lowering: Lowering,
     combine: Combine,
     bits: u32,
     identity: u64,
@@ -31,32 +31,32 @@ pub(super) struct Combiner {
     adds_without_carry: bool,
 }
 
-impl Combiner {
+impl Reducer {
     pub(super) fn new(scan: Scan, vcc: Place, target: Target) -> Option<Self> {
-        use {Combine::*, Method::*, Opcode::*};
+        use {Combine::*, Lowering::*, Opcode::*};
         let bits = u32::from(scan.bytes) * 8;
         let size = [8, 16, 32, 64].iter().position(|&size| size == bits)?;
         let adds_without_carry = target.has(Feature::CarrylessAdd);
         let ones = u64::MAX >> (u64::BITS - bits);
         let integer = |narrow, wide| Some(if bits == 64 { wide } else { narrow });
         let float = |half, single, double| {
-            [None, Some(Short(half)), Some(Short(single)), Some(Long(double))][size]
+            [None, Some(Vop2(half)), Some(Vop2(single)), Some(Vop3(double))][size]
         };
         let one = [0, 0x3c00, 1f32.to_bits().into(), 1f64.to_bits()][size];
         let infinity = [0, 0x7c00, f32::INFINITY.to_bits().into(), f64::INFINITY.to_bits()][size];
         let sign = 1 << (bits - 1);
-        let (method, identity) = match scan.combine {
-            IAdd if adds_without_carry => (integer(Short(v_add_nc_u32), Add64), 0),
-            IAdd => (integer(Carrying(v_add_co_u32), Add64), 0),
-            IMul if bits < 32 => (Some(Short(v_mul_u32_u24)), 1),
-            IMul => (integer(Long(v_mul_lo_u32), Multiply64), 1),
-            SMin => (integer(Short(v_min_i32), Choose(v_cmp_lt_i64)), ones >> 1),
-            UMin => (integer(Short(v_min_u32), Choose(v_cmp_lt_u64)), ones),
-            SMax => (integer(Short(v_max_i32), Choose(v_cmp_gt_i64)), !(ones >> 1)),
-            UMax => (integer(Short(v_max_u32), Choose(v_cmp_gt_u64)), 0),
-            And => (integer(Short(v_and_b32), Bitwise(v_and_b32)), u64::MAX),
-            Or => (integer(Short(v_or_b32), Bitwise(v_or_b32)), 0),
-            Xor => (integer(Short(v_xor_b32), Bitwise(v_xor_b32)), 0),
+        let (lowering, identity) = match scan.combine {
+            IAdd if adds_without_carry => (integer(Vop2(v_add_nc_u32), Add64), 0),
+            IAdd => (integer(Vop2WithCarry(v_add_co_u32), Add64), 0),
+            IMul if bits < 32 => (Some(Vop2(v_mul_u32_u24)), 1),
+            IMul => (integer(Vop3(v_mul_lo_u32), Multiply64), 1),
+            SMin => (integer(Vop2(v_min_i32), CompareAndSelect(v_cmp_lt_i64)), ones >> 1),
+            UMin => (integer(Vop2(v_min_u32), CompareAndSelect(v_cmp_lt_u64)), ones),
+            SMax => (integer(Vop2(v_max_i32), CompareAndSelect(v_cmp_gt_i64)), !(ones >> 1)),
+            UMax => (integer(Vop2(v_max_u32), CompareAndSelect(v_cmp_gt_u64)), 0),
+            And => (integer(Vop2(v_and_b32), Bitwise(v_and_b32)), u64::MAX),
+            Or => (integer(Vop2(v_or_b32), Bitwise(v_or_b32)), 0),
+            Xor => (integer(Vop2(v_xor_b32), Bitwise(v_xor_b32)), 0),
             FAdd => (float(v_add_f16, v_add_f32, v_add_f64), 0),
             FMul => (float(v_mul_f16, v_mul_f32, v_mul_f64), one),
             FMin => (float(v_min_f16, v_min_f32, v_min_f64), infinity),
@@ -64,7 +64,7 @@ impl Combiner {
             _ => return None,
         };
         Some(Self {
-            method: method?,
+            lowering: lowering?,
             combine: scan.combine,
             bits,
             identity,
@@ -73,18 +73,18 @@ impl Combiner {
         })
     }
 
-    /// One register of the value that changes nothing.
+    /// One register of the identity.
     pub(super) fn identity(self, index: u32) -> Operand {
         Operand::constant((self.identity >> (index * u32::BITS)) as u32)
     }
 
     /// Whether [`apply`](Self::apply) can take DPP.
     pub(super) fn takes_dpp(self) -> bool {
-        matches!(self.method, Method::Short(_) | Method::Carrying(_))
+        matches!(self.lowering, Lowering::Vop2(_) | Lowering::Vop2WithCarry(_))
     }
 
     /// Small integers are combined as 32-bit ones. Only their order depends on the upper bits.
-    pub(super) fn widen(self, out: &mut Writer, total: Place) {
+    pub(super) fn extend(self, out: &mut Writer, total: Place) {
         let opcode = match self.combine {
             _ if self.bits >= u32::BITS => return,
             Combine::SMin | Combine::SMax => Opcode::v_bfe_i32,
@@ -105,17 +105,17 @@ impl Combiner {
         let halves = [0, 1].map(|index| (dword(total, index), dword(other, index)));
         let [(low, other_low), (high, other_high)] = halves;
         let sources = [other.into(), total.into()];
-        match self.method {
-            Method::Short(opcode) | Method::Long(opcode) => {
+        match self.lowering {
+            Lowering::Vop2(opcode) | Lowering::Vop3(opcode) => {
                 out.push(&Inst::new(opcode, &[total.into()], &sources).with(detail))
             }
-            Method::Carrying(opcode) => {
+            Lowering::Vop2WithCarry(opcode) => {
                 out.push(&Inst::new(opcode, &[total.into(), vcc.into()], &sources).with(detail))
             }
-            Method::Bitwise(opcode) => halves
+            Lowering::Bitwise(opcode) => halves
                 .into_iter()
                 .for_each(|(total, other)| binary(out, opcode, total, other, total)),
-            Method::Choose(comparison) => {
+            Lowering::CompareAndSelect(comparison) => {
                 binary(out, comparison, vcc, other, total);
                 for (total, other) in halves {
                     out.op(
@@ -125,7 +125,7 @@ impl Combiner {
                     );
                 }
             }
-            Method::Add64 => {
+            Lowering::Add64 => {
                 out.op(v_add_co_u32, &[low.into(), vcc.into()], &[other_low.into(), low.into()]);
                 out.op(
                     v_add_co_ci_u32,
@@ -133,7 +133,7 @@ impl Combiner {
                     &[other_high.into(), high.into(), vcc.into()],
                 );
             }
-            Method::Multiply64 => {
+            Lowering::Multiply64 => {
                 binary(out, v_mul_lo_u32, high, high, other_low);
                 for (opcode, factor) in [(v_mul_lo_u32, other_high), (v_mul_hi_u32, other_low)] {
                     binary(out, opcode, other_high, low, factor);

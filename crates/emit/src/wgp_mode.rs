@@ -1,4 +1,4 @@
-//! Whether a workgroup stays on one compute unit, or may spread over a pair of them.
+//! CU mode or WGP mode: whether a workgroup stays on one compute unit, or may spread over a pair.
 //!
 //! A pair pools its LDS and its wave slots, so less of either is left over when whole workgroups
 //! are fitted in. But each unit has a first-level cache of its own, and the code takes for granted
@@ -10,7 +10,7 @@ use lanefold_isa::{Feature, Quirk, Usage, WaveSize};
 use lanefold_object::{Abi, Interface, Stage};
 
 /// Whether WGP mode is safe, and lets more waves run.
-pub(crate) fn spreads_workgroups(function: &Function, interface: &Interface, vgprs: u32) -> bool {
+pub(crate) fn should_enable(function: &Function, interface: &Interface, vgprs: u32) -> bool {
     let (target, resources) = (function.target(), function.resources());
     let usage = Usage::new(function.wave())
         .vgprs(vgprs)
