@@ -106,12 +106,12 @@ fn check_inputs(function: &Function, interface: &Interface) -> Result<(), Error>
         None => !def.is_dead() && !def.is_exec(),
     };
     let mut unfilled = start.defs().iter().filter_map(|def| {
-        let place = def.place()?;
-        (!place.numbers().map(Reg::new).all(is_filled) && is_read(def)).then_some(place)
+        let range = def.reg_range()?;
+        (!range.numbers().map(Reg::new).all(is_filled) && is_read(def)).then_some(range)
     });
-    unfilled.next().map_or(Ok(()), |place| {
+    unfilled.next().map_or(Ok(()), |range| {
         Err(Error::invalid(format_args!(
-            "p_start takes {place}, which no launch by the shader's interface fills; \
+            "p_start takes {range}, which no launch by the shader's interface fills; \
              declare it there, in text with an `//! interface` line"
         )))
     })

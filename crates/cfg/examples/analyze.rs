@@ -31,9 +31,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let liveness = Liveness::of(&mut function);
     let (dominators, loops) = (Dominators::of(&function, Graph::Logical), Loops::of(&function));
     for block in function.blocks() {
-        let (parent, live) = (dominators.parent(block), liveness.demand_out(block));
+        let (dominator, live) = (dominators.immediate_dominator(block), liveness.demand_out(block));
         println!(
-            "{block}: dominator {parent:?}, loop depth {}, {} VGPRs live at its end",
+            "{block}: dominator {dominator:?}, loop depth {}, {} VGPRs live at its end",
             loops.depth(block),
             live.vgprs()
         );

@@ -58,7 +58,7 @@ bitflags! {
 /// A step in the nesting of constructs, taken on entry to a block of a structured function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub enum Mark {
+pub enum Marker {
     /// Opens the `if` whose branch ends the block before.
     Then,
     /// Goes from the `then` branch of the innermost `if` to its `else` branch.
@@ -80,7 +80,7 @@ type Edges = SmallVec<[Block; 4]>;
 pub struct BlockData {
     insts: Vec<Inst>,
     kind: BlockKind,
-    marks: SmallVec<[Mark; 8]>,
+    markers: SmallVec<[Marker; 8]>,
     pub(crate) predecessors: [Edges; 2],
     pub(crate) successors: [Edges; 2],
 }
@@ -173,11 +173,11 @@ impl BlockData {
 
     /// The constructs that close and open on entry to it.
     #[inline]
-    pub fn marks(&self) -> &[Mark] {
-        &self.marks
+    pub fn markers(&self) -> &[Marker] {
+        &self.markers
     }
 
-    pub(crate) fn push_mark(&mut self, mark: Mark) {
-        self.marks.push(mark);
+    pub(crate) fn push_marker(&mut self, marker: Marker) {
+        self.markers.push(marker);
     }
 }

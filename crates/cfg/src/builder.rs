@@ -4,7 +4,7 @@ use lanefold_ir::{Def, Inst, Operand, Pseudo, RegClass, Resources, SourceLine};
 use lanefold_isa::{Target, WaveSize};
 use smallvec::SmallVec;
 
-use crate::block::{Block, Mark};
+use crate::block::{Block, Marker};
 use crate::function::Function;
 
 /// An open scope, which [`Builder::exit`] can leave.
@@ -37,7 +37,7 @@ pub struct Builder {
     /// How many constructs have been opened.
     opened: usize,
     /// The markers that wait for the next block.
-    marks: Vec<Mark>,
+    markers: Vec<Marker>,
     line: Option<SourceLine>,
 }
 
@@ -64,7 +64,7 @@ impl Builder {
     pub fn new(target: Target, wave: WaveSize, resources: Resources) -> Self {
         let mut function = Function::new(target, wave, resources);
         let current = Some(function.new_block());
-        Self { function, current, open: Vec::new(), opened: 0, marks: Vec::new(), line: None }
+        Self { function, current, open: Vec::new(), opened: 0, markers: Vec::new(), line: None }
     }
 
     /// Ends the wave here, and hands the function over.
@@ -116,7 +116,7 @@ impl Builder {
     /// Opens an `if`: a uniform one on [`Operand::SCC`], or a divergent one on a lane mask.
     pub fn begin_if(&mut self, condition: Operand) {
         let kind = self.terminate(Pseudo::Branch, &[condition]).map(|branch| {
-            self.start_block(Mark::Then, &[branch]);
+            self.start_block(Marker::Then, &[branch]);
             FrameKind::Then { branch }
         });
         self.open(kind);
@@ -129,7 +129,7 @@ impl Builder {
             FrameKind::Then { branch } => {
                 self.exit(self.innermost());
                 self.open[depth].kind = FrameKind::Else;
-                self.start_block(Mark::Else, &[branch]);
+                self.start_block(Marker::Else, &[branch]);
             }
             FrameKind::Unreachable => {}
             _ => panic!("the innermost construct is not the `then` branch of an `if`"),
@@ -139,7 +139,7 @@ impl Builder {
     /// Opens a scope.
     pub fn begin_scope(&mut self) -> Scope {
         let before = self.terminate(Pseudo::Jump, &[]);
-        let first = before.map(|before| self.start_block(Mark::Scope, &[before]));
+        let first = before.map(|before| self.start_block(Marker::Scope, &[before]));
         self.open(first.map(|_| FrameKind::Scope));
         self.innermost()
     }
@@ -161,15 +161,15 @@ impl Builder {
         match frame.kind {
             FrameKind::Loop { .. } => panic!("a loop is closed with `end_loop`"),
             FrameKind::Unreachable => {}
-            _ if frame.exits.is_empty() => self.marks.push(Mark::End),
-            _ => _ = self.start_block(Mark::End, &frame.exits),
+            _ if frame.exits.is_empty() => self.markers.push(Marker::End),
+            _ => _ = self.start_block(Marker::End, &frame.exits),
         }
     }
 
     /// Opens a loop.
     pub fn begin_loop(&mut self) {
         let preheader = self.terminate(Pseudo::Jump, &[]);
-        let header = preheader.map(|preheader| self.start_block(Mark::Loop, &[preheader]));
+        let header = preheader.map(|preheader| self.start_block(Marker::Loop, &[preheader]));
         self.open(header.map(|header| FrameKind::Loop { header }));
     }
 
@@ -184,7 +184,7 @@ impl Builder {
                         phi.push_operand(operand);
                     }
                 }
-                self.marks.push(Mark::End);
+                self.markers.push(Marker::End);
             }
             FrameKind::Unreachable => {}
             _ => panic!("the innermost construct is not a loop"),
@@ -207,10 +207,10 @@ impl Builder {
         self.current.take()
     }
 
-    fn start_block(&mut self, mark: Mark, predecessors: &[Block]) -> Block {
+    fn start_block(&mut self, marker: Marker, predecessors: &[Block]) -> Block {
         let block = self.function.next_block();
-        for mark in self.marks.drain(..).chain([mark]) {
-            self.function[block].push_mark(mark);
+        for marker in self.markers.drain(..).chain([marker]) {
+            self.function[block].push_marker(marker);
         }
         for &predecessor in predecessors {
             self.function.add_edges(predecessor, block);

@@ -5,7 +5,7 @@ use std::ops::Index;
 use lanefold_entity::Arena;
 use lanefold_ir::Pseudo;
 
-use crate::block::{Block, Graph, Mark};
+use crate::block::{Block, Graph, Marker};
 use crate::function::Function;
 use crate::invalid::Invalid;
 
@@ -17,7 +17,7 @@ lanefold_entity::entity! {
 /// The kind of a construct.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Shape {
+pub enum ConstructKind {
     /// An `if` on SCC.
     UniformIf,
     /// An `if` on a lane mask.
@@ -31,19 +31,19 @@ pub enum Shape {
 /// What is known of a [`Construct`].
 #[derive(Clone, Debug)]
 pub struct ConstructData {
-    shape: Shape,
+    kind: ConstructKind,
     parent: Option<Construct>,
     depth: usize,
     first: Block,
     last: Block,
-    otherwise: Option<Block>,
-    join: Option<Block>,
+    else_block: Option<Block>,
+    merge_block: Option<Block>,
 }
 
 impl ConstructData {
     /// Its kind.
-    pub fn shape(&self) -> Shape {
-        self.shape
+    pub fn kind(&self) -> ConstructKind {
+        self.kind
     }
 
     /// The construct around it.
@@ -67,17 +67,17 @@ impl ConstructData {
     }
 
     /// The first block of the `else` branch of an `if`.
-    pub fn otherwise(&self) -> Option<Block> {
-        self.otherwise
+    pub fn else_block(&self) -> Option<Block> {
+        self.else_block
     }
 
     /// Its merge block: the one after it, if anything reaches its end.
-    pub fn join(&self) -> Option<Block> {
-        self.join
+    pub fn merge_block(&self) -> Option<Block> {
+        self.merge_block
     }
 }
 
-/// A [`Mark`], with the construct that it is about.
+/// A [`Marker`], with the construct that it is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Event {
@@ -92,13 +92,13 @@ pub enum Event {
 /// Where a block's lanes go from its terminator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Leave {
+pub enum BranchKind {
     /// Into the construct that opens next.
     Enter(Construct),
     /// To the end of this `if` or scope.
     Exit(Construct),
     /// Back to the start of this loop.
-    Repeat(Construct),
+    BackEdge(Construct),
     /// Nowhere: the wave ends.
     End,
 }
@@ -109,7 +109,7 @@ pub struct Constructs {
     constructs: Arena<Construct, ConstructData>,
     events: Vec<Event>,
     blocks: Arena<Block, Nesting>,
-    leaves: Arena<Block, Leave>,
+    branch_kinds: Arena<Block, BranchKind>,
 }
 
 #[derive(Clone, Debug)]
@@ -139,8 +139,8 @@ impl Constructs {
         }
         for block in function.blocks() {
             let reason = "the terminator and its targets do not fit the constructs around them";
-            let leave = this.read_terminator(function, block);
-            this.leaves.push(leave.ok_or_else(|| Invalid::block_at(block, reason))?);
+            let branch_kind = this.read_terminator(function, block);
+            this.branch_kinds.push(branch_kind.ok_or_else(|| Invalid::block_at(block, reason))?);
         }
         Ok(this)
     }
@@ -166,13 +166,13 @@ impl Constructs {
     }
 
     /// The construct whose merge block is `block`.
-    pub fn joined_at(&self, block: Block) -> Option<Construct> {
+    pub fn merged_at(&self, block: Block) -> Option<Construct> {
         self.blocks[block].merges
     }
 
     /// Where the lanes of `block` go.
-    pub fn leave(&self, block: Block) -> Leave {
-        self.leaves[block]
+    pub fn branch_kind(&self, block: Block) -> BranchKind {
+        self.branch_kinds[block]
     }
 
     fn ancestors(&self, start: Option<Construct>) -> impl Iterator<Item = Construct> {
@@ -187,53 +187,57 @@ impl Constructs {
         mut innermost: Option<Construct>,
     ) -> Result<Nesting, &'static str> {
         let start = self.events.len();
-        let marks = function[block].marks();
-        let closing = marks.iter().take_while(|&&mark| mark == Mark::End).count();
+        let markers = function[block].markers();
+        let closing = markers.iter().take_while(|&&marker| marker == Marker::End).count();
         let previous = Block::new(block.index().saturating_sub(1));
-        let opens = marks.len() == 1 && block != Function::ENTRY;
+        let opens = markers.len() == 1 && block != Function::ENTRY;
         let mut merges = None;
-        for (position, &mark) in marks.iter().enumerate() {
-            let event = match mark {
-                Mark::End if position < closing => {
+        for (position, &marker) in markers.iter().enumerate() {
+            let event = match marker {
+                Marker::End if position < closing => {
                     let construct = innermost.ok_or("`end` has nothing to close")?;
                     self.constructs[construct].last = previous;
                     (innermost, merges) = (self[construct].parent, Some(construct));
                     Event::Close(construct)
                 }
-                Mark::Else if position == closing => {
+                Marker::Else if position == closing => {
                     let construct = innermost.ok_or("`else` stands outside an `if`")?;
-                    if self.constructs[construct].otherwise.replace(block).is_some()
-                        || matches!(self[construct].shape, Shape::Scope | Shape::Loop)
+                    if self.constructs[construct].else_block.replace(block).is_some()
+                        || matches!(
+                            self[construct].kind,
+                            ConstructKind::Scope | ConstructKind::Loop
+                        )
                     {
                         return Err("`else` does not follow the `then` branch of an `if`");
                     }
                     merges = None;
                     Event::Else(construct)
                 }
-                Mark::Scope if opens => {
-                    Event::Open(self.open(Shape::Scope, block, &mut innermost)?)
+                Marker::Scope if opens => {
+                    Event::Open(self.open(ConstructKind::Scope, block, &mut innermost)?)
                 }
-                Mark::Loop if opens => {
-                    Event::Open(self.open(Shape::Loop, block, &mut innermost)?)
+                Marker::Loop if opens => {
+                    Event::Open(self.open(ConstructKind::Loop, block, &mut innermost)?)
                 }
-                Mark::Then if opens => {
+                Marker::Then if opens => {
                     let uniform = function[previous].terminator().is_some_and(|it| it.reads_scc());
-                    let shape = if uniform { Shape::UniformIf } else { Shape::DivergentIf };
-                    Event::Open(self.open(shape, block, &mut innermost)?)
+                    let kind =
+                        if uniform { ConstructKind::UniformIf } else { ConstructKind::DivergentIf };
+                    Event::Open(self.open(kind, block, &mut innermost)?)
                 }
                 _ => return Err("the markers are out of order"),
             };
             self.events.push(event);
         }
         if let Some(construct) = merges {
-            self.constructs[construct].join = Some(block);
+            self.constructs[construct].merge_block = Some(block);
         }
         Ok(Nesting { events: start..self.events.len(), innermost, merges })
     }
 
     fn open(
         &mut self,
-        shape: Shape,
+        kind: ConstructKind,
         first: Block,
         innermost: &mut Option<Construct>,
     ) -> Result<Construct, &'static str> {
@@ -242,12 +246,12 @@ impl Constructs {
         if depth >= Self::MAX_DEPTH {
             return Err("constructs nest too deeply");
         }
-        let (last, otherwise, join) = (first, None, None);
-        let data = ConstructData { shape, parent, depth, first, last, otherwise, join };
+        let (last, else_block, merge_block) = (first, None, None);
+        let data = ConstructData { kind, parent, depth, first, last, else_block, merge_block };
         Ok(*innermost.insert(self.constructs.push(data)))
     }
 
-    fn read_terminator(&self, function: &Function, block: Block) -> Option<Leave> {
+    fn read_terminator(&self, function: &Function, block: Block) -> Option<BranchKind> {
         let next = Block::new(block.index() + 1);
         let opened = match self.blocks.get(next).and_then(|_| self.events(next).next()) {
             Some(Event::Open(construct)) => Some(construct),
@@ -256,29 +260,32 @@ impl Constructs {
         let innermost = self.innermost(block);
         let data = &function[block];
         match (data.terminator()?.pseudo()?, data.successors(Graph::Linear), opened) {
-            (Pseudo::End, [], None) => innermost.is_none().then_some(Leave::End),
-            (Pseudo::Branch, &[then, otherwise], Some(opened)) => {
-                let fits = then == next && Some(otherwise) == self[opened].otherwise;
-                fits.then_some(Leave::Enter(opened))
+            (Pseudo::End, [], None) => innermost.is_none().then_some(BranchKind::End),
+            (Pseudo::Branch, &[then, else_block], Some(opened)) => {
+                let fits = then == next && Some(else_block) == self[opened].else_block;
+                fits.then_some(BranchKind::Enter(opened))
             }
             (Pseudo::Jump, &[to], Some(opened)) => {
-                let fits = to == next && matches!(self[opened].shape, Shape::Scope | Shape::Loop);
-                fits.then_some(Leave::Enter(opened))
+                let fits = to == next
+                    && matches!(self[opened].kind, ConstructKind::Scope | ConstructKind::Loop);
+                fits.then_some(BranchKind::Enter(opened))
             }
             (Pseudo::Jump, &[to], None) if to <= block => {
                 let repeated = innermost?;
                 let data = &self[repeated];
-                let fits = (data.shape, data.first, data.last) == (Shape::Loop, to, block);
-                fits.then_some(Leave::Repeat(repeated))
+                let fits = (data.kind, data.first, data.last) == (ConstructKind::Loop, to, block);
+                fits.then_some(BranchKind::BackEdge(repeated))
             }
             (Pseudo::Jump, &[to], None) => {
-                let left = self.joined_at(to)?;
-                let fits = match self[left].shape {
-                    Shape::Scope => self[left].first <= block,
-                    Shape::Loop => false,
-                    Shape::UniformIf | Shape::DivergentIf => innermost == Some(left),
+                let left = self.merged_at(to)?;
+                let fits = match self[left].kind {
+                    ConstructKind::Scope => self[left].first <= block,
+                    ConstructKind::Loop => false,
+                    ConstructKind::UniformIf | ConstructKind::DivergentIf => {
+                        innermost == Some(left)
+                    }
                 };
-                fits.then_some(Leave::Exit(left))
+                fits.then_some(BranchKind::Exit(left))
             }
             _ => None,
         }

@@ -31,7 +31,7 @@ impl Dominators {
         let mut climbed_for = SideTable::with_len(function.block_count());
         for block in function.blocks().skip(1) {
             let predecessors = function[block].predecessors(graph).iter().rev().copied();
-            let reached = predecessors.filter(|&from| from < block && this.reaches(from));
+            let reached = predecessors.filter(|&from| from < block && this.is_reachable(from));
             let mut is_new =
                 |step: Block| Option::replace(&mut climbed_for[step], block) != Some(block);
             let parent = reached.reduce(|a, b| this.common(a, b, &mut is_new));
@@ -43,13 +43,13 @@ impl Dominators {
 
     /// Whether a path leads from the entry to `block`.
     #[inline]
-    pub fn reaches(&self, block: Block) -> bool {
+    pub fn is_reachable(&self, block: Block) -> bool {
         self.nodes[block].size != 0
     }
 
     /// The immediate dominator: the nearest other block that every path to `block` goes through.
     #[inline]
-    pub fn parent(&self, block: Block) -> Option<Block> {
+    pub fn immediate_dominator(&self, block: Block) -> Option<Block> {
         self.nodes[block].parent
     }
 
@@ -68,7 +68,7 @@ impl Dominators {
             if !is_new(*later) {
                 break;
             }
-            *later = self.parent(*later).expect("only the entry has no dominator");
+            *later = self.immediate_dominator(*later).expect("only the entry has no dominator");
         }
         a
     }
@@ -76,13 +76,13 @@ impl Dominators {
     fn number(&mut self, function: &Function) {
         // Each subtree is first placed within its parent's, and then shifted along with it.
         for block in function.blocks().rev() {
-            if let Some(parent) = self.parent(block) {
+            if let Some(parent) = self.immediate_dominator(block) {
                 self.nodes[block].start = self.nodes[parent].size;
                 self.nodes[parent].size += self.nodes[block].size;
             }
         }
         for block in function.blocks() {
-            if let Some(parent) = self.parent(block) {
+            if let Some(parent) = self.immediate_dominator(block) {
                 self.nodes[block].start += self.nodes[parent].start;
             }
         }

@@ -14,9 +14,9 @@ mod scc;
 mod text;
 mod validate;
 
-pub use block::{Block, BlockData, BlockKind, Graph, Mark};
+pub use block::{Block, BlockData, BlockKind, Graph, Marker};
 pub use builder::{Builder, Scope};
-pub use constructs::{Construct, ConstructData, Constructs, Event, Leave, Shape};
+pub use constructs::{BranchKind, Construct, ConstructData, ConstructKind, Constructs, Event};
 pub use cssa::isolate_phis;
 pub use dominators::Dominators;
 pub use form::{Form, WrongForm};

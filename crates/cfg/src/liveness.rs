@@ -184,7 +184,7 @@ impl Walk<'_> {
             let Some(value) = def.value() else { continue };
             let is_read = self.define(value);
             def.set_dead(!is_read);
-            is_plain &= is_read && !def.is_early();
+            is_plain &= is_read && !def.is_early_clobber();
             if is_read {
                 self.live[def.class().bank()] -= def.class().footprint();
             }

@@ -3,7 +3,7 @@
 
 mod opcode_cache;
 
-use lanefold_ir::{Access, Alu, Detail, Inst, Place, Reg, Storage};
+use lanefold_ir::{Access, Alu, Detail, Inst, Reg, RegRange, Storage};
 use lanefold_isa::{ExportTarget, Isa, Register, Unit};
 
 pub(crate) use opcode_cache::OpcodeCache;
@@ -27,11 +27,12 @@ pub(crate) fn append(
     let (unit, mut flags) = (opcode.unit(), info.flags);
 
     let first_register = stream.registers.len();
-    let named = |place: Option<Place>| place.filter(|it| it.reg() != Reg::NULL).map(Register::from);
-    stream.registers.extend(inst.defs().iter().filter_map(|def| named(def.place())));
+    let named =
+        |range: Option<RegRange>| range.filter(|it| it.reg() != Reg::NULL).map(Register::from);
+    stream.registers.extend(inst.defs().iter().filter_map(|def| named(def.reg_range())));
     let first_read = stream.registers.len();
     let reads = inst.operands().iter().filter(|operand| operand.bits().is_none());
-    stream.registers.extend(reads.filter_map(|operand| named(operand.place())));
+    stream.registers.extend(reads.filter_map(|operand| named(operand.reg_range())));
     if info.reads_destination
         && let Some(&destination) = stream.registers[first_register..first_read].first()
         && !stream.registers[first_read..].contains(&destination)

@@ -4,7 +4,7 @@
 //!
 //! Each family of chips has its own, and its own module, so a shader pays only for those that its
 //! target has. Hazards cross branches and back edges, and every module follows them there through
-//! [`dataflow`](crate::flow). `docs/hardware-rules.md` lists each with its workaround.
+//! [`dataflow`](crate::dataflow). `docs/hardware-rules.md` lists each with its workaround.
 
 mod gcn;
 mod rdna1;

@@ -7,7 +7,7 @@ mod spill;
 mod writer;
 
 use lanefold_cfg::{Block, Function, Graph};
-use lanefold_ir::{Def, Inst, Operand, Place, Pseudo, Reg, RegClass};
+use lanefold_ir::{Def, Inst, Operand, Pseudo, Reg, RegClass, RegRange};
 use lanefold_isa::{Opcode, Quirk};
 use lanefold_object::Interface;
 
@@ -69,7 +69,7 @@ pub(crate) fn lower(
 fn pad_user_sgprs(out: &mut Writer, interface: &mut Interface) {
     let system = interface.first_system_sgpr()..interface.launch_sgprs(out.target, false);
     let padding = interface.pad_user_sgprs(out.target, out.wave);
-    let sgpr = |index| Place::new(Reg::sgpr(index), RegClass::S1);
+    let sgpr = |index| RegRange::new(Reg::sgpr(index), RegClass::S1);
     for index in system.filter(|_| padding > 0) {
         out.op(Opcode::s_mov_b32, &[sgpr(index).into()], &[sgpr(index + padding).into()]);
     }
@@ -116,7 +116,7 @@ fn constant_address(out: &mut Writer, inst: &Inst) {
     /// Any value that takes a literal word, to be replaced by the offset.
     const PLACEHOLDER: u32 = 1 << 20;
     let (Some(address), Some(offset)) = (
-        inst.defs().first().and_then(|it| it.place()),
+        inst.defs().first().and_then(|it| it.reg_range()),
         inst.operands().first().and_then(|it| it.bits()),
     ) else {
         return out.refuse(inst, "it needs a result and a constant");

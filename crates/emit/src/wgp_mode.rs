@@ -5,7 +5,7 @@
 //! that a workgroup shares one.
 
 use lanefold_cfg::Function;
-use lanefold_ir::{Access, Detail, Inst, Reach, Storage};
+use lanefold_ir::{Access, Detail, Inst, MemoryScope, Storage};
 use lanefold_isa::{Feature, Quirk, Usage, WaveSize};
 use lanefold_object::{Abi, Interface, Stage};
 
@@ -32,15 +32,19 @@ pub(crate) fn should_enable(function: &Function, interface: &Interface, vgprs: u
 fn races_in_lds(inst: &Inst) -> bool {
     inst.storage().contains(Storage::SHARED)
         && !inst.access().contains(Access::WRITE)
-        && inst.detail().memory().is_some_and(|memory| memory.reach >= Reach::Workgroup)
+        && inst.detail().memory().is_some_and(|memory| memory.reach >= MemoryScope::Workgroup)
 }
 
 fn needs_shared_cache(inst: &Inst) -> bool {
     let is_cached = |storage: Storage| storage.intersects(Storage::BUFFER | Storage::IMAGE);
     match inst.detail() {
-        Detail::Barrier(barrier) => barrier.reach >= Reach::Workgroup && is_cached(barrier.storage),
-        Detail::Memory(memory) => memory.reach == Reach::Workgroup && is_cached(inst.storage()),
-        Detail::Image(image) => image.reach == Reach::Workgroup,
+        Detail::Barrier(barrier) => {
+            barrier.reach >= MemoryScope::Workgroup && is_cached(barrier.storage)
+        }
+        Detail::Memory(memory) => {
+            memory.reach == MemoryScope::Workgroup && is_cached(inst.storage())
+        }
+        Detail::Image(image) => image.reach == MemoryScope::Workgroup,
         _ => false,
     }
 }

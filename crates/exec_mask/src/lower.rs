@@ -10,7 +10,7 @@ mod scalar_phis;
 mod stack;
 mod variables;
 
-use lanefold_cfg::{Block, Constructs, Event, Function, Leave, Shape};
+use lanefold_cfg::{Block, BranchKind, ConstructKind, Constructs, Event, Function};
 use lanefold_ir::{Inst, Pseudo};
 
 use self::control_flow::ControlFlow;
@@ -93,15 +93,15 @@ fn lower_terminator(
     block: Block,
     inst: &Inst,
 ) {
-    match constructs.leave(block) {
-        Leave::Enter(construct) => match constructs[construct].shape() {
-            Shape::UniformIf => flow.begin_uniform_if(construct),
-            Shape::DivergentIf => flow.begin_divergent_if(construct, inst.operands()[0]),
-            Shape::Loop => flow.begin_loop(construct),
+    match constructs.branch_kind(block) {
+        BranchKind::Enter(construct) => match constructs[construct].kind() {
+            ConstructKind::UniformIf => flow.begin_uniform_if(construct),
+            ConstructKind::DivergentIf => flow.begin_divergent_if(construct, inst.operands()[0]),
+            ConstructKind::Loop => flow.begin_loop(construct),
             _ => flow.begin_scope(Some(construct)),
         },
-        Leave::Exit(construct) => flow.exit(flow.stack.level_of(construct), Some(block)),
-        Leave::Repeat(_) => flow.back_edge(),
+        BranchKind::Exit(construct) => flow.exit(flow.stack.level_of(construct), Some(block)),
+        BranchKind::BackEdge(_) => flow.back_edge(),
         _ => _ = flow.out.terminate(Pseudo::End, &[]),
     }
 }

@@ -103,7 +103,9 @@ impl Repair {
         }
         // Climb the dominator tree to the block at which paths with and without the definition
         // merge.
-        while let Some(parent) = dominators.parent(block).filter(|&parent| parent > def_block) {
+        while let Some(parent) =
+            dominators.immediate_dominator(block).filter(|&parent| parent > def_block)
+        {
             block = parent;
         }
         if block < def_block || function[block].predecessors(Graph::of(operand.class())).len() < 2 {

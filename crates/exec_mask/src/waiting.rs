@@ -4,7 +4,7 @@
 //! just jumps. Otherwise it is *divergent*: its lanes wait at the target's end while the others go
 //! on.
 
-use lanefold_cfg::{Block, Construct, Constructs, Event, Function, Leave, Shape};
+use lanefold_cfg::{Block, BranchKind, Construct, ConstructKind, Constructs, Event, Function};
 use lanefold_entity::SideTable;
 use lanefold_ir::Pseudo;
 
@@ -37,9 +37,9 @@ impl<'a> WaitingLanes<'a> {
     /// Whether lanes may be waiting in `construct` while `block`, which is part of it, runs.
     pub(crate) fn any_in(&self, construct: Construct, block: Block) -> bool {
         let data = &self.constructs[construct];
-        match data.shape() {
-            Shape::DivergentIf => {
-                Some(block) < data.otherwise() || self.then_reaches_end(construct)
+        match data.kind() {
+            ConstructKind::DivergentIf => {
+                Some(block) < data.else_block() || self.then_reaches_end(construct)
             }
             _ => self.from[construct].is_some_and(|from| from <= block),
         }
@@ -51,8 +51,9 @@ impl<'a> WaitingLanes<'a> {
     }
 
     fn then_reaches_end(&self, construct: Construct) -> bool {
-        self.constructs[construct].otherwise().is_some_and(|otherwise| {
-            self.constructs.leave(Block::new(otherwise.index() - 1)) == Leave::Exit(construct)
+        self.constructs[construct].else_block().is_some_and(|else_block| {
+            self.constructs.branch_kind(Block::new(else_block.index() - 1))
+                == BranchKind::Exit(construct)
         })
     }
 
@@ -62,7 +63,7 @@ impl<'a> WaitingLanes<'a> {
         let (mut waits, mut from) = (exit.leaves_exact_region, exit.block);
         for crossed in self.constructs.around(exit.block).take_while(|&it| it != exit.target) {
             waits |= self.any_in(crossed, exit.block);
-            if self.constructs[crossed].shape() == Shape::Loop {
+            if self.constructs[crossed].kind() == ConstructKind::Loop {
                 from = self.constructs[crossed].first();
             }
         }
@@ -109,12 +110,12 @@ fn exits(function: &Function, constructs: &Constructs) -> Result<Vec<Exit>, Erro
                 _ => phase,
             };
         }
-        let leave = constructs.leave(block);
-        if phase == Phase::ExactRegion(here) && !matches!(leave, Leave::Enter(_)) {
+        let branch_kind = constructs.branch_kind(block);
+        if phase == Phase::ExactRegion(here) && !matches!(branch_kind, BranchKind::Enter(_)) {
             return Err(Error::MisplacedSwitch(block));
         }
-        if let Leave::Exit(target) = leave
-            && constructs[target].shape() == Shape::Scope
+        if let BranchKind::Exit(target) = branch_kind
+            && constructs[target].kind() == ConstructKind::Scope
         {
             let leaves_exact_region =
                 matches!(phase, Phase::ExactRegion(level) if Some(target) <= level);

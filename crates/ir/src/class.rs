@@ -137,7 +137,7 @@ impl RegClass {
 
     /// Whether this is a sub-dword class: less than a register.
     #[inline]
-    pub const fn is_part(self) -> bool {
+    pub const fn is_subdword(self) -> bool {
         self.bytes() < 4
     }
 

@@ -35,8 +35,8 @@ impl Inst {
         let mask = RegClass::lane_mask(wave);
         let whole = RegClass::new(Bank::WholeWave, source.class().registers());
         let [total, other, saved_exec, scalar] =
-            [whole, whole, mask, RegClass::S1].map(|class| new_def(class).early());
-        let vcc = new_def(mask).fixed(Reg::VCC).early();
+            [whole, whole, mask, RegClass::S1].map(|class| new_def(class).early_clobber());
+        let vcc = new_def(mask).fixed(Reg::VCC).early_clobber();
         let defs = [result, total, other, saved_exec, scalar, vcc, Def::SCC];
         Self::new(Pseudo::Scan, &defs, &[source]).with(scan)
     }
@@ -53,9 +53,10 @@ impl Inst {
     ) -> Self {
         let mask = RegClass::lane_mask(wave);
         let work = if target.has(Feature::Permlane64) { RegClass::W1 } else { RegClass::S1 };
-        let [first, second, saved_exec] = [work, work, mask].map(|class| new_def(class).early());
-        let vcc = new_def(mask).fixed(Reg::VCC).early();
-        let defs = [result.early(), first, second, saved_exec, vcc, Def::SCC];
+        let [first, second, saved_exec] =
+            [work, work, mask].map(|class| new_def(class).early_clobber());
+        let vcc = new_def(mask).fixed(Reg::VCC).early_clobber();
+        let defs = [result.early_clobber(), first, second, saved_exec, vcc, Def::SCC];
         Self::new(Pseudo::Shuffle, &defs, &[value, lane])
     }
 }

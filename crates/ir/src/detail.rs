@@ -202,7 +202,7 @@ keywords! {
     /// A memory or execution scope (LLVM's sync scope): who must see an access, or take part in a
     /// barrier. It decides the cache bits.
     #[derive(PartialOrd, Ord)]
-    pub enum Reach {
+    pub enum MemoryScope {
         /// The lane itself.
         Lane = "lane",
         /// The wave.
@@ -227,7 +227,7 @@ record! {
         /// What it does there.
         access: Access,
         /// Its memory scope: who must see it.
-        reach: Reach,
+        reach: MemoryScope,
         /// The vector address holds a byte offset.
         offen: bool,
         /// The vector address holds an index, ahead of any offset.
@@ -261,7 +261,7 @@ record! {
         /// What it does to the image.
         access: Access,
         /// Its memory scope: who must see it.
-        reach: Reach,
+        reach: MemoryScope,
         /// Coordinates count texels.
         unorm: bool,
         /// Addresses are 16 bits wide.
@@ -303,9 +303,9 @@ record! {
     /// A barrier.
     pub struct Barrier {
         /// The execution scope: who waits here for the others.
-        execution: Reach,
+        execution: MemoryScope,
         /// The memory scope: for whom accesses are ordered.
-        reach: Reach,
+        reach: MemoryScope,
         /// The storage classes whose accesses are ordered.
         storage: Storage,
         /// Later accesses stay after it.
@@ -329,7 +329,7 @@ keywords! {
 
 keywords! {
     /// A reduction operation: how a [`Scan`] combines two values.
-    pub enum Combine {
+    pub enum ReduceOp {
         /// Integer addition.
         IAdd = "iadd",
         /// Integer multiplication.
@@ -365,7 +365,7 @@ record! {
         /// Which lanes count.
         kind: ScanKind,
         /// How values are combined.
-        combine: Combine,
+        combine: ReduceOp,
         /// The size of a value: 1, 2, 4 or 8. Bits of the source beyond it are ignored.
         bytes: u8,
         /// The lanes in each cluster of a reduction, a power of two; zero for the whole wave.

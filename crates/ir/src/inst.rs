@@ -256,20 +256,20 @@ impl Inst {
         self.defs.iter().any(|def| def.is_exec())
     }
 
-    /// Whether it has an [early-clobber](Def::early) def in `bank`.
+    /// Whether it has an [early-clobber](Def::early_clobber) def in `bank`.
     #[inline]
-    pub fn writes_early(&self, bank: Bank) -> bool {
-        self.defs.iter().any(|def| def.is_early() && def.class().bank() == bank)
+    pub fn has_early_clobber(&self, bank: Bank) -> bool {
+        self.defs.iter().any(|def| def.is_early_clobber() && def.class().bank() == bank)
     }
 
     /// Whether what it does depends on exec, through an operand or implicitly.
     pub fn reads_exec(&self) -> bool {
-        self.acts_on_lanes() || self.operands.iter().any(|operand| operand.is_exec())
+        self.needs_exec_mask() || self.operands.iter().any(|operand| operand.is_exec())
     }
 
     /// Whether it needs the exec mask: it acts on the active lanes, and so reads exec implicitly.
     #[inline]
-    pub fn acts_on_lanes(&self) -> bool {
+    pub fn needs_exec_mask(&self) -> bool {
         match self.op {
             Op::Hardware(Opcode::v_readlane_b32 | Opcode::v_writelane_b32) => false,
             Op::Hardware(opcode) => !opcode.unit().is_scalar(),

@@ -18,7 +18,7 @@ mod text;
 
 pub use class::{Bank, RegClass};
 pub use detail::{
-    Access, Alu, Barrier, Combine, Detail, Dpp, Export, Image, Interp, Memory, Reach, Scan,
+    Access, Alu, Barrier, Detail, Dpp, Export, Image, Interp, Memory, MemoryScope, ReduceOp, Scan,
     ScanKind, Sdwa, Storage,
 };
 pub use encode::{Encoder, Unencodable};
@@ -27,6 +27,6 @@ pub use lanefold_isa::{Dim, Select};
 pub use mask_op::MaskOp;
 pub use op::{Op, Pseudo};
 pub use operand::{Def, Operand, Source, Value};
-pub use reg::{Place, Reg};
+pub use reg::{Reg, RegRange};
 pub use resources::{Resources, Stage};
 pub use syntax_error::SyntaxError;

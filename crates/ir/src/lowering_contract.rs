@@ -30,9 +30,9 @@ impl Pseudo {
 }
 
 impl Inst {
-    /// Whether it is a collect, split or extract whose defs are [early clobber](Def::early),
-    /// marked or not: it builds a register from sub-dword pieces, and `isa` has no one instruction
-    /// for that.
+    /// Whether it is a collect, split or extract whose defs are [early
+    /// clobber](Def::early_clobber), marked or not: it builds a register from sub-dword pieces, and
+    /// `isa` has no one instruction for that.
     ///
     /// If a def overlaps an operand all the same, the result is still right, but may take scratch
     /// VGPRs and more than [`Pseudo::COPY_SCRATCH_SGPRS`].
@@ -45,7 +45,7 @@ impl Inst {
                     && is_one_vgpr(defs[0].class())
                     && operands.iter().all(|it| it.value().is_some() && is_one_vgpr(it.class()))
                     && isa.has(Opcode::v_perm_b32);
-                !is_one_permute && operands.iter().any(|operand| operand.class().is_part())
+                !is_one_permute && operands.iter().any(|operand| operand.class().is_subdword())
             }
             Some(Pseudo::Split) => straddles_registers(0, defs),
             Some(Pseudo::Extract) => {

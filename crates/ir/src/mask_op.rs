@@ -55,7 +55,7 @@ mask_ops! {
     /// `!(a ^ b)`.
     Xnor = s_xnor_b32 | s_xnor_b64,
     /// The whole of every quad that has a lane in `a`.
-    WholeQuads = s_wqm_b32 | s_wqm_b64,
+    Wqm = s_wqm_b32 | s_wqm_b64,
     /// How many lanes `a` has.
     Count = s_bcnt1_i32_b32 | s_bcnt1_i32_b64,
     /// The first lane of `a`.

@@ -3,7 +3,7 @@
 use bitflags::bitflags;
 
 use crate::class::RegClass;
-use crate::reg::{Place, Reg};
+use crate::reg::{Reg, RegRange};
 
 lanefold_entity::entity! {
     /// An SSA value: defined once, with one [`RegClass`]. ACO calls it a temporary, and LLVM a
@@ -236,14 +236,14 @@ impl Def {
     /// overlaps none.
     #[inline]
     #[must_use]
-    pub const fn early(self) -> Self {
+    pub const fn early_clobber(self) -> Self {
         Self { flags: self.flags.union(Flags::EARLY_CLOBBER), ..self }
     }
 
     /// Whether the def is early clobber, and so must not overlap an operand. ACO marks the operands
     /// as late kill instead.
     #[inline]
-    pub const fn is_early(self) -> bool {
+    pub const fn is_early_clobber(self) -> bool {
         self.flags.contains(Flags::EARLY_CLOBBER)
     }
 
@@ -289,8 +289,8 @@ macro_rules! register_accessors {
 
             /// The registers, once there are some.
             #[inline]
-            pub fn place(self) -> Option<Place> {
-                self.reg().map(|reg| Place::new(reg, self.class))
+            pub fn reg_range(self) -> Option<RegRange> {
+                self.reg().map(|reg| RegRange::new(reg, self.class))
             }
 
             /// Records the register that was assigned.
@@ -332,9 +332,9 @@ macro_rules! register_accessors {
             }
         }
 
-        impl From<Place> for $type {
-            fn from(place: Place) -> Self {
-                Self::register(place.reg(), place.class())
+        impl From<RegRange> for $type {
+            fn from(range: RegRange) -> Self {
+                Self::register(range.reg(), range.class())
             }
         }
     )*};

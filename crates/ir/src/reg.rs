@@ -97,12 +97,12 @@ impl Reg {
 
 /// A range of register bytes, such as `s[4:7]` or the high half of `v2`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Place {
+pub struct RegRange {
     reg: Reg,
     class: RegClass,
 }
 
-impl Place {
+impl RegRange {
     /// Where a value of `class` lies if it starts at `reg`.
     #[inline]
     pub const fn new(reg: Reg, class: RegClass) -> Self {
@@ -135,11 +135,11 @@ impl Place {
     }
 }
 
-impl From<Place> for Register {
+impl From<RegRange> for Register {
     /// The whole registers that a range touches.
     #[inline]
-    fn from(place: Place) -> Self {
-        let numbers = place.numbers();
+    fn from(range: RegRange) -> Self {
+        let numbers = range.numbers();
         Self::from_code(numbers.start as u16, numbers.len() as u8)
     }
 }

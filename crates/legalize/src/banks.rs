@@ -200,7 +200,8 @@ fn image(inst: &mut Inst, isa: Isa, form: Form, out: &mut Inserter<'_>) -> Legal
     if first_descriptor > first_address + 1 && inst.check_legal(isa).is_err() {
         let addresses = &inst.operands()[first_address..first_descriptor];
         let bytes: u32 = addresses.iter().map(|address| address.class().bytes()).sum();
-        if bytes <= 4 * RegClass::MAX_REGISTERS && !addresses.iter().any(|it| it.class().is_part())
+        if bytes <= 4 * RegClass::MAX_REGISTERS
+            && !addresses.iter().any(|it| it.class().is_subdword())
         {
             let tuple =
                 out.before(Pseudo::Collect, RegClass::with_bytes(Bank::Vector, bytes), addresses);

@@ -1,7 +1,7 @@
 //! Implicit operands: the tie, m0 and vcc, as the opcode calls for them.
 
 use lanefold_cfg::Function;
-use lanefold_ir::{Def, Detail, Encoder, Inst, Operand, Place, Pseudo, Reg, Source};
+use lanefold_ir::{Def, Detail, Encoder, Inst, Operand, Pseudo, Reg, RegRange, Source};
 use lanefold_isa::{Form, Implicit, Isa, Opcode, Role, Unit};
 
 use crate::copies::Inserter;
@@ -71,18 +71,18 @@ fn tie_atomic_data(inst: &mut Inst, opcode: Opcode, out: &mut Inserter<'_>) {
 
 /// The allocator hands vcc out too, so one that is written and read by name becomes a value.
 pub(crate) fn rename_vcc(function: &mut Function, insts: &mut [Inst]) {
-    let is_vcc = |place: &Place| matches!(place.reg(), Reg::VCC | Reg::VCC_HI);
+    let is_vcc = |range: &RegRange| matches!(range.reg(), Reg::VCC | Reg::VCC_HI);
     let mut latest: Option<Def> = None;
     for inst in insts {
         for operand in inst.operands_mut() {
-            if let Some(def) = latest.filter(|def| def.place() == operand.place())
+            if let Some(def) = latest.filter(|def| def.reg_range() == operand.reg_range())
                 && matches!(operand.source(), Source::Register(_))
             {
                 *operand = def.operand().fixed(Reg::VCC);
             }
         }
         for def in
-            inst.defs_mut().iter_mut().filter(|def| def.place().is_some_and(|it| is_vcc(&it)))
+            inst.defs_mut().iter_mut().filter(|def| def.reg_range().is_some_and(|it| is_vcc(&it)))
         {
             if def.value().is_none() {
                 def.set_value(function.new_value(def.class()));

@@ -5,7 +5,7 @@
 //! names no storage class. A load that names one vouches that no such store can come before it.
 
 use lanefold_cfg::{Function, Graph};
-use lanefold_ir::{Access, Barrier, Inst, Pseudo, Reach, Storage};
+use lanefold_ir::{Access, Barrier, Inst, MemoryScope, Pseudo, Storage};
 use lanefold_isa::{Opcode, Unit};
 
 const DEVICE: Storage = Storage::BUFFER.union(Storage::IMAGE);
@@ -35,7 +35,8 @@ pub(crate) fn run(function: &mut Function) {
 }
 
 fn workgroup_barrier() -> Barrier {
-    let barrier = Barrier::default().execution(Reach::Workgroup).reach(Reach::Workgroup);
+    let barrier =
+        Barrier::default().execution(MemoryScope::Workgroup).reach(MemoryScope::Workgroup);
     barrier.storage(DEVICE | Storage::SHARED).acquire(true).release(true)
 }
 
@@ -56,7 +57,7 @@ fn is_undescribed_scalar_load(inst: &Inst) -> bool {
 
 /// Waits for the stores, invalidates, and waits for that.
 fn invalidate_scalar_cache() -> [Inst; 3] {
-    let wait = Barrier::default().reach(Reach::Device).storage(DEVICE).release(true);
+    let wait = Barrier::default().reach(MemoryScope::Device).storage(DEVICE).release(true);
     let wait = Inst::new(Pseudo::Barrier, &[], &[]).with(wait);
     let invalidate = Inst::new(Opcode::s_dcache_inv, &[], &[]);
     [wait.clone(), invalidate, wait]

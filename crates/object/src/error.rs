@@ -18,12 +18,12 @@ pub enum ReadError {
     #[error("the code object is not linked, and needs {0:?}; link it with `ld.lld -shared`")]
     Unlinked(String),
     /// Some part is missing, cut short or at odds with the rest.
-    #[error("damaged code object: {0}")]
-    Damaged(String),
+    #[error("malformed code object: {0}")]
+    Malformed(String),
 }
 
 impl ReadError {
-    pub(crate) fn damaged(reason: impl ToString) -> Self {
-        Self::Damaged(reason.to_string())
+    pub(crate) fn malformed(reason: impl ToString) -> Self {
+        Self::Malformed(reason.to_string())
     }
 }

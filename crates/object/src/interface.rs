@@ -16,11 +16,11 @@ pub use compute::{Argument, ArgumentKind, BufferName, ComputeStage};
 pub use descriptors::{Binding, DescriptorKind, SetLayout};
 pub use float_mode::FloatMode;
 pub use fragment::{
-    ColorExport, DepthPromise, ExportFormat, FragmentStage, Parameter, PixelInputs,
+    ColorExport, ConservativeDepth, ExportFormat, FragmentStage, Parameter, PixelInputs,
 };
 pub use user_data::{UserData, UserSgpr};
 pub use vertex::{
-    ChannelLayout, InputRate, Numeric, Varying, VertexFormat, VertexInput, VertexPipeline,
+    ChannelLayout, InputRate, NumericFormat, Varying, VertexFormat, VertexInput, VertexPipeline,
     VertexStage,
 };
 

@@ -14,9 +14,9 @@ pub use code_object::CodeObject;
 pub use error::ReadError;
 pub use interface::{
     Abi, Argument, ArgumentKind, Binding, BufferName, ChannelLayout, ColorExport, ComputeStage,
-    DepthPromise, DescriptorKind, ExportFormat, FloatMode, FragmentStage, InputRate, Interface,
-    Numeric, Parameter, PixelInputs, SetLayout, Stage, UserData, UserSgpr, Varying, VertexFormat,
-    VertexInput, VertexPipeline, VertexStage,
+    ConservativeDepth, DescriptorKind, ExportFormat, FloatMode, FragmentStage, InputRate,
+    Interface, NumericFormat, Parameter, PixelInputs, SetLayout, Stage, UserData, UserSgpr,
+    Varying, VertexFormat, VertexInput, VertexPipeline, VertexStage,
 };
 pub use metadata::{METADATA_VERSION, Metadata};
 pub use registers::ProgramRegisters;

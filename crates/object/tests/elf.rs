@@ -1,4 +1,4 @@
-//! Writes objects, reads them back, and damages them.
+//! Writes objects, reads them back, and corrupts them.
 
 use lanefold_isa::{Target, WaveSize, words_from_bytes};
 use lanefold_object::*;
@@ -168,15 +168,15 @@ fn constants_may_end_in_a_partial_word_but_code_may_not() {
 }
 
 #[test]
-fn damage_is_an_error_or_harmless() {
+fn corruption_is_an_error_or_harmless() {
     let unlinked = include_bytes!("samples/tables.o").to_vec();
     for elf in [pixel_shader().to_elf(), kernel().to_elf(), unlinked] {
         for position in 0..elf.len() {
             assert!(CodeObject::parse(&elf[..position]).is_err());
             for flip in [0x01, 0x80, 0xff] {
-                let mut damaged = elf.clone();
-                damaged[position] ^= flip;
-                let Ok(object) = CodeObject::parse(&damaged) else { continue };
+                let mut corrupted = elf.clone();
+                corrupted[position] ^= flip;
+                let Ok(object) = CodeObject::parse(&corrupted) else { continue };
                 for shader in object.shaders() {
                     assert_eq!(object.code(shader).len(), shader.code_bytes as usize);
                     assert!(shader.interface.launch_sgprs(shader.target, true) > 0);

@@ -44,7 +44,7 @@ pub(crate) fn accumulator(inst: &Inst) -> Option<Operand> {
 pub(crate) fn is_late_kill(inst: &Inst, index: usize) -> bool {
     let operand = inst.operands()[index];
     // Each half of a wave64 reads its carry before it writes it.
-    inst.writes_early(operand.class().bank())
+    inst.has_early_clobber(operand.class().bank())
         && !operand.is_tied()
         && lane_mask_operand(inst) != Some(index)
 }

@@ -49,7 +49,7 @@ fn constrain_defs(isa: Isa, inst: &mut Inst, mut add_after: impl FnMut(Inst)) {
             inst.defs_mut()[def_index] = m0;
             add_after(Inst::new(Pseudo::Copy, &[Def::new(value, def.class())], &[m0.operand()]));
         } else if needs_early_clobber(isa, inst, def) {
-            inst.defs_mut()[def_index] = def.early();
+            inst.defs_mut()[def_index] = def.early_clobber();
         }
     }
 }

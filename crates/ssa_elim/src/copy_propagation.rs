@@ -9,7 +9,7 @@
 //! %3@s0, scc = s_lshr_b32 %2@s0~, 30
 //! ```
 
-use lanefold_ir::{Bank, Def, Inst, Operand, Place, Pseudo, Reg};
+use lanefold_ir::{Bank, Def, Inst, Operand, Pseudo, Reg, RegRange};
 
 /// How far the last use may be from the copy.
 const WINDOW: usize = 24;
@@ -54,12 +54,12 @@ fn source(copy: &Inst, index: usize) -> Option<Reg> {
 }
 
 fn propagate(copy: &Inst, def: Def, reg: Reg, later: &mut [Inst]) -> Option<()> {
-    let (class, source) = (def.class(), Place::new(reg, def.class()));
+    let (class, source) = (def.class(), RegRange::new(reg, def.class()));
     let stays_live =
         |it: &Operand| !it.is_kill() && it.class().bank() == class.bank() && it.value().is_some();
     let clobbers_source = |inst: &Inst| {
-        let overlaps = |place: Option<Place>| place.is_some_and(|it| it.overlaps(source));
-        inst.writes_exec() || inst.defs().iter().any(|def| overlaps(def.place()))
+        let overlaps = |range: Option<RegRange>| range.is_some_and(|it| it.overlaps(source));
+        inst.writes_exec() || inst.defs().iter().any(|def| overlaps(def.reg_range()))
     };
     let sources = &copy.operands()[..copy.operands().len() - usize::from(copy.is(Pseudo::Extract))];
     let is_aligned = reg.byte() == 0 && reg.index().is_multiple_of(class.alignment());
@@ -86,7 +86,7 @@ fn propagate(copy: &Inst, def: Def, reg: Reg, later: &mut [Inst]) -> Option<()> 
             return Some(());
         }
         let kills_source =
-            |it: &Operand| it.is_kill() && it.place().is_some_and(|it| it.overlaps(source));
+            |it: &Operand| it.is_kill() && it.reg_range().is_some_and(|it| it.overlaps(source));
         if inst.operands().iter().any(kills_source) {
             return None;
         }

@@ -7,7 +7,7 @@
 
 use std::ops::Range;
 
-use lanefold_cfg::{Block, Construct, Constructs, Function, Graph, Leave, Shape};
+use lanefold_cfg::{Block, BranchKind, Construct, ConstructKind, Constructs, Function, Graph};
 use lanefold_entity::{BitSet, SideTable};
 use lanefold_ir::{Access, Inst, Mode, Pseudo, Storage, Value};
 
@@ -121,7 +121,7 @@ impl<'a> Propagation<'a> {
         self.worklist.extend(inst.used_values().filter_map(|value| self.definitions[value]));
         self.mark_scc_group(block, index);
         if inst.is(Pseudo::Branch)
-            && let Leave::Enter(construct) = self.constructs.leave(block)
+            && let BranchKind::Enter(construct) = self.constructs.branch_kind(block)
         {
             self.mark_construct(construct, block);
         }
@@ -129,7 +129,7 @@ impl<'a> Propagation<'a> {
             let limit = self.outermost_latch(block).unwrap_or(position);
             self.worklist.extend(self.private_stores.take_before(limit));
         }
-        if let Some(joined) = self.constructs.joined_at(block).filter(|_| inst.is_phi()) {
+        if let Some(joined) = self.constructs.merged_at(block).filter(|_| inst.is_phi()) {
             self.mark_construct(joined, block);
         }
         self.worklist.extend(self.discards.take_before(position));
@@ -154,7 +154,8 @@ impl<'a> Propagation<'a> {
     /// The back edge of the outermost loop around `block`: all up to there can run before `block`.
     fn outermost_latch(&self, block: Block) -> Option<Position> {
         let around = self.constructs.around(block).map(|construct| &self.constructs[construct]);
-        let outermost = around.filter(|construct| construct.shape() == Shape::Loop).last()?;
+        let outermost =
+            around.filter(|construct| construct.kind() == ConstructKind::Loop).last()?;
         Some(self.needs.positions.terminator(outermost.last()))
     }
 
@@ -171,7 +172,7 @@ impl<'a> Propagation<'a> {
         marked.up_to = Some(block);
 
         // An exit matters only if it jumps past something that needs WQM.
-        let join = self.constructs[construct].join();
+        let join = self.constructs[construct].merge_block();
         let exits = join.map_or(&[][..], |join| self.function[join].predecessors(Graph::Logical));
         for &exit in exits[marked.exits..].iter().take_while(|&&exit| exit < block) {
             self.worklist.push(self.needs.positions.terminator(exit));
@@ -184,7 +185,7 @@ impl<'a> Propagation<'a> {
         let data = &self.constructs[construct];
         let terminator = |block| self.needs.positions.terminator(block);
         self.worklist.push(terminator(Block::new(data.first().index() - 1)));
-        if data.shape() == Shape::Loop {
+        if data.kind() == ConstructKind::Loop {
             // The back edge stands for the next iteration, which every exit from the loop jumps
             // past.
             self.worklist.push(terminator(data.last()));

@@ -11,7 +11,7 @@
 
 use std::ops::Range;
 
-use lanefold_cfg::{Block, Construct, Constructs, Function, Leave, Shape};
+use lanefold_cfg::{Block, BranchKind, Construct, ConstructKind, Constructs, Function};
 use lanefold_entity::{BitSet, SideTable};
 use lanefold_ir::{Access, Inst, Mode, Pseudo, Value};
 use lanefold_isa::Opcode;
@@ -53,8 +53,8 @@ type InsertPoint = (Block, usize);
 fn end_of_wqm(function: &Function, constructs: &Constructs, needs: &Needs) -> Option<InsertPoint> {
     let (block, index) = needs.positions.locate(needs.last?);
     // No switch can follow a terminator, so one that needs WQM brings its construct with it.
-    let entered = match constructs.leave(block) {
-        Leave::Enter(construct) if function[block].insts()[index].is_terminator() => {
+    let entered = match constructs.branch_kind(block) {
+        BranchKind::Enter(construct) if function[block].insts()[index].is_terminator() => {
             Some(construct)
         }
         _ => None,
@@ -62,7 +62,7 @@ fn end_of_wqm(function: &Function, constructs: &Constructs, needs: &Needs) -> Op
     let Some(outermost) = constructs.around(block).last().or(entered) else {
         return Some((block, index + 1));
     };
-    Some((constructs[outermost].join().unwrap_or(Block::new(function.block_count())), 0))
+    Some((constructs[outermost].merge_block().unwrap_or(Block::new(function.block_count())), 0))
 }
 
 /// The constructs that contain something that helper lanes must not run: a visible side effect, or
@@ -79,9 +79,9 @@ fn exact_constructs(
     }
     let mut divergent = BitSet::new();
     for construct in constructs.all().rev() {
-        let (shape, parent) = (constructs[construct].shape(), constructs[construct].parent());
-        let diverges = shape == Shape::DivergentIf || divergent.contains(construct);
-        if diverges && shape == Shape::Loop && !needs.constructs.contains(construct) {
+        let (kind, parent) = (constructs[construct].kind(), constructs[construct].parent());
+        let diverges = kind == ConstructKind::DivergentIf || divergent.contains(construct);
+        if diverges && kind == ConstructKind::Loop && !needs.constructs.contains(construct) {
             exact.insert(construct);
         }
         divergent.extend(parent.filter(|_| diverges));
@@ -111,7 +111,7 @@ struct Placer<'a> {
 impl Placer<'_> {
     fn visit_block(&mut self, function: &mut Function, block: Block, end: InsertPoint) {
         let innermost = self.constructs.innermost(block);
-        if let Some(construct) = self.constructs.joined_at(block).or(innermost) {
+        if let Some(construct) = self.constructs.merged_at(block).or(innermost) {
             self.mode = self.modes[construct];
         }
         let may_switch =
@@ -147,8 +147,8 @@ impl Placer<'_> {
         let insts = &function[block].insts()[group.clone()];
         let first = self.needs.positions.first(block);
         if insts.last().is_some_and(Inst::is_terminator) {
-            return match self.constructs.leave(block) {
-                Leave::Enter(construct) if !self.needs.constructs.contains(construct) => {
+            return match self.constructs.branch_kind(block) {
+                BranchKind::Enter(construct) if !self.needs.constructs.contains(construct) => {
                     let unsafe_for_helpers = self.exact.contains(construct)
                         || self.is_tainted(block, insts)
                         || self.contains_taint(function, construct);
@@ -186,13 +186,13 @@ impl Placer<'_> {
     }
 
     fn visit_terminator(&mut self, block: Block) {
-        match self.constructs.leave(block) {
-            Leave::Enter(construct) => {
+        match self.constructs.branch_kind(block) {
+            BranchKind::Enter(construct) => {
                 self.modes[construct] = self.mode;
-                let is_loop = self.constructs[construct].shape() == Shape::Loop;
+                let is_loop = self.constructs[construct].kind() == ConstructKind::Loop;
                 self.after_exact_region |= is_loop && self.exact.contains(construct);
             }
-            Leave::Exit(target) if self.mode != self.modes[target] => {
+            BranchKind::Exit(target) if self.mode != self.modes[target] => {
                 self.missed_exit_until =
                     self.missed_exit_until.max(Some(self.constructs[target].last()));
             }

@@ -43,5 +43,5 @@ fn what_cannot_be_disassembled_is_refused() {
     desk.succeeds("compile collatz.spv --target gfx900 -o a.elf");
     desk.fails("disasm a.elf --target gfx1030", 1, "the code is for gfx900");
     desk.write("cut.elf", &desk.read("a.elf")[..100]);
-    desk.fails("disasm cut.elf", 1, "damaged");
+    desk.fails("disasm cut.elf", 1, "malformed");
 }

@@ -7,7 +7,7 @@ use lanefold::{CodeObject, Compiler, Options};
 use lanefold_emu::{Device, Program};
 use lanefold_isa::descriptor::NumberFormat;
 use lanefold_object::{
-    Binding, ChannelLayout, DescriptorKind, InputRate, Numeric, SetLayout, VertexFormat,
+    Binding, ChannelLayout, DescriptorKind, InputRate, NumericFormat, SetLayout, VertexFormat,
     VertexInput,
 };
 
@@ -128,7 +128,7 @@ fn set_layouts(pipeline: &Pipeline) -> Vec<SetLayout> {
 /// Each location has the vertex buffer of the same number.
 fn vertex_inputs(pipeline: &Pipeline, draws_rectangle: bool) -> Result<Vec<VertexInput>> {
     if draws_rectangle {
-        let corner = VertexFormat::new(ChannelLayout::Bits32, 2, Numeric::Float);
+        let corner = VertexFormat::new(ChannelLayout::Bits32, 2, NumericFormat::Float);
         return Ok(vec![VertexInput::new(0, 0, 0, corner).with_stride(corner.bytes())]);
     }
     let inputs = pipeline.vertex_data.iter().map(|(&location, data)| {
@@ -158,13 +158,13 @@ fn vertex_format(format: &TexelFormat) -> Option<VertexFormat> {
         _ => return None,
     };
     let numeric = match format.components[0].number {
-        NumberFormat::Unorm => Numeric::Unorm,
-        NumberFormat::Snorm => Numeric::Snorm,
-        NumberFormat::Uscaled => Numeric::Uscaled,
-        NumberFormat::Sscaled => Numeric::Sscaled,
-        NumberFormat::Uint => Numeric::Uint,
-        NumberFormat::Sint => Numeric::Sint,
-        NumberFormat::Float => Numeric::Float,
+        NumberFormat::Unorm => NumericFormat::Unorm,
+        NumberFormat::Snorm => NumericFormat::Snorm,
+        NumberFormat::Uscaled => NumericFormat::Uscaled,
+        NumberFormat::Sscaled => NumericFormat::Sscaled,
+        NumberFormat::Uint => NumericFormat::Uint,
+        NumberFormat::Sint => NumericFormat::Sint,
+        NumberFormat::Float => NumericFormat::Float,
         _ => return None,
     };
     let letters: String = format.components.iter().map(|component| component.letter).collect();

@@ -58,7 +58,7 @@ impl Demand {
             if def.value().is_some() {
                 written[bank] += def.class().footprint();
             }
-            if def.is_early() {
+            if def.is_early_clobber() {
                 kept[bank] = before[bank] - through[bank];
             }
         }

@@ -6,7 +6,7 @@ use lanefold_ir::{Inst, RegClass, Resources, SyntaxError, Value};
 use lanefold_isa::{Target, WaveSize};
 use rustc_hash::FxHashMap;
 
-use super::words::{FORMS, MAGIC, MARKS, TEXT_VERSION, meaning};
+use super::words::{FORMS, MAGIC, MARKERS, TEXT_VERSION, meaning};
 use crate::block::{Block, BlockKind, Graph};
 use crate::function::Function;
 
@@ -149,8 +149,8 @@ impl<'a> Reader<'a> {
 
     fn describe(&mut self, block: Block, word: &str) -> Result<(), SyntaxError> {
         let data = &mut self.function[block];
-        if let Some(mark) = meaning(&MARKS, word) {
-            data.push_mark(mark);
+        if let Some(marker) = meaning(&MARKERS, word) {
+            data.push_marker(marker);
         } else {
             let kind = BlockKind::from_name(&word.to_uppercase());
             let kind =

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::words::{FORMS, MAGIC, MARKS, TEXT_VERSION, word};
+use super::words::{FORMS, MAGIC, MARKERS, TEXT_VERSION, word};
 use crate::block::{Block, BlockData, Graph};
 use crate::function::Function;
 
@@ -19,8 +19,8 @@ impl Display for Function {
 
 fn write_block(f: &mut Formatter<'_>, block: Block, data: &BlockData) -> fmt::Result {
     write!(f, "{block}:")?;
-    for &mark in data.marks() {
-        write!(f, " {}", word(&MARKS, mark))?;
+    for &marker in data.markers() {
+        write!(f, " {}", word(&MARKERS, marker))?;
     }
     for (kind, _) in data.kind().iter_names() {
         write!(f, " {}", kind.to_lowercase())?;

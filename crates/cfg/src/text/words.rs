@@ -1,6 +1,6 @@
 //! The fixed words of the text form.
 
-use crate::block::Mark;
+use crate::block::Marker;
 use crate::form::Form;
 
 /// The version of the text form, as its first line states it.
@@ -15,12 +15,12 @@ pub(super) const FORMS: [(Form, &str); 4] = [
     (Form::Lowered, "lowered"),
 ];
 
-pub(super) const MARKS: [(Mark, &str); 5] = [
-    (Mark::Then, "then"),
-    (Mark::Else, "else"),
-    (Mark::Scope, "scope"),
-    (Mark::Loop, "loop"),
-    (Mark::End, "end"),
+pub(super) const MARKERS: [(Marker, &str); 5] = [
+    (Marker::Then, "then"),
+    (Marker::Else, "else"),
+    (Marker::Scope, "scope"),
+    (Marker::Loop, "loop"),
+    (Marker::End, "end"),
 ];
 
 pub(super) fn word<T: PartialEq>(table: &[(T, &'static str)], item: T) -> &'static str {

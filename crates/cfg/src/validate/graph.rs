@@ -60,7 +60,7 @@ fn check_edges(
     let is_merge = |&to: &Block| function[to].predecessors(graph).len() > 1;
     let off_graph = graph == Graph::Logical && predecessors.is_empty() && successors.is_empty();
 
-    if !dominators.reaches(block) && !off_graph {
+    if !dominators.is_reachable(block) && !off_graph {
         Err("nothing leads here")
     } else if !predecessors.is_sorted_by(|a, b| a < b) {
         Err("the predecessors are not in rising order")

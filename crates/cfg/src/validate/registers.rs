@@ -1,6 +1,6 @@
 //! The registers that an instruction names.
 
-use lanefold_ir::{Inst, Place, Reg};
+use lanefold_ir::{Inst, Reg, RegRange};
 
 use super::rule::{Checked, require};
 use crate::form::Form;
@@ -8,18 +8,18 @@ use crate::function::Function;
 
 pub(super) fn check(function: &Function, inst: &Inst) -> Checked {
     let is_assigned = function.form() >= Form::Allocated;
-    let defs = inst.defs().iter().map(|it| (it.value(), it.class(), it.place(), it.is_fixed()));
+    let defs = inst.defs().iter().map(|it| (it.value(), it.class(), it.reg_range(), it.is_fixed()));
     let operands =
-        inst.operands().iter().map(|it| (it.value(), it.class(), it.place(), it.is_fixed()));
-    for (value, class, place, is_fixed) in defs.chain(operands) {
+        inst.operands().iter().map(|it| (it.value(), it.class(), it.reg_range(), it.is_fixed()));
+    for (value, class, range, is_fixed) in defs.chain(operands) {
         if let Some(value) = value {
             let known = value.index() < function.value_count();
             require(known && function.class(value) == class, "a value has another class")?;
-            require(place.is_some() || !is_assigned, "a value has no register")?;
+            require(range.is_some() || !is_assigned, "a value has no register")?;
         }
-        let Some(place) = place else { continue };
-        let reg = place.reg();
-        require(exists(function, place), "the target has no such register of that class")?;
+        let Some(range) = range else { continue };
+        let reg = range.reg();
+        require(exists(function, range), "the target has no such register of that class")?;
         require(is_assigned || is_fixed, "registers are not assigned yet; demand one with `@!`")?;
         require(is_assigned || reg.byte() == 0, "a value starts at a register's first byte")?;
         if value.is_some() {
@@ -45,8 +45,8 @@ pub(super) fn check_counts(function: &Function) -> Checked {
     require(resources.workgroup_size <= 1024, "a workgroup has at most 1024 invocations")
 }
 
-fn exists(function: &Function, place: Place) -> bool {
-    let (first, class) = (place.reg(), place.class());
+fn exists(function: &Function, range: RegRange) -> bool {
+    let (first, class) = (range.reg(), range.class());
     let end = match Reg::new(first.number()) {
         _ if first.is_vgpr() => Reg::COUNT,
         Reg::VCC | Reg::VCC_HI => Reg::VCC_HI.number() + 1,
@@ -57,13 +57,13 @@ fn exists(function: &Function, place: Place) -> bool {
         other if (Reg::VCC..Reg::M0).contains(&other) => Reg::M0.number(),
         _ => function.target().addressable_sgprs(),
     };
-    first.is_vgpr() != class.is_scalar() && place.numbers().end <= end
+    first.is_vgpr() != class.is_scalar() && range.numbers().end <= end
 }
 
 fn check_defs(inst: &Inst) -> Checked {
     let fixed = inst.defs().iter().filter(|def| def.is_fixed() && def.value().is_some());
     let mut taken = [false; Reg::COUNT as usize];
-    let mut numbers = fixed.filter_map(|def| def.place()).flat_map(Place::numbers);
+    let mut numbers = fixed.filter_map(|def| def.reg_range()).flat_map(RegRange::numbers);
     let is_free = |number: u32| !std::mem::replace(&mut taken[number as usize], true);
     require(numbers.all(is_free), "two defs demand one register")
 }

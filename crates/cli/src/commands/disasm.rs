@@ -84,7 +84,7 @@ impl Code {
 
     /// Takes every section of code, and needs no metadata: other compilers' may be of any kind.
     fn of_object(bytes: &[u8], arguments: &Arguments) -> anyhow::Result<Self> {
-        let file = ElfFile64::<LittleEndian>::parse(bytes).context("damaged code object")?;
+        let file = ElfFile64::<LittleEndian>::parse(bytes).context("malformed code object")?;
         let target = target(&file)?;
         if let Some(other) = arguments.target.filter(|&other| other != target) {
             bail!("the code is for {target}, not {other}; leave out --target");
@@ -95,8 +95,8 @@ impl Code {
         let (mut code, mut places) = (Vec::new(), HashMap::new());
         for section in file.sections().filter(|section| section.kind() == SectionKind::Text) {
             let start = code.len();
-            code.extend(words(section.data().context("damaged code object")?)?);
-            ensure!(4 * code.len() <= bytes.len(), "damaged code object: its sections overlap");
+            code.extend(words(section.data().context("malformed code object")?)?);
+            ensure!(4 * code.len() <= bytes.len(), "malformed code object: its sections overlap");
             places.insert(section.index(), (section.address(), start..code.len()));
         }
         let functions = file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text);

@@ -5,7 +5,7 @@
 //! across the device touches the caches.
 
 use lanefold_cfg::Function;
-use lanefold_ir::{Inst, Memory, Reach};
+use lanefold_ir::{Inst, Memory, MemoryScope};
 use lanefold_isa::{Feature, Opcode};
 
 use super::writer::Writer;
@@ -17,12 +17,16 @@ const WORKGROUP_BARRIER: i32 = -1;
 pub(super) fn lower(out: &mut Writer, inst: &Inst, function: &Function) {
     let barrier = inst.detail().barrier().unwrap_or_default();
     let has_other_waves = function.resources().workgroup_size > out.wave.lanes();
-    let in_workgroup = |reach| matches!(reach, Reach::Workgroup | Reach::Device) && has_other_waves;
+    let in_workgroup =
+        |scope| matches!(scope, MemoryScope::Workgroup | MemoryScope::Device) && has_other_waves;
 
     let mut ordered = Accesses::of(barrier.storage);
     if !in_workgroup(barrier.reach) {
-        ordered &=
-            if barrier.reach == Reach::Device { !Accesses::SHARED } else { Accesses::empty() };
+        ordered &= if barrier.reach == MemoryScope::Device {
+            !Accesses::SHARED
+        } else {
+            Accesses::empty()
+        };
     }
     // After the barrier, another wave's store could overtake a scalar load of this one.
     ordered.set(Accesses::SCALAR_READ, in_workgroup(barrier.execution));
@@ -37,7 +41,8 @@ pub(super) fn lower(out: &mut Writer, inst: &Inst, function: &Function) {
             out.op(Opcode::s_barrier, &[], &[]);
         }
     }
-    if barrier.acquire && barrier.reach == Reach::Device && ordered.contains(Accesses::GLOBAL) {
+    if barrier.acquire && barrier.reach == MemoryScope::Device && ordered.contains(Accesses::GLOBAL)
+    {
         invalidate_caches(out);
     }
 }
@@ -45,7 +50,8 @@ pub(super) fn lower(out: &mut Writer, inst: &Inst, function: &Function) {
 fn invalidate_caches(out: &mut Writer) {
     if out.target.has(Feature::CacheScopes) {
         out.push(
-            &Inst::new(Opcode::global_inv, &[], &[]).with(Memory::default().reach(Reach::Device)),
+            &Inst::new(Opcode::global_inv, &[], &[])
+                .with(Memory::default().reach(MemoryScope::Device)),
         );
     } else if out.target.has(Feature::ShaderArrayCache) {
         // The outer cache goes first, or the inner one could be refilled from it with old data.

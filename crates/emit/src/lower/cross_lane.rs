@@ -7,7 +7,7 @@
 
 mod reducer;
 
-use lanefold_ir::{Def, Detail, Dpp, Inst, MaskOp, Memory, Operand, Place, Scan, ScanKind};
+use lanefold_ir::{Def, Detail, Dpp, Inst, MaskOp, Memory, Operand, RegRange, Scan, ScanKind};
 use lanefold_isa::{DppControl, Feature, Opcode, Quirk, WaveSize};
 
 use super::writer::{Writer, dword};
@@ -18,19 +18,21 @@ const ROW: u32 = 16;
 /// The lanes that `ds_swizzle_b32` can reach.
 const HALF: u32 = 32;
 
-fn places<const N: usize>(places: impl Iterator<Item = Option<Place>>) -> Option<[Place; N]> {
-    places.take(N).collect::<Option<Vec<_>>>()?.try_into().ok()
+fn ranges<const N: usize>(ranges: impl Iterator<Item = Option<RegRange>>) -> Option<[RegRange; N]> {
+    ranges.take(N).collect::<Option<Vec<_>>>()?.try_into().ok()
 }
 
 /// The first `N` defs and `M` operands, if they all have registers.
-fn registers<const N: usize, const M: usize>(inst: &Inst) -> Option<([Place; N], [Place; M])> {
+fn registers<const N: usize, const M: usize>(
+    inst: &Inst,
+) -> Option<([RegRange; N], [RegRange; M])> {
     Some((
-        places(inst.defs().iter().map(|it| it.place()))?,
-        places(inst.operands().iter().map(|it| it.place()))?,
+        ranges(inst.defs().iter().map(|it| it.reg_range()))?,
+        ranges(inst.operands().iter().map(|it| it.reg_range()))?,
     ))
 }
 
-fn enable_all_lanes(out: &mut Writer, saved_exec: Place) {
+fn enable_all_lanes(out: &mut Writer, saved_exec: RegRange) {
     let (exec, all) = (out.exec(), Operand::sized_constant(-1, saved_exec.class()));
     out.op(
         MaskOp::OrSaveExec.opcode(out.wave),
@@ -107,21 +109,21 @@ struct Steps<'a, 'w> {
     out: &'a mut Writer<'w>,
     reducer: Reducer,
     /// What each lane has gathered so far.
-    total: Place,
+    total: RegRange,
     /// What it has read from another lane.
-    other: Place,
-    scalar: Place,
+    other: RegRange,
+    scalar: RegRange,
 }
 
 impl Steps<'_, '_> {
     /// Each register of `total`, with those of `other` and of the identity.
-    fn dwords(&self) -> impl Iterator<Item = (Place, Place, Operand)> + use<> {
+    fn dwords(&self) -> impl Iterator<Item = (RegRange, RegRange, Operand)> + use<> {
         let (total, other, reducer) = (self.total, self.other, self.reducer);
         (0..total.class().registers())
             .map(move |index| (dword(total, index), dword(other, index), reducer.identity(index)))
     }
 
-    fn start(&mut self, source: Place, active: Place) {
+    fn start(&mut self, source: RegRange, active: RegRange) {
         for (index, (total, _, mut identity)) in (0..).zip(self.dwords()) {
             if identity.bits() != Some(0) && !self.out.target.has(Feature::Vop3Literal) {
                 self.out.op(Opcode::v_mov_b32, &[total.into()], &[identity]);
@@ -244,7 +246,7 @@ impl Steps<'_, '_> {
 
     /// Reads from other lanes, and says where to. A single register read from one lane can stay
     /// scalar.
-    fn read_operand(&mut self, read: LaneRead) -> Place {
+    fn read_operand(&mut self, read: LaneRead) -> RegRange {
         if let (LaneRead::Lane(lane), 1) = (read, self.total.class().registers()) {
             self.out.read_lane(self.scalar, self.total, lane);
             return self.scalar;

@@ -5,7 +5,7 @@
 //! the allocator has used, where it has left room.
 
 use lanefold_cfg::Function;
-use lanefold_ir::{Access, Def, Inst, Memory, Operand, Place, Pseudo, Reg, RegClass, Storage};
+use lanefold_ir::{Access, Def, Inst, Memory, Operand, Pseudo, Reg, RegClass, RegRange, Storage};
 use lanefold_isa::{Feature, HwReg, Opcode, Register};
 use lanefold_object::{Interface, UserData};
 
@@ -29,17 +29,17 @@ const STORES: [Opcode; 4] = [
 /// The SGPRs through which spills reach scratch.
 pub(super) struct Scratch {
     /// Before GFX9, a descriptor whose base is the wave's own scratch.
-    descriptor: Option<Place>,
+    descriptor: Option<RegRange>,
     /// Zero, where scratch instructions cannot do without an address.
-    zero: Option<Place>,
+    zero: Option<RegRange>,
     /// Takes the part of an offset that does not fit in the instruction.
-    large_offset: Place,
+    large_offset: RegRange,
     /// How many SGPRs are in use, with these.
     sgprs: u32,
 }
 
-fn sgprs(first: u32, class: RegClass) -> Place {
-    Place::new(Reg::sgpr(first), class)
+fn sgprs(first: u32, class: RegClass) -> RegRange {
+    RegRange::new(Reg::sgpr(first), class)
 }
 
 impl Scratch {
@@ -91,8 +91,13 @@ impl Scratch {
         self.sgprs
     }
 
-    fn prologue(&self, out: &mut Writer, interface: &Interface, wave_offset: Place) -> Option<()> {
-        let add_wave_offset = |out: &mut Writer, sum: Place, base: Place| {
+    fn prologue(
+        &self,
+        out: &mut Writer,
+        interface: &Interface,
+        wave_offset: RegRange,
+    ) -> Option<()> {
+        let add_wave_offset = |out: &mut Writer, sum: RegRange, base: RegRange| {
             out.op(
                 Opcode::s_add_u32,
                 &[dword(sum, 0).into(), Def::SCC],
@@ -104,13 +109,13 @@ impl Scratch {
         if let Some(descriptor) = self.descriptor {
             let given = sgprs(interface.user_sgpr(UserData::ScratchDescriptor)?, RegClass::S4);
             add_wave_offset(out, descriptor, given);
-            let format = |tuple: Place| Place::new(tuple.reg().plus(2), RegClass::S2);
+            let format = |tuple: RegRange| RegRange::new(tuple.reg().plus(2), RegClass::S2);
             out.op(Opcode::s_mov_b64, &[format(descriptor).into()], &[format(given).into()]);
         } else if out.target.has(Feature::GlobalAndScratch) {
             let address = sgprs(interface.user_sgpr(UserData::ScratchAddress)?, RegClass::S2);
             if out.target.has(Feature::FlatScratchPair) {
                 let flat_scratch = Reg::new(Register::FLAT_SCRATCH.code().into());
-                add_wave_offset(out, Place::new(flat_scratch, RegClass::S2), address);
+                add_wave_offset(out, RegRange::new(flat_scratch, RegClass::S2), address);
             } else {
                 add_wave_offset(out, address, address);
                 for (index, register) in (0..).zip([HwReg::FLAT_SCRATCH_LO, HwReg::FLAT_SCRATCH_HI])
@@ -130,8 +135,8 @@ impl Scratch {
     }
 
     pub(super) fn spill(&self, out: &mut Writer, inst: &Inst) {
-        let place = |index: usize| inst.operands().get(index).and_then(|it| it.place());
-        match (place(0), place(1), position(inst)) {
+        let range = |index: usize| inst.operands().get(index).and_then(|it| it.reg_range());
+        match (range(0), range(1), position(inst)) {
             (Some(value), None, Some(offset)) => self.transfer(out, value, offset, Access::WRITE),
             (Some(value), Some(lanes), Some(first)) => {
                 for index in 0..value.class().registers() {
@@ -143,8 +148,8 @@ impl Scratch {
     }
 
     pub(super) fn reload(&self, out: &mut Writer, inst: &Inst) {
-        let value = inst.defs().first().and_then(|it| it.place());
-        match (value, inst.operands().first().and_then(|it| it.place()), position(inst)) {
+        let value = inst.defs().first().and_then(|it| it.reg_range());
+        match (value, inst.operands().first().and_then(|it| it.reg_range()), position(inst)) {
             (Some(value), None, Some(offset)) => self.transfer(out, value, offset, Access::READ),
             (Some(value), Some(lanes), Some(first)) => {
                 for index in 0..value.class().registers() {
@@ -156,7 +161,7 @@ impl Scratch {
     }
 
     /// Moves vector registers to or from scratch. A swizzled buffer takes a register at a time.
-    fn transfer(&self, out: &mut Writer, value: Place, offset: u32, access: Access) {
+    fn transfer(&self, out: &mut Writer, value: RegRange, offset: u32, access: Access) {
         let is_store = access == Access::WRITE;
         let (step, offsets) = match self.descriptor {
             Some(_) => (1, out.target.buffer_offsets()),
@@ -166,7 +171,7 @@ impl Scratch {
         for first in (0..value.class().registers()).step_by(step) {
             let count = (value.class().registers() - first).min(step as u32);
             let chunk =
-                Place::new(value.reg().plus(first), RegClass::new(value.class().bank(), count));
+                RegRange::new(value.reg().plus(first), RegClass::new(value.class().bank(), count));
             let offset = offset.wrapping_add(first * DWORD_BYTES);
             let immediate_offset = offset % (*offsets.end() as u32 + 1);
             let base = self.base(out, offset - immediate_offset);

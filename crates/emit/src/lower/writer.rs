@@ -1,7 +1,7 @@
 //! Appends instructions to the stream.
 
 use lanefold_cfg::Function;
-use lanefold_ir::{Def, Inst, MaskOp, Operand, Place, Reg, RegClass};
+use lanefold_ir::{Def, Inst, MaskOp, Operand, Reg, RegClass, RegRange};
 use lanefold_isa::{Isa, Opcode, Target, WaveSize};
 
 use crate::encode::{self, OpcodeCache};
@@ -24,8 +24,8 @@ pub(super) struct Writer<'a> {
 }
 
 /// One register of a tuple.
-pub(super) fn dword(tuple: Place, index: u32) -> Place {
-    Place::new(tuple.reg().plus(index), RegClass::new(tuple.class().bank(), 1))
+pub(super) fn dword(tuple: RegRange, index: u32) -> RegRange {
+    RegRange::new(tuple.reg().plus(index), RegClass::new(tuple.class().bank(), 1))
 }
 
 impl<'a> Writer<'a> {
@@ -108,7 +108,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    pub(super) fn read_lane(&mut self, scalar: Place, vector: Place, lane: u32) {
+    pub(super) fn read_lane(&mut self, scalar: RegRange, vector: RegRange, lane: u32) {
         self.op(
             Opcode::v_readlane_b32,
             &[scalar.into()],
@@ -116,13 +116,13 @@ impl<'a> Writer<'a> {
         );
     }
 
-    pub(super) fn write_lane(&mut self, vector: Place, lane: u32, scalar: Place) {
+    pub(super) fn write_lane(&mut self, vector: RegRange, lane: u32, scalar: RegRange) {
         let operands = [scalar.into(), Operand::constant(lane), Operand::from(vector).tied()];
         self.op(Opcode::v_writelane_b32, &[vector.into()], &operands);
     }
 
-    pub(super) fn exec(&self) -> Place {
-        Place::new(Reg::EXEC, RegClass::lane_mask(self.wave))
+    pub(super) fn exec(&self) -> RegRange {
+        RegRange::new(Reg::EXEC, RegClass::lane_mask(self.wave))
     }
 
     pub(super) fn set_exec(&mut self, mask: Operand) {

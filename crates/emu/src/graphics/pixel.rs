@@ -286,9 +286,9 @@ fn check_linkage(from: &VertexStage, to: &FragmentStage, draw: &Draw<'_>) -> Res
         "the fragment shader reads the primitive id, and the vertex shader does not export it"
     } else if has_ring && id.is_some_and(|number| number + 1 != to.parameters.len()) {
         "the primitive id must be the fragment shader's last attribute"
-    } else if !is_dual_source && to.has_two_sources() && has_ring {
+    } else if !is_dual_source && to.is_dual_source() && has_ring {
         "the fragment shader exports to the dual-source targets, which this blend does not read"
-    } else if is_dual_source && !to.has_two_sources() && to.colors.iter().any(|it| it.channels != 0)
+    } else if is_dual_source && !to.is_dual_source() && to.colors.iter().any(|it| it.channels != 0)
     {
         "dual-source blending can hang with a fragment shader that does not export both sources"
     } else {

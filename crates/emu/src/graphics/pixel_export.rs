@@ -102,7 +102,7 @@ impl<'a> PixelExports<'a> {
             ExportTarget::Mrt(number) if usize::from(number) < self.colors.len() => {
                 let interleaves = self.target.has(Feature::DualSourceTargets);
                 require(
-                    !(interleaves && self.stage.has_two_sources()),
+                    !(interleaves && self.stage.is_dual_source()),
                     "two sources need their own targets",
                 )?;
                 self.receive_color(number.into(), export, exec)
@@ -114,7 +114,7 @@ impl<'a> PixelExports<'a> {
                 }
                 Ok(())
             }
-            ExportTarget::DualSourceBlend(parity) if self.stage.has_two_sources() => {
+            ExportTarget::DualSourceBlend(parity) if self.stage.is_dual_source() => {
                 self.receive_dual_source(parity.into(), export, exec)
             }
             _ => Err(Violation::Export("the metadata does not declare this target")),

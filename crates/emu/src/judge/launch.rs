@@ -87,7 +87,7 @@ fn check_fragment(target: Target, stage: &FragmentStage) -> Result<(), Violation
 
     let has_second = stage.colors.iter().any(|color| color.index != 0);
     let workaround = "declare the first source as mrt0, the second as mrt1, and no other colour";
-    check_hazard(has_second && !stage.has_two_sources(), "DualSourceLayout", workaround)?;
+    check_hazard(has_second && !stage.is_dual_source(), "DualSourceLayout", workaround)?;
 
     let needs_w = stage.inputs.intersects(PixelInputs::POSITION_W);
     let needed = if needs_w { PERSPECTIVE } else { PERSPECTIVE.union(LINEAR) };

@@ -1,6 +1,6 @@
 //! The structured function that is being lowered, and how far the walk has come in it.
 
-use lanefold_cfg::{Block, BlockData, Construct, Constructs, Function, Graph, Leave};
+use lanefold_cfg::{Block, BlockData, BranchKind, Construct, Constructs, Function, Graph};
 use lanefold_entity::Arena;
 use lanefold_ir::Inst;
 
@@ -68,7 +68,7 @@ impl<'a> Input<'a> {
 
     /// The `else` block of a divergent `if`, if it is empty and both branches reconverge after it.
     pub(super) fn empty_else(&self, construct: Construct) -> Option<Block> {
-        let block = self.constructs[construct].otherwise()?;
+        let block = self.constructs[construct].else_block()?;
         let is_empty = self.target_if_empty(block) == Some(construct);
         (is_empty && self.waiting.any_at_end(construct)).then_some(block)
     }
@@ -91,13 +91,13 @@ impl<'a> Input<'a> {
     }
 
     fn merge_block(&self, construct: Option<Construct>) -> Option<&BlockData> {
-        Some(&self.blocks[self.constructs[construct?].join()?])
+        Some(&self.blocks[self.constructs[construct?].merge_block()?])
     }
 
     /// The construct that `block` exits from, if that is all it does.
     fn target_if_empty(&self, block: Block) -> Option<Construct> {
-        match self.constructs.leave(block) {
-            Leave::Exit(target) if self.blocks[block].insts().len() == 1 => Some(target),
+        match self.constructs.branch_kind(block) {
+            BranchKind::Exit(target) if self.blocks[block].insts().len() == 1 => Some(target),
             _ => None,
         }
     }

@@ -19,7 +19,7 @@ pub(super) fn enter_wqm(flow: &mut ControlFlow<'_>) {
     }
     let exec = flow.out.exec();
     let initial = flow.out.save(exec);
-    flow.out.set_exec(MaskOp::WholeQuads, &[exec]);
+    flow.out.set_exec(MaskOp::Wqm, &[exec]);
     flow.out.push(Pseudo::LogicalStart, &[], &[]);
     flow.stack.exact = Some(ExactMasks { initial, live: flow.stack.variables.push(initial) });
 }

@@ -133,7 +133,7 @@ impl Wave<'_> {
             MaskOp::And | MaskOp::AndSaveExec => a & b,
             MaskOp::AndNot => a & !b,
             MaskOp::Or => a | b,
-            MaskOp::WholeQuads => whole_quads(a),
+            MaskOp::Wqm => whole_quads(a),
             _ => panic!("exec masks do not need {op:?}"),
         };
         self.scc = result != 0;

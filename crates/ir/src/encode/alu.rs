@@ -71,7 +71,9 @@ fn explicit_operands(form: Form, inst: &Inst, isa: Isa) -> (Operands, usize) {
         let operand = match slot.role() {
             Role::Dst | Role::CarryOut => {
                 results += 1;
-                defs.next().and_then(|def| def.place()).map(|place| Register::from(place).into())
+                defs.next()
+                    .and_then(|def| def.reg_range())
+                    .map(|range| Register::from(range).into())
             }
             Role::Attribute => inst
                 .detail()
@@ -88,7 +90,7 @@ fn explicit_operands(form: Form, inst: &Inst, isa: Isa) -> (Operands, usize) {
 fn source(operand: ir::Operand, slot: Slot, isa: Isa) -> Operand {
     match operand.bits() {
         Some(bits) if operand.class().bytes() > 4 => wide_constant(bits, slot.ty(), isa),
-        None if operand.place().is_none() => {
+        None if operand.reg_range().is_none() => {
             let count = operand.class().registers() as u8;
             match slot.accepts() {
                 accepts if accepts.contains(Accepts::INLINE) => 0.into(),

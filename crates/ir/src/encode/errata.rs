@@ -50,7 +50,7 @@ fn check_scratch(inst: &Inst, target: Target) -> Result<(), &'static str> {
     let offset = inst.detail().memory().map_or(0, |memory| memory.offset);
     let mut addresses = inst.operands().iter().filter(|operand| !operand.is_tied());
     let [has_vector, has_scalar] = [addresses.next(), addresses.next_back()]
-        .map(|it| it.is_some_and(|it| it.place().is_some()));
+        .map(|it| it.is_some_and(|it| it.reg_range().is_some()));
     let fails = match target.has(Quirk::NegativeScalarScratchOffset) {
         true => has_scalar,
         false => has_vector && offset % 4 != 0,

@@ -6,7 +6,7 @@ use lanefold_isa::{
 
 use super::Unencodable;
 use super::operands::operand;
-use crate::{self as ir, Access, Inst, Reach, Reg};
+use crate::{self as ir, Access, Inst, MemoryScope, Reg};
 
 /// GFX12's scope of coherence for the whole device.
 const SCOPE_DEVICE: u8 = 2;
@@ -64,8 +64,8 @@ fn with_results(opcode: Opcode, inst: &Inst) -> Instruction {
     if !returns_into_data(inst) {
         inst.defs()
             .iter()
-            .filter_map(|def| def.place())
-            .for_each(|place| instruction.push(Register::from(place)));
+            .filter_map(|def| def.reg_range())
+            .for_each(|range| instruction.push(Register::from(range)));
     }
     instruction
 }
@@ -121,7 +121,8 @@ fn push_addresses(
     has_sampler: bool,
     target: Target,
 ) {
-    let tuples = addresses.iter().map(|it| it.place().map_or(Register::vgpr(0), Register::from));
+    let tuples =
+        addresses.iter().map(|it| it.reg_range().map_or(Register::vgpr(0), Register::from));
     let codes = tuples.clone().flat_map(|it| it.code()..it.code() + u16::from(it.count()));
     let (first, count) = (codes.clone().next().unwrap_or_default(), codes.clone().count());
     if target.has(Feature::OnlyNsa) && count > 1 {
@@ -144,12 +145,17 @@ fn push_addresses(
 
 /// A workgroup runs on one compute unit and shares its cache, so only what the whole device must
 /// see goes past that.
-fn set_cache_policy(instruction: &mut Instruction, inst: &Inst, reach: Reach, target: Target) {
+fn set_cache_policy(
+    instruction: &mut Instruction,
+    inst: &Inst,
+    scope: MemoryScope,
+    target: Target,
+) {
     let access = inst.access();
     let is_scalar = instruction.opcode().unit() == Unit::ScalarMemory;
     let is_atomic = instruction.opcode().is_atomic();
     let returns = !inst.defs().is_empty();
-    let is_coherent = reach == Reach::Device || access.contains(Access::VOLATILE);
+    let is_coherent = scope == MemoryScope::Device || access.contains(Access::VOLATILE);
     let streams = access.contains(Access::STREAMING) && !is_scalar;
 
     if target.has(Feature::CacheScopes) {
@@ -181,7 +187,7 @@ pub(super) fn export(inst: &Inst, target: Target) -> Instruction {
     for channel in 0..4 {
         // Before GFX11 a pair's register is named for both of its channels.
         let index = if flags_pairs { channel / 2 } else { channel };
-        let source = inst.operands().get(index).and_then(|it| it.place()).map(Register::from);
+        let source = inst.operands().get(index).and_then(|it| it.reg_range()).map(Register::from);
         let is_enabled = match export.compressed {
             true if flags_pairs => export.enable >> (2 * index) & 0b11 != 0,
             true => index < 2 && source.is_some(),

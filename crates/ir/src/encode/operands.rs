@@ -7,9 +7,9 @@ use crate::Operand;
 /// An operand as a register or a 32-bit constant; an undefined one is `off`.
 #[inline]
 pub(super) fn operand(operand: Operand) -> isa::Operand {
-    match (operand.bits(), operand.place()) {
+    match (operand.bits(), operand.reg_range()) {
         (Some(bits), _) => (bits as u32).into(),
-        (None, Some(place)) => Register::from(place).into(),
+        (None, Some(range)) => Register::from(range).into(),
         (None, None) => isa::Operand::Off,
     }
 }

@@ -5,7 +5,7 @@ use crate::inst::{Inst, Mode, SourceLine};
 use crate::op::Op;
 use crate::operand::{Def, Operand, Value};
 use crate::record::read_number;
-use crate::reg::Place;
+use crate::reg::RegRange;
 use crate::syntax_error::SyntaxError;
 
 type Result<T> = std::result::Result<T, SyntaxError>;
@@ -80,11 +80,11 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
     list.trim().split_terminator(',').map(str::trim)
 }
 
-/// The parts of `^body@!place~`.
+/// The parts of `^body@!range~`.
 struct Decorated<'a> {
     prefixed: bool,
     body: &'a str,
-    place: Option<&'a str>,
+    range: Option<&'a str>,
     is_kill_or_dead: bool,
 }
 
@@ -92,8 +92,8 @@ impl<'a> Decorated<'a> {
     fn new(text: &'a str, prefix: char) -> Self {
         let (prefixed, is_kill_or_dead) = (text.starts_with(prefix), text.ends_with('~'));
         let text = text.trim_start_matches(prefix).trim_end_matches('~');
-        let (body, place) = text.split_once('@').map_or((text, None), |(a, b)| (a, Some(b)));
-        Self { prefixed, body, place, is_kill_or_dead }
+        let (body, range) = text.split_once('@').map_or((text, None), |(a, b)| (a, Some(b)));
+        Self { prefixed, body, range, is_kill_or_dead }
     }
 
     /// Applies the register after `@`, if there is one, to `item`.
@@ -104,12 +104,12 @@ impl<'a> Decorated<'a> {
         at: fn(T, crate::Reg) -> T,
         fixed: fn(T, crate::Reg) -> T,
     ) -> Result<T> {
-        let Some(text) = self.place else { return Ok(item) };
-        let place: Place = text.trim_start_matches('!').parse()?;
-        if place.class() != class {
+        let Some(text) = self.range else { return Ok(item) };
+        let range: RegRange = text.trim_start_matches('!').parse()?;
+        if range.class() != class {
             return Err(SyntaxError::expected("a register of the value's class", text));
         }
-        Ok(if text.starts_with('!') { fixed(item, place.reg()) } else { at(item, place.reg()) })
+        Ok(if text.starts_with('!') { fixed(item, range.reg()) } else { at(item, range.reg()) })
     }
 }
 
@@ -124,11 +124,11 @@ fn parse_def(text: &str, names: Names<'_>) -> Result<Def> {
         let (value, class) = look_up(decorated.body, names)?;
         Def::new(value, class)
     } else {
-        decorated.body.parse::<Place>()?.into()
+        decorated.body.parse::<RegRange>()?.into()
     };
     let mut def = decorated.placed(def, def.class(), Def::at, Def::fixed)?;
     def.set_dead(decorated.is_kill_or_dead);
-    Ok(if decorated.prefixed { def.early() } else { def })
+    Ok(if decorated.prefixed { def.early_clobber() } else { def })
 }
 
 fn parse_operand(text: &str, names: Names<'_>) -> Result<Operand> {
@@ -141,7 +141,7 @@ fn parse_operand(text: &str, names: Names<'_>) -> Result<Operand> {
     } else if decorated.body.starts_with(|c: char| c == '-' || c.is_ascii_digit()) {
         parse_constant(decorated.body)?
     } else {
-        decorated.body.parse::<Place>()?.into()
+        decorated.body.parse::<RegRange>()?.into()
     };
     let mut operand = decorated.placed(operand, operand.class(), Operand::at, Operand::fixed)?;
     operand.set_kill(decorated.is_kill_or_dead);

@@ -6,7 +6,7 @@ use crate::class::RegClass;
 use crate::detail::Detail;
 use crate::inst::{Inst, Mode};
 use crate::operand::{Def, Operand, Source};
-use crate::reg::{Place, Reg};
+use crate::reg::{Reg, RegRange};
 
 impl Display for Inst {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -35,13 +35,13 @@ fn write_list(f: &mut Formatter<'_>, lead: &str, items: &[impl Display]) -> fmt:
 
 impl Display for Def {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write_if(f, self.is_early(), "&")?;
-        match (self.value(), self.place()) {
-            (Some(value), place) => {
+        write_if(f, self.is_early_clobber(), "&")?;
+        match (self.value(), self.reg_range()) {
+            (Some(value), range) => {
                 write!(f, "{value}:{}", self.class())?;
-                write_placement(f, place, self.is_fixed())?;
+                write_assignment(f, range, self.is_fixed())?;
             }
-            (None, place) => place.map_or(Ok(()), |place| place.fmt(f))?,
+            (None, range) => range.map_or(Ok(()), |range| range.fmt(f))?,
         }
         write_if(f, self.is_dead(), "~")
     }
@@ -53,13 +53,13 @@ impl Display for Operand {
         match self.source() {
             Source::Value(value) => {
                 value.fmt(f)?;
-                write_placement(f, self.place(), self.is_fixed())?;
+                write_assignment(f, self.reg_range(), self.is_fixed())?;
             }
             Source::Constant(bits) => {
                 write_constant(f, bits, self.class())?;
-                write_placement(f, self.place(), self.is_fixed())?;
+                write_assignment(f, self.reg_range(), self.is_fixed())?;
             }
-            Source::Register(reg) => Place::new(reg, self.class()).fmt(f)?,
+            Source::Register(reg) => RegRange::new(reg, self.class()).fmt(f)?,
             Source::Undefined => write!(f, "undef:{}", self.class())?,
         }
         write_if(f, self.is_kill(), "~")
@@ -75,8 +75,8 @@ fn write_constant(f: &mut Formatter<'_>, bits: u64, class: RegClass) -> fmt::Res
     if class == RegClass::S1 { Ok(()) } else { write!(f, ":{class}") }
 }
 
-fn write_placement(f: &mut Formatter<'_>, place: Option<Place>, fixed: bool) -> fmt::Result {
-    place.map_or(Ok(()), |place| write!(f, "@{}{place}", if fixed { "!" } else { "" }))
+fn write_assignment(f: &mut Formatter<'_>, range: Option<RegRange>, fixed: bool) -> fmt::Result {
+    range.map_or(Ok(()), |range| write!(f, "@{}{range}", if fixed { "!" } else { "" }))
 }
 
 fn write_if(f: &mut Formatter<'_>, condition: bool, text: &str) -> fmt::Result {
@@ -93,4 +93,4 @@ macro_rules! debug_as_text {
     )*};
 }
 
-debug_as_text!(Inst, Def, Operand, Place, Reg, RegClass);
+debug_as_text!(Inst, Def, Operand, RegRange, Reg, RegClass);

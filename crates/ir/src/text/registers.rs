@@ -4,22 +4,22 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::class::{Bank, RegClass};
-use crate::reg::{Place, Reg};
+use crate::reg::{Reg, RegRange};
 use crate::syntax_error::SyntaxError;
 
 const BANKS: [(Bank, char); 3] = [(Bank::Scalar, 's'), (Bank::Vector, 'v'), (Bank::WholeWave, 'w')];
 
-const NAMED: [(&str, Place); 10] = [
-    ("vcc", Place::new(Reg::VCC, RegClass::S2)),
-    ("vcc_lo", Place::new(Reg::VCC, RegClass::S1)),
-    ("vcc_hi", Place::new(Reg::VCC_HI, RegClass::S1)),
-    ("m0", Place::new(Reg::M0, RegClass::S1)),
-    ("null", Place::new(Reg::NULL, RegClass::S1)),
-    ("null64", Place::new(Reg::NULL, RegClass::S2)),
-    ("exec", Place::new(Reg::EXEC, RegClass::S2)),
-    ("exec_lo", Place::new(Reg::EXEC, RegClass::S1)),
-    ("exec_hi", Place::new(Reg::EXEC_HI, RegClass::S1)),
-    ("scc", Place::new(Reg::SCC, RegClass::S1)),
+const NAMED: [(&str, RegRange); 10] = [
+    ("vcc", RegRange::new(Reg::VCC, RegClass::S2)),
+    ("vcc_lo", RegRange::new(Reg::VCC, RegClass::S1)),
+    ("vcc_hi", RegRange::new(Reg::VCC_HI, RegClass::S1)),
+    ("m0", RegRange::new(Reg::M0, RegClass::S1)),
+    ("null", RegRange::new(Reg::NULL, RegClass::S1)),
+    ("null64", RegRange::new(Reg::NULL, RegClass::S2)),
+    ("exec", RegRange::new(Reg::EXEC, RegClass::S2)),
+    ("exec_lo", RegRange::new(Reg::EXEC, RegClass::S1)),
+    ("exec_hi", RegRange::new(Reg::EXEC_HI, RegClass::S1)),
+    ("scc", RegRange::new(Reg::SCC, RegClass::S1)),
 ];
 
 fn letter(bank: Bank) -> char {
@@ -32,7 +32,7 @@ fn strip_bank(text: &str) -> Option<(Bank, &str)> {
 
 impl fmt::Display for RegClass {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_part() {
+        if self.is_subdword() {
             write!(f, "{}{}b", letter(self.bank()), self.bytes())
         } else {
             write!(f, "{}{}", letter(self.bank()), self.registers())
@@ -57,15 +57,15 @@ fn tuple(bank: Bank, registers: u32) -> Option<RegClass> {
     (1..=RegClass::MAX_REGISTERS).contains(&registers).then(|| RegClass::new(bank, registers))
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for RegRange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some((name, _)) = NAMED.iter().find(|(_, place)| place == self) {
+        if let Some((name, _)) = NAMED.iter().find(|(_, range)| range == self) {
             return f.write_str(name);
         }
         let (reg, class) = (self.reg(), self.class());
         write!(f, "{}", letter(class.bank()))?;
         write_range(f, reg.index(), class.registers())?;
-        if class.is_part() || reg.byte() != 0 {
+        if class.is_subdword() || reg.byte() != 0 {
             f.write_str(".b")?;
             write_range(f, reg.byte(), class.bytes())?;
         }
@@ -77,28 +77,28 @@ fn write_range(f: &mut fmt::Formatter<'_>, first: u32, len: u32) -> fmt::Result 
     if len == 1 { write!(f, "{first}") } else { write!(f, "[{first}:{}]", first + len - 1) }
 }
 
-impl FromStr for Place {
+impl FromStr for RegRange {
     type Err = SyntaxError;
 
     fn from_str(text: &str) -> Result<Self, SyntaxError> {
-        let named = NAMED.iter().find(|(name, _)| *name == text).map(|&(_, place)| place);
+        let named = NAMED.iter().find(|(name, _)| *name == text).map(|&(_, range)| range);
         named
             .or_else(|| numbered(text))
             .ok_or_else(|| SyntaxError::expected("a register such as v3, s[4:5] or exec", text))
     }
 }
 
-fn numbered(text: &str) -> Option<Place> {
+fn numbered(text: &str) -> Option<RegRange> {
     let (bank, text) = strip_bank(text)?;
     let (registers, bytes) = text.split_once(".b").map_or((text, None), |(a, b)| (a, Some(b)));
     let (first, len) = read_range(registers)?;
     let reg = if bank == Bank::Scalar { Reg::sgpr(first) } else { Reg::vgpr(first) };
     let Some(bytes) = bytes else {
-        return Some(Place::new(reg, tuple(bank, len)?));
+        return Some(RegRange::new(reg, tuple(bank, len)?));
     };
     let (byte, bytes) = read_range(bytes)?;
     (len == 1 && bytes <= 2 && byte + bytes <= 4)
-        .then(|| Place::new(reg.plus_bytes(byte), RegClass::with_bytes(bank, bytes)))
+        .then(|| RegRange::new(reg.plus_bytes(byte), RegClass::with_bytes(bank, bytes)))
 }
 
 /// Reads `3` or `[3:4]` as a start and a length, within one register file.
@@ -115,6 +115,6 @@ impl fmt::Display for Reg {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let bank = if self.is_vgpr() { Bank::Vector } else { Bank::Scalar };
         let bytes = if self.byte() == 0 { 4 } else { 1 };
-        Place::new(*self, RegClass::with_bytes(bank, bytes)).fmt(f)
+        RegRange::new(*self, RegClass::with_bytes(bank, bytes)).fmt(f)
     }
 }

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use lanefold_hir::{self as hir, BuiltIn, Interpolation, Output, Sampling, Slot, Type};
 use lanefold_isa::{Feature, Quirk};
 use lanefold_object::{
-    ChannelLayout, ColorExport, ComputeStage, DepthPromise, ExportFormat, FragmentStage, InputRate,
-    Interface, Numeric, Parameter, PixelInputs, Stage, Varying, VertexFormat, VertexInput,
-    VertexPipeline, VertexStage,
+    ChannelLayout, ColorExport, ComputeStage, ConservativeDepth, ExportFormat, FragmentStage,
+    InputRate, Interface, NumericFormat, Parameter, PixelInputs, Stage, Varying, VertexFormat,
+    VertexInput, VertexPipeline, VertexStage,
 };
 
 use super::usage::Usage;
@@ -141,13 +141,13 @@ fn default_vertex_inputs(declared: &[hir::Varying]) -> Vec<VertexInput> {
     let attribute = |at_location: &[&hir::Varying]| {
         let last = at_location[at_location.len() - 1];
         let (layout, numeric) = match (last.ty, last.numeric) {
-            (Type::B64, _) => (ChannelLayout::Bits32, Numeric::Uint),
+            (Type::B64, _) => (ChannelLayout::Bits32, NumericFormat::Uint),
             (ty, numeric) => (
                 if ty == Type::B16 { ChannelLayout::Bits16 } else { ChannelLayout::Bits32 },
                 match numeric {
-                    hir::Numeric::Float => Numeric::Float,
-                    hir::Numeric::Signed => Numeric::Sint,
-                    hir::Numeric::Unsigned => Numeric::Uint,
+                    hir::Numeric::Float => NumericFormat::Float,
+                    hir::Numeric::Signed => NumericFormat::Sint,
+                    hir::Numeric::Unsigned => NumericFormat::Uint,
                 },
             ),
         };
@@ -202,10 +202,10 @@ fn fragment(declared: &hir::Interface, usage: &Usage, options: &Options) -> Resu
         && stage.depth_format() != ExportFormat::Zero
         && usage.outputs.contains(&MRT0_ALPHA);
     stage.depth_promise = match declared.modes.depth {
-        hir::DepthLayout::Any => DepthPromise::Any,
-        hir::DepthLayout::Greater => DepthPromise::Greater,
-        hir::DepthLayout::Less => DepthPromise::Less,
-        hir::DepthLayout::Unchanged => DepthPromise::Unchanged,
+        hir::DepthLayout::Any => ConservativeDepth::Any,
+        hir::DepthLayout::Greater => ConservativeDepth::Greater,
+        hir::DepthLayout::Less => ConservativeDepth::Less,
+        hir::DepthLayout::Unchanged => ConservativeDepth::Unchanged,
     };
     stage.kills = usage.kills;
     stage.post_depth_coverage = declared.modes.post_depth_coverage;

@@ -1,7 +1,7 @@
 //! Subgroup operations, quad operations and derivatives.
 
 use lanefold_hir::{Alu, Derivative, Op, Subgroup, Type, Value};
-use lanefold_ir::{Bank, Combine, Inst, MaskOp, Operand, RegClass, Scan, ScanKind};
+use lanefold_ir::{Bank, Inst, MaskOp, Operand, ReduceOp, RegClass, Scan, ScanKind};
 use lanefold_isa::Opcode::*;
 use lanefold_isa::{Feature, WaveSize};
 
@@ -22,7 +22,7 @@ pub(crate) fn select(bld: &mut Builder, values: &ValueMap, value: Value, op: Sub
         }
         Subgroup::QuadAny => {
             let lanes = ballot_in_wqm(bld, values, args[0], true);
-            bld.mask_op(MaskOp::WholeQuads, &[lanes])
+            bld.mask_op(MaskOp::Wqm, &[lanes])
         }
         Subgroup::Ballot => match (ballot_in_wqm(bld, values, args[0], true), bld.wave()) {
             (lanes, WaveSize::Wave64) => lanes,
@@ -185,21 +185,21 @@ fn is_coarse(op: Op) -> bool {
     matches!(op, Op::Derivative(Derivative::CoarseX | Derivative::CoarseY))
 }
 
-fn reduce_op(op: Alu) -> Combine {
+fn reduce_op(op: Alu) -> ReduceOp {
     match op {
-        Alu::IAdd => Combine::IAdd,
-        Alu::IMul => Combine::IMul,
-        Alu::FAdd => Combine::FAdd,
-        Alu::FMul => Combine::FMul,
-        Alu::SMin => Combine::SMin,
-        Alu::UMin => Combine::UMin,
-        Alu::FMin => Combine::FMin,
-        Alu::SMax => Combine::SMax,
-        Alu::UMax => Combine::UMax,
-        Alu::FMax => Combine::FMax,
-        Alu::And => Combine::And,
-        Alu::Or => Combine::Or,
-        Alu::Xor => Combine::Xor,
+        Alu::IAdd => ReduceOp::IAdd,
+        Alu::IMul => ReduceOp::IMul,
+        Alu::FAdd => ReduceOp::FAdd,
+        Alu::FMul => ReduceOp::FMul,
+        Alu::SMin => ReduceOp::SMin,
+        Alu::UMin => ReduceOp::UMin,
+        Alu::FMin => ReduceOp::FMin,
+        Alu::SMax => ReduceOp::SMax,
+        Alu::UMax => ReduceOp::UMax,
+        Alu::FMax => ReduceOp::FMax,
+        Alu::And => ReduceOp::And,
+        Alu::Or => ReduceOp::Or,
+        Alu::Xor => ReduceOp::Xor,
         _ => unreachable!("lanes are not combined with {op:?}"),
     }
 }

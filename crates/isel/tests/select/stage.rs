@@ -1,6 +1,6 @@
 //! The built-ins, inputs and exports of each stage.
 
-use lanefold_object::{ChannelLayout, ExportFormat, Numeric, VertexFormat, VertexInput};
+use lanefold_object::{ChannelLayout, ExportFormat, NumericFormat, VertexFormat, VertexInput};
 
 #[test]
 fn compute_ids_come_from_where_the_generation_has_them() {
@@ -29,12 +29,12 @@ fn a_vertex_runs_as_legacy_vs_or_as_ngg() {
 #[test]
 fn attributes_are_converted_from_the_drivers_formats() {
     let attributes = [
-        VertexInput::new(0, 0, 0, VertexFormat::new(ChannelLayout::Bits8, 4, Numeric::Unorm)),
+        VertexInput::new(0, 0, 0, VertexFormat::new(ChannelLayout::Bits8, 4, NumericFormat::Unorm)),
         VertexInput::new(
             1,
             0,
             4,
-            VertexFormat::new(ChannelLayout::Packed10_10_10_2, 4, Numeric::Snorm),
+            VertexFormat::new(ChannelLayout::Packed10_10_10_2, 4, NumericFormat::Snorm),
         ),
     ];
     let hir = "

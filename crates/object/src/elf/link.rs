@@ -38,7 +38,7 @@ impl Image {
     /// Places the sections of `file`, and leaves its relocations to [`relocate`](Self::relocate).
     pub(super) fn new(file: &Elf) -> Result<Self, ReadError> {
         let text = file.section_by_name(".text");
-        let text = text.ok_or_else(|| ReadError::damaged("there is no .text section"))?;
+        let text = text.ok_or_else(|| ReadError::malformed("there is no .text section"))?;
         if file.kind() != ObjectKind::Relocatable {
             let data = file.section_by_name(".rodata").as_ref().map(Segment::of).transpose()?;
             let (text, data) = (Segment::of(&text)?, data.unwrap_or_default());
@@ -89,9 +89,9 @@ impl Image {
         let (r_type, index) = match (flags, target) {
             (RelocationFlags::Elf { r_type: R_AMDGPU_NONE }, _) => return Ok(Vec::new()),
             (RelocationFlags::Elf { r_type }, RelocationTarget::Symbol(index)) => (r_type, index),
-            _ => return Err(ReadError::damaged("a relocation has no symbol")),
+            _ => return Err(ReadError::malformed("a relocation has no symbol")),
         };
-        let symbol = file.symbol_by_index(index).map_err(ReadError::damaged)?;
+        let symbol = file.symbol_by_index(index).map_err(ReadError::malformed)?;
         let unlinked = || ReadError::Unlinked(name(file, &symbol).to_owned());
         let field = match r_type {
             _ if relocation.has_implicit_addend() => return Err(unlinked()),
@@ -108,7 +108,7 @@ impl Image {
 
 impl Segment {
     fn of(section: &Section) -> Result<Self, ReadError> {
-        let bytes = section.data().map_err(ReadError::damaged)?.to_vec();
+        let bytes = section.data().map_err(ReadError::malformed)?.to_vec();
         Ok(Self { address: section.address(), bytes })
     }
 
@@ -121,9 +121,9 @@ impl Segment {
     ) -> Result<Self, ReadError> {
         let (mut bytes, mut remaining) = (Vec::new(), file.data().len());
         for section in file.sections().filter(|section| is_wanted(section.kind())) {
-            let contents = section.data().map_err(ReadError::damaged)?;
+            let contents = section.data().map_err(ReadError::malformed)?;
             remaining = (remaining.checked_sub(contents.len()))
-                .ok_or_else(|| ReadError::damaged("its sections overlap"))?;
+                .ok_or_else(|| ReadError::malformed("its sections overlap"))?;
             let alignment = section.align().clamp(1, CODE_ALIGNMENT as u64);
             bytes.resize(bytes.len().next_multiple_of(alignment as usize), 0);
             section_addresses.insert(section.index(), address + bytes.len() as u64);
@@ -135,7 +135,7 @@ impl Segment {
     fn patch(&mut self, place: u64, field: &[u8]) -> Result<(), ReadError> {
         let start = usize::try_from(place.wrapping_sub(self.address)).ok();
         let bytes = start.and_then(|start| self.bytes.get_mut(start..)?.get_mut(..field.len()));
-        let bytes = bytes.ok_or_else(|| ReadError::damaged("a relocation is out of bounds"))?;
+        let bytes = bytes.ok_or_else(|| ReadError::malformed("a relocation is out of bounds"))?;
         bytes.copy_from_slice(field);
         Ok(())
     }

@@ -72,7 +72,7 @@ impl CodeObject {
         } else {
             return Ok(());
         };
-        Err(ReadError::damaged(format_args!("shader {:?} {fault}", shader.interface.name)))
+        Err(ReadError::malformed(format_args!("shader {:?} {fault}", shader.interface.name)))
     }
 }
 
@@ -80,7 +80,7 @@ fn open(bytes: &[u8]) -> Result<(Elf<'_>, Target), ReadError> {
     if !CodeObject::is_elf(bytes) {
         return Err(ReadError::NotAmdgpu);
     }
-    let file = Elf::parse(bytes).map_err(ReadError::damaged)?;
+    let file = Elf::parse(bytes).map_err(ReadError::malformed)?;
     let header = file.elf_header();
     if header.e_machine(LittleEndian) != elf::EM_AMDGPU {
         return Err(ReadError::NotAmdgpu);
@@ -97,16 +97,16 @@ fn read_only_data(data: Segment, text: &Segment) -> Result<Option<(i64, Vec<u8>)
     let distance = data.address.wrapping_sub(text.address) as i64;
     let first = if distance < 0 { &data } else { text };
     if !(first.bytes.len() as u64..=u32::MAX.into()).contains(&distance.unsigned_abs()) {
-        return Err(ReadError::damaged(".rodata overlaps .text, or is out of its reach"));
+        return Err(ReadError::malformed(".rodata overlaps .text, or is out of its reach"));
     }
     Ok(Some((distance, data.bytes)))
 }
 
 fn find_note<'data>(file: &Elf<'data>, kind: &NoteKind) -> Result<Option<&'data [u8]>, ReadError> {
     for section in file.elf_section_table().iter() {
-        let notes = section.notes(LittleEndian, file.data()).map_err(ReadError::damaged)?;
+        let notes = section.notes(LittleEndian, file.data()).map_err(ReadError::malformed)?;
         let Some(mut notes) = notes else { continue };
-        while let Some(note) = notes.next().map_err(ReadError::damaged)? {
+        while let Some(note) = notes.next().map_err(ReadError::malformed)? {
             if note.name() == kind.owner.as_bytes() && note.n_type(LittleEndian) == kind.number {
                 return Ok(Some(note.desc()));
             }
@@ -119,7 +119,7 @@ fn decode<T: DeserializeOwned>(note: &[u8]) -> Result<T, ReadError> {
     let mut decoder = rmp_serde::Deserializer::from_read_ref(note);
     decoder.set_max_depth(MAX_NOTE_DEPTH);
     T::deserialize(&mut decoder)
-        .map_err(|error| ReadError::damaged(format_args!("metadata: {error}")))
+        .map_err(|error| ReadError::malformed(format_args!("metadata: {error}")))
 }
 
 fn read_vulkan_note(note: &[u8]) -> Result<Vec<Metadata>, ReadError> {
@@ -150,7 +150,7 @@ impl<'data, 'file> KernelReader<'data, 'file> {
 
     fn read(&self, kernel: Kernel) -> Result<Metadata, ReadError> {
         let missing =
-            || ReadError::damaged(format_args!("no kernel descriptor {:?}", kernel.symbol));
+            || ReadError::malformed(format_args!("no kernel descriptor {:?}", kernel.symbol));
         let (address, descriptor) = self.descriptor(&kernel.symbol).ok_or_else(missing)?;
         let code = kernel.symbol.strip_suffix(".kd").and_then(|name| self.symbols.get(name));
         // In a file that is not linked, the descriptor's offset is a pending relocation.

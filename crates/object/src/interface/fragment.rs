@@ -26,7 +26,7 @@ pub struct FragmentStage {
     #[serde(default)]
     pub alpha_with_depth: bool,
     /// How the exported depth relates to the rasterized one.
-    pub depth_promise: DepthPromise,
+    pub depth_promise: ConservativeDepth,
     /// Whether it may discard or demote.
     pub kills: bool,
     /// Whether depth and stencil tests must come before it.
@@ -40,7 +40,7 @@ pub struct FragmentStage {
 
 impl FragmentStage {
     /// Whether `mrt0` and `mrt1` are the two sources of dual-source blending.
-    pub fn has_two_sources(&self) -> bool {
+    pub fn is_dual_source(&self) -> bool {
         matches!(self.colors[..], [ColorExport { index: 0, .. }, ColorExport { index: 1, .. }])
     }
 
@@ -204,7 +204,7 @@ pub enum ExportFormat {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum DepthPromise {
+pub enum ConservativeDepth {
     /// It may be anything.
     #[default]
     Any,

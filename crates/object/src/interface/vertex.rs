@@ -153,14 +153,14 @@ pub struct VertexFormat {
     /// How many channels there are, from 1 to 4.
     pub channels: u32,
     /// What their bits mean.
-    pub numeric: Numeric,
+    pub numeric: NumericFormat,
     /// Whether blue comes first and red third.
     pub bgra: bool,
 }
 
 impl VertexFormat {
     /// A format with red first.
-    pub fn new(layout: ChannelLayout, channels: u32, numeric: Numeric) -> Self {
+    pub fn new(layout: ChannelLayout, channels: u32, numeric: NumericFormat) -> Self {
         Self { layout, channels, numeric, bgra: false }
     }
 
@@ -206,7 +206,7 @@ impl ChannelLayout {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Numeric {
+pub enum NumericFormat {
     /// A fraction from 0 to 1.
     Unorm,
     /// A fraction from -1 to 1.

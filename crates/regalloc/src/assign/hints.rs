@@ -128,7 +128,7 @@ impl Hints {
             }
             Pseudo::Collect => {
                 for &operand in operands {
-                    if !operand.class().is_part() {
+                    if !operand.class().is_subdword() {
                         self.add_first_affinity(operand, defs[0], bytes);
                     }
                     bytes += operand.class().bytes() as i32;
@@ -222,6 +222,6 @@ fn member(operand: Operand) -> Option<Member> {
 fn stays_live(part: Operand, whole: Def) -> bool {
     part.value().is_some()
         && !part.is_kill()
-        && !part.class().is_part()
+        && !part.class().is_subdword()
         && part.class().bank() == whole.class().bank()
 }

@@ -148,7 +148,7 @@ impl<'a> Assigner<'a> {
                 continue;
             }
             let mut available = self.registers.file(class).free;
-            if def.is_early() {
+            if def.is_early_clobber() {
                 self.exclude_late_kills(inst, class.bank(), &mut available);
             }
             let required = match tied {

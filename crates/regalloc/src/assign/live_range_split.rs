@@ -114,7 +114,7 @@ impl Problem {
         {
             let reg_index = operand.reg().map(Reg::index);
             let overwritten = inst.defs().iter().filter(|def| def.is_fixed()).any(|def| {
-                def.place().zip(operand.place()).is_some_and(|(def, it)| def.overlaps(it))
+                def.reg_range().zip(operand.reg_range()).is_some_and(|(def, it)| def.overlaps(it))
             });
             match self.request_of(operand.value()).map(|request| &mut self.requests[request]) {
                 Some(request) if request.precolored && request.reg_index == reg_index => {}

@@ -15,7 +15,7 @@
 
 use lanefold_cfg::{Block, BlockKind, Function, Graph, Liveness, Loops};
 use lanefold_entity::BitSet;
-use lanefold_ir::{Def, Inst, Operand, Place, Pseudo};
+use lanefold_ir::{Def, Inst, Operand, Pseudo, RegRange};
 
 use super::reg_set::RegSet;
 use super::registers::Registers;
@@ -129,23 +129,23 @@ impl Resolver<'_> {
     /// Whether the moves of `edge` interfere with nothing else that is live out of `branch`.
     fn can_hoist(&self, edge: Edge, branch: Block, function: &Function) -> bool {
         let mut untouched = [RegSet::ALL; 3];
-        for place in edge.moved_defs(function).filter_map(Def::place) {
-            untouched[place.class().bank() as usize]
-                .remove(place.reg().index(), place.class().registers());
+        for range in edge.moved_defs(function).filter_map(Def::reg_range) {
+            untouched[range.class().bank() as usize]
+                .remove(range.reg().index(), range.class().registers());
         }
-        let is_untouched = |place: Place| {
-            untouched[place.class().bank() as usize]
-                .contains(place.reg().index(), place.class().registers())
+        let is_untouched = |range: RegRange| {
+            untouched[range.class().bank() as usize]
+                .contains(range.reg().index(), range.class().registers())
         };
         let others = function[branch].successors(edge.graph).iter().filter(|&&it| it != edge.pred);
         let mut needed = others.flat_map(|&other| self.liveness.live_in(other));
         let condition = function[branch].terminator().into_iter().flat_map(Inst::operands);
-        condition.filter_map(|it| it.place()).all(is_untouched)
+        condition.filter_map(|it| it.reg_range()).all(is_untouched)
             && needed.all(|value| {
                 let class = function.class(value);
                 let reg = || self.registers.reg_at_end(value, branch);
                 Graph::of(class) != edge.graph
-                    || reg().is_ok_and(|reg| is_untouched(Place::new(reg, class)))
+                    || reg().is_ok_and(|reg| is_untouched(RegRange::new(reg, class)))
             })
     }
 }

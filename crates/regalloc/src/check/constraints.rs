@@ -1,7 +1,7 @@
 //! The constraints that each instruction's registers must obey by themselves.
 
 use lanefold_cfg::{Function, Graph};
-use lanefold_ir::{Bank, Def, Inst, Place, Pseudo, Reg, Resources};
+use lanefold_ir::{Bank, Def, Inst, Pseudo, Reg, RegRange, Resources};
 use lanefold_isa::Isa;
 
 use super::Violation;
@@ -16,8 +16,8 @@ pub(super) fn check(function: &Function) -> Result<(), Violation> {
     for block in function.blocks() {
         let logical = function[block].logical_range();
         for (index, inst) in function[block].insts().iter().enumerate() {
-            places(inst)
-                .try_for_each(|place| check_place(place, function.resources()))
+            ranges(inst)
+                .try_for_each(|range| check_range(range, function.resources()))
                 .and_then(|()| check_overlaps(inst, isa))
                 .and_then(|()| check_banks(inst, &mut banks))
                 .and_then(|()| {
@@ -36,13 +36,13 @@ fn require(condition: bool, reason: &'static str) -> Checked {
     if condition { Ok(()) } else { Err(reason) }
 }
 
-fn places(inst: &Inst) -> impl Iterator<Item = Place> {
-    let defs = inst.defs().iter().filter_map(|def| def.place());
-    defs.chain(inst.operands().iter().filter_map(|operand| operand.place()))
+fn ranges(inst: &Inst) -> impl Iterator<Item = RegRange> {
+    let defs = inst.defs().iter().filter_map(|def| def.reg_range());
+    defs.chain(inst.operands().iter().filter_map(|operand| operand.reg_range()))
 }
 
-fn check_place(place: Place, resources: Resources) -> Checked {
-    let (reg, class) = (place.reg(), place.class());
+fn check_range(range: RegRange, resources: Resources) -> Checked {
+    let (reg, class) = (range.reg(), range.class());
     let end = reg.index() + class.registers();
     require(reg.is_vgpr() != class.is_scalar(), "a register is in the wrong file")?;
     require(
@@ -57,20 +57,20 @@ fn check_place(place: Place, resources: Resources) -> Checked {
 }
 
 fn check_overlaps(inst: &Inst, isa: Isa) -> Checked {
-    let overlap = |def: &Def, other: Option<Place>| {
-        let other = other.map_or(0..0, Place::numbers);
-        def.place().is_some_and(|own| own.numbers().any(|number| other.contains(&number)))
+    let overlap = |def: &Def, other: Option<RegRange>| {
+        let other = other.map_or(0..0, RegRange::numbers);
+        def.reg_range().is_some_and(|own| own.numbers().any(|number| other.contains(&number)))
     };
     for (index, def) in inst.defs().iter().enumerate().filter(|(_, def)| def.value().is_some()) {
         let mut others = inst.defs()[..index].iter();
-        require(!others.any(|other| overlap(def, other.place())), "two defs overlap")?;
+        require(!others.any(|other| overlap(def, other.reg_range())), "two defs overlap")?;
         for (operand_index, operand) in inst.operands().iter().enumerate() {
             if operand.is_tied() && index == 0 {
                 require(operand.reg() == def.reg(), "a def is not where its tied operand is")?;
-            } else if def.is_early() || needs_early_clobber(isa, inst, *def) {
+            } else if def.is_early_clobber() || needs_early_clobber(isa, inst, *def) {
                 let allowed = lane_mask_operand(inst) == Some(operand_index);
                 require(
-                    allowed || !overlap(def, operand.place()),
+                    allowed || !overlap(def, operand.reg_range()),
                     "an early-clobber def overlaps an operand",
                 )?;
             }
@@ -82,12 +82,12 @@ fn check_overlaps(inst: &Inst, isa: Isa) -> Checked {
 /// A write of a linear VGPR would destroy the values of inactive lanes, which no walk along one CFG
 /// can see. So a VGPR serves one bank throughout.
 fn check_banks(inst: &Inst, banks: &mut [Option<Bank>]) -> Checked {
-    let defs = inst.defs().iter().filter_map(|def| def.place());
-    let defs = defs.filter(|place| place.reg().is_vgpr()).map(|it| (it, it.class().bank()));
+    let defs = inst.defs().iter().filter_map(|def| def.reg_range());
+    let defs = defs.filter(|range| range.reg().is_vgpr()).map(|it| (it, it.class().bank()));
     let lanes = crate::spill::linear_vgpr_operand(inst)
-        .and_then(|index| inst.operands().get(index)?.place());
-    for (place, bank) in defs.chain(lanes.map(|place| (place, Bank::Scalar))) {
-        let mut served = place.numbers().map(|number| *banks[number as usize].get_or_insert(bank));
+        .and_then(|index| inst.operands().get(index)?.reg_range());
+    for (range, bank) in defs.chain(lanes.map(|range| (range, Bank::Scalar))) {
+        let mut served = range.numbers().map(|number| *banks[number as usize].get_or_insert(bank));
         require(served.all(|other| other == bank), "a VGPR serves two banks")?;
     }
     Ok(())

@@ -202,7 +202,7 @@ impl Evictor<'_> {
         }
 
         let written = defs.clone().map(|(_, def)| def.class().footprint()).sum();
-        if inst.writes_early(bank) {
+        if inst.has_early_clobber(bank) {
             self.working_set.make_room(written, inst.operands())?;
         }
         operands

@@ -57,7 +57,7 @@ fn add_spills(block: &mut BlockData, reloaded: &BitSet<Value>, bank: Bank) {
         Bank::Scalar => block.phis().len(),
         // A shader may have to set exec up before its launch registers can be spilled.
         _ => {
-            let has_vectors = |inst: &Inst| !inst.is(Pseudo::Start) && inst.acts_on_lanes();
+            let has_vectors = |inst: &Inst| !inst.is(Pseudo::Start) && inst.needs_exec_mask();
             block
                 .logical_range()
                 .find(|&index| has_vectors(&insts[index]))

@@ -38,7 +38,7 @@ fn operand(bank: Bank, choice: u32, bytes: u32) -> Operand {
 fn disjoint<T>(defs: impl Iterator<Item = (Def, T)>) -> (Vec<Def>, Vec<T>) {
     let (mut kept, mut rest) = (Vec::<Def>::new(), Vec::new());
     for (def, extra) in defs {
-        if !kept.iter().any(|other| other.place().unwrap().overlaps(def.place().unwrap())) {
+        if !kept.iter().any(|other| other.reg_range().unwrap().overlaps(def.reg_range().unwrap())) {
             kept.push(def);
             rest.push(extra);
         }
@@ -91,7 +91,7 @@ fn around(copy: &Inst, target: Target, wave: WaveSize, scc: Option<bool>) -> Fun
     let written = |def: &Def| {
         copy.defs()
             .iter()
-            .any(|it| it.place().unwrap().numbers().contains(&def.reg().unwrap().number()))
+            .any(|it| it.reg_range().unwrap().numbers().contains(&def.reg().unwrap().number()))
     };
 
     let mut insts = vec![Inst::new(Pseudo::Start, &all().collect::<Vec<_>>(), &[])];

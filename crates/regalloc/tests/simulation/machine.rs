@@ -215,7 +215,7 @@ impl Machine<'_> {
         }
         for &def in inst.defs() {
             seeds = seeds.map(hash);
-            if def.class().is_scalar() && inst.acts_on_lanes() {
+            if def.class().is_scalar() && inst.needs_exec_mask() {
                 self.set(def, active.iter().map(|&it| (seeds[it] & 1) << self.bits[it]).sum());
             } else {
                 self.write_noise(def, std::array::from_fn(|lane| seeds[lane] + lane as u64));

@@ -74,7 +74,7 @@ impl Generator<'_> {
             0 => operands.push(self.source(class).tied()),
             1 => operands.push(self.source(RegClass::S1).fixed(Reg::M0)),
             2 => operands.push(Operand::constant(9).fixed(Reg::M0)),
-            3 => return self.push(v_mul_f32, &[def.early()], &operands),
+            3 => return self.push(v_mul_f32, &[def.early_clobber()], &operands),
             _ => operands.push(self.any()),
         }
         self.push(v_fma_f32, &[def], &operands);

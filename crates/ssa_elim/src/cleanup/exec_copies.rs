@@ -29,7 +29,7 @@ pub(super) fn mark_redundant(function: &mut Function, dead: &mut SideTable<Block
                 }
             } else if equal_to_exec != SgprSet::NONE && !dead.contains(index) {
                 if inst.opcode() == Some(and_save)
-                    && equal_to_exec.contains(SgprSet::of(inst.defs()[0].place()))
+                    && equal_to_exec.contains(SgprSet::of(inst.defs()[0].reg_range()))
                 {
                     inst.set_op(and);
                     inst.remove_def(0);
@@ -55,7 +55,8 @@ fn is_whole_move(inst: &Inst, mov: Opcode) -> bool {
 
 /// Updates the registers that equal exec for the move `inst`, and returns whether it is redundant.
 fn track_move(equal_to_exec: &mut SgprSet, inst: &Inst) -> bool {
-    let (to, from) = (SgprSet::of(inst.defs()[0].place()), SgprSet::of(inst.operands()[0].place()));
+    let (to, from) =
+        (SgprSet::of(inst.defs()[0].reg_range()), SgprSet::of(inst.operands()[0].reg_range()));
     let masks = *equal_to_exec | SgprSet::EXEC;
     *equal_to_exec = match (masks.contains(to), masks.contains(from)) {
         (true, true) => return true,

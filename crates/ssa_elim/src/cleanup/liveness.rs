@@ -4,7 +4,7 @@ use std::ops::BitOr;
 
 use lanefold_cfg::{Block, Function, Graph};
 use lanefold_entity::SideTable;
-use lanefold_ir::{Inst, Place, Reg};
+use lanefold_ir::{Inst, Reg, RegRange};
 
 use crate::dead::DeadInsts;
 
@@ -19,8 +19,8 @@ impl SgprSet {
     const SCC: Self = Self(1 << Reg::NULL.number());
 
     #[inline]
-    pub(super) fn of(place: Option<Place>) -> Self {
-        match place.map(|place| (place.reg(), place.class().registers())) {
+    pub(super) fn of(range: Option<RegRange>) -> Self {
+        match range.map(|range| (range.reg(), range.class().registers())) {
             Some((Reg::SCC, _)) => Self::SCC,
             Some((reg, size)) if reg <= Reg::EXEC_HI && reg != Reg::NULL => {
                 Self(u128::from((1u64 << size) - 1) << reg.number())
@@ -32,14 +32,14 @@ impl SgprSet {
     #[inline]
     pub(super) fn written_by(inst: &Inst) -> Self {
         let scalars = inst.defs().iter().filter(|def| def.class().is_scalar());
-        scalars.fold(Self::NONE, |set, def| set | Self::of(def.place()))
+        scalars.fold(Self::NONE, |set, def| set | Self::of(def.reg_range()))
     }
 
     #[inline]
     pub(super) fn read_by(inst: &Inst) -> Self {
-        let implied = if inst.acts_on_lanes() { Self::EXEC } else { Self::NONE };
+        let implied = if inst.needs_exec_mask() { Self::EXEC } else { Self::NONE };
         let scalars = inst.operands().iter().filter(|operand| operand.class().is_scalar());
-        scalars.fold(implied, |set, operand| set | Self::of(operand.place()))
+        scalars.fold(implied, |set, operand| set | Self::of(operand.reg_range()))
     }
 
     /// What is live before `inst`, if this is live after it. It also renews the kill and dead
@@ -48,13 +48,14 @@ impl SgprSet {
     pub(super) fn before(self, inst: &mut Inst) -> Self {
         let mut live_through = self;
         for def in inst.defs_mut().iter_mut().filter(|def| def.class().is_scalar()) {
-            let written = Self::of(def.place());
+            let written = Self::of(def.reg_range());
             def.set_dead(!written.intersects(self));
             live_through = live_through.without(written);
         }
-        let mut live = if inst.acts_on_lanes() { live_through | Self::EXEC } else { live_through };
+        let mut live =
+            if inst.needs_exec_mask() { live_through | Self::EXEC } else { live_through };
         for operand in inst.operands_mut().iter_mut().filter(|it| it.class().is_scalar()) {
-            let read = Self::of(operand.place());
+            let read = Self::of(operand.reg_range());
             operand.set_kill(read != Self::NONE && !read.intersects(live_through | Self::EXEC));
             live = live | read;
         }

@@ -24,7 +24,7 @@ use crate::dead::DeadInsts;
 const WINDOW: usize = 6;
 
 pub(super) fn run(function: &mut Function) {
-    let (wave, exec) = (function.wave(), function.exec().place());
+    let (wave, exec) = (function.wave(), function.exec().reg_range());
     let mut dead = DeadInsts::default();
     for block in function.blocks() {
         let insts = function[block].insts_mut();
@@ -37,7 +37,7 @@ pub(super) fn run(function: &mut Function) {
             let (mut window, last) = (Window { earlier, dead: &mut dead }, &mut last[0]);
             _ = match opcode {
                 Opcode::s_mov_b32 | Opcode::s_mov_b64 => window.fold_move_into_producer(last),
-                _ if last.defs().first().is_some_and(|def| def.place() == exec) => window
+                _ if last.defs().first().is_some_and(|def| def.reg_range() == exec) => window
                     .fold_exec_restore(last, wave)
                     .or_else(|| window.form_saveexec(last, wave)),
                 _ => None,
@@ -59,16 +59,16 @@ impl Window<'_> {
     /// Lets the instruction that computes the source of a move write its destination instead.
     fn fold_move_into_producer(&mut self, mov: &Inst) -> Option<()> {
         let (to, from) = (mov.defs()[0], mov.operands()[0]);
-        let source = from.place().filter(|_| from.is_kill())?;
-        let both = SgprSet::of(Some(source)) | SgprSet::of(to.place());
+        let source = from.reg_range().filter(|_| from.is_kill())?;
+        let both = SgprSet::of(Some(source)) | SgprSet::of(to.reg_range());
         let index = self.find_last(|inst| accesses(inst, both))?;
         let producer = &mut self.earlier[index];
         let fits = producer.opcode()?.unit() == Unit::ScalarAlu
-            && producer.defs().first()?.place() == Some(source)
+            && producer.defs().first()?.reg_range() == Some(source)
             && !producer.writes_exec()
             && !producer.operands().iter().any(|operand| operand.is_tied());
         fits.then(|| producer.defs_mut()[0] = to)?;
-        if producer.is(mov.op()) && producer.operands()[0].place() == to.place() {
+        if producer.is(mov.op()) && producer.operands()[0].reg_range() == to.reg_range() {
             self.dead.mark(index);
         }
         self.dead.mark(self.earlier.len());
@@ -83,7 +83,7 @@ impl Window<'_> {
         let is_restore =
             restore.is(MaskOp::Move.opcode(wave)) && restore.defs()[0].reg() == Some(Reg::EXEC);
         let saved = *restore.operands().first().filter(|it| is_restore && it.reg().is_some())?;
-        if self.any_after(index, |inst| accesses(inst, SgprSet::of(saved.place()))) {
+        if self.any_after(index, |inst| accesses(inst, SgprSet::of(saved.reg_range()))) {
             return None;
         }
         let old = change.operands_mut().iter_mut().filter(|it| it.reg() == Some(Reg::EXEC));
@@ -104,13 +104,14 @@ impl Window<'_> {
             inst.is(MaskOp::Move.opcode(wave)) && inst.operands()[0].reg() == Some(Reg::EXEC)
         })?;
         let (mut saved, exec) = (self.earlier[index].defs()[0], self.earlier[index].operands()[0]);
-        let copy = SgprSet::of(saved.place());
+        let copy = SgprSet::of(saved.reg_range());
         if self.any_after(index, |inst| inst.writes_exec() || accesses(inst, copy)) {
             return None;
         }
 
-        let is_old_exec =
-            |operand: Operand| operand.reg() == exec.reg() || operand.place() == saved.place();
+        let is_old_exec = |operand: Operand| {
+            operand.reg() == exec.reg() || operand.reg_range() == saved.reg_range()
+        };
         let (old, mask) = match *change.operands() {
             [old, mask] | [mask, old] if is_old_exec(old) && !is_old_exec(mask) => (old, mask),
             _ => return None,

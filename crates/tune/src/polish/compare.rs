@@ -8,7 +8,7 @@
 //! Where the old mask is saved, that takes a move, and nothing gets shorter. But the scalar unit no
 //! longer waits for the vector one, and the hazards of a mask register are gone.
 
-use lanefold_ir::{Def, Detail, Inst, MaskOp, Operand, Place, Pseudo};
+use lanefold_ir::{Def, Detail, Inst, MaskOp, Operand, Pseudo, RegRange};
 use lanefold_isa::{Feature, Isa, Opcode, Quirk};
 
 use crate::edit::remove_all;
@@ -28,7 +28,7 @@ pub(super) fn form_cmpx(insts: &mut Vec<Inst>, isa: Isa) {
 
 /// A write of exec that keeps the lanes of one mask, or the others.
 struct Narrowing {
-    mask: Place,
+    mask: RegRange,
     keeps_mask: bool,
     /// Where the old exec goes.
     saved: Option<Def>,
@@ -51,7 +51,7 @@ impl Narrowing {
         let exec = *inst.defs().iter().find(|def| def.is_exec())?;
         let is_whole = exec.reg()?.number() == isa.exec().code().into();
         (is_whole && mask.is_kill() && (saved.is_none() || can_save)).then_some(Self {
-            mask: mask.place()?,
+            mask: mask.reg_range()?,
             keeps_mask: operation != MaskOp::AndNot,
             saved,
             exec,
@@ -72,7 +72,7 @@ fn fuse(insts: &mut [Inst], index: usize, isa: Isa) -> Option<usize> {
     let source = find_comparison(&insts[..index], narrowing.mask)?;
     let comparison = &insts[source];
     let opcode = writing_exec(comparison.opcode()?, narrowing.keeps_mask, isa)?;
-    if narrowing.saved.is_some_and(|saved| reads(comparison, saved.place())) {
+    if narrowing.saved.is_some_and(|saved| reads(comparison, saved.reg_range())) {
         return None;
     }
 
@@ -94,27 +94,27 @@ fn fuse(insts: &mut [Inst], index: usize, isa: Isa) -> Option<usize> {
 }
 
 /// The instruction that last wrote `mask`, if it could as well stand at the end of `insts`.
-fn find_comparison(insts: &[Inst], mask: Place) -> Option<usize> {
+fn find_comparison(insts: &[Inst], mask: RegRange) -> Option<usize> {
     let touches = |inst: &Inst| {
         inst.writes_exec()
             || inst.pseudo().is_some()
             || reads(inst, Some(mask))
-            || inst.defs().iter().any(|def| def.place().is_some_and(|it| it.overlaps(mask)))
+            || inst.defs().iter().any(|def| def.reg_range().is_some_and(|it| it.overlaps(mask)))
     };
     let source = (0..insts.len()).rev().take(WINDOW).find(|&index| touches(&insts[index]))?;
     let comparison = &insts[source];
     let mut overwritten = insts[source + 1..].iter().flat_map(Inst::defs);
-    let fits = matches!(comparison.defs(), [def] if def.place() == Some(mask))
+    let fits = matches!(comparison.defs(), [def] if def.reg_range() == Some(mask))
         && matches!(comparison.detail(), Detail::None | Detail::Alu(_))
-        && !overwritten.any(|def| reads(comparison, def.place()));
+        && !overwritten.any(|def| reads(comparison, def.reg_range()));
     fits.then_some(source)
 }
 
-fn reads(inst: &Inst, place: Option<Place>) -> bool {
+fn reads(inst: &Inst, range: Option<RegRange>) -> bool {
     let overlaps = |operand: &Operand| {
-        operand.place().zip(place).is_some_and(|(read, place)| {
-            let (read, place) = (read.numbers(), place.numbers());
-            read.start < place.end && place.start < read.end
+        operand.reg_range().zip(range).is_some_and(|(read, range)| {
+            let (read, range) = (read.numbers(), range.numbers());
+            read.start < range.end && range.start < read.end
         })
     };
     inst.operands().iter().any(overlaps)

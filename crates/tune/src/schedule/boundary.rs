@@ -4,7 +4,7 @@
 //! that some others may not pass. As instructions only move up, it is enough to know the last
 //! boundary in front of each.
 
-use lanefold_ir::{Access, Detail, Inst, Pseudo, Reach, Storage};
+use lanefold_ir::{Access, Detail, Inst, MemoryScope, Pseudo, Storage};
 use lanefold_isa::Opcode;
 
 use super::kind::{Kind, Position};
@@ -34,8 +34,8 @@ impl Boundaries {
         let next = position + 1;
         let (storage, access) = (inst.storage(), inst.access());
         let is_ordered = match inst.detail() {
-            Detail::Memory(memory) => memory.reach != Reach::Lane,
-            Detail::Image(image) => image.reach != Reach::Lane,
+            Detail::Memory(memory) => memory.reach != MemoryScope::Lane,
+            Detail::Image(image) => image.reach != MemoryScope::Lane,
             _ => false,
         } && !access.contains(Access::CONSTANT)
             || access.intersects(Access::WRITE | Access::VOLATILE);

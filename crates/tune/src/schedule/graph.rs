@@ -108,7 +108,7 @@ impl Graph {
                 live -= self.record_reads(inst, position, &mut node);
                 let dead = self.record_results(inst, position, &mut node);
                 live += node.results;
-                let overlaps = inst.defs().iter().any(|def| def.is_early());
+                let overlaps = inst.defs().iter().any(|def| def.is_early_clobber());
                 peak = before.max(dead + if overlaps { before + node.results } else { live });
             }
             self.pressure.push(peak);

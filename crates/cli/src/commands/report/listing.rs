@@ -51,7 +51,7 @@ fn render_row(row: &Row, source: Markup) -> Markup {
         div.row id={ "at" (row.offset) } {
             span.offset { (format!("{:04x}", row.offset)) }
             span {
-                @match row.note.mode().filter(|_| row.role.acts_on_lanes()) {
+                @match row.note.mode().filter(|_| row.role.needs_exec_mask()) {
                     Some(Mode::Wqm) => span.tag.wqm { "WQM" },
                     Some(Mode::Exact) => span.tag.exact { "exact" },
                     _ => {}

@@ -54,7 +54,7 @@ pub(super) fn of(explanation: &Explanation) -> Vec<Row> {
 
 impl Role {
     /// Whether it matters which lanes run. Waits and scalar copies share their neighbour's note.
-    pub(super) fn acts_on_lanes(self) -> bool {
+    pub(super) fn needs_exec_mask(self) -> bool {
         matches!(self, Self::Vector | Self::Memory)
     }
 

@@ -1,6 +1,6 @@
 //! The instructions and the identity of each reduction operation, at each size.
 
-use lanefold_ir::{Combine, Def, Detail, Inst, Operand, Place, Scan};
+use lanefold_ir::{Def, Detail, Inst, Operand, ReduceOp, RegRange, Scan};
 use lanefold_isa::{Feature, Opcode, Target};
 
 use crate::lower::writer::{Writer, dword};
@@ -24,16 +24,16 @@ enum Lowering {
 #[derive(Clone, Copy)]
 pub(super) struct Reducer {
     lowering: Lowering,
-    combine: Combine,
+    op: ReduceOp,
     bits: u32,
     identity: u64,
-    vcc: Place,
+    vcc: RegRange,
     adds_without_carry: bool,
 }
 
 impl Reducer {
-    pub(super) fn new(scan: Scan, vcc: Place, target: Target) -> Option<Self> {
-        use {Combine::*, Lowering::*, Opcode::*};
+    pub(super) fn new(scan: Scan, vcc: RegRange, target: Target) -> Option<Self> {
+        use {Lowering::*, Opcode::*, ReduceOp::*};
         let bits = u32::from(scan.bytes) * 8;
         let size = [8, 16, 32, 64].iter().position(|&size| size == bits)?;
         let adds_without_carry = target.has(Feature::CarrylessAdd);
@@ -65,7 +65,7 @@ impl Reducer {
         };
         Some(Self {
             lowering: lowering?,
-            combine: scan.combine,
+            op: scan.combine,
             bits,
             identity,
             vcc,
@@ -84,11 +84,11 @@ impl Reducer {
     }
 
     /// Small integers are combined as 32-bit ones. Only their order depends on the upper bits.
-    pub(super) fn extend(self, out: &mut Writer, total: Place) {
-        let opcode = match self.combine {
+    pub(super) fn extend(self, out: &mut Writer, total: RegRange) {
+        let opcode = match self.op {
             _ if self.bits >= u32::BITS => return,
-            Combine::SMin | Combine::SMax => Opcode::v_bfe_i32,
-            Combine::UMin | Combine::UMax => Opcode::v_bfe_u32,
+            ReduceOp::SMin | ReduceOp::SMax => Opcode::v_bfe_i32,
+            ReduceOp::UMin | ReduceOp::UMax => Opcode::v_bfe_u32,
             _ => return,
         };
         out.op(
@@ -99,7 +99,7 @@ impl Reducer {
     }
 
     /// Combines `other` into `total`. A 64-bit `other` may be destroyed.
-    pub(super) fn apply(self, out: &mut Writer, total: Place, other: Place, detail: Detail) {
+    pub(super) fn apply(self, out: &mut Writer, total: RegRange, other: RegRange, detail: Detail) {
         use Opcode::*;
         let vcc = self.vcc;
         let halves = [0, 1].map(|index| (dword(total, index), dword(other, index)));
@@ -144,7 +144,7 @@ impl Reducer {
         }
     }
 
-    fn add(self, out: &mut Writer, sum: Place, term: Place) {
+    fn add(self, out: &mut Writer, sum: RegRange, term: RegRange) {
         if self.adds_without_carry {
             binary(out, Opcode::v_add_nc_u32, sum, term, sum);
         } else {
@@ -157,6 +157,6 @@ impl Reducer {
     }
 }
 
-fn binary(out: &mut Writer, opcode: Opcode, result: Place, first: Place, second: Place) {
+fn binary(out: &mut Writer, opcode: Opcode, result: RegRange, first: RegRange, second: RegRange) {
     out.op(opcode, &[result.into()], &[first.into(), second.into()]);
 }

@@ -1,7 +1,7 @@
 //! An address in the form that one instruction format takes, and the operands that spell it.
 
 use lanefold_hir::{Access, AccessFlags, Space};
-use lanefold_ir::{self as ir, Bank, Def, Inst, Memory, Operand, Reach, RegClass, Storage};
+use lanefold_ir::{self as ir, Bank, Def, Inst, Memory, MemoryScope, Operand, RegClass, Storage};
 use lanefold_isa::descriptor::BufferDescriptor;
 use lanefold_isa::{Feature, Opcode, Quirk, Target};
 use lanefold_legalize::rules;
@@ -34,7 +34,7 @@ pub(crate) struct Address {
 pub(crate) fn semantics_and_scope(
     mut effects: ir::Access,
     flags: AccessFlags,
-) -> (ir::Access, Reach) {
+) -> (ir::Access, MemoryScope) {
     let volatile = flags.contains(AccessFlags::VOLATILE);
     let constant =
         effects == ir::Access::READ && flags.contains(AccessFlags::READ_ONLY) && !volatile;
@@ -43,7 +43,7 @@ pub(crate) fn semantics_and_scope(
     effects.set(ir::Access::STREAMING, flags.contains(AccessFlags::NON_TEMPORAL));
     let is_atomic = effects.contains(READ_WRITE);
     let coherent = volatile || is_atomic || flags.contains(AccessFlags::COHERENT) && !constant;
-    (effects, if coherent { Reach::Device } else { Reach::Lane })
+    (effects, if coherent { MemoryScope::Device } else { MemoryScope::Lane })
 }
 
 impl Address {

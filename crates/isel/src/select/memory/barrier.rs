@@ -1,7 +1,7 @@
 //! Control barriers and memory barriers.
 
 use lanefold_hir as hir;
-use lanefold_ir::{Barrier, Inst, Pseudo, Reach, Stage, Storage};
+use lanefold_ir::{Barrier, Inst, MemoryScope, Pseudo, Stage, Storage};
 
 use crate::builder::Builder;
 
@@ -25,23 +25,26 @@ pub(crate) fn select(bld: &mut Builder, barrier: hir::Barrier) {
 
 /// A release barrier at device scope, which finishes all earlier accesses to `storage`.
 pub(crate) fn release(bld: &mut Builder, storage: Storage) {
-    emit(bld, Barrier::default().reach(Reach::Device).storage(storage).release(true));
+    emit(bld, Barrier::default().reach(MemoryScope::Device).storage(storage).release(true));
 }
 
 /// The same, which also keeps later accesses from seeing stale data.
 pub(crate) fn acquire_release(bld: &mut Builder, storage: Storage) {
-    emit(bld, Barrier::default().reach(Reach::Device).storage(storage).release(true).acquire(true));
+    emit(
+        bld,
+        Barrier::default().reach(MemoryScope::Device).storage(storage).release(true).acquire(true),
+    );
 }
 
 fn emit(bld: &mut Builder, detail: Barrier) {
     bld.push(Inst::new(Pseudo::Barrier, &[], &[]).with(detail));
 }
 
-fn scope(scope: hir::MemoryScope) -> Reach {
+fn scope(scope: hir::MemoryScope) -> MemoryScope {
     match scope {
-        hir::MemoryScope::Invocation => Reach::Lane,
-        hir::MemoryScope::Subgroup => Reach::Wave,
-        hir::MemoryScope::Workgroup => Reach::Workgroup,
-        hir::MemoryScope::Device => Reach::Device,
+        hir::MemoryScope::Invocation => MemoryScope::Lane,
+        hir::MemoryScope::Subgroup => MemoryScope::Wave,
+        hir::MemoryScope::Workgroup => MemoryScope::Workgroup,
+        hir::MemoryScope::Device => MemoryScope::Device,
     }
 }

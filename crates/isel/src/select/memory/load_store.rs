@@ -4,7 +4,7 @@
 //! instruction format allow. A `hir` load has a *part* for each component that is used.
 
 use lanefold_hir::{Access, Alu, Op, Space, Type, Value};
-use lanefold_ir::{self as ir, Inst, Mode, Operand, Reach, Stage, Storage};
+use lanefold_ir::{self as ir, Inst, MemoryScope, Mode, Operand, Stage, Storage};
 use lanefold_isa::Opcode::{self, *};
 use lanefold_isa::{Feature, Isa, Quirk};
 use lanefold_object::{Interface, UserData};
@@ -336,7 +336,7 @@ fn write_back_scalar_cache(bld: &mut Builder) {
     let detail = ir::Memory::default()
         .storage(Storage::BUFFER)
         .access(ir::Access::WRITE)
-        .reach(Reach::Device);
+        .reach(MemoryScope::Device);
     barrier::release(bld, Storage::BUFFER);
     bld.push(Inst::new(s_dcache_wb, &[], &[]).with(detail));
     barrier::acquire_release(bld, Storage::BUFFER);

@@ -169,7 +169,7 @@ impl<'a> FragmentShader<'a> {
         let p1 = self.read_attribute(bld, v_interp_p1_f32, RegClass::V1, attribute, &[i]);
         if bld.has(Quirk::SixteenBankLds) {
             let def = &mut bld.last_inst().defs_mut()[0];
-            *def = def.early();
+            *def = def.early_clobber();
         }
         let p1 = legalize::tied(bld, Bank::Vector, p1);
         self.read_attribute(bld, v_interp_p2_f32, RegClass::V1, attribute, &[j, p1])

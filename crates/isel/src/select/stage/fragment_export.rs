@@ -44,7 +44,7 @@ pub(super) fn export_outputs(
         }
     }
     if let [.., first, second] = &mut exports[..]
-        && stage.has_two_sources()
+        && stage.is_dual_source()
     {
         // Both sources have the same channels. One that is not written may have any value.
         for (a, b) in first.channels.iter_mut().zip(&mut second.channels) {
@@ -103,7 +103,7 @@ fn swizzle_dual_source(bld: &mut Builder, first: &mut ExportArgs, second: &mut E
     let even = bld.create_vector(class.bank(), &even[..class.registers() as usize]);
     let live = bld.mask_op(MaskOp::Move, &[bld.exec()]);
     bld.last_inst().set_mode(Some(Mode::Exact));
-    bld.push_salu(MaskOp::WholeQuads.opcode(wave), &[exec], &[live]);
+    bld.push_salu(MaskOp::Wqm.opcode(wave), &[exec], &[live]);
     for (a, b) in first.channels.iter_mut().zip(&mut second.channels) {
         let Some(own) = a.zip(*b).map(<[_; 2]>::from) else { continue };
         let neighbours = own.map(|it| cross_lane::dpp_mov(bld, it, DppControl::RowXmask(1)));

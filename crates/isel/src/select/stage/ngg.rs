@@ -5,7 +5,7 @@
 
 use lanefold_hir::Alu;
 use lanefold_ir::{
-    Access, Bank, Def, Inst, MaskOp, Memory, Operand, Reach, Reg, RegClass, Storage,
+    Access, Bank, Def, Inst, MaskOp, Memory, MemoryScope, Operand, Reg, RegClass, Storage,
 };
 use lanefold_isa::Opcode::*;
 use lanefold_isa::{Message, Quirk, WaveSize};
@@ -97,7 +97,7 @@ pub(super) fn store_to_attribute_ring(
         Memory::default().storage(Storage::OUTPUT).access(Access::WRITE | Access::SWIZZLED);
     for (index, channels) in (first as i32..).zip(parameters) {
         let data = bld.create_vector(Bank::Vector, &channels.map(|it| it.unwrap_or(NO_VGPR)));
-        let detail = detail.reach(Reach::Device).idxen(true).offset(index * PARAMETER_BYTES);
+        let detail = detail.reach(MemoryScope::Device).idxen(true).offset(index * PARAMETER_BYTES);
         bld.push(Inst::new(buffer_store_dwordx4, &[], &[data, vertex, ring, offset]).with(detail));
     }
 }

@@ -9,7 +9,9 @@ use lanefold_ir::{Access, Memory, Operand, Storage};
 use lanefold_isa::Opcode::{self, *};
 use lanefold_isa::descriptor::{DataFormat, Format, NumberFormat};
 use lanefold_isa::{Feature, Quirk, Target};
-use lanefold_object::{ChannelLayout, InputRate, Numeric, UserData, VertexFormat, VertexInput};
+use lanefold_object::{
+    ChannelLayout, InputRate, NumericFormat, UserData, VertexFormat, VertexInput,
+};
 
 use super::narrow_input;
 use crate::abi::TableEntry;
@@ -219,15 +221,21 @@ impl<'a> VertexFetch<'a> {
 }
 
 /// The hardware gets the sign of alpha wrong before GFX9, and drops some of these formats later.
-fn unpack_10_10_10_2(bld: &mut Builder, dword: Operand, channel: u32, numeric: Numeric) -> Operand {
+fn unpack_10_10_10_2(
+    bld: &mut Builder,
+    dword: Operand,
+    channel: u32,
+    numeric: NumericFormat,
+) -> Operand {
     let width = if channel == 3 { 2 } else { 10 };
-    let signed = matches!(numeric, Numeric::Snorm | Numeric::Sscaled | Numeric::Sint);
+    let signed =
+        matches!(numeric, NumericFormat::Snorm | NumericFormat::Sscaled | NumericFormat::Sint);
     let integer = bitfield::extract(bld, dword, 10 * channel, width, signed);
     if is_integer(numeric) {
         return integer;
     }
     let scaled = bld.valu(v_cvt_f32_i32, &[integer]);
-    if !matches!(numeric, Numeric::Unorm | Numeric::Snorm) {
+    if !matches!(numeric, NumericFormat::Unorm | NumericFormat::Snorm) {
         return scaled;
     }
     let max = (1 << (width - u32::from(signed))) - 1;
@@ -239,25 +247,25 @@ fn define_input(
     bld: &mut Builder,
     values: &mut ValueMap,
     value: Value,
-    numeric: Numeric,
+    numeric: NumericFormat,
     dword: Operand,
 ) {
     let operand = narrow_input(bld, dword, values.ty(value), !is_integer(numeric));
     values.define(bld, value, operand);
 }
 
-fn is_integer(numeric: Numeric) -> bool {
-    matches!(numeric, Numeric::Uint | Numeric::Sint)
+fn is_integer(numeric: NumericFormat) -> bool {
+    matches!(numeric, NumericFormat::Uint | NumericFormat::Sint)
 }
 
-fn number_format(numeric: Numeric) -> NumberFormat {
+fn number_format(numeric: NumericFormat) -> NumberFormat {
     match numeric {
-        Numeric::Unorm => NumberFormat::Unorm,
-        Numeric::Snorm => NumberFormat::Snorm,
-        Numeric::Uscaled => NumberFormat::Uscaled,
-        Numeric::Sscaled => NumberFormat::Sscaled,
-        Numeric::Uint => NumberFormat::Uint,
-        Numeric::Sint => NumberFormat::Sint,
+        NumericFormat::Unorm => NumberFormat::Unorm,
+        NumericFormat::Snorm => NumberFormat::Snorm,
+        NumericFormat::Uscaled => NumberFormat::Uscaled,
+        NumericFormat::Sscaled => NumberFormat::Sscaled,
+        NumericFormat::Uint => NumberFormat::Uint,
+        NumericFormat::Sint => NumberFormat::Sint,
         _ => NumberFormat::Float,
     }
 }
