@@ -41,7 +41,7 @@ pub(crate) fn append(
     }
 
     flags.set(InstFlags::WRITES_EXEC, inst.writes_exec());
-    let accesses = if inst.detail() == Detail::None && !unit.is_memory() {
+    let accesses = if matches!(inst.detail(), Detail::None) && !unit.is_memory() {
         Accesses::empty()
     } else {
         describe(inst, unit, &mut flags)

@@ -103,12 +103,13 @@ impl Builder {
         }
     }
 
-    /// A builder for a new version of `old`, whose arrays and source lines it takes over.
+    /// A builder for a new version of `old`, whose arrays and source lines it takes over. Only the
+    /// last rebuild lowers.
     pub(crate) fn for_rebuild(
         old: &mut Body,
         interface: &Interface,
         options: &Options,
-        lower: bool,
+        is_last: bool,
     ) -> Self {
         let (enabled, capacity) = (options.optimizations, old.len() + old.len() / 2);
         let mut new = Self::new(enabled);
@@ -119,11 +120,11 @@ impl Builder {
         new.reserve(capacity);
         let need_usage =
             Optimizations::SIMPLIFY | Optimizations::REASSOCIATE | Optimizations::GVN_HOIST;
-        if lower && enabled.intersects(need_usage) {
+        if is_last && enabled.intersects(need_usage) {
             new.draft.track_usage(capacity);
         }
-        new.settings =
-            Settings { enabled, target: lower.then_some(*options), floats: interface.floats };
+        let target = (is_last && options.lower).then_some(*options);
+        new.settings = Settings { enabled, target, floats: interface.floats };
         new.push_constant_bytes = interface.push_constant_bytes;
         new
     }

@@ -7,6 +7,8 @@ use bitflags::bitflags;
 pub struct Options {
     /// The optimizations to run.
     pub optimizations: Optimizations,
+    /// Whether to lower the arithmetic that the target lacks. A back end needs that.
+    pub lower: bool,
     /// The lanes of a wave.
     pub wave_size: u32,
     /// Whether each buffer access is checked against its bounds.
@@ -20,15 +22,15 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         let optimizations = Optimizations::all();
-        Self { optimizations, wave_size: 64, robust: false, alu16: true, dot4: true }
+        Self { optimizations, lower: true, wave_size: 64, robust: false, alu16: true, dot4: true }
     }
 }
 
 bitflags! {
     /// A set of optimizations. Every set gives correct code.
     ///
-    /// SSA construction, constant folding, dead code elimination and lowering always run, as front
-    /// ends and back ends rely on them.
+    /// SSA construction, constant folding and dead code elimination always run: they are how a
+    /// builder makes a body. Lowering has a switch of its own, [`Options::lower`].
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct Optimizations: u16 {
         /// Global value numbering, which eliminates common subexpressions.

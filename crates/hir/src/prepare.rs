@@ -11,7 +11,7 @@ use crate::rebuild::{Phase, rebuild};
 
 /// Optimizes and lowers `shader`, and analyzes the result.
 ///
-/// What comes out has no division, no `FindUMsb` or `FindSMsb` and no derived built-in. It computes
+/// With [`Options::lower`], what comes out has no division, no `FindUMsb` or `FindSMsb` and no derived built-in. It computes
 /// with 32 bits, and with 16 if the target can. Of 64-bit integers it only adds, subtracts,
 /// compares, shifts and combines bits, and it converts only between 32-bit integers and floats of
 /// 32 or 64 bits.

@@ -54,6 +54,7 @@ pub fn select(shader: &Shader, analysis: &Analysis, options: &Options) -> Result
 pub fn preparation(options: &Options, optimize: bool) -> hir::Options {
     hir::Options {
         optimizations: hir::Optimizations::standard(optimize),
+        lower: true,
         wave_size: options.wave.lanes(),
         robust: options.robust,
         alu16: options.target.has(Feature::Arithmetic16),

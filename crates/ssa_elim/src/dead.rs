@@ -22,15 +22,20 @@ impl DeadInsts {
 
     #[inline]
     pub(crate) fn contains(&self, index: usize) -> bool {
-        self.0.get(index / WORD_BITS).is_some_and(|word| word >> (index % WORD_BITS) & 1 != 0)
+        is_set(&self.0, index)
     }
 
     /// Removes the marked instructions from `insts`, and clears the marks.
     pub(crate) fn compact(&mut self, insts: &mut Vec<Inst>) {
         if !self.0.is_empty() {
-            let mut indices = 0..;
-            insts.retain(|_| indices.next().is_some_and(|index| !self.contains(index)));
+            let (words, mut indices) = (&self.0[..], 0..);
+            insts.retain(|_| indices.next().is_some_and(|index| !is_set(words, index)));
             self.0.clear();
         }
     }
+}
+
+#[inline]
+fn is_set(words: &[u64], index: usize) -> bool {
+    words.get(index / WORD_BITS).is_some_and(|word| word >> (index % WORD_BITS) & 1 != 0)
 }

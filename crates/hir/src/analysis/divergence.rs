@@ -133,7 +133,7 @@ pub(crate) fn likely_divergent(body: &Body) -> BitSet<Value> {
 }
 
 /// Extends that guess to `value`.
-#[inline]
+#[inline(always)]
 pub(crate) fn guess_divergence(body: &Body, value: Value, divergent: &mut BitSet<Value>) {
     let op = body[value].op;
     let inherits = || body.args(value).iter().any(|&arg| divergent.contains(arg));

@@ -74,11 +74,11 @@ impl Nesting {
                 Op::EndIf | Op::EndScope | Op::EndLoop => {
                     let data = &mut constructs[innermost];
                     data.end = value;
-                    if op != Op::EndIf {
+                    if !matches!(op, Op::EndIf) {
                         data.middle = value;
                     }
                     data.edges.extend(reachable.then_some(value));
-                    reachable = op != Op::EndLoop && !data.edges.is_empty();
+                    reachable = !matches!(op, Op::EndLoop) && !data.edges.is_empty();
                     let outermost = data.outermost_target;
                     open = data.parent;
                     if let Some(parent) = open {

@@ -268,6 +268,7 @@ impl Alu {
     }
 
     /// Whether the first two operands may change places.
+    #[inline]
     pub const fn is_commutative(self) -> bool {
         use Alu::*;
         matches!(self, IAdd | IMul | UMulHi | SMulHi | UMin | UMax | SMin | SMax | UDot4 | SDot4)

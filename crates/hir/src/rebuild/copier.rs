@@ -40,7 +40,7 @@ impl<'a> Copier<'a> {
     }
 
     /// Maps `old` to `new`, which takes over its uses.
-    #[inline]
+    #[inline(always)]
     pub(super) fn define(&mut self, old: Value, new: Value) {
         self.alias(old, new);
         self.b.rewriter().expect_uses(new, self.use_counts[old.index()]);

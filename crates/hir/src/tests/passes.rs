@@ -90,17 +90,20 @@ fn constant_folding_and_dce_always_run() {
 }
 
 #[test]
-fn lowering_always_runs() {
+fn lowering_has_a_switch_of_its_own() {
+    let division = "%x = input 0.0
+                    %q = udiv %x, 3
+                    output depth %q";
     check(
         O::empty(),
-        "%x = input 0.0
-         %q = udiv %x, 3
-         output depth %q",
+        division,
         "%x = input 0.0
          %high = umul_hi %x, 0xaaaaaaab
          %q = ushr %high, 1
          output depth %q",
     );
+    let (kept, _) = prepare(parse(division), &Options { lower: false, ..Options::default() });
+    assert_eq!(kept.body.to_string(), parse(division).body.to_string());
 }
 
 #[test]

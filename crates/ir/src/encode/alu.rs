@@ -31,7 +31,8 @@ type Operands = smallvec::SmallVec<[Operand; 6]>;
 pub(super) fn encode(encoder: &Encoder, inst: &Inst) -> Result<Words, EncodeError> {
     let &Encoder { isa, opcode, form, .. } = encoder;
     let (operands, results) = explicit_operands(form, inst, isa);
-    let is_plain = inst.detail() == Detail::None || inst.detail() == Detail::Alu(Alu::default());
+    let is_plain =
+        matches!(inst.detail(), Detail::None) || inst.detail() == Detail::Alu(Alu::default());
     if is_plain
         && let Some(short) = shorten(encoder, &operands, results)
         && let Ok(words) = isa.encode(&short)

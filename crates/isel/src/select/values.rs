@@ -100,7 +100,7 @@ impl<'a> ValueMap<'a> {
     /// The user of `value`, if there is just one and `op` is what it does.
     pub(crate) fn only_user(&self, value: Value, op: Alu) -> Option<Value> {
         let user = self.annotations[value].first_user.filter(|_| self.use_count(value) == 1)?;
-        (self.op(user) == Op::Alu(op)).then_some(user)
+        matches!(self.op(user), Op::Alu(found) if found == op).then_some(user)
     }
 
     /// Whether the current instruction can read the arguments of `value` in its place. Once a loop

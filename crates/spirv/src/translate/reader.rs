@@ -53,7 +53,7 @@ impl<'a> Reader<'a> {
         instruction.op()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn start_at(&mut self, offset: Offset) -> Result<Op> {
         let instruction = self.module.instruction(offset)?;
         self.start(instruction)

@@ -42,11 +42,8 @@ impl ValueTable {
         ty: Type,
         args: &[Value],
     ) -> (Slot, Option<Value>) {
-        let is_equal = |found: Value| {
-            body[found].op == op && body[found].ty == ty && body.args(found).iter().eq(args)
-        };
         if let Some(&newest) = args.iter().max()
-            && self.first_users[newest].is_none_or(is_equal)
+            && self.first_users[newest].is_none_or(|found| is_equal(body, found, op, ty, args))
         {
             return (Slot::FirstUser { of: newest }, self.first_users[newest]);
         }
@@ -54,7 +51,7 @@ impl ValueTable {
             self.resize((self.hashed.len() * 4).max(256));
         }
         let hash = hash(op, args);
-        let index = self.probe(hash, is_equal);
+        let index = self.probe(hash, |found| is_equal(body, found, op, ty, args));
         (Slot::Hashed { index, hash }, self.hashed[index].1)
     }
 
@@ -92,6 +89,18 @@ impl ValueTable {
             }
         }
     }
+}
+
+/// Whether `found` does `op` to `args`. The two commonest kinds are compared without a call.
+#[inline(always)]
+fn is_equal(body: &Body, found: Value, op: Op, ty: Type, args: &[Value]) -> bool {
+    let inst = &body[found];
+    let is_same_op = match op {
+        Op::Alu(op) => matches!(inst.op, Op::Alu(other) if other == op),
+        Op::Const(bits) => matches!(inst.op, Op::Const(other) if other == bits),
+        _ => inst.op == op,
+    };
+    is_same_op && inst.ty == ty && body.args(found).iter().eq(args)
 }
 
 #[inline(always)]
