@@ -1,11 +1,11 @@
 //! One walk over the structured blocks, which writes the masked ones.
 //!
 //! The walk hands each terminator and each end of a construct to [`ControlFlow`], and the
-//! pseudo-instructions of a pixel shader to [`pixels`]. All other instructions stay as they are.
+//! pseudo-instructions of a pixel shader to [`pixel_shader`]. All others stay as they are.
 
 mod control_flow;
 mod input;
-mod pixels;
+mod pixel_shader;
 mod scalar_phis;
 mod stack;
 mod variables;
@@ -14,7 +14,7 @@ use lanefold_cfg::{Block, BranchKind, ConstructKind, Constructs, Event, Function
 use lanefold_ir::{Inst, Pseudo};
 
 use self::control_flow::ControlFlow;
-use self::input::Input;
+use self::input::InputCfg;
 use crate::repair_ssa::Aliases;
 use crate::scheme::Scheme;
 use crate::waiting::WaitingLanes;
@@ -28,15 +28,15 @@ pub(crate) fn lower(
     scheme: Scheme,
 ) -> Aliases {
     let blocks = (0..function.block_count()).map(Block::new);
-    let input = Input::take(function, constructs, waiting);
+    let input = InputCfg::take(function, constructs, waiting);
     let mut flow = ControlFlow::new(input, Writer::new(function), scheme);
     blocks.for_each(|block| lower_block(&mut flow, constructs, block));
 
     // A function that never reaches its end leaves constructs open.
-    pixels::end_dangling_exact_region(&mut flow);
+    pixel_shader::end_dangling_exact_region(&mut flow);
     while !flow.stack.is_empty() {
         flow.end_construct();
-        pixels::end_dangling_exact_region(&mut flow);
+        pixel_shader::end_dangling_exact_region(&mut flow);
     }
     flow.into_aliases()
 }
@@ -54,11 +54,11 @@ fn lower_block(flow: &mut ControlFlow<'_>, constructs: &Constructs, block: Block
     for event in constructs.events(block) {
         match event {
             Event::Else(_) => {
-                pixels::end_dangling_exact_region(flow);
+                pixel_shader::end_dangling_exact_region(flow);
                 flow.begin_else();
             }
             Event::Close(_) => {
-                pixels::end_dangling_exact_region(flow);
+                pixel_shader::end_dangling_exact_region(flow);
                 flow.end_construct();
             }
             _ => {}
@@ -72,12 +72,12 @@ fn lower_block(flow: &mut ControlFlow<'_>, constructs: &Constructs, block: Block
             Some(Pseudo::Jump | Pseudo::Branch | Pseudo::End) => {
                 lower_terminator(flow, constructs, block, &inst);
             }
-            Some(Pseudo::Discard) => pixels::discard(flow, inst.operands()[0]),
-            Some(Pseudo::Demote) => pixels::demote(flow, inst.operands()[0]),
-            Some(Pseudo::IsHelper | Pseudo::WasHelper) => pixels::query_helpers(flow, &inst),
-            Some(Pseudo::EnterWqm) => pixels::enter_wqm(flow),
-            Some(Pseudo::EnterExact) => pixels::enter_exact(flow),
-            Some(Pseudo::LeaveWqm) => pixels::leave_wqm(flow),
+            Some(Pseudo::Discard) => pixel_shader::discard(flow, inst.operands()[0]),
+            Some(Pseudo::Demote) => pixel_shader::demote(flow, inst.operands()[0]),
+            Some(Pseudo::IsHelper | Pseudo::WasHelper) => pixel_shader::query_helpers(flow, &inst),
+            Some(Pseudo::EnterWqm) => pixel_shader::enter_wqm(flow),
+            Some(Pseudo::EnterExact) => pixel_shader::enter_exact(flow),
+            Some(Pseudo::LeaveWqm) => pixel_shader::leave_wqm(flow),
             _ => {
                 flow.branch_if_exec_empty(Pseudo::Skip);
                 flow.out.append(inst);

@@ -14,7 +14,7 @@ use crate::error::Error;
 pub(crate) struct WaitingLanes<'a> {
     constructs: &'a Constructs,
     /// For a scope, the first such block.
-    from: SideTable<Construct, Option<Block>>,
+    first_block: SideTable<Construct, Option<Block>>,
 }
 
 struct Exit {
@@ -27,7 +27,7 @@ struct Exit {
 impl<'a> WaitingLanes<'a> {
     pub(crate) fn find(function: &Function, constructs: &'a Constructs) -> Result<Self, Error> {
         let exits = exits(function, constructs)?;
-        let mut this = Self { constructs, from: SideTable::new() };
+        let mut this = Self { constructs, first_block: SideTable::new() };
         // Iterate to a fixed point: lanes that have left a loop are still waiting in its next
         // iteration, which can make the exits earlier in that loop divergent.
         while exits.iter().filter(|exit| this.propagate(exit)).count() > 0 {}
@@ -41,7 +41,7 @@ impl<'a> WaitingLanes<'a> {
             ConstructKind::DivergentIf => {
                 Some(block) < data.else_block() || self.then_reaches_end(construct)
             }
-            _ => self.from[construct].is_some_and(|from| from <= block),
+            _ => self.first_block[construct].is_some_and(|from| from <= block),
         }
     }
 
@@ -69,7 +69,7 @@ impl<'a> WaitingLanes<'a> {
         }
         let changed = waits && !self.any_in(exit.target, from);
         if changed {
-            self.from[exit.target] = Some(from);
+            self.first_block[exit.target] = Some(from);
         }
         changed && from < exit.block
     }
@@ -77,8 +77,8 @@ impl<'a> WaitingLanes<'a> {
 
 /// The mode at some point of the shader, as its mode switches give it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Phase {
-    Launched,
+enum ModeState {
+    BeforeWqm,
     Wqm,
     /// In an exact region, directly within this construct.
     ExactRegion(Option<Construct>),
@@ -88,37 +88,43 @@ enum Phase {
 /// Lists the exits from scopes, and checks the mode switches on the way.
 fn exits(function: &Function, constructs: &Constructs) -> Result<Vec<Exit>, Error> {
     let mut exits = Vec::new();
-    let mut phase = Phase::Launched;
+    let mut state = ModeState::BeforeWqm;
     for block in function.blocks() {
         for event in constructs.events(block) {
             if let Event::Else(ended) | Event::Close(ended) = event
-                && phase == Phase::ExactRegion(Some(ended))
+                && state == ModeState::ExactRegion(Some(ended))
             {
-                phase = Phase::Wqm;
+                state = ModeState::Wqm;
             }
         }
-        let here = constructs.innermost(block);
+        let innermost = constructs.innermost(block);
         for pseudo in function[block].insts().iter().filter_map(|inst| inst.pseudo()) {
-            phase = match (pseudo, phase) {
-                (Pseudo::EnterWqm, Phase::Launched) if block == Function::ENTRY => Phase::Wqm,
-                (Pseudo::EnterWqm, Phase::ExactRegion(level)) if level == here => Phase::Wqm,
-                (Pseudo::EnterExact, Phase::Wqm) => Phase::ExactRegion(here),
-                (Pseudo::LeaveWqm, Phase::Wqm) if here.is_none() => Phase::AfterWqm,
+            state = match (pseudo, state) {
+                (Pseudo::EnterWqm, ModeState::BeforeWqm) if block == Function::ENTRY => {
+                    ModeState::Wqm
+                }
+                (Pseudo::EnterWqm, ModeState::ExactRegion(parent)) if parent == innermost => {
+                    ModeState::Wqm
+                }
+                (Pseudo::EnterExact, ModeState::Wqm) => ModeState::ExactRegion(innermost),
+                (Pseudo::LeaveWqm, ModeState::Wqm) if innermost.is_none() => ModeState::AfterWqm,
                 (Pseudo::EnterWqm | Pseudo::EnterExact | Pseudo::LeaveWqm, _) => {
                     return Err(Error::MisplacedSwitch(block));
                 }
-                _ => phase,
+                _ => state,
             };
         }
         let branch_kind = constructs.branch_kind(block);
-        if phase == Phase::ExactRegion(here) && !matches!(branch_kind, BranchKind::Enter(_)) {
+        if state == ModeState::ExactRegion(innermost)
+            && !matches!(branch_kind, BranchKind::Enter(_))
+        {
             return Err(Error::MisplacedSwitch(block));
         }
         if let BranchKind::Exit(target) = branch_kind
             && constructs[target].kind() == ConstructKind::Scope
         {
             let leaves_exact_region =
-                matches!(phase, Phase::ExactRegion(level) if Some(target) <= level);
+                matches!(state, ModeState::ExactRegion(parent) if Some(target) <= parent);
             exits.push(Exit { block, target, leaves_exact_region });
         }
     }

@@ -4,9 +4,10 @@ use lanefold_cfg::{Block, BlockKind, Function, Graph};
 use lanefold_entity::SideTable;
 use lanefold_ir::{Def, Inst, MaskOp, Operand, Pseudo, SourceLine, Value};
 
-/// Counts the changes of exec.
+/// Names the contents of exec, as `exec_id` does in ACO's value numbering. It changes with each
+/// block and each write of exec.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Epoch(u32);
+struct ExecId(u32);
 
 pub(crate) struct Writer<'a> {
     pub(crate) function: &'a mut Function,
@@ -14,15 +15,15 @@ pub(crate) struct Writer<'a> {
     block: Option<Block>,
     /// The source line that mask arithmetic is attributed to.
     pub(crate) line: Option<SourceLine>,
-    epoch: Epoch,
-    /// When each `v_cmp` was made. Its result is zero in the lanes that were inactive then.
-    compared: SideTable<Value, Option<Epoch>>,
+    exec_id: ExecId,
+    /// The exec that each `v_cmp` ran under. Its result is zero in the lanes that were inactive.
+    compare_exec_ids: SideTable<Value, Option<ExecId>>,
 }
 
 impl<'a> Writer<'a> {
     pub(crate) fn new(function: &'a mut Function) -> Self {
         let block = Some(function.new_block());
-        Self { function, block, line: None, epoch: Epoch(0), compared: SideTable::new() }
+        Self { function, block, line: None, exec_id: ExecId(0), compare_exec_ids: SideTable::new() }
     }
 
     pub(crate) fn block(&self) -> Block {
@@ -41,9 +42,9 @@ impl<'a> Writer<'a> {
             && let Some(value) = def.value().filter(|_| def.class() == self.function.lane_mask())
             && opcode.is_vector_compare()
         {
-            self.compared[value] = Some(self.epoch);
+            self.compare_exec_ids[value] = Some(self.exec_id);
         }
-        self.epoch.0 += u32::from(inst.writes_exec());
+        self.exec_id.0 += u32::from(inst.writes_exec());
         self.insts().push(inst);
     }
 
@@ -62,14 +63,14 @@ impl<'a> Writer<'a> {
 /// Blocks.
 impl Writer<'_> {
     /// Starts a block with these linear predecessors.
-    pub(crate) fn start(
+    pub(crate) fn start_block(
         &mut self,
         kind: BlockKind,
         predecessors: impl IntoIterator<Item = Block>,
     ) -> Block {
         let block = self.function.next_block();
         self.block = Some(block);
-        self.epoch.0 += 1;
+        self.exec_id.0 += 1;
         self.add_kind(kind);
         for predecessor in predecessors {
             self.function.add_edge(Graph::Linear, predecessor, block);
@@ -78,8 +79,8 @@ impl Writer<'_> {
     }
 
     /// Starts a block with `predecessor` in both the logical and the linear CFG.
-    pub(crate) fn start_after(&mut self, kind: BlockKind, predecessor: Block) -> Block {
-        let block = self.start(kind, [predecessor]);
+    pub(crate) fn start_successor(&mut self, kind: BlockKind, predecessor: Block) -> Block {
+        let block = self.start_block(kind, [predecessor]);
         self.add_logical_pred(predecessor);
         block
     }
@@ -114,13 +115,14 @@ impl Writer<'_> {
         is_last
     }
 
-    /// Ends the block with `branch` on exec, the later `s_cbranch_execz`. Returns the empty block
-    /// that the wave goes through if exec is empty, and goes on in a new block for when it is not.
-    pub(crate) fn bypass(&mut self, branch: Pseudo) -> Block {
+    /// Ends the block with `branch` on exec, the later `s_cbranch_execz`. Returns the *bypass*, the
+    /// empty block that the wave goes through if exec is empty, and goes on in a new block for when
+    /// it is not.
+    pub(crate) fn branch_on_execz(&mut self, branch: Pseudo) -> Block {
         let from = self.terminate(branch, &[self.exec()]);
-        self.start(BlockKind::BYPASS, []);
+        self.start_block(BlockKind::BYPASS, []);
         let bypass = self.jump();
-        self.start(BlockKind::empty(), [from]);
+        self.start_block(BlockKind::empty(), [from]);
         self.function.add_edge(Graph::Linear, from, bypass);
         bypass
     }
@@ -166,19 +168,19 @@ impl Writer<'_> {
     }
 
     /// Sets SCC if `mask` has a lane.
-    pub(crate) fn test_any(&mut self, mask: Operand) {
+    pub(crate) fn set_scc_if_any_lane(&mut self, mask: Operand) {
         self.compute(MaskOp::And, &[mask, mask]);
     }
 
     /// Ends the wave early if SCC says that no lane is left.
-    pub(crate) fn end_if_none(&mut self) {
+    pub(crate) fn early_exit_if_no_lanes(&mut self) {
         self.push(Pseudo::EndIfNone, &[], &[Operand::SCC]);
     }
 
     /// The subset of `lanes` in which the boolean `condition` is true.
     pub(crate) fn lanes_where(&mut self, lanes: Operand, condition: Operand) -> Operand {
         let is_masked_by_exec =
-            condition.value().is_some_and(|it| self.compared[it] == Some(self.epoch));
+            condition.value().is_some_and(|it| self.compare_exec_ids[it] == Some(self.exec_id));
         if is_zero(condition) || condition.is_undefined() {
             self.no_lanes()
         } else if condition.bits() == Some(self.function.wave().all_lanes()) || condition == lanes {
@@ -200,7 +202,7 @@ impl Writer<'_> {
     }
 
     /// The lanes of `a` that are not in `b`.
-    pub(crate) fn without(&mut self, a: Operand, b: Operand) -> Operand {
+    pub(crate) fn and_not(&mut self, a: Operand, b: Operand) -> Operand {
         if is_zero(a) || a == b { self.no_lanes() } else { self.compute(MaskOp::AndNot, &[a, b]) }
     }
 }

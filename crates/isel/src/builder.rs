@@ -112,7 +112,7 @@ impl Builder {
         self.stage
     }
 
-    /// What SCC is known to hold.
+    /// What is known of the value of SCC.
     pub(crate) fn scc(&mut self) -> &mut SccTracker {
         &mut self.scc
     }
@@ -127,13 +127,18 @@ impl Builder {
     pub(crate) fn push(&mut self, inst: Inst) {
         self.scc.observe(&inst);
         if inst.writes_exec() || inst.is(Pseudo::Discard) || inst.is(Pseudo::Demote) {
-            self.begin_run();
+            self.begin_straight_line_run();
         }
         self.cfg.push(inst);
     }
 
     /// Appends a hardware instruction with one result, without legalizing its operands.
-    pub(crate) fn raw(&mut self, opcode: Opcode, class: RegClass, operands: &[Operand]) -> Operand {
+    pub(crate) fn unlegalized(
+        &mut self,
+        opcode: Opcode,
+        class: RegClass,
+        operands: &[Operand],
+    ) -> Operand {
         let def = self.def(class);
         self.push(Inst::new(opcode, &[def], operands));
         def.operand()
@@ -229,7 +234,7 @@ impl Builder {
         self.cfg.function_mut()[block].insts_mut().get_mut(position)
     }
 
-    fn begin_run(&mut self) {
+    fn begin_straight_line_run(&mut self) {
         self.run.first_value = self.cfg.function().value_count();
         self.run.pack_candidates.clear();
         self.run.cse.clear();
@@ -282,13 +287,13 @@ impl Builder {
 
     fn open_region(&mut self) {
         self.scc.clobber();
-        self.begin_run();
+        self.begin_straight_line_run();
         self.info.open_region();
     }
 
     fn close_region(&mut self) {
         self.scc.clobber();
-        self.begin_run();
+        self.begin_straight_line_run();
         self.info.close_region();
     }
 }

@@ -14,7 +14,7 @@ pub struct Options<'a> {
     pub abi: Abi,
     /// Buffer accesses out of range read zero and write nothing.
     pub robust: bool,
-    /// A uniform buffer store in a pixel shader uses SMEM, on GFX8 and GFX9.
+    /// A buffer store with uniform operands uses SMEM in a pixel shader, on GFX8 and GFX9.
     pub scalar_stores: bool,
     /// A vertex shader runs in the VS stage wherever there is one, rather than as NGG.
     pub legacy_vertex: bool,

@@ -1,4 +1,5 @@
-//! The prepass: what the selector must know about a value before it meets the value's users.
+//! The prepass, like ACO's `init_context`: what the selector must know about a value before it
+//! meets the value's users.
 //!
 //! Above all, that is its register bank. A divergent value lives in VGPRs. A uniform one lives in
 //! SGPRs if the SALU can compute it from scalar operands, or if a user needs it there; so uniform
@@ -29,8 +30,8 @@ pub(crate) struct Annotation {
     /// Whether it is a 16-bit phi that is packed in the high half of the one before it.
     pub(crate) packed_in_high_half: bool,
     pub(crate) first_user: Option<Value>,
-    /// For the marker that opens a construct, the one that ends it; for other values, the end of
-    /// the innermost loop.
+    /// For an `If` or a `Scope`, its `EndIf` or `EndScope`; for other values, the `EndLoop` of the
+    /// innermost loop.
     pub(crate) construct_end: Option<Value>,
 }
 

@@ -18,7 +18,7 @@
 //! | [`registers`] | Which value is in which register now |
 //! | [`choose`] | Picks the best of the free registers |
 //! | [`inst`] | Meets one instruction's constraints: precolored, tied and early-clobber registers |
-//! | [`live_range_split`], [`repack`] | Move live values where no free register will do |
+//! | [`live_range_split`], [`repack`] | Live range splitting, where no free register will do |
 //! | [`block_entry`], [`phis`] | Set up the register files at the start of a block |
 //! | [`resolve`] | Adds phis where blocks disagree about a value's register |
 
@@ -62,7 +62,7 @@ pub(crate) struct Buffers {
 }
 
 /// Assigns every value its registers, and returns how many each bank takes. Whole-wave registers
-/// are counted from `v0` for now.
+/// (linear VGPRs) are counted from `v0` for now.
 pub(crate) fn run(
     function: &mut Function,
     liveness: &Liveness,

@@ -1,4 +1,4 @@
-//! The allocation checker: an independent validation of the assigned registers.
+//! The allocation checker, like ACO's `validate_ra`: an independent validation of the registers.
 //!
 //! It knows nothing of liveness or of how registers were chosen. A dataflow analysis on each CFG
 //! works out which value every register and spill slot has on all paths, and each operand must find
@@ -56,11 +56,12 @@ pub fn check(function: &Function) -> Result<(), Violation> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Location {
     Register(Reg),
-    Lane(Reg, u64),
+    /// One lane of a linear VGPR, where an SGPR is spilled.
+    LinearVgprLane(Reg, u64),
     /// A byte offset in each lane's scratch.
     Scratch(u64),
     /// A byte offset in the scratch of one lane.
-    LaneScratch(u64, u64),
+    ScratchOfLane(u64, u64),
 }
 
 /// Which dword of which value each location is known to have.
@@ -179,8 +180,10 @@ fn slot(address: &[Operand]) -> impl Fn(u32) -> Option<Location> {
         let dword = u64::from(dword);
         match address {
             [offset] => Some(Location::Scratch(offset.bits()? + dword * 4)),
-            [vgpr, lane] => Some(Location::Lane(vgpr.reg()?, lane.bits()? + dword)),
-            [_, lane, offset] => Some(Location::LaneScratch(offset.bits()?, lane.bits()? + dword)),
+            [vgpr, lane] => Some(Location::LinearVgprLane(vgpr.reg()?, lane.bits()? + dword)),
+            [_, lane, offset] => {
+                Some(Location::ScratchOfLane(offset.bits()?, lane.bits()? + dword))
+            }
             _ => None,
         }
     }

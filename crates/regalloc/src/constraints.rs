@@ -26,9 +26,10 @@ pub(crate) fn lane_mask_operand(inst: &Inst) -> Option<usize> {
     (takes_mask && inst.operands().len() > 2).then_some(2)
 }
 
-/// The addend that the short encoding of `inst` overwrites with the result, if it is killed there.
+/// The addend that the VOP2 form of `inst` (`v_mac`, `v_fmac`) overwrites with the result, if it is
+/// killed there.
 #[inline]
-pub(crate) fn accumulator(inst: &Inst) -> Option<Operand> {
+pub(crate) fn mac_addend(inst: &Inst) -> Option<Operand> {
     let (v_fma_f32 | v_fma_f16 | v_mad_f32 | v_mad_f16 | v_mad_legacy_f16 | v_pk_fma_f16
     | v_dot2_f32_f16) = inst.opcode()?
     else {
@@ -72,11 +73,11 @@ pub(crate) fn needs_early_clobber(isa: Isa, inst: &Inst, def: Def) -> bool {
 /// How many VGPRs past the result of `inst` the hardware expects the wave to own.
 #[inline]
 pub(crate) fn padding_vgprs(isa: Isa, inst: &Inst) -> u32 {
-    let is_short_gather = || {
+    let is_d16_gather = || {
         inst.detail().image().is_some_and(|image| image.d16)
             && inst.opcode().is_some_and(|opcode| opcode.is_gather())
     };
-    if isa.target().has(Quirk::GatherD16) && is_short_gather() { GATHER_PADDING } else { 0 }
+    if isa.target().has(Quirk::GatherD16) && is_d16_gather() { GATHER_PADDING } else { 0 }
 }
 
 /// Whether `def` writes a register that a value could be in.

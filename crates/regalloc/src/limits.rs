@@ -71,9 +71,9 @@ impl Budget {
         match bank {
             Bank::Scalar => {
                 let general =
-                    self.max_sgprs.saturating_sub(self.target.reserved_sgprs(self.scratch()));
+                    self.max_sgprs.saturating_sub(self.target.reserved_sgprs(self.uses_scratch()));
                 let general = general.min(self.target.addressable_sgprs());
-                general.saturating_sub(Pseudo::COPY_SCRATCH_SGPRS + self.spill_sgprs())
+                general.saturating_sub(Pseudo::COPY_SCRATCH_SGPRS + self.spill_address_sgprs())
             }
             Bank::Vector => vgprs.saturating_sub(self.demand[Bank::WholeWave]),
             _ => vgprs.min(self.demand[Bank::WholeWave]),
@@ -83,12 +83,14 @@ impl Budget {
     /// The registers that values of `bank` may take at the best occupancy that the demand allows.
     pub(crate) fn at_best_occupancy(&self, bank: Bank) -> u32 {
         let other_vgprs = self.extra_vgprs + self.demand[Bank::WholeWave];
-        let usage = (self.usage.scratch(self.scratch()))
+        let usage = (self.usage.scratch(self.uses_scratch()))
             .vgprs(self.demand[Bank::Vector] + other_vgprs)
-            .sgprs(self.demand.sgprs() + self.spill_sgprs());
+            .sgprs(self.demand.sgprs() + self.spill_address_sgprs());
         let waves = self.target.occupancy(usage).waves();
         let budget = match bank {
-            Bank::Scalar => self.target.sgprs_at(waves, self.scratch()) - self.spill_sgprs(),
+            Bank::Scalar => {
+                self.target.sgprs_at(waves, self.uses_scratch()) - self.spill_address_sgprs()
+            }
             Bank::Vector => self.target.vgprs_at(self.wave, waves).saturating_sub(other_vgprs),
             _ => u32::MAX,
         };
@@ -107,11 +109,11 @@ impl Budget {
         Error::LimitTooLow { bank, limit, inst: inst.to_string() }
     }
 
-    fn scratch(&self) -> bool {
+    fn uses_scratch(&self) -> bool {
         self.has_scratch || self.spills_to_scratch
     }
 
-    fn spill_sgprs(&self) -> u32 {
+    fn spill_address_sgprs(&self) -> u32 {
         if self.spills_to_scratch { Pseudo::spill_address_sgprs(self.target) } else { 0 }
     }
 }

@@ -11,16 +11,16 @@ use crate::spill;
 pub(crate) fn place_above(function: &mut Function, vgprs: u32, whole_wave: u32) {
     for block in function.blocks() {
         for inst in function[block].insts_mut() {
-            let lanes = spill::linear_vgpr_operand(inst);
-            let raised = |class: RegClass, reg: Option<Reg>| {
+            let spill_vgpr_index = spill::linear_vgpr_operand(inst);
+            let shifted = |class: RegClass, reg: Option<Reg>| {
                 reg.filter(|_| class.bank() == Bank::WholeWave).map(|reg| reg.plus(vgprs))
             };
             for def in inst.defs_mut() {
-                raised(def.class(), def.reg()).inspect(|&reg| def.set_reg(reg));
+                shifted(def.class(), def.reg()).inspect(|&reg| def.set_reg(reg));
             }
             for (index, operand) in inst.operands_mut().iter_mut().enumerate() {
-                let above = if lanes == Some(index) { whole_wave } else { 0 };
-                raised(operand.class(), operand.reg())
+                let above = if spill_vgpr_index == Some(index) { whole_wave } else { 0 };
+                shifted(operand.class(), operand.reg())
                     .inspect(|reg| operand.set_reg(reg.plus(above)));
             }
         }

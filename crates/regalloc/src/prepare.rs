@@ -24,10 +24,10 @@ pub(crate) fn run(function: &mut Function) -> u32 {
         }
         for (index, inst) in block.insts_mut().iter_mut().enumerate() {
             padding = padding.max(padding_vgprs(isa, inst));
-            let is_special = |&def: &Def| {
+            let needs_constraint = |&def: &Def| {
                 def.is_fixed() && def.value().is_some() || needs_early_clobber(isa, inst, def)
             };
-            if inst.defs().iter().any(is_special) {
+            if inst.defs().iter().any(needs_constraint) {
                 constrain_defs(isa, inst, |copy| copies.push((index + 1, copy)));
             }
         }

@@ -1,4 +1,4 @@
-//! Spilling: brings the register demand down to the limits.
+//! Spilling and rematerialization: brings the register demand down to the limits.
 //!
 //! SGPRs go first, into the lanes of linear VGPRs; then VGPRs, to scratch memory. [`evict`] decides
 //! which values are in registers where, and reloads or rematerializes a value wherever it comes
@@ -37,7 +37,7 @@ pub(crate) fn run(
     budget: &mut Budget,
 ) -> Result<(), Error> {
     let _span = tracing::debug_span!("spill").entered();
-    separate_copies(function);
+    isolate_phis_and_split_copies(function);
     liveness.update(function);
     budget.demand = liveness.max_demand();
     budget.spills_to_scratch = exceeds(budget, Bank::Vector);
@@ -102,7 +102,7 @@ fn exceeds(budget: &Budget, bank: Bank) -> bool {
 ///
 /// A spilled phi is overwritten on each edge, one phi after the other, so another phi of its block
 /// must read a copy of it. Then each parallel copy becomes several.
-fn separate_copies(function: &mut Function) {
+fn isolate_phis_and_split_copies(function: &mut Function) {
     let mut phi_block = SideTable::<Value, _>::with_len(function.value_count());
     for block in function.blocks() {
         let values = function[block].phis().iter().flat_map(Inst::defined_values);

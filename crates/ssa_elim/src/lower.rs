@@ -18,7 +18,7 @@ pub(crate) fn run(function: &mut Function) -> SideTable<Block, DeadInsts> {
     let (mut moves, mut added) = (Vec::new(), Vec::new());
     for block in function.blocks() {
         let insts = function[block].insts_mut();
-        let mut scc = NextScc::default();
+        let mut scc = SccLookahead::default();
         for index in 0..insts.len() {
             let (inst, later) = insts[index..].split_first_mut().expect("the index is in range");
             match inst.pseudo() {
@@ -60,12 +60,12 @@ pub(crate) fn run(function: &mut Function) -> SideTable<Block, DeadInsts> {
 
 /// The next instruction of a block that touches SCC, remembered until the walk has passed it.
 #[derive(Default)]
-struct NextScc {
+struct SccLookahead {
     /// How many instructions are left from it on, and whether it reads SCC.
     found: Option<(usize, bool)>,
 }
 
-impl NextScc {
+impl SccLookahead {
     /// Whether `rest`, the remainder of the block, reads SCC before it writes it.
     fn is_read(&mut self, rest: &[Inst]) -> bool {
         self.found.take_if(|(left, _)| *left > rest.len());
@@ -77,7 +77,8 @@ impl NextScc {
     }
 }
 
-/// Whether `inst` spills or reloads a scalar through a VGPR that is itself in scratch memory.
+/// Whether `inst` spills or reloads a scalar through a staging VGPR to scratch memory. Its address
+/// then has three operands: the VGPR, the lane and the scratch offset.
 fn is_sgpr_spill_to_memory(inst: &Inst) -> bool {
     match inst.pseudo() {
         Some(Pseudo::Spill) => inst.operands().len() == 4,

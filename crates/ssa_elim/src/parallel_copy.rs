@@ -20,8 +20,8 @@ mod transfer;
 use lanefold_ir::{Bank, Def, Inst, Operand, Pseudo, Reg, Resources};
 use lanefold_isa::{Isa, Opcode};
 
-use self::moves::{Moves, pair_source, works_in_place};
-use self::transfer::{Part, Source, Transfer, read, write};
+use self::moves::{MoveEmitter, pair_source, works_in_place};
+use self::transfer::{Part, Source, Transfer, reg_def, reg_operand};
 
 /// Whether `inst` only moves bytes about.
 #[inline]
@@ -78,7 +78,7 @@ impl Sequencer {
         }
         self.transfers.sort_unstable_by_key(|transfer| transfer.to);
         let start = out.len();
-        let mut moves = Moves { isa: self.isa, out, wrote_scc: false };
+        let mut moves = MoveEmitter { isa: self.isa, out, wrote_scc: false };
 
         // Vector moves come first, as they may read SGPRs, and must run before exec is written.
         if self.transfers.iter().any(|transfer| transfer.bank == Bank::WholeWave) {
@@ -97,8 +97,8 @@ impl Sequencer {
             self.scratch_end[0] = self.scratch_end[0].max(saved.plus(1));
             let (one, zero) = (Operand::constant(1), Operand::constant(0));
             let save = [one, zero, Operand::SCC];
-            out.insert(start, Inst::new(Opcode::s_cselect_b32, &[write(saved, 1)], &save));
-            out.push(Inst::new(Opcode::s_cmp_lg_u32, &[Def::SCC], &[read(saved, 1), zero]));
+            out.insert(start, Inst::new(Opcode::s_cselect_b32, &[reg_def(saved, 1)], &save));
+            out.push(Inst::new(Opcode::s_cmp_lg_u32, &[Def::SCC], &[reg_operand(saved, 1), zero]));
         }
         for inst in &mut out[start..] {
             inst.set_line(copy.line());
@@ -107,7 +107,7 @@ impl Sequencer {
     }
 
     /// Orders and emits the transfers to the banks that `chosen` accepts.
-    fn sequence(&mut self, chosen: impl Fn(Bank) -> bool, keep_scc: bool, moves: &mut Moves) {
+    fn sequence(&mut self, chosen: impl Fn(Bank) -> bool, keep_scc: bool, moves: &mut MoveEmitter) {
         self.pending.extend(self.transfers.iter().filter(|each| chosen(each.bank)).cloned());
         (0..self.pending.len()).for_each(|index| self.count_reads(index, 1));
         while !self.pending.is_empty() {
@@ -119,7 +119,7 @@ impl Sequencer {
         }
     }
 
-    fn emit_ready(&mut self, moves: &mut Moves) {
+    fn emit_ready(&mut self, moves: &mut MoveEmitter) {
         let mut index = 0;
         while index < self.pending.len() {
             if !self.is_ready(index) {
@@ -152,7 +152,7 @@ impl Sequencer {
     }
 
     /// Frees the register of the first pending transfer, when all of them wait for another.
-    fn break_cycle(&mut self, keep_scc: bool, moves: &mut Moves) {
+    fn break_cycle(&mut self, keep_scc: bool, moves: &mut MoveEmitter) {
         (0..self.pending.len()).for_each(|index| self.count_reads(index, -1));
         let to = self.pending[0].to;
         if let Some((from, size)) = self.swap_partner(keep_scc) {

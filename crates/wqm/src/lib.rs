@@ -29,7 +29,7 @@ pub fn run(function: &mut Function) -> Result<(), Error> {
         return Ok(());
     }
     let constructs = Constructs::of(function)?;
-    function.preserve_scc(switches::may_follow_switch);
+    function.preserve_scc(switches::depends_on_mode);
     let needs = Needs::propagate(function, &constructs);
     switches::place(function, &constructs, &needs);
     Ok(())

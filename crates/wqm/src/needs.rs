@@ -3,7 +3,7 @@
 //! The need for WQM starts at derivatives and cross-lane reads. It flows back through operands and
 //! private memory, out to the constructs around such an instruction, and on to every branch, exit
 //! and discard that it is control dependent on. Each instruction is marked once, and each list of
-//! candidates is swept once, so the time is near-linear.
+//! pending instructions is swept once, so the time is near-linear.
 
 use std::ops::Range;
 
@@ -35,10 +35,11 @@ impl Needs {
 /// The instructions that need WQM themselves. Once a shader has written exec it chooses its own
 /// lanes, and from there on only an explicit mode counts.
 pub(crate) fn roots(function: &Function) -> impl Iterator<Item = Position> {
-    let mut owns_exec = false;
+    let mut has_written_exec = false;
     function.insts().enumerate().filter_map(move |(index, inst)| {
-        owns_exec |= inst.writes_exec();
-        (inst.needs_wqm() && (inst.mode().is_some() || !owns_exec)).then(|| Position::new(index))
+        has_written_exec |= inst.writes_exec();
+        (inst.needs_wqm() && (inst.mode().is_some() || !has_written_exec))
+            .then(|| Position::new(index))
     })
 }
 
@@ -53,19 +54,20 @@ struct Propagation<'a> {
     needs: Needs,
     worklist: Vec<Position>,
     definitions: SideTable<Value, Option<Position>>,
-    private_stores: Candidates,
-    discards: Candidates,
-    marked: SideTable<Construct, Marked>,
+    private_stores: PendingInsts,
+    discards: PendingInsts,
+    marked: SideTable<Construct, MarkedPrefix>,
 }
 
 /// Instructions, in order, that need WQM once something after them does.
 #[derive(Default)]
-struct Candidates {
+struct PendingInsts {
     positions: Vec<Position>,
+    /// How many of them have gone to the worklist.
     taken: usize,
 }
 
-impl Candidates {
+impl PendingInsts {
     fn take_before(&mut self, limit: Position) -> &[Position] {
         let start = self.taken;
         self.taken += self.positions[start..].iter().take_while(|&&it| it < limit).count();
@@ -75,7 +77,7 @@ impl Candidates {
 
 /// How much of a construct is marked as needing WQM.
 #[derive(Clone, Copy, Default)]
-struct Marked {
+struct MarkedPrefix {
     up_to: Option<Block>,
     /// How many of the exits to its end are marked.
     exits: usize,
@@ -90,8 +92,8 @@ impl<'a> Propagation<'a> {
             needs: Needs { positions, insts: BitSet::new(), constructs: BitSet::new(), last: None },
             worklist: roots(function).collect(),
             definitions: SideTable::with_len(function.value_count()),
-            private_stores: Candidates::default(),
-            discards: Candidates::default(),
+            private_stores: PendingInsts::default(),
+            discards: PendingInsts::default(),
             marked: SideTable::new(),
         };
         for (index, inst) in function.insts().enumerate() {
@@ -119,7 +121,7 @@ impl<'a> Propagation<'a> {
         self.needs.last = self.needs.last.max(Some(position));
 
         self.worklist.extend(inst.used_values().filter_map(|value| self.definitions[value]));
-        self.mark_scc_group(block, index);
+        self.mark_scc_writer_and_readers(block, index);
         if inst.is(Pseudo::Branch)
             && let BranchKind::Enter(construct) = self.constructs.branch_kind(block)
         {
@@ -129,8 +131,8 @@ impl<'a> Propagation<'a> {
             let limit = self.outermost_latch(block).unwrap_or(position);
             self.worklist.extend(self.private_stores.take_before(limit));
         }
-        if let Some(joined) = self.constructs.merged_at(block).filter(|_| inst.is_phi()) {
-            self.mark_construct(joined, block);
+        if let Some(merged) = self.constructs.merged_at(block).filter(|_| inst.is_phi()) {
+            self.mark_construct(merged, block);
         }
         self.worklist.extend(self.discards.take_before(position));
         for construct in self.constructs.around(block) {
@@ -141,13 +143,14 @@ impl<'a> Propagation<'a> {
     }
 
     /// A mode switch overwrites SCC, so its writer and its readers share their need.
-    fn mark_scc_group(&mut self, block: Block, index: usize) {
+    fn mark_scc_writer_and_readers(&mut self, block: Block, index: usize) {
         let (insts, first) = (self.function[block].insts(), self.needs.positions.first(block));
         if insts[index].reads_scc() {
             let writer = insts[..index].iter().rposition(Inst::writes_scc);
             self.worklist.extend(writer.map(|index| first.plus(index)));
         }
-        let readers = scc_group(insts, index).skip(1).filter(|&index| insts[index].reads_scc());
+        let readers =
+            scc_live_range(insts, index).skip(1).filter(|&index| insts[index].reads_scc());
         self.worklist.extend(readers.map(|index| first.plus(index)));
     }
 
@@ -172,8 +175,9 @@ impl<'a> Propagation<'a> {
         marked.up_to = Some(block);
 
         // An exit matters only if it jumps past something that needs WQM.
-        let join = self.constructs[construct].merge_block();
-        let exits = join.map_or(&[][..], |join| self.function[join].predecessors(Graph::Logical));
+        let merge_block = self.constructs[construct].merge_block();
+        let exits = merge_block
+            .map_or(&[][..], |merge_block| self.function[merge_block].predecessors(Graph::Logical));
         for &exit in exits[marked.exits..].iter().take_while(|&&exit| exit < block) {
             self.worklist.push(self.needs.positions.terminator(exit));
             marked.exits += 1;
@@ -181,6 +185,7 @@ impl<'a> Propagation<'a> {
         true
     }
 
+    /// Marks the branch into `construct`, and the back edge of a loop.
     fn mark_entry(&mut self, construct: Construct) {
         let data = &self.constructs[construct];
         let terminator = |block| self.needs.positions.terminator(block);
@@ -193,13 +198,13 @@ impl<'a> Propagation<'a> {
     }
 }
 
-pub(crate) fn accesses_private(inst: &Inst, how: Access) -> bool {
+pub(crate) fn accesses_private(inst: &Inst, wanted: Access) -> bool {
     let (storage, access) = (inst.storage(), inst.access());
-    storage.contains(Storage::PRIVATE) && access.contains(how)
+    storage.contains(Storage::PRIVATE) && access.contains(wanted)
 }
 
 /// The instructions from `start` to the last reader of the SCC that it writes.
-pub(crate) fn scc_group(insts: &[Inst], start: usize) -> Range<usize> {
+pub(crate) fn scc_live_range(insts: &[Inst], start: usize) -> Range<usize> {
     let mut end = start + 1;
     if insts[start].writes_scc() {
         for (index, inst) in insts.iter().enumerate().skip(end) {

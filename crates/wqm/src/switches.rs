@@ -1,4 +1,4 @@
-//! Transitions between WQM and exact mode: where the shader switches.
+//! Mode switches: places the transitions between WQM and exact mode.
 //!
 //! The shader enters WQM at once, and leaves it for good after the last instruction that needs it.
 //! Between the two, helper lanes are disabled for *exact regions*: runs of instructions and whole
@@ -16,14 +16,14 @@ use lanefold_entity::{BitSet, SideTable};
 use lanefold_ir::{Access, Inst, Mode, Pseudo, Value};
 use lanefold_isa::Opcode;
 
-use crate::needs::{Needs, accesses_private, needs_exact, scc_group};
+use crate::needs::{Needs, accesses_private, needs_exact, scc_live_range};
 
 pub(crate) fn place(function: &mut Function, constructs: &Constructs, needs: &Needs) {
     let Some(end) = end_of_wqm(function, constructs, needs) else { return };
-    let mut placer = Placer {
+    let mut placer = SwitchPlacer {
         constructs,
         needs,
-        exact: exact_constructs(function, constructs, needs),
+        exact_constructs: exact_constructs(function, constructs, needs),
         modes: SideTable::filled(Mode::Wqm, 0),
         mode: Mode::Wqm,
         tainted: BitSet::new(),
@@ -42,7 +42,7 @@ pub(crate) fn place(function: &mut Function, constructs: &Constructs, needs: &Ne
 }
 
 /// Whether the mode matters to `inst`, so that a switch may have to stand right ahead of it.
-pub(crate) fn may_follow_switch(inst: &Inst) -> bool {
+pub(crate) fn depends_on_mode(inst: &Inst) -> bool {
     inst.reads_exec() || inst.mode().is_some() || needs_valid_operands(inst)
 }
 
@@ -90,11 +90,11 @@ fn exact_constructs(
     exact
 }
 
-struct Placer<'a> {
+struct SwitchPlacer<'a> {
     constructs: &'a Constructs,
     needs: &'a Needs,
     /// The constructs that contain something that helper lanes must not run.
-    exact: BitSet<Construct>,
+    exact_constructs: BitSet<Construct>,
     /// The mode in which each construct begins and ends.
     modes: SideTable<Construct, Mode>,
     mode: Mode,
@@ -108,7 +108,7 @@ struct Placer<'a> {
     switches: Vec<(usize, Pseudo)>,
 }
 
-impl Placer<'_> {
+impl SwitchPlacer<'_> {
     fn visit_block(&mut self, function: &mut Function, block: Block, end: InsertPoint) {
         let innermost = self.constructs.innermost(block);
         if let Some(construct) = self.constructs.merged_at(block).or(innermost) {
@@ -118,9 +118,10 @@ impl Placer<'_> {
             innermost.is_none_or(|construct| self.needs.constructs.contains(construct));
         let mut before_end_of_wqm = block <= end.0;
 
+        // An SCC writer and its readers are one group, with no switch between them.
         let mut group = 0..0;
         while group.end < function[block].insts().len() {
-            group = scc_group(function[block].insts(), group.end);
+            group = scc_live_range(function[block].insts(), group.end);
             let is_phi = function[block].insts()[group.start].is_phi();
             if before_end_of_wqm && !is_phi {
                 if (block, group.start) >= end {
@@ -149,7 +150,7 @@ impl Placer<'_> {
         if insts.last().is_some_and(Inst::is_terminator) {
             return match self.constructs.branch_kind(block) {
                 BranchKind::Enter(construct) if !self.needs.constructs.contains(construct) => {
-                    let unsafe_for_helpers = self.exact.contains(construct)
+                    let unsafe_for_helpers = self.exact_constructs.contains(construct)
                         || self.is_tainted(block, insts)
                         || self.contains_taint(function, construct);
                     unsafe_for_helpers.then_some(Mode::Exact)
@@ -190,7 +191,7 @@ impl Placer<'_> {
             BranchKind::Enter(construct) => {
                 self.modes[construct] = self.mode;
                 let is_loop = self.constructs[construct].kind() == ConstructKind::Loop;
-                self.after_exact_region |= is_loop && self.exact.contains(construct);
+                self.after_exact_region |= is_loop && self.exact_constructs.contains(construct);
             }
             BranchKind::Exit(target) if self.mode != self.modes[target] => {
                 self.missed_exit_until =

@@ -1,5 +1,8 @@
 //! Builds the linear CFG and the exec writes for `if`s, loops, scopes and exits.
 //!
+//! A *scope* is a construct that lanes may *exit* early, to wait at its end. A `break`, `continue`
+//! or `return` is an exit from the scope around the loop, its body or the function.
+//!
 //! No instruction of the shader runs with an empty exec. Wherever the last lane may have gone, the
 //! wave branches to the next reconvergence point.
 
@@ -7,16 +10,16 @@ use lanefold_cfg::{Block, BlockKind, Construct};
 use lanefold_ir::{Def, MaskOp, Operand, Pseudo};
 use smallvec::SmallVec;
 
-use super::input::Input;
-use super::scalar_phis::{in_uniform_flow, is_scalar};
-use super::stack::{Exec, LogicalEdge, Mask, MaskStack};
+use super::input::InputCfg;
+use super::scalar_phis::{as_linear_if_scalar, is_scalar};
+use super::stack::{EdgeExec, LogicalEdge, Mask, MaskStack};
 use super::variables::{HeaderPhis, Variables};
 use crate::repair_ssa::Aliases;
 use crate::scheme::Scheme;
 use crate::writer::{Writer, is_zero};
 
 pub(super) struct ControlFlow<'a> {
-    pub(super) input: Input<'a>,
+    pub(super) input: InputCfg<'a>,
     pub(super) out: Writer<'a>,
     pub(super) stack: MaskStack,
     pub(super) scheme: Scheme,
@@ -33,7 +36,7 @@ pub(super) enum ExitCondition {
 }
 
 impl<'a> ControlFlow<'a> {
-    pub(super) fn new(input: Input<'a>, out: Writer<'a>, scheme: Scheme) -> Self {
+    pub(super) fn new(input: InputCfg<'a>, out: Writer<'a>, scheme: Scheme) -> Self {
         let (stack, aliases) = (MaskStack::default(), Aliases::default());
         Self { input, out, stack, scheme, exec_maybe_empty: false, aliases }
     }
@@ -49,8 +52,8 @@ impl<'a> ControlFlow<'a> {
             && let Some(level) = self.reconvergence_level()
         {
             let from = self.out.block();
-            let bypass = self.out.bypass(branch);
-            self.stack.add_linear_edge(level, bypass, Exec::Empty);
+            let bypass = self.out.branch_on_execz(branch);
+            self.stack.add_linear_edge(level, bypass, EdgeExec::Empty);
             self.out.add_logical_pred(from);
         }
     }
@@ -58,8 +61,8 @@ impl<'a> ControlFlow<'a> {
     /// Ends a wave that has no live lane, if no lane is waiting.
     pub(super) fn early_exit_if_converged(&mut self) {
         if self.reconvergence_level().is_none() {
-            self.out.test_any(self.stack.live_lanes_or(self.out.exec()));
-            self.out.end_if_none();
+            self.out.set_scc_if_any_lane(self.stack.live_lanes_or(self.out.exec()));
+            self.out.early_exit_if_no_lanes();
         }
     }
 
@@ -67,8 +70,8 @@ impl<'a> ControlFlow<'a> {
         self.stack.reconvergence_level(&self.input)
     }
 
-    fn current_exec(&self) -> Exec {
-        if self.exec_maybe_empty { Exec::MaybeEmpty } else { Exec::NonEmpty }
+    fn current_exec(&self) -> EdgeExec {
+        if self.exec_maybe_empty { EdgeExec::MaybeEmpty } else { EdgeExec::NonEmpty }
     }
 
     fn push_frame(&mut self, construct: Option<Construct>, mask: Option<Mask<Operand>>) {
@@ -84,7 +87,7 @@ impl ControlFlow<'_> {
         let branch = self.out.terminate(Pseudo::Branch, &[Operand::SCC]);
         self.push_frame(Some(construct), None);
         self.record_else_edge(branch);
-        self.out.start_after(BlockKind::empty(), branch);
+        self.out.start_successor(BlockKind::empty(), branch);
     }
 
     pub(super) fn begin_divergent_if(&mut self, construct: Construct, condition: Operand) {
@@ -100,7 +103,7 @@ impl ControlFlow<'_> {
         let mask = if self.scheme == Scheme::Restore && self.input.reconverges(Some(construct)) {
             Mask::Saved(self.out.and_saveexec(condition))
         } else {
-            let waiting = self.out.without(exec, condition);
+            let waiting = self.out.and_not(exec, condition);
             self.out.set_exec(MaskOp::And, &[exec, condition]);
             Mask::Waiting(waiting)
         };
@@ -117,9 +120,9 @@ impl ControlFlow<'_> {
         let Some(edge) = self.stack.top().else_edge.take() else { return };
         let construct = self.stack.top().construct.expect("only an `if` has an `else`");
         let Some(mask) = self.stack.top().mask else {
-            self.out.start_after(BlockKind::empty(), edge.from);
+            self.out.start_successor(BlockKind::empty(), edge.from);
             self.stack.variables = edge.variables;
-            self.exec_maybe_empty = edge.exec == Exec::MaybeEmpty;
+            self.exec_maybe_empty = edge.exec == EdgeExec::MaybeEmpty;
             return;
         };
 
@@ -164,8 +167,8 @@ impl ControlFlow<'_> {
 
     /// Starts a `then` or `else` that the wave skips if exec is empty.
     fn begin_skippable_branch(&mut self, logical_pred: Block) {
-        let bypass = self.out.bypass(Pseudo::Skip);
-        self.stack.add_linear_edge(self.stack.top_level(), bypass, Exec::Empty);
+        let bypass = self.out.branch_on_execz(Pseudo::Skip);
+        self.stack.add_linear_edge(self.stack.top_level(), bypass, EdgeExec::Empty);
         self.out.add_logical_pred(logical_pred);
         self.exec_maybe_empty = false;
     }
@@ -180,8 +183,8 @@ impl ControlFlow<'_> {
     pub(super) fn begin_loop(&mut self, construct: Construct) {
         self.branch_if_exec_empty(Pseudo::Branch);
         let preheader = self.out.jump();
-        let header = self.out.start_after(BlockKind::HEADER, preheader);
-        self.out.insts().extend(self.input.header_phis(construct).iter().map(in_uniform_flow));
+        let header = self.out.start_successor(BlockKind::HEADER, preheader);
+        self.out.insts().extend(self.input.header_phis(construct).iter().map(as_linear_if_scalar));
         let phis = HeaderPhis::begin(header, &mut self.stack.variables, self.out.function);
         self.push_frame(Some(construct), None);
         self.stack.top().header_phis = Some(Box::new(phis));
@@ -220,7 +223,7 @@ impl ControlFlow<'_> {
         let from = self.out.jump();
         self.stack[level].logical_edges.push(LogicalEdge { from, phi_operand });
         match crossed {
-            Some(inner) => self.stack.add_linear_edge(inner, from, Exec::Stale),
+            Some(inner) => self.stack.add_linear_edge(inner, from, EdgeExec::Stale),
             None => self.stack.add_linear_edge(level, from, self.current_exec()),
         }
     }
@@ -239,7 +242,7 @@ impl ControlFlow<'_> {
         let leaving = match when {
             _ if !self.stack.exit_needs_lanes(level) => Operand::undefined(exec.class()),
             ExitCondition::IfTrue(_) => self.out.lanes_where(exec, condition),
-            ExitCondition::IfFalse(_) => self.out.without(exec, condition),
+            ExitCondition::IfFalse(_) => self.out.and_not(exec, condition),
         };
         self.stack.merge_scalar_phis(level, phi_operand, leaving, &self.input, &mut self.out);
         self.stack.deactivate_until(level, leaving, &mut self.out);
@@ -250,11 +253,11 @@ impl ControlFlow<'_> {
         self.out.set_exec(leave, &[exec, condition]);
         let branch = self.out.jump();
 
-        let from = self.out.start_after(BlockKind::EXIT, branch);
+        let from = self.out.start_successor(BlockKind::EXIT, branch);
         self.stack[level].logical_edges.push(LogicalEdge { from, phi_operand });
         self.out.jump();
 
-        self.out.start(BlockKind::INVERT, [from]);
+        self.out.start_block(BlockKind::INVERT, [from]);
         self.out.add_logical_pred(branch);
         self.out.set_exec(MaskOp::Move, &[staying]);
         self.out.push(Pseudo::LogicalStart, &[], &[]);
@@ -273,7 +276,7 @@ impl ControlFlow<'_> {
             (None, _, []) => {}
             (None, Some(mask), _) => self.divergent_merge(mask),
             (None, None, edges) => {
-                self.exec_maybe_empty = edges.iter().any(|edge| edge.exec == Exec::MaybeEmpty);
+                self.exec_maybe_empty = edges.iter().any(|edge| edge.exec == EdgeExec::MaybeEmpty);
                 self.uniform_merge();
             }
         }
@@ -299,7 +302,7 @@ impl ControlFlow<'_> {
         for edge in &self.stack.top().logical_edges {
             self.out.add_logical_pred(edge.from);
         }
-        self.out.insts().extend(self.input.merge_phis(construct).iter().map(in_uniform_flow));
+        self.out.insts().extend(self.input.merge_phis(construct).iter().map(as_linear_if_scalar));
     }
 
     /// A merge block at which lanes reconverge.
@@ -336,17 +339,18 @@ impl ControlFlow<'_> {
     /// result is the lanes that are active on entry.
     fn merge_linear_edges(&mut self, kind: BlockKind) -> Operand {
         let edges = std::mem::take(&mut self.stack.top().linear_edges);
-        self.out.start(kind, edges.iter().map(|edge| edge.from));
+        self.out.start_block(kind, edges.iter().map(|edge| edge.from));
         let incoming = edges.iter().map(|edge| &edge.variables);
         self.stack.variables = Variables::merge(incoming, &self.aliases, &mut self.out);
 
         let (exec, no_lanes) = (self.out.exec(), self.out.no_lanes());
-        let any = |kinds: &[Exec]| edges.iter().any(|edge| kinds.contains(&edge.exec));
-        if !any(&[Exec::NonEmpty, Exec::MaybeEmpty]) {
+        let any = |kinds: &[EdgeExec]| edges.iter().any(|edge| kinds.contains(&edge.exec));
+        if !any(&[EdgeExec::NonEmpty, EdgeExec::MaybeEmpty]) {
             return no_lanes;
         }
-        if any(&[Exec::Stale]) && matches!(self.stack.top().mask, Some(Mask::Waiting(_))) {
-            let lanes = edges.iter().map(|it| if it.exec == Exec::Stale { no_lanes } else { exec });
+        if any(&[EdgeExec::Stale]) && matches!(self.stack.top().mask, Some(Mask::Waiting(_))) {
+            let lanes =
+                edges.iter().map(|it| if it.exec == EdgeExec::Stale { no_lanes } else { exec });
             let lanes: SmallVec<[_; 4]> = lanes.collect();
             self.out.push(Pseudo::LinearPhi, &[self.out.function.exec_def()], &lanes);
         }

@@ -8,7 +8,7 @@ use crate::waiting::WaitingLanes;
 
 /// The structured blocks. Where a construct is optional, `None` is an exact region, which has no
 /// merge block or phis in the input.
-pub(super) struct Input<'a> {
+pub(super) struct InputCfg<'a> {
     constructs: &'a Constructs,
     waiting: &'a WaitingLanes<'a>,
     blocks: Arena<Block, BlockData>,
@@ -17,7 +17,7 @@ pub(super) struct Input<'a> {
     folded: Option<Block>,
 }
 
-impl<'a> Input<'a> {
+impl<'a> InputCfg<'a> {
     /// Moves the blocks out of `function`.
     pub(super) fn take(
         function: &mut Function,
@@ -47,7 +47,7 @@ impl<'a> Input<'a> {
         construct: Construct,
     ) -> Option<(Block, Construct)> {
         let then = self.constructs[construct].first();
-        let target = self.target_if_empty(then).filter(|&target| target != construct)?;
+        let target = self.exit_target_if_empty(then).filter(|&target| target != construct)?;
         self.folded = Some(then);
         Some((then, target))
     }
@@ -69,7 +69,7 @@ impl<'a> Input<'a> {
     /// The `else` block of a divergent `if`, if it is empty and both branches reconverge after it.
     pub(super) fn empty_else(&self, construct: Construct) -> Option<Block> {
         let block = self.constructs[construct].else_block()?;
-        let is_empty = self.target_if_empty(block) == Some(construct);
+        let is_empty = self.exit_target_if_empty(block) == Some(construct);
         (is_empty && self.waiting.any_at_end(construct)).then_some(block)
     }
 
@@ -95,7 +95,7 @@ impl<'a> Input<'a> {
     }
 
     /// The construct that `block` exits from, if that is all it does.
-    fn target_if_empty(&self, block: Block) -> Option<Construct> {
+    fn exit_target_if_empty(&self, block: Block) -> Option<Construct> {
         match self.constructs.branch_kind(block) {
             BranchKind::Exit(target) if self.blocks[block].insts().len() == 1 => Some(target),
             _ => None,

@@ -25,7 +25,7 @@ impl ScalarPhis {
             true => out.no_lanes(),
             false => Operand::undefined(phi.defs()[0].class()),
         };
-        let accumulators = scalar(phis).map(|phi| variables.push(initial(phi))).collect();
+        let accumulators = scalar_phis(phis).map(|phi| variables.push(initial(phi))).collect();
         Self { accumulators, hoisted: None }
     }
 
@@ -35,17 +35,17 @@ impl ScalarPhis {
 
     /// Each scalar phi, with its accumulator.
     pub(super) fn zip<'a>(&self, phis: &'a [Inst]) -> impl Iterator<Item = (&'a Inst, Variable)> {
-        scalar(phis).zip(self.accumulators.iter().copied())
+        scalar_phis(phis).zip(self.accumulators.iter().copied())
     }
 
     /// Merges operand `index` for `lanes`. A uniform operand counts only if one of those lanes is
-    /// also in `valid`.
+    /// also in `live_lanes`.
     pub(super) fn merge(
         &self,
         phis: &[Inst],
         index: usize,
         lanes: Operand,
-        valid: Operand,
+        live_lanes: Operand,
         variables: &mut Variables,
         out: &mut Writer<'_>,
     ) {
@@ -71,7 +71,7 @@ impl ScalarPhis {
                 };
                 let copy = out.function.new_def(def.class());
                 out.push(Pseudo::Copy, &[copy], &[incoming]);
-                out.compute(MaskOp::And, &[lanes, valid]);
+                out.compute(MaskOp::And, &[lanes, live_lanes]);
                 out.push(select, &[def], &[copy.operand(), so_far, Operand::SCC]);
                 def.operand()
             };
@@ -93,7 +93,7 @@ impl ScalarPhis {
             if !incoming.is_undefined() {
                 let is_boolean = phi.is(Pseudo::Phi);
                 variables[variable] =
-                    if is_boolean { out.without(incoming, condition) } else { incoming };
+                    if is_boolean { out.and_not(incoming, condition) } else { incoming };
             }
         }
         self.hoisted = Some(index);
@@ -104,13 +104,13 @@ pub(super) fn is_scalar(phi: &Inst) -> bool {
     phi.defs()[0].class().is_linear()
 }
 
-fn scalar(phis: &[Inst]) -> impl Iterator<Item = &Inst> {
+fn scalar_phis(phis: &[Inst]) -> impl Iterator<Item = &Inst> {
     phis.iter().filter(|phi| is_scalar(phi))
 }
 
 /// `phi` for a block whose logical and linear predecessors agree. There the phi of a lane mask is
 /// an ordinary linear one.
-pub(super) fn in_uniform_flow(phi: &Inst) -> Inst {
+pub(super) fn as_linear_if_scalar(phi: &Inst) -> Inst {
     let mut phi = phi.clone();
     if is_scalar(&phi) {
         phi.set_op(Pseudo::LinearPhi);

@@ -7,7 +7,7 @@ use lanefold_entity::SideTable;
 use lanefold_ir::{Inst, MaskOp, Operand};
 use smallvec::SmallVec;
 
-use super::input::Input;
+use super::input::InputCfg;
 use super::scalar_phis::ScalarPhis;
 use super::variables::{HeaderPhis, Variable, Variables};
 use crate::writer::Writer;
@@ -27,7 +27,7 @@ pub(super) struct MaskStack {
 pub(super) struct ExactMasks {
     /// The lanes that were live at launch.
     pub(super) initial: Operand,
-    /// The lanes that are live now.
+    /// The lanes that are live now: ACO's exact mask.
     pub(super) live: Variable,
 }
 
@@ -72,12 +72,12 @@ pub(super) struct Frame {
 pub(super) struct LinearEdge {
     pub(super) from: Block,
     pub(super) variables: Variables,
-    pub(super) exec: Exec,
+    pub(super) exec: EdgeExec,
 }
 
 /// What is in exec on a linear edge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Exec {
+pub(super) enum EdgeExec {
     /// The lanes that take the edge: at least one.
     NonEmpty,
     /// The lanes that take the edge, if there are any.
@@ -148,7 +148,7 @@ impl MaskStack {
     }
 
     /// The level of the next reconvergence point: the innermost frame in which lanes may be waiting.
-    pub(super) fn reconvergence_level(&self, input: &Input<'_>) -> Option<usize> {
+    pub(super) fn reconvergence_level(&self, input: &InputCfg<'_>) -> Option<usize> {
         self.frames
             .iter()
             .rposition(|it| it.mask.is_some() && input.has_waiting_lanes(it.construct))
@@ -160,12 +160,12 @@ impl MaskStack {
     }
 
     /// An edge from `from` into the frame at `level`, with the variables as they are now.
-    pub(super) fn linear_edge(&self, level: usize, from: Block, exec: Exec) -> LinearEdge {
+    pub(super) fn linear_edge(&self, level: usize, from: Block, exec: EdgeExec) -> LinearEdge {
         LinearEdge { from, variables: self.variables.prefix(self[level].variables.end), exec }
     }
 
     /// Has the wave go from `from` to the next invert or merge block of the frame at `level`.
-    pub(super) fn add_linear_edge(&mut self, level: usize, from: Block, exec: Exec) {
+    pub(super) fn add_linear_edge(&mut self, level: usize, from: Block, exec: EdgeExec) {
         let edge = self.linear_edge(level, from, exec);
         self[level].linear_edges.push(edge);
     }
@@ -184,13 +184,13 @@ impl MaskStack {
         level: usize,
         index: Option<usize>,
         lanes: Operand,
-        input: &Input<'_>,
+        input: &InputCfg<'_>,
         out: &mut Writer<'_>,
     ) {
         let (frame, Some(index)) = (&self.frames[level], index) else { return };
-        let valid = if frame.helpers_missed_exit { self.live_lanes_or(lanes) } else { lanes };
+        let live_lanes = if frame.helpers_missed_exit { self.live_lanes_or(lanes) } else { lanes };
         let phis = input.merge_phis(frame.construct);
-        frame.scalar_phis.merge(phis, index, lanes, valid, &mut self.variables, out);
+        frame.scalar_phis.merge(phis, index, lanes, live_lanes, &mut self.variables, out);
     }
 
     /// Merges the scalar phi operands of the innermost `if`'s empty `else` block, ahead of its
@@ -199,7 +199,7 @@ impl MaskStack {
         &mut self,
         else_block: Block,
         condition: Operand,
-        input: &Input<'_>,
+        input: &InputCfg<'_>,
         out: &mut Writer<'_>,
     ) {
         let frame = self.frames.last_mut().expect("an `if` is open");

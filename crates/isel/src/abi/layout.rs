@@ -64,7 +64,7 @@ impl Layout {
     }
 }
 
-/// The bytes of the push constants that part `index` of a load reads, if their offset is constant.
+/// The bytes of the push constants that result `index` of a load reads, if the offset is constant.
 pub(crate) fn push_constant_range(
     body: &Body,
     load: Value,

@@ -172,9 +172,10 @@ fn default_kind(aliases: &[Alias]) -> DescriptorKind {
     let used = || aliases.iter().filter(|alias| alias.is_used);
     let first = used().next().unwrap_or(&aliases[0]).kind;
     let fits_combined = |kind| is_compatible(CombinedImageSampler, kind);
-    let has_other_half =
+    let has_image_and_sampler =
         aliases.iter().any(|alias| alias.kind != first && fits_combined(alias.kind));
-    let kind = if fits_combined(first) && has_other_half { CombinedImageSampler } else { first };
+    let kind =
+        if fits_combined(first) && has_image_and_sampler { CombinedImageSampler } else { first };
     if used().all(|alias| is_compatible(kind, alias.kind)) { kind } else { Mutable }
 }
 

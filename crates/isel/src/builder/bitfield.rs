@@ -161,9 +161,9 @@ fn recompute_into_high_bits(
     high: Operand,
     width: u32,
 ) -> Option<Operand> {
-    let is_free =
+    let can_recompute =
         is_vgpr(low) && !bld.info.has_multiple_uses(high) && bld.as_extract(high).is_none();
-    let mut inst = bld.defining_inst(high).filter(|_| is_free)?.clone();
+    let mut inst = bld.defining_inst(high).filter(|_| can_recompute)?.clone();
     let (opcode, detail) = with_high_dst(bld.isa, &inst, width)?;
     let result = bld.def(RegClass::V1);
     inst.defs_mut()[0] = result;

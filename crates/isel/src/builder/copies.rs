@@ -27,7 +27,7 @@ impl Builder {
     }
 
     /// What `convert` makes of `operand`, which has `class`. It is cached as a copy is.
-    pub(crate) fn cached_as(
+    pub(crate) fn cached_conversion(
         &mut self,
         operand: Operand,
         class: RegClass,
@@ -42,7 +42,7 @@ impl Builder {
 
     fn copy_to(&mut self, bank: Bank, operand: Operand) -> Operand {
         let class = operand.class().in_bank(bank);
-        self.cached_as(operand, class, |bld| {
+        self.cached_conversion(operand, class, |bld| {
             let copy = if is_vgpr(operand) {
                 bld.pseudo(Pseudo::AsUniform, class, &[operand])
             } else if class.registers() == 2 && bld.known_dwords(operand).is_some() {
@@ -67,7 +67,7 @@ impl Builder {
         self.create_vector(bank, &halves)
     }
 
-    /// `dwords` in consecutive registers, by `p_collect`.
+    /// `dwords` in consecutive registers, by `p_collect` (ACO's `p_create_vector`).
     pub(crate) fn create_vector(&mut self, bank: Bank, dwords: &[Operand]) -> Operand {
         let class = RegClass::new(bank, dwords.len() as u32);
         match *dwords {

@@ -30,7 +30,11 @@ pub(crate) fn mbcnt(bld: &mut Builder, [low, high]: [Operand; 2], base: Operand)
 
 /// `dword` as the first active lane has it.
 pub(crate) fn readfirstlane(bld: &mut Builder, dword: Operand) -> Operand {
-    if is_vgpr(dword) { bld.raw(v_readfirstlane_b32, RegClass::S1, &[dword]) } else { dword }
+    if is_vgpr(dword) {
+        bld.unlegalized(v_readfirstlane_b32, RegClass::S1, &[dword])
+    } else {
+        dword
+    }
 }
 
 /// Lane `n` of each quad reads lane `lanes[n]` of it.
@@ -59,7 +63,7 @@ pub(crate) fn shuffle_xor(bld: &mut Builder, dword: Operand, mask: u8) -> Operan
         }
         32 if bld.has(Feature::Permlane64) => {
             let dword = bld.as_vgpr(dword);
-            let swapped = bld.raw(v_permlane64_b32, RegClass::V1, &[dword]);
+            let swapped = bld.unlegalized(v_permlane64_b32, RegClass::V1, &[dword]);
             bld.require_wqm();
             return swapped;
         }
@@ -114,7 +118,7 @@ fn dpp_mov_in_wqm(bld: &mut Builder, dword: Operand, control: DppControl) -> Ope
 
 fn ds_swizzle(bld: &mut Builder, dword: Operand, pattern: i32) -> Operand {
     let dword = bld.as_vgpr(dword);
-    let result = bld.raw(ds_swizzle_b32, RegClass::V1, &[dword]);
+    let result = bld.unlegalized(ds_swizzle_b32, RegClass::V1, &[dword]);
     bld.last_inst().set_detail(Memory::default().offset(pattern));
     bld.require_wqm();
     result

@@ -119,7 +119,8 @@ impl PackCandidates {
         let commuted = high.commuted_sources();
         let (index, (sources, modifiers)) =
             self.0.iter().enumerate().find_map(|(index, (low, _))| {
-                let orders = [&high.sources, &commuted].into_iter().filter(|_| low.is_like(high));
+                let orders =
+                    [&high.sources, &commuted].into_iter().filter(|_| low.has_same_operation(high));
                 let mut packed = orders.filter_map(|high| low.packed_with(high));
                 Some((index, packed.find(|(it, _)| rules::fits_vop3(isa, low.opcode, it))?))
             })?;
@@ -130,7 +131,7 @@ impl PackCandidates {
     /// register. Returns the first, and the sources of the second in the order that matches it.
     fn take_last_two(&mut self, results: [Operand; 2]) -> Option<(Packable, HalfSources)> {
         let ((high, high_result), (low, low_result)) = (self.0.front()?, self.0.get(1)?);
-        if [*low_result, *high_result] != results || !low.is_like(high) {
+        if [*low_result, *high_result] != results || !low.has_same_operation(high) {
             return None;
         }
         let copies = |high: &HalfSources| {
@@ -149,7 +150,7 @@ impl PackCandidates {
 }
 
 impl Packable {
-    fn is_like(&self, other: &Self) -> bool {
+    fn has_same_operation(&self, other: &Self) -> bool {
         (self.opcode, self.clamp) == (other.opcode, other.clamp)
     }
 

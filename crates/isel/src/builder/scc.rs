@@ -1,4 +1,4 @@
-//! Tracks what SCC holds, so that a comparison that would set it to the same again is left out.
+//! Tracks the value of SCC, so that a comparison that would set it to the same again is left out.
 
 use lanefold_hir as hir;
 use lanefold_ir::{Inst, Operand};
@@ -33,7 +33,7 @@ impl SccTracker {
     }
 
     /// Whether SCC is set just if `operand` is not zero.
-    pub(crate) fn holds_nonzero(&self, operand: Operand) -> bool {
+    pub(crate) fn equals_nonzero_test(&self, operand: Operand) -> bool {
         self.nonzero_result == Some(operand)
     }
 
@@ -43,7 +43,7 @@ impl SccTracker {
     }
 
     /// Whether SCC equals the boolean `value` or, if `inverted`, its inverse.
-    pub(crate) fn holds_boolean(&self, value: hir::Value, inverted: bool) -> bool {
+    pub(crate) fn equals_boolean(&self, value: hir::Value, inverted: bool) -> bool {
         self.boolean == Some((value, inverted))
     }
 }

@@ -129,12 +129,13 @@ impl ValueInfoTable {
     pub(super) fn copy(&self, original: Operand, class: RegClass) -> Option<Operand> {
         let copy = match original.value() {
             Some(value) => {
-                let (copy, _) = self.valid(self.infos[value].copy).filter(|it| it.1 == class)?;
+                let (copy, _) =
+                    self.if_region_open(self.infos[value].copy).filter(|it| it.1 == class)?;
                 Operand::new(copy, class)
             }
             None => {
                 let (constant, copy) =
-                    self.valid(self.constant_copies[constant_slot(original, class)])?;
+                    self.if_region_open(self.constant_copies[constant_slot(original, class)])?;
                 (constant == original && copy.class() == class).then_some(copy)?
             }
         };
@@ -148,7 +149,7 @@ impl ValueInfoTable {
     }
 
     pub(super) fn dwords(&self, vector: Operand) -> Option<&[Operand]> {
-        let start = self.valid(self.infos[vector.value()?].dwords)? as usize;
+        let start = self.if_region_open(self.infos[vector.value()?].dwords)? as usize;
         self.dword_pool.get(start..start + vector.class().registers() as usize)
     }
 
@@ -174,7 +175,7 @@ impl ValueInfoTable {
     }
 
     pub(super) fn sum(&self, base: Operand, addend: u32) -> Option<Operand> {
-        let (known, sum) = self.valid(self.infos[base.value()?].sum)?;
+        let (known, sum) = self.if_region_open(self.infos[base.value()?].sum)?;
         (known == addend).then(|| Operand::new(sum, base.class()))
     }
 
@@ -184,7 +185,7 @@ impl ValueInfoTable {
     }
 
     pub(super) fn defining_op(&self, operand: Operand) -> Option<DefiningOp> {
-        self.valid(self.infos[operand.value()?].defining_op)
+        self.if_region_open(self.infos[operand.value()?].defining_op)
     }
 
     /// An extract is in the same bank as its source, and so is valid wherever the source is.
@@ -210,7 +211,7 @@ impl ValueInfoTable {
         }
     }
 
-    fn valid<T>(&self, fact: Option<InRegion<T>>) -> Option<T> {
+    fn if_region_open<T>(&self, fact: Option<InRegion<T>>) -> Option<T> {
         fact.filter(|InRegion(_, region)| self.is_open[region.0 as usize]).map(|it| it.0)
     }
 }

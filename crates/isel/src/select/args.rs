@@ -1,6 +1,6 @@
 //! Shader arguments: the SGPRs and VGPRs with which a wave starts.
 //!
-//! Each gets a precoloured definition of `p_start`. Dead code elimination drops the unused ones.
+//! Each gets a precolored definition of `p_start`. Dead code elimination drops the unused ones.
 
 use lanefold_ir::{Bank, Inst, Operand, Pseudo, Reg, RegClass};
 use lanefold_object::{Interface, UserData};

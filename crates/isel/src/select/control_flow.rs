@@ -2,6 +2,10 @@
 //!
 //! Each predecessor of a merge block makes its phi operands, as constants or already in the phis'
 //! banks, so that later passes meet no phi that would have to move a value between banks.
+//!
+//! A `hir` body is a flat list, in which *markers* such as `If`, `Else` and `EndIf` open and end
+//! constructs. A *scope* is a construct that an `Exit` leaves early: a `break`, `continue` or
+//! `return`.
 
 use lanefold_cfg::Scope;
 use lanefold_hir::{Op, Type, Value};
@@ -159,7 +163,7 @@ fn phi_operand(bld: &mut Builder, values: &ValueMap, phi: Value, predecessor: us
         _ if values.op(arg) == Op::Undef => return Operand::undefined(class),
         (Type::Bool, _) if values.is_scalar(phi) => return boolean::scalar_bool(bld, values, arg),
         (Type::Bool, _) => return boolean::lane_mask(bld, values, arg),
-        _ => values.operand_for(bld, phi, arg),
+        _ => values.operand_for_user(bld, phi, arg),
     };
     if operand.class() == class || operand.bits().is_some() {
         operand

@@ -56,17 +56,17 @@ impl<'a> Descriptors<'a> {
             let size = self.load_from_binding(bld, as_descriptor(values, args[0]), index, true, 1);
             return values.define(bld, value, size);
         }
-        self.with_uniform(bld, values, args, |bld, values, descriptors| {
+        self.with_waterfall(bld, values, args, |bld, values, descriptors| {
             let records = buffer_field(bld, descriptors[0], BufferField::Records);
-            let excess = field(bld, descriptors[0], Some(BufferDescriptor::EXCESS));
-            let size = int::binary(bld, Alu::ISub, records, excess);
+            let padding_bytes = field(bld, descriptors[0], Some(BufferDescriptor::EXCESS));
+            let size = int::binary(bld, Alu::ISub, records, padding_bytes);
             values.define(bld, value, size);
         });
     }
 
     /// Calls `emit` with `descriptors` in SGPRs, inside a waterfall loop if one is needed. A lone
     /// value of another kind passes through as it is.
-    pub(crate) fn with_uniform<T>(
+    pub(crate) fn with_waterfall<T>(
         &self,
         bld: &mut Builder,
         values: &mut ValueMap,

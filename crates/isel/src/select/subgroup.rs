@@ -58,9 +58,15 @@ pub(crate) fn select(bld: &mut Builder, values: &ValueMap, value: Value, op: Sub
         Subgroup::QuadPermute(lanes) => {
             per_dword(bld, values, args[0], |bld, dword| cross_lane::quad_perm(bld, dword, lanes))
         }
-        Subgroup::Reduce(op, cluster) => scan(bld, values, value, ScanKind::Reduce, op, cluster),
-        Subgroup::InclusiveScan(op) => scan(bld, values, value, ScanKind::Inclusive, op, u8::MAX),
-        Subgroup::ExclusiveScan(op) => scan(bld, values, value, ScanKind::Exclusive, op, u8::MAX),
+        Subgroup::Reduce(op, cluster) => {
+            reduce_or_scan(bld, values, value, ScanKind::Reduce, op, cluster)
+        }
+        Subgroup::InclusiveScan(op) => {
+            reduce_or_scan(bld, values, value, ScanKind::Inclusive, op, u8::MAX)
+        }
+        Subgroup::ExclusiveScan(op) => {
+            reduce_or_scan(bld, values, value, ScanKind::Exclusive, op, u8::MAX)
+        }
     }
 }
 
@@ -133,7 +139,7 @@ fn readlane(bld: &mut Builder, values: &ValueMap, arg: Value, lane: Value) -> Op
         None => bld.as_uniform(lane),
     };
     per_dword(bld, values, arg, |bld, dword| {
-        let result = bld.raw(v_readlane_b32, RegClass::S1, &[dword, lane]);
+        let result = bld.unlegalized(v_readlane_b32, RegClass::S1, &[dword, lane]);
         bld.require_wqm();
         result
     })
@@ -156,7 +162,7 @@ fn per_dword(
 }
 
 /// A reduction or a scan.
-fn scan(
+fn reduce_or_scan(
     bld: &mut Builder,
     values: &ValueMap,
     value: Value,

@@ -87,7 +87,7 @@ impl<'a> ValueMap<'a> {
     }
 
     /// The operand `arg` of `user`, moved to SGPRs if the SALU is to compute `user`.
-    pub(crate) fn operand_for(&self, bld: &mut Builder, user: Value, arg: Value) -> Operand {
+    pub(crate) fn operand_for_user(&self, bld: &mut Builder, user: Value, arg: Value) -> Operand {
         let operand = self.operand(bld, arg);
         if self.is_scalar(user) { bld.as_uniform(operand) } else { operand }
     }

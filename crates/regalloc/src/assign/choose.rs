@@ -1,5 +1,5 @@
-//! Register selection: picks among the free registers, so that copies are coalesced and encodings
-//! are short.
+//! Register selection, like ACO's `get_reg`: picks among the free registers, so that copies are
+//! coalesced and encodings are short.
 
 use lanefold_ir::{Inst, Operand, Pseudo, Reg, RegClass, Value};
 use smallvec::SmallVec;
@@ -10,7 +10,7 @@ use super::live_range::LiveRange;
 use super::reg_set::{FILE_SIZE, RegSet};
 use super::register_file::RegisterFile;
 use super::registers::Registers;
-use crate::constraints::{accumulator, writes_lane_mask};
+use crate::constraints::{mac_addend, writes_lane_mask};
 
 /// Picks registers by the hints. Nothing in it matters for correctness.
 pub(super) struct Chooser {
@@ -154,7 +154,7 @@ impl Chooser {
             true => {
                 self.exec_restored_from.filter(|_| inst.operands().iter().any(|it| it.is_exec()))
             }
-            false => accumulator(inst).and_then(Operand::reg),
+            false => mac_addend(inst).and_then(Operand::reg),
         };
         Candidates::new(class, available, file, preferred)
     }
@@ -189,7 +189,7 @@ pub(super) fn coalescing_reg(
     let offset_from = |operand: Operand, bytes: i32| {
         let same_bank = operand.class().bank() == class.bank();
         let value = operand.value().filter(|_| same_bank && bytes % 4 == 0)?;
-        let reg_index = registers.index_of(value).checked_add_signed(bytes / 4)?;
+        let reg_index = registers.reg_index_of(value).checked_add_signed(bytes / 4)?;
         registers.file(class).fits(class, reg_index, available).then_some(reg_index)
     };
     match inst.pseudo()? {
@@ -265,11 +265,11 @@ impl Candidates {
     ) -> Self {
         let (size, mut all) = (class.registers(), *available & file.allocatable);
         if size > 1 {
-            all = all.runs(size, class.alignment());
+            all = all.aligned_run_starts(size, class.alignment());
         }
         let best_fit = match size {
-            1 if class.is_scalar() => Some(all & available.fragments(2)),
-            2 | 3 if class.is_scalar() => Some(all & available.fragments(4)),
+            1 if class.is_scalar() => Some(all & available.outside_aligned_runs(2)),
+            2 | 3 if class.is_scalar() => Some(all & available.outside_aligned_runs(4)),
             _ => None,
         };
         Self {

@@ -5,6 +5,8 @@
 //! already lies where the result will. Such affinities coalesce values into
 //! [sets](super::affinity). Nothing here is needed for correctness, so there is no interference
 //! test: a member whose register is taken goes elsewhere, and is copied.
+//!
+//! A *collect* is ACO's `p_create_vector`, and a *split* its `p_split_vector`.
 
 use lanefold_cfg::{Block, Function, Graph, Liveness};
 use lanefold_entity::SideTable;
@@ -13,7 +15,7 @@ use lanefold_ir::{Def, Inst, Op, Operand, Pseudo, Reg, Value};
 use super::affinity::{AffinitySets, Member, Overlap};
 use super::live_range::LiveRange;
 use super::m0::M0Uses;
-use crate::constraints::{accumulator, lane_mask_operand};
+use crate::constraints::{lane_mask_operand, mac_addend};
 
 /// What is known ahead about one value.
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,9 +38,9 @@ pub(super) struct Hints {
     /// Where an operand or def is precolored to vcc, and for which value.
     vcc_precolored: Vec<(u32, Option<Value>)>,
     /// The addend and the result of each multiply-add that could work in place.
-    accumulators: Vec<(Member, Value)>,
+    mac_addends: Vec<(Member, Value)>,
     /// Values that are collected next to each other and stay live.
-    adjacent: Vec<(Member, Member)>,
+    adjacent_elements: Vec<(Member, Member)>,
 }
 
 impl Hints {
@@ -63,12 +65,12 @@ impl Hints {
         }
 
         // The weaker affinities come last. An addend is coalesced with a result that has a set.
-        for ((addend, class), result) in self.accumulators.drain(..).rev() {
+        for ((addend, class), result) in self.mac_addends.drain(..).rev() {
             if self.affinities.of(result).is_some() && self.affinities.of(addend).is_none() {
                 self.affinities.coalesce((result, class), (addend, class), 0, Overlap::Allowed);
             }
         }
-        for (lower, upper) in self.adjacent.drain(..) {
+        for (lower, upper) in self.adjacent_elements.drain(..) {
             self.affinities.coalesce(lower, upper, lower.1.registers() as i32, Overlap::Forbidden);
         }
         self.affinities.lay_out(|value| self.values[value].live_range);
@@ -109,8 +111,8 @@ impl Hints {
             self.visit_copy(pseudo, inst.defs(), inst.operands());
         } else if let Some(index) = lane_mask_operand(inst) {
             inst.operands()[index].value().inspect(|&mask| self.values[mask].prefers_vcc = true);
-        } else if let Some(addend) = accumulator(inst) {
-            self.accumulators.extend(member(addend).zip(inst.defs()[0].value()));
+        } else if let Some(addend) = mac_addend(inst) {
+            self.mac_addends.extend(member(addend).zip(inst.defs()[0].value()));
         }
     }
 
@@ -124,7 +126,8 @@ impl Hints {
             }
             Pseudo::Collect if operands.iter().all(|&part| stays_live(part, defs[0])) => {
                 let pairs = operands.windows(2);
-                self.adjacent.extend(pairs.filter_map(|it| member(it[0]).zip(member(it[1]))));
+                self.adjacent_elements
+                    .extend(pairs.filter_map(|it| member(it[0]).zip(member(it[1]))));
             }
             Pseudo::Collect => {
                 for &operand in operands {

@@ -113,7 +113,7 @@ impl<'a> Assigner<'a> {
                 constrained |= operand.is_tied() || is_precolored(*operand) && !is_cached;
             }
             let Some(value) = operand.value() else { continue };
-            let (reg_index, class) = (self.registers.index_of(value), operand.class());
+            let (reg_index, class) = (self.registers.reg_index_of(value), operand.class());
             let file = self.registers.file_mut(class);
             if !operand.is_fixed() {
                 operand.set_reg(file.reg(reg_index));
@@ -199,7 +199,7 @@ impl<'a> Assigner<'a> {
     fn exclude_late_kills(&self, inst: &Inst, bank: Bank, available: &mut RegSet) {
         for operand in inst.operands().iter().filter(|it| it.class().bank() == bank) {
             if let Some(value) = operand.value().filter(|&value| is_late_kill_value(inst, value)) {
-                available.remove(self.registers.index_of(value), operand.class().registers());
+                available.remove(self.registers.reg_index_of(value), operand.class().registers());
             }
         }
     }
@@ -218,7 +218,7 @@ impl<'a> Assigner<'a> {
             return None;
         }
         match operand.value().filter(|_| can_overwrite(inst, operand)) {
-            Some(value) => Some(self.registers.index_of(value)),
+            Some(value) => Some(self.registers.reg_index_of(value)),
             None if operand.is_undefined() => self.choose(def, inst, available),
             None => self.choose(def, inst, &before[class.bank() as usize]),
         }

@@ -1,4 +1,4 @@
-//! Live-range splitting: moves live values to other registers, to make room for an instruction.
+//! Live range splitting: moves live values to other registers, to make room for an instruction.
 //!
 //! Every value of the file, and every def, becomes a request to [`repack`]. The values that it
 //! puts elsewhere move by one parallel copy.
@@ -26,7 +26,7 @@ pub(super) fn for_inst(
     inst: &mut Inst,
     bank: Bank,
 ) -> Result<Option<Inst>, Error> {
-    let mut problem = Problem::new(registers, bank);
+    let mut problem = RepackProblem::new(registers, bank);
     problem.add_operands(inst);
     let defs = problem.add_defs(inst, |index| preferred_reg(registers, chooser, inst, index));
     let copy = problem.solve(registers, budget).ok_or_else(|| budget.limit_too_low(bank, inst))?;
@@ -51,7 +51,7 @@ pub(super) fn for_phi(
     phi: &Inst,
 ) -> Result<u32, Error> {
     let class = phi.defs()[0].class();
-    let mut problem = Problem::new(registers, class.bank());
+    let mut problem = RepackProblem::new(registers, class.bank());
     let request =
         problem.add(Request { class, live: Live::Through, reg_index: None, precolored: false });
     problem.solve(registers, budget).ok_or_else(|| budget.limit_too_low(class.bank(), phi))?;
@@ -73,21 +73,21 @@ fn preferred_reg(
 }
 
 /// All that needs registers of one bank around an instruction.
-struct Problem {
+struct RepackProblem {
     bank: Bank,
     /// The values in the file. The first requests are theirs.
     live_values: Vec<Value>,
     requests: Vec<Request>,
 }
 
-impl Problem {
+impl RepackProblem {
     /// Each value in the file of `bank` asks to stay where it is.
     fn new(registers: &Registers, bank: Bank) -> Self {
         let live_values = registers.files[bank as usize].values();
         let request = |&value: &Value| Request {
             class: registers.assignments[value].class,
             live: Live::Through,
-            reg_index: Some(registers.index_of(value)),
+            reg_index: Some(registers.reg_index_of(value)),
             precolored: false,
         };
         Self { bank, requests: live_values.iter().map(request).collect(), live_values }
@@ -178,7 +178,7 @@ impl Problem {
 
         let mut copy = Inst::new(Pseudo::Copy, &[], &[]);
         for (&value, request) in self.live_values.iter().zip(&self.requests) {
-            if request.solved_reg() != registers.index_of(value) {
+            if request.solved_reg() != registers.reg_index_of(value) {
                 let to = registers.file(request.class).reg(request.solved_reg());
                 copy.push_def(Def::new(value, request.class).at(to));
                 copy.push_operand(Operand::new(value, request.class).at(registers.reg_of(value)));

@@ -36,7 +36,7 @@ impl M0Uses {
     }
 
     /// Whether the blocks from `first` to `last` leave `contents` in m0.
-    fn preserve(&self, contents: Source, first: Block, last: Block) -> bool {
+    fn all_preserve(&self, contents: Source, first: Block, last: Block) -> bool {
         let start = self.0.partition_point(|it| it.block < first);
         let uses = &self.0[start..self.0.partition_point(|it| it.block <= last)];
         uses.first().zip(uses.last()).is_none_or(|(first, last)| {
@@ -59,7 +59,7 @@ impl M0Cache {
             predecessors.first().and_then(|&pred| self.at_end[pred]).filter(|&contents| {
                 predecessors.iter().all(|&pred| match pred < block {
                     true => self.at_end[pred] == Some(contents),
-                    false => uses.preserve(contents, block, pred),
+                    false => uses.all_preserve(contents, block, pred),
                 })
             });
     }

@@ -1,4 +1,4 @@
-//! The values that live-range splitting has moved away from the register of their def.
+//! The values that live range splitting has moved away from the register of their def.
 //!
 //! Few values ever move, so only those are recorded at the start and end of each block.
 

@@ -41,7 +41,7 @@ pub(super) fn assign(
     for phi in &mut function[block].insts_mut()[..count] {
         if let Some((value, _)) = live_value(phi) {
             // A phi that was moved for a later one has never really been anywhere else.
-            registers.define_in_place(value);
+            registers.reset_def_reg(value);
             phi.defs_mut()[0].set_reg(registers.reg_of(value));
         }
     }

@@ -23,7 +23,7 @@ impl RegSet {
     /// Adds the run of `size` registers at `first`.
     #[inline]
     pub(super) fn insert(&mut self, first: u32, size: u32) {
-        let (word, low, high) = run(first, size);
+        let (word, low, high) = run_bits(first, size);
         self.0[word] |= low;
         if high != 0 {
             self.0[(word + 1) % WORDS] |= high;
@@ -33,7 +33,7 @@ impl RegSet {
     /// Takes out the run of `size` registers at `first`.
     #[inline]
     pub(super) fn remove(&mut self, first: u32, size: u32) {
-        let (word, low, high) = run(first, size);
+        let (word, low, high) = run_bits(first, size);
         self.0[word] &= !low;
         if high != 0 {
             self.0[(word + 1) % WORDS] &= !high;
@@ -43,7 +43,7 @@ impl RegSet {
     /// Whether the whole run of `size` registers at `first` is in the set.
     #[inline]
     pub(super) fn contains(&self, first: u32, size: u32) -> bool {
-        let (word, low, high) = run(first, size);
+        let (word, low, high) = run_bits(first, size);
         first + size <= FILE_SIZE as u32
             && self.0[word] & low == low
             && (high == 0 || self.0[(word + 1) % WORDS] & high == high)
@@ -51,7 +51,7 @@ impl RegSet {
 
     /// The multiples of `align` at which a run of `size` members starts.
     #[inline]
-    pub(super) fn runs(mut self, size: u32, align: u32) -> Self {
+    pub(super) fn aligned_run_starts(mut self, size: u32, align: u32) -> Self {
         let mut length = 1;
         while length < size {
             let step = length.min(size - length);
@@ -69,8 +69,8 @@ impl RegSet {
     /// The members that lie in no complete, aligned run of `size` members. Taking one of them does
     /// not fragment the file for tuples.
     #[inline]
-    pub(super) fn fragments(self, size: u32) -> Self {
-        self & !Self(self.runs(size, size).0.map(|starts| starts * low_bits(size)))
+    pub(super) fn outside_aligned_runs(self, size: u32) -> Self {
+        self & !Self(self.aligned_run_starts(size, size).0.map(|starts| starts * low_bits(size)))
     }
 
     fn shifted_down(self, by: u32) -> Self {
@@ -114,7 +114,7 @@ fn low_bits(count: u32) -> u64 {
 
 /// The word in which a run starts, with its bits there and in the next word.
 #[inline]
-fn run(first: u32, size: u32) -> (usize, u64, u64) {
+fn run_bits(first: u32, size: u32) -> (usize, u64, u64) {
     let (word, shift) = ((first / WORD) as usize % WORDS, first % WORD);
     if size == 1 {
         return (word, 1 << shift, 0);
@@ -150,9 +150,9 @@ mod tests {
         let mut set = RegSet::default();
         set.insert(59, 10);
         set.insert(253, 3);
-        assert_eq!(set.runs(8, 1).iter().collect::<Vec<_>>(), [59, 60, 61]);
-        assert_eq!(set.runs(4, 4).iter().collect::<Vec<_>>(), [60, 64]);
-        assert_eq!(set.fragments(4).iter().collect::<Vec<_>>(), [59, 68, 253, 254, 255]);
+        assert_eq!(set.aligned_run_starts(8, 1).iter().collect::<Vec<_>>(), [59, 60, 61]);
+        assert_eq!(set.aligned_run_starts(4, 4).iter().collect::<Vec<_>>(), [60, 64]);
+        assert_eq!(set.outside_aligned_runs(4).iter().collect::<Vec<_>>(), [59, 68, 253, 254, 255]);
         assert!(set.contains(62, 5) && !set.contains(62, 8) && !set.contains(254, 3));
     }
 }

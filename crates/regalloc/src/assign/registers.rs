@@ -56,7 +56,7 @@ impl Registers {
 
     /// The index in its file of the register that `value` is in.
     #[inline]
-    pub(super) fn index_of(&self, value: Value) -> u32 {
+    pub(super) fn reg_index_of(&self, value: Value) -> u32 {
         self.assignments[value].current.into()
     }
 
@@ -70,12 +70,12 @@ impl Registers {
     /// The register that `value` is in at the end of `block`.
     #[inline]
     pub(super) fn reg_at_end(&self, value: Value, block: Block) -> Result<Reg, Error> {
-        self.reg_with(value, self.moved.at_end(block))
+        self.reg_given_moved(value, self.moved.at_end(block))
     }
 
     /// The register that `value` is in at a point whose moved values are `moved`.
     #[inline]
-    pub(super) fn reg_with(&self, value: Value, moved: &MovedList) -> Result<Reg, Error> {
+    pub(super) fn reg_given_moved(&self, value: Value, moved: &MovedList) -> Result<Reg, Error> {
         let Assignment { class, at_def, .. } = self.assignments[value];
         let found = moved.binary_search_by_key(&value, |&(value, _)| value).ok();
         match found.map(|index| moved[index].1).or(at_def) {
@@ -96,7 +96,7 @@ impl Registers {
     }
 
     /// Makes the register that `value` is in now that of its def.
-    pub(super) fn define_in_place(&mut self, value: Value) {
+    pub(super) fn reset_def_reg(&mut self, value: Value) {
         let assignment = &mut self.assignments[value];
         assignment.at_def = Some(assignment.current);
     }

@@ -146,7 +146,7 @@ impl Packing {
 
     fn first_gap(&self, request: Request) -> Option<u32> {
         (self.free_for(request) & self.allocatable)
-            .runs(request.size(), request.class.alignment())
+            .aligned_run_starts(request.size(), request.class.alignment())
             .find(|_| true)
     }
 
@@ -158,7 +158,8 @@ impl Packing {
                 (!self.locked[occupant]).then(|| cost + self.requests[occupant].size())
             })
         };
-        let windows = self.allocatable.runs(request.size(), request.class.alignment()).iter();
+        let windows =
+            self.allocatable.aligned_run_starts(request.size(), request.class.alignment()).iter();
         windows.filter_map(|first| Some((cost(first)?, first))).min().map(|(_, first)| first)
     }
 

@@ -48,8 +48,8 @@ impl Resolver<'_> {
         for block in function.blocks() {
             if !self.registers.moved.is_empty() {
                 for graph in GRAPHS {
-                    let moves = self.repair_phis(function, block, graph);
-                    function[block].insert_all(moves.into_iter().map(|phi| (0, phi)));
+                    let phis = self.phis_for_moved_values(function, block, graph);
+                    function[block].insert_all(phis.into_iter().map(|phi| (0, phi)));
                 }
             }
             if function[block].insts().first().is_some_and(Inst::is_phi)
@@ -76,7 +76,7 @@ impl Resolver<'_> {
     }
 
     /// A phi for each value whose register differs between `block` and its predecessors in `graph`.
-    fn repair_phis(&self, function: &Function, block: Block, graph: Graph) -> Vec<Inst> {
+    fn phis_for_moved_values(&self, function: &Function, block: Block, graph: Graph) -> Vec<Inst> {
         let predecessors = function[block].predecessors(graph);
         if predecessors.len() < 2 {
             return Vec::new();
@@ -96,8 +96,9 @@ impl Resolver<'_> {
         });
         let phi = |value| {
             let class = self.registers.assignments[value].class;
-            let reg = self.registers.reg_with(value, at_start).ok()?;
-            at_pred_ends().find(|list| self.registers.reg_with(value, list).ok() != Some(reg))?;
+            let reg = self.registers.reg_given_moved(value, at_start).ok()?;
+            at_pred_ends()
+                .find(|list| self.registers.reg_given_moved(value, list).ok() != Some(reg))?;
             let kind = if graph == Graph::Logical { Pseudo::Phi } else { Pseudo::LinearPhi };
             let operands = vec![Operand::new(value, class); predecessors.len()];
             Some(Inst::new(kind, &[Def::new(value, class).at(reg)], &operands))
@@ -128,24 +129,24 @@ impl Resolver<'_> {
 
     /// Whether the moves of `edge` interfere with nothing else that is live out of `branch`.
     fn can_hoist(&self, edge: Edge, branch: Block, function: &Function) -> bool {
-        let mut untouched = [RegSet::ALL; 3];
+        let mut unclobbered = [RegSet::ALL; 3];
         for range in edge.moved_defs(function).filter_map(Def::reg_range) {
-            untouched[range.class().bank() as usize]
+            unclobbered[range.class().bank() as usize]
                 .remove(range.reg().index(), range.class().registers());
         }
-        let is_untouched = |range: RegRange| {
-            untouched[range.class().bank() as usize]
+        let is_unclobbered = |range: RegRange| {
+            unclobbered[range.class().bank() as usize]
                 .contains(range.reg().index(), range.class().registers())
         };
         let others = function[branch].successors(edge.graph).iter().filter(|&&it| it != edge.pred);
         let mut needed = others.flat_map(|&other| self.liveness.live_in(other));
         let condition = function[branch].terminator().into_iter().flat_map(Inst::operands);
-        condition.filter_map(|it| it.reg_range()).all(is_untouched)
+        condition.filter_map(|it| it.reg_range()).all(is_unclobbered)
             && needed.all(|value| {
                 let class = function.class(value);
                 let reg = || self.registers.reg_at_end(value, branch);
                 Graph::of(class) != edge.graph
-                    || reg().is_ok_and(|reg| is_untouched(RegRange::new(reg, class)))
+                    || reg().is_ok_and(|reg| is_unclobbered(RegRange::new(reg, class)))
             })
     }
 }

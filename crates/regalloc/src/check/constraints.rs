@@ -7,7 +7,7 @@ use lanefold_isa::Isa;
 use super::Violation;
 use crate::constraints::{lane_mask_operand, needs_early_clobber};
 
-type Checked = Result<(), &'static str>;
+type CheckResult = Result<(), &'static str>;
 
 pub(super) fn check(function: &Function) -> Result<(), Violation> {
     let isa = Isa::new(function.target(), function.wave());
@@ -32,7 +32,7 @@ pub(super) fn check(function: &Function) -> Result<(), Violation> {
     Ok(())
 }
 
-fn require(condition: bool, reason: &'static str) -> Checked {
+fn require(condition: bool, reason: &'static str) -> CheckResult {
     if condition { Ok(()) } else { Err(reason) }
 }
 
@@ -41,7 +41,7 @@ fn ranges(inst: &Inst) -> impl Iterator<Item = RegRange> {
     defs.chain(inst.operands().iter().filter_map(|operand| operand.reg_range()))
 }
 
-fn check_range(range: RegRange, resources: Resources) -> Checked {
+fn check_range(range: RegRange, resources: Resources) -> CheckResult {
     let (reg, class) = (range.reg(), range.class());
     let end = reg.index() + class.registers();
     require(reg.is_vgpr() != class.is_scalar(), "a register is in the wrong file")?;
@@ -49,14 +49,14 @@ fn check_range(range: RegRange, resources: Resources) -> Checked {
         reg == Reg::NULL || reg.index().is_multiple_of(class.alignment()),
         "a tuple is not aligned",
     )?;
-    let owned = match reg.is_vgpr() {
+    let is_counted = match reg.is_vgpr() {
         true => end <= resources.vgprs,
         false => end <= resources.sgprs || reg >= Reg::VCC,
     };
-    require(owned, "a register lies beyond the function's count")
+    require(is_counted, "a register lies beyond the function's count")
 }
 
-fn check_overlaps(inst: &Inst, isa: Isa) -> Checked {
+fn check_overlaps(inst: &Inst, isa: Isa) -> CheckResult {
     let overlap = |def: &Def, other: Option<RegRange>| {
         let other = other.map_or(0..0, RegRange::numbers);
         def.reg_range().is_some_and(|own| own.numbers().any(|number| other.contains(&number)))
@@ -81,14 +81,14 @@ fn check_overlaps(inst: &Inst, isa: Isa) -> Checked {
 
 /// A write of a linear VGPR would destroy the values of inactive lanes, which no walk along one CFG
 /// can see. So a VGPR serves one bank throughout.
-fn check_banks(inst: &Inst, banks: &mut [Option<Bank>]) -> Checked {
+fn check_banks(inst: &Inst, banks: &mut [Option<Bank>]) -> CheckResult {
     let defs = inst.defs().iter().filter_map(|def| def.reg_range());
     let defs = defs.filter(|range| range.reg().is_vgpr()).map(|it| (it, it.class().bank()));
-    let lanes = crate::spill::linear_vgpr_operand(inst)
+    let spill_vgpr = crate::spill::linear_vgpr_operand(inst)
         .and_then(|index| inst.operands().get(index)?.reg_range());
-    for (range, bank) in defs.chain(lanes.map(|range| (range, Bank::Scalar))) {
-        let mut served = range.numbers().map(|number| *banks[number as usize].get_or_insert(bank));
-        require(served.all(|other| other == bank), "a VGPR serves two banks")?;
+    for (range, bank) in defs.chain(spill_vgpr.map(|range| (range, Bank::Scalar))) {
+        let mut owners = range.numbers().map(|number| *banks[number as usize].get_or_insert(bank));
+        require(owners.all(|other| other == bank), "a VGPR serves two banks")?;
     }
     Ok(())
 }

@@ -13,14 +13,14 @@ use lanefold_entity::{BitSet, SideTable};
 use lanefold_ir::{Bank, Def, Detail, Inst, Op, Operand, Pseudo, RegClass, Value};
 use lanefold_isa::Opcode;
 
-use super::next_use::{AFTER_LOOP, NextUses};
+use super::next_use::{LOOP_EXIT_DISTANCE, NextUses};
 use super::working_set::{Resident, WorkingSet};
 
 /// Added to the next use of a value that can be rematerialized, so that it is evicted first.
-const REMAT_BONUS: u32 = AFTER_LOOP * 2;
+const REMAT_BONUS: u32 = LOOP_EXIT_DISTANCE * 2;
 
 /// An instruction that needs more registers than there are.
-type TooLarge = Box<Inst>;
+type OversizedInst = Box<Inst>;
 
 /// Adds reloads, with no operands yet, until `limit` registers are enough for `bank`. Returns the
 /// values that are reloaded, and so must be spilled.
@@ -29,7 +29,7 @@ pub(super) fn run(
     liveness: &Liveness,
     bank: Bank,
     limit: u32,
-) -> Result<BitSet<Value>, TooLarge> {
+) -> Result<BitSet<Value>, OversizedInst> {
     let mut evictor = Evictor {
         liveness,
         bank,
@@ -68,7 +68,7 @@ struct Evictor<'a> {
     /// The instruction that rematerializes each constant value.
     remat: SideTable<Value, Option<Box<Inst>>>,
     reloaded: BitSet<Value>,
-    /// The values in registers at the ends of each block, sorted.
+    /// The values in registers at the start and the end of each block, sorted.
     at_start: SideTable<Block, Vec<Value>>,
     at_end: SideTable<Block, Vec<Value>>,
 }
@@ -141,7 +141,7 @@ impl Evictor<'_> {
         is_in_all_preds: impl Fn(&Value) -> bool,
     ) {
         let is_unused = |it: &Resident| {
-            it.next_use & AFTER_LOOP != 0 && self.liveness.is_live_in(header, it.value)
+            it.next_use & LOOP_EXIT_DISTANCE != 0 && self.liveness.is_live_in(header, it.value)
         };
         let body = (header.index()..=latch.index()).map(Block::new);
         let max_demand =
@@ -158,7 +158,7 @@ impl Evictor<'_> {
         });
     }
 
-    fn visit_block(&mut self, function: &mut Function, block: Block) -> Result<(), TooLarge> {
+    fn visit_block(&mut self, function: &mut Function, block: Block) -> Result<(), OversizedInst> {
         let mut reloads = Vec::new();
         let insts = function[block].insts_mut().iter_mut().enumerate();
         for (index, inst) in insts.skip_while(|(_, inst)| inst.is_phi()) {
@@ -216,7 +216,11 @@ impl Evictor<'_> {
     }
 
     /// Adds coupling code: makes each edge into `block` leave in registers what the block expects.
-    fn add_coupling_code(&mut self, function: &mut Function, block: Block) -> Result<(), TooLarge> {
+    fn add_coupling_code(
+        &mut self,
+        function: &mut Function,
+        block: Block,
+    ) -> Result<(), OversizedInst> {
         let predecessors = function[block].predecessors(self.graph).to_vec();
         if predecessors.len() < 2 {
             return Ok(());
@@ -262,7 +266,7 @@ impl Evictor<'_> {
         phis: &[Inst],
         pred_index: usize,
         code: &mut Vec<Inst>,
-    ) -> Result<(), TooLarge> {
+    ) -> Result<(), OversizedInst> {
         let mut copies: Vec<_> =
             phis.iter().map(|phi| (phi, phi.defs()[0], phi.operands()[pred_index])).collect();
         copies.retain(|(_, def, operand)| !def.is_dead() && def.value() != operand.value());

@@ -55,12 +55,12 @@ fn add_spills(block: &mut BlockData, reloaded: &BitSet<Value>, bank: Bank) {
     let insts = block.insts();
     let earliest = match bank {
         Bank::Scalar => block.phis().len(),
-        // A shader may have to set exec up before its launch registers can be spilled.
+        // A shader may have to set exec up before its input VGPRs can be spilled.
         _ => {
-            let has_vectors = |inst: &Inst| !inst.is(Pseudo::Start) && inst.needs_exec_mask();
+            let needs_exec = |inst: &Inst| !inst.is(Pseudo::Start) && inst.needs_exec_mask();
             block
                 .logical_range()
-                .find(|&index| has_vectors(&insts[index]))
+                .find(|&index| needs_exec(&insts[index]))
                 .unwrap_or(block.logical_range().end)
         }
     };
@@ -114,11 +114,11 @@ fn slot_ranges(function: &Function, reloaded: &BitSet<Value>) -> Vec<SlotRange> 
     ranges
 }
 
-/// Gives each range a slot, which `fresh` makes for a size whenever none is free.
+/// Gives each range a slot, which `new_slot` makes for a size whenever none is free.
 fn assign(
     function: &Function,
     ranges: &[SlotRange],
-    mut fresh: impl FnMut(u32) -> Address,
+    mut new_slot: impl FnMut(u32) -> Address,
 ) -> SideTable<Value, Address> {
     let mut addresses = SideTable::<Value, Address>::with_len(function.value_count());
     let mut taken: Vec<BinaryHeap<Reverse<(Position, Value)>>> =
@@ -130,7 +130,7 @@ fn assign(
                 taken.pop();
                 addresses[previous].clone()
             }
-            _ => fresh(range.size),
+            _ => new_slot(range.size),
         };
         taken.push(Reverse((range.end, range.value)));
     }

@@ -23,7 +23,7 @@ pub(super) fn mark_redundant(function: &mut Function, dead: &mut SideTable<Block
         let mut equal_to_exec = incoming.reduce(SgprSet::intersection).unwrap_or_default();
         let dead = &mut dead[block];
         for (index, inst) in function[block].insts_mut().iter_mut().enumerate() {
-            if is_whole_move(inst, mov) {
+            if is_lane_mask_move(inst, mov) {
                 if track_move(&mut equal_to_exec, inst) {
                     dead.mark(index);
                 }
@@ -48,7 +48,7 @@ pub(super) fn mark_redundant(function: &mut Function, dead: &mut SideTable<Block
 }
 
 #[inline]
-fn is_whole_move(inst: &Inst, mov: Opcode) -> bool {
+fn is_lane_mask_move(inst: &Inst, mov: Opcode) -> bool {
     inst.opcode() == Some(mov)
         && ![inst.defs()[0].reg(), inst.operands()[0].reg()].contains(&Some(Reg::EXEC_HI))
 }

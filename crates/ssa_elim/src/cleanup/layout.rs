@@ -4,7 +4,7 @@ use lanefold_cfg::{Block, Function, Graph};
 use lanefold_entity::SideTable;
 use smallvec::SmallVec;
 
-/// Where a block's terminator leads.
+/// A block's branch targets: its linear successors, after jump threading.
 pub(super) type Targets = SmallVec<[Block; 2]>;
 
 /// Keeps the blocks that `targets` reaches, in their order. A block whose only predecessor is the

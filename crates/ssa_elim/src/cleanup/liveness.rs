@@ -15,7 +15,7 @@ pub(super) struct SgprSet(u128);
 impl SgprSet {
     pub(super) const NONE: Self = Self(0);
     pub(super) const EXEC: Self = Self(0b11 << Reg::EXEC.number());
-    /// SCC borrows the bit of `null`, which holds nothing.
+    /// SCC borrows the bit of `null`, which is never live.
     const SCC: Self = Self(1 << Reg::NULL.number());
 
     #[inline]

@@ -6,19 +6,19 @@ use lanefold_ir::{Def, Inst, MaskOp, Operand, Reg, RegClass};
 use lanefold_isa::Opcode::{self, *};
 use lanefold_isa::{Feature, Isa};
 
-use super::transfer::{Part, Source, Transfer, read, write};
+use super::transfer::{Part, Source, Transfer, reg_def, reg_operand};
 
 /// The integers that cost no literal.
 const INLINE_INTEGERS: RangeInclusive<i64> = -16..=64;
 
 /// Writes moves, and records whether they have clobbered SCC.
-pub(super) struct Moves<'a> {
+pub(super) struct MoveEmitter<'a> {
     pub(super) isa: Isa,
     pub(super) out: &'a mut Vec<Inst>,
     pub(super) wrote_scc: bool,
 }
 
-impl Moves<'_> {
+impl MoveEmitter<'_> {
     /// Carries out `transfer`. It reads its own register only if [`works_in_place`] allows it.
     /// It may overwrite the SGPR `scratch`.
     pub(super) fn transfer(&mut self, transfer: &Transfer, scratch: Reg) {
@@ -26,8 +26,8 @@ impl Moves<'_> {
         match transfer.parts[..] {
             [part] => self.extract(to, part),
             [low, high] if can_permute(self.isa, transfer) => self.permute(to, low, high, scratch),
-            ref parts if to.is_vgpr() => self.shift_in_vector(to, parts, scratch),
-            ref parts => self.shift_in_scalar(to, parts, scratch),
+            ref parts if to.is_vgpr() => self.pack_in_vgpr(to, parts, scratch),
+            ref parts => self.pack_in_sgpr(to, parts, scratch),
         }
     }
 
@@ -35,9 +35,9 @@ impl Moves<'_> {
     pub(super) fn pair(&mut self, low: &Transfer, high: &Transfer) -> bool {
         let Some(source) = pair_source(low, high) else { return false };
         if !low.to.is_vgpr() {
-            self.push(s_mov_b64, write(low.to, 2), &[source]);
+            self.push(s_mov_b64, reg_def(low.to, 2), &[source]);
         } else if self.isa.target().has(Feature::FastShift64) {
-            self.push(v_lshrrev_b64, write(low.to, 2), &[Operand::constant(0), source]);
+            self.push(v_lshrrev_b64, reg_def(low.to, 2), &[Operand::constant(0), source]);
         } else {
             return false;
         }
@@ -47,11 +47,12 @@ impl Moves<'_> {
     /// Exchanges two runs of `size` registers. For scalar ones that overwrites SCC.
     pub(super) fn swap(&mut self, a: Reg, b: Reg, size: u32) {
         if a.is_vgpr() && self.isa.has(v_swap_b32) {
-            let (defs, operands) = ([write(a, 1), write(b, 1)], [read(b, 1), read(a, 1)]);
+            let (defs, operands) =
+                ([reg_def(a, 1), reg_def(b, 1)], [reg_operand(b, 1), reg_operand(a, 1)]);
             return self.out.push(Inst::new(v_swap_b32, &defs, &operands));
         }
         for to in [a, b, a] {
-            let (def, operands) = (write(to, size), [read(a, size), read(b, size)]);
+            let (def, operands) = (reg_def(to, size), [reg_operand(a, size), reg_operand(b, size)]);
             match size {
                 _ if a.is_vgpr() => self.push(v_xor_b32, def, &operands),
                 1 => self.push_with_scc(s_xor_b32, def, &operands),
@@ -69,7 +70,7 @@ impl Moves<'_> {
 
     /// Brings `part` to the low end of `to`.
     pub(super) fn extract(&mut self, to: Reg, part: Part) {
-        let (def, source) = (write(to, 1), part.operand());
+        let (def, source) = (reg_def(to, 1), part.operand());
         let shift = Operand::constant(part.offset() * 8);
         match (to.is_vgpr(), part.offset()) {
             (true, 0) => self.push(v_mov_b32, def, &[source]),
@@ -91,30 +92,30 @@ impl Moves<'_> {
         };
         let mut selects = Operand::constant((0..4).map(|byte| select(byte) << (byte * 8)).sum());
         if !self.isa.target().has(Feature::Vop3Literal) {
-            selects = self.load(scratch, selects);
+            selects = self.constant_in_sgpr(scratch, selects);
         }
-        self.push(v_perm_b32, write(to, 1), &[high.operand(), low.operand(), selects]);
+        self.push(v_perm_b32, reg_def(to, 1), &[high.operand(), low.operand(), selects]);
     }
 
     /// Shifts the parts in from the top, one after the other, which every generation can do.
-    fn shift_in_vector(&mut self, to: Reg, parts: &[Part], scratch: Reg) {
+    fn pack_in_vgpr(&mut self, to: Reg, parts: &[Part], scratch: Reg) {
         let mut bytes_left = 4;
         for (index, part) in parts.iter().enumerate() {
             let mut source = part.operand();
             let literal = source.bits().is_some_and(|bits| !is_inline(bits as i32 as i64));
             if literal && !self.isa.target().has(Feature::Vop3Literal) {
-                source = self.load(scratch, source);
+                source = self.constant_in_sgpr(scratch, source);
             }
             let bytes = if index + 1 == parts.len() { bytes_left } else { part.bytes };
             bytes_left -= bytes;
-            let below = if index == 0 { source } else { read(to, 1) };
+            let below = if index == 0 { source } else { reg_operand(to, 1) };
             let shift = Operand::constant((part.offset() + bytes) % 4);
-            self.push(v_alignbyte_b32, write(to, 1), &[source, below, shift]);
+            self.push(v_alignbyte_b32, reg_def(to, 1), &[source, below, shift]);
         }
     }
 
-    fn shift_in_scalar(&mut self, to: Reg, parts: &[Part], scratch: Reg) {
-        let def = write(to, 1);
+    fn pack_in_sgpr(&mut self, to: Reg, parts: &[Part], scratch: Reg) {
+        let def = reg_def(to, 1);
         if let [low @ Part { bytes: 2, .. }, high] = *parts
             && self.isa.has(s_pack_ll_b32_b16)
             && low.offset() == 0
@@ -132,9 +133,13 @@ impl Moves<'_> {
             if index == 0 {
                 self.push_with_scc(s_lshl_b32, def, &[source, up]);
             } else {
-                self.push_with_scc(s_lshl_b32, write(scratch, 1), &[source, up]);
-                self.push_with_scc(s_lshr_b32, def, &[read(to, 1), Operand::constant(bytes * 8)]);
-                self.push_with_scc(s_or_b32, def, &[read(to, 1), read(scratch, 1)]);
+                self.push_with_scc(s_lshl_b32, reg_def(scratch, 1), &[source, up]);
+                self.push_with_scc(
+                    s_lshr_b32,
+                    def,
+                    &[reg_operand(to, 1), Operand::constant(bytes * 8)],
+                );
+                self.push_with_scc(s_or_b32, def, &[reg_operand(to, 1), reg_operand(scratch, 1)]);
             }
         }
     }
@@ -144,13 +149,13 @@ impl Moves<'_> {
         if source.class().is_scalar() {
             return source;
         }
-        self.push(v_readfirstlane_b32, write(temporary, 1), &[source]);
-        read(temporary, 1)
+        self.push(v_readfirstlane_b32, reg_def(temporary, 1), &[source]);
+        reg_operand(temporary, 1)
     }
 
-    fn load(&mut self, sgpr: Reg, constant: Operand) -> Operand {
-        self.push(s_mov_b32, write(sgpr, 1), &[constant]);
-        read(sgpr, 1)
+    fn constant_in_sgpr(&mut self, sgpr: Reg, constant: Operand) -> Operand {
+        self.push(s_mov_b32, reg_def(sgpr, 1), &[constant]);
+        reg_operand(sgpr, 1)
     }
 
     fn push(&mut self, opcode: Opcode, def: Def, operands: &[Operand]) {
@@ -175,10 +180,11 @@ pub(super) fn pair_source(low: &Transfer, high: &Transfer) -> Option<Operand> {
     if high.to != low.to.plus(1) || !starts_pair(low.to) {
         return None;
     }
-    match (low.plain_source()?, high.plain_source()?) {
+    match (low.move_source()?, high.move_source()?) {
         (Source::Register(first), Source::Register(second)) => {
             let readable = low.to.is_vgpr() || !first.is_vgpr();
-            (second == first.plus(1) && starts_pair(first) && readable).then(|| read(first, 2))
+            (second == first.plus(1) && starts_pair(first) && readable)
+                .then(|| reg_operand(first, 2))
         }
         (Source::Constant(low), Source::Constant(high)) => {
             let bits = u64::from(high) << 32 | u64::from(low);

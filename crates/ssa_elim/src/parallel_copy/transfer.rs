@@ -1,4 +1,6 @@
 //! What a copy, collect, split or extract does, one destination register at a time.
+//!
+//! A collect is ACO's `p_create_vector`, and a [`Transfer`] is like its `copy_operation`.
 
 use lanefold_ir::{Bank, Def, Inst, Operand, Pseudo, Reg, RegClass};
 use smallvec::SmallVec;
@@ -23,7 +25,7 @@ impl Part {
     /// The whole register or the constant that holds the bytes.
     pub(super) fn operand(self) -> Operand {
         match self.source {
-            Source::Register(reg) => read(Reg::new(reg.number()), 1),
+            Source::Register(reg) => reg_operand(Reg::new(reg.number()), 1),
             Source::Constant(bits) => Operand::constant(bits),
             Source::Undefined => Operand::constant(0),
         }
@@ -49,7 +51,7 @@ pub(super) struct Transfer {
 
 impl Transfer {
     /// Where the contents come from, if a plain move can bring them.
-    pub(super) fn plain_source(&self) -> Option<Source> {
+    pub(super) fn move_source(&self) -> Option<Source> {
         match self.parts[..] {
             [part] if part.offset() == 0 => Some(part.source),
             _ => None,
@@ -58,7 +60,7 @@ impl Transfer {
 
     /// Whether the register is right as it is.
     pub(super) fn is_noop(&self) -> bool {
-        self.parts.is_empty() || self.plain_source() == Some(Source::Register(self.to))
+        self.parts.is_empty() || self.move_source() == Some(Source::Register(self.to))
     }
 
     /// The registers that it reads, its own included.
@@ -162,11 +164,11 @@ fn class_at(reg: Reg, registers: u32) -> RegClass {
 }
 
 /// An operand that names `registers` registers from `reg` on.
-pub(super) fn read(reg: Reg, registers: u32) -> Operand {
+pub(super) fn reg_operand(reg: Reg, registers: u32) -> Operand {
     Operand::register(reg, class_at(reg, registers))
 }
 
 /// A def that names `registers` registers from `reg` on.
-pub(super) fn write(reg: Reg, registers: u32) -> Def {
+pub(super) fn reg_def(reg: Reg, registers: u32) -> Def {
     Def::register(reg, class_at(reg, registers))
 }

@@ -49,7 +49,7 @@ pub(super) fn bcsel(bld: &mut Builder, values: &ValueMap, value: Value) -> Opera
     if let Some(sum) = bcsel_as_add_with_carry(bld, values, value, [condition, if_true, if_false]) {
         return sum;
     }
-    let [a, b] = [if_true, if_false].map(|arg| values.operand_for(bld, value, arg));
+    let [a, b] = [if_true, if_false].map(|arg| values.operand_for_user(bld, value, arg));
     if values.is_scalar(value) {
         return cselect(bld, values, condition, a, b);
     }
@@ -72,8 +72,9 @@ pub(crate) fn lane_mask(bld: &mut Builder, values: &ValueMap, value: Value) -> O
     match operand.bits() {
         Some(bits) => bld.lane_mask_constant(bits != 0),
         // A scalar boolean has no use for a copy in a VGPR, so its lane mask is cached instead.
-        None => bld
-            .cached_as(operand, bld.lane_mask_class(), |bld| lane_mask_via_scc(bld, values, value)),
+        None => bld.cached_conversion(operand, bld.lane_mask_class(), |bld| {
+            lane_mask_via_scc(bld, values, value)
+        }),
     }
 }
 
@@ -103,7 +104,7 @@ pub(crate) fn from_scc(
 
 /// Makes SCC equal to a uniform boolean.
 pub(crate) fn set_scc(bld: &mut Builder, values: &ValueMap, value: Value) {
-    if bld.scc().holds_boolean(value, false) {
+    if bld.scc().equals_boolean(value, false) {
         return;
     }
     if !values.is_scalar(value) {
@@ -150,7 +151,7 @@ fn bcsel_as_add_with_carry(
     if !is_increment || values.ty(value) != Type::B32 || values.use_count(if_true) > 1 {
         return None;
     }
-    let (zero, base) = (Operand::constant(0), values.operand_for(bld, value, base));
+    let (zero, base) = (Operand::constant(0), values.operand_for_user(bld, value, base));
     Some(if values.is_scalar(value) {
         set_scc(bld, values, condition);
         bld.salu(Opcode::s_addc_u32, &[zero, base])
@@ -226,7 +227,7 @@ fn cselect(
     if_true: Operand,
     if_false: Operand,
 ) -> Operand {
-    if bld.scc().holds_boolean(condition, true) {
+    if bld.scc().equals_boolean(condition, true) {
         return bld.cselect(if_false, if_true);
     }
     set_scc(bld, values, condition);

@@ -13,16 +13,16 @@ pub(crate) fn select(bld: &mut Builder, values: &mut ValueMap, inst: Value, op: 
         MultiAlu::IAddCarry => [s_add_u32, v_add_co_u32],
         MultiAlu::ISubBorrow => [s_sub_u32, v_sub_co_u32],
     };
-    let sources = values.args_array::<2>(inst).map(|arg| values.operand_for(bld, inst, arg));
-    let (wrapped, lane_mask) = if values.is_scalar(inst) {
+    let sources = values.args_array::<2>(inst).map(|arg| values.operand_for_user(bld, inst, arg));
+    let (sum_or_difference, lane_mask) = if values.is_scalar(inst) {
         (bld.salu(salu, &sources), None)
     } else {
-        let [wrapped, carry] = bld.valu_with_carry(valu, &sources);
-        (wrapped, Some(carry))
+        let [sum_or_difference, carry] = bld.valu_with_carry(valu, &sources);
+        (sum_or_difference, Some(carry))
     };
     for (index, result) in values.body().results(inst) {
         let operand = match index {
-            0 => wrapped,
+            0 => sum_or_difference,
             _ => lane_mask.unwrap_or_else(|| boolean::from_scc(bld, values, result, false)),
         };
         values.define(bld, result, operand);

@@ -15,7 +15,7 @@ pub(super) fn select(bld: &mut Builder, values: &ValueMap, value: Value, op: Alu
         let is_in_scc = matches!(op, Alu::IEq | Alu::INe)
             && values.ty(a) >= Type::B32
             && values.constant(b) == Some(0)
-            && values.get(a).is_some_and(|a| bld.scc().holds_nonzero(a))
+            && values.get(a).is_some_and(|a| bld.scc().equals_nonzero_test(a))
             && match_bitcmp(bld, values, value, op).is_none();
         if !is_in_scc {
             sopc(bld, values, value, op);
@@ -55,7 +55,7 @@ pub(super) fn sopc(bld: &mut Builder, values: &ValueMap, value: Value, op: Alu) 
     };
     let signed = matches!(op, Alu::SLt | Alu::SLe);
     let sources = args.map(|arg| {
-        let source = values.operand_for(bld, value, arg);
+        let source = values.operand_for_user(bld, value, arg);
         if ty < Type::B32 { bitfield::extend(bld, source, ty.bits(), signed) } else { source }
     });
     bld.push_salu(opcode, &[], &sources);
@@ -78,7 +78,7 @@ fn match_bitcmp(
         _ => return None,
     };
     let opcode = if tests_for_one { s_bitcmp1_b32 } else { s_bitcmp0_b32 };
-    Some((opcode, [values.operand_for(bld, value, bits), Operand::constant(mask.ilog2())]))
+    Some((opcode, [values.operand_for_user(bld, value, bits), Operand::constant(mask.ilog2())]))
 }
 
 /// The SOPC opcode for 32 bits, then the VOPC ones for 16, 32 and 64.

@@ -23,7 +23,7 @@ pub(super) fn select(
     match op {
         Alu::Pack => pack(bld, values, value),
         Alu::ZeroExtend | Alu::SignExtend | Alu::Truncate | Alu::High => {
-            let source = values.operand_for(bld, value, arg);
+            let source = values.operand_for_user(bld, value, arg);
             resize_integer(bld, op, source, from, to)
         }
         _ if values.is_scalar(value) => {
@@ -90,7 +90,7 @@ fn pack(bld: &mut Builder, values: &ValueMap, value: Value) -> Operand {
         let sources = [low, high].map(|arg| input_modifiers::fold(bld, values, arg));
         return input_modifiers::valu(bld, v_cvt_pkrtz_f16_f32, &sources);
     }
-    let [low, high] = halves.map(|arg| values.operand_for(bld, value, arg));
+    let [low, high] = halves.map(|arg| values.operand_for_user(bld, value, arg));
     match values.ty(halves[0]) {
         Type::B32 => bld.create64([low, high]),
         ty => bitfield::pack(bld, low, high, ty.bits()),

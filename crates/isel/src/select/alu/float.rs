@@ -132,7 +132,8 @@ fn select_salu(bld: &mut Builder, values: &ValueMap, value: Value, mut op: Alu) 
         let [a, b] = values.args_array(args[index]);
         (op, args) = (Alu::FFma, SmallVec::from_buf([a, b, args[1 - index]]));
     }
-    let sources: Operands = args.iter().map(|&arg| values.operand_for(bld, value, arg)).collect();
+    let sources: Operands =
+        args.iter().map(|&arg| values.operand_for_user(bld, value, arg)).collect();
     let opcode = match op {
         Alu::FAdd => s_add_f32,
         Alu::FSub => s_sub_f32,
@@ -158,7 +159,7 @@ fn neg_or_abs(bld: &mut Builder, values: &ValueMap, value: Value, op: Alu) -> Op
     let [arg] = values.args_array(value);
     let sign = 1 << (values.ty(value).bits().min(u32::BITS) - 1);
     let (op, mask) = if op == Alu::FNeg { (Alu::Xor, sign) } else { (Alu::And, sign - 1) };
-    let source = values.operand_for(bld, value, arg);
+    let source = values.operand_for_user(bld, value, arg);
     if source.class().registers() == 1 {
         return int::binary_imm(bld, op, source, mask);
     }

@@ -12,7 +12,8 @@ const IDENTITY_OP_SEL_HI: u8 = 0b111;
 
 pub(super) fn select(bld: &mut Builder, values: &ValueMap, value: Value, op: Alu) -> Operand {
     let args = values.args(value);
-    let sources: Operands = args.iter().map(|&arg| values.operand_for(bld, value, arg)).collect();
+    let sources: Operands =
+        args.iter().map(|&arg| values.operand_for_user(bld, value, arg)).collect();
     match (values.ty(args[0]), &sources[..]) {
         (Type::B64, &[a]) => {
             let halves = bld.split64(a).map(|half| int::unary(bld, op, half));

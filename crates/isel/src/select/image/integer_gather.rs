@@ -37,7 +37,7 @@ pub(super) fn subtract_half_texel(
         let ones_if_unnormalized = bitfield::extract(bld, dword, field.shift(), field.bits(), true);
         level = int::binary(bld, Alu::Or, level, ones_if_unnormalized);
     }
-    let texels = is_scaled.map_or(const_f32(-0.5), |is_scaled| {
+    let offset_in_texels = is_scaled.map_or(const_f32(-0.5), |is_scaled| {
         let ones_if_integer = int::binary_imm(bld, Alu::IAdd, is_scaled, u32::MAX);
         int::binary(bld, Alu::And, ones_if_integer, const_f32(-0.5))
     });
@@ -45,7 +45,7 @@ pub(super) fn subtract_half_texel(
         let size = query::extent(bld, descriptors[0], axis, level, Operand::constant(1));
         let size = bld.valu(v_cvt_f32_u32, &[size]);
         let texel_size = bld.valu(v_rcp_f32, &[size]);
-        *coordinate = bld.valu(mad, &[texel_size, texels, *coordinate]);
+        *coordinate = bld.valu(mad, &[texel_size, offset_in_texels, *coordinate]);
     }
 }
 

@@ -25,7 +25,7 @@ pub(super) fn select(
     image: Image,
 ) {
     let args = image.args(values.args(value));
-    descriptors.with_uniform(bld, values, &[args.image], |bld, values, descriptors| {
+    descriptors.with_waterfall(bld, values, &[args.image], |bld, values, descriptors| {
         let descriptor = descriptors[0];
         let mut level = Operand::constant(0);
         if image.shape.dim != Dim::Buffer && !image.shape.multisampled {

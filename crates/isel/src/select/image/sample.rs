@@ -68,7 +68,7 @@ pub(super) fn select(
     let vaddr = (!needs_half_texel).then(|| vaddr_operands(bld, &dwords, true));
     let image_and_sampler: SmallVec<[Value; 2]> =
         std::iter::once(args.image).chain(args.sampler).collect();
-    descriptors.with_uniform(bld, values, &image_and_sampler, |bld, values, descriptors| {
+    descriptors.with_waterfall(bld, values, &image_and_sampler, |bld, values, descriptors| {
         let mut descriptors = Operands::from_slice(descriptors);
         let is_scaled = needs_scaled_format
             .then(|| integer_gather::use_scaled_format(bld, &mut descriptors[0]));

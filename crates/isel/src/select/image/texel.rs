@@ -43,7 +43,7 @@ pub(super) fn select(
 ) -> Result<()> {
     let args = image.args(values.args(value));
     let is_storage = descriptors.is_storage_image(values, args.image);
-    descriptors.with_uniform(bld, values, &[args.image], |bld, values, descriptors| {
+    descriptors.with_waterfall(bld, values, &[args.image], |bld, values, descriptors| {
         if image.shape.dim == Dim::Buffer {
             return select_mubuf(bld, values, value, image, &args, descriptors[0]);
         }

@@ -249,7 +249,7 @@ fn soffset(bld: &mut Builder, offset: Operand, is_smem_store: bool) -> Operand {
 
 /// The descriptor of a buffer that spans all of memory from the scalar `address` on.
 fn raw_buffer_descriptor(bld: &mut Builder, address: Operand) -> Operand {
-    bld.cached_as(address, RegClass::S4, |bld| {
+    bld.cached_conversion(address, RegClass::S4, |bld| {
         let dwords = BufferDescriptor::raw(bld.generation(), 0, u32::MAX).words();
         let mut dwords = dwords.map(Operand::constant);
         dwords[..2].copy_from_slice(&bld.split64(address));

@@ -70,7 +70,7 @@ impl<'a> Addressing<'a> {
         emit: impl FnOnce(&mut Builder, &mut ValueMap, Address) -> T,
     ) -> T {
         let base = values.body().memory_args(value).base;
-        self.descriptors.with_uniform(bld, values, &[base], |bld, values, bases| {
+        self.descriptors.with_waterfall(bld, values, &[base], |bld, values, bases| {
             let address = self.address(bld, values, value, smem, bases[0]);
             emit(bld, values, address)
         })

@@ -1,7 +1,7 @@
 //! Loads and stores.
 //!
 //! An access of any length is split into the widest instructions that its alignment and its
-//! instruction format allow. A `hir` load has a *part* for each component that is used.
+//! instruction format allow. A `hir` load has a result for each component that is used.
 
 use lanefold_hir::{Access, Alu, Op, Space, Type, Value};
 use lanefold_ir::{self as ir, Inst, MemoryScope, Mode, Operand, Stage, Storage};
@@ -130,7 +130,7 @@ impl<'a> LoadStore<'a> {
         body.results(load).all(|(_, result)| values.get(result).is_some())
     }
 
-    /// Loads from the first part that is still undefined to the last.
+    /// Loads from the first result that is still undefined to the last.
     fn load_dwords(
         &self,
         bld: &mut Builder,
@@ -192,6 +192,7 @@ impl<'a> LoadStore<'a> {
         };
         let max_bytes = match end - offset {
             left if is_store || align < 4 => left,
+            // One wider SMEM load replaces several, if it wastes only a few SGPRs.
             left if can_overfetch(left.next_power_of_two())
                 && (left > 24 || left > 8 && left < 16)
                 && left.next_power_of_two() - left <= 12 =>

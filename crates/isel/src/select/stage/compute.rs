@@ -66,9 +66,17 @@ impl<'a> ComputeShader<'a> {
         }
         let [x, yz] = [TTMP9, TTMP7].map(|reg| Operand::register(reg, RegClass::S1));
         match axis {
-            0 => bld.raw(Opcode::s_mov_b32, RegClass::S1, &[x]),
-            1 => bld.raw(Opcode::s_pack_ll_b32_b16, RegClass::S1, &[yz, Operand::constant(0)]),
-            _ => bld.raw(Opcode::s_pack_hh_b32_b16, RegClass::S1, &[yz, Operand::constant(0)]),
+            0 => bld.unlegalized(Opcode::s_mov_b32, RegClass::S1, &[x]),
+            1 => bld.unlegalized(
+                Opcode::s_pack_ll_b32_b16,
+                RegClass::S1,
+                &[yz, Operand::constant(0)],
+            ),
+            _ => bld.unlegalized(
+                Opcode::s_pack_hh_b32_b16,
+                RegClass::S1,
+                &[yz, Operand::constant(0)],
+            ),
         }
     }
 

@@ -163,8 +163,8 @@ impl<'a> FragmentShader<'a> {
     fn interpolate(&self, bld: &mut Builder, attribute: Interp, [i, j]: [Operand; 2]) -> Operand {
         if bld.has(Feature::LdsParameterLoads) {
             let parameter = self.read_attribute(bld, lds_param_load, RegClass::W1, attribute, &[]);
-            let p10 = bld.raw(v_interp_p10_f32, RegClass::V1, &[parameter, i, parameter]);
-            return bld.raw(v_interp_p2_f32, RegClass::V1, &[parameter, j, p10]);
+            let p10 = bld.unlegalized(v_interp_p10_f32, RegClass::V1, &[parameter, i, parameter]);
+            return bld.unlegalized(v_interp_p2_f32, RegClass::V1, &[parameter, j, p10]);
         }
         let p1 = self.read_attribute(bld, v_interp_p1_f32, RegClass::V1, attribute, &[i]);
         if bld.has(Quirk::SixteenBankLds) {

@@ -64,7 +64,7 @@ pub(super) fn gs_alloc_req(bld: &mut Builder, sgprs: &SgprArgs) {
 }
 
 /// Sets exec to the first `count` lanes, and opens an `if` that is skipped when those are none.
-pub(super) fn begin_if_lanes(bld: &mut Builder, sgprs: &SgprArgs, count: SgprField) {
+pub(super) fn begin_if_first_lanes(bld: &mut Builder, sgprs: &SgprArgs, count: SgprField) {
     // The bits below the width would be the field's offset, and those above it are ignored.
     let shift = BFE_WIDTH_SHIFT - count.offset;
     let width = int::binary_imm(bld, Alu::Shl, sgprs.system(count.register), shift);

@@ -41,7 +41,7 @@ impl<'a> VertexShader<'a> {
         }
         if self.stage.pipeline != VertexPipeline::Legacy {
             self.export_primitive(bld);
-            ngg::begin_if_lanes(bld, self.sgprs, ngg::WAVE_VERTICES);
+            ngg::begin_if_first_lanes(bld, self.sgprs, ngg::WAVE_VERTICES);
             // A value is spilled where it is defined, and an NGG wave starts with any exec. So the
             // VGPRs are defined anew, now that exec holds the lanes that they are for.
             for vgpr in &mut self.vgprs {
@@ -91,7 +91,7 @@ impl<'a> VertexShader<'a> {
 
     /// Passes an NGG wave's primitives through, each with its id if that is wanted.
     fn export_primitive(&self, bld: &mut Builder) {
-        ngg::begin_if_lanes(bld, self.sgprs, ngg::WAVE_PRIMITIVES);
+        ngg::begin_if_first_lanes(bld, self.sgprs, ngg::WAVE_PRIMITIVES);
         if let Some(id) = self.primitive_id(bld.target()) {
             let last = self.stage.parameters.len() - 1;
             ngg::store_to_attribute_ring(bld, self.sgprs, last, &[[Some(id), None, None, None]]);

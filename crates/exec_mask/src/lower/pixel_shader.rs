@@ -7,7 +7,7 @@
 use lanefold_ir::{Inst, MaskOp, Operand, Pseudo};
 
 use super::control_flow::{ControlFlow, ExitCondition};
-use super::stack::{ExactMasks, Exec, Mask};
+use super::stack::{EdgeExec, ExactMasks, Mask};
 use super::variables::Variable;
 use crate::scheme::Scheme;
 
@@ -52,7 +52,7 @@ pub(super) fn end_dangling_exact_region(flow: &mut ControlFlow<'_>) {
     }
     discard(flow, flow.out.exec());
     match flow.reconvergence_level() {
-        Some(level) => flow.stack.add_linear_edge(level, flow.out.jump(), Exec::Empty),
+        Some(level) => flow.stack.add_linear_edge(level, flow.out.jump(), EdgeExec::Empty),
         None => _ = flow.out.terminate(Pseudo::End, &[]),
     }
 }
@@ -72,7 +72,7 @@ pub(super) fn discard(flow: &mut ControlFlow<'_>, condition: Operand) {
     let outermost = flow.stack.frames().iter().find_map(|frame| frame.mask);
     if flow.stack.exact.is_none() && outermost.is_none() {
         flow.out.set_exec(MaskOp::AndNot, &[exec, condition]);
-        return flow.out.end_if_none();
+        return flow.out.early_exit_if_no_lanes();
     }
     // The mask of all live lanes is edited last, so that SCC says whether any is left.
     let lanes = flow.out.lanes_where(exec, condition);
@@ -82,7 +82,9 @@ pub(super) fn discard(flow: &mut ControlFlow<'_>, condition: Operand) {
     flow.stack.remove_lanes(0, lanes, &mut flow.out);
     match (flow.stack.exact, outermost) {
         (Some(exact), _) => remove_live_lanes(flow, exact.live, lanes),
-        (None, Some(Mask::Saved(_))) if flow.scheme == Scheme::Restore => flow.out.end_if_none(),
+        (None, Some(Mask::Saved(_))) if flow.scheme == Scheme::Restore => {
+            flow.out.early_exit_if_no_lanes()
+        }
         (None, _) => early_exit_once_converged(flow),
     }
 }
@@ -102,7 +104,7 @@ fn remove_live_lanes(flow: &mut ControlFlow<'_>, live: Variable, lanes: Operand)
     let variables = &mut flow.stack.variables;
     variables[live] = flow.out.compute(MaskOp::AndNot, &[variables[live], lanes]);
     if flow.scheme == Scheme::Restore || flow.reconvergence_level().is_none() {
-        flow.out.end_if_none();
+        flow.out.early_exit_if_no_lanes();
     } else {
         early_exit_once_converged(flow);
     }
