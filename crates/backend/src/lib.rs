@@ -8,6 +8,7 @@ mod launch;
 mod machine_shader;
 mod options;
 mod pass;
+mod pixel_exports;
 mod reconcile;
 
 pub use backend::{Backend, legalize};

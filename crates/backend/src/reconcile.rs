@@ -1,12 +1,13 @@
 //! Makes a function and its interface agree. Code is made by the one, and launched by the other.
 
-use lanefold_cfg::{Form, Function};
+use lanefold_cfg::Form;
 use lanefold_ir::{self as ir, Access, Inst, Pseudo, Storage};
-use lanefold_isa::{Feature, Opcode};
-use lanefold_object::{FragmentStage, PixelInputs, Stage};
+use lanefold_isa::Feature;
+use lanefold_object::{PixelInputs, Stage};
 
 use crate::error::{Error, ErrorKind};
 use crate::machine_shader::MachineShader;
+use crate::pixel_exports;
 
 /// Settles the stage, the workgroup's size and its LDS, which either of them may give.
 pub(crate) fn resources(shader: &mut MachineShader) -> Result<(), Error> {
@@ -53,7 +54,7 @@ pub(crate) fn effects(shader: &mut MachineShader) -> Result<(), Error> {
         let is_structured = function.form() == Form::Structured;
         fragment.kills |= function.insts().any(|inst| kills(inst, is_structured));
         fragment.reserve_export_memory(function.target());
-        export_if_required(function, fragment)?;
+        pixel_exports::complete(function, fragment)?;
     }
     Ok(())
 }
@@ -67,28 +68,6 @@ fn writes_memory(inst: &Inst) -> bool {
 fn kills(inst: &Inst, is_structured: bool) -> bool {
     matches!(inst.pseudo(), Some(Pseudo::Discard | Pseudo::Demote | Pseudo::EndIfNone))
         || is_structured && inst.writes_exec()
-}
-
-/// The hardware may wait for a last export from each pixel wave, even one with nothing to export.
-fn export_if_required(function: &mut Function, fragment: &FragmentStage) -> Result<(), Error> {
-    let exports = || function.insts().filter(|inst| inst.is(Opcode::exp));
-    if exports().next().is_some() {
-        let is_done =
-            exports().any(|inst| inst.detail().export().is_some_and(|export| export.done));
-        let message = "a pixel shader's last export must be `done`";
-        return is_done.then_some(()).ok_or_else(|| Error::invalid(message));
-    }
-    if !fragment.must_export(function.target()) {
-        return Ok(());
-    }
-    let export = Inst::null_export(fragment.null_export_target(function.target()));
-    for block in function.blocks() {
-        let insts = function[block].insts_mut();
-        if insts.last().is_some_and(|inst| inst.is(Pseudo::End)) {
-            insts.insert(insts.len() - 1, export.clone());
-        }
-    }
-    Ok(())
 }
 
 /// The one number that a function and its interface give for `what`. Zero says nothing.

@@ -4,7 +4,7 @@
 mod opcode_cache;
 
 use lanefold_ir::{Access, Alu, Detail, Inst, Reg, RegRange, Storage};
-use lanefold_isa::{ExportTarget, Isa, Register, Unit};
+use lanefold_isa::{ExportTarget, Isa, Opcode, Register, Unit};
 
 pub(crate) use opcode_cache::OpcodeCache;
 
@@ -31,8 +31,16 @@ pub(crate) fn append(
         |range: Option<RegRange>| range.filter(|it| it.reg() != Reg::NULL).map(Register::from);
     stream.registers.extend(inst.defs().iter().filter_map(|def| named(def.reg_range())));
     let first_read = stream.registers.len();
-    let reads = inst.operands().iter().filter(|operand| operand.bits().is_none());
-    stream.registers.extend(reads.filter_map(|operand| named(operand.reg_range())));
+    let mut has_undefined = false;
+    for operand in inst.operands().iter().filter(|operand| operand.bits().is_none()) {
+        match operand.reg_range() {
+            None => has_undefined = true,
+            range => stream.registers.extend(named(range)),
+        }
+    }
+    if has_undefined && !unit.is_memory() {
+        stream.registers.extend(info.encoder.stand_ins(inst));
+    }
     if info.reads_destination
         && let Some(&destination) = stream.registers[first_register..first_read].first()
         && !stream.registers[first_read..].contains(&destination)
@@ -47,13 +55,15 @@ pub(crate) fn append(
         describe(inst, unit, &mut flags)
     };
     let overwrites = accesses.contains(Accesses::GLOBAL) && inst.access().contains(Access::WRITE);
+    // Neither this wave's store nor, after a barrier, another's may overtake a scalar load.
+    let precedes_store = overwrites || opcode == Opcode::s_barrier_signal;
     stream.flags |= flags;
     stream.items.push(Item {
         opcode,
         unit,
         flags,
         accesses,
-        awaits: if overwrites { Accesses::SCALAR_READ } else { Accesses::empty() },
+        awaits: if precedes_store { Accesses::SCALAR_READ } else { Accesses::empty() },
         target: None,
         origin,
         prefix: Prefix::NONE,

@@ -67,6 +67,12 @@ impl Inst {
         }
     }
 
+    /// Whether it may write a lane of a vector value that is inactive, and so not that value's.
+    pub fn writes_inactive_vector_lanes(&self) -> bool {
+        self.is(Opcode::v_writelane_b32)
+            && self.defs().iter().any(|def| def.class().bank() == Bank::Vector)
+    }
+
     /// Whether it is dead code if nothing reads its results.
     pub fn is_removable(&self) -> bool {
         !self.defs().is_empty()

@@ -11,8 +11,12 @@ mod memory;
 mod operands;
 mod verify;
 
-use lanefold_isa::{EncodeError, Encoding, Form, Isa, Opcode, Role, Slot, Target, Unit, Words};
+use lanefold_isa::{
+    EncodeError, Encoding, Form, Isa, Modifier, Opcode, Register, Role, Select, Slot, Target, Unit,
+    Words,
+};
 
+use crate::detail::Detail;
 use crate::inst::Inst;
 
 /// More than any instruction has, with its implicit ones.
@@ -68,6 +72,33 @@ impl Encoder {
     /// The slots of the explicit defs, in order. Further defs are implicit.
     pub fn def_slots(form: Form) -> impl Iterator<Item = Slot> + Clone {
         form.slots().filter(|slot| matches!(slot.role(), Role::Dst | Role::CarryOut))
+    }
+
+    /// Whether operand `index` of `inst` is a constant that must be in a register. The encoding
+    /// gives a 16-bit source 16 bits of a constant, but modifiers can have it read the other half.
+    pub fn would_truncate(&self, inst: &Inst, index: usize) -> bool {
+        let is_narrow = |slot: Slot| slot.role().source_index().is_some() && slot.ty().bits() == 16;
+        let is_high = |select| matches!(select, Select::Word1 | Select::Byte2 | Select::Byte3);
+        let operand = inst.operands()[index];
+        // The small integers are inline, and have 32 bits whatever reads them.
+        let is_wide_constant = operand.bits().is_some_and(|bits| bits > 64) && !operand.is_fixed();
+        if !is_wide_constant || !Self::operand_slots(self.form).nth(index).is_some_and(is_narrow) {
+            return false;
+        }
+        if let Detail::Sdwa(sdwa) = inst.detail() {
+            return is_high(if index == 0 { sdwa.src0 } else { sdwa.src1 });
+        }
+        // `v_fma_mix_f32` and its like read 32 bits, unless `op_sel_hi` says 16.
+        let (alu, bit) = (inst.detail().alu().unwrap_or_default(), 1 << index);
+        alu.op_sel & bit != 0 || self.form.has(Modifier::OpSelHi) && alu.op_sel_hi & bit == 0
+    }
+
+    /// The registers that the machine code of `inst` reads in place of its undefined operands.
+    pub fn stand_ins(&self, inst: &Inst) -> impl Iterator<Item = Register> {
+        let is_alu = !self.opcode.unit().is_memory() && self.opcode != Opcode::exp;
+        let slots = inst.operands().iter().zip(Self::operand_slots(self.form));
+        let undefined = slots.filter(move |(operand, _)| is_alu && operand.is_undefined());
+        undefined.filter_map(|(operand, slot)| alu::stand_in(operand.class(), slot))
     }
 
     /// The shortest machine code of `inst`, which has this opcode and all of its registers.

@@ -250,6 +250,13 @@ impl Inst {
         self.defs.iter().any(|def| def.is_scc())
     }
 
+    /// Whether it is a pseudo-instruction that only moves bytes about.
+    #[inline]
+    pub fn is_copy(&self) -> bool {
+        use Pseudo::*;
+        matches!(self.pseudo(), Some(Copy | Collect | Split | Extract | AsUniform))
+    }
+
     /// Whether it writes exec, or half of it.
     #[inline]
     pub fn writes_exec(&self) -> bool {

@@ -127,6 +127,11 @@ impl RegRange {
         self.reg.number()..(self.reg.0 as u32 + self.class.bytes()).div_ceil(4)
     }
 
+    /// Whether it starts where an instruction can read a value of its class.
+    pub const fn is_aligned(self) -> bool {
+        self.reg.number().is_multiple_of(self.class.alignment())
+    }
+
     /// Whether the two have a byte in common.
     #[inline]
     pub fn overlaps(self, other: Self) -> bool {

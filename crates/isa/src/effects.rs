@@ -215,10 +215,12 @@ impl Registers {
 
     fn add_implicit(&mut self, isa: Isa, opcode: Opcode, implicit: Implicit) {
         // A scalar operation on `exec` has a width of its own, whatever the wave's.
-        let exec = match opcode.unit() {
-            Unit::ScalarAlu if opcode.name().ends_with("64") => Register::EXEC,
-            Unit::ScalarAlu => Register::EXEC_LO,
-            _ => isa.exec(),
+        let has_own_width = implicit.contains(Implicit::EXEC) && opcode.unit() == Unit::ScalarAlu;
+        let result = || isa.forms(opcode).next()?.slot(Role::Dst)?.dwords();
+        let exec = match has_own_width.then(result).flatten() {
+            Some(1) => Register::EXEC_LO,
+            Some(_) => Register::EXEC,
+            None => isa.exec(),
         };
         let all = [
             (Implicit::SCC, Register::SCC),

@@ -13,16 +13,18 @@ struct NotUniform;
 
 type Legalized = Result<(), NotUniform>;
 
-/// `form` is the one that names every operand.
 pub(crate) fn legalize(
     inst: &mut Inst,
     isa: Isa,
-    form: Form,
+    encoder: &Encoder,
     out: &mut Inserter<'_>,
 ) -> Result<(), Error> {
     let Some(opcode) = inst.opcode() else { return Ok(()) };
     let original = inst.clone();
-    let form = extended_form(inst, isa, opcode).unwrap_or(form);
+    for index in (0..inst.operands().len()).filter(|&it| encoder.would_truncate(&original, it)) {
+        inst.operands_mut()[index] = out.to_sgprs(original.operands()[index]);
+    }
+    let form = extended_form(inst, isa, opcode).unwrap_or(encoder.form());
     legalize_defs(inst, opcode, form, out)
         .and_then(|()| match opcode.unit() {
             Unit::Image => image(inst, isa, form, out),
@@ -121,6 +123,18 @@ fn write_lane(inst: &mut Inst, isa: Isa, out: &mut Inserter<'_>) {
     {
         *value = out.to_sgprs(*value);
         *lane = lane.unconstrained().fixed(Reg::M0);
+    }
+}
+
+/// Has `v_writelane_b32` work in a whole-wave value. Inside a construct the lane that it writes may
+/// be inactive, and that lane of a vector register may hold another branch's value.
+pub(crate) fn protect_inactive_lanes(inst: &mut Inst, out: &mut Inserter<'_>) {
+    if let (&[result], &[_, _, old]) = (inst.defs(), inst.operands())
+        && inst.writes_inactive_vector_lanes()
+    {
+        let class = result.class().in_bank(Bank::WholeWave);
+        inst.operands_mut()[2] = out.before(Pseudo::Copy, class, &[old]).tied();
+        inst.defs_mut()[0] = out.redirect(result, Pseudo::Copy, class);
     }
 }
 

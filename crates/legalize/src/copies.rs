@@ -1,7 +1,8 @@
 //! Rewrites a block, with copies around its instructions.
 
 use lanefold_cfg::Function;
-use lanefold_ir::{Bank, Def, Inst, Operand, Pseudo, RegClass, SourceLine};
+use lanefold_ir::{Bank, Def, Inst, Op, Operand, Pseudo, RegClass, SourceLine};
+use lanefold_isa::Opcode;
 
 use crate::rules::Copies;
 
@@ -37,15 +38,15 @@ impl<'a> Inserter<'a> {
         self.insts.extend(self.after.drain(..).rev());
     }
 
-    /// A new value that `pseudo` makes of `operands`, ahead of the instruction.
+    /// A new value that `op` makes of `operands`, ahead of the instruction.
     pub(crate) fn before(
         &mut self,
-        pseudo: Pseudo,
+        op: impl Into<Op>,
         class: RegClass,
         operands: &[Operand],
     ) -> Operand {
         let def = self.function.new_def(class);
-        let inst = self.inst(pseudo, def, operands);
+        let inst = self.inst(op, def, operands);
         self.insts.push(inst);
         def.operand()
     }
@@ -58,9 +59,26 @@ impl<'a> Inserter<'a> {
         temporary
     }
 
-    fn inst(&self, pseudo: Pseudo, def: Def, operands: &[Operand]) -> Inst {
+    /// `operand`; or if that is SCC, which no copy can read, a value that is 1 or 0 as it is.
+    pub(crate) fn materialize_scc(&mut self, operand: Operand) -> Operand {
+        let sources = [Operand::constant(1), Operand::constant(0), operand];
+        match operand.is_scc() {
+            true => self.before(Opcode::s_cselect_b32, RegClass::S1, &sources),
+            false => operand,
+        }
+    }
+
+    /// A def to write in place of SCC, which is then set unless that is zero.
+    pub(crate) fn redirect_scc(&mut self) -> Def {
+        let temporary = self.function.new_def(RegClass::S1);
+        let sources = [temporary.operand(), Operand::constant(0)];
+        self.after.push(self.inst(Opcode::s_cmp_lg_u32, Def::SCC, &sources));
+        temporary
+    }
+
+    fn inst(&self, op: impl Into<Op>, def: Def, operands: &[Operand]) -> Inst {
         let operands = Vec::from_iter(operands.iter().map(|operand| operand.unconstrained()));
-        let mut inst = Inst::new(pseudo, &[def], &operands);
+        let mut inst = Inst::new(op, &[def], &operands);
         inst.set_line(self.line);
         inst
     }
@@ -69,7 +87,10 @@ impl<'a> Inserter<'a> {
         let class = RegClass::new(bank, operand.class().registers());
         let copy = match operand.is_undefined() {
             true => Operand::undefined(class),
-            false => self.before(Pseudo::Copy, class, &[operand]),
+            false => {
+                let source = self.materialize_scc(operand);
+                self.before(Pseudo::Copy, class, &[source])
+            }
         };
         if operand.is_tied() { copy.tied() } else { copy }
     }

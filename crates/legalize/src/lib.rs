@@ -26,7 +26,7 @@ mod ordering;
 mod pseudos;
 pub mod rules;
 
-use lanefold_cfg::{Form, Function, WrongForm};
+use lanefold_cfg::{Constructs, Form, Function, Invalid, WrongForm};
 use lanefold_ir::{Encoder, Inst};
 use lanefold_isa::Isa;
 
@@ -39,6 +39,9 @@ pub enum Error {
     /// It has its registers already.
     #[error(transparent)]
     WrongForm(#[from] WrongForm),
+    /// Its constructs do not nest.
+    #[error(transparent)]
+    Invalid(#[from] Invalid),
     /// An instruction has a vector value where the hardware takes only one value for the wave.
     #[error(
         "at `{0}`: a vector value stands where the hardware takes a scalar one; \
@@ -56,23 +59,34 @@ pub fn run(function: &mut Function) -> Result<(), Error> {
     let isa = Isa::new(function.target(), function.wave());
     ordering::run(function);
     pseudos::legalize_phis(function);
+    let constructs =
+        (function.form() == Form::Structured).then(|| Constructs::of(function)).transpose()?;
     for block in function.blocks() {
+        let is_nested = constructs.as_ref().is_some_and(|it| it.innermost(block).is_some());
         let mut insts = std::mem::take(function[block].insts_mut());
         implicit::rename_vcc(function, &mut insts);
         let mut out = Inserter::new(function, insts.len());
-        insts.into_iter().try_for_each(|inst| legalize(inst, isa, &mut out))?;
+        insts.into_iter().try_for_each(|inst| legalize(inst, isa, is_nested, &mut out))?;
         *function[block].insts_mut() = out.finish();
     }
     Ok(())
 }
 
-fn legalize(mut inst: Inst, isa: Isa, out: &mut Inserter<'_>) -> Result<(), Error> {
+fn legalize(
+    mut inst: Inst,
+    isa: Isa,
+    is_nested: bool,
+    out: &mut Inserter<'_>,
+) -> Result<(), Error> {
     out.begin(&inst);
+    if is_nested {
+        banks::protect_inactive_lanes(&mut inst, out);
+    }
     match inst.opcode().map(|opcode| Encoder::new(isa, opcode)) {
         None => pseudos::legalize(&mut inst, out),
         Some(Ok(encoder)) if inst.check_legal(isa).is_err() => {
             implicit::complete(&mut inst, isa, encoder.form(), out);
-            banks::legalize(&mut inst, isa, encoder.form(), out)?;
+            banks::legalize(&mut inst, isa, &encoder, out)?;
         }
         Some(_) => {}
     }

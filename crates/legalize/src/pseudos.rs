@@ -1,13 +1,21 @@
 //! The operands of pseudo-instructions that later passes expand with no copy of their own.
 
-use lanefold_cfg::{Function, Graph};
-use lanefold_ir::{Inst, Operand, Pseudo};
+use lanefold_cfg::{Form, Function, Graph};
+use lanefold_ir::{Def, Inst, Operand, Pseudo, Source};
 
 use crate::copies::Inserter;
 use crate::rules::Copies;
 
 pub(crate) fn legalize(inst: &mut Inst, out: &mut Inserter<'_>) {
-    if matches!(inst.pseudo(), Some(Pseudo::Scan | Pseudo::Shuffle)) {
+    if inst.is_copy() {
+        inst.operands_mut().iter_mut().for_each(|it| *it = out.materialize_scc(*it));
+        for def in inst.defs_mut().iter_mut().filter(|def| def.is_scc()) {
+            *def = out.redirect_scc();
+        }
+    }
+    if inst.is_copy() || inst.is(Pseudo::Start) {
+        inst.defs_mut().iter_mut().for_each(|def| realign(def, out));
+    } else if matches!(inst.pseudo(), Some(Pseudo::Scan | Pseudo::Shuffle)) {
         inst.operands_mut().iter_mut().for_each(|operand| *operand = out.to_vgprs(*operand));
     } else if !inst.is_phi() && out.function().takes_lane_masks(inst) {
         for operand in inst.operands_mut() {
@@ -18,13 +26,27 @@ pub(crate) fn legalize(inst: &mut Inst, out: &mut Inserter<'_>) {
     }
 }
 
-/// Copies the constant masks that boolean phis take, at the end of their predecessors.
+/// A tuple that is precolored where no instruction can read it moves on at once.
+fn realign(def: &mut Def, out: &mut Inserter<'_>) {
+    if let (Some(value), Some(range)) = (def.value(), def.reg_range())
+        && !range.is_aligned()
+    {
+        *def = out
+            .redirect(Def::new(value, def.class()), Pseudo::Copy, def.class())
+            .fixed(range.reg());
+    }
+}
+
+/// Copies the constant masks and the bare registers that phis take, at the end of their predecessors.
 pub(crate) fn legalize_phis(function: &mut Function) {
     for block in function.blocks() {
         for index in 0..function[block].phis().len() {
             let phi = function[block].insts()[index].clone();
             for (slot, &operand) in phi.operands().iter().enumerate() {
-                if function.takes_lane_masks(&phi) && is_partial_mask(operand, function) {
+                let is_bare = matches!(operand.source(), Source::Register(_));
+                if is_bare && function.form() == Form::Structured
+                    || function.takes_lane_masks(&phi) && is_partial_mask(operand, function)
+                {
                     let from = function[block].predecessors(Graph::Logical)[slot];
                     let (copy, end) = (
                         function.new_def(operand.class()),

@@ -26,7 +26,7 @@ use lanefold_entity::SideTable;
 use lanefold_ir::{Inst, Pseudo};
 use lanefold_isa::{Opcode, Unit};
 
-use self::layout::Targets;
+use self::layout::Successors;
 use self::liveness::SgprSet;
 use crate::dead::DeadInsts;
 
@@ -34,7 +34,7 @@ use crate::dead::DeadInsts;
 pub(crate) fn run(function: &mut Function, mut dead: SideTable<Block, DeadInsts>) {
     exec_copies::mark_redundant(function, &mut dead);
     let mut live_in = liveness::at_loop_headers(function, &dead);
-    let mut targets = SideTable::<Block, Targets>::with_len(function.block_count());
+    let mut targets = SideTable::<Block, Successors>::with_len(function.block_count());
     for block in function.blocks().rev() {
         targets[block] = thread_jumps(function, block, &targets);
         let live_out = targets[block].iter().fold(SgprSet::NONE, |live, &to| live | live_in[to]);
@@ -48,23 +48,23 @@ pub(crate) fn run(function: &mut Function, mut dead: SideTable<Block, DeadInsts>
 fn thread_jumps(
     function: &mut Function,
     block: Block,
-    targets: &SideTable<Block, Targets>,
-) -> Targets {
+    targets: &SideTable<Block, Successors>,
+) -> Successors {
     // Back edges are threaded before their header is done, so that must stay, even if empty.
     let past_empty = |&to: &Block| match (function[to].insts(), &targets[to][..]) {
         ([_], &[next]) if to > block && !is_header(function, to) => next,
         _ => to,
     };
-    let mut own: Targets =
+    let mut threaded: Successors =
         function[block].successors(Graph::Linear).iter().map(past_empty).collect();
-    if let [first, second] = own[..]
+    if let [first, second] = threaded[..]
         && (first == second || skip::is_removable(function, block, [first, second], targets))
     {
-        own.truncate(1);
+        threaded.truncate(1);
         let branch = function[block].insts_mut().last_mut().expect("a block has a terminator");
         *branch = Inst::new(Pseudo::Jump, &[], &[]);
     }
-    own
+    threaded
 }
 
 fn is_header(function: &Function, block: Block) -> bool {
@@ -80,7 +80,7 @@ fn remove_dead_code(insts: &mut Vec<Inst>, dead: &mut DeadInsts, mut live: SgprS
         if is_dead(inst, live) {
             dead.mark(index);
         } else {
-            live = live.before(inst);
+            live = live.step_backward(inst);
         }
     }
     dead.compact(insts);

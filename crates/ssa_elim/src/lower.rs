@@ -7,7 +7,7 @@ use lanefold_isa::{Isa, Opcode};
 
 use crate::copy_propagation;
 use crate::dead::DeadInsts;
-use crate::parallel_copy::{Sequencer, is_copy};
+use crate::parallel_copy::Sequencer;
 
 /// Lowers `function`, and returns the instructions that leave no code: phis, logical markers and
 /// copies that move nothing.
@@ -25,7 +25,7 @@ pub(crate) fn run(function: &mut Function) -> SideTable<Block, DeadInsts> {
                 Some(
                     Pseudo::LogicalStart | Pseudo::LogicalEnd | Pseudo::Phi | Pseudo::LinearPhi,
                 ) => {}
-                Some(_) if is_copy(inst) => {
+                Some(_) if inst.is_copy() => {
                     if copy_propagation::run(inst, later) {
                         // Moves between ordinary VGPRs never touch SCC.
                         let is_linear = inst.defs().iter().any(|def| def.class().is_linear());

@@ -17,18 +17,11 @@
 mod moves;
 mod transfer;
 
-use lanefold_ir::{Bank, Def, Inst, Operand, Pseudo, Reg, Resources};
+use lanefold_ir::{Bank, Def, Inst, Operand, Reg, Resources};
 use lanefold_isa::{Isa, Opcode};
 
 use self::moves::{MoveEmitter, pair_source, works_in_place};
 use self::transfer::{Part, Source, Transfer, reg_def, reg_operand};
-
-/// Whether `inst` only moves bytes about.
-#[inline]
-pub(crate) fn is_copy(inst: &Inst) -> bool {
-    use Pseudo::*;
-    matches!(inst.pseudo(), Some(Copy | Collect | Split | Extract | AsUniform))
-}
 
 /// Lowers the copies of one function.
 pub(crate) struct Sequencer {

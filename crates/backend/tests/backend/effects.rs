@@ -80,6 +80,42 @@ fn a_bare_barrier_waits_for_memory() {
 }
 
 #[test]
+fn a_barrier_orders_what_it_does_not_mention() {
+    let with = |head: &str, barrier: &str| {
+        let body = format!("ds_write_b32 %id, %id\n {barrier}\n ds_write_b32 %id, %id");
+        listing(&format!("{head}, workgroup_size=64 lds_bytes=256"), &body)
+    };
+    let full = with("gfx1030 wave32", "s_barrier");
+    assert_eq!(with("gfx1030 wave32", "p_barrier"), full);
+    assert_eq!(with("gfx1030 wave32", "p_barrier ; barrier(execution=workgroup)"), full);
+    assert_ne!(with("gfx1030 wave32", "p_barrier ; barrier(execution=workgroup reach=wave)"), full);
+    assert_snapshot!(with("gfx1200 wave32", "s_barrier_signal -1\n s_barrier_wait -1"), @"
+    ds_store_b32 v0, v0
+    s_wait_dscnt 0x0
+    s_barrier_signal -1
+    s_barrier_wait 0xffff
+    ds_store_b32 v0, v0
+    ");
+}
+
+/// The encoding has s0 for the mask, and the hazard does not care that it means nothing.
+#[test]
+fn an_undefined_operand_is_still_read() {
+    let body = "
+        %x:v1 = v_cndmask_b32 1, 2, undef:s1
+        %y:s1@!s0 = v_readlane_b32 %x, 0
+        %z:v1 = v_mul_u32_u24 %y, %x
+        ds_write_b32 %z, %z";
+    assert_snapshot!(listing("gfx1200 wave32", body), @"
+    v_cndmask_b32_e64 v0, 1, 2, s0
+    v_readlane_b32 s0, v0, 0
+    s_wait_alu depctr_va_sdst(0)
+    v_mul_u32_u24_e32 v0, s0, v0
+    ds_store_b32 v0, v0
+    ");
+}
+
+#[test]
 fn scc_outlives_a_discard() {
     let body = "
         %dead:s2 = v_cmp_lt_u32 %a, %id

@@ -73,3 +73,23 @@ fn user_sgprs_are_padded_in_every_form_and_the_workgroup_id_follows() {
         assert_eq!(device.memory().bytes(ids, 12).unwrap(), [0, 0, 0, 0, 1, 0, 0, 0, 2, 0, 0, 0]);
     }
 }
+
+#[test]
+fn a_pixel_wave_is_done_exactly_once() {
+    const DONE: &str = "exp 0, 0, 0, 0 ; export(enable=15 done)";
+    const PIXEL: &str = "gfx1030 wave32, stage=fragment";
+    let branch = |condition: &str, then: &str, otherwise: &str| {
+        let body = format!(
+            "scc = s_cmp_eq_u32 %a, 6\n p_branch {condition} -> b1 b2
+             b1: then\n {then}\n p_jump -> b3\n b2: else\n {otherwise}\n p_jump -> b3\n b3: end"
+        );
+        shader(PIXEL, &body)
+    };
+    let listing = compile(branch("scc", DONE, DONE)).unwrap().listing();
+    assert_eq!(listing.matches("done vm").count(), 2);
+    assert!(refusal(branch("scc", DONE, "")).contains("on every path"));
+    assert!(refusal(branch("%a", DONE, DONE)).contains("no construct but an `if` on SCC"));
+    for late in ["p_discard %a", "exp 0, 0, 0, 0 ; export(target=1 enable=15)"] {
+        assert!(refusal(shader(PIXEL, &format!("{DONE}\n{late}"))).contains("after its `done`"));
+    }
+}

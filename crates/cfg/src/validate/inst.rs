@@ -1,7 +1,7 @@
 //! The shape of each instruction.
 
-use lanefold_ir::{Bank, Def, Inst, Op, Operand, Pseudo, Reg, RegClass, Source, Stage};
-use lanefold_isa::{Implicit, Isa, Opcode, Role, Unit};
+use lanefold_ir::{Bank, Def, Encoder, Inst, Op, Operand, Pseudo, Reg, RegClass, Source, Stage};
+use lanefold_isa::{Implicit, Isa, Opcode, Unit};
 
 use super::registers;
 use super::rule::{Checked, require};
@@ -44,6 +44,7 @@ impl InstChecker<'_> {
     /// The rules that no legalizer could repair.
     fn check_hardware(&self, opcode: Opcode) -> Checked {
         let (inst, isa) = (self.inst, Isa::new(self.function.target(), self.function.wave()));
+        require(isa.has(opcode), "the target lacks this instruction")?;
         let (reads, writes) = (isa.implicit_reads(opcode), isa.implicit_writes(opcode));
         require(
             inst.reads_scc() || !reads.contains(Implicit::SCC),
@@ -67,14 +68,12 @@ impl InstChecker<'_> {
                 form.slots().filter_map(|it| it.role().source_index()).count()
             };
             let named = inst.operands().iter().filter(|operand| !operand.is_scc()).count();
-            let fits = |form: lanefold_isa::Form| {
-                sources(form) <= named
-                    && (form.slot(Role::Dst).is_none() || !inst.defs().is_empty())
-            };
+            let has_defs = |form| Encoder::def_slots(form).count() <= inst.defs().len();
             require(
-                isa.forms(opcode).any(fits),
+                isa.forms(opcode).any(|form| sources(form) <= named),
                 "the target has no form of it with so few operands",
             )?;
+            require(isa.forms(opcode).any(has_defs), "it needs a def for each of its results")?;
         }
         let reads_vgprs = inst.operands().iter().any(|&operand| is_per_lane(operand));
         require(
@@ -139,6 +138,7 @@ impl InstChecker<'_> {
                 self.check_counts(0, 0)
             }
             Pseudo::EndIfNone => {
+                self.check_is_pixel_shader()?;
                 require(operands.iter().map(|it| it.is_scc()).eq([true]), "it tests SCC")
             }
             Pseudo::Discard | Pseudo::Demote => self.check_pixel_pseudo(0, 1),
@@ -179,12 +179,16 @@ impl InstChecker<'_> {
 
     /// Checks one of the pseudo-instructions that exec masks replace.
     fn check_pixel_pseudo(&self, defs: usize, operands: usize) -> Checked {
-        require(self.function.resources().stage == Stage::Fragment, "only a pixel shader has it")?;
+        self.check_is_pixel_shader()?;
         require(self.before(Form::Masked), "exec masks have been made")?;
         self.check_counts(defs, operands)?;
         let classes = self.inst.defs().iter().map(|def| def.class());
         let mut classes = classes.chain(self.inst.operands().iter().map(|it| it.class()));
         require(classes.all(|class| class == self.function.lane_mask()), "it works on a lane mask")
+    }
+
+    fn check_is_pixel_shader(&self) -> Checked {
+        require(self.function.resources().stage == Stage::Fragment, "only a pixel shader has it")
     }
 
     /// Compares a scan or shuffle with the one that its constructor would make.

@@ -4,6 +4,7 @@ use lanefold_ir::{Inst, Operand, Pseudo, Reg, Source};
 use lanefold_isa::Isa;
 
 use super::rule::{Checked, require};
+use crate::constructs::Constructs;
 use crate::form::Form;
 use crate::function::Function;
 use crate::invalid::Invalid;
@@ -11,18 +12,26 @@ use crate::invalid::Invalid;
 pub(super) fn check(function: &Function) -> Result<(), Invalid> {
     let isa = Isa::new(function.target(), function.wave());
     let is_ssa = function.form() < Form::Allocated;
-    let allocator_loads_m0 = function.insts().any(precolors_m0);
+    let is_structured = function.form() == Form::Structured;
+    let constructs = is_structured.then(|| Constructs::of(function)).transpose()?;
+    let is_nested = |block| constructs.as_ref().is_some_and(|it| it.innermost(block).is_some());
+    // The allocator loads m0 where it must, and the wave runs branches that a lane does not take.
+    let m0_is_shared = function.blocks().any(|block| {
+        let is_nested = is_nested(block);
+        function[block].insts().iter().any(|it| precolors_m0(it) || is_nested && writes_m0(it))
+    });
     for block in function.blocks() {
-        let mut m0_is_intact = !allocator_loads_m0;
+        let mut m0_is_intact = !m0_is_shared;
         for inst in function[block].insts() {
             inst.check_legal(isa).map_err(|reason| Invalid::inst_at(block, inst, reason))?;
             m0_is_intact &= !precolors_m0(inst);
             if is_ssa {
                 check_pseudo(function, inst)
                     .and_then(|()| check_bare_registers(inst, m0_is_intact))
+                    .and_then(|()| check_inactive_lanes(inst, is_nested(block)))
                     .map_err(|reason| Invalid::inst_at(block, inst, reason))?;
             }
-            m0_is_intact |= inst.defs().iter().any(|def| def.reg() == Some(Reg::M0));
+            m0_is_intact |= writes_m0(inst);
         }
     }
     Ok(())
@@ -30,7 +39,13 @@ pub(super) fn check(function: &Function) -> Result<(), Invalid> {
 
 fn check_pseudo(function: &Function, inst: &Inst) -> Checked {
     let operands = || inst.operands().iter().copied();
-    if matches!(inst.pseudo(), Some(Pseudo::Scan | Pseudo::Shuffle)) {
+    if inst.is_phi() && function.form() == Form::Structured {
+        let is_bare = |operand: Operand| matches!(operand.source(), Source::Register(_));
+        require(!operands().any(is_bare), "a phi cannot read a bare register; copy it to a value")?;
+    }
+    if inst.is_copy() {
+        require(!inst.reads_scc() && !inst.writes_scc(), "a copy can neither read nor write SCC")
+    } else if matches!(inst.pseudo(), Some(Pseudo::Scan | Pseudo::Shuffle)) {
         let is_vgpr = |it: Operand| !it.class().is_scalar() && it.value().is_some();
         require(operands().all(is_vgpr), "its operands must be vector values")
     } else if function.takes_lane_masks(inst) {
@@ -40,6 +55,11 @@ fn check_pseudo(function: &Function, inst: &Inst) -> Checked {
     } else {
         Ok(())
     }
+}
+
+fn check_inactive_lanes(inst: &Inst, is_nested: bool) -> Checked {
+    let rule = "inside a construct it may write an inactive lane, so it needs a whole-wave value";
+    require(!(is_nested && inst.writes_inactive_vector_lanes()), rule)
 }
 
 /// The allocator uses vcc and m0, so what a register with no value behind it holds may be gone.
@@ -54,6 +74,10 @@ fn check_bare_registers(inst: &Inst, m0_is_intact: bool) -> Checked {
         ),
         _ => Ok(()),
     })
+}
+
+fn writes_m0(inst: &Inst) -> bool {
+    inst.defs().iter().any(|def| def.reg() == Some(Reg::M0))
 }
 
 fn precolors_m0(inst: &Inst) -> bool {

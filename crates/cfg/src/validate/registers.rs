@@ -1,6 +1,6 @@
 //! The registers that an instruction names.
 
-use lanefold_ir::{Inst, Reg, RegRange};
+use lanefold_ir::{Inst, Reg, RegRange, Source};
 
 use super::rule::{Checked, require};
 use crate::form::Form;
@@ -30,6 +30,9 @@ pub(super) fn check(function: &Function, inst: &Inst) -> Checked {
         }
     }
     check_defs(inst)?;
+    if !is_assigned && !inst.is_phi() {
+        check_precolored_operands(inst)?;
+    }
 
     let mut tied = inst.operands().iter().filter(|operand| operand.is_tied());
     let size = inst.defs().first().map(|def| def.class().registers());
@@ -58,6 +61,18 @@ fn exists(function: &Function, range: RegRange) -> bool {
         _ => function.target().addressable_sgprs(),
     };
     first.is_vgpr() != class.is_scalar() && range.numbers().end <= end
+}
+
+fn check_precolored_operands(inst: &Inst) -> Checked {
+    let mut taken = [None; Reg::COUNT as usize];
+    for operand in inst.operands().iter().filter(|it| !matches!(it.source(), Source::Register(_))) {
+        let Some(range) = operand.reg_range() else { continue };
+        require(range.is_aligned(), "an operand demands registers that are not aligned")?;
+        let content = (operand.source(), range.reg());
+        let is_free = |number: u32| *taken[number as usize].get_or_insert(content) == content;
+        require(range.numbers().all(is_free), "two operands demand one register")?;
+    }
+    Ok(())
 }
 
 fn check_defs(inst: &Inst) -> Checked {

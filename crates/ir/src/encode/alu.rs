@@ -17,7 +17,7 @@ use lanefold_isa::{
 
 use super::Encoder;
 use super::operands;
-use crate::{self as ir, Alu, Detail, Dpp, Inst, Sdwa};
+use crate::{self as ir, Alu, Detail, Dpp, Inst, RegClass, Sdwa};
 
 /// The values of an instruction's own wait fields that wait for nothing.
 const NO_WAIT_EXP: u8 = 7;
@@ -92,14 +92,19 @@ fn source(operand: ir::Operand, slot: Slot, isa: Isa) -> Operand {
     match operand.bits() {
         Some(bits) if operand.class().bytes() > 4 => wide_constant(bits, slot.ty(), isa),
         None if operand.reg_range().is_none() => {
-            let count = operand.class().registers() as u8;
-            match slot.accepts() {
-                accepts if accepts.contains(Accepts::INLINE) => 0.into(),
-                accepts if accepts.contains(Accepts::VGPR) => Register::vgprs(0, count).into(),
-                _ => Register::sgprs(0, count).into(),
-            }
+            stand_in(operand.class(), slot).map_or(0.into(), Operand::from)
         }
         _ => operands::operand(operand),
+    }
+}
+
+/// The register that an undefined operand reads, if its slot takes no constant.
+pub(super) fn stand_in(class: RegClass, slot: Slot) -> Option<Register> {
+    let count = class.registers() as u8;
+    match slot.accepts() {
+        accepts if accepts.contains(Accepts::INLINE) => None,
+        accepts if accepts.contains(Accepts::VGPR) => Some(Register::vgprs(0, count)),
+        _ => Some(Register::sgprs(0, count)),
     }
 }
 

@@ -33,6 +33,10 @@ impl Inst {
         check_detail(self, opcode.unit())?;
         check_implicit_registers(self, &encoder)?;
         check_tie(self, &encoder)?;
+        require(
+            !(0..self.operands().len()).any(|index| encoder.would_truncate(self, index)),
+            "it reads more than 16 bits of a constant, which must therefore be in a register",
+        )?;
         encoder.encode(&with_placeholders(self))?;
         check_extra_operands(self, &encoder)
     }

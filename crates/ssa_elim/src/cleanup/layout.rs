@@ -5,11 +5,11 @@ use lanefold_entity::SideTable;
 use smallvec::SmallVec;
 
 /// A block's branch targets: its linear successors, after jump threading.
-pub(super) type Targets = SmallVec<[Block; 2]>;
+pub(super) type Successors = SmallVec<[Block; 2]>;
 
 /// Keeps the blocks that `targets` reaches, in their order. A block whose only predecessor is the
 /// block before, which jumps to it, becomes part of that.
-pub(super) fn merge_blocks(function: &mut Function, targets: &SideTable<Block, Targets>) {
+pub(super) fn merge_blocks(function: &mut Function, targets: &SideTable<Block, Successors>) {
     let mut pred_count = SideTable::<Block, u32>::with_len(function.block_count());
     let mut reached = Vec::new();
     for block in function.blocks() {

@@ -45,7 +45,7 @@ impl SgprSet {
     /// What is live before `inst`, if this is live after it. It also renews the kill and dead
     /// flags of the scalar registers, which now speak of registers and no longer of values.
     #[inline]
-    pub(super) fn before(self, inst: &mut Inst) -> Self {
+    pub(super) fn step_backward(self, inst: &mut Inst) -> Self {
         let mut live_through = self;
         for def in inst.defs_mut().iter_mut().filter(|def| def.class().is_scalar()) {
             let written = Self::of(def.reg_range());

@@ -59,7 +59,7 @@ impl Window<'_> {
     /// Lets the instruction that computes the source of a move write its destination instead.
     fn fold_move_into_producer(&mut self, mov: &Inst) -> Option<()> {
         let (to, from) = (mov.defs()[0], mov.operands()[0]);
-        let source = from.reg_range().filter(|_| from.is_kill())?;
+        let source = from.reg_range().filter(|_| from.is_kill() && !from.is_scc())?;
         let both = SgprSet::of(Some(source)) | SgprSet::of(to.reg_range());
         let index = self.find_last(|inst| accesses(inst, both))?;
         let producer = &mut self.earlier[index];

@@ -12,7 +12,7 @@ use lanefold_ir::{Access, Inst, Pseudo};
 use lanefold_isa::Opcode::*;
 use lanefold_isa::{LatencyClass, Target, Unit};
 
-use super::layout::Targets;
+use super::layout::Successors;
 
 /// Whether `block` ends in a skip from `skipped` to `bypass` that passes over only cheap, harmless
 /// code.
@@ -20,7 +20,7 @@ pub(super) fn is_removable(
     function: &Function,
     block: Block,
     [mut skipped, bypass]: [Block; 2],
-    targets: &SideTable<Block, Targets>,
+    targets: &SideTable<Block, Successors>,
 ) -> bool {
     if !function[block].terminator().is_some_and(|branch| branch.is(Pseudo::Skip)) {
         return false;

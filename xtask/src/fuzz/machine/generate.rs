@@ -106,7 +106,7 @@ impl Generator<'_> {
                 QuadSwap(to, self.random.u8(1..4), self.sources())
             }
             11 if names_lanes => ReadLane { to: scalar, from: self.source(), lane },
-            12 if names_lanes => WriteLane { to, value: self.uniform_source(), lane },
+            12 if !is_pixel => WriteLane { to, value: self.uniform_source(), lane },
             13 if names_lanes => ScalarLoad { to: scalar, lane, slot: self.random.u32(..SLOTS) },
             14 | 15 => Load(to, self.address()),
             16 | 17 => Store(self.address(), self.source()),

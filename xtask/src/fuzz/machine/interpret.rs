@@ -81,7 +81,7 @@ impl Machine {
             }),
             ReadLane { to, from, lane } => self.scalars[to] = self.read([from], lane as usize)[0],
             WriteLane { to, value, lane } => {
-                self.vectors[to][lane as usize] = self.read([value], 0)[0]
+                self.assign(to, running & 1 << lane, |this, _| this.read([value], 0)[0])
             }
             Load(to, address) => {
                 for lane in each(running) {

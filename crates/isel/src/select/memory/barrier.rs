@@ -16,9 +16,11 @@ pub(crate) fn select(bld: &mut Builder, barrier: hir::Barrier) {
     } else {
         hir::MemoryScope::Subgroup
     };
+    // In machine IR a barrier orders no memory by saying that its scope is the wave.
+    let reach = if storage.is_empty() { MemoryScope::Wave } else { scope(barrier.memory) };
     let detail = Barrier::default()
         .execution(scope(barrier.execution.min(widest)))
-        .reach(scope(barrier.memory))
+        .reach(reach.max(MemoryScope::Wave))
         .storage(storage);
     emit(bld, detail.acquire(barrier.acquire).release(barrier.release));
 }
