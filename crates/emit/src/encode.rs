@@ -31,14 +31,9 @@ pub(crate) fn append(
         |range: Option<RegRange>| range.filter(|it| it.reg() != Reg::NULL).map(Register::from);
     stream.registers.extend(inst.defs().iter().filter_map(|def| named(def.reg_range())));
     let first_read = stream.registers.len();
-    let mut has_undefined = false;
-    for operand in inst.operands().iter().filter(|operand| operand.bits().is_none()) {
-        match operand.reg_range() {
-            None => has_undefined = true,
-            range => stream.registers.extend(named(range)),
-        }
-    }
-    if has_undefined && !unit.is_memory() {
+    let reads = inst.operands().iter().filter(|operand| operand.bits().is_none());
+    stream.registers.extend(reads.filter_map(|operand| named(operand.reg_range())));
+    if info.may_have_stand_ins && inst.operands().iter().any(|operand| operand.is_undefined()) {
         stream.registers.extend(info.encoder.stand_ins(inst));
     }
     if info.reads_destination

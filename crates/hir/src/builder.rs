@@ -129,6 +129,11 @@ impl Builder {
         new
     }
 
+    /// Whether its rules go by how often values are expected to be used.
+    pub(crate) fn counts_uses(&self) -> bool {
+        self.draft.usage.is_some()
+    }
+
     /// The finished shader. Every construct must have ended.
     pub fn finish(self, interface: Interface) -> Shader {
         assert_eq!(self.control_flow.depth(), 0, "every construct ends before the shader does");

@@ -1,7 +1,7 @@
 //! A cache of each opcode's encoder and flags, filled the first time that the opcode is met.
 
 use lanefold_ir::{Encoder, Unencodable};
-use lanefold_isa::{Encoding, Form, Isa, Opcode, Unit};
+use lanefold_isa::{Accepts, Encoding, Form, Isa, Opcode, Slot, Unit};
 
 use crate::stream::InstFlags;
 
@@ -11,6 +11,8 @@ pub(super) struct OpcodeInfo {
     pub flags: InstFlags,
     /// Whether a vector instruction reads its destination, even where the IR has no use for that.
     pub reads_destination: bool,
+    /// Whether an undefined operand could be encoded as a register.
+    pub may_have_stand_ins: bool,
 }
 
 /// The entries of one instruction set.
@@ -53,7 +55,10 @@ impl OpcodeInfo {
         flags.set(InstFlags::VOPD_CANDIDATE, has_dual_form || opcode == Opcode::v_fma_f32);
         flags.set(InstFlags::COMMUTES, has_dual_form && opcode.swapped() == Some(opcode));
         let reads_destination = flags.contains(InstFlags::VALU) && opcode.reads_destination();
-        Ok(Self { encoder, flags, reads_destination })
+        let is_register = |slot: Slot| !slot.accepts().contains(Accepts::INLINE);
+        let may_have_stand_ins =
+            !opcode.unit().is_memory() && Encoder::operand_slots(encoder.form()).any(is_register);
+        Ok(Self { encoder, flags, reads_destination, may_have_stand_ins })
     }
 }
 

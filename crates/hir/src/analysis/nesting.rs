@@ -40,8 +40,13 @@ impl Nesting {
         let mut owners: Vec<Option<Construct>> = Vec::with_capacity(body.len());
         let mut open = None;
         let mut reachable = true;
-        for value in body.values() {
-            let op = body[value].op;
+        for (value, inst) in body.insts.iter() {
+            if !inst.op.is_control() {
+                let is_phi = matches!(inst.op, Op::Phi);
+                owners.push(if is_phi { owners[value.index() - 1] } else { open });
+                continue;
+            }
+            let op = inst.op;
             if matches!(op, Op::If(_) | Op::Scope | Op::Loop(_)) {
                 let new = constructs.next_key();
                 let is_loop = matches!(op, Op::Loop(_));
@@ -56,7 +61,7 @@ impl Nesting {
                     edges: is_loop.then_some(value).into_iter().collect(),
                 }));
             }
-            owners.push(if matches!(op, Op::Phi) { owners[value.index() - 1] } else { open });
+            owners.push(open);
             let Some(innermost) = open else { continue };
             match op {
                 Op::Exit(scope) => {

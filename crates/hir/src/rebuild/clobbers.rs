@@ -38,7 +38,7 @@ impl Written {
     fn new(body: &Body, interface: &Interface) -> Self {
         let mut written = Self { any: false, anywhere: false, resources: BitSet::new() };
         let clobbers = |op| writes_device(op) || acquires_device(op);
-        for value in body.values().filter(|&value| clobbers(body[value].op)) {
+        for (value, _) in body.insts.iter().filter(|(_, inst)| clobbers(inst.op)) {
             written.any = true;
             match body.args(value).first().map(|&base| body[base].op) {
                 Some(Op::Descriptor(Descriptor { resource, .. }))

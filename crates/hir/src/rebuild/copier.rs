@@ -12,7 +12,7 @@ pub(super) struct Copier<'a> {
     pub(super) position: Value,
     /// What each old value has last become.
     new: Vec<Option<Value>>,
-    /// How often each old value is used, up to 255.
+    /// How often each old value is used, up to 255, if the builder wants to know.
     use_counts: Vec<u8>,
     /// For a value that is live out of its unrolled loop: its variable, and the loop's end.
     live_out: SideTable<Value, Option<(Variable, Value)>>,
@@ -21,8 +21,12 @@ pub(super) struct Copier<'a> {
 impl<'a> Copier<'a> {
     pub(super) fn new(old: &'a Body, b: Builder) -> Self {
         let mut use_counts = vec![0_u8; old.len()];
-        for arg in old.values().flat_map(|user| old.args(user)) {
-            use_counts[arg.index()] = use_counts[arg.index()].saturating_add(1);
+        if b.counts_uses() {
+            for user in old.insts.values() {
+                for arg in &old.operands[user.operand_range()] {
+                    use_counts[arg.index()] = use_counts[arg.index()].saturating_add(1);
+                }
+            }
         }
         let (new, live_out) = (vec![None; old.len()], SideTable::new());
         Self { old, b, position: Value::new(0), new, use_counts, live_out }

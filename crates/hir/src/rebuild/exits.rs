@@ -46,9 +46,16 @@ impl<'a> Exits<'a> {
             }
         }
         let mut last_use = SideTable::<Value, Option<Value>>::with_len(table_len);
-        for user in body.values().take(table_len) {
-            for (index, &arg) in body.args(user).iter().enumerate() {
-                last_use[arg] = last_use[arg].max(Some(nesting.use_position(body, user, index)));
+        let mut phis = Vec::new();
+        for (user, inst) in body.insts.iter().take(table_len) {
+            match inst.op {
+                Op::Phi => phis.push(user),
+                _ => body.args(user).iter().for_each(|&arg| last_use[arg] = Some(user)),
+            }
+        }
+        for phi in phis {
+            for (index, &arg) in body.args(phi).iter().enumerate() {
+                last_use[arg] = last_use[arg].max(Some(nesting.use_position(body, phi, index)));
             }
         }
         let mut exits = Self { body, nesting, edges, last_use, jumps: Arena::new() };
