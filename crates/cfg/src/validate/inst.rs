@@ -44,7 +44,6 @@ impl InstChecker<'_> {
     /// The rules that no legalizer could repair.
     fn check_hardware(&self, opcode: Opcode) -> Checked {
         let (inst, isa) = (self.inst, Isa::new(self.function.target(), self.function.wave()));
-        require(isa.has(opcode), "the target lacks this instruction")?;
         let (reads, writes) = (isa.implicit_reads(opcode), isa.implicit_writes(opcode));
         require(
             inst.reads_scc() || !reads.contains(Implicit::SCC),
@@ -64,6 +63,7 @@ impl InstChecker<'_> {
             check_allocatable(opcode)?;
         }
         if matches!(opcode.unit(), Unit::ScalarAlu | Unit::VectorAlu) {
+            require(isa.has(opcode), "the target lacks this instruction")?;
             let sources = |form: lanefold_isa::Form| {
                 form.slots().filter_map(|it| it.role().source_index()).count()
             };
