@@ -107,7 +107,8 @@ impl Generator<'_> {
             }
             11 if names_lanes => ReadLane { to: scalar, from: self.source(), lane },
             12 if !is_pixel => WriteLane { to, value: self.uniform_source(), lane },
-            13 if names_lanes => ScalarLoad { to: scalar, lane, slot: self.random.u32(..SLOTS) },
+            // Only a word that is loaded twice can be stale, so they pick among few.
+            13 if names_lanes => ScalarLoad { to: scalar, lane: 1, slot: self.random.u32(..2) },
             14 | 15 => Load(to, self.address()),
             16 | 17 => Store(self.address(), self.source()),
             18 => {
