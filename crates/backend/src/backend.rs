@@ -75,8 +75,8 @@ impl Backend {
 /// Validates the structure of a function, makes it legal if it has no registers yet, and validates
 /// all of it. [`Backend`] does this by itself; call it ahead of single passes.
 pub fn legalize(function: &mut Function) -> Result<(), Error> {
-    function.validate_structure().map_err(Error::invalid)?;
     if function.form() < Form::Allocated {
+        function.validate_structure().map_err(Error::invalid)?;
         lanefold_legalize::run(function).map_err(Error::invalid)?;
     }
     validate(function).map_err(Error::invalid)

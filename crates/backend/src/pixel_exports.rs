@@ -37,10 +37,8 @@ fn check_every_path(function: &Function) -> Result<(), Error> {
     for block in function.blocks() {
         let Some(mut done) = done_on_entry[block] else { continue };
         for inst in function[block].insts() {
-            let kills =
-                matches!(inst.pseudo(), Some(Pseudo::Discard | Pseudo::Demote | Pseudo::EndIfNone));
             let rule = "a pixel shader can neither export nor discard after its `done` export";
-            require(!(done && (kills || inst.is(Opcode::exp))), block, rule)?;
+            require(!(done && (inst.kills_pixels() || inst.is(Opcode::exp))), block, rule)?;
             require(done || !inst.is(Pseudo::End), block, ONCE)?;
             done |= is_done(inst);
         }

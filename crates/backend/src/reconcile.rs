@@ -1,7 +1,7 @@
 //! Makes a function and its interface agree. Code is made by the one, and launched by the other.
 
 use lanefold_cfg::Form;
-use lanefold_ir::{self as ir, Access, Inst, Pseudo, Storage};
+use lanefold_ir::{self as ir, Access, Inst, Storage};
 use lanefold_isa::Feature;
 use lanefold_object::{PixelInputs, Stage};
 
@@ -60,14 +60,12 @@ pub(crate) fn effects(shader: &mut MachineShader) -> Result<(), Error> {
 }
 
 fn writes_memory(inst: &Inst) -> bool {
-    inst.access().contains(Access::WRITE)
-        && inst.storage().intersects(Storage::BUFFER | Storage::IMAGE)
+    inst.access().contains(Access::WRITE) && inst.storage().intersects(Storage::DEVICE)
 }
 
 /// Until exec masks are made, a write of exec is the front end's own, and may drop pixels.
 fn kills(inst: &Inst, is_structured: bool) -> bool {
-    matches!(inst.pseudo(), Some(Pseudo::Discard | Pseudo::Demote | Pseudo::EndIfNone))
-        || is_structured && inst.writes_exec()
+    inst.kills_pixels() || is_structured && inst.writes_exec()
 }
 
 /// The one number that a function and its interface give for `what`. Zero says nothing.

@@ -173,6 +173,12 @@ impl Function {
         next
     }
 
+    /// Whether a back edge leads to `block`.
+    #[inline]
+    pub fn is_loop_header(&self, block: Block) -> bool {
+        self[block].predecessors(Graph::Linear).iter().any(|&from| from >= block)
+    }
+
     /// How many blocks there are.
     #[inline]
     pub fn block_count(&self) -> usize {

@@ -9,7 +9,7 @@
 //! %c:s1 = s_cselect_b32 1, 2, scc          %c:s1 = s_cselect_b32 1, 2, scc
 //! ```
 
-use lanefold_ir::{Def, Inst, Operand, RegClass, Source};
+use lanefold_ir::{Def, Inst, Operand, RegClass};
 use lanefold_isa::Opcode;
 
 use crate::block::Block;
@@ -112,5 +112,5 @@ impl Function {
 fn is_comparison(inst: &Inst) -> bool {
     inst.defs().len() == 1
         && inst.is_removable()
-        && !inst.operands().iter().any(|operand| matches!(operand.source(), Source::Register(_)))
+        && !inst.operands().iter().any(|operand| operand.is_bare_register())
 }

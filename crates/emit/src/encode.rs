@@ -112,7 +112,7 @@ impl Accesses {
     pub(crate) fn of(storage: Storage) -> Self {
         let mut accesses = Self::empty();
         accesses.set(Self::SHARED, storage.contains(Storage::SHARED));
-        accesses.set(Self::GLOBAL, storage.intersects(Storage::BUFFER | Storage::IMAGE));
+        accesses.set(Self::GLOBAL, storage.intersects(Storage::DEVICE));
         accesses.set(Self::OUTPUT, storage.contains(Storage::OUTPUT));
         accesses
     }

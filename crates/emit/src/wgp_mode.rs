@@ -36,7 +36,7 @@ fn races_in_lds(inst: &Inst) -> bool {
 }
 
 fn needs_shared_cache(inst: &Inst) -> bool {
-    let is_cached = |storage: Storage| storage.intersects(Storage::BUFFER | Storage::IMAGE);
+    let is_cached = |storage: Storage| storage.intersects(Storage::DEVICE);
     match inst.detail() {
         Detail::Barrier(barrier) => {
             barrier.reach >= MemoryScope::Workgroup && is_cached(barrier.storage)

@@ -198,6 +198,11 @@ bitflags! {
 
 flag_fields!(Storage, Access);
 
+impl Storage {
+    /// Device memory: buffers and images, which may alias.
+    pub const DEVICE: Self = Self::BUFFER.union(Self::IMAGE);
+}
+
 keywords! {
     /// A memory or execution scope (LLVM's sync scope): who must see an access, or take part in a
     /// barrier. It decides the cache bits.

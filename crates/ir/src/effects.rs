@@ -67,6 +67,11 @@ impl Inst {
         }
     }
 
+    /// Whether it is a pseudo-instruction that may kill pixels.
+    pub fn kills_pixels(&self) -> bool {
+        matches!(self.pseudo(), Some(Pseudo::Discard | Pseudo::Demote | Pseudo::EndIfNone))
+    }
+
     /// Whether it may write a lane of a vector value that is inactive, and so not that value's.
     pub fn writes_inactive_vector_lanes(&self) -> bool {
         self.is(Opcode::v_writelane_b32)
@@ -85,18 +90,17 @@ impl Inst {
 
 #[inline]
 fn addressable_storage(opcode: Opcode) -> Storage {
-    const DEVICE: Storage = Storage::BUFFER.union(Storage::IMAGE);
     const SCRATCH: Storage = Storage::PRIVATE.union(Storage::SPILL);
     match opcode.unit() {
         Unit::Image => Storage::IMAGE,
         // An operation on the scalar cache is waited for as an access is.
-        Unit::ScalarMemory => DEVICE,
+        Unit::ScalarMemory => Storage::DEVICE,
         _ if !opcode.may_load() && !opcode.may_store() => Storage::empty(),
         Unit::Lds | Unit::Interpolation => Storage::SHARED,
-        Unit::Global => DEVICE,
+        Unit::Global => Storage::DEVICE,
         Unit::Scratch => SCRATCH,
         // Scratch before GFX9, and the attribute ring, lie behind descriptors.
-        Unit::Buffer => DEVICE | SCRATCH | Storage::OUTPUT,
+        Unit::Buffer => Storage::DEVICE | SCRATCH | Storage::OUTPUT,
         _ => Storage::all(),
     }
 }

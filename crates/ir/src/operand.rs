@@ -149,6 +149,12 @@ impl Operand {
         self.source() == Source::Undefined
     }
 
+    /// Whether it is a register with no value behind it, as exec is.
+    #[inline]
+    pub fn is_bare_register(self) -> bool {
+        matches!(self.source(), Source::Register(_))
+    }
+
     /// Ties the instruction's first def to this operand: it is written in the same register, as by
     /// a two-address instruction. A value that lives on is copied first.
     #[inline]

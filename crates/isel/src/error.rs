@@ -25,14 +25,14 @@ pub enum Error {
         limit: u64,
     },
     /// A binding does not match its layout, or another declaration of itself.
-    #[error("set {set}, binding {binding} {fault}")]
+    #[error("set {set}, binding {binding} {reason}")]
     Binding {
         /// The descriptor set.
         set: u32,
         /// The binding in it.
         binding: u32,
         /// What is wrong.
-        fault: &'static str,
+        reason: &'static str,
     },
     /// The vertex attribute at this location has a format that cannot be fetched.
     #[error("the vertex attribute at location {0} has a format that cannot be fetched")]

@@ -76,7 +76,7 @@ pub(crate) fn rename_vcc(function: &mut Function, insts: &mut [Inst]) {
     for inst in insts {
         for operand in inst.operands_mut() {
             if let Some(def) = latest.filter(|def| def.reg_range() == operand.reg_range())
-                && matches!(operand.source(), Source::Register(_))
+                && operand.is_bare_register()
             {
                 *operand = def.operand().fixed(Reg::VCC);
             }

@@ -1,14 +1,13 @@
 //! Memory ordering that the hardware does not keep by itself, where the IR says nothing about it.
 //!
 //! The hardware's barriers wait for no memory access, so they are made to order them all, and so is
-//! a `p_barrier` that names none. The scalar cache sees no vector store, so it is invalidated between a store and a scalar load that
-//! names no storage class. A load that names one vouches that no such store can come before it.
+//! a `p_barrier` that names none. The scalar cache sees no vector store, so it is invalidated between
+//! a store and a scalar load that names no storage class. A load that names one vouches that no such
+//! store can come before it.
 
-use lanefold_cfg::{Function, Graph};
+use lanefold_cfg::Function;
 use lanefold_ir::{Access, Barrier, Inst, MemoryScope, Pseudo, Storage};
 use lanefold_isa::{Opcode, Unit};
-
-const DEVICE: Storage = Storage::BUFFER.union(Storage::IMAGE);
 
 pub(crate) fn run(function: &mut Function) {
     for block in function.blocks() {
@@ -44,7 +43,7 @@ fn completed(mut barrier: Barrier) -> Barrier {
         barrier.reach = if waits { MemoryScope::Workgroup } else { MemoryScope::Device };
     }
     if barrier.reach > MemoryScope::Wave && barrier.storage.is_empty() {
-        barrier.storage = DEVICE | Storage::SHARED;
+        barrier.storage = Storage::DEVICE | Storage::SHARED;
     }
     if barrier.reach > MemoryScope::Wave && !barrier.acquire && !barrier.release {
         (barrier.acquire, barrier.release) = (true, true);
@@ -57,9 +56,7 @@ fn invalidate_stale_scalar_cache(function: &mut Function) {
     // Whether any store stands earlier in the function.
     let mut follows_store = false;
     for block in function.blocks() {
-        let is_header =
-            function[block].predecessors(Graph::Linear).iter().any(|&from| from >= block);
-        follows_store |= is_header && has_stores;
+        follows_store |= has_stores && function.is_loop_header(block);
         let (mut is_stale, mut additions) = (follows_store, Vec::new());
         for (index, inst) in function[block].insts().iter().enumerate() {
             if outdates_scalar_cache(inst) {
@@ -74,8 +71,9 @@ fn invalidate_stale_scalar_cache(function: &mut Function) {
 
 /// Whether it stores to device memory, or makes the stores of other waves visible.
 fn outdates_scalar_cache(inst: &Inst) -> bool {
-    let acquires = |barrier: Barrier| barrier.acquire && barrier.storage.intersects(DEVICE);
-    inst.access().contains(Access::WRITE) && inst.storage().intersects(DEVICE)
+    let acquires =
+        |barrier: Barrier| barrier.acquire && barrier.storage.intersects(Storage::DEVICE);
+    inst.access().contains(Access::WRITE) && inst.storage().intersects(Storage::DEVICE)
         || inst.detail().barrier().is_some_and(acquires)
 }
 
@@ -88,7 +86,7 @@ fn is_undescribed_scalar_load(inst: &Inst) -> bool {
 
 /// Waits for the stores, invalidates, and waits for that.
 fn invalidate_scalar_cache() -> [Inst; 3] {
-    let wait = Barrier::default().reach(MemoryScope::Device).storage(DEVICE).release(true);
+    let wait = Barrier::default().reach(MemoryScope::Device).storage(Storage::DEVICE).release(true);
     let wait = Inst::new(Pseudo::Barrier, &[], &[]).with(wait);
     let invalidate = Inst::new(Opcode::s_dcache_inv, &[], &[]);
     [wait.clone(), invalidate, wait]

@@ -1,7 +1,7 @@
 //! The operands of pseudo-instructions that later passes expand with no copy of their own.
 
 use lanefold_cfg::{Form, Function, Graph};
-use lanefold_ir::{Def, Inst, Operand, Pseudo, Source};
+use lanefold_ir::{Def, Inst, Operand, Pseudo};
 
 use crate::copies::Inserter;
 use crate::rules::Copies;
@@ -43,8 +43,7 @@ pub(crate) fn legalize_phis(function: &mut Function) {
         for index in 0..function[block].phis().len() {
             let phi = function[block].insts()[index].clone();
             for (slot, &operand) in phi.operands().iter().enumerate() {
-                let is_bare = matches!(operand.source(), Source::Register(_));
-                if is_bare && function.form() == Form::Structured
+                if operand.is_bare_register() && function.form() == Form::Structured
                     || function.takes_lane_masks(&phi) && is_partial_mask(operand, function)
                 {
                     let from = function[block].predecessors(Graph::Logical)[slot];

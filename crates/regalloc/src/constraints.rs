@@ -1,7 +1,7 @@
 //! Register constraints: precolored, tied, early-clobber and late-kill operands and defs, and what
 //! the hardware asks beyond what an instruction says.
 
-use lanefold_ir::{Bank, Def, Inst, Operand, Reg, Source, Value};
+use lanefold_ir::{Bank, Def, Inst, Operand, Reg, Value};
 use lanefold_isa::Opcode::*;
 use lanefold_isa::{Isa, Quirk, Unit, WaveSize};
 
@@ -89,7 +89,7 @@ pub(crate) fn writes_register_file(def: Def) -> bool {
 /// Whether `operand` is a value or a constant that is precolored: fixed to a certain register.
 #[inline]
 pub(crate) fn is_precolored(operand: Operand) -> bool {
-    operand.is_fixed() && !matches!(operand.source(), Source::Register(_))
+    operand.is_fixed() && !operand.is_bare_register()
 }
 
 /// The bank of the register that `operand` is precolored to.

@@ -52,7 +52,7 @@ fn thread_jumps(
 ) -> Successors {
     // Back edges are threaded before their header is done, so that must stay, even if empty.
     let past_empty = |&to: &Block| match (function[to].insts(), &targets[to][..]) {
-        ([_], &[next]) if to > block && !is_header(function, to) => next,
+        ([_], &[next]) if to > block && !function.is_loop_header(to) => next,
         _ => to,
     };
     let mut threaded: Successors =
@@ -65,10 +65,6 @@ fn thread_jumps(
         *branch = Inst::new(Pseudo::Jump, &[], &[]);
     }
     threaded
-}
-
-fn is_header(function: &Function, block: Block) -> bool {
-    function[block].predecessors(Graph::Linear).iter().any(|&from| from >= block)
 }
 
 /// Removes dead scalar instructions from the end of a block up, and returns what is live in.

@@ -9,12 +9,11 @@ use crate::form::Form;
 use crate::function::Function;
 use crate::invalid::Invalid;
 
-pub(super) fn check(function: &Function) -> Result<(), Invalid> {
+/// `constructs` are those of a structured function.
+pub(super) fn check(function: &Function, constructs: Option<&Constructs>) -> Result<(), Invalid> {
     let isa = Isa::new(function.target(), function.wave());
     let is_ssa = function.form() < Form::Allocated;
-    let is_structured = function.form() == Form::Structured;
-    let constructs = is_structured.then(|| Constructs::of(function)).transpose()?;
-    let is_nested = |block| constructs.as_ref().is_some_and(|it| it.innermost(block).is_some());
+    let is_nested = |block| constructs.is_some_and(|it| it.innermost(block).is_some());
     // The allocator loads m0 where it must, and the wave runs branches that a lane does not take.
     let m0_is_shared = function.blocks().any(|block| {
         let is_nested = is_nested(block);
@@ -40,8 +39,8 @@ pub(super) fn check(function: &Function) -> Result<(), Invalid> {
 fn check_pseudo(function: &Function, inst: &Inst) -> Checked {
     let operands = || inst.operands().iter().copied();
     if inst.is_phi() && function.form() == Form::Structured {
-        let is_bare = |operand: Operand| matches!(operand.source(), Source::Register(_));
-        require(!operands().any(is_bare), "a phi cannot read a bare register; copy it to a value")?;
+        let rule = "a phi cannot read a bare register; copy it to a value";
+        require(!operands().any(Operand::is_bare_register), rule)?;
     }
     if inst.is_copy() {
         require(!inst.reads_scc() && !inst.writes_scc(), "a copy can neither read nor write SCC")
@@ -81,6 +80,7 @@ fn writes_m0(inst: &Inst) -> bool {
 }
 
 fn precolors_m0(inst: &Inst) -> bool {
-    let is_bare = |operand: &Operand| matches!(operand.source(), Source::Register(_));
-    inst.operands().iter().any(|operand| operand.reg() == Some(Reg::M0) && !is_bare(operand))
+    inst.operands()
+        .iter()
+        .any(|operand| operand.reg() == Some(Reg::M0) && !operand.is_bare_register())
 }

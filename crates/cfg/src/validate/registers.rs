@@ -1,6 +1,6 @@
 //! The registers that an instruction names.
 
-use lanefold_ir::{Inst, Reg, RegRange, Source};
+use lanefold_ir::{Inst, Reg, RegRange};
 
 use super::rule::{Checked, require};
 use crate::form::Form;
@@ -30,7 +30,7 @@ pub(super) fn check(function: &Function, inst: &Inst) -> Checked {
         }
     }
     check_defs(inst)?;
-    if !is_assigned && !inst.is_phi() {
+    if !is_assigned && !inst.is_phi() && inst.operands().iter().any(|it| it.is_fixed()) {
         check_precolored_operands(inst)?;
     }
 
@@ -65,7 +65,7 @@ fn exists(function: &Function, range: RegRange) -> bool {
 
 fn check_precolored_operands(inst: &Inst) -> Checked {
     let mut taken = [None; Reg::COUNT as usize];
-    for operand in inst.operands().iter().filter(|it| !matches!(it.source(), Source::Register(_))) {
+    for operand in inst.operands().iter().filter(|it| !it.is_bare_register()) {
         let Some(range) = operand.reg_range() else { continue };
         require(range.is_aligned(), "an operand demands registers that are not aligned")?;
         let content = (operand.source(), range.reg());

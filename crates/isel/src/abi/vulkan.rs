@@ -181,17 +181,17 @@ fn default_kind(aliases: &[Alias]) -> DescriptorKind {
 
 fn binding_layout(resource: &Resource, sets: &[SetLayout]) -> Result<BindingLayout> {
     let &Resource { set, binding, .. } = resource;
-    let fault = |fault| Error::Binding { set, binding, fault };
+    let error = |reason| Error::Binding { set, binding, reason };
     let bindings = sets.iter().filter(|layout| layout.set == set).flat_map(|it| &it.bindings);
     let mut matching = bindings.filter(|it| it.binding == binding);
-    let found = matching.next().ok_or(fault("is not in the set's layout"))?;
+    let found = matching.next().ok_or(error("is not in the set's layout"))?;
     if matching.next().is_some() {
-        return Err(fault("is in the set's layout twice"));
+        return Err(error("is in the set's layout twice"));
     } else if found.count == 0 && resource.count.is_some() {
-        return Err(fault("holds no descriptor"));
+        return Err(error("holds no descriptor"));
     }
     if !is_compatible(found.kind, kind_of(resource)) {
-        return Err(fault(match found.kind {
+        return Err(error(match found.kind {
             DescriptorKind::Mutable => {
                 "holds several kinds of descriptor, so a combined image and sampler needs another binding"
             }
@@ -199,7 +199,7 @@ fn binding_layout(resource: &Resource, sets: &[SetLayout]) -> Result<BindingLayo
         }));
     }
     if !(found.offset | found.stride).is_multiple_of(4) {
-        return Err(fault("has an offset or a stride that is no multiple of 4"));
+        return Err(error("has an offset or a stride that is no multiple of 4"));
     }
     let (table, sampler_or_size_offset) = match found.kind {
         DescriptorKind::DynamicBuffer => (UserData::DynamicBuffers, 0),

@@ -99,7 +99,7 @@ pub(super) fn at_loop_headers(
     dead: &SideTable<Block, DeadInsts>,
 ) -> SideTable<Block, SgprSet> {
     let mut live_in = SideTable::with_len(function.block_count());
-    let is_header = |&block: &Block| super::is_header(function, block);
+    let is_header = |&block: &Block| function.is_loop_header(block);
     let Some(first) = function.blocks().find(is_header) else { return live_in };
     let blocks = || function.blocks().skip(first.index());
     let summarize = |block: Block| {

@@ -41,8 +41,8 @@ impl Boundaries {
             || access.intersects(Access::WRITE | Access::VOLATILE);
         if is_ordered {
             // A buffer and an image may alias.
-            let aliasing = Storage::BUFFER | Storage::IMAGE;
-            let storage = if storage.intersects(aliasing) { storage | aliasing } else { storage };
+            let is_device = storage.intersects(Storage::DEVICE);
+            let storage = if is_device { storage | Storage::DEVICE } else { storage };
             Self::kinds(storage).for_each(|kind| self.storage[kind] = next);
         } else if inst.is_phi() {
             self.all = next;

@@ -66,7 +66,7 @@ impl<'a> VertexShader<'a> {
             && bld.has(Quirk::PixelsStartAtPosition)
             && (has_ring || parameters.is_empty())
         {
-            stores_to_finish |= Storage::BUFFER | Storage::IMAGE;
+            stores_to_finish |= Storage::DEVICE;
         }
 
         vertex_export::export_positions(bld, values, outputs, stage, stores_to_finish);
