@@ -112,7 +112,7 @@ impl<'a> Run<'a> {
         let last_image =
             || self.script.buffers.iter().rev().find(|(_, it)| it.shape.extent.is_some());
         let id = self.last_target.or_else(|| Some(last_image()?.0))?;
-        let Contents { buffer, bytes } = self.contents(id);
+        let (buffer, bytes) = (&self.script.buffers[id], self.bytes(id));
         let (format, [width, height, _]) = (buffer.ty.texel.as_ref()?, buffer.shape.extent?);
         let texels = bytes.chunks(buffer.ty.stride() * buffer.shape.samples as usize);
         let pixels =
@@ -155,7 +155,8 @@ impl<'a> Run<'a> {
         pipeline: PipelineId,
         groups: [u32; 3],
     ) -> Result<()> {
-        let launch = self.launch(position, ShaderVariant::new(pipeline, Stage::Compute), &[])?;
+        let launch =
+            self.launch(position, ShaderVariant::new(pipeline, Stage::Compute), &[], groups)?;
         let dispatch = Dispatch::new(groups)
             .with_user_data(&launch.user_data)
             .with_arguments(&launch.arguments);
@@ -172,7 +173,7 @@ impl<'a> Run<'a> {
     }
 
     fn copy(&mut self, position: Position, from: BufferId, to: BufferId) -> Result<()> {
-        let bytes = self.contents(from).bytes.to_vec();
+        let bytes = self.bytes(from);
         self.device
             .memory_mut()
             .write(self.addresses[to], &bytes)
@@ -185,7 +186,8 @@ impl<'a> Run<'a> {
         buffer: BufferId,
         expectation: &Expectation,
     ) -> Result<()> {
-        let contents = self.contents(buffer);
+        let contents =
+            Contents { buffer: &self.script.buffers[buffer], bytes: &self.bytes(buffer) };
         let result = match *expectation {
             Expectation::Values { offset, comparator, ref values } => {
                 return contents.expect_values(offset, comparator, values);
@@ -193,16 +195,17 @@ impl<'a> Run<'a> {
             Expectation::Color { origin, size, ref color, tolerances } => {
                 contents.expect_color(origin, size, color, tolerances)
             }
-            Expectation::Buffer(other, distance) => {
-                contents.expect_buffer(self.contents(other), distance)
-            }
+            Expectation::Buffer(other, distance) => contents.expect_buffer(
+                Contents { buffer: &self.script.buffers[other], bytes: &self.bytes(other) },
+                distance,
+            ),
         };
         result.map_err(|message| position.error(message))
     }
 
-    fn contents(&self, id: BufferId) -> Contents<'_> {
+    fn bytes(&self, id: BufferId) -> Vec<u8> {
         let buffer = &self.script.buffers[id];
         let bytes = self.device.memory().bytes(self.addresses[id], buffer.bytes());
-        Contents { buffer, bytes: bytes.expect("every buffer was allocated whole") }
+        bytes.expect("every buffer was allocated whole")
     }
 }

@@ -199,7 +199,7 @@ fn run(compiled: &Compiled) -> Result<Vec<u32>> {
     let mut user_data = vec![results as u32, (results >> 32) as u32];
     user_data.resize(compiled.metadata().interface.user_sgpr_count() as usize, 0);
     device.dispatch(&program, &Dispatch::new([1, 1, 1]).with_user_data(&user_data))?;
-    Ok(words_from_bytes(device.memory().bytes(results, bytes)?)?)
+    Ok(words_from_bytes(&device.memory().bytes(results, bytes)?)?)
 }
 
 #[test]

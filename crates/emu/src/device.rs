@@ -1,28 +1,26 @@
 //! The emulated GPU: its memory, and the settings that hold for every launch.
 
 use std::fmt;
+use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{LazyLock, Mutex};
 
-use lanefold_isa::{Instruction, Isa, Target};
+use lanefold_isa::Target;
 
-use crate::fault::Violation;
 use crate::memory::Memory;
+use crate::trace::{Step, Tracer};
 
-type Tracer = Box<dyn FnMut(&Step<'_>) + Send>;
-
-/// One GPU. It runs one launch at a time, to its end, on the calling thread.
+/// One GPU. A launch runs to its end before its call returns, on as many threads as help it.
+/// Several threads may each run a launch at once, as several queues do.
 pub struct Device {
     pub(crate) target: Target,
     pub(crate) memory: Memory,
     pub(crate) step_limit: u64,
+    pub(crate) work_limit: u64,
     pub(crate) tracer: Option<Tracer>,
-    pub(crate) steps: u64,
-    work: u64,
-    work_limit: u64,
-    /// The address and size of the scratch memory that launches share.
-    scratch: (u64, usize),
-    /// The memory that draws share, once one has needed it.
-    pub(crate) attribute_ring: Option<u64>,
-    pub(crate) sample_positions: Option<u64>,
+    pub(crate) steps: AtomicU64,
+    pub(crate) work: AtomicU64,
+    threads: NonZeroUsize,
 }
 
 impl Device {
@@ -31,18 +29,17 @@ impl Device {
 
     /// A device with empty memory.
     pub fn new(target: Target) -> Self {
-        let (memory, step_limit) = (Memory::new(), Self::DEFAULT_STEP_LIMIT);
+        static CORES: LazyLock<NonZeroUsize> =
+            LazyLock::new(|| std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN));
         Self {
             target,
-            memory,
-            step_limit,
-            tracer: None,
-            steps: 0,
-            work: 0,
+            memory: Memory::new(),
+            step_limit: Self::DEFAULT_STEP_LIMIT,
             work_limit: u64::MAX,
-            scratch: (0, 0),
-            attribute_ring: None,
-            sample_positions: None,
+            tracer: None,
+            steps: AtomicU64::new(0),
+            work: AtomicU64::new(0),
+            threads: *CORES,
         }
     }
 
@@ -56,9 +53,20 @@ impl Device {
         &self.memory
     }
 
-    /// Its memory, to allocate and to write.
+    /// Its memory, to allocate and to free.
     pub fn memory_mut(&mut self) -> &mut Memory {
         &mut self.memory
+    }
+
+    /// Sets how many threads a launch may use, the calling one included. By default there is one
+    /// for each core. A program without races gives the same results and faults on any number.
+    pub fn set_threads(&mut self, threads: NonZeroUsize) {
+        self.threads = threads;
+    }
+
+    /// How many threads a launch may use. A trace allows only one.
+    pub fn threads(&self) -> NonZeroUsize {
+        if self.tracer.is_some() { NonZeroUsize::MIN } else { self.threads }
     }
 
     /// Sets how many instructions the waves of one workgroup may run together before they are
@@ -75,75 +83,17 @@ impl Device {
 
     /// How many instructions all waves have run so far.
     pub fn steps(&self) -> u64 {
-        self.steps
+        self.steps.load(Relaxed)
     }
 
     /// Has `tracer` called before each instruction runs.
     pub fn set_trace(&mut self, tracer: impl FnMut(&Step<'_>) + Send + 'static) {
-        self.tracer = Some(Box::new(tracer));
-    }
-
-    /// Counts work against its limit.
-    pub(crate) fn count_work(&mut self, steps: u64) -> Result<(), Violation> {
-        self.work = self.work.saturating_add(steps);
-        if self.work > self.work_limit {
-            return Err(Violation::WorkLimit(self.work_limit));
-        }
-        Ok(())
-    }
-
-    /// The address of at least `size` bytes of scratch memory.
-    pub(crate) fn scratch(&mut self, size: usize) -> Result<u64, Violation> {
-        if size > self.scratch.1 {
-            self.scratch = (self.memory.allocate(size)?, size);
-        }
-        Ok(self.scratch.0)
+        self.tracer = Some(Mutex::new(Box::new(tracer)));
     }
 }
 
 impl fmt::Debug for Device {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Device").field("target", &self.target).finish_non_exhaustive()
-    }
-}
-
-/// An instruction that is about to run. It displays as one line of a trace.
-#[derive(Clone, Copy, Debug)]
-pub struct Step<'a> {
-    pub(crate) isa: Isa,
-    pub(crate) instruction: &'a Instruction,
-    pub(crate) offset: u32,
-    pub(crate) stage: &'static str,
-    pub(crate) wave: u32,
-    pub(crate) exec: u64,
-}
-
-impl Step<'_> {
-    /// The instruction.
-    pub fn instruction(&self) -> &Instruction {
-        self.instruction
-    }
-
-    /// Its byte offset in the code object's text.
-    pub fn offset(&self) -> u32 {
-        self.offset
-    }
-
-    /// The wave, counted from zero in the order of launch.
-    pub fn wave(&self) -> u32 {
-        self.wave
-    }
-
-    /// The lanes that are enabled.
-    pub fn exec(&self) -> u64 {
-        self.exec
-    }
-}
-
-impl fmt::Display for Step<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { isa, instruction, offset, stage, wave, exec } = *self;
-        let (digits, text) = (isa.wave().lanes() as usize / 4, isa.display(instruction));
-        write!(formatter, "{stage} wave {wave}  {offset:06x}  exec {exec:0digits$x}  {text}")
     }
 }

@@ -18,7 +18,9 @@ mod vector_memory;
 use lanefold_isa::{Instruction, Isa, Unit};
 
 use crate::fault::{Fault, Violation};
-use crate::{format, texture};
+use crate::format::FormattedBuffer;
+use crate::graphics::{ExportInstruction, Interpolation};
+use crate::texture::ImageInstruction;
 use control::Control;
 use cross_lane::CrossLane;
 use data_share::DataShare;
@@ -41,15 +43,27 @@ pub(crate) enum Action {
     CrossLane(CrossLane),
     DataShare(DataShare),
     VectorMemory(VectorMemory),
-    FormattedBuffer,
-    Image,
-    Interpolation,
-    Export,
+    FormattedBuffer(Box<FormattedBuffer>),
+    Image(Box<ImageInstruction>),
+    Interpolation(Box<Interpolation>),
+    Export(Box<ExportInstruction>),
 }
 
 impl Action {
     pub(crate) fn new(isa: Isa, instruction: &Instruction) -> Result<Self, Violation> {
-        Self::find(isa, instruction).ok_or(Violation::Unimplemented("this instruction"))
+        let opcode = instruction.opcode();
+        Ok(match (Self::find(isa, instruction), opcode.unit()) {
+            (Some(action), _) => action,
+            (_, Unit::Buffer) if opcode.name().contains("_format_") => {
+                Self::FormattedBuffer(FormattedBuffer::new(isa, instruction)?.into())
+            }
+            (_, Unit::Image) => Self::Image(ImageInstruction::new(isa, instruction)?.into()),
+            (_, Unit::Interpolation) => {
+                Self::Interpolation(Interpolation::new(instruction)?.into())
+            }
+            (_, Unit::Export) => Self::Export(ExportInstruction::new(instruction)?.into()),
+            _ => return Err(Violation::Unimplemented("this instruction")),
+        })
     }
 
     fn find(isa: Isa, instruction: &Instruction) -> Option<Self> {
@@ -71,11 +85,10 @@ impl Action {
             }
             Unit::VectorAlu if name.starts_with("v_s_") => scalar(),
             Unit::VectorAlu => CrossLane::new(instruction).map(Self::CrossLane).or_else(vector),
-            Unit::Interpolation => vector().or(Some(Self::Interpolation)),
+            Unit::Interpolation => vector(),
             Unit::Lds => DataShare::new(instruction).map(Self::DataShare),
-            Unit::Buffer if name.contains("_format_") => Some(Self::FormattedBuffer),
-            Unit::Image => Some(Self::Image),
-            Unit::Export => Some(Self::Export),
+            Unit::Buffer if name.contains("_format_") => None,
+            Unit::Image | Unit::Export => None,
             _ => VectorMemory::new(instruction).map(Self::VectorMemory),
         }
     }
@@ -115,13 +128,13 @@ impl Action {
             Self::DataShare(access) => access.execute(machine)?,
             Self::VectorMemory(access) => access.execute(instruction, machine)?,
             // With no lane to serve, the descriptor need not be valid.
-            Self::FormattedBuffer | Self::Image if wave.exec() == 0 => {}
-            Self::FormattedBuffer => {
-                format::execute(machine.target, wave, machine.memory, instruction)?
+            Self::FormattedBuffer(_) | Self::Image(_) if wave.exec() == 0 => {}
+            Self::FormattedBuffer(access) => {
+                access.execute(wave, machine.memory, machine.textures)?
             }
-            Self::Image => texture::execute(machine.target, wave, machine.memory, instruction)?,
-            Self::Interpolation => machine.stage.interpolate(wave, instruction)?,
-            Self::Export => machine.stage.export(wave, instruction)?,
+            Self::Image(access) => access.execute(wave, machine.memory, machine.textures)?,
+            Self::Interpolation(interpolation) => machine.stage.interpolate(wave, interpolation)?,
+            Self::Export(export) => machine.stage.export(wave, export)?,
         }
         Ok(Flow::Next)
     }

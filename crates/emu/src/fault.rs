@@ -64,6 +64,10 @@ pub enum Violation {
     #[error("{size} more bytes do not fit in device memory")]
     #[non_exhaustive]
     MemoryExhausted { size: usize },
+    /// An address that was freed, though no allocation starts there.
+    #[error("no allocation starts at {address:#x}")]
+    #[non_exhaustive]
+    NotAllocated { address: u64 },
 }
 
 impl Violation {

@@ -1,19 +1,22 @@
 //! The hardware around a wave, which differs by shader stage.
 
-use lanefold_isa::Instruction;
-
 use crate::fault::{Fault, Violation};
+use crate::graphics::{ExportInstruction, Interpolation};
 use crate::wave::Wave;
 
 /// Takes a wave's exports and messages, and gives it its attributes. The defaults are those of a
 /// compute shader, which has none of them.
 pub(crate) trait FixedFunction {
-    fn export(&mut self, _wave: &Wave, _instruction: &Instruction) -> Result<(), Fault> {
+    fn export(&mut self, _wave: &Wave, _export: &ExportInstruction) -> Result<(), Fault> {
         Err(Violation::Illegal("this stage cannot export").into())
     }
 
     /// Executes an instruction that reads attributes from LDS.
-    fn interpolate(&mut self, _wave: &mut Wave, _instruction: &Instruction) -> Result<(), Fault> {
+    fn interpolate(
+        &mut self,
+        _wave: &mut Wave,
+        _interpolation: &Interpolation,
+    ) -> Result<(), Fault> {
         Err(Violation::Illegal("this stage has no attributes").into())
     }
 

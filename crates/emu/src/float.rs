@@ -5,6 +5,8 @@
 //! any of the three precisions (Boldo and Melquiond, "Emulation of a FMA and correctly-rounded
 //! sums: proved algorithms using rounding to odd", 2008).
 
+pub(crate) mod half;
+
 /// The width of a float.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Precision {
@@ -273,7 +275,7 @@ pub(crate) fn frexp(value: f64) -> (f64, i32) {
 }
 
 pub(crate) fn f16_to_f32(bits: u16) -> f32 {
-    half::f16::from_bits(bits).to_f32()
+    ::half::f16::from_bits(bits).to_f32()
 }
 
 #[cfg(test)]
@@ -304,7 +306,7 @@ mod tests {
             prop_assert_eq!(single(Unrounded::product(wide_a, wide_b), NearestEven), a * b);
             prop_assert_eq!(double(Unrounded::product(x, y), NearestEven), x * y);
             let half = Unrounded::from(wide_a).round(Half, NearestEven);
-            prop_assert_eq!(half, half::f16::from_f32(a).to_bits().into());
+            prop_assert_eq!(half, ::half::f16::from_f32(a).to_bits().into());
         }
 
         #[test]

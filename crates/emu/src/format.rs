@@ -10,20 +10,38 @@ pub(crate) use codec::{Codec, Texel};
 pub(crate) use vdata::{Vdata, Width, register};
 
 use lanefold_isa::descriptor::{BufferDescriptor, Format, Swizzle};
-use lanefold_isa::{Instruction, Modifier, Quirk, Target};
+use lanefold_isa::{Instruction, Isa, Modifier, Quirk, Target};
 
 use crate::buffer::Addressing;
 use crate::fault::{Fault, Violation, check_alignment};
-use crate::memory::Memory;
+use crate::memory::Tlb;
+use crate::texture::Cache;
 use crate::wave::Wave;
 
 /// A mask of all four channels.
 pub(crate) const RGBA: u8 = 0b1111;
 
-pub(crate) fn execute(
+pub(crate) struct FormattedBuffer(Target, Instruction);
+
+impl FormattedBuffer {
+    pub(crate) fn new(isa: Isa, instruction: &Instruction) -> Result<Self, Violation> {
+        Ok(Self(isa.target(), instruction.clone()))
+    }
+
+    pub(crate) fn execute(
+        &self,
+        wave: &mut Wave,
+        memory: &mut Tlb,
+        _: &mut Cache,
+    ) -> Result<(), Fault> {
+        execute(self.0, wave, memory, &self.1)
+    }
+}
+
+fn execute(
     target: Target,
     wave: &mut Wave,
-    memory: &mut Memory,
+    memory: &mut Tlb,
     instruction: &Instruction,
 ) -> Result<(), Fault> {
     let addressing = Addressing::new(target, wave, instruction);
@@ -44,14 +62,14 @@ pub(crate) fn execute(
         if let Some(address) = address.filter(|_| needs_alignment) {
             check_alignment(address, codec.bytes).map_err(|violation| violation.in_lane(lane))?;
         }
-        let bytes = address.map(|address| memory.bytes_mut(address, codec.bytes)).transpose();
+        let bytes = address.map(|address| memory.span(address, codec.bytes)).transpose();
         let bytes = bytes.map_err(|violation| violation.in_lane(lane))?;
         if !stores {
-            let texel = bytes.map_or(codec.substitute([0; 4]), |bytes| codec.decode(bytes));
+            let texel = bytes.map_or(codec.substitute([0; 4]), |bytes| codec.load(bytes));
             vdata.write(wave, lane, texel.into_iter().take(count));
         } else if let Some(bytes) = bytes {
             let given = |index| if index < count { vdata.read(wave, lane, index) } else { 0 };
-            codec.encode(&std::array::from_fn(given), RGBA, bytes);
+            codec.store(&std::array::from_fn(given), RGBA, bytes);
         }
     }
     Ok(())

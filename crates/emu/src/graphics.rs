@@ -22,7 +22,9 @@ mod vertex;
 mod vertex_export;
 
 pub use draw::Draw;
+pub(crate) use export::ExportInstruction;
 pub use framebuffer::{Framebuffer, Surface};
+pub(crate) use interpolate::Interpolation;
 pub use state::{
     BlendEquation, BlendFactor, BlendOp, DepthState, PolygonMode, RenderState, StencilOp,
     StencilState, Topology, Viewport,
@@ -30,6 +32,7 @@ pub use state::{
 
 use crate::device::Device;
 use crate::fault::Fault;
+use crate::worker::Worker;
 use clip::Clipper;
 use pixel::PixelStage;
 use vertex::VertexStage;
@@ -39,8 +42,14 @@ impl Device {
     ///
     /// # Errors
     /// At the first rule that either shader breaks, or if the draw does not fit the shaders.
-    pub fn draw(&mut self, draw: &Draw<'_>) -> Result<(), Fault> {
+    pub fn draw(&self, draw: &Draw<'_>) -> Result<(), Fault> {
         draw.framebuffer.check()?;
+        self.run_jobs(1, || (), |(), worker, _| worker.draw(draw))
+    }
+}
+
+impl Worker<'_> {
+    fn draw(&mut self, draw: &Draw<'_>) -> Result<(), Fault> {
         let mut vertices = VertexStage::new(self, draw)?;
         let mut pixels = PixelStage::new(self, draw, vertices.stage())?;
         let clipper = Clipper::new(draw, vertices.stage());

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use crate::fault::Violation;
-use crate::wave::GARBAGE;
+use crate::garbage;
 
 /// One LDS instruction of one wave of the workgroup.
 #[derive(Clone, Copy, Default)]
@@ -33,7 +33,9 @@ impl Lds {
 
     /// Leaves garbage for the next workgroup.
     pub(crate) fn fill_with_garbage(&mut self) {
-        fill_with_garbage(&mut self.bytes);
+        for chunk in self.bytes.chunks_mut(garbage::BYTES.len()) {
+            chunk.copy_from_slice(&garbage::BYTES[..chunk.len()]);
+        }
         self.writers.fill(LdsAccess::default());
         self.in_flight.clear();
     }
@@ -61,21 +63,5 @@ impl Lds {
             return Err(Violation::OutsideLds { address, size, limit });
         }
         Ok(start..start + size)
-    }
-}
-
-/// Fills memory that a launch does not initialize.
-pub(crate) fn fill_with_garbage(bytes: &mut [u8]) {
-    const PATTERN: [u8; 1021] = {
-        let mut pattern = [0; _];
-        let mut index = 0;
-        while index < pattern.len() {
-            pattern[index] = GARBAGE[index] as u8;
-            index += 1;
-        }
-        pattern
-    };
-    for chunk in bytes.chunks_mut(PATTERN.len()) {
-        chunk.copy_from_slice(&PATTERN[..chunk.len()]);
     }
 }

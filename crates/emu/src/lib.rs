@@ -15,6 +15,7 @@ mod fault;
 mod fixed_function;
 mod float;
 mod format;
+mod garbage;
 mod graphics;
 mod judge;
 mod lds;
@@ -26,17 +27,21 @@ mod scalar_cache;
 #[cfg(test)]
 mod testing;
 mod texture;
+mod trace;
+mod user_sgprs;
 mod wave;
+mod worker;
 
-pub use device::{Device, Step};
+pub use device::Device;
 pub use dispatch::Dispatch;
 pub use fault::{Fault, Violation};
 pub use graphics::{
     BlendEquation, BlendFactor, BlendOp, DepthState, Draw, Framebuffer, PolygonMode, RenderState,
     StencilOp, StencilState, Surface, Topology, Viewport,
 };
-pub use memory::Memory;
+pub use memory::{Allocation, Memory};
 pub use program::Program;
+pub use trace::Step;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -2,12 +2,15 @@
 
 use lanefold_isa::{Instruction, Isa, Opcode, Operand, Quirk, Register, Role, Type};
 
+use crate::memory::Memory;
 use crate::wave::{SCALAR_REGISTERS, Wave, special};
 
 /// The upper half of the flat addresses that reach LDS.
 pub(crate) const SHARED_APERTURE: u32 = 0x1_0000;
 /// The upper half of the flat addresses that reach scratch memory.
 pub(crate) const PRIVATE_APERTURE: u32 = 0x2_0000;
+/// Where the `flat_scratch` register of GFX7 and GFX8 counts from.
+pub(crate) const HIDDEN_PRIVATE_BASE: u64 = Memory::SCRATCH_RING - (1 << 20);
 
 /// Where a source's bits come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

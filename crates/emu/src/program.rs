@@ -1,5 +1,7 @@
 //! A shader in device memory, whose instructions are decoded when they are first reached.
 
+mod loader;
+
 use std::fmt;
 use std::sync::OnceLock;
 
@@ -10,18 +12,17 @@ use crate::device::Device;
 use crate::execute::Action;
 use crate::fault::{Fault, Violation};
 use crate::judge::{InstructionInfo, Rules, paths};
+use crate::memory::Memory;
 use crate::wave::Wave;
+use loader::LoadedObject;
 
-/// The alignment of code in memory.
-const CODE_ALIGNMENT: usize = 256;
-
-/// A shader or kernel that a [`Device`] has loaded, and can launch any number of times.
+/// A shader or kernel that a [`Device`] has loaded, and can launch any number of times. Dropping
+/// it frees its memory.
 pub struct Program {
     metadata: Metadata,
     pub(crate) isa: Isa,
     pub(crate) rules: Rules,
-    /// Where the text lies in device memory.
-    pub(crate) address: u64,
+    loaded: LoadedObject,
     words: Vec<u32>,
     /// For each word, the instruction that starts there.
     decoded: Vec<OnceLock<Box<Decoded>>>,
@@ -54,7 +55,7 @@ impl Device {
     /// # Errors
     /// If it has none, is for another generation, asks for a launch that would go wrong on the
     /// chip, or does not fit in memory.
-    pub fn load(&mut self, object: &CodeObject) -> Result<Program, Fault> {
+    pub fn load(&self, object: &CodeObject) -> Result<Program, Fault> {
         let missing = || Violation::Launch("the code object has no shader".into());
         Program::new(self, object, object.shaders().next().ok_or_else(missing)?)
     }
@@ -63,14 +64,14 @@ impl Device {
     ///
     /// # Errors
     /// As for [`load`](Self::load).
-    pub fn load_named(&mut self, object: &CodeObject, name: &str) -> Result<Program, Fault> {
+    pub fn load_named(&self, object: &CodeObject, name: &str) -> Result<Program, Fault> {
         let missing = || Violation::Launch(format!("the code object has no shader {name:?}"));
         Program::new(self, object, object.shader(name).ok_or_else(missing)?)
     }
 }
 
 impl Program {
-    fn new(device: &mut Device, object: &CodeObject, metadata: &Metadata) -> Result<Self, Fault> {
+    fn new(device: &Device, object: &CodeObject, metadata: &Metadata) -> Result<Self, Fault> {
         let (target, wave) = (device.target, metadata.wave);
         if metadata.target.generation() != target.generation() || !target.supports(wave) {
             let (wanted, lanes) = (metadata.target.name(), wave.lanes());
@@ -82,7 +83,7 @@ impl Program {
         Ok(Self {
             isa,
             rules: Rules::new(isa, metadata)?,
-            address: upload(device, object)?,
+            loaded: LoadedObject::new(&device.memory, object)?,
             decoded: words.iter().map(|_| OnceLock::new()).collect(),
             words,
             metadata: metadata.clone(),
@@ -102,6 +103,15 @@ impl Program {
     pub fn check(&self) -> Result<(), Fault> {
         paths::walk(&self.rules, &self.words, self.metadata.code_offset as usize / 4)
             .map_err(|(violation, word)| self.annotate(violation.into(), word, 0))
+    }
+
+    /// Where the text lies in device memory.
+    pub(crate) fn address(&self) -> u64 {
+        self.loaded.text_address()
+    }
+
+    pub(crate) fn is_in(&self, memory: &Memory) -> bool {
+        self.loaded.memory().is(memory)
     }
 
     /// What its waves are called.
@@ -142,22 +152,6 @@ impl Program {
         };
         fault.at((word as u32).wrapping_mul(4), text, self.stage(), wave)
     }
-}
-
-/// Copies the text and any constant data into memory, as far apart as the linker put them, and
-/// returns the text's address.
-fn upload(device: &mut Device, object: &CodeObject) -> Result<u64, Violation> {
-    let (distance, data) = object.read_only_data().unwrap_or((0, &[]));
-    let reach = distance.unsigned_abs().min(u32::MAX.into()) as usize;
-    let (before, after) =
-        if distance < 0 { (reach.next_multiple_of(CODE_ALIGNMENT), 0) } else { (0, reach) };
-    let size = before + object.text().len().max(after + data.len());
-    let address = device.memory.allocate(size)? + before as u64;
-    device.memory.write(address, object.text())?;
-    if !data.is_empty() {
-        device.memory.write(address.wrapping_add_signed(distance), data)?;
-    }
-    Ok(address)
 }
 
 impl fmt::Debug for Program {

@@ -4,14 +4,14 @@
 //! slice, so one that spins on a value from another still gets it. A [`Runner`] keeps its waves
 //! and buffers from one workgroup to the next.
 
-mod scratch;
+pub(crate) mod scratch;
 
 use std::ops::Range;
 
 use lanefold_isa::{Feature, Quirk, WaveSize};
 use lanefold_object::{Abi, Metadata};
 
-use crate::device::{Device, Step};
+use crate::device::Device;
 use crate::execute::{Action, Flow, Machine, Workspace};
 use crate::fault::{Fault, Violation};
 use crate::fixed_function::FixedFunction;
@@ -20,7 +20,10 @@ use crate::judge::Judge;
 use crate::lds::{Lds, LdsAccess};
 use crate::program::Program;
 use crate::scalar_cache::ScalarCache;
+use crate::texture;
+use crate::trace::Step;
 use crate::wave::Wave;
+use crate::worker::Worker;
 use scratch::Scratch;
 
 /// How many instructions a wave runs before the next one has its turn.
@@ -33,17 +36,53 @@ const LOWER_HALF: u64 = u32::MAX as u64;
 const LAUNCH_STEPS: u64 = 16;
 const BYTES_IN_A_STEP: u64 = 512;
 
+/// What each workgroup of a launch takes, once that is known to fit the device.
+#[derive(Clone, Copy)]
+pub(crate) struct GroupShape<'p> {
+    program: &'p Program,
+    waves: usize,
+    lds_bytes: usize,
+    scratch: Scratch,
+}
+
+impl<'p> GroupShape<'p> {
+    /// Workgroups of `waves` waves. A vertex or pixel wave is a workgroup by itself.
+    pub(crate) fn new(
+        device: &Device,
+        program: &'p Program,
+        waves: usize,
+    ) -> Result<Self, Violation> {
+        let metadata = program.metadata();
+        if !program.is_in(&device.memory) {
+            return Err(Violation::Launch("another device loaded this program".into()));
+        }
+        let lds_bytes = metadata.interface.lds_bytes;
+        if lds_bytes > device.target.max_lds_bytes() {
+            return Err(Violation::Launch(format!("{lds_bytes} bytes of LDS are too many")));
+        }
+        let lds_bytes = lds_bytes.next_multiple_of(device.target.lds_granule()) as usize;
+        Ok(Self { program, waves, lds_bytes, scratch: Scratch::new(metadata, waves)? })
+    }
+
+    /// How many steps of work it is to launch a wave, which is mostly to fill it with garbage.
+    pub(crate) fn launch_cost(&self) -> u64 {
+        let memory =
+            self.scratch.range(0).count() + self.program.metadata().interface.lds_bytes as usize;
+        LAUNCH_STEPS + memory as u64 / BYTES_IN_A_STEP
+    }
+}
+
 pub(crate) struct Runner<'p> {
     program: &'p Program,
     slots: Vec<WaveSlot<'p>>,
     /// How many slots hold the waves of the coming workgroup.
     started: usize,
-    launched: u32,
     /// The instructions that the waves of the running workgroup may still run.
     steps_left: u64,
     lds: Lds,
     scratch: Scratch,
     workspace: Box<Workspace>,
+    textures: texture::Cache,
 }
 
 /// A wave, with all that its instructions cannot see.
@@ -70,25 +109,9 @@ struct Progress {
 }
 
 impl<'p> Runner<'p> {
-    /// A runner of one wave at a time.
-    pub(crate) fn new(device: &mut Device, program: &'p Program) -> Result<Self, Fault> {
-        Self::for_workgroups(device, program, 1)
-    }
-
-    /// A runner of workgroups of `waves` waves.
-    pub(crate) fn for_workgroups(
-        device: &mut Device,
-        program: &'p Program,
-        waves: usize,
-    ) -> Result<Self, Fault> {
+    pub(crate) fn new(shape: GroupShape<'p>) -> Self {
+        let GroupShape { program, waves, lds_bytes, scratch } = shape;
         let metadata = program.metadata();
-        if program.isa.target() != device.target {
-            return Err(Violation::Launch("another device loaded this program".into()).into());
-        }
-        let lds_bytes = metadata.interface.lds_bytes;
-        if lds_bytes > device.target.max_lds_bytes() {
-            return Err(Violation::Launch(format!("{lds_bytes} bytes of LDS are too many")).into());
-        }
         let slot = |_| WaveSlot {
             wave: Wave::new(
                 metadata.wave.lanes() as usize,
@@ -98,52 +121,45 @@ impl<'p> Runner<'p> {
             progress: Progress::default(),
             scalar_cache: ScalarCache::new(),
         };
-        Ok(Self {
+        Self {
             program,
             slots: (0..waves).map(slot).collect(),
             started: 0,
-            launched: 0,
             steps_left: 0,
-            lds: Lds::new(lds_bytes.next_multiple_of(device.target.lds_granule()) as usize),
-            scratch: Scratch::new(device, metadata, waves)?,
+            lds: Lds::new(lds_bytes),
+            scratch,
             workspace: Workspace::new(),
-        })
-    }
-
-    /// How many steps of work it is to launch a wave, which is mostly to fill it with garbage.
-    pub(crate) fn launch_cost(&self) -> u64 {
-        let memory =
-            self.scratch.range(0).count() + self.program.metadata().interface.lds_bytes as usize;
-        LAUNCH_STEPS + memory as u64 / BYTES_IN_A_STEP
+            textures: texture::Cache::default(),
+        }
     }
 
     /// Adds a wave to the coming workgroup. Its registers hold garbage, for the caller to fill.
-    pub(crate) fn start(&mut self) -> &mut Wave {
+    /// Faults name the wave by `id`, and the garbage follows from it.
+    pub(crate) fn start(&mut self, id: u32) -> &mut Wave {
         let (metadata, slot) = (self.program.metadata(), &mut self.slots[self.started]);
         slot.judge.reset();
         slot.scalar_cache = ScalarCache::new();
         slot.progress = Progress { word: metadata.code_offset as usize / 4, ..Progress::default() };
-        slot.wave.fill_with_garbage(self.launched);
+        slot.wave.fill_with_garbage(id);
         slot.wave.mode = initial_mode(metadata);
         self.started += 1;
-        self.launched = self.launched.wrapping_add(1);
         &mut slot.wave
     }
 
     /// Runs the waves that were started, until all have ended.
     pub(crate) fn run(
         &mut self,
-        device: &mut Device,
+        worker: &mut Worker<'_>,
         stage: &mut dyn FixedFunction,
     ) -> Result<(), Fault> {
         let waves = std::mem::take(&mut self.started);
-        self.steps_left = device.step_limit;
+        self.steps_left = worker.device.step_limit;
         self.lds.fill_with_garbage();
         for (index, slot) in self.slots[..waves].iter_mut().enumerate() {
             self.scratch.assign(
                 index,
                 &mut slot.wave,
-                &mut device.memory,
+                &mut worker.memory,
                 self.program.metadata(),
             )?;
         }
@@ -153,14 +169,13 @@ impl<'p> Runner<'p> {
                 let progress = &self.slots[index].progress;
                 if !progress.ended && progress.waits_at.is_none() {
                     any_ran = true;
-                    let before = device.steps;
-                    let turn = self.run_time_slice(index, device, stage);
-                    turn.and_then(|()| Ok(device.count_work(device.steps - before)?)).map_err(
-                        |fault| {
-                            let slot = &self.slots[index];
-                            self.program.annotate(fault, slot.progress.word, slot.wave.id)
-                        },
-                    )?;
+                    let before = self.steps_left;
+                    let turn = self.run_time_slice(index, worker, stage);
+                    let counted = worker.count_instructions(before - self.steps_left);
+                    turn.and_then(|()| Ok(counted?)).map_err(|fault| {
+                        let slot = &self.slots[index];
+                        self.program.annotate(fault, slot.progress.word, slot.wave.id)
+                    })?;
                     self.release_barrier(waves);
                 }
             }
@@ -173,17 +188,18 @@ impl<'p> Runner<'p> {
     fn run_time_slice(
         &mut self,
         index: usize,
-        device: &mut Device,
+        worker: &mut Worker<'_>,
         stage: &mut dyn FixedFunction,
     ) -> Result<(), Fault> {
         let (program, metadata) = (self.program, self.program.metadata());
         let WaveSlot { wave, judge, progress, scalar_cache } = &mut self.slots[index];
+        let device = worker.device;
         let target = device.target;
         let hsa = metadata.interface.abi == Abi::Hsa;
         let mut machine = Machine {
             target: device.target,
             wave,
-            memory: &mut device.memory,
+            memory: &mut worker.memory,
             lds: &mut self.lds,
             stage,
             scratch: self.scratch.range(index),
@@ -194,6 +210,7 @@ impl<'p> Runner<'p> {
             }),
             wgp_mode: metadata.registers.wgp_mode(),
             scalar_cache,
+            textures: &mut self.textures,
         };
         let splits_loads = machine.wgp_mode
             && metadata.wave == WaveSize::Wave64
@@ -209,13 +226,12 @@ impl<'p> Runner<'p> {
                 return Err(Violation::StepLimit(device.step_limit).into());
             }
             self.steps_left -= 1;
-            device.steps += 1;
             let (word, exec) = (progress.word, machine.wave.exec());
             let decoded = program.fetch(word)?;
             let instruction = &decoded.instruction;
-            if let Some(tracer) = &mut device.tracer {
+            if let Some(tracer) = &device.tracer {
                 let (offset, wave) = (4 * word as u32, machine.wave.id);
-                tracer(&Step {
+                tracer.lock().unwrap()(&Step {
                     isa: program.isa,
                     instruction,
                     offset,
@@ -238,11 +254,11 @@ impl<'p> Runner<'p> {
                 break;
             }
             let next = word + decoded.words;
-            let address = program.address + 4 * next as u64;
+            let address = program.address() + 4 * next as u64;
             match decoded.action.execute(instruction, address, &mut machine, &mut self.workspace)? {
                 Flow::Next => progress.word = next,
                 Flow::Jump(address) => {
-                    let word = address.wrapping_sub(program.address) / 4;
+                    let word = address.wrapping_sub(program.address()) / 4;
                     progress.word = usize::try_from(word).unwrap_or(usize::MAX);
                 }
                 Flow::Barrier { signals, waits } => {

@@ -13,26 +13,48 @@ mod sample;
 
 use lanefold_isa::descriptor::{DataFormat, ImageDescriptor, ImageField, ImageType};
 use lanefold_isa::descriptor::{NumberFormat, SamplerDescriptor};
-use lanefold_isa::{Instruction, Modifier, Quirk, Role, Target};
+use lanefold_isa::{Instruction, Isa, Modifier, Quirk, Role, Target};
 
 use crate::atomic::{Atomic, returns_old_value};
 use crate::fault::{Fault, Violation, check_hazard};
 use crate::format::{RGBA, Texel, Vdata, Width, register};
-use crate::memory::Memory;
+use crate::memory::{Region, Tlb};
 use crate::wave::{MAX_LANES, SetBits, Wave};
 use image::Image;
 use operands::{Operands, Operation};
 use sample::Sampler;
 
-pub(crate) fn execute(
+/// What one thread keeps from one formatted access to the next.
+#[derive(Default)]
+pub(crate) struct Cache {}
+
+pub(crate) struct ImageInstruction(Target, Instruction);
+
+impl ImageInstruction {
+    pub(crate) fn new(isa: Isa, instruction: &Instruction) -> Result<Self, Violation> {
+        Ok(Self(isa.target(), instruction.clone()))
+    }
+
+    pub(crate) fn execute(
+        &self,
+        wave: &mut Wave,
+        memory: &mut Tlb,
+        _: &mut Cache,
+    ) -> Result<(), Fault> {
+        execute(self.0, wave, memory, &self.1)
+    }
+}
+
+fn execute(
     target: Target,
     wave: &mut Wave,
-    memory: &mut Memory,
+    memory: &mut Tlb,
     instruction: &Instruction,
 ) -> Result<(), Fault> {
     let words = wave.descriptor(register(instruction, Role::Srsrc)?.code().into());
     let descriptor = ImageDescriptor::from_words(target.generation(), words);
     let image = Image::new(descriptor)?;
+    let memory = &**memory.region(descriptor.address());
     let operands = Operands::new(target, instruction, image.ty, wave)?;
     check_errata(target, descriptor, operands.operation)?;
     let channels = SetBits(instruction.modifier(Modifier::Dmask) as u64);
@@ -111,15 +133,15 @@ impl Access<'_> {
         self.image.level(self.operands.level(wave, lane))?.locate(position, sample)
     }
 
-    fn load(&self, wave: &Wave, lane: usize, memory: &Memory) -> Result<Texel, Violation> {
+    fn load(&self, wave: &Wave, lane: usize, memory: &Region) -> Result<Texel, Violation> {
         let codec = &self.image.codec;
         Ok(match self.locate(wave, lane) {
-            Some(address) => codec.decode(memory.bytes(address, codec.bytes)?),
+            Some(address) => codec.load(memory.span(address, codec.bytes)?),
             None => codec.substitute([0; 4]),
         })
     }
 
-    fn store(&self, wave: &Wave, memory: &mut Memory) -> Result<(), Fault> {
+    fn store(&self, wave: &Wave, memory: &Region) -> Result<(), Fault> {
         let codec = &self.image.codec;
         for lane in wave.active_lanes() {
             let Some(address) = self.locate(wave, lane) else { continue };
@@ -127,13 +149,13 @@ impl Access<'_> {
             for (component, channel) in self.channels.enumerate() {
                 texel[channel] = self.vdata.read(wave, lane, component);
             }
-            let bytes = memory.bytes_mut(address, codec.bytes);
-            codec.encode(&texel, RGBA, bytes.map_err(|violation| violation.in_lane(lane))?);
+            let bytes = memory.span(address, codec.bytes);
+            codec.store(&texel, RGBA, bytes.map_err(|violation| violation.in_lane(lane))?);
         }
         Ok(())
     }
 
-    fn atomic(&self, wave: &mut Wave, memory: &mut Memory, atomic: Atomic) -> Result<(), Fault> {
+    fn atomic(&self, wave: &mut Wave, memory: &Region, atomic: Atomic) -> Result<(), Fault> {
         let words = self.channels.count() >> u32::from(atomic.compares());
         let size = words * size_of::<u32>();
         if size != self.image.codec.bytes || size > size_of::<u64>() {
@@ -148,12 +170,12 @@ impl Access<'_> {
             };
             let mut old = 0;
             if let Some(address) = self.locate(wave, lane) {
-                let bytes = memory.bytes_mut(address, size).map_err(|fault| fault.in_lane(lane))?;
-                old =
-                    bytes.iter().rev().fold(0, |value, &byte| value << u8::BITS | u64::from(byte));
+                let bytes = memory.span(address, size).map_err(|fault| fault.in_lane(lane))?;
                 let compare = if atomic.compares() { operand(words) } else { 0 };
-                let new = atomic.apply(old, operand(0), compare, size);
-                bytes.copy_from_slice(&new.to_le_bytes()[..size]);
+                let updated = bytes.update(|old| atomic.apply(old, operand(0), compare, size));
+                old = updated.ok_or_else(|| {
+                    Violation::Misaligned { address, alignment: size }.in_lane(lane)
+                })?;
             }
             if returns {
                 let halves = [old as u32, (old >> u32::BITS) as u32];
@@ -175,7 +197,7 @@ impl Access<'_> {
         }
     }
 
-    fn sample(&self, wave: &mut Wave, memory: &Memory) -> Result<(), Fault> {
+    fn sample(&self, wave: &mut Wave, memory: &Region) -> Result<(), Fault> {
         let words = wave.descriptor(register(self.instruction, Role::Ssamp)?.code().into());
         let descriptor = SamplerDescriptor::from_words(self.target.generation(), words);
         let truncates =

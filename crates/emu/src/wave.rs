@@ -4,6 +4,7 @@
 //! them. A vector register is an array of 64 lanes at either wave size.
 
 use crate::float::Mode;
+use crate::garbage;
 
 /// The lanes of the widest wave.
 pub(crate) const MAX_LANES: usize = 64;
@@ -57,7 +58,7 @@ impl Wave {
     /// Fills every register with garbage, as a wave finds them at launch, and enables all lanes.
     pub(crate) fn fill_with_garbage(&mut self, id: u32) {
         self.id = id;
-        let garbage = |start: usize| &GARBAGE[(start + id as usize) % GARBAGE_STARTS..];
+        let garbage = |start: usize| &garbage::WORDS[(start + id as usize) % garbage::PERIOD..];
         self.sgprs.copy_from_slice(&garbage(0)[..SCALAR_REGISTERS]);
         for (index, vgpr) in self.vgprs[..self.declared_vgprs].iter_mut().enumerate() {
             vgpr.copy_from_slice(&garbage(SCALAR_REGISTERS + 67 * index)[..MAX_LANES]);
@@ -193,20 +194,3 @@ impl Iterator for SetBits {
         Some(position)
     }
 }
-
-const GARBAGE_STARTS: usize = 1021;
-
-/// Noise from a xorshift generator. Each register starts as a different window on it.
-pub(crate) static GARBAGE: [u32; GARBAGE_STARTS + SCALAR_REGISTERS] = {
-    let mut words = [0; _];
-    let mut state = 0xdead_beef_u32;
-    let mut index = 0;
-    while index < words.len() {
-        state ^= state << 13;
-        state ^= state >> 17;
-        state ^= state << 5;
-        words[index] = state;
-        index += 1;
-    }
-    words
-};

@@ -183,7 +183,7 @@ fn emulate(
     let arguments = [input, output].map(u64::to_le_bytes).concat();
     let program = device.load_named(object, "run")?;
     device.dispatch(&program, &Dispatch::new([GROUPS, 1, 1]).with_arguments(&arguments))?;
-    Ok(device.memory().bytes(output, kernel.expected.len())?.to_vec())
+    Ok(device.memory().bytes(output, kernel.expected.len())?)
 }
 
 /// Flags that make both compilers round every operation as it is written.

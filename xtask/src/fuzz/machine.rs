@@ -107,7 +107,7 @@ impl Machine {
         } else {
             device.dispatch(&shader, &Dispatch::new([1; 3]).with_user_data(&user_data))?;
         }
-        Ok(words_from_bytes(device.memory().bytes(memory, bytes.len())?)?)
+        Ok(words_from_bytes(&device.memory().bytes(memory, bytes.len())?)?)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use lanefold_emu::Program;
+use lanefold_emu::{Memory, Program};
 use lanefold_isa::descriptor::{
     BufferDescriptor, Filter, Format, ImageDescriptor, ImageField, ImageType, SamplerDescriptor,
     Swizzle,
@@ -33,6 +33,7 @@ impl Run<'_> {
         position: Position,
         variant: ShaderVariant,
         vertex_buffers: &[u32],
+        groups: [u32; 3],
     ) -> Result<Launch> {
         let program = self.shaders.program(&mut self.device, variant)?;
         let (interface, pipeline) =
@@ -56,6 +57,23 @@ impl Run<'_> {
                 }
                 UserData::ViewIndex => {
                     user_data.push(pipeline.view_index);
+                    continue;
+                }
+                UserData::WorkgroupCount(axis) => {
+                    user_data.push(groups[axis as usize]);
+                    continue;
+                }
+                UserData::ScratchDescriptor => {
+                    let lanes = program.metadata().wave.lanes();
+                    user_data.extend(
+                        BufferDescriptor::scratch(self.generation(), Memory::SCRATCH_RING, lanes)
+                            .words(),
+                    );
+                    continue;
+                }
+                UserData::ScratchAddress => {
+                    user_data
+                        .extend([Memory::SCRATCH_RING as u32, (Memory::SCRATCH_RING >> 32) as u32]);
                     continue;
                 }
                 // These are zero, or the device's to fill in.
@@ -95,7 +113,7 @@ impl Run<'_> {
     }
 
     fn push_constants(&self, pipeline: &Pipeline, interface: &Interface) -> Vec<u32> {
-        let given = pipeline.push_constants.map_or(&[][..], |buffer| self.contents(buffer).bytes);
+        let given = pipeline.push_constants.map_or(Vec::new(), |buffer| self.bytes(buffer));
         let byte = |offset: usize| given.get(offset).copied().unwrap_or(0);
         let word =
             |offset: usize| u32::from_le_bytes(std::array::from_fn(|index| byte(offset + index)));

@@ -75,13 +75,14 @@ impl Run<'_> {
                 (range, buffer.words().into())
             }
         };
-        let fragment = self.launch(position, ShaderVariant::new(id, Stage::Fragment), &[])?;
+        let fragment =
+            self.launch(position, ShaderVariant::new(id, Stage::Fragment), &[], [0; 3])?;
         let variant = ShaderVariant {
             draws_rectangle: matches!(geometry, Geometry::Rectangle { .. }),
             exports_primitive_id: reads_primitive_id(&fragment.program),
             ..ShaderVariant::new(id, Stage::Vertex)
         };
-        let vertex = self.launch(position, variant, &buffers)?;
+        let vertex = self.launch(position, variant, &buffers, [0; 3])?;
         let draw = Draw::new(&vertex.program, &fragment.program, framebuffer)
             .with_user_data(&vertex.user_data, &fragment.user_data)
             .with_topology(range.topology)
@@ -101,7 +102,10 @@ impl Run<'_> {
     }
 
     fn indices(&self, buffer: BufferId, range: VertexRange) -> Option<Vec<u32>> {
-        let numbers = self.contents(buffer).numbers().take(range.count as usize);
+        let bytes = &self.bytes(buffer);
+        let numbers = super::Contents { buffer: &self.script.buffers[buffer], bytes }
+            .numbers()
+            .take(range.count as usize);
         let indices: Vec<u32> = numbers.map(|(_, index)| index.as_f64() as u32).collect();
         (indices.len() == range.count as usize).then_some(indices)
     }

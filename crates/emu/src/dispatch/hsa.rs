@@ -1,9 +1,14 @@
-//! What an HSA runtime puts in memory for a kernel: its arguments, its packet and its queue.
+//! What an HSA runtime puts in memory for a kernel: its arguments, its packet and its queue. And the
+//! user SGPRs that the command processor fills from those.
 
-use lanefold_object::{ArgumentKind, Metadata};
+use lanefold_isa::Feature;
+use lanefold_isa::descriptor::BufferDescriptor;
+use lanefold_object::{Abi, ArgumentKind, Metadata, UserData};
 
 use crate::fault::Violation;
-use crate::operand::{PRIVATE_APERTURE, SHARED_APERTURE};
+use crate::memory::{Allocation, Memory};
+use crate::operand::{HIDDEN_PRIVATE_BASE, PRIVATE_APERTURE, SHARED_APERTURE};
+use crate::runner::scratch;
 
 /// Far more than any runtime allows.
 const MAX_ARGUMENT_BYTES: usize = 1 << 20;
@@ -18,12 +23,51 @@ pub(super) struct Grid {
     pub(super) size: [u32; 3],
 }
 
-/// The argument block: what the caller gives, then the hidden arguments.
-pub(super) fn arguments(
+/// Fills a kernel's user SGPRs in `words`, and returns the memory that they point to.
+pub(super) fn set_up(
+    memory: &Memory,
     metadata: &Metadata,
     grid: Grid,
     given: &[u8],
-) -> Result<Vec<u8>, Violation> {
+    words: &mut Vec<u32>,
+) -> Result<Vec<Allocation>, Violation> {
+    let mut blocks = Vec::new();
+    let halves = |address: u64| [address as u32, (address >> u32::BITS) as u32, 0, 0];
+    let mut upload = |bytes: &[u8]| {
+        Ok(halves(blocks.push_mut(Allocation::with_contents(memory, bytes)?).address()))
+    };
+    let (target, lane_bytes) = (metadata.target, scratch::lane_bytes(metadata));
+    for sgpr in metadata.interface.user_sgprs.iter().filter(|_| metadata.interface.abi == Abi::Hsa)
+    {
+        let start = sgpr.register as usize;
+        let value = match sgpr.content {
+            // The caller has left an earlier one out, and will be told so.
+            _ if start > words.len() => break,
+            UserData::Arguments => upload(&arguments(metadata, grid, given)?)?,
+            UserData::DispatchPacket => upload(&packet(metadata, grid))?,
+            UserData::Queue => upload(&queue())?,
+            UserData::DispatchId => [0; 4],
+            UserData::ScratchDescriptor => {
+                let lanes = metadata.wave.lanes();
+                BufferDescriptor::scratch(target.generation(), Memory::SCRATCH_RING, lanes).words()
+            }
+            UserData::ScratchAddress if target.has(Feature::GlobalAndScratch) => {
+                halves(Memory::SCRATCH_RING)
+            }
+            UserData::ScratchAddress => {
+                [(Memory::SCRATCH_RING - HIDDEN_PRIVATE_BASE) as u32, lane_bytes, 0, 0]
+            }
+            UserData::ScratchSize => [lane_bytes; 4],
+            _ => continue,
+        };
+        let end = start + sgpr.content.dwords() as usize;
+        words.splice(start..end.min(words.len()), value.into_iter().take(end - start));
+    }
+    Ok(blocks)
+}
+
+/// The argument block: what the caller gives, then the hidden arguments.
+fn arguments(metadata: &Metadata, grid: Grid, given: &[u8]) -> Result<Vec<u8>, Violation> {
     let size = (metadata.interface.argument_bytes() as usize).max(given.len());
     if size > MAX_ARGUMENT_BYTES {
         return Err(Violation::Launch(format!("{size} bytes of arguments are too many")));
@@ -62,7 +106,7 @@ fn hidden(kind: &ArgumentKind, grid: Grid) -> Option<u32> {
 }
 
 /// An `hsa_kernel_dispatch_packet_t`, with the fields that kernels read.
-pub(super) fn packet(metadata: &Metadata, grid: Grid) -> [u8; 64] {
+fn packet(metadata: &Metadata, grid: Grid) -> [u8; 64] {
     const DIMENSIONS: usize = 2;
     const WORKGROUP_SIZE: usize = 4;
     const GRID_SIZE: usize = 12;
@@ -80,7 +124,7 @@ pub(super) fn packet(metadata: &Metadata, grid: Grid) -> [u8; 64] {
 }
 
 /// An `amd_queue_t`, from which kernels before GFX9 read the apertures.
-pub(super) fn queue() -> [u8; 256] {
+fn queue() -> [u8; 256] {
     const GROUP_APERTURE: usize = 0x40;
     const SCRATCH_APERTURE: usize = 0x44;
     let mut queue = [0; 256];

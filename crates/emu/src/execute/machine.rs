@@ -7,15 +7,16 @@ use lanefold_isa::{Quirk, Target};
 use crate::fault::{Violation, check_hazard};
 use crate::fixed_function::FixedFunction;
 use crate::lds::Lds;
-use crate::memory::Memory;
+use crate::memory::Tlb;
 use crate::scalar_cache::ScalarCache;
+use crate::texture;
 use crate::wave::Wave;
 
 /// A running wave, with its surroundings.
 pub(crate) struct Machine<'a> {
     pub(crate) target: Target,
     pub(crate) wave: &'a mut Wave,
-    pub(crate) memory: &'a mut Memory,
+    pub(crate) memory: &'a mut Tlb,
     pub(crate) lds: &'a mut Lds,
     pub(crate) stage: &'a mut dyn FixedFunction,
     /// The addresses of the wave's scratch memory.
@@ -25,6 +26,7 @@ pub(crate) struct Machine<'a> {
     /// Whether the workgroup may spread over two compute units.
     pub(crate) wgp_mode: bool,
     pub(crate) scalar_cache: &'a mut ScalarCache,
+    pub(crate) textures: &'a mut texture::Cache,
 }
 
 impl Machine<'_> {

@@ -123,11 +123,15 @@ impl MemoryOp {
                 let mut values = [0; MAX_DWORDS];
                 for (dword, value) in values[..shape.dwords()].iter_mut().enumerate() {
                     let chunk = shape.chunk(lane, dword);
-                    *value = little_endian(match locate(machine, chunk)? {
-                        Location::Device(address) => machine.memory.bytes(address, chunk.size)?,
-                        Location::Lds(address) => machine.lds.load(address, chunk.size)?,
-                        Location::OutOfRange => &[],
-                    }) as u32;
+                    *value = match locate(machine, chunk)? {
+                        Location::Device(address) => {
+                            machine.memory.span(address, chunk.size)?.load()
+                        }
+                        Location::Lds(address) => {
+                            little_endian(machine.lds.load(address, chunk.size)?)
+                        }
+                        Location::OutOfRange => 0,
+                    } as u32;
                 }
                 for (dword, &value) in values[..shape.dwords()].iter().enumerate() {
                     let register = &mut machine.wave.vgprs[to + dword][lane];
@@ -138,8 +142,15 @@ impl MemoryOp {
                 for dword in 0..shape.dwords() {
                     let chunk = shape.chunk(lane, dword);
                     let value = machine.wave.vgprs[from + dword][lane] >> shape.part().shift;
-                    let location = locate(machine, chunk)?;
-                    overwrite(writable(machine, location, chunk.size)?, value.into());
+                    match locate(machine, chunk)? {
+                        Location::Device(address) => {
+                            machine.memory.span(address, chunk.size)?.store(value.into())
+                        }
+                        Location::Lds(address) => {
+                            overwrite(machine.lds.store(address, chunk.size)?, value.into())
+                        }
+                        Location::OutOfRange => {}
+                    }
                 }
             }
             Self::Atomic { atomic, bytes, data, compare, to } => {
@@ -154,28 +165,25 @@ impl MemoryOp {
                     Location::Lds(address) => check_alignment(address.into(), bytes)?,
                     Location::OutOfRange => {}
                 }
-                let memory = writable(machine, location, bytes)?;
-                let old = little_endian(memory);
-                overwrite(memory, atomic.apply(old, data, compare, bytes));
+                let apply = |old| atomic.apply(old, data, compare, bytes);
+                let old = match location {
+                    Location::Device(address) => {
+                        machine.memory.span(address, bytes)?.update(apply).unwrap_or(0)
+                    }
+                    Location::Lds(address) => {
+                        let memory = machine.lds.store(address, bytes)?;
+                        let old = little_endian(memory);
+                        overwrite(memory, apply(old));
+                        old
+                    }
+                    Location::OutOfRange => 0,
+                };
                 for (dword, vgpr) in to.into_iter().flat_map(|to| to..to + bytes / 4).enumerate() {
                     machine.wave.vgprs[vgpr][lane] = (old >> (32 * dword)) as u32;
                 }
             }
         }
         Ok(())
-    }
-}
-
-#[inline]
-fn writable<'a>(
-    machine: &'a mut Machine<'_>,
-    location: Location,
-    size: usize,
-) -> Result<&'a mut [u8], Violation> {
-    match location {
-        Location::Device(address) => machine.memory.bytes_mut(address, size),
-        Location::Lds(address) => machine.lds.store(address, size),
-        Location::OutOfRange => Ok(&mut []),
     }
 }
 

@@ -4,7 +4,7 @@ use lanefold_isa::descriptor::BufferDescriptor;
 use lanefold_isa::{Feature, Instruction, Isa, Modifier, Quirk, Role};
 
 use super::machine::Machine;
-use super::memory_op::{AccessSize, little_endian};
+use super::memory_op::AccessSize;
 use crate::fault::{Violation, check_hazard};
 use crate::operand::{Value, position, register};
 use crate::wave::special;
@@ -68,7 +68,7 @@ impl ScalarMemory {
             if self.stores {
                 if in_range {
                     let value = wave.sgprs[self.data + dword];
-                    machine.memory.write(address, &value.to_le_bytes())?;
+                    machine.memory.span(address, 4)?.store(value.into());
                     machine.scalar_cache.store(address, value);
                 }
                 continue;
@@ -77,12 +77,12 @@ impl ScalarMemory {
                 has(Quirk::ScalarLoadPassesStore) && machine.scalar_cache.stores.contains(&address);
             check_hazard(overtakes_store, "SmemStoreLoad", "wait for lgkmcnt(0) after the store")?;
             let faults =
-                !in_range && reads_out_of_range && machine.memory.bytes(address, size).is_err();
+                !in_range && reads_out_of_range && machine.memory.span(address, size).is_err();
             let workaround = "keep even the words that are out of range within mapped memory";
             check_hazard(faults, "SmemOutOfRange", workaround)?;
-            let bytes = if in_range { machine.memory.bytes(address, size)? } else { &[] };
-            let value = little_endian(bytes) as u32;
-            if bytes.len() == 4 && !self.is_coherent && has(Quirk::StaleScalarCache) {
+            let value =
+                if in_range { machine.memory.span(address, size)?.load() as u32 } else { 0 };
+            if in_range && size == 4 && !self.is_coherent && has(Quirk::StaleScalarCache) {
                 machine.scalar_cache.load(address, value)?;
             }
             if self.data != special::NULL {

@@ -7,8 +7,7 @@ use super::memory_op::{AccessSize, Chunk, Location, MemoryOp};
 use crate::atomic::{Atomic, returns_old_value};
 use crate::buffer::Addressing;
 use crate::fault::{Fault, Violation, check_alignment, check_hazard};
-use crate::memory::Memory;
-use crate::operand::{PRIVATE_APERTURE, SHARED_APERTURE, Value, register};
+use crate::operand::{HIDDEN_PRIVATE_BASE, PRIVATE_APERTURE, SHARED_APERTURE, Value, register};
 use crate::wave::{Wave, special};
 
 pub(crate) struct VectorMemory {
@@ -123,8 +122,8 @@ fn device(machine: &Machine<'_>, address: u64, chunk: Chunk) -> Result<Location,
 fn scratch(machine: &Machine<'_>, offset: u32, chunk: Chunk) -> Result<Location, Violation> {
     let wave = &*machine.wave;
     let base = if !machine.target.has(Feature::GlobalAndScratch) {
-        // The register's high half counts 256 bytes from the start of the device's memory.
-        Memory::BASE + (u64::from(wave.sgprs[special::FLAT_SCRATCH + 1]) << 8)
+        // The register's high half counts in units of 256 bytes.
+        HIDDEN_PRIVATE_BASE + (u64::from(wave.sgprs[special::FLAT_SCRATCH + 1]) << 8)
     } else {
         wave.pair(special::FLAT_SCRATCH)
     };

@@ -3,6 +3,8 @@
 use half::f16;
 use lanefold_isa::descriptor::{Channel, Format, NumberFormat, Swizzle};
 
+use crate::memory::Span;
+
 /// Red, green, blue and alpha: integers or the bits of floats, according to the format.
 pub(crate) type Texel = [u32; 4];
 
@@ -60,6 +62,19 @@ impl Codec {
             Source::Constant(value) => value,
             Source::Field { .. } => fill[index],
         })
+    }
+
+    pub(crate) fn load(&self, span: Span<'_>) -> Texel {
+        let bytes = &mut [0; size_of::<Texel>()][..self.bytes];
+        span.read(bytes);
+        self.decode(bytes)
+    }
+
+    pub(crate) fn store(&self, texel: &Texel, mask: u8, span: Span<'_>) {
+        let bytes = &mut [0; size_of::<Texel>()][..self.bytes];
+        span.read(bytes);
+        self.encode(texel, mask, bytes);
+        span.write(bytes);
     }
 
     pub(crate) fn decode(&self, bytes: &[u8]) -> Texel {

@@ -7,8 +7,8 @@ use lanefold_object::{Interface, UserData, UserSgpr};
 use super::framebuffer::Framebuffer;
 use super::state::{RenderState, Topology, Viewport};
 use crate::fault::Violation;
+use crate::garbage;
 use crate::program::Program;
-use crate::wave::GARBAGE;
 
 /// Two shaders, the vertices to run them on, and where the pixels go.
 #[derive(Clone, Debug)]
@@ -145,7 +145,7 @@ impl<'a> Draw<'a> {
                 "`{name}` takes {count} user SGPRs, not {given}"
             )));
         }
-        words.extend(&GARBAGE[words.len()..count as usize]);
+        words.extend(&garbage::WORDS[words.len()..count as usize]);
         let bases = [
             (UserData::BaseVertex, &[self.base_vertex][..]),
             (UserData::BaseInstance, &[self.instances.start]),

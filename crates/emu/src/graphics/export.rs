@@ -5,6 +5,14 @@ use lanefold_isa::{ExportTarget, Instruction, Modifier, Operand, Role};
 use crate::fault::Violation;
 use crate::wave::{Lanes, Wave};
 
+pub(crate) struct ExportInstruction(Instruction);
+
+impl ExportInstruction {
+    pub(crate) fn new(instruction: &Instruction) -> Result<Self, Violation> {
+        Ok(Self(instruction.clone()))
+    }
+}
+
 pub(super) struct Export<'a> {
     pub(super) target: ExportTarget,
     /// The register of each channel that is enabled. A compressed export names each twice.
@@ -15,7 +23,10 @@ pub(super) struct Export<'a> {
 }
 
 impl<'a> Export<'a> {
-    pub(super) fn new(wave: &'a Wave, instruction: &Instruction) -> Result<Self, Violation> {
+    pub(super) fn new(
+        wave: &'a Wave,
+        ExportInstruction(instruction): &ExportInstruction,
+    ) -> Result<Self, Violation> {
         let bits = instruction.operand(Role::Immediate).and_then(Operand::immediate);
         let source = |role| {
             let register = instruction.operand(role)?.register()?;

@@ -5,7 +5,7 @@ use lanefold_isa::descriptor::{Format, Swizzle};
 use crate::device::Device;
 use crate::fault::{Fault, Violation};
 use crate::format::{Codec, RGBA, Texel};
-use crate::memory::Memory;
+use crate::memory::Tlb;
 
 pub(super) const COLOR_TARGETS: usize = 8;
 
@@ -34,22 +34,18 @@ impl Surface {
         Self { address, codec: Codec::new(format, swizzle) }
     }
 
-    pub(super) fn read(&self, memory: &Memory, sample: usize) -> Result<Texel, Violation> {
-        Ok(self.codec.decode(memory.bytes(self.locate(sample), self.codec.bytes)?))
+    pub(super) fn read(&self, memory: &mut Tlb, sample: usize) -> Result<Texel, Violation> {
+        Ok(self.codec.load(memory.span(self.locate(sample), self.codec.bytes)?))
     }
 
     pub(super) fn write(
         &self,
-        memory: &mut Memory,
+        memory: &mut Tlb,
         sample: usize,
         texel: &Texel,
         channels: u8,
     ) -> Result<(), Violation> {
-        self.codec.encode(
-            texel,
-            channels,
-            memory.bytes_mut(self.locate(sample), self.codec.bytes)?,
-        );
+        self.codec.store(texel, channels, memory.span(self.locate(sample), self.codec.bytes)?);
         Ok(())
     }
 
@@ -146,13 +142,14 @@ impl Device {
     /// # Errors
     /// If an attachment does not lie in memory.
     pub fn clear(
-        &mut self,
+        &self,
         framebuffer: &Framebuffer,
         color: [u32; 4],
         depth: f32,
         stencil: u8,
     ) -> Result<(), Fault> {
         framebuffer.check()?;
+        let memory = &mut Tlb::new(&self.memory);
         let colors = framebuffer.colors.map(|surface| (surface, color));
         let others =
             [(framebuffer.depth, [depth.to_bits(); 4]), (framebuffer.stencil, [stencil.into(); 4])];
@@ -160,8 +157,9 @@ impl Device {
             let Some(Surface { address, codec }) = surface else { continue };
             let mut sample = vec![0; codec.bytes];
             codec.encode(&texel, RGBA, &mut sample);
-            let bytes = self.memory.bytes_mut(address, framebuffer.sample_count() * codec.bytes)?;
-            bytes.copy_from_slice(&sample.repeat(framebuffer.sample_count()));
+            memory
+                .span(address, framebuffer.sample_count() * codec.bytes)?
+                .fill(&sample.repeat(256));
         }
         Ok(())
     }
@@ -172,26 +170,27 @@ impl Device {
     /// # Errors
     /// If a surface does not lie in memory.
     pub fn resolve(
-        &mut self,
+        &self,
         framebuffer: &Framebuffer,
         from: Surface,
         to: Surface,
     ) -> Result<(), Fault> {
         framebuffer.check()?;
+        let memory = &mut Tlb::new(&self.memory);
         let samples = framebuffer.samples as usize;
         for pixel in 0..framebuffer.sample_count() / samples {
-            let mut texel = from.read(&self.memory, pixel * samples)?;
+            let mut texel = from.read(memory, pixel * samples)?;
             if !from.codec.number.is_integer() {
                 let mut mean = [0.0; 4];
                 for sample in pixel * samples..(pixel + 1) * samples {
-                    let values = from.read(&self.memory, sample)?.map(f32::from_bits);
+                    let values = from.read(memory, sample)?.map(f32::from_bits);
                     mean.iter_mut()
                         .zip(values)
                         .for_each(|(sum, value)| *sum += value / samples as f32);
                 }
                 texel = mean.map(f32::to_bits);
             }
-            to.write(&mut self.memory, pixel, &texel, RGBA)?;
+            to.write(memory, pixel, &texel, RGBA)?;
         }
         Ok(())
     }

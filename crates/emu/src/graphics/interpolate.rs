@@ -14,7 +14,8 @@ use super::raster::{QUAD, Quad, Triangle};
 use super::vertex::ShadedPrimitive;
 use crate::fault::Violation;
 use crate::format::register;
-use crate::wave::{GARBAGE, Lanes, MAX_LANES, Wave};
+use crate::garbage;
+use crate::wave::{Lanes, MAX_LANES, Wave};
 
 /// P0, P10 and P20, for each channel.
 pub(super) type Attribute = [[u32; 3]; 4];
@@ -171,15 +172,23 @@ pub(super) fn drop_centroids(wave: &mut Wave, inputs: PixelInputs) {
         (PixelInputs::LINEAR_CENTER, PixelInputs::LINEAR_CENTROID),
     ] {
         if let Some(first) = inputs.vgpr(centre).and(inputs.vgpr(centroid)) {
-            wave.vgprs[first as usize..][..2].fill(*GARBAGE.first_chunk().unwrap());
+            wave.vgprs[first as usize..][..2].fill(*garbage::WORDS.first_chunk().unwrap());
         }
+    }
+}
+
+pub(crate) struct Interpolation(Instruction);
+
+impl Interpolation {
+    pub(crate) fn new(instruction: &Instruction) -> Result<Self, Violation> {
+        Ok(Self(instruction.clone()))
     }
 }
 
 /// Executes an instruction that reads an attribute.
 pub(super) fn execute(
     wave: &mut Wave,
-    instruction: &Instruction,
+    Interpolation(instruction): &Interpolation,
     slots: &[QuadSlot],
 ) -> Result<(), Violation> {
     let opcode = instruction.opcode();

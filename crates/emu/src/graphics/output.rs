@@ -8,7 +8,7 @@ use super::raster::Triangle;
 use super::state::{BlendEquation, BlendFactor, BlendOp, RenderState, StencilOp, StencilState};
 use crate::fault::Violation;
 use crate::format::{RGBA, Texel};
-use crate::memory::Memory;
+use crate::memory::Tlb;
 
 const ALPHA: usize = 3;
 
@@ -72,7 +72,7 @@ impl OutputMerger {
     }
 
     /// Runs both tests, stores what they change, and says whether the sample passed.
-    pub(super) fn test(&self, memory: &mut Memory, fragment: &Fragment) -> Result<bool, Violation> {
+    pub(super) fn test(&self, memory: &mut Tlb, fragment: &Fragment) -> Result<bool, Violation> {
         let (Some(surface), Some(faces)) = (&self.framebuffer.stencil, &self.state.stencil) else {
             return self.test_depth(memory, fragment);
         };
@@ -94,7 +94,7 @@ impl OutputMerger {
         Ok(passes)
     }
 
-    fn test_depth(&self, memory: &mut Memory, fragment: &Fragment) -> Result<bool, Violation> {
+    fn test_depth(&self, memory: &mut Tlb, fragment: &Fragment) -> Result<bool, Violation> {
         let (Some(surface), Some(compare)) = (&self.framebuffer.depth, self.state.depth.test)
         else {
             return Ok(true);
@@ -116,7 +116,7 @@ impl OutputMerger {
     #[inline]
     pub(super) fn write_color(
         &self,
-        memory: &mut Memory,
+        memory: &mut Tlb,
         surface: &Surface,
         sample: usize,
         [mut color, second]: [Texel; 2],

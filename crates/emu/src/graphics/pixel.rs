@@ -6,25 +6,25 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use lanefold_isa::{Instruction, Quirk};
+use lanefold_isa::Quirk;
 use lanefold_object::{ExportFormat, FragmentStage, Stage, UserData, Varying};
 use lanefold_object::{VertexPipeline, VertexStage};
 
 use super::clip::WindowVertex;
 use super::draw::{Draw, UserSgprs};
-use super::export::Export;
-use super::interpolate::{self, Primitive, QuadSlot};
+use super::export::{Export, ExportInstruction};
+use super::interpolate::{self, Interpolation, Primitive, QuadSlot};
 use super::output::{Fragment, OutputMerger};
 use super::pixel_export::PixelExports;
 use super::raster::{QUAD, Quad, Triangle};
 use super::state::PolygonMode;
 use super::vertex::ShadedPrimitive;
-use crate::device::Device;
 use crate::fault::{Fault, Violation};
 use crate::fixed_function::FixedFunction;
-use crate::memory::Memory;
-use crate::runner::Runner;
+use crate::memory::{Allocation, Memory, Tlb};
+use crate::runner::{GroupShape, Runner};
 use crate::wave::{SetBits, Wave};
+use crate::worker::Worker;
 
 /// Where the wave's attributes lie in LDS. Any value that garbage is unlikely to hit will do.
 const ATTRIBUTE_OFFSET: u32 = 0x0180;
@@ -41,7 +41,10 @@ pub(super) struct PixelStage<'a> {
     has_faces: bool,
     draws_points: bool,
     layer_bits: u32,
+    shape: GroupShape<'a>,
     runner: Runner<'a>,
+    launched: u32,
+    _table: Allocation,
     user_sgprs: UserSgprs,
     output: OutputMerger,
     tests_early: bool,
@@ -58,7 +61,7 @@ pub(super) struct PixelStage<'a> {
 
 impl<'a> PixelStage<'a> {
     pub(super) fn new(
-        device: &mut Device,
+        device: &mut Worker<'_>,
         draw: &Draw<'a>,
         vertex_stage: &'a VertexStage,
     ) -> Result<Self, Fault> {
@@ -70,9 +73,11 @@ impl<'a> PixelStage<'a> {
             return Err(Violation::Launch("the pixel inputs do not fit in the VGPRs".into()).into());
         }
         check_linkage(vertex_stage, stage, draw)?;
-        let (target, corners) = (device.target, draw.topology.corners());
+        let (target, corners) = (device.device.target, draw.topology.corners());
         let sample_positions = draw.framebuffer.sample_positions();
-        let table = upload_sample_positions(device, &sample_positions)?;
+        let table = upload_sample_positions(&device.device.memory, &sample_positions)?;
+        let address = [table.address() as u32, (table.address() >> 32) as u32];
+        let shape = GroupShape::new(device.device, draw.fragment.program, 1)?;
         let needs_late_tests = stage.kills
             || draw.state.alpha_to_coverage
             || stage.depth_format() != ExportFormat::Zero
@@ -85,8 +90,11 @@ impl<'a> PixelStage<'a> {
             draws_points: corners == 1
                 || corners == 3 && draw.state.polygon_mode == PolygonMode::Point,
             layer_bits: target.layer_bits(),
-            runner: Runner::new(device, draw.fragment.program)?,
-            user_sgprs: draw.user_sgprs(draw.fragment, (UserData::SamplePositions, &table))?,
+            shape,
+            runner: Runner::new(shape),
+            launched: 0,
+            _table: table,
+            user_sgprs: draw.user_sgprs(draw.fragment, (UserData::SamplePositions, &address))?,
             output: OutputMerger::new(draw),
             tests_early: stage.early_tests || !needs_late_tests,
             takes_alpha_from_depth: target.has(Quirk::AlphaWithDepth)
@@ -110,7 +118,7 @@ impl<'a> PixelStage<'a> {
     /// Shades the triangles that one primitive has become, as far as they fill waves.
     pub(super) fn rasterize(
         &mut self,
-        device: &mut Device,
+        device: &mut Worker<'_>,
         shaded: ShadedPrimitive<'_>,
         triangles: &[[WindowVertex; 3]],
     ) -> Result<(), Fault> {
@@ -136,7 +144,7 @@ impl<'a> PixelStage<'a> {
 
     fn add_quad(
         &mut self,
-        device: &mut Device,
+        device: &mut Worker<'_>,
         mut quad: Quad,
         primitive: &Rc<Primitive>,
     ) -> Result<(), Fault> {
@@ -168,7 +176,7 @@ impl<'a> PixelStage<'a> {
     }
 
     /// Shades the quads that are waiting.
-    pub(super) fn flush(&mut self, device: &mut Device) -> Result<(), Fault> {
+    pub(super) fn flush(&mut self, device: &mut Worker<'_>) -> Result<(), Fault> {
         if self.slots.is_empty() {
             return Ok(());
         }
@@ -178,8 +186,9 @@ impl<'a> PixelStage<'a> {
         let all_samples = !u8::MAX.unbounded_shl(self.sample_positions.len() as u32);
         let is_covered = self.slots.iter().all(|slot| slot.quad.coverage == [all_samples; 4]);
         let primitive_mask = self.primitive_mask() | if is_covered { COVERED } else { 0 };
-        device.count_work(self.runner.launch_cost())?;
-        let wave = self.runner.start();
+        device.count_work(self.shape.launch_cost())?;
+        let wave = self.runner.start(self.launched);
+        self.launched = self.launched.wrapping_add(1);
         self.user_sgprs.load(&mut wave.sgprs)[0] = primitive_mask;
         let (inputs, samples) = (self.stage.inputs, &self.sample_positions);
         interpolate::load_inputs(wave, inputs, &self.slots, samples, self.layer_bits);
@@ -206,7 +215,7 @@ impl<'a> PixelStage<'a> {
             .fold(ATTRIBUTE_OFFSET, |mask, (starts, bit)| mask | u32::from(starts) << bit)
     }
 
-    fn write_pixel(&self, memory: &mut Memory, lane: usize) -> Result<(), Violation> {
+    fn write_pixel(&self, memory: &mut Tlb, lane: usize) -> Result<(), Violation> {
         let (slot, pixel) = (&self.slots[lane / QUAD.len()], lane % QUAD.len());
         let exported = |channel: usize, is_written: bool| {
             is_written.then(|| self.exports.depth.values[channel][lane])
@@ -253,7 +262,7 @@ impl<'a> PixelStage<'a> {
     /// that the shader exported.
     fn test(
         &self,
-        memory: &mut Memory,
+        memory: &mut Tlb,
         quad: &Quad,
         pixel: usize,
         primitive: &Primitive,
@@ -299,17 +308,13 @@ fn check_linkage(from: &VertexStage, to: &FragmentStage, draw: &Draw<'_>) -> Res
 
 /// Writes the table that a shader looks its sample's position up in, and returns its address.
 fn upload_sample_positions(
-    device: &mut Device,
+    memory: &Memory,
     positions: &[[f64; 2]],
-) -> Result<[u32; 2], Violation> {
-    let table = match device.sample_positions {
-        Some(table) => table,
-        None => *device.sample_positions.insert(device.memory.allocate(SAMPLE_TABLE_BYTES)?),
-    };
-    let bytes: Vec<u8> =
+) -> Result<Allocation, Violation> {
+    let mut bytes: Vec<u8> =
         positions.iter().flatten().flat_map(|&at| (at as f32).to_le_bytes()).collect();
-    device.memory.write(table, &bytes)?;
-    Ok([table as u32, (table >> u32::BITS) as u32])
+    bytes.resize(SAMPLE_TABLE_BYTES, 0);
+    Allocation::with_contents(memory, &bytes)
 }
 
 /// What a running pixel wave can access.
@@ -320,11 +325,11 @@ struct PixelUnit<'a, 's> {
 }
 
 impl FixedFunction for PixelUnit<'_, '_> {
-    fn export(&mut self, wave: &Wave, instruction: &Instruction) -> Result<(), Fault> {
+    fn export(&mut self, wave: &Wave, instruction: &ExportInstruction) -> Result<(), Fault> {
         Ok(self.exports.receive(&Export::new(wave, instruction)?, wave.exec())?)
     }
 
-    fn interpolate(&mut self, wave: &mut Wave, instruction: &Instruction) -> Result<(), Fault> {
+    fn interpolate(&mut self, wave: &mut Wave, instruction: &Interpolation) -> Result<(), Fault> {
         if wave.m0() != self.primitive_mask && wave.exec() != 0 {
             return Err(Violation::Illegal("m0 does not hold the primitive mask").into());
         }

@@ -15,10 +15,12 @@ use lanefold_object::{self as object, ProgramRegisters, Stage, UserData, Varying
 
 use super::draw::{Draw, UserSgprs};
 use super::vertex_export::VertexExports;
-use crate::device::Device;
 use crate::fault::{Fault, Violation};
-use crate::runner::Runner;
-use crate::wave::{GARBAGE, MAX_LANES, Wave};
+use crate::garbage;
+use crate::memory::Memory;
+use crate::runner::{GroupShape, Runner};
+use crate::wave::{MAX_LANES, Wave};
+use crate::worker::Worker;
 
 /// More than one, so that code which takes itself for the group's first wave goes wrong.
 const GROUP_WAVES: usize = 2;
@@ -53,7 +55,7 @@ pub(super) struct Vertex {
 
 impl Vertex {
     const UNWRITTEN: Self = {
-        let garbage = *GARBAGE.first_chunk().unwrap();
+        let garbage = *garbage::WORDS.first_chunk().unwrap();
         Self { positions: [garbage; _], parameters: [garbage; _] }
     };
 }
@@ -79,7 +81,9 @@ pub(super) struct VertexStage<'a> {
     registers: ProgramRegisters,
     stage: &'a object::VertexStage,
     lanes: usize,
+    shape: GroupShape<'a>,
     runner: Runner<'a>,
+    launched: u32,
     user_sgprs: UserSgprs,
     /// Where the group's parameters lie, if they go to memory.
     ring: Option<u64>,
@@ -91,17 +95,19 @@ pub(super) struct VertexStage<'a> {
 }
 
 impl<'a> VertexStage<'a> {
-    pub(super) fn new(device: &mut Device, draw: &Draw<'a>) -> Result<Self, Fault> {
+    pub(super) fn new(device: &mut Worker<'_>, draw: &Draw<'a>) -> Result<Self, Fault> {
         let metadata = draw.vertex.program.metadata();
-        let (target, Stage::Vertex(stage)) = (device.target, &metadata.interface.stage) else {
+        let (target, Stage::Vertex(stage)) = (device.device.target, &metadata.interface.stage)
+        else {
             return Err(Violation::Launch("the first program is no vertex shader".into()).into());
         };
         check(target, stage)?;
         let has_ring = stage.pipeline == VertexPipeline::NggAttributeRing;
-        if has_ring && device.attribute_ring.is_none() {
-            device.attribute_ring = Some(device.memory.allocate(RING_BYTES)?);
+        if has_ring {
+            device.memory.map_private(Memory::ATTRIBUTE_RING, RING_BYTES)?;
         }
-        let ring = device.attribute_ring.filter(|_| has_ring);
+        let ring = has_ring.then_some(Memory::ATTRIBUTE_RING);
+        let shape = GroupShape::new(device.device, draw.vertex.program, 1)?;
         let stride = (stage.parameters.len() * PARAMETER_BYTES) as u32;
         let descriptor =
             BufferDescriptor::structured(target.generation(), ring.unwrap_or(0), stride, u32::MAX)
@@ -111,7 +117,9 @@ impl<'a> VertexStage<'a> {
             registers: metadata.registers,
             stage,
             lanes: metadata.wave.lanes() as usize,
-            runner: Runner::new(device, draw.vertex.program)?,
+            shape,
+            runner: Runner::new(shape),
+            launched: 0,
             user_sgprs: draw
                 .user_sgprs(draw.vertex, (UserData::AttributeRing, &descriptor.words()))?,
             ring: ring.map(|ring| ring + (RING_OFFSET_UNITS * RING_UNIT_BYTES) as u64),
@@ -129,7 +137,7 @@ impl<'a> VertexStage<'a> {
     /// Takes as many numbered primitives as fit in a group, and gives them back shaded.
     pub(super) fn shade_group(
         &mut self,
-        device: &mut Device,
+        device: &mut Worker<'_>,
         primitives: &mut dyn Iterator<Item = (u32, [u32; 3])>,
         instance: u32,
     ) -> Result<impl Iterator<Item = ShadedPrimitive<'_>> + use<'_, 'a>, Fault> {
@@ -140,13 +148,13 @@ impl<'a> VertexStage<'a> {
             busy.next_multiple_of(RING_VERTICES) * self.stage.parameters.len() * PARAMETER_BYTES;
         if let Some(ring) = self.ring {
             // What the last group left must not pass for what this one failed to store.
-            device.memory.bytes_mut(ring, ring_bytes)?.fill(u8::MAX);
+            device.memory.span(ring, ring_bytes)?.fill(&[u8::MAX; 512]);
         }
         for wave in 0..busy.div_ceil(self.lanes) {
             self.run_wave(device, wave, instance)?;
         }
         if let Some(ring) = self.ring {
-            self.read_ring(device.memory.bytes(ring, ring_bytes)?);
+            self.read_ring(&device.memory.span(ring, ring_bytes)?.to_vec());
         }
         Ok(self.primitives.iter().map(|&Primitive { corners, per_primitive, .. }| {
             ShadedPrimitive { corners: corners.map(|index| &self.vertices[index]), per_primitive }
@@ -181,7 +189,12 @@ impl<'a> VertexStage<'a> {
         self.vertices.resize(self.ids.len(), Vertex::UNWRITTEN);
     }
 
-    fn run_wave(&mut self, device: &mut Device, index: usize, instance: u32) -> Result<(), Fault> {
+    fn run_wave(
+        &mut self,
+        device: &mut Worker<'_>,
+        index: usize,
+        instance: u32,
+    ) -> Result<(), Fault> {
         let (target, is_ngg) = (self.target, self.is_ngg());
         let share =
             |total: usize| (index * self.lanes).min(total)..((index + 1) * self.lanes).min(total);
@@ -191,8 +204,9 @@ impl<'a> VertexStage<'a> {
             primitives.map(|it| (it.id, pack_primitive(target, it.corners))).unzip();
         let counts = (self.ids.len() | self.primitives.len() << 12) as u32;
 
-        device.count_work(self.runner.launch_cost())?;
-        let wave = self.runner.start();
+        device.count_work(self.shape.launch_cost())?;
+        let wave = self.runner.start(self.launched);
+        self.launched = self.launched.wrapping_add(1);
         self.user_sgprs.load(&mut wave.sgprs);
         let [vertex_id, instance_id, primitive_id] = id_registers(target, is_ngg);
         let last_filled = vertex_id + self.registers.vertex_vgprs(self.stage.pipeline) as usize;
@@ -216,7 +230,7 @@ impl<'a> VertexStage<'a> {
                 wave.sgprs[RING_OFFSET] = RING_OFFSET_UNITS as u32 | u32::MAX << 15;
             }
         }
-        wave.set_exec(if is_ngg { GARBAGE[0].into() } else { first_lanes(ids.len()) });
+        wave.set_exec(if is_ngg { garbage::WORDS[0].into() } else { first_lanes(ids.len()) });
 
         let request = (self.stage.pipeline == VertexPipeline::Ngg && index == 0).then_some(counts);
         let lanes = (&mut self.vertices[share(self.ids.len())], &primitives[..]);

@@ -1,9 +1,9 @@
 //! Receives a vertex wave's exports, and checks their order and completeness.
 
-use lanefold_isa::{ExportTarget, Instruction, Message, Quirk, Target};
+use lanefold_isa::{ExportTarget, Message, Quirk, Target};
 use lanefold_object::{self as object, VertexPipeline};
 
-use super::export::{Export, require};
+use super::export::{Export, ExportInstruction, require};
 use super::vertex::{MAX_POSITIONS, Vertex, first_lanes};
 use crate::fault::{Fault, Violation};
 use crate::fixed_function::FixedFunction;
@@ -59,7 +59,7 @@ impl<'a> VertexExports<'a> {
 }
 
 impl FixedFunction for VertexExports<'_> {
-    fn export(&mut self, wave: &Wave, instruction: &Instruction) -> Result<(), Fault> {
+    fn export(&mut self, wave: &Wave, instruction: &ExportInstruction) -> Result<(), Fault> {
         let export = Export::new(wave, instruction)?;
         let lanes = wave.exec() & first_lanes(self.vertices.len());
         require(self.pending_alloc_req.is_none(), "an export comes before GS_ALLOC_REQ")?;

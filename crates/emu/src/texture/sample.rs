@@ -12,7 +12,7 @@ use super::cube::{FACES, FacePoint};
 use super::image::{Image, Level};
 use crate::fault::Violation;
 use crate::format::Texel;
-use crate::memory::Memory;
+use crate::memory::Region;
 
 /// What one lane asks of a sampler.
 pub(super) struct SampleRequest {
@@ -38,7 +38,7 @@ pub(super) enum Lod {
 /// A sampler, applied to an image.
 pub(super) struct Sampler<'a> {
     image: &'a Image,
-    memory: &'a Memory,
+    memory: &'a Region,
     address_modes: [AddressMode; 3],
     magnify: Filter,
     minify: Filter,
@@ -54,7 +54,7 @@ impl<'a> Sampler<'a> {
     pub(super) fn new(
         descriptor: SamplerDescriptor,
         image: &'a Image,
-        memory: &'a Memory,
+        memory: &'a Region,
     ) -> Result<Self, Violation> {
         let is_integer = image.codec.number.is_integer();
         let one = if is_integer { 1 } else { 1f32.to_bits() };
@@ -213,7 +213,7 @@ impl<'a> Sampler<'a> {
         };
         let codec = &self.image.codec;
         let texel = match place.and_then(|place| level.locate(place, 0)) {
-            Some(address) => codec.decode(self.memory.bytes(address, codec.bytes)?),
+            Some(address) => codec.load(self.memory.span(address, codec.bytes)?),
             None => self.border,
         };
         let Some(mut reference) = request.reference else { return Ok(texel) };

@@ -51,7 +51,7 @@ impl Scene {
 
         let mut device = Device::new(self.target);
         device.set_step_limit(1000);
-        let mut load = |source: &str, interface| {
+        let load = |source: &str, interface| {
             let (isa, usage) = (Isa::new(self.target, WaveSize::Wave64), Usage::new(64, 96, 0));
             device.load(&assemble(isa, source, interface, usage))
         };

@@ -66,7 +66,8 @@ impl<'a> Kernel<'a> {
         let address = device.memory_mut().upload(&bytes).unwrap();
         let dispatch = Dispatch::new([(records.len() / LANES) as u32, 1, 1]);
         device.dispatch(&program, &dispatch.with_arguments(&address.to_le_bytes())).unwrap();
-        let (words, _) = device.memory().bytes(address, bytes.len()).unwrap().as_chunks();
+        let bytes = device.memory().bytes(address, bytes.len()).unwrap();
+        let (words, _) = bytes.as_chunks();
         let results = words.iter().skip(3).step_by(4).take(operands.len());
         Ok(results.map(|&word| u64::from_le_bytes(word)).collect())
     }

@@ -6,8 +6,9 @@ use super::{Destination, DstUnused, Vector};
 use crate::alu::{DataType, Mnemonic, Operation, fast};
 use crate::execute::source::{Dpp, Source, SubdwordSel, apply_output_modifiers, has_bit};
 use crate::float::Mode;
+use crate::garbage;
 use crate::operand::{Value, clobbers_addend, position, register};
-use crate::wave::{GARBAGE, special};
+use crate::wave::special;
 
 /// The bit of `op_sel` that stands for the result.
 const RESULT_BIT: usize = 3;
@@ -46,7 +47,7 @@ impl Vector {
         let destination = Destination::new(isa, instruction, mnemonic, operation.result);
         adjust_sources(&mut sources, instruction, mnemonic, destination);
         if clobbers_addend(isa, instruction) {
-            sources[2].neg_mask = u64::from(GARBAGE[0]) << u32::BITS;
+            sources[2].neg_mask = u64::from(garbage::WORDS[0]) << u32::BITS;
         }
         let dpp = Dpp::new(instruction).map(|(dpp, permutation)| {
             sources[0].permutation = Some(Box::new(permutation));

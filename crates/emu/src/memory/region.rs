@@ -1,0 +1,95 @@
+//! The host memory behind one allocation.
+
+use std::iter;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU8, AtomicU32};
+use std::sync::{Arc, LazyLock};
+
+use memmap2::{MmapOptions, MmapRaw};
+
+use super::span::Span;
+use crate::fault::Violation;
+
+/// From this size on an allocation is a mapping of its own, whose pages the host commits when they
+/// are first touched. A process has only some 65,000 mappings, too few to give every size one.
+const MAPPED_BYTES: usize = 512 << 10;
+
+/// A range of device addresses, with the bytes that they reach.
+pub(crate) struct Region {
+    address: u64,
+    size: usize,
+    backing: Backing,
+}
+
+enum Backing {
+    Heap(Vec<CacheLine>),
+    Mapping(MmapRaw),
+}
+
+#[derive(Default)]
+#[repr(align(64))]
+struct CacheLine(#[expect(dead_code, reason = "it is reached by pointer")] [AtomicU32; 16]);
+
+impl Region {
+    /// The alignment of a region in the host's memory.
+    pub(super) const ALIGNMENT: usize = align_of::<CacheLine>();
+
+    /// Zeroed bytes, if the host has room for them.
+    pub(super) fn new(address: u64, size: usize) -> Option<Self> {
+        let backing = if size < MAPPED_BYTES {
+            let (mut lines, count) = (Vec::new(), size.div_ceil(size_of::<CacheLine>()));
+            lines.try_reserve_exact(count).ok()?;
+            lines.extend(iter::repeat_with(CacheLine::default).take(count));
+            Backing::Heap(lines)
+        } else {
+            Backing::Mapping(MmapOptions::new().len(size).no_reserve_swap().map_anon().ok()?.into())
+        };
+        Some(Self { address, size, backing })
+    }
+
+    /// A region that refuses every access.
+    pub(super) fn unmapped() -> Arc<Self> {
+        static UNMAPPED: LazyLock<Arc<Region>> = LazyLock::new(|| {
+            Arc::new(Region { address: 1 << 63, size: 0, backing: Backing::Heap(Vec::new()) })
+        });
+        UNMAPPED.clone()
+    }
+
+    #[inline]
+    pub(crate) fn address(&self) -> u64 {
+        self.address
+    }
+
+    #[inline]
+    pub(crate) fn size(&self) -> usize {
+        self.size
+    }
+
+    #[inline]
+    pub(crate) fn addresses(&self) -> Range<u64> {
+        self.address..self.address + self.size as u64
+    }
+
+    /// All its bytes.
+    #[inline]
+    #[expect(unsafe_code, reason = "device memory is shared between threads")]
+    pub(crate) fn whole(&self) -> Span<'_> {
+        let start = match &self.backing {
+            Backing::Heap(lines) => lines.as_ptr().cast::<AtomicU8>(),
+            Backing::Mapping(mapping) => mapping.as_mut_ptr().cast_const().cast(),
+        };
+        // SAFETY: the backing has at least `size` initialized bytes, which live as long as `self`
+        // and are only ever reached as atomics.
+        Span::new(unsafe { std::slice::from_raw_parts(start, self.size) })
+    }
+
+    /// The `size` bytes at a device address, if the region has them all.
+    #[inline]
+    pub(crate) fn span(&self, address: u64, size: usize) -> Result<Span<'_>, Violation> {
+        let offset = usize::try_from(address.wrapping_sub(self.address)).unwrap_or(usize::MAX);
+        match self.whole().get(offset, size) {
+            Some(span) => Ok(span),
+            None => Err(Violation::OutsideMemory { address, size }),
+        }
+    }
+}
