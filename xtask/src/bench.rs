@@ -1,17 +1,35 @@
-//! `cargo xtask bench`: runs the comparison in `benches/`, built as it must be for the purpose.
+//! `cargo xtask bench`: the compiler beside ACO, or the emulator beside an earlier one.
+
+mod emulator;
 
 use std::process::Command;
 
 use anyhow::ensure;
 
 #[derive(clap::Args)]
-#[command(disable_help_flag = true)]
+#[command(disable_help_flag = true, args_conflicts_with_subcommands = true)]
 pub(crate) struct Arguments {
+    #[command(subcommand)]
+    subject: Option<Subject>,
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     flags: Vec<String>,
 }
 
-pub(crate) fn run(Arguments { flags }: &Arguments) -> anyhow::Result<()> {
+#[derive(clap::Subcommand)]
+enum Subject {
+    /// Time the emulator beside that of an earlier commit
+    Emulator(emulator::Arguments),
+}
+
+pub(crate) fn run(Arguments { subject, flags }: &Arguments) -> anyhow::Result<()> {
+    match subject {
+        Some(Subject::Emulator(arguments)) => emulator::run(arguments),
+        None => compare_with_aco(flags),
+    }
+}
+
+/// Runs the comparison in `benches/`, built as it must be for the purpose.
+fn compare_with_aco(flags: &[String]) -> anyhow::Result<()> {
     // Times mean something only in a release build, which takes far longer to make.
     let is_timed = flags.iter().any(|it| it.starts_with("--peer") || it.starts_with("--repeat"));
     let status = Command::new(env!("CARGO"))

@@ -1,0 +1,99 @@
+//! `cargo xtask bench emulator`: the scripts in `benches/emulator`, run by this tree's command and by
+//! an earlier commit's. Each script checks its own results, so both must compute the same.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use xshell::{Shell, cmd};
+
+use crate::tools::workspace;
+
+const SCRIPTS: [&str; 5] = ["single", "half", "product", "tiled", "sampling"];
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// The commit to compare with
+    #[arg(long, value_name = "REV", default_value = "fae43bf")]
+    baseline: String,
+    /// The chip to emulate
+    #[arg(short, long, default_value = "gfx1030")]
+    target: String,
+    /// The wave size, unless it is the chip's default
+    #[arg(long, value_name = "32|64")]
+    wave: Option<String>,
+    /// Take the least time of N runs
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    repeat: u32,
+}
+
+pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
+    let shell = Shell::new()?;
+    shell.change_dir(workspace());
+    let baseline = build(&shell, &check_out(&shell, &arguments.baseline)?)?;
+    let ours = build(&shell, &shell.current_dir())?;
+
+    println!("| Script | Baseline, s | One thread, s | Two threads, s | Speed-up | Two over one |");
+    println!("|---|--:|--:|--:|--:|--:|");
+    let mut logarithms = [0.0; 2];
+    for script in SCRIPTS {
+        // The three take turns, so that a busy spell on the machine falls on them all.
+        let mut least = [f64::INFINITY; 3];
+        for _ in 0..arguments.repeat {
+            for (least, (command, threads)) in
+                least.iter_mut().zip([(&baseline, "2"), (&ours, "1"), (&ours, "2")])
+            {
+                *least = least.min(arguments.time(&shell, command, script, threads)?);
+            }
+        }
+        let [before, one, two] = least;
+        let ratios @ [speed_up, scaling] = [before / two, one / two];
+        println!(
+            "| `{script}` | {before:.2} | {one:.3} | {two:.3} | {speed_up:.1} | {scaling:.2} |"
+        );
+        logarithms.iter_mut().zip(ratios).for_each(|(sum, ratio)| *sum += f64::ln(ratio));
+    }
+    let [speed_up, scaling] = logarithms.map(|sum| f64::exp(sum / SCRIPTS.len() as f64));
+    println!("| Geometric mean | | | | {speed_up:.1} | {scaling:.2} |");
+    Ok(())
+}
+
+impl Arguments {
+    /// The seconds that a command takes for a script, from its start to its exit.
+    fn time(
+        &self,
+        shell: &Shell,
+        command: &Path,
+        script: &str,
+        threads: &str,
+    ) -> anyhow::Result<f64> {
+        let (target, wave) = (&self.target, self.wave.as_ref().map(|it| format!("--wave={it}")));
+        let run = cmd!(
+            shell,
+            "{command} run benches/emulator/{script}.amber -t {target} {wave...} -j {threads}"
+        );
+        let start = Instant::now();
+        run.quiet().ignore_stdout().run()?;
+        Ok(start.elapsed().as_secs_f64())
+    }
+}
+
+/// A folder with the files of a commit. It is kept, with what was built in it.
+fn check_out(shell: &Shell, revision: &str) -> anyhow::Result<PathBuf> {
+    let commit = format!("{revision}^{{commit}}");
+    let commit = cmd!(shell, "git rev-parse --verify --end-of-options {commit}").read()?;
+    let folder = shell.current_dir().join("target/baselines").join(&commit);
+    if !folder.join("Cargo.toml").exists() {
+        let archive = cmd!(shell, "git archive {commit}").output()?.stdout;
+        shell.create_dir(&folder)?;
+        cmd!(shell, "tar -x -C {folder}").stdin(archive).quiet().run()?;
+    }
+    Ok(folder)
+}
+
+/// Builds the command in a tree, and returns its path.
+fn build(shell: &Shell, tree: &Path) -> anyhow::Result<PathBuf> {
+    let (cargo, target) = (env!("CARGO"), tree.join("target"));
+    let _tree = shell.push_dir(tree);
+    cmd!(shell, "{cargo} build --release --quiet --target-dir {target}").quiet().run()?;
+    Ok(target.join("release/lanefold").with_extension(std::env::consts::EXE_EXTENSION))
+}
