@@ -17,18 +17,26 @@ mod output;
 mod pixel;
 mod pixel_export;
 mod raster;
+mod rect;
 mod state;
+mod statistics;
+mod surface;
+mod topology;
 mod vertex;
 mod vertex_export;
 
-pub use draw::Draw;
+pub use draw::{Draw, IndexBuffer, IndexType};
 pub(crate) use export::ExportInstruction;
-pub use framebuffer::{Framebuffer, Surface};
+pub use framebuffer::Framebuffer;
 pub(crate) use interpolate::Interpolation;
+pub use rect::Rect;
 pub use state::{
-    BlendEquation, BlendFactor, BlendOp, DepthState, PolygonMode, RenderState, StencilOp,
-    StencilState, Topology, Viewport,
+    BlendEquation, BlendFactor, BlendOp, ColorState, CullMode, DepthState, FrontFace, LogicOp,
+    PolygonMode, RenderState, StencilOp, StencilState, Viewport,
 };
+pub use statistics::DrawStatistics;
+pub use surface::{ResolveMode, Surface};
+pub use topology::Topology;
 
 use crate::device::Device;
 use crate::fault::Fault;
@@ -42,9 +50,10 @@ impl Device {
     ///
     /// # Errors
     /// At the first rule that either shader breaks, or if the draw does not fit the shaders.
-    pub fn draw(&self, draw: &Draw<'_>) -> Result<(), Fault> {
+    pub fn draw(&self, draw: &Draw<'_>) -> Result<DrawStatistics, Fault> {
         draw.framebuffer.check()?;
-        self.run_jobs(1, || (), |(), worker, _| worker.draw(draw))
+        self.run_jobs(1, || (), |(), worker, _| worker.draw(draw))?;
+        Ok(DrawStatistics::default())
     }
 }
 
@@ -53,8 +62,18 @@ impl Worker<'_> {
         let mut vertices = VertexStage::new(self, draw)?;
         let mut pixels = PixelStage::new(self, draw, vertices.stage())?;
         let clipper = Clipper::new(draw, vertices.stage());
-        for instance in 0..draw.instances.len() as u32 {
-            let mut primitives = (0..).zip(draw.primitives()).peekable();
+        let read = |buffer: IndexBuffer| {
+            let size = buffer.ty.bytes();
+            let offsets = (0..u64::from(draw.vertex_count)).map(|place| place * size as u64);
+            let index = |offset| match offset < buffer.bytes {
+                true => self.memory.span(buffer.address + offset, size).map(|it| it.load() as u32),
+                false => Ok(0),
+            };
+            offsets.map(index).collect::<Result<Vec<_>, _>>()
+        };
+        let indices = draw.indices.map(read).transpose()?;
+        for instance in 0..draw.instance_count {
+            let mut primitives = (0..).zip(draw.primitives(indices.as_deref())).peekable();
             while primitives.peek().is_some() {
                 for shaded in vertices.shade_group(self, &mut primitives, instance)? {
                     pixels.rasterize(self, shaded, &clipper.triangles(shaded.corners))?;

@@ -36,8 +36,9 @@ pub use device::Device;
 pub use dispatch::Dispatch;
 pub use fault::{Fault, Violation};
 pub use graphics::{
-    BlendEquation, BlendFactor, BlendOp, DepthState, Draw, Framebuffer, PolygonMode, RenderState,
-    StencilOp, StencilState, Surface, Topology, Viewport,
+    BlendEquation, BlendFactor, BlendOp, ColorState, CullMode, DepthState, Draw, DrawStatistics,
+    Framebuffer, FrontFace, IndexBuffer, IndexType, LogicOp, PolygonMode, Rect, RenderState,
+    ResolveMode, StencilOp, StencilState, Surface, Topology, Viewport,
 };
 pub use memory::{Allocation, Memory};
 pub use program::Program;

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use fastrand::Rng;
 use lanefold::Compiler;
 use lanefold_backend::{Backend, Compiled, Options, Scheme};
-use lanefold_emu::{Device, Dispatch, Draw, Framebuffer};
+use lanefold_emu::{Device, Dispatch, Draw, Framebuffer, RenderState};
 use lanefold_isa::descriptor::BufferDescriptor;
 use lanefold_isa::{Isa, Target, words_from_bytes};
 
@@ -100,10 +100,18 @@ impl Machine {
         if program.stage == Stage::Fragment {
             let triangle =
                 Compiler::new().compile(&self.triangle, &lanefold::Options::new(target))?;
-            let zeros = vec![0; triangle.metadata().interface.user_sgpr_count() as usize];
+            let interface = &triangle.metadata().interface;
+            let mut vertex_data = vec![0; interface.user_sgpr_count() as usize];
+            if let Some(register) = interface.user_sgpr(lanefold_object::UserData::AttributeRing) {
+                let ring = lanefold_emu::Memory::ATTRIBUTE_RING;
+                let ring = BufferDescriptor::structured(target.generation(), ring, 16, u32::MAX);
+                vertex_data[(register - interface.first_user_sgpr()) as usize..][..4]
+                    .copy_from_slice(&ring.with_interleave(16, 32).words());
+            }
             let triangle = device.load(triangle.object())?;
-            let draw = Draw::new(&triangle, &shader, Framebuffer::new([SIDE as u32; 2]));
-            device.draw(&draw.with_user_data(&zeros, &user_data).with_vertices(0..3))?;
+            let (framebuffer, state) = (Framebuffer::new([SIDE as u32; 2]), RenderState::default());
+            let draw = Draw::new(&triangle, &vertex_data, &framebuffer, &state);
+            device.draw(&draw.with_fragment(&shader, &user_data).with_vertex_count(3))?;
         } else {
             device.dispatch(&shader, &Dispatch::new([1; 3]).with_user_data(&user_data))?;
         }

@@ -91,10 +91,12 @@ impl<'a> Parser<'a> {
                 "INDEX_DATA" => pipeline.index_data = Some(*self.buffers.read(lexer)?),
                 "FRAMEBUFFER_SIZE" => pipeline.size = lexer.pair(buffer::extent)?,
                 "SUBGROUP" => self.subgroup(token, &mut pipeline)?,
-                "VIEWPORT" => pipeline.state.viewport = Some(state::viewport(lexer)?),
+                "VIEWPORT" => pipeline.state.viewports = vec![state::viewport(lexer)?],
                 "DEPTH" => state::depth(lexer, token, &mut pipeline.state.depth)?,
                 "BLEND" => {
-                    state::blend(lexer, token, pipeline.state.blend.get_or_insert_default())?
+                    let colors = &mut pipeline.state.colors;
+                    state::blend(lexer, token, colors[0].blend.get_or_insert_default())?;
+                    *colors = [colors[0]; _];
                 }
                 "STENCIL" => {
                     let switched = state::stencil(lexer, token, &mut stencil_faces)?;

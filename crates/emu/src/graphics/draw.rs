@@ -1,58 +1,58 @@
 //! The description of a draw.
 
-use std::ops::Range;
-
-use lanefold_object::{Interface, UserData, UserSgpr};
-
 use super::framebuffer::Framebuffer;
-use super::state::{RenderState, Topology, Viewport};
-use crate::fault::Violation;
-use crate::garbage;
+use super::state::{RenderState, Viewport};
+use super::topology::Topology;
 use crate::program::Program;
 
-/// Two shaders, the vertices to run them on, and where the pixels go.
-#[derive(Clone, Debug)]
+/// Shaders, the vertices to run them on, and where the pixels go.
+///
+/// Vertex and instance ids count from zero. A shader adds the bases that its user SGPRs hold.
+#[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Draw<'a> {
     pub(super) vertex: Shader<'a>,
-    pub(super) fragment: Shader<'a>,
-    pub(super) framebuffer: Framebuffer,
+    pub(super) fragment: Option<Shader<'a>>,
+    pub(super) framebuffer: &'a Framebuffer,
+    pub(super) state: &'a RenderState,
     pub(super) topology: Topology,
-    pub(super) state: RenderState,
-    pub(super) instances: Range<u32>,
-    base_vertex: u32,
-    count: u32,
-    indices: Option<&'a [u32]>,
+    pub(super) vertex_count: u32,
+    pub(super) instance_count: u32,
+    pub(super) indices: Option<IndexBuffer>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Shader<'a> {
     pub(super) program: &'a Program,
-    user_data: &'a [u32],
+    pub(super) user_data: &'a [u32],
 }
 
 impl<'a> Draw<'a> {
-    /// A draw of one instance of a triangle list, as yet without vertices.
-    pub fn new(vertex: &'a Program, fragment: &'a Program, framebuffer: Framebuffer) -> Self {
+    /// A draw of one instance of a triangle list, as yet without vertices or a fragment shader.
+    ///
+    /// `user_data` is the words of the vertex shader's user SGPRs, as a driver gives them. Those
+    /// that it never reads may be left off the end; a draw that lacks another is refused.
+    pub fn new(
+        vertex: &'a Program,
+        user_data: &'a [u32],
+        framebuffer: &'a Framebuffer,
+        state: &'a RenderState,
+    ) -> Self {
         Self {
-            vertex: Shader { program: vertex, user_data: &[] },
-            fragment: Shader { program: fragment, user_data: &[] },
+            vertex: Shader { program: vertex, user_data },
+            fragment: None,
             framebuffer,
+            state,
             topology: Topology::default(),
-            state: RenderState::default(),
-            instances: 0..1,
-            base_vertex: 0,
-            count: 0,
+            vertex_count: 0,
+            instance_count: 1,
             indices: None,
         }
     }
 
-    /// Gives the words of each shader's user SGPRs. The device overwrites those that follow from
-    /// the draw itself: the base vertex and instance, the attribute ring, the sample positions and
-    /// scratch memory. Those and padding may be left off the end. A draw that lacks others is refused.
-    pub fn with_user_data(mut self, vertex: &'a [u32], fragment: &'a [u32]) -> Self {
-        (self.vertex.user_data, self.fragment.user_data) = (vertex, fragment);
-        self
+    /// Gives the fragment shader, with its user SGPRs. Without one no colour is written.
+    pub fn with_fragment(self, program: &'a Program, user_data: &'a [u32]) -> Self {
+        Self { fragment: Some(Shader { program, user_data }), ..self }
     }
 
     /// Sets how vertices are grouped.
@@ -60,50 +60,85 @@ impl<'a> Draw<'a> {
         Self { topology, ..self }
     }
 
-    /// Draws these vertices in order.
-    pub fn with_vertices(self, vertices: Range<u32>) -> Self {
-        Self { base_vertex: vertices.start, count: vertices.len() as u32, indices: None, ..self }
+    /// Sets how many vertices are drawn, or how many indices are read.
+    pub fn with_vertex_count(self, vertex_count: u32) -> Self {
+        Self { vertex_count, ..self }
     }
 
-    /// Draws the vertices that `indices` name, counted from `base_vertex`.
-    pub fn with_indices(self, indices: &'a [u32], base_vertex: i32) -> Self {
-        Self {
-            base_vertex: base_vertex as u32,
-            count: indices.len() as u32,
-            indices: Some(indices),
-            ..self
+    /// Sets how many instances are drawn.
+    pub fn with_instance_count(self, instance_count: u32) -> Self {
+        Self { instance_count, ..self }
+    }
+
+    /// Takes the vertex ids from memory.
+    pub fn with_indices(self, indices: IndexBuffer) -> Self {
+        Self { indices: Some(indices), ..self }
+    }
+}
+
+/// Vertex ids in device memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct IndexBuffer {
+    pub(super) address: u64,
+    pub(super) bytes: u64,
+    pub(super) ty: IndexType,
+    pub(super) restarts: bool,
+}
+
+impl IndexBuffer {
+    /// The indices in the `bytes` bytes from `address` on. Those beyond them read as zero.
+    pub fn new(address: u64, bytes: u64, ty: IndexType) -> Self {
+        Self { address, bytes, ty, restarts: false }
+    }
+
+    /// Sets whether an index of all ones ends a strip or fan, and drops an incomplete primitive.
+    pub fn with_primitive_restart(self, restarts: bool) -> Self {
+        Self { restarts, ..self }
+    }
+}
+
+/// The width of an index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "these are the unsigned integers, by their names")]
+pub enum IndexType {
+    U8,
+    U16,
+    U32,
+}
+
+impl IndexType {
+    /// The size of one index.
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::U8 => 1,
+            Self::U16 => 2,
+            Self::U32 => 4,
         }
     }
+}
 
-    /// Draws these instances.
-    pub fn with_instances(self, instances: Range<u32>) -> Self {
-        Self { instances, ..self }
-    }
-
-    /// Sets the viewport, the tests and the blend.
-    pub fn with_state(self, state: RenderState) -> Self {
-        Self { state, ..self }
-    }
-
+impl Draw<'_> {
     pub(super) fn viewport(&self) -> Viewport {
         let whole = Viewport::new([0.0; 2], self.framebuffer.size.map(|size| size as f32));
-        self.state.viewport.unwrap_or(whole)
+        self.state.viewports.first().copied().unwrap_or(whole)
     }
 
     /// The vertex ids of each primitive, the provoking one first. A line or a point repeats it.
-    pub(super) fn primitives(&self) -> impl Iterator<Item = [u32; 3]> {
+    pub(super) fn primitives(&self, indices: Option<&[u32]>) -> impl Iterator<Item = [u32; 3]> {
         let count = match self.topology {
-            Topology::PointList => self.count,
-            Topology::LineList => self.count / 2,
-            Topology::LineStrip => self.count.saturating_sub(1),
-            Topology::TriangleList => self.count / 3,
-            Topology::TriangleStrip | Topology::TriangleFan => self.count.saturating_sub(2),
-            Topology::LineListWithAdjacency => self.count / 4,
-            Topology::LineStripWithAdjacency => self.count.saturating_sub(3),
-            Topology::TriangleListWithAdjacency => self.count / 6,
-            Topology::TriangleStripWithAdjacency => self.count.saturating_sub(4) / 2,
+            Topology::PointList => self.vertex_count,
+            Topology::LineList => self.vertex_count / 2,
+            Topology::LineStrip => self.vertex_count.saturating_sub(1),
+            Topology::TriangleList => self.vertex_count / 3,
+            Topology::TriangleStrip | Topology::TriangleFan => self.vertex_count.saturating_sub(2),
+            Topology::LineListWithAdjacency => self.vertex_count / 4,
+            Topology::LineStripWithAdjacency => self.vertex_count.saturating_sub(3),
+            Topology::TriangleListWithAdjacency => self.vertex_count / 6,
+            Topology::TriangleStripWithAdjacency => self.vertex_count.saturating_sub(4) / 2,
         };
-        (0..count).map(|i| {
+        (0..count).map(move |i| {
             let strip = [i, i + 1 + i % 2, i + 2 - i % 2];
             let places = match self.topology {
                 Topology::PointList => [i; 3],
@@ -117,62 +152,7 @@ impl<'a> Draw<'a> {
                 Topology::TriangleListWithAdjacency => [6 * i, 6 * i + 2, 6 * i + 4],
                 Topology::TriangleStripWithAdjacency => strip.map(|place| 2 * place),
             };
-            places.map(|place| self.indices.map_or(place, |indices| indices[place as usize]))
+            places.map(|place| indices.map_or(place, |indices| indices[place as usize]))
         })
-    }
-
-    /// The words of a shader's user SGPRs, with those of the draw and of `own` filled in.
-    pub(super) fn user_sgprs(
-        &self,
-        shader: Shader<'_>,
-        own: (UserData, &[u32]),
-    ) -> Result<UserSgprs, Violation> {
-        let interface: &Interface = &shader.program.metadata().interface;
-        let (first, count) = (interface.first_user_sgpr(), interface.user_sgpr_count());
-        let mut words = shader.user_data.to_vec();
-        let is_callers = |sgpr: &&UserSgpr| {
-            use UserData::*;
-            !matches!(sgpr.content, BaseVertex | BaseInstance | Padding)
-                && !matches!(sgpr.content, ScratchDescriptor | ScratchAddress | ScratchSize)
-                && sgpr.content != own.0
-        };
-        let ends = interface.user_sgprs.iter().filter(is_callers);
-        let needed = ends.map(|sgpr| sgpr.register.saturating_add(sgpr.content.dwords())).max();
-        let needed = needed.unwrap_or(0).saturating_sub(first);
-        if !(needed..=count).contains(&(words.len() as u32)) || count > MAX_USER_SGPRS {
-            let (name, given) = (&interface.name, words.len());
-            return Err(Violation::Launch(format!(
-                "`{name}` takes {count} user SGPRs, not {given}"
-            )));
-        }
-        words.extend(&garbage::WORDS[words.len()..count as usize]);
-        let bases = [
-            (UserData::BaseVertex, &[self.base_vertex][..]),
-            (UserData::BaseInstance, &[self.instances.start]),
-        ];
-        for (content, values) in bases.into_iter().chain([own]) {
-            if let Some(register) = interface.user_sgpr(content) {
-                let places = words.iter_mut().skip(register.saturating_sub(first) as usize);
-                places.zip(values).for_each(|(place, value)| *place = *value);
-            }
-        }
-        Ok(UserSgprs { first: first as usize, words })
-    }
-}
-
-const MAX_USER_SGPRS: u32 = 32;
-
-/// What every wave of a stage finds in its user SGPRs.
-pub(super) struct UserSgprs {
-    first: usize,
-    words: Vec<u32>,
-}
-
-impl UserSgprs {
-    /// Loads them, and returns the registers after them.
-    pub(super) fn load<'w>(&self, sgprs: &'w mut [u32]) -> &'w mut [u32] {
-        let (user, rest) = sgprs[self.first..].split_at_mut(self.words.len());
-        user.copy_from_slice(&self.words);
-        rest
     }
 }

@@ -3,9 +3,10 @@
 use lanefold_isa::descriptor::NumberFormat;
 
 use super::draw::Draw;
-use super::framebuffer::{Framebuffer, Surface};
+use super::framebuffer::Framebuffer;
 use super::raster::Triangle;
 use super::state::{BlendEquation, BlendFactor, BlendOp, RenderState, StencilOp, StencilState};
+use super::surface::Surface;
 use crate::fault::Violation;
 use crate::format::{RGBA, Texel};
 use crate::memory::Tlb;
@@ -15,7 +16,7 @@ const ALPHA: usize = 3;
 /// What the tests need to know of one sample.
 pub(super) struct Fragment {
     /// Its index in each surface.
-    pub(super) sample: usize,
+    pub(super) sample: [u32; 4],
     pub(super) is_front: bool,
     pub(super) depth: f32,
     /// The stencil reference, if the shader exported one.
@@ -33,7 +34,7 @@ impl OutputMerger {
         let [near, far] =
             if draw.state.depth.clamp { draw.viewport().depth_range } else { [0.0, 1.0] };
         // A test without its attachment passes everything.
-        let (framebuffer, mut state) = (draw.framebuffer, draw.state);
+        let (framebuffer, mut state) = (*draw.framebuffer, draw.state.clone());
         state.depth.test = framebuffer.depth.and(state.depth.test);
         state.stencil = framebuffer.stencil.and(state.stencil);
         Self { framebuffer, state, depth_limits: [near.min(far), near.max(far)] }
@@ -118,11 +119,11 @@ impl OutputMerger {
         &self,
         memory: &mut Tlb,
         surface: &Surface,
-        sample: usize,
+        sample: [u32; 4],
         [mut color, second]: [Texel; 2],
         channels: u8,
     ) -> Result<(), Violation> {
-        if let Some(equations) = &self.state.blend
+        if let Some(equations) = &self.state.colors[0].blend
             && !surface.codec.number.is_integer()
         {
             let in_range = |value: f32| match surface.codec.number {
@@ -158,8 +159,10 @@ impl StencilOp {
 impl BlendEquation {
     fn apply(self, [source, second]: [[f32; 4]; 2], stored: [f32; 4], channel: usize) -> f32 {
         let weight = |factor| match factor {
-            BlendFactor::Zero => 0.0,
-            BlendFactor::One => 1.0,
+            BlendFactor::Zero | BlendFactor::ConstantColor | BlendFactor::ConstantAlpha => 0.0,
+            BlendFactor::One
+            | BlendFactor::OneMinusConstantColor
+            | BlendFactor::OneMinusConstantAlpha => 1.0,
             BlendFactor::SrcColor => source[channel],
             BlendFactor::OneMinusSrcColor => 1.0 - source[channel],
             BlendFactor::DstColor => stored[channel],

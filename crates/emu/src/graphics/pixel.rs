@@ -7,11 +7,11 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use lanefold_isa::Quirk;
-use lanefold_object::{ExportFormat, FragmentStage, Stage, UserData, Varying};
+use lanefold_object::{ExportFormat, FragmentStage, Stage, Varying};
 use lanefold_object::{VertexPipeline, VertexStage};
 
 use super::clip::WindowVertex;
-use super::draw::{Draw, UserSgprs};
+use super::draw::Draw;
 use super::export::{Export, ExportInstruction};
 use super::interpolate::{self, Interpolation, Primitive, QuadSlot};
 use super::output::{Fragment, OutputMerger};
@@ -21,8 +21,9 @@ use super::state::PolygonMode;
 use super::vertex::ShadedPrimitive;
 use crate::fault::{Fault, Violation};
 use crate::fixed_function::FixedFunction;
-use crate::memory::{Allocation, Memory, Tlb};
+use crate::memory::Tlb;
 use crate::runner::{GroupShape, Runner};
+use crate::user_sgprs::UserSgprs;
 use crate::wave::{SetBits, Wave};
 use crate::worker::Worker;
 
@@ -31,9 +32,6 @@ const ATTRIBUTE_OFFSET: u32 = 0x0180;
 
 /// In the primitive mask: every sample of every quad is covered.
 const COVERED: u32 = 1 << 31;
-
-/// The size of the sample positions at the highest sample count.
-const SAMPLE_TABLE_BYTES: usize = 8 * size_of::<[f32; 2]>();
 
 pub(super) struct PixelStage<'a> {
     stage: &'a FragmentStage,
@@ -44,7 +42,6 @@ pub(super) struct PixelStage<'a> {
     shape: GroupShape<'a>,
     runner: Runner<'a>,
     launched: u32,
-    _table: Allocation,
     user_sgprs: UserSgprs,
     output: OutputMerger,
     tests_early: bool,
@@ -65,7 +62,9 @@ impl<'a> PixelStage<'a> {
         draw: &Draw<'a>,
         vertex_stage: &'a VertexStage,
     ) -> Result<Self, Fault> {
-        let metadata = draw.fragment.program.metadata();
+        let fragment =
+            draw.fragment.ok_or(Violation::Unimplemented("a draw without a fragment shader"))?;
+        let metadata = fragment.program.metadata();
         let Stage::Fragment(stage) = &metadata.interface.stage else {
             return Err(Violation::Launch("the second program is no fragment shader".into()).into());
         };
@@ -75,9 +74,7 @@ impl<'a> PixelStage<'a> {
         check_linkage(vertex_stage, stage, draw)?;
         let (target, corners) = (device.device.target, draw.topology.corners());
         let sample_positions = draw.framebuffer.sample_positions();
-        let table = upload_sample_positions(&device.device.memory, &sample_positions)?;
-        let address = [table.address() as u32, (table.address() >> 32) as u32];
-        let shape = GroupShape::new(device.device, draw.fragment.program, 1)?;
+        let shape = GroupShape::new(device.device, fragment.program, 1)?;
         let needs_late_tests = stage.kills
             || draw.state.alpha_to_coverage
             || stage.depth_format() != ExportFormat::Zero
@@ -93,8 +90,7 @@ impl<'a> PixelStage<'a> {
             shape,
             runner: Runner::new(shape),
             launched: 0,
-            _table: table,
-            user_sgprs: draw.user_sgprs(draw.fragment, (UserData::SamplePositions, &address))?,
+            user_sgprs: UserSgprs::new(metadata, fragment.user_data)?,
             output: OutputMerger::new(draw),
             tests_early: stage.early_tests || !needs_late_tests,
             takes_alpha_from_depth: target.has(Quirk::AlphaWithDepth)
@@ -189,7 +185,7 @@ impl<'a> PixelStage<'a> {
         device.count_work(self.shape.launch_cost())?;
         let wave = self.runner.start(self.launched);
         self.launched = self.launched.wrapping_add(1);
-        self.user_sgprs.load(&mut wave.sgprs)[0] = primitive_mask;
+        self.user_sgprs.load(wave)[0] = primitive_mask;
         let (inputs, samples) = (self.stage.inputs, &self.sample_positions);
         interpolate::load_inputs(wave, inputs, &self.slots, samples, self.layer_bits);
         if is_covered {
@@ -240,7 +236,7 @@ impl<'a> PixelStage<'a> {
                 self.test(memory, &quad, pixel, &slot.primitive, (depth, reference))?;
         }
         let framebuffer = &self.output.framebuffer;
-        let first = framebuffer.first_sample(quad.pixel(pixel), slot.primitive.layer);
+        let ([x, y], layer) = (quad.pixel(pixel), slot.primitive.layer.min(framebuffer.layers - 1));
         for (export, received) in self.stage.colors.iter().zip(&self.exports.colors) {
             let surface = framebuffer.colors.get(export.location as usize).and_then(Option::as_ref);
             let Some(surface) = surface.filter(|_| export.index == 0) else { continue };
@@ -249,7 +245,7 @@ impl<'a> PixelStage<'a> {
                 self.output.write_color(
                     memory,
                     surface,
-                    first + sample,
+                    [x, y, layer, sample as u32],
                     color,
                     export.channels & received.channels,
                 )?;
@@ -274,8 +270,12 @@ impl<'a> PixelStage<'a> {
                 f64::from(quad.pixel(pixel)[axis]) + self.sample_positions[sample][axis]
             });
             let fragment = Fragment {
-                sample: self.output.framebuffer.first_sample(quad.pixel(pixel), primitive.layer)
-                    + sample,
+                sample: [
+                    quad.pixel(pixel)[0],
+                    quad.pixel(pixel)[1],
+                    primitive.layer.min(self.output.framebuffer.layers - 1),
+                    sample as u32,
+                ],
                 is_front: primitive.is_front,
                 depth: depth.unwrap_or(primitive.triangle.depth.at(at) as f32),
                 reference,
@@ -304,17 +304,6 @@ fn check_linkage(from: &VertexStage, to: &FragmentStage, draw: &Draw<'_>) -> Res
         return Ok(());
     };
     Err(Violation::Launch(reason.into()))
-}
-
-/// Writes the table that a shader looks its sample's position up in, and returns its address.
-fn upload_sample_positions(
-    memory: &Memory,
-    positions: &[[f64; 2]],
-) -> Result<Allocation, Violation> {
-    let mut bytes: Vec<u8> =
-        positions.iter().flatten().flat_map(|&at| (at as f32).to_le_bytes()).collect();
-    bytes.resize(SAMPLE_TABLE_BYTES, 0);
-    Allocation::with_contents(memory, &bytes)
 }
 
 /// What a running pixel wave can access.

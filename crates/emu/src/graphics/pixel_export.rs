@@ -9,7 +9,7 @@ use lanefold_isa::{ExportTarget, Feature, Quirk, Target};
 use lanefold_object::{ExportFormat, FragmentStage};
 
 use super::export::{Export, require};
-use super::framebuffer::COLOR_TARGETS;
+use super::framebuffer::Framebuffer;
 use crate::fault::Violation;
 use crate::format::Texel;
 use crate::wave::{Lanes, MAX_LANES, SetBits};
@@ -63,7 +63,7 @@ impl<'a> PixelExports<'a> {
         Self {
             target,
             stage,
-            colors: vec![ExportedValues::NOTHING; stage.colors.len().min(COLOR_TARGETS)],
+            colors: vec![ExportedValues::NOTHING; stage.colors.len().min(Framebuffer::MAX_COLORS)],
             depth: ExportedValues::NOTHING,
             live_lanes: 0,
             has_valid_mask: false,

@@ -9,16 +9,16 @@
 //! The primitive id reaches a pixel only through a shader that exports it. The legacy stage then
 //! shares no vertices, and tells each one its primitive. NGG tells the primitive's own lane.
 
-use lanefold_isa::descriptor::BufferDescriptor;
 use lanefold_isa::{Feature, Target};
-use lanefold_object::{self as object, ProgramRegisters, Stage, UserData, Varying, VertexPipeline};
+use lanefold_object::{self as object, ProgramRegisters, Stage, Varying, VertexPipeline};
 
-use super::draw::{Draw, UserSgprs};
+use super::draw::Draw;
 use super::vertex_export::VertexExports;
 use crate::fault::{Fault, Violation};
 use crate::garbage;
 use crate::memory::Memory;
 use crate::runner::{GroupShape, Runner};
+use crate::user_sgprs::UserSgprs;
 use crate::wave::{MAX_LANES, Wave};
 use crate::worker::Worker;
 
@@ -108,10 +108,6 @@ impl<'a> VertexStage<'a> {
         }
         let ring = has_ring.then_some(Memory::ATTRIBUTE_RING);
         let shape = GroupShape::new(device.device, draw.vertex.program, 1)?;
-        let stride = (stage.parameters.len() * PARAMETER_BYTES) as u32;
-        let descriptor =
-            BufferDescriptor::structured(target.generation(), ring.unwrap_or(0), stride, u32::MAX)
-                .with_interleave(PARAMETER_BYTES as u32, RING_VERTICES as u32);
         Ok(Self {
             target,
             registers: metadata.registers,
@@ -120,8 +116,7 @@ impl<'a> VertexStage<'a> {
             shape,
             runner: Runner::new(shape),
             launched: 0,
-            user_sgprs: draw
-                .user_sgprs(draw.vertex, (UserData::AttributeRing, &descriptor.words()))?,
+            user_sgprs: UserSgprs::new(metadata, draw.vertex.user_data)?,
             ring: ring.map(|ring| ring + (RING_OFFSET_UNITS * RING_UNIT_BYTES) as u64),
             ids: Vec::new(),
             vertex_primitive_ids: Vec::new(),
@@ -207,7 +202,7 @@ impl<'a> VertexStage<'a> {
         device.count_work(self.shape.launch_cost())?;
         let wave = self.runner.start(self.launched);
         self.launched = self.launched.wrapping_add(1);
-        self.user_sgprs.load(&mut wave.sgprs);
+        self.user_sgprs.load(wave);
         let [vertex_id, instance_id, primitive_id] = id_registers(target, is_ngg);
         let last_filled = vertex_id + self.registers.vertex_vgprs(self.stage.pipeline) as usize;
         load_lanes(wave, vertex_id, ids);

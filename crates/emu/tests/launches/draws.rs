@@ -1,4 +1,4 @@
-use lanefold_emu::{Device, Draw, Fault, Framebuffer, Surface};
+use lanefold_emu::{Device, Draw, Fault, Framebuffer, RenderState, Surface};
 use lanefold_isa::descriptor::{DataFormat, Format, NumberFormat, Swizzle};
 use lanefold_isa::{Isa, Target, WaveSize};
 use lanefold_object::{
@@ -59,9 +59,11 @@ impl Scene {
         let fragment = load(&self.fragment, pixel_interface)?;
         let pixels = device.memory_mut().allocate(64)?;
         let format = Format::new(DataFormat::D32, NumberFormat::Float);
-        let surface = Surface::new(pixels, format, Swizzle::natural(format.data()));
+        let surface = Surface::new(pixels, format, Swizzle::natural(format.data()), 16);
         let framebuffer = Framebuffer::new([4, 4]).with_color(0, surface);
-        device.draw(&Draw::new(&vertex, &fragment, framebuffer).with_vertices(0..3))?;
+        let state = RenderState::default();
+        let draw = Draw::new(&vertex, &[], &framebuffer, &state).with_fragment(&fragment, &[]);
+        device.draw(&draw.with_vertex_count(3))?;
         (0..16).map(|at| Ok(f32::from_bits(device.memory().dword(pixels + 4 * at)?))).collect()
     }
 
@@ -156,7 +158,7 @@ fn a_draw_gets_nothing_that_its_shaders_and_caller_do_not_give() {
     scene(|it, _| it.parameters.push(Parameter::new(Varying::PrimitiveId, true)))
         .expect_fault("the vertex shader does not export it");
     scene(|_, it| _ = it.push_user_sgpr(UserData::ViewIndex))
-        .expect_fault("takes 1 user SGPRs, not 0");
+        .expect_fault("no user data is given for ViewIndex");
     assert!(scene(|_, it| _ = it.push_user_sgpr(UserData::Padding)).draw().is_ok());
 }
 
