@@ -41,7 +41,7 @@ pub use graphics::{
     ResolveMode, StencilOp, StencilState, Surface, Topology, Viewport,
 };
 pub use memory::{Allocation, Memory};
-pub use program::Program;
+pub use program::{Module, Program};
 pub use trace::Step;
 
 #[cfg(doctest)]

@@ -21,7 +21,7 @@ pub(crate) use region::Region;
 pub(crate) use span::Span;
 pub(crate) use tlb::Tlb;
 
-const PAGE_BYTES: u64 = 4096;
+pub(crate) const PAGE_BYTES: u64 = 4096;
 
 /// The addresses of allocations. They fit the 40 bits that the oldest generation has.
 const ADDRESSES: Range<u64> = Memory::BASE + PAGE_BYTES..1 << 40;

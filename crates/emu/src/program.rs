@@ -1,28 +1,29 @@
 //! A shader in device memory, whose instructions are decoded when they are first reached.
 
 mod loader;
+mod module;
 
 use std::fmt;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use lanefold_isa::{Instruction, Isa};
-use lanefold_object::{CodeObject, Metadata, Stage};
+use lanefold_isa::{Instruction, Isa, Target};
+use lanefold_object::{Metadata, Stage};
 
-use crate::device::Device;
 use crate::execute::Action;
 use crate::fault::{Fault, Violation};
 use crate::judge::{InstructionInfo, Rules, paths};
 use crate::memory::Memory;
 use crate::wave::Wave;
 use loader::LoadedObject;
+pub use module::Module;
 
-/// A shader or kernel that a [`Device`] has loaded, and can launch any number of times. Dropping
-/// it frees its memory.
+/// A shader or kernel that a [`Device`](crate::Device) has loaded, and can launch any number of
+/// times. Its memory is freed with the last program of its [`Module`].
 pub struct Program {
     metadata: Metadata,
     pub(crate) isa: Isa,
     pub(crate) rules: Rules,
-    loaded: LoadedObject,
+    loaded: Arc<LoadedObject>,
     words: Vec<u32>,
     /// For each word, the instruction that starts there.
     decoded: Vec<OnceLock<Box<Decoded>>>,
@@ -49,44 +50,23 @@ impl Decoded {
     }
 }
 
-impl Device {
-    /// Loads the first shader of a code object, which for lanefold's own is the only one.
-    ///
-    /// # Errors
-    /// If it has none, is for another generation, asks for a launch that would go wrong on the
-    /// chip, or does not fit in memory.
-    pub fn load(&self, object: &CodeObject) -> Result<Program, Fault> {
-        let missing = || Violation::Launch("the code object has no shader".into());
-        Program::new(self, object, object.shaders().next().ok_or_else(missing)?)
-    }
-
-    /// Loads the shader or kernel with the given name.
-    ///
-    /// # Errors
-    /// As for [`load`](Self::load).
-    pub fn load_named(&self, object: &CodeObject, name: &str) -> Result<Program, Fault> {
-        let missing = || Violation::Launch(format!("the code object has no shader {name:?}"));
-        Program::new(self, object, object.shader(name).ok_or_else(missing)?)
-    }
-}
-
 impl Program {
-    fn new(device: &Device, object: &CodeObject, metadata: &Metadata) -> Result<Self, Fault> {
-        let (target, wave) = (device.target, metadata.wave);
+    fn new(target: Target, loaded: Arc<LoadedObject>, metadata: Metadata) -> Result<Self, Fault> {
+        let wave = metadata.wave;
         if metadata.target.generation() != target.generation() || !target.supports(wave) {
             let (wanted, lanes) = (metadata.target.name(), wave.lanes());
             let reason = format!("wave{lanes} code for {wanted} does not run on {}", target.name());
             return Err(Violation::Launch(reason).into());
         }
-        let words = object.text_words();
+        let words = loaded.text_words()?;
         let isa = Isa::new(target, wave);
         Ok(Self {
             isa,
-            rules: Rules::new(isa, metadata)?,
-            loaded: LoadedObject::new(&device.memory, object)?,
+            rules: Rules::new(isa, &metadata)?,
+            loaded,
             decoded: words.iter().map(|_| OnceLock::new()).collect(),
             words,
-            metadata: metadata.clone(),
+            metadata,
         })
     }
 

@@ -2,15 +2,30 @@
 
 use lanefold_isa::{Instruction, Isa, Opcode, Target, words_from_bytes};
 
+use crate::hsa::note::KernelKind;
+use crate::image::{Image, Relocation, Segment, Variable};
 use crate::metadata::Metadata;
 
 /// The contents of an AMDGPU ELF file.
+///
+/// To load one, pick a base address, copy the [segments](Self::segments) to their distances from it,
+/// apply the [relocations](Self::relocations), and launch any [init kernel](Self::init_kernel).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CodeObject {
     pub(crate) target: Target,
-    pub(crate) text: Vec<u8>,
+    pub(crate) text: Segment,
     pub(crate) shaders: Vec<Metadata>,
-    pub(crate) read_only_data: Option<(i64, Vec<u8>)>,
+    pub(crate) file: Option<Box<File>>,
+}
+
+/// The file that an object was read from, unless its text and its metadata say all about it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct File {
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) image: Image,
+    pub(crate) variables: Vec<Variable>,
+    /// The kind of each of the object's shaders.
+    pub(crate) kinds: Vec<KernelKind>,
 }
 
 impl CodeObject {
@@ -20,7 +35,8 @@ impl CodeObject {
     /// holds stays where it is.
     pub fn new(metadata: Metadata, mut text: Vec<u8>) -> Self {
         pad(&mut text, &metadata);
-        Self { target: metadata.target, text, shaders: vec![metadata], read_only_data: None }
+        let text = Segment::of_code(0, text);
+        Self { target: metadata.target, text, shaders: vec![metadata], file: None }
     }
 
     /// The chip that the code is for.
@@ -28,15 +44,16 @@ impl CodeObject {
         self.target
     }
 
-    /// The whole `.text` section. Load it at a multiple of 256, where shaders can also read it.
+    /// The whole `.text` section. lanefold's shaders need nothing else in memory: load it at a
+    /// multiple of 256, where they can also read it.
     pub fn text(&self) -> &[u8] {
-        &self.text
+        &self.text.contents
     }
 
     /// The same section as words. Constants may end it in a partial word, which is left out, as
     /// no instruction can lie there.
     pub fn text_words(&self) -> Vec<u32> {
-        whole_words(&self.text)
+        whole_words(self.text())
     }
 
     /// The shaders or kernels. lanefold writes one; other compilers may write any number.
@@ -51,7 +68,7 @@ impl CodeObject {
 
     /// The instructions of one of this object's shaders.
     pub fn code(&self, shader: &Metadata) -> &[u8] {
-        let rest = self.text.get(shader.code_offset as usize..).unwrap_or_default();
+        let rest = self.text().get(shader.code_offset as usize..).unwrap_or_default();
         rest.get(..shader.code_bytes as usize).unwrap_or(rest)
     }
 
@@ -60,10 +77,39 @@ impl CodeObject {
         whole_words(self.code(shader))
     }
 
-    /// The `.rodata` section of a parsed object, which foreign kernels reach relative to the
-    /// program counter, and its distance in bytes from the start of the text.
-    pub fn read_only_data(&self) -> Option<(i64, &[u8])> {
-        self.read_only_data.as_ref().map(|(distance, bytes)| (*distance, bytes.as_slice()))
+    /// All that a loader puts in memory, in the order of addresses. The text lies in one of them.
+    pub fn segments(&self) -> &[Segment] {
+        self.file.as_ref().map_or(std::slice::from_ref(&self.text), |file| file.image.segments())
+    }
+
+    /// The address of the text, counted as those of the segments are.
+    pub fn text_address(&self) -> u64 {
+        self.text.address
+    }
+
+    /// The addresses that a loader writes into the segments. lanefold's own code needs none.
+    pub fn relocations(&self) -> &[Relocation] {
+        self.file.as_ref().map_or(&[], |file| file.image.relocations())
+    }
+
+    /// The variables and constants that have symbols, in the order of their names. A global one hides
+    /// any `static` one of its name.
+    pub fn variables(&self) -> &[Variable] {
+        self.file.as_ref().map_or(&[], |file| &file.variables)
+    }
+
+    /// The kernel that calls the constructors. A loader launches one invocation of it.
+    pub fn init_kernel(&self) -> Option<&Metadata> {
+        self.kernel_of_kind(KernelKind::Init)
+    }
+
+    /// The kernel that calls the destructors, to be launched likewise before the object is unloaded.
+    pub fn fini_kernel(&self) -> Option<&Metadata> {
+        self.kernel_of_kind(KernelKind::Fini)
+    }
+
+    fn kernel_of_kind(&self, kind: KernelKind) -> Option<&Metadata> {
+        self.shaders.get(self.file.as_ref()?.kinds.iter().position(|&it| it == kind)?)
     }
 }
 

@@ -13,10 +13,16 @@ pub enum ReadError {
     /// The metadata has this version, which this reader does not know.
     #[error("the metadata has version {0}, which this release of lanefold cannot read")]
     UnknownVersion(u32),
-    /// The object is not linked, and refers to this symbol, which is not its own code or constants or
-    /// is not reached relative to the program counter.
+    /// The object is not linked, and refers to this symbol, which it does not define or reaches in a
+    /// way that takes a real linker.
     #[error("the code object is not linked, and needs {0:?}; link it with `ld.lld -shared`")]
     Unlinked(String),
+    /// The object is linked, and refers to this symbol, which it does not define.
+    #[error("the code object needs the symbol {0:?}; link it with the object that defines that")]
+    Undefined(String),
+    /// The object has this, which cannot be loaded.
+    #[error("the code object cannot be loaded: it has {0}")]
+    Unsupported(String),
     /// Some part is missing, cut short or at odds with the rest.
     #[error("malformed code object: {0}")]
     Malformed(String),

@@ -4,6 +4,7 @@ mod code_object;
 mod elf;
 mod error;
 mod hsa;
+mod image;
 mod interface;
 mod metadata;
 mod registers;
@@ -12,6 +13,7 @@ mod workarounds;
 
 pub use code_object::CodeObject;
 pub use error::ReadError;
+pub use image::{Relocation, RelocationKind, Segment, Variable};
 pub use interface::{
     Abi, Argument, ArgumentKind, Binding, BufferName, ChannelLayout, ColorExport, ComputeStage,
     ConservativeDepth, DescriptorKind, ExportFormat, FloatMode, FragmentStage, InputRate,

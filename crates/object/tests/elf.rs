@@ -47,6 +47,7 @@ fn both_abis_survive_the_round_trip() {
         let read = CodeObject::parse(&written.to_elf()).unwrap();
         assert_eq!(read.shader("main"), written.shader("main"));
         assert_eq!(read.text(), written.text());
+        assert_eq!(read.to_elf(), written.to_elf());
         assert_eq!(read.code(read.shader("main").unwrap()), S_ENDPGM);
     }
 }
@@ -118,9 +119,11 @@ fn primes(object: &CodeObject) -> Vec<u32> {
     // Word 2 is `s_getpc_b64`, and two additions with literals follow.
     let words = object.code_words(kernel);
     let offset = i64::from(words[6] as i32) << 32 | i64::from(words[4]);
-    let (distance, data) = object.read_only_data().unwrap();
-    let start = i64::from(kernel.code_offset) + 12 + offset - distance;
-    words_from_bytes(&data[start as usize..][..size_of::<[u32; 8]>()]).unwrap()
+    let table =
+        (object.text_address() + u64::from(kernel.code_offset) + 12).strict_add_signed(offset);
+    let segment = object.segments().iter().rfind(|it| it.address <= table).unwrap();
+    let bytes = &segment.contents[(table - segment.address) as usize..];
+    words_from_bytes(&bytes[..size_of::<[u32; 8]>()]).unwrap()
 }
 
 #[test]
@@ -129,6 +132,29 @@ fn constants_stay_in_reach_whether_linked_or_not_and_when_written_again() {
         let object = CodeObject::parse(file).unwrap();
         assert_eq!(primes(&object), [2, 3, 5, 7, 11, 13, 17, 19]);
         assert_eq!(CodeObject::parse(&object.to_elf()).unwrap(), object);
+    }
+}
+
+/// The samples are `samples/variables.cl`. Clang reaches `exported` through the global offset table.
+#[test]
+fn variables_keep_their_values_and_pointers_whether_linked_or_not() {
+    for file in
+        [&include_bytes!("samples/variables.hsaco")[..], include_bytes!("samples/variables.o")]
+    {
+        let object = CodeObject::parse(file).unwrap();
+        let [exported, pointer, zeros] = object.variables() else { panic!("{object:?}") };
+        assert_eq!([&exported.name, &pointer.name, &zeros.name], ["exported", "pointer", "zeros"]);
+        assert_eq!([exported.size, pointer.size, zeros.size], [4, 8, 4 << 28]);
+
+        let segment = object.segments().iter().rfind(|it| it.address <= exported.address).unwrap();
+        assert_eq!(segment.contents[(exported.address - segment.address) as usize], 7);
+        assert!(object.segments().iter().map(|it| it.contents.len()).sum::<usize>() < file.len());
+
+        let (data, got): (Vec<&Relocation>, Vec<_>) =
+            object.relocations().iter().partition(|it| it.place == pointer.address);
+        assert_eq!((data.len(), data[0].target), (1, zeros.address + 12));
+        assert_eq!((got.len(), got[0].target), (1, exported.address));
+        assert_eq!(object.to_elf(), file);
     }
 }
 
@@ -169,8 +195,9 @@ fn constants_may_end_in_a_partial_word_but_code_may_not() {
 
 #[test]
 fn corruption_is_an_error_or_harmless() {
-    let unlinked = include_bytes!("samples/tables.o").to_vec();
-    for elf in [pixel_shader().to_elf(), kernel().to_elf(), unlinked] {
+    let unlinked = include_bytes!("samples/variables.o").to_vec();
+    let linked = include_bytes!("samples/variables.hsaco").to_vec();
+    for elf in [pixel_shader().to_elf(), kernel().to_elf(), unlinked, linked] {
         for position in 0..elf.len() {
             assert!(CodeObject::parse(&elf[..position]).is_err());
             for flip in [0x01, 0x80, 0xff] {

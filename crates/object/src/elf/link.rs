@@ -1,148 +1,93 @@
-//! Lays out an object's code and read-only data as a loader would find them.
+//! Links a relocatable file that needs no other.
 //!
-//! A linked file says where they lie. In a relocatable one, the sections of each kind are put end to
-//! end, and the relocations that count from the program counter are applied. Their numbers and formulas
-//! are those of LLVM's *User Guide for AMDGPU Backend*.
+//! Relocations that count from the program counter are applied. Those that need the base become
+//! dynamic ones, and so do the entries of the global offset table, which is a last segment.
 
 use std::collections::HashMap;
 
-use object::{
-    Object, ObjectKind, ObjectSection, ObjectSymbol, Relocation, RelocationFlags, RelocationTarget,
-    SectionIndex, SectionKind,
-};
+use object::{Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget};
 
-use super::{CODE_ALIGNMENT, Elf, PAGE, Section, Symbol};
+use super::layout::Layout;
+use super::relocation::{self, Formula, R_AMDGPU_GOTPCREL, R_AMDGPU_NONE, R_AMDGPU_REL32};
+use super::{Elf, Symbol};
 use crate::error::ReadError;
+use crate::image::{Relocation, RelocationKind, Segment, misplaced_relocation};
 
-const R_AMDGPU_NONE: u32 = 0;
-const R_AMDGPU_REL32: u32 = 4;
-const R_AMDGPU_REL64: u32 = 5;
-const R_AMDGPU_REL32_LO: u32 = 10;
-const R_AMDGPU_REL32_HI: u32 = 11;
+const GOT_ENTRY_BYTES: u64 = 8;
 
-/// Bytes, and their address once loaded.
-#[derive(Default)]
-pub(super) struct Segment {
-    pub(super) address: u64,
-    pub(super) bytes: Vec<u8>,
-}
-
-pub(super) struct Image {
-    pub(super) text: Segment,
-    pub(super) data: Segment,
-    /// Where the sections of a relocatable file have been put. Its symbols count from there.
-    section_addresses: Option<HashMap<SectionIndex, u64>>,
-}
-
-impl Image {
-    /// Places the sections of `file`, and leaves its relocations to [`relocate`](Self::relocate).
-    pub(super) fn new(file: &Elf) -> Result<Self, ReadError> {
-        let text = file.section_by_name(".text");
-        let text = text.ok_or_else(|| ReadError::malformed("there is no .text section"))?;
-        if file.kind() != ObjectKind::Relocatable {
-            let data = file.section_by_name(".rodata").as_ref().map(Segment::of).transpose()?;
-            let (text, data) = (Segment::of(&text)?, data.unwrap_or_default());
-            return Ok(Self { text, data, section_addresses: None });
+pub(super) fn link(file: &Elf, layout: &mut Layout) -> Result<(), ReadError> {
+    let mut got = GlobalOffsetTable::new(layout.image.next_address(GOT_ENTRY_BYTES));
+    for section in file.sections() {
+        let Some(&start) = layout.sections.get(&section.index()) else { continue };
+        for (offset, entry) in section.relocations() {
+            apply(file, &entry, start.wrapping_add(offset), layout, &mut got)?;
         }
-        let mut section_addresses = HashMap::new();
-        let data = Segment::gather(file, 0, is_read_only, &mut section_addresses)?;
-        let after = (data.bytes.len() as u64).next_multiple_of(PAGE);
-        let text =
-            Segment::gather(file, after, |kind| kind == SectionKind::Text, &mut section_addresses)?;
-        Ok(Self { text, data, section_addresses: Some(section_addresses) })
     }
-
-    /// The address of a symbol, unless it lies in no section that is loaded.
-    pub(super) fn address(&self, symbol: &Symbol) -> Option<u64> {
-        let Some(section_addresses) = &self.section_addresses else {
-            return Some(symbol.address());
-        };
-        Some(section_addresses.get(&symbol.section_index()?)?.wrapping_add(symbol.address()))
+    if !got.entries.is_empty() {
+        layout.image.push_segment(got.segment())?;
     }
-
-    pub(super) fn relocate(&mut self, file: &Elf) -> Result<(), ReadError> {
-        for section in file.sections() {
-            let place = self
-                .section_addresses
-                .as_ref()
-                .and_then(|section_addresses| section_addresses.get(&section.index()));
-            let Some(&start) = place else { continue };
-            for (offset, relocation) in section.relocations() {
-                let place = start.wrapping_add(offset);
-                let field = self.resolve(file, &relocation, place)?;
-                let segment =
-                    if is_read_only(section.kind()) { &mut self.data } else { &mut self.text };
-                segment.patch(place, &field)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// The bytes that `relocation` puts at `place`.
-    fn resolve(
-        &self,
-        file: &Elf,
-        relocation: &Relocation,
-        place: u64,
-    ) -> Result<Vec<u8>, ReadError> {
-        let (flags, target) = (relocation.flags(), relocation.target());
-        let (r_type, index) = match (flags, target) {
-            (RelocationFlags::Elf { r_type: R_AMDGPU_NONE }, _) => return Ok(Vec::new()),
-            (RelocationFlags::Elf { r_type }, RelocationTarget::Symbol(index)) => (r_type, index),
-            _ => return Err(ReadError::malformed("a relocation has no symbol")),
-        };
-        let symbol = file.symbol_by_index(index).map_err(ReadError::malformed)?;
-        let unlinked = || ReadError::Unlinked(name(file, &symbol).to_owned());
-        let field = match r_type {
-            _ if relocation.has_implicit_addend() => return Err(unlinked()),
-            R_AMDGPU_REL32 | R_AMDGPU_REL32_LO => 0..4,
-            R_AMDGPU_REL32_HI => 4..8,
-            R_AMDGPU_REL64 => 0..8,
-            _ => return Err(unlinked()),
-        };
-        let target = self.address(&symbol).ok_or_else(unlinked)?;
-        let distance = target.wrapping_add_signed(relocation.addend()).wrapping_sub(place);
-        Ok(distance.to_le_bytes()[field].to_vec())
-    }
+    got.entries.into_iter().try_for_each(|entry| layout.image.push_relocation(entry))
 }
 
-impl Segment {
-    fn of(section: &Section) -> Result<Self, ReadError> {
-        let bytes = section.data().map_err(ReadError::malformed)?.to_vec();
-        Ok(Self { address: section.address(), bytes })
-    }
-
-    /// Puts the sections of some kinds end to end from `address` on, and records their addresses.
-    fn gather(
-        file: &Elf,
-        address: u64,
-        is_wanted: impl Fn(SectionKind) -> bool,
-        section_addresses: &mut HashMap<SectionIndex, u64>,
-    ) -> Result<Self, ReadError> {
-        let (mut bytes, mut remaining) = (Vec::new(), file.data().len());
-        for section in file.sections().filter(|section| is_wanted(section.kind())) {
-            let contents = section.data().map_err(ReadError::malformed)?;
-            remaining = (remaining.checked_sub(contents.len()))
-                .ok_or_else(|| ReadError::malformed("its sections overlap"))?;
-            let alignment = section.align().clamp(1, CODE_ALIGNMENT as u64);
-            bytes.resize(bytes.len().next_multiple_of(alignment as usize), 0);
-            section_addresses.insert(section.index(), address + bytes.len() as u64);
-            bytes.extend_from_slice(contents);
+fn apply(
+    file: &Elf,
+    entry: &object::Relocation,
+    place: u64,
+    layout: &mut Layout,
+    got: &mut GlobalOffsetTable,
+) -> Result<(), ReadError> {
+    let (r_type, index) = match (entry.flags(), entry.target()) {
+        (RelocationFlags::Elf { r_type: R_AMDGPU_NONE }, _) => return Ok(()),
+        (RelocationFlags::Elf { r_type }, RelocationTarget::Symbol(index)) => (r_type, index),
+        _ => return Err(ReadError::malformed("a relocation has no symbol")),
+    };
+    let symbol = file.symbol_by_index(index).map_err(ReadError::malformed)?;
+    let unlinked = || ReadError::Unlinked(name(file, &symbol).to_owned());
+    let address = layout.address(&symbol).ok_or_else(unlinked)?;
+    let (origin, kind) = match relocation::decode(r_type).filter(|_| !entry.has_implicit_addend()) {
+        Some((Formula::PcRelative, kind)) => (address, kind),
+        Some((Formula::GotPcRelative, kind)) => (got.entry_for(address), kind),
+        Some((Formula::Absolute, kind)) => {
+            let target = address.wrapping_add_signed(entry.addend());
+            return layout.image.push_relocation(Relocation { place, target, kind });
         }
-        Ok(Self { address, bytes })
+        Some((Formula::BaseRelative, _)) | None => return Err(unlinked()),
+    };
+    let distance = origin.wrapping_add_signed(entry.addend()).wrapping_sub(place) as i64;
+    if matches!(r_type, R_AMDGPU_REL32 | R_AMDGPU_GOTPCREL) && i32::try_from(distance).is_err() {
+        return Err(unlinked());
     }
-
-    fn patch(&mut self, place: u64, field: &[u8]) -> Result<(), ReadError> {
-        let start = usize::try_from(place.wrapping_sub(self.address)).ok();
-        let bytes = start.and_then(|start| self.bytes.get_mut(start..)?.get_mut(..field.len()));
-        let bytes = bytes.ok_or_else(|| ReadError::malformed("a relocation is out of bounds"))?;
-        bytes.copy_from_slice(field);
-        Ok(())
-    }
+    let field = layout.image.contents_mut(place, kind.bytes().len());
+    let field = field.ok_or_else(|| misplaced_relocation(place))?;
+    field.copy_from_slice(&distance.to_le_bytes()[kind.bytes()]);
+    Ok(())
 }
 
-fn is_read_only(kind: SectionKind) -> bool {
-    matches!(kind, SectionKind::ReadOnlyData | SectionKind::ReadOnlyString)
+struct GlobalOffsetTable {
+    address: u64,
+    entries: Vec<Relocation>,
+    /// For each target, the place of its entry.
+    places: HashMap<u64, u64>,
+}
+
+impl GlobalOffsetTable {
+    fn new(address: u64) -> Self {
+        Self { address, entries: Vec::new(), places: HashMap::new() }
+    }
+
+    /// The address of the entry that holds `target`.
+    fn entry_for(&mut self, target: u64) -> u64 {
+        *self.places.entry(target).or_insert_with(|| {
+            let place = self.address + GOT_ENTRY_BYTES * self.entries.len() as u64;
+            self.entries.push(Relocation { place, target, kind: RelocationKind::Whole64 });
+            place
+        })
+    }
+
+    fn segment(&self) -> Segment {
+        let size = GOT_ENTRY_BYTES * self.entries.len() as u64;
+        Segment { address: self.address, size, alignment: GOT_ENTRY_BYTES, contents: Vec::new() }
+    }
 }
 
 /// The name of a symbol, or of the section that it stands for.

@@ -1,24 +1,27 @@
 //! Reads the code objects that lanefold writes, and the HSA ones of other compilers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use lanefold_isa::Target;
 use object::read::elf::{FileHeader, SectionHeader};
-use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, elf};
+use object::{LittleEndian, Object, ObjectKind, ObjectSection, ObjectSymbol, elf};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::link::{Image, Segment};
-use super::{Elf, HSA_NOTE, NoteKind, Symbol, VULKAN_NOTE};
-use crate::code_object::CodeObject;
+use super::layout::Layout;
+use super::{Elf, HSA_NOTE, NoteKind, Symbol, VULKAN_NOTE, dynamic, link, text_section};
+use crate::code_object::{CodeObject, File};
 use crate::error::ReadError;
 use crate::hsa::descriptor::Descriptor;
-use crate::hsa::note::{Kernel, Note};
+use crate::hsa::note::{Kernel, KernelKind, Note};
+use crate::image::Segment;
 use crate::metadata::{Metadata, check_version};
 
 const MACHINE_FLAGS: u32 = 0xff;
 /// Far deeper than any real note, and far too shallow to overflow the stack.
 const MAX_NOTE_DEPTH: usize = 32;
+/// Names can share bytes of the file, but in a real one they are far from this many times its size.
+const MAX_NAME_SHARING: usize = 16;
 
 impl CodeObject {
     /// Whether `bytes` start as an ELF file does.
@@ -28,33 +31,60 @@ impl CodeObject {
 
     /// Reads an ELF file. One with no note that this crate knows has text, but no shaders.
     ///
-    /// An object that is not yet linked is linked here, if it needs only its own code and constants.
+    /// An object that is not yet linked is linked here, if it defines every symbol that it needs.
     /// Any other is [refused](ReadError::Unlinked).
     pub fn parse(bytes: &[u8]) -> Result<Self, ReadError> {
         let (file, target) = open(bytes)?;
-        let mut image = Image::new(&file)?;
-        image.relocate(&file)?;
-        Self::read(&file, target, image)
+        if let Some(object) = Self::read_vulkan(&file, target)? {
+            return Ok(object);
+        }
+        let mut layout = Layout::new(&file)?;
+        match file.kind() {
+            ObjectKind::Relocatable => link::link(&file, &mut layout)?,
+            _ => dynamic::read_relocations(&file, &mut layout)?,
+        }
+        let kernels = read_kernels(&file)?;
+        let kinds: Vec<_> = kernels.iter().map(|kernel| kernel.kind).collect();
+        check_kinds(&file, &kinds)?;
+        let symbols = symbols_by_name(&file)?;
+        let object = Self::read_hsa(&file, target, &mut layout, &symbols, kernels)?;
+        let variables = layout.variables(&symbols)?;
+        let file = File { bytes: bytes.to_vec(), image: layout.image, variables, kinds };
+        Ok(Self { file: Some(file.into()), ..object })
     }
 
     /// Reads only the metadata of an ELF file's shaders, which need not be fit to run.
     pub fn parse_metadata(bytes: &[u8]) -> Result<Vec<Metadata>, ReadError> {
         let (file, target) = open(bytes)?;
-        Ok(Self::read(&file, target, Image::new(&file)?)?.shaders)
+        if let Some(object) = Self::read_vulkan(&file, target)? {
+            return Ok(object.shaders);
+        }
+        let (mut layout, symbols) = (Layout::new(&file)?, symbols_by_name(&file)?);
+        Ok(Self::read_hsa(&file, target, &mut layout, &symbols, read_kernels(&file)?)?.shaders)
     }
 
-    fn read(file: &Elf, target: Target, image: Image) -> Result<Self, ReadError> {
-        let shaders = if let Some(note) = find_note(file, &VULKAN_NOTE)? {
-            read_vulkan_note(note)?
-        } else if let Some(note) = find_note(file, &HSA_NOTE)? {
-            let reader = KernelReader::new(file, target, &image);
-            let kernels = decode::<Note>(note)?.into_kernels()?.into_iter();
-            kernels.map(|it| reader.read(it)).collect::<Result<_, _>>()?
-        } else {
-            Vec::new()
-        };
-        let read_only_data = read_only_data(image.data, &image.text)?;
-        let object = Self { target, text: image.text.bytes, shaders, read_only_data };
+    /// The object, if the file is for the Vulkan ABI, in which only the text is loaded.
+    fn read_vulkan(file: &Elf, target: Target) -> Result<Option<Self>, ReadError> {
+        let Some(&note) = find_notes(file, &VULKAN_NOTE)?.first() else { return Ok(None) };
+        let text = text_section(file)?.data().map_err(ReadError::malformed)?;
+        Self::checked(target, Segment::of_code(0, text.to_vec()), read_vulkan_note(note)?).map(Some)
+    }
+
+    /// The text of any other file, and its kernels.
+    fn read_hsa<'data, 'file>(
+        file: &'file Elf<'data>,
+        target: Target,
+        layout: &mut Layout,
+        symbols: &BTreeMap<&'data str, Symbol<'data, 'file>>,
+        kernels: Vec<Kernel>,
+    ) -> Result<Self, ReadError> {
+        let reader = KernelReader { file, symbols, target, layout };
+        let shaders = kernels.into_iter().map(|it| reader.read(it)).collect::<Result<_, _>>()?;
+        Self::checked(target, layout.text()?, shaders)
+    }
+
+    fn checked(target: Target, text: Segment, shaders: Vec<Metadata>) -> Result<Self, ReadError> {
+        let object = Self { target, text, shaders, file: None };
         object.shaders().try_for_each(|shader| object.check(shader))?;
         Ok(object)
     }
@@ -65,7 +95,7 @@ impl CodeObject {
             "is for another chip than the file"
         } else if !shader.target.supports(shader.wave) {
             "has waves of a size that its chip lacks"
-        } else if end > self.text.len() as u64 || !shader.code_offset.is_multiple_of(4) {
+        } else if end > self.text.size || !shader.code_offset.is_multiple_of(4) {
             "does not lie within the text"
         } else if !shader.code_bytes.is_multiple_of(4) {
             "ends in the middle of a word"
@@ -85,34 +115,74 @@ fn open(bytes: &[u8]) -> Result<(Elf<'_>, Target), ReadError> {
     if header.e_machine(LittleEndian) != elf::EM_AMDGPU {
         return Err(ReadError::NotAmdgpu);
     }
+    // Reading every section thus takes time and memory in proportion to the file.
+    let sizes = file.sections().filter_map(|section| Some(section.file_range()?.1));
+    if sizes.fold(0, u64::saturating_add) > bytes.len() as u64 {
+        return Err(ReadError::malformed("its sections overlap, or are cut short"));
+    }
     let machine = header.e_flags(LittleEndian) & MACHINE_FLAGS;
     Ok((file, Target::from_elf_machine(machine).ok_or(ReadError::UnknownChip(machine))?))
 }
 
-/// The data, if there is any, and its distance from the text.
-fn read_only_data(data: Segment, text: &Segment) -> Result<Option<(i64, Vec<u8>)>, ReadError> {
-    if data.bytes.is_empty() {
-        return Ok(None);
+/// The symbols with names. Of several with one name, a `static` one comes last.
+fn symbols_by_name<'data, 'file>(
+    file: &'file Elf<'data>,
+) -> Result<BTreeMap<&'data str, Symbol<'data, 'file>>, ReadError> {
+    let (mut symbols, mut room) = (BTreeMap::new(), MAX_NAME_SHARING * file.data().len());
+    for symbol in file.symbols().chain(file.dynamic_symbols()) {
+        let name = symbol.name_bytes().map_err(ReadError::malformed)?;
+        room = (room.checked_sub(name.len()))
+            .ok_or_else(|| ReadError::malformed("the names of its symbols overlap"))?;
+        let Ok(name) = str::from_utf8(name) else { continue };
+        // A linker makes hidden symbols local too, and leaves them their visibility.
+        let is_static =
+            symbol.is_local() && symbol.elf_symbol().st_visibility() == elf::STV_DEFAULT;
+        if !(name.is_empty() || is_static && symbols.contains_key(name)) {
+            symbols.insert(name, symbol);
+        }
     }
-    let distance = data.address.wrapping_sub(text.address) as i64;
-    let first = if distance < 0 { &data } else { text };
-    if !(first.bytes.len() as u64..=u32::MAX.into()).contains(&distance.unsigned_abs()) {
-        return Err(ReadError::malformed(".rodata overlaps .text, or is out of its reach"));
-    }
-    Ok(Some((distance, data.bytes)))
+    Ok(symbols)
 }
 
-fn find_note<'data>(file: &Elf<'data>, kind: &NoteKind) -> Result<Option<&'data [u8]>, ReadError> {
+/// The kernels of all notes. A linker keeps the note of each input, so a weak kernel may be in several.
+fn read_kernels(file: &Elf) -> Result<Vec<Kernel>, ReadError> {
+    let (mut kernels, mut seen) = (Vec::new(), BTreeSet::new());
+    for note in find_notes(file, &HSA_NOTE)? {
+        kernels.extend(decode::<Note>(note)?.into_kernels()?);
+    }
+    kernels.retain(|kernel| seen.insert(kernel.symbol.clone()));
+    Ok(kernels)
+}
+
+/// Refuses constructors or destructors that no kernel would call, or that several would.
+fn check_kinds(file: &Elf, kinds: &[KernelKind]) -> Result<(), ReadError> {
+    for (kind, name, array) in [
+        (KernelKind::Init, "init", elf::SHT_INIT_ARRAY),
+        (KernelKind::Fini, "fini", elf::SHT_FINI_ARRAY),
+    ] {
+        let has_array = (file.elf_section_table().iter())
+            .any(|it| it.sh_type(LittleEndian) == array && it.sh_size(LittleEndian) > 0);
+        return Err(ReadError::Unsupported(match kinds.iter().filter(|&&it| it == kind).count() {
+            0 if has_array => format!("a .{name}_array, and no kernel of kind {name} to call it"),
+            0 | 1 => continue,
+            count => format!("{count} kernels of kind {name}"),
+        }));
+    }
+    Ok(())
+}
+
+fn find_notes<'data>(file: &Elf<'data>, kind: &NoteKind) -> Result<Vec<&'data [u8]>, ReadError> {
+    let mut found = Vec::new();
     for section in file.elf_section_table().iter() {
         let notes = section.notes(LittleEndian, file.data()).map_err(ReadError::malformed)?;
         let Some(mut notes) = notes else { continue };
         while let Some(note) = notes.next().map_err(ReadError::malformed)? {
             if note.name() == kind.owner.as_bytes() && note.n_type(LittleEndian) == kind.number {
-                return Ok(Some(note.desc()));
+                found.push(note.desc());
             }
         }
     }
-    Ok(None)
+    Ok(found)
 }
 
 fn decode<T: DeserializeOwned>(note: &[u8]) -> Result<T, ReadError> {
@@ -134,33 +204,27 @@ fn read_vulkan_note(note: &[u8]) -> Result<Vec<Metadata>, ReadError> {
 }
 
 /// Finds the descriptor and the code of each kernel that a note lists.
-struct KernelReader<'data, 'file> {
+struct KernelReader<'a, 'data, 'file> {
     file: &'file Elf<'data>,
-    symbols: BTreeMap<&'data str, Symbol<'data, 'file>>,
+    symbols: &'a BTreeMap<&'data str, Symbol<'data, 'file>>,
     target: Target,
-    image: &'file Image,
+    layout: &'a Layout,
 }
 
-impl<'data, 'file> KernelReader<'data, 'file> {
-    fn new(file: &'file Elf<'data>, target: Target, image: &'file Image) -> Self {
-        let symbols = file.symbols().chain(file.dynamic_symbols());
-        let symbols = symbols.filter_map(|symbol| Some((symbol.name().ok()?, symbol))).collect();
-        Self { file, symbols, target, image }
-    }
-
+impl KernelReader<'_, '_, '_> {
     fn read(&self, kernel: Kernel) -> Result<Metadata, ReadError> {
         let missing =
             || ReadError::malformed(format_args!("no kernel descriptor {:?}", kernel.symbol));
         let (address, descriptor) = self.descriptor(&kernel.symbol).ok_or_else(missing)?;
         let code = kernel.symbol.strip_suffix(".kd").and_then(|name| self.symbols.get(name));
         // In a file that is not linked, the descriptor's offset is a pending relocation.
-        let entry = match (descriptor.entry_offset(), code.and_then(|it| self.image.address(it))) {
+        let entry = match (descriptor.entry_offset(), code.and_then(|it| self.layout.address(it))) {
             (0, Some(entry)) => entry,
             (offset, _) => address.wrapping_add_signed(offset),
         };
         let narrow = |size: u64| u32::try_from(size).unwrap_or(u32::MAX);
         Ok(Metadata {
-            code_offset: narrow(entry.wrapping_sub(self.image.text.address)),
+            code_offset: narrow(entry.wrapping_sub(self.layout.text_address)),
             code_bytes: narrow(code.map_or(0, |code| code.size())),
             ..kernel.into_metadata(self.target, &descriptor)
         })
@@ -171,6 +235,6 @@ impl<'data, 'file> KernelReader<'data, 'file> {
         let section = self.file.section_by_index(symbol.section_index()?).ok()?;
         let offset = usize::try_from(symbol.address().checked_sub(section.address())?).ok()?;
         let bytes = section.data().ok()?.get(offset..)?.first_chunk()?;
-        Some((self.image.address(symbol)?, Descriptor(*bytes)))
+        Some((self.layout.address(symbol)?, Descriptor(*bytes)))
     }
 }

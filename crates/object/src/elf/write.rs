@@ -2,8 +2,7 @@
 //!
 //! There are three segments, each on pages of its own: the headers, note, symbols and kernel
 //! descriptors; the text; and the dynamic section. The symbols stand in `.symtab` too, as that is
-//! where ROCr looks for them. A parsed object's read-only data is a fourth, which keeps its distance
-//! from the text, as the code counts on that.
+//! where ROCr looks for them.
 
 use lanefold_isa::Feature;
 use object::write::StringId;
@@ -59,13 +58,17 @@ struct Layout {
     strings: u64,
     descriptors: Region,
     text: Region,
-    data: Option<Region>,
     dynamic: Region,
 }
 
 impl CodeObject {
-    /// The object as a linked ELF file.
+    /// The object as a linked ELF file. One that was [parsed](Self::parse), and is not for the Vulkan
+    /// ABI, gives the very file that it came from, linked or not.
     pub fn to_elf(&self) -> Vec<u8> {
+        self.file.as_ref().map_or_else(|| self.write(), |file| file.bytes.clone())
+    }
+
+    fn write(&self) -> Vec<u8> {
         let hsa = self.shaders().any(|shader| shader.interface.abi == Abi::Hsa);
         let kernels = if hsa { &self.shaders[..] } else { &[] };
         let note = if hsa {
@@ -76,12 +79,9 @@ impl CodeObject {
         let names = self.symbol_names(kernels.len());
         let symbol_count = names.len() as u32 + 1;
 
-        let mut file = Vec::with_capacity(self.text.len() + note.len() + 2048);
+        let mut file = Vec::with_capacity(self.text().len() + note.len() + 2048);
         let mut writer = Writer::new(Endianness::Little, true, &mut file);
-        let section_names: &[&[u8]] = match self.read_only_data {
-            Some(_) => &[b".note", b".rodata.kd", b".text", b".rodata"],
-            None => &[b".note", b".rodata", b".text"],
-        };
+        let section_names: [&[u8]; 3] = [b".note", b".rodata", b".text"];
         let (section_names, sections): (Vec<_>, Vec<_>) = (section_names.iter())
             .map(|name| (writer.add_section_name(name), writer.reserve_section_index()))
             .unzip();
@@ -121,11 +121,7 @@ impl CodeObject {
             writer.write(&Descriptor::new(kernel, distance).0);
         }
         writer.pad_until(layout.text.offset);
-        writer.write(&self.text);
-        if let Some((region, (_, data))) = layout.data.zip(self.read_only_data()) {
-            writer.pad_until(region.offset);
-            writer.write(data);
-        }
+        writer.write(self.text());
         write_dynamic(&mut writer, &layout);
         writer.write_null_symbol();
         for (symbol, [_, name]) in symbols {
@@ -153,30 +149,24 @@ impl CodeObject {
         writer.reserve_shstrtab_section_index();
 
         writer.reserve_file_header();
-        writer.reserve_program_headers(SEGMENTS + u32::from(self.read_only_data.is_some()));
+        writer.reserve_program_headers(SEGMENTS);
         let note = Region::new(writer.reserve(note, 4), note);
         let (symbols, hash) =
             (writer.reserve_dynsym() as u64, writer.reserve_hash(1, symbols) as u64);
         let (strings, bytes) = (writer.reserve_dynstr() as u64, kernels * descriptor::BYTES);
         let descriptors = Region::new(writer.reserve(bytes, descriptor::BYTES), bytes);
 
-        let data_before = self.read_only_data().map_or(0, |(distance, _)| (-distance).max(0));
-        let text = Region::new(writer.reserve(self.text.len(), CODE_ALIGNMENT), self.text.len())
-            .beyond(descriptors.end() + data_before as u64);
-        let data = self.read_only_data().map(|(distance, data)| {
-            // An offset and its address agree within a page.
-            let address = text.address.wrapping_add_signed(distance);
-            let gap = (address.wrapping_sub(writer.reserved_len() as u64) % PAGE) as usize;
-            Region { offset: writer.reserve(gap + data.len(), 1) + gap, bytes: data.len(), address }
-        });
-        let dynamic = Region::new(writer.reserve_dynamic(DYNAMIC_ENTRIES), DYNAMIC_BYTES)
-            .beyond(text.end().max(data.map_or(0, Region::end)));
+        let bytes = self.text().len();
+        let text =
+            Region::new(writer.reserve(bytes, CODE_ALIGNMENT), bytes).beyond(descriptors.end());
+        let dynamic =
+            Region::new(writer.reserve_dynamic(DYNAMIC_ENTRIES), DYNAMIC_BYTES).beyond(text.end());
 
         writer.reserve_symtab();
         writer.reserve_strtab();
         writer.reserve_shstrtab();
         writer.reserve_section_headers();
-        Layout { note, symbols, hash, strings, descriptors, text, data, dynamic }
+        Layout { note, symbols, hash, strings, descriptors, text, dynamic }
     }
 
     fn write_headers(&self, writer: &mut Writer, layout: &Layout, hsa: bool) {
@@ -193,15 +183,13 @@ impl CodeObject {
         writer.write_file_header(&header).expect("a vector can grow to the size of the file");
 
         let read_only = Region::new(0, layout.descriptors.offset + layout.descriptors.bytes);
-        let mut segments = vec![
+        let segments: [_; SEGMENTS as usize] = [
             (elf::PT_LOAD, elf::PF_R, read_only, PAGE),
             (elf::PT_LOAD, elf::PF_R | elf::PF_X, layout.text, PAGE),
             (elf::PT_LOAD, elf::PF_R | elf::PF_W, layout.dynamic, PAGE),
             (elf::PT_DYNAMIC, elf::PF_R | elf::PF_W, layout.dynamic, 8),
             (elf::PT_NOTE, elf::PF_R, layout.note, 4),
         ];
-        segments.extend(layout.data.map(|data| (elf::PT_LOAD, elf::PF_R, data, PAGE)));
-        segments.sort_by_key(|&(p_type, _, region, _)| (p_type, region.address));
         writer.write_align_program_headers();
         for (p_type, p_flags, region, p_align) in segments {
             writer.write_program_header(&ProgramHeader {
@@ -264,8 +252,6 @@ fn write_section_headers(writer: &mut Writer, layout: &Layout, names: Vec<String
         (elf::SHT_PROGBITS, 0, layout.descriptors, descriptor::BYTES),
         (elf::SHT_PROGBITS, elf::SHF_EXECINSTR, layout.text, CODE_ALIGNMENT),
     ];
-    let data = layout.data.map(|data| (elf::SHT_PROGBITS, 0, data, 1));
-    let sections = sections.into_iter().chain(data);
     writer.write_null_section_header();
     for (name, (sh_type, flags, region, alignment)) in names.into_iter().zip(sections) {
         writer.write_section_header(&SectionHeader {

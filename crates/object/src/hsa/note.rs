@@ -56,6 +56,8 @@ pub(crate) struct Kernel {
     argument_alignment: u32,
     #[serde(rename = ".kernarg_segment_size")]
     argument_bytes: u32,
+    #[serde(rename = ".kind", skip_serializing)]
+    pub(crate) kind: KernelKind,
     #[serde(rename = ".max_flat_workgroup_size")]
     max_workgroup_size: u32,
     #[serde(rename = ".name")]
@@ -83,6 +85,16 @@ pub(crate) struct Kernel {
     lanes: u32,
 }
 
+/// Who launches a kernel: its user, or the runtime as it loads or unloads the object.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum KernelKind {
+    #[default]
+    Normal,
+    Init,
+    Fini,
+}
+
 impl Kernel {
     fn new(kernel: &Metadata) -> Self {
         let Metadata { interface, usage, .. } = kernel;
@@ -96,6 +108,7 @@ impl Kernel {
             lds_bytes: interface.lds_bytes,
             argument_alignment: 8,
             argument_bytes: interface.argument_bytes(),
+            kind: KernelKind::Normal,
             max_workgroup_size: workgroup_size.map_or(MAX_WORKGROUP_SIZE, invocations),
             name: interface.name.clone(),
             scratch_bytes_per_lane: usage.scratch_bytes_per_lane,
@@ -104,7 +117,7 @@ impl Kernel {
             spilled_sgprs: usage.spilled_sgprs,
             symbol: symbol_name(interface) + ".kd",
             whole_workgroups: 1,
-            dynamic_stack: false,
+            dynamic_stack: usage.dynamic_stack,
             vgprs: usage.vgprs,
             spilled_vgprs: usage.spilled_vgprs,
             lanes: kernel.wave.lanes(),
@@ -132,6 +145,7 @@ impl Kernel {
         }
         let usage = Usage {
             wgp_mode: registers.wgp_mode(),
+            dynamic_stack: self.dynamic_stack,
             vgprs: self.vgprs,
             sgprs: self.sgprs,
             scratch_bytes_per_lane: descriptor.scratch_bytes_per_lane(),
