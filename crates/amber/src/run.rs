@@ -68,8 +68,10 @@ impl<'a> Run<'a> {
         let mut device = Device::new(options.target().ignoring(None));
         let upload = |buffer: &Buffer| {
             let memory = device.memory_mut();
-            let address = memory.allocate(buffer.total_bytes());
-            let filled = address.and_then(|at| memory.write(at, &buffer.data).map(|()| at));
+            let ends = buffer.subresources().into_iter().map(|(at, it)| at as usize + it.len());
+            let address = memory.allocate(ends.max().unwrap_or(0));
+            let filled =
+                address.and_then(|at| write(memory, buffer, at, &buffer.data).map(|()| at));
             filled.map_err(|error| buffer.position.error(error))
         };
         let addresses: Arena<_, _> = script.buffers.values().map(upload).collect::<Result<_>>()?;
@@ -174,9 +176,7 @@ impl<'a> Run<'a> {
 
     fn copy(&mut self, position: Position, from: BufferId, to: BufferId) -> Result<()> {
         let bytes = self.bytes(from);
-        self.device
-            .memory_mut()
-            .write(self.addresses[to], &bytes)
+        write(self.device.memory(), &self.script.buffers[to], self.addresses[to], &bytes)
             .map_err(|error| position.error(error))
     }
 
@@ -205,7 +205,26 @@ impl<'a> Run<'a> {
 
     fn bytes(&self, id: BufferId) -> Vec<u8> {
         let buffer = &self.script.buffers[id];
-        let bytes = self.device.memory().bytes(self.addresses[id], buffer.bytes());
-        bytes.expect("every buffer was allocated whole")
+        let mut bytes = vec![0; buffer.bytes()];
+        for (offset, range) in buffer.subresources() {
+            let Some(part) = bytes.get_mut(range.start..range.end.min(buffer.bytes())) else {
+                break;
+            };
+            let read = self.device.memory().read(self.addresses[id] + offset, part);
+            read.expect("every buffer was allocated whole");
+        }
+        bytes
     }
+}
+
+fn write(
+    memory: &lanefold_emu::Memory,
+    buffer: &Buffer,
+    address: u64,
+    contents: &[u8],
+) -> Result<(), Violation> {
+    buffer.subresources().into_iter().try_for_each(|(offset, range)| {
+        let part = contents.get(range.start..range.end.min(contents.len()));
+        memory.write(address + offset, part.unwrap_or_default())
+    })
 }

@@ -133,6 +133,28 @@ impl Buffer {
         (0..level).map(|level| self.shape.elements(level) * self.ty.stride()).sum()
     }
 
+    /// Where each level of each layer lies on the device, and where in the contents.
+    pub(crate) fn subresources(&self) -> Vec<(u64, std::ops::Range<usize>)> {
+        let stride = self.ty.stride();
+        let Some(extent) = self.shape.extent.filter(|_| self.shape.levels > 1) else {
+            return vec![(0, 0..self.total_bytes())];
+        };
+        let layout =
+            lanefold_emu::ImageLayout::new(lanefold_isa::descriptor::DataFormat::D8, extent)
+                .with_samples(stride as u32)
+                .with_levels(self.shape.levels);
+        let mut end = 0;
+        (0..self.shape.levels)
+            .flat_map(|level| {
+                (0..self.shape.layers()).map(move |layer| layout.subresource(level, layer))
+            })
+            .map(|it| {
+                end += it.size() as usize;
+                (it.offset(), end - it.size() as usize..end)
+            })
+            .collect()
+    }
+
     /// The size with all mip levels.
     pub(crate) fn total_bytes(&self) -> usize {
         self.bytes().max(self.level_offset(self.shape.levels))

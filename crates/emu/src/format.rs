@@ -4,9 +4,14 @@
 //! format of its own, and takes the components in order. An element is in range or not as a whole.
 
 mod codec;
+mod component;
+mod compressed;
+mod srgb;
 mod vdata;
 
-pub(crate) use codec::{Codec, Texel};
+pub use codec::{Codec, Texel};
+#[allow(unused_imports)]
+pub(crate) use codec::{Packed, TexelLanes, get_lane, load_packed, set_lane, store_packed};
 pub(crate) use vdata::{Vdata, Width, register};
 
 use lanefold_isa::descriptor::{BufferDescriptor, Format, Swizzle};

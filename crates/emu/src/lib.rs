@@ -35,6 +35,7 @@ mod worker;
 pub use device::Device;
 pub use dispatch::Dispatch;
 pub use fault::{Fault, Violation};
+pub use format::{Codec, Texel};
 pub use graphics::{
     BlendEquation, BlendFactor, BlendOp, ColorState, CullMode, DepthState, Draw, DrawStatistics,
     Framebuffer, FrontFace, IndexBuffer, IndexType, LogicOp, PolygonMode, Rect, RenderState,
@@ -42,6 +43,7 @@ pub use graphics::{
 };
 pub use memory::{Allocation, Memory};
 pub use program::{Module, Program};
+pub use texture::{ImageLayout, SubresourceLayout};
 pub use trace::Step;
 
 #[cfg(doctest)]

@@ -8,6 +8,7 @@
 
 mod cube;
 mod image;
+mod layout;
 mod operands;
 mod sample;
 
@@ -21,6 +22,7 @@ use crate::format::{RGBA, Texel, Vdata, Width, register};
 use crate::memory::{Region, Tlb};
 use crate::wave::{MAX_LANES, SetBits, Wave};
 use image::Image;
+pub use layout::{ImageLayout, SubresourceLayout};
 use operands::{Operands, Operation};
 use sample::Sampler;
 

@@ -23,9 +23,11 @@ mod field;
 mod format;
 mod image;
 mod sampler;
+mod swizzle;
 
 pub use buffer::{BoundsCheck, BufferDescriptor, BufferField};
 pub use field::Field;
-pub use format::{Channel, DataFormat, Format, NumberFormat, Swizzle};
+pub use format::{DataFormat, Format, NumberFormat};
 pub use image::{ImageDescriptor, ImageField, ImageType};
-pub use sampler::{AddressMode, BorderColor, CompareOp, Filter, SamplerDescriptor};
+pub use sampler::{AddressMode, BorderColor, CompareOp, Filter, Reduction, SamplerDescriptor};
+pub use swizzle::{Channel, Swizzle};

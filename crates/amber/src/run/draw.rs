@@ -223,7 +223,8 @@ impl Run<'_> {
 
     fn surface(&self, pipeline: &Pipeline, target: ColorTarget) -> Result<Surface, String> {
         let buffer = &self.script.buffers[target.buffer];
-        let address = self.addresses[target.buffer] + buffer.level_offset(target.level) as u64;
+        let address = self.addresses[target.buffer]
+            + buffer.subresources()[(target.level * buffer.shape.layers()) as usize].0;
         Ok(packed(address, self.image_format(buffer)?, pipeline.size, buffer.shape.samples))
     }
 

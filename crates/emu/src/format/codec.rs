@@ -1,247 +1,283 @@
-//! Converts between the bytes of a texel and the four registers that a shader sees.
+//! Converts between the bytes of texels and the four channels that a shader sees.
+//!
+//! A texel goes from its bytes to its *packed* form, up to four little-endian words, and from that
+//! to its channels. The second step works on many texels at once, with each word and each channel
+//! as an array of lanes. One texel is an array of one.
 
-use half::f16;
-use lanefold_isa::descriptor::{Channel, Format, NumberFormat, Swizzle};
+use std::array;
 
+use lanefold_isa::descriptor::{Channel, DataFormat, Format, NumberFormat, Swizzle};
+use multiversion::multiversion;
+
+use super::RGBA;
+use super::component::{Component, pack_shared_exponent};
+use super::compressed;
 use crate::memory::Span;
 
 /// Red, green, blue and alpha: integers or the bits of floats, according to the format.
-pub(crate) type Texel = [u32; 4];
+pub type Texel = [u32; 4];
 
-const ALPHA: usize = 3;
+/// The bytes of one element as little-endian words, with zeros after them.
+pub(crate) type Packed = [u32; 4];
 
-/// The exponent bits of every float narrower than 32 bits, and the bits of a half without its sign.
-const SMALL_EXPONENT_BITS: u32 = 5;
-const HALF_MAGNITUDE_BITS: u32 = 15;
+/// The channels of `N` texels, or their packed words.
+pub(crate) type TexelLanes<const N: usize> = [[u32; N]; 4];
 
-/// A format and a swizzle, ready for use.
+/// How many texels of a slice are converted at a time.
+const BATCH: usize = 32;
+
+/// Converts the texels of one format as the device's loads and stores do.
+///
+/// ```
+/// use lanefold_emu::Codec;
+/// use lanefold_isa::descriptor::{DataFormat, Format, NumberFormat, Swizzle};
+///
+/// let codec = Codec::new(Format::new(DataFormat::D8_8_8_8, NumberFormat::Unorm), Swizzle::XYZW);
+/// let orange = [1.0, 0.2, 0.0, 1.0].map(f32::to_bits);
+/// assert_eq!(codec.encode(&[orange]), Some(vec![255, 51, 0, 255]));
+/// assert_eq!(codec.decode(&[255, 51, 0, 255]), [orange]);
+/// ```
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Codec {
+pub struct Codec {
+    pub(crate) format: Format,
+    /// What the bits of a packed texel mean. A compressed format's are those after decompression.
     pub(crate) number: NumberFormat,
+    /// The size of an element: a texel, or a compressed block.
     pub(crate) bytes: usize,
-    channels: [Source; 4],
-    /// The byte of each channel, in the commonest of formats: four normalized bytes.
-    unorm_bytes: Option<[usize; 4]>,
+    sources: [Source; 4],
 }
 
 /// Where one of a shader's channels comes from.
 #[derive(Clone, Copy, Debug)]
 enum Source {
     Constant(u32),
-    Field { shift: u32, bits: u32 },
+    Component(Component),
 }
 
 impl Codec {
-    pub(crate) fn new(format: Format, swizzle: Swizzle) -> Self {
-        let (number, widths) = (format.number(), format.data().widths());
-        let one = if number.is_integer() { 1 } else { 1f32.to_bits() };
-        let channels = swizzle.channels().map(|channel| match channel.component() {
-            Some(index) if index < widths.len() => Source::Field {
-                shift: widths[..index].iter().map(|&bits| u32::from(bits)).sum(),
-                bits: widths[index].into(),
-            },
+    /// The codec whose channels take the format's components as `swizzle` says.
+    pub fn new(format: Format, swizzle: Swizzle) -> Self {
+        let packed = compressed::decompressed_format(format);
+        let one = if packed.number().is_integer() { 1 } else { 1f32.to_bits() };
+        let sources = swizzle.channels().map(|channel| match channel.component() {
+            Some(index) if index < format.data().components() => {
+                Source::Component(Component::new(packed, index))
+            }
             _ if matches!(channel, Channel::One | Channel::W) => Source::Constant(one),
             _ => Source::Constant(0),
         });
-        let byte = |source| match source {
-            Source::Field { shift, bits: u8::BITS } if number == NumberFormat::Unorm => {
-                Some((shift / u8::BITS) as usize)
+        Self { format, number: packed.number(), bytes: format.data().bytes() as usize, sources }
+    }
+
+    /// The texels of each whole element in `bytes`. A compressed block gives 16, row by row.
+    pub fn decode(&self, bytes: &[u8]) -> Vec<Texel> {
+        let elements = bytes.chunks_exact(self.bytes);
+        let mut texels: Vec<Packed> = match self.is_compressed() {
+            true => elements.flat_map(|it| compressed::decompress(self.format, pack(it))).collect(),
+            false => elements.map(pack).collect(),
+        };
+        convert_batches(&mut texels, |packed| self.decode_lanes(packed));
+        texels
+    }
+
+    /// The bytes of texels, unless the format is compressed. Values are rounded and clamped to the
+    /// format's, and bits that no channel has are zero.
+    pub fn encode(&self, texels: &[Texel]) -> Option<Vec<u8>> {
+        if self.is_compressed() {
+            return None;
+        }
+        let mut packed = texels.to_vec();
+        convert_batches(&mut packed, |channels| self.encode_lanes(channels));
+        let mut bytes = Vec::with_capacity(packed.len() * self.bytes);
+        for words in packed {
+            bytes.extend_from_slice(&words.map(u32::to_le_bytes).as_flattened()[..self.bytes]);
+        }
+        Some(bytes)
+    }
+
+    pub(crate) fn is_compressed(&self) -> bool {
+        self.format.data().is_compressed()
+    }
+
+    /// The channels of packed texels.
+    #[inline]
+    pub(crate) fn decode_lanes<const N: usize>(&self, packed: &TexelLanes<N>) -> TexelLanes<N> {
+        let mut channels = [[0; N]; 4];
+        decode_vectors(self, packed, &mut channels);
+        channels
+    }
+
+    /// The packed texels for channels.
+    #[inline]
+    pub(crate) fn encode_lanes<const N: usize>(&self, channels: &TexelLanes<N>) -> TexelLanes<N> {
+        let mut packed = [[0; N]; 4];
+        encode_vectors(self, channels, &mut packed);
+        packed
+    }
+
+    /// One channel of packed texels, for a caller that has chosen its vector instructions.
+    #[inline(always)]
+    pub(crate) fn decode_channel<const N: usize>(
+        &self,
+        packed: &TexelLanes<N>,
+        channel: usize,
+        values: &mut [u32; N],
+    ) {
+        match self.sources[channel] {
+            Source::Constant(value) => *values = [value; N],
+            Source::Component(component) => component.widen(packed, values),
+        }
+    }
+
+    /// Adds the channels to packed texels that start as zero.
+    #[inline(always)]
+    fn encode_channels<const N: usize>(
+        &self,
+        channels: &TexelLanes<N>,
+        packed: &mut TexelLanes<N>,
+    ) {
+        if self.format.data() == DataFormat::D5_9_9_9 {
+            let mut components = [&[0; N]; 3];
+            for (channel, component) in self.components(RGBA) {
+                components[component.index()] = &channels[channel];
             }
-            _ => None,
-        };
-        let unorm_bytes = match channels.map(byte) {
-            [Some(red), Some(green), Some(blue), Some(alpha)] => Some([red, green, blue, alpha]),
-            _ => None,
-        };
-        Self { number, bytes: format.data().bytes() as usize, channels, unorm_bytes }
+            return pack_shared_exponent(components, &mut packed[0]);
+        }
+        for (source, values) in self.sources.iter().zip(channels) {
+            if let Source::Component(component) = source {
+                component.narrow(values, packed);
+            }
+        }
+    }
+
+    /// The bits of a packed texel that hold the channels in `mask`, red being its lowest bit.
+    pub(crate) fn bits_of(&self, mask: u8) -> Packed {
+        let mut bits = [0; 4];
+        self.components(mask).for_each(|(_, component)| component.mark(&mut bits));
+        bits
+    }
+
+    /// Whether a channel comes from the texel, and is no constant of the swizzle.
+    #[inline]
+    pub(crate) fn has(&self, channel: usize) -> bool {
+        matches!(self.sources[channel], Source::Component(_))
     }
 
     /// What a shader reads in place of a texel: `fill`, except where the swizzle has a constant.
     pub(crate) fn substitute(&self, fill: Texel) -> Texel {
-        std::array::from_fn(|index| match self.channels[index] {
+        array::from_fn(|channel| match self.sources[channel] {
             Source::Constant(value) => value,
-            Source::Field { .. } => fill[index],
+            Source::Component(_) => fill[channel],
+        })
+    }
+
+    pub(crate) fn decode_texel(&self, packed: Packed) -> Texel {
+        let (packed, mut texel) = (packed.map(|word| [word]), [[0]; 4]);
+        for (channel, value) in texel.iter_mut().enumerate() {
+            self.decode_channel(&packed, channel, value);
+        }
+        texel.map(|[value]| value)
+    }
+
+    pub(crate) fn encode_texel(&self, texel: &Texel) -> Packed {
+        let mut packed = [[0]; 4];
+        self.encode_channels(&texel.map(|value| [value]), &mut packed);
+        packed.map(|[word]| word)
+    }
+
+    fn components(&self, mask: u8) -> impl Iterator<Item = (usize, Component)> {
+        self.sources.into_iter().enumerate().filter_map(move |(channel, source)| match source {
+            Source::Component(component) if mask >> channel & 1 != 0 => Some((channel, component)),
+            _ => None,
         })
     }
 
     pub(crate) fn load(&self, span: Span<'_>) -> Texel {
-        let bytes = &mut [0; size_of::<Texel>()][..self.bytes];
-        span.read(bytes);
-        self.decode(bytes)
+        self.decode_texel(load_packed(span))
     }
 
+    /// Stores the channels that `mask` enables.
     pub(crate) fn store(&self, texel: &Texel, mask: u8, span: Span<'_>) {
-        let bytes = &mut [0; size_of::<Texel>()][..self.bytes];
-        span.read(bytes);
-        self.encode(texel, mask, bytes);
-        span.write(bytes);
+        store_packed(span, self.encode_texel(texel), self.bits_of(mask));
     }
+}
 
-    pub(crate) fn decode(&self, bytes: &[u8]) -> Texel {
-        let packed = load(bytes);
-        let mut texel = [0; 4];
-        for (index, value) in texel.iter_mut().enumerate() {
-            *value = match self.channels[index] {
-                Source::Constant(value) => value,
-                Source::Field { shift, bits } => self.widen((packed >> shift) as u32, bits, index),
-            };
-        }
-        texel
+#[multiversion(targets("x86_64+avx2+fma"))]
+fn decode_vectors<const N: usize>(codec: &Codec, packed: &TexelLanes<N>, to: &mut TexelLanes<N>) {
+    for (channel, values) in to.iter_mut().enumerate() {
+        codec.decode_channel(packed, channel, values);
     }
+}
 
-    /// Stores the channels that `mask` enables, red being its lowest bit.
-    pub(crate) fn encode(&self, texel: &Texel, mask: u8, bytes: &mut [u8]) {
-        if let (Some(places), Some(bytes)) = (self.unorm_bytes, bytes.as_mut_array::<4>()) {
-            for channel in (0..4).filter(|channel| mask >> channel & 1 != 0) {
-                bytes[places[channel] % 4] =
-                    unorm(f32::from_bits(texel[channel]), u8::MAX.into()) as u8;
-            }
-            return;
-        }
-        let mut packed = load(bytes);
-        for (index, &value) in texel.iter().enumerate() {
-            if let Source::Field { shift, bits } = self.channels[index]
-                && mask >> index & 1 != 0
-            {
-                packed &= !(u128::from(ones(bits)) << shift);
-                packed |= u128::from(self.narrow(value, bits, index)) << shift;
-            }
-        }
-        match bytes.as_mut_array::<4>() {
-            Some(word) => *word = (packed as u32).to_le_bytes(),
-            None => bytes.copy_from_slice(&packed.to_le_bytes()[..self.bytes]),
-        }
-    }
+#[multiversion(targets("x86_64+avx2+fma"))]
+fn encode_vectors<const N: usize>(codec: &Codec, channels: &TexelLanes<N>, to: &mut TexelLanes<N>) {
+    codec.encode_channels(channels, to);
+}
 
-    #[inline]
-    fn widen(&self, field: u32, bits: u32, channel: usize) -> u32 {
-        let unsigned = field & ones(bits);
-        let signed = (field << (u32::BITS - bits)) as i32 >> (u32::BITS - bits);
-        let fraction = unsigned as f32 / ones(bits) as f32;
-        let float = match self.number {
-            NumberFormat::Srgb if channel != ALPHA => srgb_to_linear(fraction),
-            NumberFormat::Unorm | NumberFormat::Srgb => fraction,
-            NumberFormat::Snorm => (signed as f32 / (ones(bits) >> 1) as f32).max(-1.0),
-            NumberFormat::Uscaled => unsigned as f32,
-            NumberFormat::Sscaled => signed as f32,
-            NumberFormat::Sint => return signed as u32,
-            NumberFormat::Float if bits < u32::BITS => {
-                let half = unsigned << HALF_MAGNITUDE_BITS.saturating_sub(bits);
-                f16::from_bits(half as u16).to_f32()
-            }
-            _ => return unsigned,
-        };
-        float.to_bits()
-    }
-
-    /// Values beyond the field's range are clamped to it.
-    #[inline]
-    fn narrow(&self, value: u32, bits: u32, channel: usize) -> u32 {
-        let float = f32::from_bits(value);
-        let (max, max_signed) = (ones(bits), (ones(bits) >> 1) as i32);
-        let signed = |value: i32| value.clamp(!max_signed, max_signed) as u32 & max;
-        match self.number {
-            NumberFormat::Srgb if channel != ALPHA => unorm(linear_to_srgb(float), max),
-            NumberFormat::Unorm | NumberFormat::Srgb => unorm(float, max),
-            NumberFormat::Snorm => signed(round(float.clamp(-1.0, 1.0) * max_signed as f32)),
-            NumberFormat::Uscaled => (float as u32).min(max),
-            NumberFormat::Sscaled => signed(float as i32),
-            NumberFormat::Sint => signed(value as i32),
-            NumberFormat::Float if bits == u16::BITS => f16::from_f32(float).to_bits().into(),
-            NumberFormat::Float if bits < u16::BITS => unsigned_float(float, bits),
-            _ => value.min(max),
+/// Converts texels in place, a batch of lanes at a time.
+fn convert_batches(
+    texels: &mut [[u32; 4]],
+    convert: impl Fn(&TexelLanes<BATCH>) -> TexelLanes<BATCH>,
+) {
+    let mut lanes = [[0; BATCH]; 4];
+    for batch in texels.chunks_mut(BATCH) {
+        for (lane, texel) in batch.iter().enumerate() {
+            set_lane(&mut lanes, lane, *texel);
+        }
+        let converted = convert(&lanes);
+        for (lane, texel) in batch.iter_mut().enumerate() {
+            *texel = get_lane(&converted, lane);
         }
     }
 }
 
-#[inline]
-fn ones(bits: u32) -> u32 {
-    u32::MAX >> (u32::BITS - bits)
+#[inline(always)]
+pub(crate) fn get_lane<const N: usize>(lanes: &TexelLanes<N>, lane: usize) -> [u32; 4] {
+    [lanes[0][lane], lanes[1][lane], lanes[2][lane], lanes[3][lane]]
 }
 
-#[inline]
-fn load(bytes: &[u8]) -> u128 {
-    if let Some(&word) = bytes.as_array() {
-        return u32::from_le_bytes(word).into();
-    }
-    let mut wide = [0; size_of::<u128>()];
-    wide[..bytes.len()].copy_from_slice(bytes);
-    u128::from_le_bytes(wide)
+#[inline(always)]
+pub(crate) fn set_lane<const N: usize>(lanes: &mut TexelLanes<N>, lane: usize, values: [u32; 4]) {
+    [lanes[0][lane], lanes[1][lane], lanes[2][lane], lanes[3][lane]] = values;
 }
 
-#[inline]
-fn unorm(fraction: f32, max: u32) -> u32 {
-    round(fraction.clamp(0.0, 1.0) * max as f32) as u32
+fn pack(element: &[u8]) -> Packed {
+    let mut bytes = [[0; 4]; 4];
+    bytes.as_flattened_mut()[..element.len()].copy_from_slice(element);
+    bytes.map(u32::from_le_bytes)
 }
 
-/// The nearest integer, the even one in a tie, for a value of at most 16 bits. NaN gives zero.
-#[inline]
-fn round(value: f32) -> i32 {
-    // In a sum this large no bit is left for a fraction, so adding does the rounding.
-    const NO_FRACTION: f32 = (3 << 22) as f32;
-    ((value + NO_FRACTION) - NO_FRACTION) as i32
+/// The element that `span` is. An aligned one of up to eight bytes is not torn.
+#[inline(always)]
+pub(crate) fn load_packed(span: Span<'_>) -> Packed {
+    let [low, high] = match split(span) {
+        Some(halves) => [halves[0].load(), halves[1].load()],
+        None => [span.load(), 0],
+    };
+    [low as u32, (low >> u32::BITS) as u32, high as u32, (high >> u32::BITS) as u32]
 }
 
-/// A float of 10 or 11 bits, rounded toward zero.
-fn unsigned_float(value: f32, bits: u32) -> u32 {
-    let infinity = ones(SMALL_EXPONENT_BITS) << (bits - SMALL_EXPONENT_BITS);
-    match value {
-        f32::INFINITY => infinity,
-        0.0.. => {
-            let nearest = f16::from_f32(value.abs());
-            let below = nearest.to_bits() - u16::from(nearest.to_f32() > value);
-            u32::from(below) >> (HALF_MAGNITUDE_BITS - bits)
+/// Replaces those `bits` of the element that `span` is. It touches no other bytes.
+#[inline(always)]
+pub(crate) fn store_packed(span: Span<'_>, packed: Packed, bits: Packed) {
+    let qword = |words: Packed, at: usize| u64::from(words[at]) | u64::from(words[at + 1]) << 32;
+    let store = |span: Span<'_>, at: usize| {
+        let (new, bits) = (qword(packed, at), qword(bits, at));
+        let is_whole = bits.trailing_ones() as usize >= 8 * span.len();
+        span.store(if is_whole { new } else { span.load() & !bits | new & bits });
+    };
+    match split(span) {
+        Some([low, high]) => {
+            store(low, 0);
+            store(high, 2);
         }
-        _ if value.is_nan() => ones(bits),
-        _ => 0,
+        None => store(span, 0),
     }
 }
 
-fn srgb_to_linear(value: f32) -> f32 {
-    if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }
-}
-
-fn linear_to_srgb(value: f32) -> f32 {
-    if value <= 0.003_130_8 { value * 12.92 } else { 1.055 * value.powf(1.0 / 2.4) - 0.055 }
-}
-
-#[cfg(test)]
-mod tests {
-    use lanefold_isa::descriptor::DataFormat;
-
-    use super::*;
-
-    fn store(data: DataFormat, number: NumberFormat, texel: Texel) -> u32 {
-        let mut bytes = [0; 4];
-        Codec::new(Format::new(data, number), Swizzle::natural(data))
-            .encode(&texel, 0xf, &mut bytes);
-        u32::from_le_bytes(bytes)
-    }
-
-    #[test]
-    fn stores_round_and_clamp() {
-        let floats = [0.5, -3.0, f32::NAN, 7.0].map(f32::to_bits);
-        assert_eq!(store(DataFormat::D8_8_8_8, NumberFormat::Unorm, floats), 0xff00_0080);
-        assert_eq!(store(DataFormat::D8_8_8_8, NumberFormat::Snorm, floats), 0x7f00_8140);
-        assert_eq!(store(DataFormat::D8_8_8_8, NumberFormat::Srgb, floats), 0xff00_00bc);
-        assert_eq!(store(DataFormat::D10_11_11, NumberFormat::Float, floats), 0xffc0_0380);
-        let integers = [5, -600_i32 as u32, 600, 1];
-        assert_eq!(store(DataFormat::D2_10_10_10, NumberFormat::Sint, integers), 0x5ff8_0005);
-    }
-
-    #[test]
-    fn every_short_texel_survives_a_load_and_a_store() {
-        use NumberFormat::{Sint, Srgb, Uint, Unorm};
-        let layouts =
-            [(DataFormat::D5_6_5, Unorm), (DataFormat::D16, Unorm), (DataFormat::D8_8, Srgb)];
-        for (data, number) in layouts.into_iter().chain([Sint, Uint].map(|n| (DataFormat::D8_8, n)))
-        {
-            let codec = Codec::new(Format::new(data, number), Swizzle::natural(data));
-            for texel in (0..=u16::MAX).step_by(7).map(u16::to_le_bytes) {
-                let mut stored = [0; 2];
-                codec.encode(&codec.decode(&texel), 0xf, &mut stored);
-                assert_eq!(stored, texel, "{data:?} {number:?}");
-            }
-        }
-    }
+/// The first eight bytes of an element and the rest, if it has more.
+#[inline(always)]
+fn split(span: Span<'_>) -> Option<[Span<'_>; 2]> {
+    let rest = span.len().checked_sub(8).filter(|&rest| rest > 0)?;
+    Some([span.get(0, 8)?, span.get(8, rest)?])
 }

@@ -103,9 +103,8 @@ impl OutputMerger {
         let depth =
             [fragment.depth.max(self.depth_limits[0]).min(self.depth_limits[1]).to_bits(); 4];
         // The comparison sees the depth as the surface would store it.
-        let bytes = &mut [0; size_of::<Texel>()][..surface.codec.bytes];
-        surface.codec.encode(&depth, RGBA, bytes);
-        let [new, stored] = [surface.codec.decode(bytes), surface.read(memory, fragment.sample)?];
+        let new = surface.codec.decode_texel(surface.codec.encode_texel(&depth));
+        let stored = surface.read(memory, fragment.sample)?;
         let passes = compare.holds(f32::from_bits(new[0]), f32::from_bits(stored[0]));
         if passes && self.state.depth.write {
             surface.write(memory, fragment.sample, &depth, RGBA)?;

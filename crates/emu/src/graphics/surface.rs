@@ -115,8 +115,8 @@ impl Device {
         value: [u32; 4],
     ) -> Result<(), Fault> {
         let memory = &mut Tlb::new(&self.memory);
-        let mut sample = vec![0; surface.codec.bytes];
-        surface.codec.encode(&value, RGBA, &mut sample);
+        let sample = surface.codec.encode(&[value]);
+        let sample = sample.ok_or(Violation::Descriptor("the surface is compressed"))?;
         let (bytes, pattern) =
             (sample.len() * (rect.size[0] * surface.samples) as usize, sample.repeat(256));
         for (layer, y) in layers.flat_map(|layer| rect.rows().map(move |y| (layer, y))) {

@@ -1,11 +1,8 @@
-//! Where an image's texels lie.
-//!
-//! Only the driver knows the tiling on a real chip, and no shader can see it, so the emulator has
-//! only the plainest layout: levels follow one another without gaps, as do the slices of a level,
-//! the rows of a slice, the texels of a row and the samples of a texel.
+//! An image descriptor, decoded: the view's format, and where each of its levels lies.
 
 use lanefold_isa::descriptor::{ImageDescriptor, ImageType};
 
+use super::layout::ImageLayout;
 use crate::fault::Violation;
 use crate::format::Codec;
 
@@ -22,8 +19,9 @@ pub(super) struct Level {
     address: u64,
     /// The width, the height, and the depth or the number of layers.
     pub(super) extent: [u32; 3],
+    /// The bytes from one element to the next along each of those.
+    pitches: [u64; 3],
     samples: u32,
-    sample_bytes: u64,
 }
 
 impl Image {
@@ -31,26 +29,26 @@ impl Image {
         let ty = descriptor.image_type().ok_or(Violation::Descriptor("it describes no image"))?;
         let format = descriptor.format().ok_or(Violation::Descriptor("the image has no format"))?;
         let codec = Codec::new(format, descriptor.swizzle());
-        let (view_levels, layers) = (descriptor.levels(), descriptor.layers());
-        if view_levels.is_empty() || layers.is_empty() {
+        let (levels, layers) = (descriptor.levels(), descriptor.layers());
+        if levels.is_empty() || layers.is_empty() {
             return Err(Violation::Descriptor("the view has no level or no layer"));
         }
-        let (samples, sample_bytes) = (descriptor.samples(), codec.bytes as u64);
-        let mut start = descriptor.address();
-        let levels = (0..=*view_levels.end()).map(|level| {
-            let [width, height, depth] = descriptor.extent().map(|size| (size >> level).max(1));
-            let layer_bytes =
-                [width, height, depth, samples].map(u64::from).iter().product::<u64>()
-                    * sample_bytes;
-            let address =
-                start.saturating_add(layer_bytes.saturating_mul((*layers.start()).into()));
-            start = start.saturating_add(layer_bytes.saturating_mul(u64::from(layers.end() + 1)));
-            let slices = depth * (layers.end() - layers.start() + 1);
-            Level { address, extent: [width, height, slices], samples, sample_bytes }
+        let layout = ImageLayout::of(descriptor, format.data());
+        let levels = levels.map(|level| {
+            let level = layout.subresource(level, *layers.start());
+            let [width, height, depth] = level.extent();
+            let (slices, slice_pitch) = match ty {
+                ImageType::D3 => (depth, level.slice_pitch()),
+                _ => (layers.end() - layers.start() + 1, layout.layer_pitch()),
+            };
+            Level {
+                address: descriptor.address().saturating_add(level.offset()),
+                extent: [width, height, slices],
+                pitches: [level.element_pitch(), level.row_pitch(), slice_pitch],
+                samples: descriptor.samples(),
+            }
         });
-        let mut levels: Vec<Level> = levels.collect();
-        levels.drain(..*view_levels.start() as usize);
-        Ok(Self { ty, codec, levels })
+        Ok(Self { ty, codec, levels: levels.collect() })
     }
 
     pub(super) fn is_1d(&self) -> bool {
@@ -74,13 +72,14 @@ impl Image {
 
 impl Level {
     /// The address of a sample, if the level has it.
-    pub(super) fn locate(&self, [x, y, slice]: [u32; 3], sample: u32) -> Option<u64> {
-        let [width, height, slices] = self.extent;
-        (x < width && y < height && slice < slices && sample < self.samples).then(|| {
-            let row = u64::from(slice) * u64::from(height) + u64::from(y);
-            let texel = row * u64::from(width) + u64::from(x);
-            let index = texel * u64::from(self.samples) + u64::from(sample);
-            self.address.saturating_add(index.saturating_mul(self.sample_bytes))
+    pub(super) fn locate(&self, at: [u32; 3], sample: u32) -> Option<u64> {
+        let inside = (0..3).all(|axis| at[axis] < self.extent[axis]) && sample < self.samples;
+        inside.then(|| {
+            let first =
+                self.address + self.pitches[0] / u64::from(self.samples) * u64::from(sample);
+            (0..3).fold(first, |sum, axis| {
+                sum.saturating_add(self.pitches[axis].saturating_mul(at[axis].into()))
+            })
         })
     }
 }

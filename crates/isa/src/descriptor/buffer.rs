@@ -1,7 +1,8 @@
 //! The buffer descriptor (V#): four words.
 
 use super::field::Field;
-use super::format::{DataFormat, Format, NumberFormat, Swizzle};
+use super::format::{DataFormat, Format, NumberFormat};
+use super::swizzle::Swizzle;
 use crate::Generation::{self, Gfx8, Gfx9, Gfx10, Gfx11};
 
 /// A field of a [`BufferDescriptor`].

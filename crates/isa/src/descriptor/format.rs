@@ -9,7 +9,8 @@ use crate::Generation;
 /// How many components an element has, and how wide they are.
 ///
 /// As in AMD's manuals, a name lists the widths from the highest bits down, so the first component
-/// of `D2_10_10_10` has ten bits.
+/// of `D2_10_10_10` has ten bits. Depth and stencil lie in separate planes: depths are `D16`,
+/// `D8_24` or `D32`, and stencil values `D8`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the names spell the layouts")]
@@ -32,10 +33,22 @@ pub enum DataFormat {
     D1_5_5_5 = 17,
     D5_5_5_1 = 18,
     D4_4_4_4 = 19,
+    /// A depth of 24 bits. The byte above it is unused.
+    D8_24 = 20,
+    /// Three mantissas, and the exponent that they share.
+    D5_9_9_9 = 34,
+    Bc1 = 35,
+    Bc2 = 36,
+    Bc3 = 37,
+    Bc4 = 38,
+    Bc5 = 39,
+    /// BC6H. Its floats are unsigned with [`NumberFormat::Unorm`], and signed with `Snorm`.
+    Bc6 = 40,
+    Bc7 = 41,
 }
 
 impl DataFormat {
-    /// The width of each component in bits, from the lowest bits up.
+    /// The width of each field in bits, from the lowest bits up. A compressed format has none.
     pub const fn widths(self) -> &'static [u8] {
         match self {
             Self::D8 => &[8],
@@ -56,17 +69,47 @@ impl DataFormat {
             Self::D1_5_5_5 => &[5, 5, 5, 1],
             Self::D5_5_5_1 => &[1, 5, 5, 5],
             Self::D4_4_4_4 => &[4, 4, 4, 4],
+            Self::D8_24 => &[24, 8],
+            Self::D5_9_9_9 => &[9, 9, 9, 5],
+            Self::Bc1 | Self::Bc2 | Self::Bc3 | Self::Bc4 | Self::Bc5 | Self::Bc6 | Self::Bc7 => {
+                &[]
+            }
         }
+    }
+
+    /// How many components a shader can read.
+    pub const fn components(self) -> usize {
+        match self {
+            Self::D8_24 | Self::Bc4 => 1,
+            Self::Bc5 => 2,
+            Self::D5_9_9_9 | Self::Bc6 => 3,
+            Self::Bc1 | Self::Bc2 | Self::Bc3 | Self::Bc7 => 4,
+            _ => self.widths().len(),
+        }
+    }
+
+    /// Whether an element is a block of several texels.
+    pub const fn is_compressed(self) -> bool {
+        self.widths().is_empty()
+    }
+
+    /// The width and height of an element, in texels.
+    pub const fn block_extent(self) -> [u32; 2] {
+        if self.is_compressed() { [4, 4] } else { [1, 1] }
     }
 
     /// The layout whose components have these widths, from the lowest bits up.
     pub fn from_widths(widths: &[u8]) -> Option<Self> {
-        GFX10.iter().map(|run| run.data).find(|data| data.widths() == widths)
+        GFX10.iter().map(|run| run.data).find(|data| data.widths() == widths && !widths.is_empty())
     }
 
-    /// The size of an element.
+    /// The size of an element: a texel, or a compressed block.
     pub fn bytes(self) -> u32 {
-        self.widths().iter().map(|&bits| u32::from(bits)).sum::<u32>() / u8::BITS
+        match self {
+            Self::Bc1 | Self::Bc4 => 8,
+            _ if self.is_compressed() => 16,
+            _ => self.widths().iter().map(|&bits| u32::from(bits)).sum::<u32>() / u8::BITS,
+        }
     }
 }
 
@@ -86,7 +129,7 @@ pub enum NumberFormat {
     Uint = 4,
     /// A signed integer.
     Sint = 5,
-    /// A float of 32 or 16 bits, or an unsigned one of 11 or 10.
+    /// A float of 32 or 16 bits, or an unsigned one of 11 or 10 or with a shared exponent.
     Float = 7,
     /// A fraction on the sRGB curve, except in the fourth component. Only images have it.
     Srgb = 9,
@@ -195,6 +238,8 @@ mod tables {
     const FIXED: &[NumberFormat] = &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint];
     const ANY: &[NumberFormat] = &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint, Float];
     const WIDE: &[NumberFormat] = &[Uint, Sint, Float];
+    const COLOR: &[NumberFormat] = &[Unorm, Srgb];
+    const NORMALIZED: &[NumberFormat] = &[Unorm, Snorm];
 
     const fn run(first: u32, data: DataFormat, numbers: &'static [NumberFormat]) -> Run {
         Run { first, data, numbers }
@@ -222,6 +267,15 @@ mod tables {
         run(134, D1_5_5_5, &[Unorm]),
         run(135, D5_5_5_1, &[Unorm]),
         run(136, D4_4_4_4, &[Unorm]),
+        run(132, D5_9_9_9, &[Float]),
+        run(141, D8_24, &[Unorm]),
+        run(169, Bc1, COLOR),
+        run(171, Bc2, COLOR),
+        run(173, Bc3, COLOR),
+        run(175, Bc4, NORMALIZED),
+        run(177, Bc5, NORMALIZED),
+        run(179, Bc6, NORMALIZED),
+        run(181, Bc7, COLOR),
     ];
 
     pub(super) const GFX11: &[Run] = &[
@@ -246,74 +300,16 @@ mod tables {
         run(69, D1_5_5_5, &[Unorm]),
         run(70, D5_5_5_1, &[Unorm]),
         run(71, D4_4_4_4, &[Unorm]),
+        run(67, D5_9_9_9, &[Float]),
+        run(76, D8_24, &[Unorm]),
+        run(109, Bc1, COLOR),
+        run(111, Bc2, COLOR),
+        run(113, Bc3, COLOR),
+        run(115, Bc4, NORMALIZED),
+        run(117, Bc5, NORMALIZED),
+        run(119, Bc6, NORMALIZED),
+        run(121, Bc7, COLOR),
     ];
-}
-
-/// Where one component of a load's result comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Channel {
-    /// The constant zero.
-    Zero = 0,
-    /// The constant one, as an integer or a float according to the format.
-    One = 1,
-    /// The element's first component.
-    X = 4,
-    /// The element's second component.
-    Y = 5,
-    /// The element's third component.
-    Z = 6,
-    /// The element's fourth component.
-    W = 7,
-}
-
-impl Channel {
-    /// The index of the element's component, unless this is a constant.
-    pub const fn component(self) -> Option<usize> {
-        (self as usize).checked_sub(Self::X as usize)
-    }
-}
-
-/// The source of each of the four components that a shader sees (the `DST_SEL` fields).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Swizzle([Channel; 4]);
-
-impl Swizzle {
-    /// Every component in its own place.
-    pub const XYZW: Self = Self([Channel::X, Channel::Y, Channel::Z, Channel::W]);
-
-    const CHANNEL_BITS: usize = 3;
-
-    /// The sources of red, green, blue and alpha.
-    pub const fn new(channels: [Channel; 4]) -> Self {
-        Self(channels)
-    }
-
-    /// The components that `data` has, in order, and (0, 0, 0, 1) for those that it lacks.
-    pub fn natural(data: DataFormat) -> Self {
-        let count = data.widths().len();
-        let mut channels = [Channel::Zero, Channel::Zero, Channel::Zero, Channel::One];
-        channels[..count].copy_from_slice(&Self::XYZW.0[..count]);
-        Self(channels)
-    }
-
-    /// The sources of red, green, blue and alpha.
-    pub const fn channels(self) -> [Channel; 4] {
-        self.0
-    }
-
-    pub(super) fn code(self) -> u32 {
-        self.0.iter().rev().fold(0, |code, &channel| code << Self::CHANNEL_BITS | channel as u32)
-    }
-
-    /// The two reserved selectors read as zero.
-    pub(super) fn from_code(code: u32) -> Self {
-        use Channel::{One, W, X, Y, Z, Zero};
-        const BY_CODE: [Channel; 8] = [Zero, One, Zero, Zero, X, Y, Z, W];
-        Self(core::array::from_fn(|i| {
-            BY_CODE[(code as usize >> (i * Self::CHANNEL_BITS)) % BY_CODE.len()]
-        }))
-    }
 }
 
 #[cfg(test)]
@@ -329,6 +325,26 @@ mod tests {
         let srgb = Format::new(DataFormat::D8_8_8_8, NumberFormat::Srgb);
         assert_eq!(srgb.buffer_code(Generation::Gfx11), None);
         assert_eq!(srgb.image_code(Generation::Gfx11), Some(66));
+    }
+
+    #[test]
+    fn image_formats_have_the_codes_of_the_register_definitions() {
+        use {DataFormat::*, Generation::*, NumberFormat::*};
+        for (data, number, codes) in [
+            (D8_24, Unorm, [0x14, 141, 0x4c]),
+            (D5_9_9_9, Float, [0x22 | 7 << 6, 132, 0x43]),
+            (Bc1, Srgb, [0x23 | 9 << 6, 170, 0x6e]),
+            (Bc5, Snorm, [0x27 | 1 << 6, 178, 0x76]),
+            (Bc6, Unorm, [0x28, 179, 0x77]),
+            (Bc7, Srgb, [0x29 | 9 << 6, 182, 0x7a]),
+        ] {
+            let format = Format::new(data, number);
+            for (generation, code) in [Gfx8, Gfx10_3, Gfx12].into_iter().zip(codes) {
+                assert_eq!(format.image_code(generation), Some(code));
+                assert_eq!(Format::from_image_code(generation, code), Some(format));
+                assert_eq!(format.buffer_code(generation), None);
+            }
+        }
     }
 
     #[test]

@@ -3,8 +3,10 @@
 use core::ops::RangeInclusive;
 
 use super::field::Field;
-use super::format::{Format, Swizzle};
-use crate::Generation::{self, Gfx9, Gfx10, Gfx11, Gfx12};
+use super::format::Format;
+use super::sampler::LOD_ONE;
+use super::swizzle::Swizzle;
+use crate::Generation::{self, Gfx9, Gfx10, Gfx10_3, Gfx11, Gfx12};
 
 /// A field of an [`ImageDescriptor`]. Sizes are those of level 0, less one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,6 +44,15 @@ pub enum ImageField {
     LastLayer,
     /// Whether stores may be compressed (`WRITE_COMPRESS_ENABLE`), on GFX10 and GFX11.
     WriteCompress,
+    /// Whether the image has several mip levels (`POW2_PAD`), before GFX9.
+    Pow2Pad,
+    /// The texels from one row to the next. GFX10.1 lacks it. From GFX10.3 on it shares the bits of
+    /// the depth, so only a 1D or 2D view of layer 0 has it.
+    Pitch,
+    /// The view's least level of detail; from GFX11 on, only its low bits.
+    MinLod,
+    /// The rest of that, from GFX11 on.
+    MinLodHigh,
 }
 
 impl ImageField {
@@ -79,6 +90,15 @@ impl ImageField {
             Self::BaseLayer if from(Gfx12) => (4, 16, 29),
             Self::BaseLayer if from(Gfx10) => (4, 16, 28),
             Self::BaseLayer => (5, 0, 12),
+            Self::Pow2Pad if !from(Gfx9) => (3, 25, 25),
+            Self::Pitch if from(Gfx12) => (4, 0, 15),
+            Self::Pitch if from(Gfx10_3) => (4, 0, 13),
+            Self::Pitch if generation == Gfx9 => (4, 13, 28),
+            Self::Pitch if !from(Gfx9) => (4, 13, 26),
+            Self::MinLod if from(Gfx12) => (5, 26, 31),
+            Self::MinLod if from(Gfx11) => (5, 27, 31),
+            Self::MinLod => (1, 8, 19),
+            Self::MinLodHigh if from(Gfx11) => (6, 0, 6),
             _ => return None,
         };
         Some(Field::new(word, low, high))
@@ -136,7 +156,7 @@ impl ImageDescriptor {
             .with(ImageField::AddressHigh, (block >> u32::BITS) as u32)
             .with(ImageField::Type, ty as u32)
             .with(ImageField::Width, width)
-            .with(ImageField::WidthHigh, width >> image.low_width_bits())
+            .with(ImageField::WidthHigh, width >> image.bits(ImageField::Width))
             .with(ImageField::Height, height)
             .with(ImageField::Depth, depth)
             .with(ImageField::ResourceLevel, 1)
@@ -149,17 +169,28 @@ impl ImageDescriptor {
             .with(ImageField::Swizzle, swizzle.code())
     }
 
-    /// Shows these mip levels, the last of which is the image's own last.
+    /// Shows these mip levels. The last is taken for the image's own last, unless
+    /// [`with_level_count`](Self::with_level_count) says that it has more.
     #[must_use]
     pub fn with_levels(self, levels: RangeInclusive<u32>) -> Self {
         self.with(ImageField::BaseLevel, *levels.start())
             .with(ImageField::LastLevel, *levels.end())
-            .with(ImageField::MaxMip, *levels.end())
+            .with_level_count(levels.end().saturating_add(1))
     }
 
-    /// Shows these layers of an arrayed image or a cube, the last of which is the image's own last.
+    /// Says that the image has at least this many mip levels, whichever the view shows.
+    #[must_use]
+    pub fn with_level_count(self, count: u32) -> Self {
+        self.with(ImageField::MaxMip, count.saturating_sub(1).max(self.get(ImageField::MaxMip)))
+            .with(ImageField::Pow2Pad, u32::from(count > 1) | self.get(ImageField::Pow2Pad))
+    }
+
+    /// Shows these layers. A view that is neither an array nor a cube shows only one.
     #[must_use]
     pub fn with_layers(self, layers: RangeInclusive<u32>) -> Self {
+        if self.depth_is_pitch() && *layers.start() == 0 {
+            return self;
+        }
         self.with(ImageField::BaseLayer, *layers.start())
             .with(ImageField::LastLayer, *layers.end())
             .with(ImageField::Depth, *layers.end())
@@ -168,7 +199,25 @@ impl ImageDescriptor {
     /// Gives each texel of a multisampled image this many samples, a power of two.
     #[must_use]
     pub fn with_samples(self, samples: u32) -> Self {
-        self.with_levels(0..=samples.max(1).ilog2())
+        let log2 = samples.max(1).ilog2();
+        self.with(ImageField::BaseLevel, 0)
+            .with(ImageField::LastLevel, log2)
+            .with(ImageField::MaxMip, log2)
+    }
+
+    /// Sets the texels from one row to the next, if the view [has the field](ImageField::Pitch).
+    #[must_use]
+    pub fn with_pitch(self, texels: u32) -> Self {
+        if self.has_pitch() { self.with(ImageField::Pitch, texels.saturating_sub(1)) } else { self }
+    }
+
+    /// Keeps sampling from the levels before this one, counted from the image's first.
+    #[must_use]
+    pub fn with_min_lod(self, lod: f32) -> Self {
+        let low_bits = self.bits(ImageField::MinLod);
+        let limit = (1 << (low_bits + self.bits(ImageField::MinLodHigh))) - 1;
+        let lod = ((lod * LOD_ONE) as u32).min(limit);
+        self.with(ImageField::MinLod, lod).with(ImageField::MinLodHigh, lod >> low_bits)
     }
 
     /// Sets a field, if the generation has it.
@@ -221,8 +270,7 @@ impl ImageDescriptor {
 
     /// The width, height and depth of level 0. Only a 3D image has a depth above one.
     pub fn extent(self) -> [u32; 3] {
-        let width =
-            self.get(ImageField::Width) | self.get(ImageField::WidthHigh) << self.low_width_bits();
+        let width = self.join(ImageField::Width, ImageField::WidthHigh);
         let is_volume = self.image_type() == Some(ImageType::D3);
         let depth = if is_volume { self.get(ImageField::Depth) } else { 0 };
         [width + 1, self.get(ImageField::Height) + 1, depth + 1]
@@ -238,7 +286,7 @@ impl ImageDescriptor {
 
     /// The layers that the view shows.
     pub fn layers(self) -> RangeInclusive<u32> {
-        if self.image_type() == Some(ImageType::D3) {
+        if self.image_type() == Some(ImageType::D3) || self.depth_is_pitch() {
             return 0..=0;
         }
         self.get(ImageField::BaseLayer)..=self.get(ImageField::LastLayer)
@@ -249,12 +297,45 @@ impl ImageDescriptor {
         if self.is_multisampled() { 1 << self.get(ImageField::LastLevel) } else { 1 }
     }
 
+    /// Whether the image has several mip levels, whichever the view shows.
+    pub fn is_mipmapped(self) -> bool {
+        let fields = [ImageField::LastLevel, ImageField::MaxMip, ImageField::Pow2Pad];
+        !self.is_multisampled() && fields.into_iter().any(|field| self.get(field) != 0)
+    }
+
+    /// The texels from one row of level 0 to the next: at least the width.
+    pub fn pitch(self) -> u32 {
+        let given = if self.has_pitch() { self.get(ImageField::Pitch) + 1 } else { 0 };
+        given.max(self.extent()[0])
+    }
+
+    /// The least level that sampling reads, counted from the image's first.
+    pub fn min_lod(self) -> f32 {
+        self.join(ImageField::MinLod, ImageField::MinLodHigh) as f32 / LOD_ONE
+    }
+
+    fn has_pitch(self) -> bool {
+        self.generation < Gfx10 || self.depth_is_pitch()
+    }
+
+    fn depth_is_pitch(self) -> bool {
+        use ImageType::{D1, D2, D2Multisample};
+        self.generation >= Gfx10_3
+            && matches!(self.image_type(), Some(D1 | D2 | D2Multisample))
+            && self.get(ImageField::BaseLayer) == 0
+    }
+
     fn is_multisampled(self) -> bool {
         self.image_type().is_some_and(ImageType::is_multisampled)
     }
 
-    fn low_width_bits(self) -> u32 {
-        ImageField::Width.position(self.generation).map_or(0, Field::bits)
+    /// A value that is split between two fields.
+    fn join(self, low: ImageField, high: ImageField) -> u32 {
+        self.get(low) | self.get(high) << self.bits(low)
+    }
+
+    fn bits(self, field: ImageField) -> u32 {
+        field.position(self.generation).map_or(0, Field::bits)
     }
 }
 
@@ -272,7 +353,7 @@ mod tests {
 
     #[test]
     fn words_follow_the_register_layouts() {
-        let gfx8 = [0x3456_789a, 0x00a0_0012, 0x0095_c3e7, 0xd009_1fac, 6, 0xc002, 0, 0];
+        let gfx8 = [0x3456_789a, 0x00a0_0012, 0x0095_c3e7, 0xd209_1fac, 6, 0xc002, 0, 0];
         assert_eq!(example(Generation::Gfx8).words(), gfx8);
         let gfx10 = [0x3456_789a, 0xc380_0012, 0x8095_c0f9, 0xd009_1fac, 0x2_0006, 0x90, 0, 0];
         assert_eq!(example(Gfx10).words(), gfx10);
@@ -285,6 +366,27 @@ mod tests {
             assert_eq!((image.address(), image.extent()), (0x1234_5678_9a00, [1000, 600, 1]));
             assert_eq!((image.levels(), image.layers(), image.samples()), (1..=9, 2..=6, 1));
             assert_eq!(image.format().map(Format::data), Some(DataFormat::D8_8_8_8));
+            assert_eq!(image.with_min_lod(2.75).min_lod(), 2.75);
+        }
+    }
+
+    #[test]
+    fn a_view_of_the_first_level_knows_of_the_others() {
+        for generation in [Generation::Gfx6, Gfx9, Gfx10, Gfx11, Gfx12] {
+            let image = ImageDescriptor::new(generation, 0, ImageType::D2, [8, 8, 1]);
+            assert!(!image.with_levels(0..=0).is_mipmapped());
+            assert!(image.with_level_count(3).with_levels(0..=0).is_mipmapped());
+        }
+    }
+
+    #[test]
+    fn a_pitch_and_a_layer_are_told_apart() {
+        for generation in [Generation::Gfx6, Gfx9, Gfx10, Gfx10_3, Gfx12] {
+            let image = ImageDescriptor::new(generation, 0, ImageType::D2, [8, 8, 1]);
+            let (padded, layer) =
+                (image.with_pitch(64).with_layers(0..=0), image.with_layers(20..=20));
+            assert_eq!(padded.pitch(), if generation == Gfx10 { 8 } else { 64 });
+            assert_eq!((padded.layers(), layer.layers(), layer.pitch()), (0..=0, 20..=20, 8));
         }
     }
 }

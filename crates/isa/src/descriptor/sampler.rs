@@ -4,16 +4,19 @@ use super::field::Field;
 use crate::Generation;
 
 const ADDRESS_MODES: [Field; 3] = [Field::new(0, 0, 2), Field::new(0, 3, 5), Field::new(0, 6, 8)];
+const MAX_ANISO_RATIO: Field = Field::new(0, 9, 11);
 const COMPARE_OP: Field = Field::new(0, 12, 14);
+const FILTER_MODE: Field = Field::new(0, 29, 30);
 const LOD_BIAS: Field = Field::new(2, 0, 13);
 /// Only the low bit of each filter: the high one asks for anisotropy.
 const MAG_FILTER: Field = Field::new(2, 20, 20);
 const MIN_FILTER: Field = Field::new(2, 22, 22);
+const ANISOTROPIC: [Field; 2] = [Field::new(2, 21, 21), Field::new(2, 23, 23)];
 const MIP_FILTER: Field = Field::new(2, 26, 27);
 const BORDER_COLOR: Field = Field::new(3, 30, 31);
 
 /// Levels of detail are fixed-point numbers with eight bits of fraction.
-const LOD_ONE: f32 = 256.0;
+pub(super) const LOD_ONE: f32 = 256.0;
 
 /// What a coordinate outside the image selects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,6 +48,18 @@ pub enum Filter {
     Nearest,
     /// They are weighted by distance.
     Linear,
+}
+
+/// What a linear filter makes of the texels that have any weight (`FILTER_MODE`).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Reduction {
+    /// Their weighted average.
+    WeightedAverage,
+    /// The least value of each channel.
+    Min,
+    /// The greatest value of each channel.
+    Max,
 }
 
 /// A comparison of a new value with a stored one, as in depth sampling and the depth test.
@@ -123,6 +138,19 @@ impl SamplerDescriptor {
         self.with(MAG_FILTER, magnify as u32)
             .with(MIN_FILTER, minify as u32)
             .with(MIP_FILTER, mip.map_or(0, |filter| filter as u32 + 1))
+    }
+
+    /// Sets what a linear filter makes of its texels.
+    #[must_use]
+    pub fn with_reduction(self, reduction: Reduction) -> Self {
+        self.with(FILTER_MODE, reduction as u32)
+    }
+
+    /// Allows anisotropic filtering up to this ratio, rounded down to a power of two up to 16.
+    #[must_use]
+    pub fn with_max_anisotropy(self, ratio: u32) -> Self {
+        let sampler = self.with(MAX_ANISO_RATIO, ratio.clamp(1, 16).ilog2());
+        ANISOTROPIC.into_iter().fold(sampler, |sampler, bit| sampler.with(bit, (ratio > 1).into()))
     }
 
     /// Sets the least and the greatest level of detail, as nearly as their fields allow.
@@ -206,6 +234,17 @@ impl SamplerDescriptor {
         self.choose(MIP_FILTER, [None, nearest, linear, nearest])
     }
 
+    /// What a linear filter makes of its texels.
+    pub fn reduction(self) -> Reduction {
+        use Reduction::{Max, Min, WeightedAverage};
+        self.choose(FILTER_MODE, [WeightedAverage, Min, Max, WeightedAverage])
+    }
+
+    /// The greatest ratio of anisotropic filtering.
+    pub fn max_anisotropy(self) -> u32 {
+        1 << MAX_ANISO_RATIO.read(&self.words)
+    }
+
     /// The least and the greatest level of detail.
     pub fn lod_range(self) -> [f32; 2] {
         self.lod_fields().map(|field| field.read(&self.words) as f32 / LOD_ONE)
@@ -275,5 +314,8 @@ mod tests {
         assert_eq!(sampler.words(), [0x418a, 0x00ff_f080, 0x0810_3f00, 0x8000_0000]);
         assert_eq!((sampler.address_modes(), sampler.lod_bias()), (modes, -1.0));
         assert_eq!(sampler.mip_filter(), Some(Filter::Linear));
+        let sampler = sampler.with_reduction(Reduction::Max).with_max_anisotropy(12);
+        assert_eq!(sampler.words(), [0x4000_478a, 0x00ff_f080, 0x08b0_3f00, 0x8000_0000]);
+        assert_eq!((sampler.reduction(), sampler.max_anisotropy()), (Reduction::Max, 8));
     }
 }
