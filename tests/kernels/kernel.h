@@ -1,8 +1,10 @@
 // What every kernel here is written against. Each is compiled twice: as OpenCL C for the GPU, and
-// as C for the host, where `main` runs it for every invocation and prints the output buffer.
+// as C for the host, which runs it for every invocation and prints the output buffer as it exits.
 //
 // A kernel defines `run(in, out)`. `in` holds INPUT_WORDS words of noise, and each invocation
 // owns RESULTS words of `out`. On the host every invocation of a workgroup is a thread.
+//
+// A file may define a second kernel, `update(in, out)`. The launches are then run, update, run.
 
 #define GROUP_SIZE 128
 #define GROUPS 2
@@ -17,6 +19,7 @@ typedef unsigned long ulong;
 #ifdef __OPENCL_C_VERSION__
 
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#pragma OPENCL EXTENSION __cl_clang_function_pointers : enable
 #define GLOBAL __global
 #define LOCAL __local
 #define CONSTANT __constant
@@ -42,7 +45,7 @@ typedef _Float16 half;
 #define LOCAL
 #define CONSTANT const
 #define SHARED static
-#define KERNEL static
+#define KERNEL
 #define bits_as(type, value) (((union { __typeof__(value) from; type to; }){value}).to)
 
 static _Thread_local uint host_local_id;
@@ -52,33 +55,49 @@ static pthread_barrier_t host_barrier;
 #define group_id() host_group_id
 #define synchronize() pthread_barrier_wait(&host_barrier)
 
-static void run(const uint *in, uint *out);
+typedef void Kernel(const uint *in, uint *out);
+Kernel run, update __attribute__((weak));
+static Kernel *host_kernel;
 
 static void *host_invocation(void *id) {
     host_local_id = (ulong)id;
-    run(host_in, host_out);
+    host_kernel(host_in, host_out);
     return 0;
 }
 
-int main(void) {
-    if (fread(host_in, sizeof host_in, 1, stdin) != 1) return 1;
-    pthread_barrier_init(&host_barrier, 0, GROUP_SIZE);
+static void host_launch(Kernel *kernel) {
+    host_kernel = kernel;
     for (host_group_id = 0; host_group_id < GROUPS; host_group_id++) {
         pthread_t threads[GROUP_SIZE];
         for (ulong id = 0; id < GROUP_SIZE; id++)
             pthread_create(&threads[id], 0, host_invocation, (void *)id);
         for (uint id = 0; id < GROUP_SIZE; id++) pthread_join(threads[id], 0);
     }
-    return fwrite(host_out, sizeof host_out, 1, stdout) != 1;
+}
+
+int main(void) {
+    if (fread(host_in, sizeof host_in, 1, stdin) != 1) return 1;
+    pthread_barrier_init(&host_barrier, 0, GROUP_SIZE);
+    host_launch(run);
+    if (update) host_launch(update), host_launch(run);
+}
+
+// With the lowest priority, this comes after a kernel's own destructors.
+static __attribute__((destructor(101))) void host_print(void) {
+    fwrite(host_out, sizeof host_out, 1, stdout);
 }
 
 #endif
 
 #define RUN KERNEL void run(GLOBAL const uint *in, GLOBAL uint *out)
+#define UPDATE KERNEL void update(GLOBAL const uint *in, GLOBAL uint *out)
 #define global_id() (group_id() * GROUP_SIZE + local_id())
 #define input(n) in[global_id() * 16 + (n)]
 #define result(n) out[global_id() * RESULTS + (n)]
 #define INLINE static inline __attribute__((always_inline))
+#define NOINLINE __attribute__((noinline))
+// Another object may define such a symbol instead, so code finds it in the global offset table.
+#define EXPORTED __attribute__((weak, visibility("default")))
 
 INLINE ulong wide(uint low, uint high) { return (ulong)high << 32 | low; }
 

@@ -1,9 +1,10 @@
 //! Checks the emulator against code that lanefold did not generate.
 //!
 //! Each kernel of `tests/kernels` is compiled by clang for the host and for every configuration.
-//! The emulator must give the host's results and report no violation. Then each wait and nop that
-//! ran is deleted in turn. Clang is cautious, so not every one is needed; but for each kind of them
-//! that a configuration has, the emulator must catch some deletion.
+//! The emulator must give the host's results and report no violation, whether `ld.lld` has linked the
+//! object or not. Then each wait and nop that ran is deleted in turn. Clang is cautious, so not every
+//! one is needed; but for each kind of them that a configuration has, the emulator must catch some
+//! deletion.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -16,7 +17,7 @@ use lanefold_emu::{Device, Dispatch, Fault, Violation};
 use lanefold_isa::{
     Generation, Instruction, Isa, Opcode, Quirk, Target, WaveSize, words_from_bytes,
 };
-use lanefold_object::CodeObject;
+use lanefold_object::{CodeObject, ReadError};
 use rayon::prelude::*;
 
 use super::Arguments;
@@ -24,6 +25,7 @@ use crate::tools::{Tool, workspace};
 
 // These agree with `kernel.h`.
 const GROUPS: u32 = 2;
+const GROUP_SIZE: usize = 128;
 const RESULTS: usize = 16;
 const INPUT_WORDS: usize = 4096;
 
@@ -114,7 +116,7 @@ fn check_configuration(isa: Isa, kernels: &[Kernel<'_>]) -> (Tally, Vec<anyhow::
 }
 
 fn check_kernel(isa: Isa, kernel: &Kernel<'_>, tally: &mut Tally) -> anyhow::Result<()> {
-    let elf = compile(isa, kernel.source)?;
+    let [unlinked, elf] = compile(isa, kernel.source)?;
     let object = CodeObject::parse(&elf)?;
     let (sender, receiver) = mpsc::channel();
     // LLVM 22 does not know this hazard.
@@ -127,10 +129,11 @@ fn check_kernel(isa: Isa, kernel: &Kernel<'_>, tally: &mut Tally) -> anyhow::Res
                 .expect("the receiver lives on");
         }
     });
-    let output = emulate(&mut device, &object, kernel)?;
-    let mut words = output.chunks(4).zip(kernel.expected.chunks(4));
-    if let Some(word) = words.position(|(got, expected)| got != expected) {
-        bail!("result {} of invocation {} differs from the host's", word % RESULTS, word / RESULTS);
+    check_results(&mut device, &object, kernel)?;
+    match CodeObject::parse(&unlinked) {
+        // Only a linker defines the bounds of the list of constructors.
+        Err(ReadError::Unlinked(_)) if object.init_kernel().is_some() => {}
+        object => check_results(&mut Device::new(target), &object?, kernel).context("unlinked")?,
     }
 
     let waits: BTreeSet<_> = receiver.try_iter().collect();
@@ -153,6 +156,19 @@ fn check_kernel(isa: Isa, kernel: &Kernel<'_>, tally: &mut Tally) -> anyhow::Res
             *caught += u32::from(outcome.is_err_and(is_caught));
             *tried += 1;
         }
+    }
+    Ok(())
+}
+
+fn check_results(
+    device: &mut Device,
+    object: &CodeObject,
+    kernel: &Kernel<'_>,
+) -> anyhow::Result<()> {
+    let output = emulate(device, object, kernel)?;
+    let mut words = output.chunks(4).zip(kernel.expected.chunks(4));
+    if let Some(word) = words.position(|(got, expected)| got != expected) {
+        bail!("result {} of invocation {} differs from the host's", word % RESULTS, word / RESULTS);
     }
     Ok(())
 }
@@ -181,22 +197,28 @@ fn emulate(
     let input = device.memory_mut().upload(kernel.input)?;
     let output = device.memory_mut().allocate(kernel.expected.len())?;
     let arguments = [input, output].map(u64::to_le_bytes).concat();
-    let program = device.load_named(object, "run")?;
-    device.dispatch(&program, &Dispatch::new([GROUPS, 1, 1]).with_arguments(&arguments))?;
+    let dispatch = Dispatch::new([GROUPS, 1, 1]).with_arguments(&arguments);
+    let module = device.load_module(object)?;
+    let has_update = object.shader("update").is_some();
+    for name in if has_update { &["run", "update", "run"][..] } else { &["run"] } {
+        device.dispatch(&module.program(name)?, &dispatch)?;
+    }
+    device.unload_module(module)?;
     Ok(device.memory().bytes(output, kernel.expected.len())?)
 }
 
 /// Flags that make both compilers round every operation as it is written.
 const COMMON_FLAGS: [&str; 4] = ["-O2", "-ffp-contract=off", "-fno-strict-aliasing", "-w"];
 
-fn compile(isa: Isa, source: &Path) -> anyhow::Result<Vec<u8>> {
+/// The object before and after it is linked.
+fn compile(isa: Isa, source: &Path) -> anyhow::Result<[Vec<u8>; 2]> {
     let folder = tempfile::tempdir()?;
     let (object, linked) = (folder.path().join("kernel.o"), folder.path().join("kernel.hsaco"));
     let mut clang = Tool::CLANG.command();
     clang.args([
         "-x",
         "cl",
-        "-cl-std=CL1.2",
+        "-cl-std=CL2.0",
         "-cl-no-stdinc",
         "-cl-fp32-correctly-rounded-divide-sqrt",
     ]);
@@ -206,7 +228,7 @@ fn compile(isa: Isa, source: &Path) -> anyhow::Result<Vec<u8>> {
     clang.args((isa.wave() == WaveSize::Wave64).then_some("-mwavefrontsize64"));
     output_of(clang.arg("-c").arg(source).arg("-o").arg(&object))?;
     output_of(Tool::LLD.command().arg("-shared").arg(&object).arg("-o").arg(&linked))?;
-    Ok(fs::read(linked)?)
+    Ok([fs::read(object)?, fs::read(linked)?])
 }
 
 fn run_on_host(source: &Path, input: &[u8]) -> anyhow::Result<Vec<u8>> {
@@ -216,7 +238,9 @@ fn run_on_host(source: &Path, input: &[u8]) -> anyhow::Result<Vec<u8>> {
     clang.args(["-x", "c", "-pthread"]).args(COMMON_FLAGS);
     output_of(clang.arg(source).arg("-lm").arg("-o").arg(&program))?;
     fs::write(&stdin, input)?;
-    output_of(Command::new(program).stdin(File::open(stdin)?))
+    let output = output_of(Command::new(program).stdin(File::open(stdin)?))?;
+    ensure!(output.len() == 4 * RESULTS * GROUP_SIZE * GROUPS as usize, "the output is cut short");
+    Ok(output)
 }
 
 pub(super) fn output_of(command: &mut Command) -> anyhow::Result<Vec<u8>> {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use lanefold_isa::Target;
+use lanefold_isa::{Quirk, Target, WaveSize};
 use lanefold_object::{CodeObject, Metadata, Variable};
 
 use super::Program;
@@ -45,7 +45,7 @@ impl Device {
     pub fn load(&self, object: &CodeObject) -> Result<Program, Fault> {
         let missing = || Violation::Launch("the code object has no shader".into());
         let shader = object.shaders().next().ok_or_else(missing)?;
-        self.load_module(object)?.program_of(shader)
+        self.load_module(object)?.program_for(self.target, shader)
     }
 
     /// Loads the shader or kernel with the given name. It has variables of its own; kernels that
@@ -85,13 +85,20 @@ impl Device {
     /// Launches one invocation of an init or fini kernel, if there is one.
     fn run_once(&self, module: &Module, kernel: Option<&Metadata>) -> Result<(), Fault> {
         let Some(kernel) = kernel else { return Ok(()) };
+        // LLVM's loop over the constructors breaks this rule, which harms only the upper half of a
+        // wave.
+        let target = match kernel.wave {
+            WaveSize::Wave64 => self.target.ignoring(Some(Quirk::MaskResultOverlap)),
+            WaveSize::Wave32 => self.target,
+        };
         let dispatch = Dispatch::new([1; 3]).with_workgroup_size([1; 3]);
-        self.dispatch(&module.program_of(kernel)?, &dispatch)
+        self.dispatch(&module.program_for(target, kernel)?, &dispatch)
     }
 }
 
 impl Module {
-    /// The bytes of stack in each lane, unless [set otherwise](Self::set_stack_size). HIP gives as many.
+    /// The bytes of stack in each lane, unless [set otherwise](Self::set_stack_size). HIP gives as
+    /// many.
     pub const DEFAULT_STACK_SIZE: u32 = 1024;
 
     /// The shader or kernel with the given name.
@@ -102,7 +109,7 @@ impl Module {
     pub fn program(&self, name: &str) -> Result<Program, Fault> {
         let missing = || Violation::Launch(format!("the code object has no shader {name:?}"));
         let shader = self.shaders.iter().find(|shader| shader.interface.name == name);
-        self.program_of(shader.ok_or_else(missing)?)
+        self.program_for(self.target, shader.ok_or_else(missing)?)
     }
 
     /// The device addresses of the variable or constant with the given name.
@@ -119,13 +126,13 @@ impl Module {
         self.stack_size = bytes;
     }
 
-    fn program_of(&self, shader: &Metadata) -> Result<Program, Fault> {
+    fn program_for(&self, target: Target, shader: &Metadata) -> Result<Program, Fault> {
         let mut metadata = shader.clone();
         let usage = &mut metadata.usage;
         if usage.dynamic_stack {
             usage.scratch_bytes_per_lane = usage.scratch_bytes_per_lane.max(self.stack_size);
         }
-        Program::new(self.target, self.loaded.clone(), metadata)
+        Program::new(target, self.loaded.clone(), metadata)
     }
 }
 
