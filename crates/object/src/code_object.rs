@@ -8,8 +8,8 @@ use crate::metadata::Metadata;
 
 /// The contents of an AMDGPU ELF file.
 ///
-/// To load one, pick a base address, copy the [segments](Self::segments) to their distances from it,
-/// apply the [relocations](Self::relocations), and launch any [init kernel](Self::init_kernel).
+/// To load one, pick a base address, copy the [segments](Self::segments) to their distances from
+/// it, apply the [relocations](Self::relocations), and launch any [init kernel](Self::init_kernel).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CodeObject {
     pub(crate) target: Target,
@@ -92,8 +92,8 @@ impl CodeObject {
         self.file.as_ref().map_or(&[], |file| file.image.relocations())
     }
 
-    /// The variables and constants that have symbols, in the order of their names. A global one hides
-    /// any `static` one of its name.
+    /// The variables and constants that have symbols, in the order of their names. A global one
+    /// hides any `static` one of its name.
     pub fn variables(&self) -> &[Variable] {
         self.file.as_ref().map_or(&[], |file| &file.variables)
     }
@@ -103,7 +103,8 @@ impl CodeObject {
         self.kernel_of_kind(KernelKind::Init)
     }
 
-    /// The kernel that calls the destructors, to be launched likewise before the object is unloaded.
+    /// The kernel that calls the destructors, to be launched likewise before the object is
+    /// unloaded.
     pub fn fini_kernel(&self) -> Option<&Metadata> {
         self.kernel_of_kind(KernelKind::Fini)
     }

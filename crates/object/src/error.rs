@@ -13,8 +13,8 @@ pub enum ReadError {
     /// The metadata has this version, which this reader does not know.
     #[error("the metadata has version {0}, which this release of lanefold cannot read")]
     UnknownVersion(u32),
-    /// The object is not linked, and refers to this symbol, which it does not define or reaches in a
-    /// way that takes a real linker.
+    /// The object is not linked, and refers to this symbol, which it does not define or reaches in
+    /// a way that takes a real linker.
     #[error("the code object is not linked, and needs {0:?}; link it with `ld.lld -shared`")]
     Unlinked(String),
     /// The object is linked, and refers to this symbol, which it does not define.

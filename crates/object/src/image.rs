@@ -1,4 +1,5 @@
-//! What a loader puts in memory: segments, the relocations to apply to them, and the variables in them.
+//! What a loader puts in memory: segments, the relocations to apply to them, and the variables in
+//! them.
 //!
 //! Every address here is the linker's. A loader picks a *base*, and adds it to each.
 
@@ -77,7 +78,8 @@ pub struct Variable {
     pub size: u64,
 }
 
-/// Segments in the order of their addresses, which do not overlap, with relocations that lie in them.
+/// Segments in the order of their addresses, which do not overlap, with relocations that lie in
+/// them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Image {
     segments: Vec<Segment>,

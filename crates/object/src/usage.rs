@@ -19,8 +19,8 @@ pub struct Usage {
     /// Whether a workgroup may spread over both compute units of a workgroup processor.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub wgp_mode: bool,
-    /// Whether the stack of a foreign kernel may outgrow its scratch memory, as with recursion or an
-    /// indirect call. The runtime then chooses how much it gets.
+    /// Whether the stack of a foreign kernel may outgrow its scratch memory, as with recursion or
+    /// an indirect call. The runtime then chooses how much it gets.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub dynamic_stack: bool,
 }

@@ -5,6 +5,7 @@ mod draws;
 mod judgments;
 mod lanes;
 mod memory;
+mod modules;
 mod random_code;
 
 use lanefold_emu::{Device, Dispatch, Fault};

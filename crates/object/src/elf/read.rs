@@ -124,7 +124,7 @@ fn open(bytes: &[u8]) -> Result<(Elf<'_>, Target), ReadError> {
     Ok((file, Target::from_elf_machine(machine).ok_or(ReadError::UnknownChip(machine))?))
 }
 
-/// The symbols with names. Of several with one name, a `static` one comes last.
+/// The symbols with names. A `static` one yields to any other of its name.
 fn symbols_by_name<'data, 'file>(
     file: &'file Elf<'data>,
 ) -> Result<BTreeMap<&'data str, Symbol<'data, 'file>>, ReadError> {
@@ -144,7 +144,8 @@ fn symbols_by_name<'data, 'file>(
     Ok(symbols)
 }
 
-/// The kernels of all notes. A linker keeps the note of each input, so a weak kernel may be in several.
+/// The kernels of all notes. A linker keeps the note of each input, so a weak kernel may be in
+/// several.
 fn read_kernels(file: &Elf) -> Result<Vec<Kernel>, ReadError> {
     let (mut kernels, mut seen) = (Vec::new(), BTreeSet::new());
     for note in find_notes(file, &HSA_NOTE)? {

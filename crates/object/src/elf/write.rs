@@ -62,8 +62,8 @@ struct Layout {
 }
 
 impl CodeObject {
-    /// The object as a linked ELF file. One that was [parsed](Self::parse), and is not for the Vulkan
-    /// ABI, gives the very file that it came from, linked or not.
+    /// The object as a linked ELF file. One that was [parsed](Self::parse), and is not for the
+    /// Vulkan ABI, gives the very file that it came from, linked or not.
     pub fn to_elf(&self) -> Vec<u8> {
         self.file.as_ref().map_or_else(|| self.write(), |file| file.bytes.clone())
     }
