@@ -5,11 +5,11 @@
 //! types say how sources are widened and how the result is truncated, saturated or rounded. The
 //! same [`Operation`] then serves every width, packed pairs, and the scalar unit.
 //!
-//! This is the slow, obvious definition. [`fast`] has whole-wave loops for the commonest
-//! instructions, and is tested against it.
+//! This is the slow, obvious definition. The commonest instructions also have kernels that work on
+//! a whole wave, which are tested against it.
 
+pub(crate) mod approximate;
 mod bits;
-pub(crate) mod fast;
 mod float;
 mod integer;
 mod operation;
@@ -17,7 +17,7 @@ mod operation;
 use lanefold_isa::{Quirk, Target};
 
 use crate::float::Mode;
-pub(crate) use operation::{DataType, Inputs, Operation};
+pub(crate) use operation::{DataType, Inputs, Operation, Semantics};
 
 /// A mnemonic, parsed into the name of its operation and its type suffixes.
 #[derive(Clone, Copy, Debug)]
@@ -61,10 +61,11 @@ impl Mnemonic {
 
     /// The operation as a target's scalar or vector unit does it, where that is different.
     pub(crate) fn operation_on(self, target: Target, scalar: bool) -> Option<Operation> {
-        if scalar && self.op_name == "bfe" {
-            return Some(integer::scalar_bfe(self.source));
-        }
-        let mut operation = self.operation()?;
+        let operation = match self.op_name {
+            "bfe" if scalar => integer::scalar_bfe(self.source),
+            _ => self.operation()?,
+        };
+        let mut operation = Operation { name: self.op_name, ..operation };
         if target.has(Quirk::NarrowTrigRange) {
             operation.semantics =
                 float::with_reduced_range(self.op_name).unwrap_or(operation.semantics);

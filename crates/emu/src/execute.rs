@@ -1,17 +1,22 @@
 //! Executes instructions.
 //!
 //! [`Action::new`] works out once what an instruction does and where its operands are, and
-//! [`Action::execute`] does it. Memory operations complete at once; the judges check that code does
-//! not rely on that.
+//! [`Action::execute`] does it, lane by lane, as plainly as it can be said. [`Action::translate`]
+//! gives faster steps that do the same. Memory operations complete at once; the judges check that
+//! code does not rely on that.
 
 mod control;
 mod cross_lane;
 mod data_share;
+mod gather;
 mod machine;
 mod memory_op;
+mod micro_op;
 mod scalar;
 mod scalar_memory;
 mod source;
+#[cfg(test)]
+mod tests;
 mod vector;
 mod vector_memory;
 
@@ -21,20 +26,22 @@ use crate::fault::{Fault, Violation};
 use crate::format::FormattedBuffer;
 use crate::graphics::{ExportInstruction, Interpolation};
 use crate::texture::ImageInstruction;
+use crate::wave::Wave;
 use control::Control;
 use cross_lane::CrossLane;
 use data_share::DataShare;
 pub(crate) use machine::{Flow, Machine};
+pub(crate) use micro_op::MicroOp;
 use scalar::Scalar;
 use scalar_memory::ScalarMemory;
 use vector::Vector;
-pub(crate) use vector::Workspace;
 use vector_memory::VectorMemory;
 
 /// What an instruction does.
 pub(crate) enum Action {
     Nothing,
     InvalidateScalarCache,
+    FinishScalarStores,
     Control(Control),
     Scalar(Scalar),
     ScalarMemory(ScalarMemory),
@@ -89,44 +96,54 @@ impl Action {
             Unit::Lds => DataShare::new(instruction).map(Self::DataShare),
             Unit::Buffer if name.contains("_format_") => None,
             Unit::Image | Unit::Export => None,
-            _ => VectorMemory::new(instruction).map(Self::VectorMemory),
+            _ => VectorMemory::new(isa, instruction).map(Self::VectorMemory),
         }
     }
 
-    /// If the instruction loads from LDS, runs it for some lanes only and returns true.
-    pub(crate) fn load_lds_in(&self, lanes: u64, machine: &mut Machine<'_>) -> Result<bool, Fault> {
-        let Self::DataShare(access) = self else { return Ok(false) };
-        if access.is_load() {
-            let exec = machine.wave.exec();
-            machine.wave.set_exec(exec & lanes);
-            access.execute(machine)?;
-            machine.wave.set_exec(exec);
+    /// The action as micro-operations, if it has kernels.
+    pub(crate) fn translate(&self) -> Option<Vec<MicroOp>> {
+        match self {
+            Self::Nothing => Some(Vec::new()),
+            Self::Scalar(scalar) => Some(vec![scalar.translate()?]),
+            Self::Vector(vector) => vector.translate(),
+            Self::Vopd(pair) => Vector::translate_pair(pair),
+            _ => None,
         }
-        Ok(access.is_load())
     }
 
-    /// Runs the instruction, after which the program counter stands at the address `next`.
-    #[inline]
-    pub(crate) fn execute(
-        &self,
-        instruction: &Instruction,
-        next: u64,
-        machine: &mut Machine<'_>,
-        workspace: &mut Workspace,
-    ) -> Result<Flow, Fault> {
+    /// Whether it is a flat access of which some lane points into LDS.
+    pub(crate) fn reaches_lds(&self, wave: &Wave) -> bool {
+        matches!(self, Self::VectorMemory(access) if access.reaches_lds(wave))
+    }
+
+    pub(crate) fn loads_lds(&self) -> bool {
+        matches!(self, Self::DataShare(access) if access.is_load())
+    }
+
+    /// Runs an LDS load for some lanes only.
+    pub(crate) fn load_lds_in(&self, lanes: u64, machine: &mut Machine<'_>) -> Result<(), Fault> {
+        let exec = machine.wave.exec();
+        machine.wave.set_exec(exec & lanes);
+        self.execute(machine)?;
+        machine.wave.set_exec(exec);
+        Ok(())
+    }
+
+    /// Runs any action but a [`Control`], which needs the program counter.
+    pub(crate) fn execute(&self, machine: &mut Machine<'_>) -> Result<(), Fault> {
         let wave = &mut *machine.wave;
         match self {
-            Self::Nothing => {}
+            Self::Nothing | Self::Control(_) => {}
             Self::InvalidateScalarCache => machine.scalar_cache.invalidate(),
-            Self::Control(control) => return control.execute(machine, next),
+            Self::FinishScalarStores => machine.scalar_cache.stores.clear(),
             Self::Scalar(scalar) => scalar.execute(wave),
             Self::ScalarMemory(access) => access.execute(machine)?,
             Self::Vector(vector) if wave.indexes_registers() => vector.execute_indexed(wave)?,
-            Self::Vector(vector) => vector.execute(wave, workspace),
-            Self::Vopd(pair) => vector::execute_vopd(pair, wave, workspace),
+            Self::Vector(vector) => vector.execute(wave),
+            Self::Vopd(pair) => vector::execute_vopd(pair, wave),
             Self::CrossLane(operation) => operation.execute(wave)?,
             Self::DataShare(access) => access.execute(machine)?,
-            Self::VectorMemory(access) => access.execute(instruction, machine)?,
+            Self::VectorMemory(access) => access.execute(machine)?,
             // With no lane to serve, the descriptor need not be valid.
             Self::FormattedBuffer(_) | Self::Image(_) if wave.exec() == 0 => {}
             Self::FormattedBuffer(access) => {
@@ -136,6 +153,6 @@ impl Action {
             Self::Interpolation(interpolation) => machine.stage.interpolate(wave, interpolation)?,
             Self::Export(export) => machine.stage.export(wave, export)?,
         }
-        Ok(Flow::Next)
+        Ok(())
     }
 }

@@ -7,6 +7,8 @@
 
 pub(crate) mod half;
 
+use std::ops::{Add, Sub};
+
 /// The width of a float.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Precision {
@@ -16,6 +18,7 @@ pub(crate) enum Precision {
 }
 
 impl Precision {
+    #[inline]
     pub(crate) fn bits(self) -> u32 {
         match self {
             Self::Half => 16,
@@ -24,6 +27,7 @@ impl Precision {
         }
     }
 
+    #[inline]
     pub(crate) fn fraction_bits(self) -> u32 {
         match self {
             Self::Half => 10,
@@ -37,10 +41,12 @@ impl Precision {
         (1 << (self.bits() - self.fraction_bits() - 2)) - 1
     }
 
+    #[inline]
     pub(crate) fn sign(self) -> u64 {
         1 << (self.bits() - 1)
     }
 
+    #[inline]
     pub(crate) fn infinity(self) -> u64 {
         self.sign() - (1 << self.fraction_bits())
     }
@@ -55,10 +61,12 @@ impl Precision {
     }
 
     /// Turns a denormal into the zero of its sign.
+    #[inline]
     pub(crate) fn flush(self, bits: u64) -> u64 {
         if bits & self.infinity() == 0 { bits & self.sign() } else { bits }
     }
 
+    #[inline]
     pub(crate) fn widen(self, bits: u64) -> f64 {
         match self {
             Self::Half => f16_to_f32(bits as u16).into(),
@@ -124,6 +132,7 @@ impl Mode {
     }
 
     /// The value of a source.
+    #[inline]
     pub(crate) fn read(self, precision: Precision, bits: u64) -> f64 {
         precision.widen(if self.reads_denormals(precision) { bits } else { precision.flush(bits) })
     }
@@ -251,13 +260,14 @@ fn narrow(double: u64, precision: Precision, rounding: Rounding, negative: bool)
 
 /// A sum and its rounding error (Knuth).
 #[inline(always)]
-pub(crate) fn two_sum(a: f64, b: f64) -> (f64, f64) {
+pub(crate) fn two_sum<T: Copy + Add<Output = T> + Sub<Output = T>>(a: T, b: T) -> (T, T) {
     let sum = a + b;
     let from_b = sum - a;
     (sum, (a - (sum - from_b)) + (b - from_b))
 }
 
 /// For exponents of normal doubles.
+#[inline]
 pub(crate) fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)
 }

@@ -17,7 +17,7 @@ pub(crate) use vdata::{Vdata, Width, register};
 use lanefold_isa::descriptor::{BufferDescriptor, Format, Swizzle};
 use lanefold_isa::{Instruction, Isa, Modifier, Quirk, Target};
 
-use crate::buffer::Addressing;
+use crate::buffer::{BufferCache, BufferOperands};
 use crate::fault::{Fault, Violation, check_alignment};
 use crate::memory::Tlb;
 use crate::texture::Cache;
@@ -49,7 +49,8 @@ fn execute(
     memory: &mut Tlb,
     instruction: &Instruction,
 ) -> Result<(), Fault> {
-    let addressing = Addressing::new(target, wave, instruction);
+    let operands = BufferOperands::new(target, instruction);
+    let addressing = operands.addressing(wave, &mut BufferCache::default());
     let descriptor = BufferDescriptor::from_words(target.generation(), addressing.descriptor);
     let codec = codec(target, descriptor, instruction)?;
     // A name ends in its components, as in `buffer_load_format_d16_xyz`.

@@ -4,11 +4,15 @@
 //! registers it touches and the kind of instruction it is. Judges look at the path that the wave
 //! really took, so they need no analysis of the program and report nothing for a path that is never
 //! run. To judge those too, [`paths`] walks them through the code without running it.
+//!
+//! A judge sees no values, so its [`Finding`]s hold for every wave that takes the same path. The few
+//! that depend on the enabled lanes are decided from the wave's own [`IssueLog`].
 
 mod counters;
 mod declared;
 mod hazards;
 mod info;
+mod issue_log;
 mod launch;
 pub(crate) mod paths;
 mod registers;
@@ -16,9 +20,9 @@ mod registers;
 mod tests;
 mod waits;
 
-use std::ops::Range;
+use std::sync::Arc;
 
-use lanefold_isa::{Instruction, Isa, Quirk, Target};
+use lanefold_isa::{Instruction, Isa, Quirk, Target, WaveSize};
 use lanefold_object::{Abi, Metadata, Stage};
 
 use crate::fault::Violation;
@@ -27,6 +31,7 @@ use declared::Declared;
 use hazards::Hazards;
 use info::Flags;
 pub(crate) use info::InstructionInfo;
+pub(crate) use issue_log::{Finding, IssueLog};
 pub(crate) use launch::check_workgroup;
 use waits::Scoreboard;
 
@@ -42,6 +47,8 @@ pub(crate) struct Rules {
     rasterizes_early: bool,
     /// LLVM writes most code that HSA runs, so only LLVM's rules apply to that code.
     llvm_rules_only: bool,
+    has_attributes: bool,
+    splits_lds_loads: bool,
 }
 
 impl Rules {
@@ -54,6 +61,10 @@ impl Rules {
             declared: Declared::new(metadata),
             rasterizes_early: no_parameters && isa.target().has(Quirk::PixelsStartAtPosition),
             llvm_rules_only: metadata.interface.abi == Abi::Hsa,
+            has_attributes: matches!(metadata.interface.stage, Stage::Fragment(_)),
+            splits_lds_loads: metadata.registers.wgp_mode()
+                && isa.wave() == WaveSize::Wave64
+                && isa.target().has(Quirk::SplitLdsLoad),
         })
     }
 
@@ -75,6 +86,22 @@ impl Rules {
         Ok((instruction, info, words))
     }
 
+    pub(crate) fn isa(&self) -> Isa {
+        self.isa
+    }
+
+    /// Whether other waves may run between the halves of a wave64's LDS load.
+    #[inline]
+    pub(crate) fn splits_lds_loads(&self) -> bool {
+        self.splits_lds_loads
+    }
+
+    /// Whether an instruction waits for all scalar stores, on a chip whose loads may pass them.
+    pub(crate) fn finishes_scalar_stores(&self, info: &InstructionInfo) -> bool {
+        self.has(Quirk::ScalarLoadPassesStore)
+            && info.waits_for_zero(WaitEvent::ScalarMemory.counter(self.target()))
+    }
+
     fn target(&self) -> Target {
         self.isa.target()
     }
@@ -85,47 +112,45 @@ impl Rules {
     }
 }
 
-/// The checker of one wave: its wait scoreboard and hazard state.
-#[derive(Clone)]
-pub(crate) struct Judge<'p> {
-    rules: &'p Rules,
-    scoreboard: Scoreboard<'p>,
-    hazards: Hazards<'p>,
-    accessed_sgprs: u128,
+/// What the judges remember of a path: the wait scoreboard and the hazard state.
+///
+/// It keeps nothing that no rule can ask for, so that paths soon come to equal states.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Judge {
+    scoreboard: Scoreboard,
+    hazards: Hazards,
+    /// Those of `vcc` and its aliases that have been used.
+    reserved_sgprs: u128,
 }
 
-impl<'p> Judge<'p> {
-    pub(crate) fn new(rules: &'p Rules) -> Self {
-        let scoreboard = Scoreboard::new(rules.isa.target());
-        Self { rules, scoreboard, hazards: Hazards::new(rules), accessed_sgprs: 0 }
+impl Judge {
+    pub(crate) fn new(rules: &Rules) -> Self {
+        Self { scoreboard: Scoreboard::default(), hazards: Hazards::new(rules), reserved_sgprs: 0 }
     }
 
-    /// Forgets everything, for a new wave.
-    pub(crate) fn reset(&mut self) {
-        self.scoreboard.reset();
-        self.hazards = Hazards::new(self.rules);
-        self.accessed_sgprs = 0;
-    }
-
-    /// Judges the next instruction, which runs under the mask `exec`.
-    #[inline]
+    /// Judges the next instruction, whatever lanes it runs in.
     pub(crate) fn observe(
         &mut self,
-        info: &'p InstructionInfo,
-        exec: u64,
+        rules: &Rules,
+        info: &Arc<InstructionInfo>,
+        report: &mut dyn FnMut(Finding),
+    ) {
+        let reserved =
+            rules.declared.check_reserved(&mut self.reserved_sgprs, info.accesses.scalar);
+        reserved.unwrap_or_else(|violation| report(violation.into()));
+        self.scoreboard.observe(rules.target(), info, report);
+        let hazard = self.hazards.observe(rules, info, &self.scoreboard);
+        hazard.unwrap_or_else(|violation| report(violation.into()));
+    }
+
+    /// Judges the next instruction of a wave that always has all lanes enabled.
+    fn observe_in_all_lanes(
+        &mut self,
+        rules: &Rules,
+        info: &Arc<InstructionInfo>,
     ) -> Result<(), Violation> {
-        self.accessed_sgprs |= info.accesses.scalar;
-        self.rules.declared.check_reserved(self.accessed_sgprs)?;
-        self.scoreboard.observe(info, exec)?;
-        self.hazards.observe(info, &self.scoreboard)
-    }
-
-    /// The serial numbers of the LDS instructions in flight. They count from one.
-    pub(crate) fn lds_in_flight(&self) -> Range<u32> {
-        self.scoreboard.serials(WaitEvent::Lds)
-    }
-
-    pub(crate) fn scalar_memory_in_flight(&self) -> bool {
-        self.scoreboard.is_waiting(WaitEvent::ScalarMemory)
+        let mut first = None;
+        self.observe(rules, info, &mut |finding| _ = first.get_or_insert(finding.violation));
+        first.map_or(Ok(()), Err)
     }
 }

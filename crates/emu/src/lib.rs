@@ -7,6 +7,7 @@
 
 mod alu;
 mod atomic;
+mod block;
 mod buffer;
 mod device;
 mod dispatch;

@@ -18,7 +18,7 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use crate::fault::Violation;
 pub use allocation::Allocation;
 pub(crate) use region::Region;
-pub(crate) use span::Span;
+pub(crate) use span::{Span, Unit};
 pub(crate) use tlb::Tlb;
 
 pub(crate) const PAGE_BYTES: u64 = 4096;

@@ -4,16 +4,15 @@ mod loader;
 mod module;
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use lanefold_isa::{Instruction, Isa, Target};
+use lanefold_isa::{Isa, Target};
 use lanefold_object::{Metadata, Stage};
 
-use crate::execute::Action;
+use crate::block::BlockCache;
 use crate::fault::{Fault, Violation};
-use crate::judge::{InstructionInfo, Rules, paths};
+use crate::judge::{Rules, paths};
 use crate::memory::Memory;
-use crate::wave::Wave;
 use loader::LoadedObject;
 pub use module::Module;
 
@@ -21,33 +20,8 @@ pub use module::Module;
 /// times. Its memory is freed with the last program of its [`Module`].
 pub struct Program {
     metadata: Metadata,
-    pub(crate) isa: Isa,
-    pub(crate) rules: Rules,
+    pub(crate) blocks: BlockCache,
     loaded: Arc<LoadedObject>,
-    words: Vec<u32>,
-    /// For each word, the instruction that starts there.
-    decoded: Vec<OnceLock<Box<Decoded>>>,
-}
-
-/// An instruction, ready to be judged and run.
-pub(crate) struct Decoded {
-    info: InstructionInfo,
-    /// That of a flat access when it stays out of LDS.
-    outside_lds: Option<Box<InstructionInfo>>,
-    pub(crate) action: Action,
-    pub(crate) instruction: Instruction,
-    pub(crate) words: usize,
-}
-
-impl Decoded {
-    /// What the judges see when this wave runs it.
-    #[inline]
-    pub(crate) fn info(&self, wave: &Wave) -> &InstructionInfo {
-        match (&self.outside_lds, &self.action) {
-            (Some(info), Action::VectorMemory(access)) if !access.reaches_lds(wave) => info,
-            _ => &self.info,
-        }
-    }
 }
 
 impl Program {
@@ -58,16 +32,8 @@ impl Program {
             let reason = format!("wave{lanes} code for {wanted} does not run on {}", target.name());
             return Err(Violation::Launch(reason).into());
         }
-        let words = loaded.text_words()?;
-        let isa = Isa::new(target, wave);
-        Ok(Self {
-            isa,
-            rules: Rules::new(isa, &metadata)?,
-            loaded,
-            decoded: words.iter().map(|_| OnceLock::new()).collect(),
-            words,
-            metadata,
-        })
+        let rules = Rules::new(Isa::new(target, wave), &metadata)?;
+        Ok(Self { blocks: BlockCache::new(rules, loaded.text_words()?), loaded, metadata })
     }
 
     /// What the code object says about the shader.
@@ -81,7 +47,7 @@ impl Program {
     /// # Errors
     /// At the first [`Violation`], even on a path that no wave could take.
     pub fn check(&self) -> Result<(), Fault> {
-        paths::walk(&self.rules, &self.words, self.metadata.code_offset as usize / 4)
+        paths::walk(&self.blocks.rules, &self.blocks.text, self.entry_word())
             .map_err(|(violation, word)| self.annotate(violation.into(), word, 0))
     }
 
@@ -103,30 +69,18 @@ impl Program {
         }
     }
 
-    /// The instruction that starts at a word of the text.
-    #[inline]
-    pub(crate) fn fetch(&self, word: usize) -> Result<&Decoded, Violation> {
-        match self.decoded.get(word).and_then(OnceLock::get) {
-            Some(decoded) => Ok(decoded),
-            None => self.decode(word),
-        }
-    }
-
-    #[cold]
-    fn decode(&self, word: usize) -> Result<&Decoded, Violation> {
-        let (instruction, info, words) = self.rules.decode(&self.words, word)?;
-        let action = Action::new(self.isa, &instruction)?;
-        let outside_lds = info.outside_lds().map(Box::new);
-        Ok(self.decoded[word]
-            .get_or_init(|| Box::new(Decoded { info, outside_lds, action, instruction, words })))
+    /// The word of the text at which its waves start.
+    pub(crate) fn entry_word(&self) -> usize {
+        self.metadata.code_offset as usize / 4
     }
 
     /// Attributes a fault to the instruction at a word of the text.
     #[cold]
     pub(crate) fn annotate(&self, fault: Fault, word: usize, wave: u32) -> Fault {
-        let rest = self.words.get(word..).unwrap_or_default();
-        let text = match (self.isa.decode(rest), rest) {
-            (Ok((instruction, _)), _) => self.isa.display(&instruction).to_string(),
+        let (isa, rest) =
+            (self.blocks.rules.isa(), self.blocks.text.get(word..).unwrap_or_default());
+        let text = match (isa.decode(rest), rest) {
+            (Ok((instruction, _)), _) => isa.display(&instruction).to_string(),
             (_, [first, ..]) => format!(".long {first:#010x}"),
             (_, []) => "nothing".into(),
         };

@@ -5,32 +5,26 @@
 //! and buffers from one workgroup to the next.
 
 pub(crate) mod scratch;
+mod turn;
 
-use std::ops::Range;
-
-use lanefold_isa::{Feature, Quirk, WaveSize};
+use lanefold_isa::Feature;
 use lanefold_object::{Abi, Metadata};
 
+use crate::buffer::BufferCache;
 use crate::device::Device;
-use crate::execute::{Action, Flow, Machine, Workspace};
+use crate::execute::Machine;
 use crate::fault::{Fault, Violation};
 use crate::fixed_function::FixedFunction;
 use crate::float::Mode;
-use crate::judge::Judge;
-use crate::lds::{Lds, LdsAccess};
+use crate::judge::IssueLog;
+use crate::lds::Lds;
 use crate::program::Program;
 use crate::scalar_cache::ScalarCache;
 use crate::texture;
-use crate::trace::Step;
 use crate::wave::Wave;
 use crate::worker::Worker;
 use scratch::Scratch;
-
-/// How many instructions a wave runs before the next one has its turn.
-const TIME_SLICE: u64 = 10_000;
-
-/// The lanes of a wave64 that run first.
-const LOWER_HALF: u64 = u32::MAX as u64;
+use turn::{Progress, Turn};
 
 /// The work of launching a wave, and of preparing its LDS and scratch memory.
 const LAUNCH_STEPS: u64 = 16;
@@ -81,31 +75,16 @@ pub(crate) struct Runner<'p> {
     steps_left: u64,
     lds: Lds,
     scratch: Scratch,
-    workspace: Box<Workspace>,
+    buffers: Box<BufferCache>,
     textures: texture::Cache,
 }
 
 /// A wave, with all that its instructions cannot see.
 struct WaveSlot<'p> {
     wave: Wave,
-    judge: Judge<'p>,
-    progress: Progress,
+    issued: Box<IssueLog>,
+    progress: Progress<'p>,
     scalar_cache: ScalarCache,
-}
-
-#[derive(Default)]
-struct Progress {
-    /// The program counter, in words of the text.
-    word: usize,
-    /// That instruction is an LDS load, which the lower half of the wave has already run.
-    is_halfway: bool,
-    ended: bool,
-    /// Once the wave has reached the barrier, the LDS instructions that it then had in flight.
-    signalled: Option<Range<u32>>,
-    /// The barrier has been released, and the wave has not yet passed it.
-    may_pass: bool,
-    /// The word of the barrier instruction at which the wave waits.
-    waits_at: Option<usize>,
 }
 
 impl<'p> Runner<'p> {
@@ -117,7 +96,7 @@ impl<'p> Runner<'p> {
                 metadata.wave.lanes() as usize,
                 metadata.registers.vgprs(metadata.target, metadata.wave) as usize,
             ),
-            judge: Judge::new(&program.rules),
+            issued: IssueLog::new(),
             progress: Progress::default(),
             scalar_cache: ScalarCache::new(),
         };
@@ -128,7 +107,7 @@ impl<'p> Runner<'p> {
             steps_left: 0,
             lds: Lds::new(lds_bytes),
             scratch,
-            workspace: Workspace::new(),
+            buffers: Box::default(),
             textures: texture::Cache::default(),
         }
     }
@@ -137,9 +116,10 @@ impl<'p> Runner<'p> {
     /// Faults name the wave by `id`, and the garbage follows from it.
     pub(crate) fn start(&mut self, id: u32) -> &mut Wave {
         let (metadata, slot) = (self.program.metadata(), &mut self.slots[self.started]);
-        slot.judge.reset();
-        slot.scalar_cache = ScalarCache::new();
-        slot.progress = Progress { word: metadata.code_offset as usize / 4, ..Progress::default() };
+        slot.issued.reset();
+        slot.scalar_cache.invalidate();
+        slot.scalar_cache.stores.clear();
+        slot.progress = Progress::default();
         slot.wave.fill_with_garbage(id);
         slot.wave.mode = initial_mode(metadata);
         self.started += 1;
@@ -163,6 +143,7 @@ impl<'p> Runner<'p> {
                 self.program.metadata(),
             )?;
         }
+        let halfway = self.steps_left / 2;
         loop {
             let mut any_ran = false;
             for index in 0..waves {
@@ -170,12 +151,13 @@ impl<'p> Runner<'p> {
                 if !progress.ended && progress.waits_at.is_none() {
                     any_ran = true;
                     let before = self.steps_left;
-                    let turn = self.run_time_slice(index, worker, stage);
+                    let turn = self.take_turn(index, worker, stage);
                     let counted = worker.count_instructions(before - self.steps_left);
-                    turn.and_then(|()| Ok(counted?)).map_err(|fault| {
-                        let slot = &self.slots[index];
-                        self.program.annotate(fault, slot.progress.word, slot.wave.id)
-                    })?;
+                    turn?;
+                    counted?;
+                    if (self.steps_left..before).contains(&halfway) {
+                        worker.wait_for_others();
+                    }
                     self.release_barrier(waves);
                 }
             }
@@ -185,108 +167,46 @@ impl<'p> Runner<'p> {
         }
     }
 
-    fn run_time_slice(
+    fn take_turn(
         &mut self,
         index: usize,
         worker: &mut Worker<'_>,
         stage: &mut dyn FixedFunction,
     ) -> Result<(), Fault> {
-        let (program, metadata) = (self.program, self.program.metadata());
-        let WaveSlot { wave, judge, progress, scalar_cache } = &mut self.slots[index];
-        let device = worker.device;
-        let target = device.target;
-        let hsa = metadata.interface.abi == Abi::Hsa;
-        let mut machine = Machine {
+        let (program, metadata, device) = (self.program, self.program.metadata(), worker.device);
+        let WaveSlot { wave, issued, progress, scalar_cache } = &mut self.slots[index];
+        let is_hsa = metadata.interface.abi == Abi::Hsa;
+        self.lds.access.wave = index as u32;
+        let machine = Machine {
             target: device.target,
             wave,
             memory: &mut worker.memory,
             lds: &mut self.lds,
             stage,
             scratch: self.scratch.range(index),
-            unaligned_access: target.has(if hsa {
+            unaligned_access: device.target.has(if is_hsa {
                 Feature::Flat
             } else {
                 Feature::UnalignedAccess
             }),
             wgp_mode: metadata.registers.wgp_mode(),
             scalar_cache,
+            buffers: &mut self.buffers,
             textures: &mut self.textures,
         };
-        let splits_loads = machine.wgp_mode
-            && metadata.wave == WaveSize::Wave64
-            && target.has(Quirk::SplitLdsLoad);
-        machine.lds.access.wave = index;
-        if std::mem::take(&mut progress.is_halfway) {
-            let decoded = program.fetch(progress.word)?;
-            decoded.action.load_lds_in(!LOWER_HALF, &mut machine)?;
-            progress.word += decoded.words;
-        }
-        for _ in 0..TIME_SLICE {
-            if self.steps_left == 0 {
-                return Err(Violation::StepLimit(device.step_limit).into());
-            }
-            self.steps_left -= 1;
-            let (word, exec) = (progress.word, machine.wave.exec());
-            let decoded = program.fetch(word)?;
-            let instruction = &decoded.instruction;
-            if let Some(tracer) = &device.tracer {
-                let (offset, wave) = (4 * word as u32, machine.wave.id);
-                tracer.lock().unwrap()(&Step {
-                    isa: program.isa,
-                    instruction,
-                    offset,
-                    stage: program.stage(),
-                    wave,
-                    exec,
-                });
-            }
-            if matches!(decoded.action, Action::ScalarMemory(_)) && !judge.scalar_memory_in_flight()
-            {
-                machine.scalar_cache.stores.clear();
-            }
-            judge.observe(decoded.info(machine.wave), exec)?;
-            if matches!(decoded.action, Action::DataShare(_) | Action::VectorMemory(_)) {
-                let serial = judge.lds_in_flight().end.wrapping_sub(1);
-                machine.lds.access = LdsAccess { wave: index, serial };
-            }
-            if splits_loads && decoded.action.load_lds_in(LOWER_HALF, &mut machine)? {
-                progress.is_halfway = true;
-                break;
-            }
-            let next = word + decoded.words;
-            let address = program.address() + 4 * next as u64;
-            match decoded.action.execute(instruction, address, &mut machine, &mut self.workspace)? {
-                Flow::Next => progress.word = next,
-                Flow::Jump(address) => {
-                    let word = address.wrapping_sub(program.address()) / 4;
-                    progress.word = usize::try_from(word).unwrap_or(usize::MAX);
-                }
-                Flow::Barrier { signals, waits } => {
-                    if signals {
-                        progress.signalled = Some(judge.lds_in_flight());
-                    }
-                    if waits && !std::mem::take(&mut progress.may_pass) {
-                        progress.waits_at = Some(word);
-                    }
-                    progress.word = next;
-                    break;
-                }
-                Flow::End => {
-                    progress.ended = true;
-                    break;
-                }
-            }
-        }
-        Ok(())
+        let mut turn = Turn { device, program, machine, issued, steps_left: self.steps_left };
+        let outcome = turn.run(progress);
+        self.steps_left = turn.steps_left;
+        outcome
     }
 
     /// Lets the waves go on, if all have reached the barrier.
     fn release_barrier(&mut self, waves: usize) {
         let slots = &mut self.slots[..waves];
-        if slots.iter().all(|slot| slot.progress.signalled.is_some()) {
-            self.lds.in_flight.clear();
+        if slots.iter().rev().all(|slot| slot.progress.signalled.is_some()) {
+            self.lds
+                .pass_barrier(slots.iter_mut().filter_map(|slot| slot.progress.signalled.take()));
             for WaveSlot { progress, .. } in slots {
-                self.lds.in_flight.extend(progress.signalled.take());
                 progress.may_pass = progress.waits_at.take().is_none();
             }
         }

@@ -8,7 +8,7 @@ use crate::fault::{Violation, check_hazard};
 const WORDS: usize = 128;
 
 pub(crate) struct ScalarCache {
-    /// The addresses of the stores that are in flight.
+    /// The addresses of the stores that are in flight, on a chip whose loads may pass them.
     pub(crate) stores: Vec<u64>,
     /// Addresses with the words that were read there, direct mapped. No memory has address zero.
     words: [(u64, u32); WORDS],
@@ -23,8 +23,10 @@ impl ScalarCache {
         self.words.fill((0, 0));
     }
 
-    pub(crate) fn store(&mut self, address: u64, value: u32) {
-        self.stores.push(address);
+    pub(crate) fn store(&mut self, address: u64, value: u32, may_be_passed: bool) {
+        if may_be_passed && !self.stores.contains(&address) {
+            self.stores.push(address);
+        }
         *self.entry(address) = (address, value);
     }
 

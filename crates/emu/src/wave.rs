@@ -3,14 +3,23 @@
 //! Scalar registers sit in one array, special ones included, at the positions that GFX10 gives
 //! them. A vector register is an array of 64 lanes at either wave size.
 
+mod vgprs;
+
+use multiversion::multiversion;
+
 use crate::float::Mode;
 use crate::garbage;
+pub(crate) use vgprs::{Row, Vgprs};
 
 /// The lanes of the widest wave.
 pub(crate) const MAX_LANES: usize = 64;
 
 /// One vector register.
 pub(crate) type Lanes = [u32; MAX_LANES];
+
+/// The lanes that the host's vector loops take at once, and a register's values in them.
+pub(crate) const HALF_WAVE: usize = 32;
+pub(crate) type HalfWave = [u32; HALF_WAVE];
 
 /// How many positions the scalar array has: room for the widest tuple from any register.
 pub(crate) const SCALAR_REGISTERS: usize = 160;
@@ -26,6 +35,13 @@ pub(crate) mod special {
     pub(crate) const NULL: usize = 125;
     pub(crate) const EXEC: usize = 126;
     pub(crate) const FLAT_SCRATCH: usize = 128;
+
+    // No instruction can name the rest, which serve micro-operations.
+    pub(crate) const ZERO: usize = 154;
+    /// The lanes that DPP leaves enabled.
+    pub(crate) const ENABLED: usize = 156;
+    /// The lanes whose transcendental result an approximation could not decide.
+    pub(crate) const UNDECIDED: usize = 158;
 }
 
 /// The state of a wave that its instructions can see.
@@ -34,11 +50,12 @@ pub(crate) struct Wave {
     /// The wave's place in the order of launch, for faults and traces.
     pub(crate) id: u32,
     pub(crate) sgprs: [u32; SCALAR_REGISTERS],
-    pub(crate) vgprs: Vec<Lanes>,
+    pub(crate) vgprs: Vgprs,
     pub(crate) scc: bool,
     /// The MODE hardware register.
     pub(crate) mode: u32,
     lane_count: usize,
+    all_lanes: u64,
     declared_vgprs: usize,
 }
 
@@ -47,10 +64,11 @@ impl Wave {
         Self {
             id: 0,
             sgprs: [0; SCALAR_REGISTERS],
-            vgprs: vec![[0; MAX_LANES]; declared_vgprs.max(LAUNCH_REGISTERS)],
+            vgprs: Vgprs::new(declared_vgprs.max(LAUNCH_REGISTERS)),
             scc: false,
             mode: 0,
             lane_count,
+            all_lanes: u64::MAX >> (MAX_LANES - lane_count),
             declared_vgprs,
         }
     }
@@ -64,6 +82,7 @@ impl Wave {
             vgpr.copy_from_slice(&garbage(SCALAR_REGISTERS + 67 * index)[..MAX_LANES]);
         }
         self.sgprs[special::NULL] = 0;
+        self.set_pair(special::ZERO, 0);
         // A large m0 would pass for the LDS limit that older chips need set.
         self.sgprs[special::M0] %= 4;
         self.scc = id.is_multiple_of(2);
@@ -86,10 +105,16 @@ impl Wave {
         self.mode & Mode::GPR_IDX_EN != 0
     }
 
+    /// Whether the MODE register is as micro-operations assume.
+    #[inline]
+    pub(crate) fn suits_micro_ops(&self) -> bool {
+        self.mode & (Mode::ROUNDING | Mode::GPR_IDX_EN) == 0
+    }
+
     /// The mask with a bit for each lane of the wave.
     #[inline]
     pub(crate) fn all_lanes(&self) -> u64 {
-        u64::MAX >> (MAX_LANES - self.lane_count)
+        self.all_lanes
     }
 
     #[inline]
@@ -146,8 +171,9 @@ impl Wave {
     }
 
     /// A descriptor: `N` scalar registers in a row.
+    #[inline]
     pub(crate) fn descriptor<const N: usize>(&self, first: usize) -> [u32; N] {
-        std::array::from_fn(|index| self.sgprs[(first + index) % SCALAR_REGISTERS])
+        self.sgprs.get(first..).and_then(<[u32]>::first_chunk).copied().unwrap_or([0; N])
     }
 
     /// One lane's 64 bits in two vector registers.
@@ -156,25 +182,81 @@ impl Wave {
         u64::from(self.vgprs[first][lane]) | u64::from(self.vgprs[first + 1][lane]) << 32
     }
 
-    /// Writes `values` to the lanes of a vector register that `mask` enables.
+    /// One lane's 4 or 8 bytes.
     #[inline]
+    pub(crate) fn lane_value(&self, first: usize, lane: usize, bytes: usize) -> u64 {
+        if bytes == 8 { self.lane_pair(first, lane) } else { self.vgprs[first][lane].into() }
+    }
+
+    /// Writes `values` to the lanes of a vector register that `mask` enables.
+    #[inline(always)]
     pub(crate) fn write_lanes(&mut self, vgpr: usize, values: &Lanes, mask: u64) {
-        let all_lanes = self.all_lanes();
-        let register = &mut self.vgprs[vgpr];
-        if mask == all_lanes {
-            *register = *values;
-        } else if mask.count_ones() > self.lane_count as u32 / 2 {
-            let mut merged = *values;
-            for lane in SetBits(!mask & all_lanes) {
-                merged[lane] = register[lane];
-            }
-            *register = merged;
-        } else {
-            for lane in SetBits(mask) {
-                register[lane] = values[lane];
+        let halves = self.vgprs[vgpr].as_chunks_mut().0.iter_mut().zip(values.as_chunks().0);
+        for ((register, values), mask) in halves.zip([mask as u32, (mask >> HALF_WAVE) as u32]) {
+            if mask != 0 {
+                blend(register, values, mask);
             }
         }
     }
+
+    /// Writes one value to all lanes of a row.
+    #[inline(always)]
+    pub(crate) fn broadcast(&mut self, row: Row, value: u32) {
+        let halves = self.vgprs.rows_mut()[row.index()].as_chunks_mut().0;
+        halves[0] = [value; HALF_WAVE];
+        if self.lane_count == MAX_LANES {
+            halves[1] = [value; HALF_WAVE];
+        }
+    }
+}
+
+/// A lane's bit in the mask of half a wave. Looking it up vectorizes on hosts that cannot shift by lane.
+#[inline(always)]
+pub(crate) fn lane_bit(lane: usize) -> u32 {
+    const BITS: HalfWave = {
+        let (mut bits, mut lane) = ([0; HALF_WAVE], 0);
+        while lane < HALF_WAVE {
+            bits[lane] = 1 << lane;
+            lane += 1;
+        }
+        bits
+    };
+    BITS[lane]
+}
+
+/// Writes `values` to the lanes that `mask` enables.
+#[inline(always)]
+pub(crate) fn blend(register: &mut HalfWave, values: &HalfWave, mask: u32) {
+    if mask == u32::MAX {
+        *register = *values;
+        return;
+    }
+    for lane in 0..HALF_WAVE {
+        let is_kept = u32::from(mask & lane_bit(lane) == 0).wrapping_neg();
+        register[lane] = values[lane] ^ (values[lane] ^ register[lane]) & is_kept;
+    }
+}
+
+/// A register's values, each plus a number.
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
+pub(crate) fn add_to_lanes(values: &Lanes, addend: u32) -> Lanes {
+    let mut sums = [0; MAX_LANES];
+    for (sum, value) in sums.iter_mut().zip(values) {
+        *sum = value.wrapping_add(addend);
+    }
+    sums
+}
+
+/// The mask of those lanes of the widest wave that pass a test, which should have no branch.
+#[inline(always)]
+pub(crate) fn lanes_where(test: impl Fn(usize) -> bool) -> u64 {
+    let mut halves = [0; 2];
+    for (half, mask) in halves.iter_mut().enumerate() {
+        for lane in 0..HALF_WAVE {
+            *mask |= if test(half * HALF_WAVE + lane) { lane_bit(lane) } else { 0 };
+        }
+    }
+    u64::from(halves[0]) | u64::from(halves[1]) << HALF_WAVE
 }
 
 /// The positions of the set bits of a mask, in rising order.

@@ -48,6 +48,10 @@ impl DataType {
         if let Self::Float(precision) = self { Some(precision) } else { None }
     }
 
+    pub(crate) fn is_signed(self) -> bool {
+        matches!(self, Self::Signed(_))
+    }
+
     /// The type of a shift count for this type, which wraps around.
     pub(crate) fn shift_count(self) -> Self {
         Self::Unsigned(self.bits().ilog2())
@@ -67,7 +71,7 @@ impl DataType {
     }
 
     #[inline]
-    pub(super) fn saturate(self, value: i128) -> i128 {
+    pub(crate) fn saturate(self, value: i128) -> i128 {
         let mask = i128::from(self.mask());
         match self {
             Self::Signed(_) => value.clamp(!(mask >> 1), mask >> 1),
@@ -105,7 +109,7 @@ pub(crate) struct FloatInputs {
 }
 
 /// A comparison's predicate: the outcomes for which it is true, one bit each as in its opcode.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Predicate(u8);
 
 impl Predicate {
@@ -128,7 +132,8 @@ impl Predicate {
 
     /// Tests the predicate without a branch.
     #[inline(always)]
-    pub(super) fn select(self, less: bool, equal: bool, greater: bool) -> bool {
+    pub(crate) fn select<T: PartialOrd>(self, a: T, b: T) -> bool {
+        let (less, equal, greater) = (a < b, a == b, a > b);
         let wants = |bit: u8| self.0 >> bit & 1 != 0;
         let unordered = !(less | equal | greater);
         less & wants(0) | equal & wants(1) | greater & wants(2) | unordered & wants(3)
@@ -154,6 +159,8 @@ pub(crate) enum Semantics {
 /// One instruction's arithmetic, with its output modifiers.
 #[derive(Clone, Copy)]
 pub(crate) struct Operation {
+    /// The name in its mnemonic, without the types.
+    pub(crate) name: &'static str,
     pub(crate) result: DataType,
     pub(crate) sources: [DataType; 3],
     pub(crate) semantics: Semantics,
@@ -168,7 +175,16 @@ pub(crate) struct Operation {
 
 impl Operation {
     pub(crate) fn new(result: DataType, sources: [DataType; 3], semantics: Semantics) -> Self {
-        Self { result, sources, semantics, mode_set: 0, mode_clear: 0, clamp: false, omod: 0 }
+        Self {
+            name: "",
+            result,
+            sources,
+            semantics,
+            mode_set: 0,
+            mode_clear: 0,
+            clamp: false,
+            omod: 0,
+        }
     }
 
     pub(super) fn comparison(relation: &str, source: DataType) -> Option<Self> {

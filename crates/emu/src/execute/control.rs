@@ -124,7 +124,7 @@ impl Control {
     }
 
     #[inline]
-    pub(super) fn execute(&self, machine: &mut Machine<'_>, next: u64) -> Result<Flow, Fault> {
+    pub(crate) fn execute(&self, machine: &mut Machine<'_>, next: u64) -> Result<Flow, Fault> {
         let wave = &mut *machine.wave;
         match *self {
             Self::Branch { distance, condition, taken_if } => {

@@ -1,13 +1,15 @@
 //! LDS instructions, and the lane permutations that go through the same unit.
 
 use lanefold_isa::{Feature, Instruction, Modifier, Opcode, Quirk, Role, Target};
+use multiversion::multiversion;
 
+use super::gather::Window;
 use super::machine::Machine;
 use super::memory_op::{AccessSize, Chunk, Location, MemoryOp};
 use crate::atomic::Atomic;
 use crate::fault::{Fault, Violation, check_alignment};
 use crate::operand::{position, register};
-use crate::wave::{MAX_LANES, Wave};
+use crate::wave::{Lanes, MAX_LANES, SetBits, Wave, add_to_lanes, lanes_where};
 
 pub(crate) struct DataShare {
     kind: Kind,
@@ -95,7 +97,8 @@ impl DataShare {
             Kind::Single(op) => self.access(machine, op, self.offset)?,
             Kind::LoadPair(op, offsets) => {
                 let element = op.bytes() as u32 / 2;
-                op.execute(machine, &|machine, chunk| {
+                let left = self.gather(machine, op, &offsets);
+                op.execute(machine, left, &|machine, chunk| {
                     let offset = offsets[(chunk.byte_offset / element) as usize];
                     let chunk = Chunk { byte_offset: chunk.byte_offset % element, ..chunk };
                     self.locate(machine, offset, element as usize, chunk)
@@ -126,7 +129,36 @@ impl DataShare {
     }
 
     fn access(&self, machine: &mut Machine<'_>, op: MemoryOp, offset: u32) -> Result<(), Fault> {
-        op.execute(machine, &|machine, chunk| self.locate(machine, offset, op.bytes(), chunk))
+        let left = self.gather(machine, op, &[offset]);
+        op.execute(machine, left, &|machine, chunk| self.locate(machine, offset, op.bytes(), chunk))
+    }
+
+    /// Serves the lanes about which there is nothing to report, and returns the others. The access
+    /// has an element at each of `starts`.
+    fn gather(&self, machine: &mut Machine<'_>, op: MemoryOp, starts: &[u32]) -> u64 {
+        let (exec, bytes) = (machine.wave.exec(), op.bytes() / starts.len());
+        let Some(mut span) = machine.lds.unjudged() else { return exec };
+        let (first, last) =
+            (starts[0].min(starts[starts.len() - 1]), starts[0].max(starts[starts.len() - 1]));
+        let offsets = &add_to_lanes(&machine.wave.vgprs[self.address], first);
+        let (is_limited, mut lanes) = (machine.target.has(Quirk::LdsLimitInM0), exec);
+        if is_limited {
+            span = span.get(0, machine.wave.m0() as usize).unwrap_or(span);
+        }
+        if is_limited || machine.needs_aligned_lds(bytes) {
+            lanes &= aligned_lanes(offsets, first, bytes.next_power_of_two() as u32);
+        }
+        let (window, mut left) = (Window { span, offsets, bias: 0 }, lanes);
+        for (index, &start) in starts.iter().enumerate() {
+            let element = op.part(index, bytes).filter(|_| starts.len() > 1).unwrap_or(op);
+            let part = window.part((start - first) as usize, (last - first) as usize);
+            left = element.execute_in(part, machine.wave, lanes);
+        }
+        let written = if matches!(op, MemoryOp::Load { .. }) { 0 } else { lanes & !left };
+        for lane in SetBits(written) {
+            (0..bytes).step_by(4).for_each(|at| machine.lds.record(offsets[lane] as usize + at));
+        }
+        exec & !lanes | left
     }
 
     /// A chunk of the element of `bytes` bytes that lies `offset` past a lane's address.
@@ -158,6 +190,12 @@ impl DataShare {
         }
         Ok(Location::Lds(address))
     }
+}
+
+/// The lanes whose address is aligned, and did not wrap around when `offset` was added to it.
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
+fn aligned_lanes(addresses: &Lanes, offset: u32, alignment: u32) -> u64 {
+    lanes_where(|lane| (addresses[lane] & (alignment - 1) == 0) & (addresses[lane] >= offset))
 }
 
 /// Each lane reads `data` in the lane that `source` names, or zero if that is inactive.

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use lanefold_isa::{Quirk, Target};
 
+use crate::buffer::BufferCache;
 use crate::fault::{Violation, check_hazard};
 use crate::fixed_function::FixedFunction;
 use crate::lds::Lds;
@@ -26,6 +27,7 @@ pub(crate) struct Machine<'a> {
     /// Whether the workgroup may spread over two compute units.
     pub(crate) wgp_mode: bool,
     pub(crate) scalar_cache: &'a mut ScalarCache,
+    pub(crate) buffers: &'a mut BufferCache,
     pub(crate) textures: &'a mut texture::Cache,
 }
 
@@ -36,9 +38,17 @@ impl Machine<'_> {
         address: u32,
         bytes: usize,
     ) -> Result<(), Violation> {
-        let is_affected = bytes > 4 && self.wgp_mode && self.target.has(Quirk::MisalignedLdsInWgp);
         let is_misaligned = !address.is_multiple_of(bytes.next_power_of_two() as u32);
-        check_hazard(is_affected && is_misaligned, "LdsMisaligned", "split it into dwords")
+        check_hazard(
+            self.needs_aligned_lds(bytes) && is_misaligned,
+            "LdsMisaligned",
+            "split it into dwords",
+        )
+    }
+
+    /// Whether that erratum applies.
+    pub(super) fn needs_aligned_lds(&self, bytes: usize) -> bool {
+        bytes > 4 && self.wgp_mode && self.target.has(Quirk::MisalignedLdsInWgp)
     }
 
     /// Checks that an access meant for scratch memory stays within the wave's own.
@@ -62,5 +72,7 @@ pub(crate) enum Flow {
         signals: bool,
         waits: bool,
     },
+    /// The lower half of the wave has run an LDS load, and other waves may run before the upper does.
+    Halfway,
     End,
 }

@@ -1,7 +1,7 @@
 //! Loads, stores and atomics between VGPRs and memory, for every kind of address.
 //!
 //! An access is split into chunks of a dword, since range checks and swizzling treat each by
-//! itself.
+//! itself. This is the plain definition, for the lanes that [`gather`](super::gather) leaves.
 
 use lanefold_isa::Half;
 
@@ -9,6 +9,8 @@ use super::machine::Machine;
 use super::source::SubdwordSel;
 use crate::atomic::Atomic;
 use crate::fault::{Fault, Violation, check_alignment};
+use crate::memory::Span;
+use crate::wave::SetBits;
 
 /// The most registers that one instruction moves for a lane.
 const MAX_DWORDS: usize = 4;
@@ -68,11 +70,13 @@ impl AccessSize {
     }
 
     /// Extends a value that is shorter than a dword.
+    #[inline]
     pub(super) fn extend(self, bits: u32) -> u32 {
         SubdwordSel { shift: 0, bits: 8 * self.bytes.min(4) as u32 }.extract(bits, self.signed)
     }
 
-    fn part(self) -> SubdwordSel {
+    #[inline]
+    pub(super) fn part(self) -> SubdwordSel {
         self.half.map_or(SubdwordSel::DWORD, |half| SubdwordSel::half(half == Half::High))
     }
 
@@ -98,19 +102,30 @@ impl MemoryOp {
         }
     }
 
+    /// The part of a load or a store that is its element number `index`, of `bytes` bytes each.
+    pub(super) fn part(self, index: usize, bytes: usize) -> Option<Self> {
+        let (shape, skipped) = (AccessSize { bytes, signed: false, half: None }, index * bytes / 4);
+        match self {
+            Self::Load { to, .. } => Some(Self::Load { shape, to: to + skipped }),
+            Self::Store { from, .. } => Some(Self::Store { shape, from: from + skipped }),
+            Self::Atomic { .. } => None,
+        }
+    }
+
+    /// Serves some lanes, one by one.
+    #[inline]
     pub(super) fn execute(
         self,
         machine: &mut Machine<'_>,
+        lanes: u64,
         locate: Locate<'_>,
     ) -> Result<(), Fault> {
-        for lane in machine.wave.active_lanes() {
-            self.execute_lane(machine, lane, locate)
-                .map_err(|violation| violation.in_lane(lane))?;
-        }
-        Ok(())
+        SetBits(lanes).try_for_each(|lane| {
+            self.execute_lane(machine, lane, locate).map_err(|violation| violation.in_lane(lane))
+        })
     }
 
-    #[inline]
+    #[inline(never)]
     fn execute_lane(
         self,
         machine: &mut Machine<'_>,
@@ -124,14 +139,11 @@ impl MemoryOp {
                 for (dword, value) in values[..shape.dwords()].iter_mut().enumerate() {
                     let chunk = shape.chunk(lane, dword);
                     *value = match locate(machine, chunk)? {
-                        Location::Device(address) => {
-                            machine.memory.span(address, chunk.size)?.load()
-                        }
-                        Location::Lds(address) => {
-                            little_endian(machine.lds.load(address, chunk.size)?)
-                        }
-                        Location::OutOfRange => 0,
-                    } as u32;
+                        Location::Device(address) => machine.memory.span(address, chunk.size)?,
+                        Location::Lds(address) => machine.lds.for_load(address, chunk.size)?,
+                        Location::OutOfRange => Span::default(),
+                    }
+                    .load() as u32;
                 }
                 for (dword, &value) in values[..shape.dwords()].iter().enumerate() {
                     let register = &mut machine.wave.vgprs[to + dword][lane];
@@ -142,42 +154,21 @@ impl MemoryOp {
                 for dword in 0..shape.dwords() {
                     let chunk = shape.chunk(lane, dword);
                     let value = machine.wave.vgprs[from + dword][lane] >> shape.part().shift;
-                    match locate(machine, chunk)? {
-                        Location::Device(address) => {
-                            machine.memory.span(address, chunk.size)?.store(value.into())
-                        }
-                        Location::Lds(address) => {
-                            overwrite(machine.lds.store(address, chunk.size)?, value.into())
-                        }
-                        Location::OutOfRange => {}
-                    }
+                    let location = locate(machine, chunk)?;
+                    writable(machine, location, chunk.size)?.store(value.into());
                 }
             }
             Self::Atomic { atomic, bytes, data, compare, to } => {
-                let read = |vgpr: usize| match bytes {
-                    8 => machine.wave.lane_pair(vgpr, lane),
-                    _ => machine.wave.vgprs[vgpr][lane].into(),
-                };
-                let (data, compare) = (read(data), read(compare));
+                let [data, compare] =
+                    [data, compare].map(|it| machine.wave.lane_value(it, lane, bytes));
                 let location = locate(machine, Chunk { lane, byte_offset: 0, size: bytes })?;
                 match location {
                     Location::Device(address) => check_alignment(address, bytes)?,
                     Location::Lds(address) => check_alignment(address.into(), bytes)?,
                     Location::OutOfRange => {}
                 }
-                let apply = |old| atomic.apply(old, data, compare, bytes);
-                let old = match location {
-                    Location::Device(address) => {
-                        machine.memory.span(address, bytes)?.update(apply).unwrap_or(0)
-                    }
-                    Location::Lds(address) => {
-                        let memory = machine.lds.store(address, bytes)?;
-                        let old = little_endian(memory);
-                        overwrite(memory, apply(old));
-                        old
-                    }
-                    Location::OutOfRange => 0,
-                };
+                let memory = writable(machine, location, bytes)?;
+                let old = memory.update(|old| atomic.apply(old, data, compare, bytes)).unwrap_or(0);
                 for (dword, vgpr) in to.into_iter().flat_map(|to| to..to + bytes / 4).enumerate() {
                     machine.wave.vgprs[vgpr][lane] = (old >> (32 * dword)) as u32;
                 }
@@ -187,18 +178,14 @@ impl MemoryOp {
     }
 }
 
-#[inline]
-pub(super) fn little_endian(bytes: &[u8]) -> u64 {
-    match bytes.try_into() {
-        Ok(dword) => u32::from_le_bytes(dword).into(),
-        Err(_) => bytes.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte)),
-    }
-}
-
-#[inline]
-fn overwrite(bytes: &mut [u8], value: u64) {
-    match <&mut [u8; 4]>::try_from(&mut *bytes) {
-        Ok(dword) => *dword = (value as u32).to_le_bytes(),
-        Err(_) => bytes.copy_from_slice(&value.to_le_bytes()[..bytes.len()]),
+fn writable<'a>(
+    machine: &'a mut Machine<'_>,
+    location: Location,
+    size: usize,
+) -> Result<Span<'a>, Violation> {
+    match location {
+        Location::Device(address) => machine.memory.span(address, size),
+        Location::Lds(address) => machine.lds.for_store(address, size),
+        Location::OutOfRange => Ok(Span::default()),
     }
 }

@@ -1,5 +1,7 @@
 //! Arithmetic on scalar registers, and what it does to SCC and exec.
 
+mod translate;
+
 use lanefold_isa::{Instruction, Isa, Opcode, Operand, Register};
 
 use super::source::{Source, apply_output_modifiers};
@@ -7,10 +9,18 @@ use crate::alu::{DataType, Inputs, Mnemonic, Operation};
 use crate::operand::position;
 use crate::wave::{Wave, special};
 
+#[derive(Clone)]
 pub(crate) struct Scalar {
     operation: Operation,
     sources: [Source; 3],
+    writes: Writes,
+}
+
+/// Where an instruction's result goes.
+#[derive(Clone, Copy)]
+struct Writes {
     destination: usize,
+    wide: bool,
     scc: SccRule,
     exec: ExecRule,
 }
@@ -68,7 +78,13 @@ impl Scalar {
             Source::new(instruction, index.next().unwrap_or_default(), operand, kind)
         });
         let scc = SccRule::of(instruction.opcode(), mnemonic);
-        Some(Self { operation, sources, destination: position(destination), scc, exec })
+        let writes = Writes {
+            destination: position(destination),
+            wide: operation.result.bits() == 64,
+            scc,
+            exec,
+        };
+        Some(Self { operation, sources, writes })
     }
 
     pub(super) fn execute(&self, wave: &mut Wave) {
@@ -77,17 +93,23 @@ impl Scalar {
         let mode = self.operation.mode(wave.mode);
         let (result, flag) =
             self.operation.evaluate(&Inputs { sources, flag: wave.scc, lane: 0, mode });
+        self.writes.apply(wave, result, flag, sources[1]);
+    }
+}
+
+impl Writes {
+    #[inline(always)]
+    fn apply(self, wave: &mut Wave, result: u64, flag: bool, second: u64) {
         wave.scc = match self.scc {
             SccRule::Unchanged => wave.scc,
             SccRule::NonZero => result != 0,
             SccRule::Flag => flag,
-            SccRule::ChoseFirst => result as u32 != sources[1] as u32,
+            SccRule::ChoseFirst => result as u32 != second as u32,
         };
-        let wide = self.operation.result.bits() == 64;
-        let saved = if self.exec == ExecRule::Save { sources[1] } else { result };
-        wave.set_scalar(self.destination, saved, wide);
+        let saved = if self.exec == ExecRule::Save { second } else { result };
+        wave.set_scalar(self.destination, saved, self.wide);
         if self.exec != ExecRule::Unchanged {
-            wave.set_scalar(special::EXEC, result, wide);
+            wave.set_scalar(special::EXEC, result, self.wide);
         }
     }
 }

@@ -1,11 +1,14 @@
 //! Loads and stores through the scalar cache.
 
+use std::sync::atomic::AtomicU32;
+
 use lanefold_isa::descriptor::BufferDescriptor;
 use lanefold_isa::{Feature, Instruction, Isa, Modifier, Quirk, Role};
 
 use super::machine::Machine;
 use super::memory_op::AccessSize;
 use crate::fault::{Violation, check_hazard};
+use crate::memory::Unit;
 use crate::operand::{Value, position, register};
 use crate::wave::special;
 
@@ -61,6 +64,21 @@ impl ScalarMemory {
         let has = |quirk| machine.target.has(quirk);
         let reads_out_of_range = has(Quirk::ScalarLoadOutOfRange)
             || has(Quirk::ScalarLoadOverrun) && limit.is_some_and(|limit| offset < limit);
+        let is_cached = size == 4 && !self.is_coherent && has(Quirk::StaleScalarCache);
+        let first = aligned(base).wrapping_add(offset);
+        let is_routine = size == 4
+            && !self.stores
+            && self.data != special::NULL
+            && machine.scalar_cache.stores.is_empty()
+            && limit.is_none_or(|limit| offset.saturating_add(self.shape.bytes as u64) <= limit);
+        if is_routine && let Ok(span) = machine.memory.span(first, self.shape.bytes) {
+            let dwords = span.units::<AtomicU32>().unwrap_or_default();
+            let sgprs = &mut wave.sgprs[self.data..][..dwords.len()];
+            sgprs.iter_mut().zip(dwords).for_each(|(sgpr, dword)| *sgpr = dword.get() as u32);
+            let mut loaded = (first..).step_by(4).zip(&*sgprs).filter(|_| is_cached);
+            return loaded
+                .try_for_each(|(address, &value)| machine.scalar_cache.load(address, value));
+        }
         for dword in 0..self.shape.dwords() {
             let offset = offset.wrapping_add(4 * dword as u64);
             let address = aligned(base).wrapping_add(offset);
@@ -69,12 +87,11 @@ impl ScalarMemory {
                 if in_range {
                     let value = wave.sgprs[self.data + dword];
                     machine.memory.span(address, 4)?.store(value.into());
-                    machine.scalar_cache.store(address, value);
+                    machine.scalar_cache.store(address, value, has(Quirk::ScalarLoadPassesStore));
                 }
                 continue;
             }
-            let overtakes_store =
-                has(Quirk::ScalarLoadPassesStore) && machine.scalar_cache.stores.contains(&address);
+            let overtakes_store = machine.scalar_cache.stores.contains(&address);
             check_hazard(overtakes_store, "SmemStoreLoad", "wait for lgkmcnt(0) after the store")?;
             let faults =
                 !in_range && reads_out_of_range && machine.memory.span(address, size).is_err();
@@ -82,7 +99,7 @@ impl ScalarMemory {
             check_hazard(faults, "SmemOutOfRange", workaround)?;
             let value =
                 if in_range { machine.memory.span(address, size)?.load() as u32 } else { 0 };
-            if in_range && size == 4 && !self.is_coherent && has(Quirk::StaleScalarCache) {
+            if in_range && is_cached {
                 machine.scalar_cache.load(address, value)?;
             }
             if self.data != special::NULL {

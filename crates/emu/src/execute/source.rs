@@ -44,15 +44,19 @@ impl SubdwordSel {
         Self::half(by_name || has_bit(instruction, Modifier::OpSel, bit))
     }
 
+    #[inline(always)]
     pub(super) fn mask(self) -> u32 {
         u32::MAX >> (32 - self.bits) << self.shift
     }
 
+    #[inline(always)]
     pub(super) fn extract(self, word: u32, signed: bool) -> u32 {
         let raised = word << (32 - self.bits - self.shift);
-        if signed { (raised as i32 >> (32 - self.bits)) as u32 } else { raised >> (32 - self.bits) }
+        let kept = if signed { u32::MAX } else { u32::MAX >> (32 - self.bits) };
+        (raised as i32 >> (32 - self.bits)) as u32 & kept
     }
 
+    #[inline(always)]
     pub(super) fn insert(self, word: u32, value: u32) -> u32 {
         word & !self.mask() | value << self.shift & self.mask()
     }
@@ -63,8 +67,8 @@ pub(super) struct Source {
     pub(super) value: Value,
     pub(super) permutation: Option<Box<Permutation>>,
     pub(super) part: SubdwordSel,
-    sign_extends: bool,
-    wide: bool,
+    pub(super) sign_extends: bool,
+    pub(super) wide: bool,
     /// The bits that `abs` clears.
     pub(super) abs_mask: u64,
     /// The bits that `neg` flips.
@@ -159,6 +163,7 @@ pub(super) fn apply_output_modifiers(operation: &mut Operation, instruction: &In
 }
 
 /// The DPP controls for lanes whose source lane is invalid or inactive.
+#[derive(Clone, Copy)]
 pub(super) struct Dpp {
     /// The lanes that the row and bank masks enable.
     enabled: u64,

@@ -1,11 +1,13 @@
 //! Untyped buffer, flat, global and scratch instructions: how each forms its addresses.
 
-use lanefold_isa::{Feature, Instruction, Modifier, Quirk, Role, Unit};
+mod whole_wave;
+
+use lanefold_isa::{Feature, Instruction, Isa, Modifier, Quirk, Role, Unit};
 
 use super::machine::Machine;
 use super::memory_op::{AccessSize, Chunk, Location, MemoryOp};
 use crate::atomic::{Atomic, returns_old_value};
-use crate::buffer::Addressing;
+use crate::buffer::{Addressing, BufferOperands};
 use crate::fault::{Fault, Violation, check_alignment, check_hazard};
 use crate::operand::{HIDDEN_PRIVATE_BASE, PRIVATE_APERTURE, SHARED_APERTURE, Value, register};
 use crate::wave::{Wave, special};
@@ -13,13 +15,14 @@ use crate::wave::{Wave, special};
 pub(crate) struct VectorMemory {
     op: MemoryOp,
     unit: Unit,
+    buffer: BufferOperands,
     vector_address: Value,
     scalar_address: Value,
     offset: i64,
 }
 
 impl VectorMemory {
-    pub(super) fn new(instruction: &Instruction) -> Option<Self> {
+    pub(super) fn new(isa: Isa, instruction: &Instruction) -> Option<Self> {
         if instruction.has(Modifier::Lds) || instruction.has(Modifier::Tfe) {
             return None;
         }
@@ -41,6 +44,7 @@ impl VectorMemory {
         };
         Some(Self {
             op,
+            buffer: BufferOperands::new(isa.target(), instruction),
             unit: instruction.opcode().unit(),
             vector_address: Value::of(instruction, Role::Vaddr),
             scalar_address: Value::of(instruction, Role::Saddr),
@@ -48,28 +52,39 @@ impl VectorMemory {
         })
     }
 
-    pub(super) fn execute(
-        &self,
-        instruction: &Instruction,
-        machine: &mut Machine<'_>,
-    ) -> Result<(), Fault> {
+    pub(super) fn execute(&self, machine: &mut Machine<'_>) -> Result<(), Fault> {
+        let left = match self.unit {
+            Unit::Buffer => self.gather_buffer(machine),
+            Unit::Scratch => self.gather_scratch(machine),
+            _ => self.gather_global(machine),
+        };
+        if left == 0 { Ok(()) } else { self.execute_lanes(machine, left) }
+    }
+
+    /// The plain definition, for some lanes.
+    pub(super) fn execute_lanes(&self, machine: &mut Machine<'_>, lanes: u64) -> Result<(), Fault> {
         match self.unit {
             Unit::Buffer => {
-                let addressing = Addressing::new(machine.target, machine.wave, instruction);
-                self.op.execute(machine, &|machine, chunk| buffer(&addressing, machine, chunk))
+                let addressing = self.buffer.addressing(machine.wave, machine.buffers);
+                self.op
+                    .execute(machine, lanes, &|machine, chunk| buffer(&addressing, machine, chunk))
             }
-            Unit::Scratch => self.op.execute(machine, &|machine, chunk| {
+            Unit::Scratch => self.op.execute(machine, lanes, &|machine, chunk| {
                 let vector = self.vector_address.read(machine.wave, chunk.lane, false) as u32;
-                let scalar =
-                    self.scalar_address.word(machine.wave).wrapping_add(self.offset as u32);
+                let scalar = self.scalar_offset(machine.wave);
                 let has_both = matches!(self.scalar_address, Value::Scalar(_));
                 let carries = has_both && vector % 4 + scalar % 4 >= 4;
                 let is_wrong = carries && machine.target.has(Quirk::ScratchSvsSwizzle);
                 check_hazard(is_wrong, "ScratchSVSSwizzle", "add the two addresses up first")?;
                 scratch(machine, vector.wrapping_add(scalar).wrapping_add(chunk.byte_offset), chunk)
             }),
-            _ => self.op.execute(machine, &|machine, chunk| self.flat(machine, chunk)),
+            _ => self.op.execute(machine, lanes, &|machine, chunk| self.flat(machine, chunk)),
         }
+    }
+
+    /// The part of a scratch address that all lanes share.
+    fn scalar_offset(&self, wave: &Wave) -> u32 {
+        self.scalar_address.word(wave).wrapping_add(self.offset as u32)
     }
 
     /// Whether any lane of a flat access points into LDS.
@@ -96,7 +111,6 @@ impl VectorMemory {
     }
 }
 
-#[inline]
 fn buffer(
     addressing: &Addressing,
     machine: &Machine<'_>,
@@ -109,7 +123,6 @@ fn buffer(
     }
 }
 
-#[inline]
 fn device(machine: &Machine<'_>, address: u64, chunk: Chunk) -> Result<Location, Violation> {
     if !machine.unaligned_access {
         check_alignment(address, chunk.size.min(4))?;
@@ -118,20 +131,24 @@ fn device(machine: &Machine<'_>, address: u64, chunk: Chunk) -> Result<Location,
 }
 
 /// Scratch memory interleaves the lanes' dwords, from the address in `flat_scratch`.
-#[inline]
 fn scratch(machine: &Machine<'_>, offset: u32, chunk: Chunk) -> Result<Location, Violation> {
-    let wave = &*machine.wave;
-    let base = if !machine.target.has(Feature::GlobalAndScratch) {
+    let dword = u64::from(offset / 4) * machine.wave.lane_count() as u64 + chunk.lane as u64;
+    in_scratch(
+        machine,
+        flat_scratch(machine).wrapping_add(4 * dword + u64::from(offset % 4)),
+        chunk,
+    )
+}
+
+fn flat_scratch(Machine { target, wave, .. }: &Machine<'_>) -> u64 {
+    if !target.has(Feature::GlobalAndScratch) {
         // The register's high half counts in units of 256 bytes.
         HIDDEN_PRIVATE_BASE + (u64::from(wave.sgprs[special::FLAT_SCRATCH + 1]) << 8)
     } else {
         wave.pair(special::FLAT_SCRATCH)
-    };
-    let dword = u64::from(offset / 4) * wave.lane_count() as u64 + chunk.lane as u64;
-    in_scratch(machine, base.wrapping_add(4 * dword + u64::from(offset % 4)), chunk)
+    }
 }
 
-#[inline]
 fn in_scratch(machine: &Machine<'_>, address: u64, chunk: Chunk) -> Result<Location, Violation> {
     machine.within_scratch(address, chunk.size)?;
     if address % 4 + chunk.size.min(4) as u64 > 4 {

@@ -7,7 +7,7 @@ use crate::atomic::returns_old_value;
 use crate::operand::immediate;
 
 /// A wait event: operations of one kind, which share a counter. Unless stated they finish in order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum WaitEvent {
     /// Before GFX10, stores too. Before GFX12, samples too.
     Load,

@@ -60,8 +60,9 @@ impl Declared {
     }
 
     /// Reports a wave that has used both `vcc` and the registers that it aliases.
-    #[inline]
-    pub(super) fn check_reserved(&self, accessed: u128) -> Result<(), Violation> {
+    pub(super) fn check_reserved(&self, so_far: &mut u128, now: u128) -> Result<(), Violation> {
+        *so_far |= if self.vcc_alias == 0 { 0 } else { now & (self.vcc_alias | VCC) };
+        let accessed = *so_far;
         if accessed & self.vcc_alias == 0 || accessed & VCC == 0 {
             return Ok(());
         }

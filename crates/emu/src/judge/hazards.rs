@@ -20,6 +20,8 @@ mod single;
 mod vector;
 mod wait_states;
 
+use std::sync::Arc;
+
 use lanefold_isa::Instruction;
 
 use super::Rules;
@@ -37,39 +39,36 @@ pub(super) fn check_instruction(
     Ok(wait_states::applicable_rules(rules.target(), info))
 }
 
-#[derive(Clone)]
-pub(super) struct Hazards<'p> {
-    rules: &'p Rules,
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Hazards {
     clause: clause::Clause,
-    wait_states: wait_states::History<'p>,
+    wait_states: wait_states::History,
     memory: memory::State,
-    vector: vector::State<'p>,
+    vector: vector::State,
     scalar: scalar::State,
 }
 
-impl<'p> Hazards<'p> {
-    pub(super) fn new(rules: &'p Rules) -> Self {
-        let isa = rules.isa;
+impl Hazards {
+    pub(super) fn new(rules: &Rules) -> Self {
         Self {
-            rules,
             clause: clause::Clause::default(),
-            wait_states: wait_states::History::default(),
-            memory: memory::State::new(isa.target(), rules.rasterizes_early),
-            vector: vector::State::new(isa),
-            scalar: scalar::State::new(isa),
+            wait_states: wait_states::History::new(rules.target()),
+            memory: memory::State::new(rules.target(), rules.rasterizes_early),
+            vector: vector::State::default(),
+            scalar: scalar::State::new(rules.isa),
         }
     }
 
-    #[inline]
     pub(super) fn observe(
         &mut self,
-        next: &'p InstructionInfo,
-        scoreboard: &Scoreboard<'_>,
+        rules: &Rules,
+        next: &Arc<InstructionInfo>,
+        scoreboard: &Scoreboard,
     ) -> Result<(), Violation> {
         self.wait_states.observe(next)?;
-        self.clause.observe(next, self.rules)?;
+        self.clause.observe(next, rules)?;
         self.memory.observe(next, scoreboard)?;
-        self.vector.observe(next)?;
+        self.vector.observe(next, rules)?;
         self.scalar.observe(next)
     }
 }

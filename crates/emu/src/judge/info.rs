@@ -1,5 +1,7 @@
 //! All that the judges need to know about one instruction, worked out once.
 
+use std::hash::{Hash, Hasher};
+
 use bitflags::bitflags;
 use lanefold_isa::{Counter, DepCtr, Dependency, ExportTarget, Feature, Instruction, Isa, Message};
 use lanefold_isa::{Modifier, Opcode, Operand, Register, Role, Unit};
@@ -10,7 +12,7 @@ use crate::operand::immediate;
 
 bitflags! {
     /// The kinds of instruction that the rules speak of.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
     pub(super) struct Flags: u32 {
         /// Scalar arithmetic, without branches, waits and the like.
         const SALU = 1;
@@ -84,6 +86,21 @@ pub(crate) struct InstructionInfo {
     pub(super) number: i32,
 }
 
+/// An instruction is known by its place in the text.
+impl PartialEq for InstructionInfo {
+    fn eq(&self, other: &Self) -> bool {
+        self.offset == other.offset
+    }
+}
+
+impl Eq for InstructionInfo {}
+
+impl Hash for InstructionInfo {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.offset.hash(state);
+    }
+}
+
 impl InstructionInfo {
     pub(super) fn new(isa: Isa, instruction: &Instruction, offset: u32, words: usize) -> Self {
         let flags = flags(isa, instruction, words);
@@ -128,6 +145,10 @@ impl InstructionInfo {
         let events = self.events.iter().filter_map(event);
         (self.opcode.unit() == Unit::Flat)
             .then(|| Self { events: events.collect(), ..self.clone() })
+    }
+
+    pub(crate) fn raises_events(&self) -> bool {
+        !self.events.is_empty()
     }
 
     #[inline]

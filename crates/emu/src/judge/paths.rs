@@ -5,6 +5,7 @@
 //! earlier path has been through. Hazards are short, and seldom span more.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use lanefold_isa::Opcode;
 
@@ -13,16 +14,16 @@ use super::{Judge, Rules};
 use crate::fault::Violation;
 
 /// A violation, and the word of the text at which its instruction starts.
-pub(crate) type Finding = (Violation, usize);
+pub(crate) type Failure = (Violation, usize);
 
 /// The instructions that the entry can reach, by their first words, each with the words that can
 /// follow it.
-type Graph = BTreeMap<usize, (InstructionInfo, Vec<usize>)>;
+type Graph = BTreeMap<usize, (Arc<InstructionInfo>, Vec<usize>)>;
 
 /// A branch, and where it went.
 type Edge = (usize, usize);
 
-pub(crate) fn walk(rules: &Rules, text: &[u32], entry: usize) -> Result<(), Finding> {
+pub(crate) fn walk(rules: &Rules, text: &[u32], entry: usize) -> Result<(), Failure> {
     let graph = decode(rules, text, entry)?;
     let mut taken: HashSet<[Edge; 2]> = HashSet::new();
     let mut paths = vec![(Judge::new(rules), (entry, entry))];
@@ -30,7 +31,7 @@ pub(crate) fn walk(rules: &Rules, text: &[u32], entry: usize) -> Result<(), Find
         let mut word = edge.1;
         let successors = loop {
             let (info, successors) = &graph[&word];
-            judge.observe(info, u64::MAX).map_err(|violation| (violation, word))?;
+            judge.observe_in_all_lanes(rules, info).map_err(|violation| (violation, word))?;
             match successors[..] {
                 [next] if next > word => word = next,
                 _ => break successors,
@@ -42,7 +43,7 @@ pub(crate) fn walk(rules: &Rules, text: &[u32], entry: usize) -> Result<(), Find
     Ok(())
 }
 
-fn decode(rules: &Rules, text: &[u32], entry: usize) -> Result<Graph, Finding> {
+fn decode(rules: &Rules, text: &[u32], entry: usize) -> Result<Graph, Failure> {
     let (mut graph, mut pending) = (Graph::new(), vec![entry]);
     while let Some(word) = pending.pop() {
         if graph.contains_key(&word) {
@@ -51,7 +52,7 @@ fn decode(rules: &Rules, text: &[u32], entry: usize) -> Result<Graph, Finding> {
         let (_, info, words) = rules.decode(text, word).map_err(|it| (it, word))?;
         let successors = successors(&info, word + words);
         pending.extend(&successors);
-        graph.insert(word, (info, successors));
+        graph.insert(word, (Arc::new(info), successors));
     }
     Ok(graph)
 }

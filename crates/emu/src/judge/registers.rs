@@ -13,7 +13,7 @@ pub(super) const M0: u128 = 1 << special::M0;
 pub(super) const SGPRS: u128 = (1 << special::VCC) - 1;
 
 /// A set of scalar and vector registers. Of the special ones it has `vcc`, `m0` and `exec`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct RegisterSet {
     pub(super) scalar: u128,
     vector: [u128; 2],

@@ -21,10 +21,10 @@ fn judge(target: Target, wave: WaveSize, lines: &[&str]) -> Result<(), Violation
     for line in lines {
         let word = text.len();
         text.extend(isa.assemble(line).unwrap_or_else(|errors| panic!("{line}: {errors:?}")));
-        infos.push(rules.decode(&text, word)?.1);
+        infos.push(rules.decode(&text, word)?.1.into());
     }
     let mut judge = Judge::new(&rules);
-    infos.iter().try_for_each(|info| judge.observe(info, wave.all_lanes()))
+    infos.iter().try_for_each(|info| judge.observe_in_all_lanes(&rules, info))
 }
 
 #[track_caller]

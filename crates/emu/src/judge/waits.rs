@@ -5,173 +5,153 @@
 //! was issued. A wait for `n` proves that of all but the last `n` operations of an in-order event;
 //! only a wait for zero proves anything of the others.
 
-use std::collections::VecDeque;
-use std::ops::Range;
-
-use lanefold_isa::{Counter, Feature, Quirk, Target};
+use lanefold_isa::{Counter, Feature, Quirk, Target, Unit};
 
 use super::counters::{WaitEvent, counter_name};
 use super::info::{Flags, InstructionInfo};
+use super::issue_log::{DEPTH, Finding};
 use super::registers::{EXEC, RegisterSet};
 use crate::fault::Violation;
 
-#[derive(Clone, Copy)]
-struct InFlight<'p> {
-    issuer: &'p InstructionInfo,
-    lanes: u64,
+/// An operation in flight. Those that lock nothing are alike, wherever they were issued.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct InFlight {
+    pub(super) locked: RegisterSet,
+    pub(super) flags: Flags,
+    pub(super) is_scratch: bool,
+    issued_at: u32,
 }
 
-#[derive(Clone)]
-pub(super) struct Scoreboard<'p> {
-    target: Target,
-    queues: [VecDeque<InFlight<'p>>; WaitEvent::ALL.len()],
-    issued: [u32; WaitEvent::ALL.len()],
-    /// All results in flight, which may be neither read nor written.
-    results: RegisterSet,
-    /// All sources that are still to be read, which may not be written.
-    sources: RegisterSet,
+impl InFlight {
+    fn new(event: WaitEvent, issuer: &InstructionInfo) -> Self {
+        let locked = match event {
+            WaitEvent::StoreData => issuer.sources[0],
+            _ if event.locks_sources() => issuer.reads.vectors() | RegisterSet::scalars(EXEC),
+            _ => issuer.writes,
+        };
+        let kinds = Flags::LDS | Flags::SAMPLER | Flags::POINT_SAMPLE | Flags::INVALIDATION;
+        Self {
+            locked,
+            flags: issuer.flags & kinds,
+            is_scratch: issuer.opcode.unit() == Unit::Scratch,
+            issued_at: if locked.is_empty() { 0 } else { issuer.offset },
+        }
+    }
 }
 
-impl<'p> Scoreboard<'p> {
-    pub(super) fn new(target: Target) -> Self {
-        let (queues, issued, results, sources) = Default::default();
-        Self { target, queues, issued, results, sources }
-    }
+/// For each event, the operations in flight, the oldest first.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(super) struct Scoreboard([Vec<InFlight>; WaitEvent::ALL.len()]);
 
-    pub(super) fn reset(&mut self) {
-        self.queues.iter_mut().for_each(VecDeque::clear);
-        (self.issued, self.results, self.sources) = Default::default();
-    }
-
-    #[inline]
+impl Scoreboard {
     pub(super) fn observe(
         &mut self,
-        info: &'p InstructionInfo,
-        exec: u64,
-    ) -> Result<(), Violation> {
-        if !info.waits.is_empty() {
-            self.wait(&info.waits);
+        target: Target,
+        info: &InstructionInfo,
+        report: &mut dyn FnMut(Finding),
+    ) {
+        for &(counter, count) in &info.waits {
+            self.wait(target, counter, count.into());
         }
-        if info.accesses.intersects(&self.results) || info.writes.intersects(&self.sources) {
-            self.find_conflict(info, exec)?;
+        for event in WaitEvent::ALL {
+            for (age, operation) in self.pending(event).iter().rev().enumerate().rev() {
+                if operation.locked.intersects(&info.accesses) {
+                    conflict(target, (event, age), operation, info)
+                        .into_iter()
+                        .for_each(&mut *report);
+                }
+            }
         }
         for &event in &info.events {
-            self.issue(event, InFlight { issuer: info, lanes: exec });
+            self.issue(target, event, InFlight::new(event, info));
         }
-        Ok(())
+    }
+
+    pub(super) fn pending(&self, event: WaitEvent) -> &[InFlight] {
+        &self.0[event as usize]
     }
 
     pub(super) fn is_waiting(&self, event: WaitEvent) -> bool {
-        !self.queues[event as usize].is_empty()
+        !self.pending(event).is_empty()
     }
 
-    /// The instructions in flight with an event.
-    pub(super) fn pending(&self, event: WaitEvent) -> impl Iterator<Item = &'p InstructionInfo> {
-        self.queues[event as usize].iter().map(|operation| operation.issuer)
-    }
-
-    pub(super) fn serials(&self, event: WaitEvent) -> Range<u32> {
-        let next = self.issued[event as usize].wrapping_add(1);
-        next.wrapping_sub(self.queues[event as usize].len() as u32)..next
-    }
-
-    fn issue(&mut self, event: WaitEvent, operation: InFlight<'p>) {
-        let operations = &mut self.queues[event as usize];
-        self.issued[event as usize] = self.issued[event as usize].wrapping_add(1);
-        if event.is_ordered() {
-            // The wave stalls rather than overflow a counter.
-            let limit = self.target.counter_max(event.counter(self.target)).unwrap_or(u8::MAX);
-            if operations.len() >= limit.into() {
-                operations.pop_front();
-            }
-        } else if let Some(earlier) =
-            operations.iter_mut().find(|earlier| earlier.issuer.offset == operation.issuer.offset)
-        {
-            earlier.lanes |= operation.lanes;
+    fn issue(&mut self, target: Target, event: WaitEvent, operation: InFlight) {
+        let queue = &mut self.0[event as usize];
+        if event == WaitEvent::ScalarMemory && queue.contains(&operation) {
             return;
         }
-        operations.push_back(operation);
-        self.lock(event, operation.issuer);
+        // While nothing is locked, the number of stores matters only at a barrier, and only in LDS.
+        if event != WaitEvent::Lds
+            && queue.iter().chain([&operation]).all(|it| it.locked.is_empty())
+        {
+            queue.retain(|earlier| *earlier != operation);
+        }
+        if event.is_ordered() {
+            // The wave stalls rather than overflow a counter.
+            if queue.len() >= target.counter_max(event.counter(target)).unwrap_or(u8::MAX).into() {
+                queue.remove(0);
+            }
+        } else if let Some(old) = queue.len().checked_sub(DEPTH)
+            && queue[..old].contains(&queue[old])
+        {
+            queue.remove(old);
+        }
+        queue.push(operation);
     }
 
-    fn lock(&mut self, event: WaitEvent, issuer: &InstructionInfo) {
-        let all = if event.locks_sources() { &mut self.sources } else { &mut self.results };
-        *all |= locked_registers(event, issuer);
-    }
-
-    fn wait(&mut self, waits: &[(Counter, u8)]) {
-        (self.results, self.sources) = Default::default();
-        for event in WaitEvent::ALL {
-            if !self.is_waiting(event) {
-                continue;
-            }
-            let counter = event.counter(self.target);
-            let operations = &mut self.queues[event as usize];
-            for &(_, count) in waits.iter().filter(|wait| wait.0 == counter) {
-                if event.is_ordered() || count == 0 {
-                    operations.drain(..operations.len().saturating_sub(count.into()));
-                }
-            }
-            for index in 0..operations.len() {
-                self.lock(event, self.queues[event as usize][index].issuer);
+    fn wait(&mut self, target: Target, counter: Counter, count: usize) {
+        for (event, queue) in WaitEvent::ALL.into_iter().zip(&mut self.0) {
+            if event.counter(target) == counter && (event.is_ordered() || count == 0) {
+                queue.drain(..queue.len().saturating_sub(count));
             }
         }
-    }
-
-    fn find_conflict(&self, info: &InstructionInfo, exec: u64) -> Result<(), Violation> {
-        for event in WaitEvent::ALL {
-            for &InFlight { issuer, lanes } in &self.queues[event as usize] {
-                let used = if event.locks_sources() {
-                    info.writes
-                } else if self.writes_in_order(event, issuer, info) {
-                    info.reads
-                } else {
-                    info.accesses
-                };
-                let mut conflict = used & locked_registers(event, issuer);
-                // Before GFX11 an operation leaves the lanes that it does not use alone.
-                let whole_register =
-                    self.target.has(Feature::LdsParameterLoads) && !event.locks_sources();
-                if lanes & exec == 0 && !whole_register && !info.is(Flags::READS_INACTIVE_LANES) {
-                    conflict = RegisterSet::scalars(conflict.scalar);
-                }
-                if !conflict.is_empty() {
-                    return Err(Violation::MissingWait {
-                        register: conflict.first().to_string(),
-                        counter: counter_name(self.target, event.counter(self.target)),
-                        issued_at: issuer.offset,
-                    });
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Whether a later load is sure to write its result after an earlier one.
-    fn writes_in_order(
-        &self,
-        event: WaitEvent,
-        earlier: &InstructionInfo,
-        later: &InstructionInfo,
-    ) -> bool {
-        let may_bypass = self.target.has(Quirk::PointSampleOrder)
-            && (earlier.is(Flags::POINT_SAMPLE) || later.is(Flags::POINT_SAMPLE));
-        let same_path = earlier.is(Flags::SAMPLER) == later.is(Flags::SAMPLER) && !may_bypass;
-        later.events.contains(&event)
-            && match event {
-                WaitEvent::Lds => earlier.is(Flags::LDS) && later.is(Flags::LDS),
-                WaitEvent::ParameterLoad => true,
-                WaitEvent::Load => same_path && !self.target.has(Quirk::LoadsWriteOutOfOrder),
-                _ => false,
-            }
     }
 }
 
-/// The registers that an instruction locks while its event is pending.
-fn locked_registers(event: WaitEvent, issuer: &InstructionInfo) -> RegisterSet {
-    match event {
-        WaitEvent::StoreData => issuer.sources[0],
-        _ if event.locks_sources() => issuer.reads.vectors() | RegisterSet::scalars(EXEC),
-        _ => issuer.writes,
-    }
+/// What is wrong with an instruction that uses a register which an operation has locked.
+fn conflict(
+    target: Target,
+    (event, age): (WaitEvent, usize),
+    operation: &InFlight,
+    info: &InstructionInfo,
+) -> Option<Finding> {
+    let used = if event.locks_sources() {
+        info.writes
+    } else if writes_in_order(target, event, operation.flags, info) {
+        info.reads
+    } else {
+        info.accesses
+    };
+    let registers = Some(used & operation.locked).filter(|it| !it.is_empty())?;
+    // Before GFX11 an operation leaves the lanes that it does not use alone.
+    let whole_register = target.has(Feature::LdsParameterLoads) && !event.locks_sources();
+    let by_lane = registers.scalar == 0 && !whole_register && !info.is(Flags::READS_INACTIVE_LANES);
+    let violation = Violation::MissingWait {
+        register: registers.first().to_string(),
+        counter: counter_name(target, event.counter(target)),
+        issued_at: operation.issued_at,
+    };
+    Some(Finding {
+        violation,
+        unless_disjoint_from: (by_lane && age < DEPTH).then_some((event, age)),
+    })
+}
+
+/// Whether a later load is sure to write its result after an earlier one.
+fn writes_in_order(
+    target: Target,
+    event: WaitEvent,
+    earlier: Flags,
+    later: &InstructionInfo,
+) -> bool {
+    let may_bypass = target.has(Quirk::PointSampleOrder)
+        && (earlier | later.flags).contains(Flags::POINT_SAMPLE);
+    let same_path = earlier.contains(Flags::SAMPLER) == later.is(Flags::SAMPLER) && !may_bypass;
+    later.events.contains(&event)
+        && match event {
+            WaitEvent::Lds => (earlier & later.flags).contains(Flags::LDS),
+            WaitEvent::ParameterLoad => true,
+            WaitEvent::Load => same_path && !target.has(Quirk::LoadsWriteOutOfOrder),
+            _ => false,
+        }
 }

@@ -1,6 +1,5 @@
 //! The host memory behind one allocation.
 
-use std::iter;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU8, AtomicU32};
 use std::sync::{Arc, LazyLock};
@@ -36,22 +35,29 @@ impl Region {
 
     /// Zeroed bytes, if the host has room for them.
     pub(super) fn new(address: u64, size: usize) -> Option<Self> {
-        let backing = if size < MAPPED_BYTES {
-            let (mut lines, count) = (Vec::new(), size.div_ceil(size_of::<CacheLine>()));
-            lines.try_reserve_exact(count).ok()?;
-            lines.extend(iter::repeat_with(CacheLine::default).take(count));
-            Backing::Heap(lines)
-        } else {
-            Backing::Mapping(MmapOptions::new().len(size).no_reserve_swap().map_anon().ok()?.into())
-        };
-        Some(Self { address, size, backing })
+        if size < MAPPED_BYTES {
+            let mut lines = Vec::new();
+            lines.try_reserve_exact(size.div_ceil(size_of::<CacheLine>())).ok()?;
+            return Some(Self::in_lines(address, size, lines));
+        }
+        let mapping = MmapOptions::new().len(size).no_reserve_swap().map_anon().ok()?;
+        Some(Self { address, size, backing: Backing::Mapping(mapping.into()) })
+    }
+
+    /// A few zeroed bytes that are no part of device memory.
+    pub(crate) fn detached(size: usize) -> Self {
+        Self::in_lines(0, size, Vec::new())
+    }
+
+    fn in_lines(address: u64, size: usize, mut lines: Vec<CacheLine>) -> Self {
+        lines.resize_with(size.div_ceil(size_of::<CacheLine>()), CacheLine::default);
+        Self { address, size, backing: Backing::Heap(lines) }
     }
 
     /// A region that refuses every access.
     pub(super) fn unmapped() -> Arc<Self> {
-        static UNMAPPED: LazyLock<Arc<Region>> = LazyLock::new(|| {
-            Arc::new(Region { address: 1 << 63, size: 0, backing: Backing::Heap(Vec::new()) })
-        });
+        static UNMAPPED: LazyLock<Arc<Region>> =
+            LazyLock::new(|| Region::in_lines(1 << 63, 0, Vec::new()).into());
         UNMAPPED.clone()
     }
 
@@ -81,6 +87,13 @@ impl Region {
         // SAFETY: the backing has at least `size` initialized bytes, which live as long as `self`
         // and are only ever reached as atomics.
         Span::new(unsafe { std::slice::from_raw_parts(start, self.size) })
+    }
+
+    /// Its bytes from a device address on, but at most `limit`.
+    #[inline]
+    pub(crate) fn rest(&self, address: u64, limit: u64) -> Span<'_> {
+        let size = self.addresses().end.saturating_sub(address).min(limit);
+        self.span(address, size as usize).unwrap_or_default()
     }
 
     /// The `size` bytes at a device address, if the region has them all.

@@ -10,16 +10,33 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 /// A run of bytes within one allocation.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Span<'a>(&'a [AtomicU8]);
 
-/// An atomic integer, which any bytes can be taken for.
-pub(crate) trait Unit: Sized {}
+/// An atomic integer, which any bytes can be taken for. It is little-endian.
+pub(crate) trait Unit: Sized {
+    fn get(&self) -> u64;
+    /// Stores the low bytes of `value`.
+    fn set(&self, value: u64);
+}
 
-impl Unit for AtomicU8 {}
-impl Unit for AtomicU16 {}
-impl Unit for AtomicU32 {}
-impl Unit for AtomicU64 {}
+macro_rules! units {
+    ($($atomic:ty: $integer:ty),*) => {$(
+        impl Unit for $atomic {
+            #[inline(always)]
+            fn get(&self) -> u64 {
+                <$integer>::from_le(self.load(Relaxed)).into()
+            }
+
+            #[inline(always)]
+            fn set(&self, value: u64) {
+                self.store((value as $integer).to_le(), Relaxed);
+            }
+        }
+    )*};
+}
+
+units!(AtomicU8: u8, AtomicU16: u16, AtomicU32: u32, AtomicU64: u64);
 
 impl<'a> Span<'a> {
     #[inline]
@@ -42,7 +59,7 @@ impl<'a> Span<'a> {
         self.0.get(offset..)?.get(..size).map(Self)
     }
 
-    /// The whole units that it holds, if it is aligned for them. They are little-endian.
+    /// The whole units that it holds, if it is aligned for them.
     #[inline]
     pub(crate) fn units<T: Unit>(self) -> Option<&'a [T]> {
         let (start, count) = (self.0.as_ptr().cast::<T>(), self.len() / size_of::<T>());
@@ -60,13 +77,13 @@ impl<'a> Span<'a> {
     #[inline]
     pub(crate) fn load(self) -> u64 {
         if let Some(dword) = self.unit::<AtomicU32>() {
-            u32::from_le(dword.load(Relaxed)).into()
+            dword.get()
         } else if let Some(qword) = self.unit::<AtomicU64>() {
-            u64::from_le(qword.load(Relaxed))
+            qword.get()
         } else if let Some(short) = self.unit::<AtomicU16>() {
-            u16::from_le(short.load(Relaxed)).into()
+            short.get()
         } else {
-            self.0.iter().rfold(0, |value, byte| value << 8 | u64::from(byte.load(Relaxed)))
+            self.0.iter().rfold(0, |value, byte| value << 8 | byte.get())
         }
     }
 
@@ -74,11 +91,11 @@ impl<'a> Span<'a> {
     #[inline]
     pub(crate) fn store(self, value: u64) {
         if let Some(dword) = self.unit::<AtomicU32>() {
-            dword.store((value as u32).to_le(), Relaxed);
+            dword.set(value);
         } else if let Some(qword) = self.unit::<AtomicU64>() {
-            qword.store(value.to_le(), Relaxed);
+            qword.set(value);
         } else if let Some(short) = self.unit::<AtomicU16>() {
-            short.store((value as u16).to_le(), Relaxed);
+            short.set(value);
         } else {
             self.0.iter().zip(value.to_le_bytes()).for_each(|(to, byte)| to.store(byte, Relaxed));
         }

@@ -3,7 +3,7 @@
 use lanefold_isa::{Feature, Instruction, Isa, Modifier, Opcode, Operand, Role, Type};
 
 use super::{Destination, DstUnused, Vector};
-use crate::alu::{DataType, Mnemonic, Operation, fast};
+use crate::alu::{DataType, Mnemonic, Operation};
 use crate::execute::source::{Dpp, Source, SubdwordSel, apply_output_modifiers, has_bit};
 use crate::float::Mode;
 use crate::garbage;
@@ -55,10 +55,7 @@ impl Vector {
         });
 
         let flags_out = if operation.result == DataType::Flag { Role::Dst } else { Role::CarryOut };
-        let plain_result =
-            operation.omod == 0 && (!operation.clamp || operation.result == DataType::F32);
         Some(Self {
-            fast: fast::find(opcode, &operation).filter(|_| plain_result),
             source_count: operands.iter().filter(|&&operand| operand != Operand::Off).count(),
             high_sources: mnemonic.packed.then(|| half(true)),
             flags_out: [

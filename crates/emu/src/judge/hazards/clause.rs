@@ -7,10 +7,10 @@ use crate::judge::Rules;
 use crate::judge::info::{Flags, InstructionInfo};
 
 /// The type that all instructions of a clause must share.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct ClauseType(Unit, Option<Operation>);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Operation {
     Load,
     Store,
@@ -39,7 +39,7 @@ impl ClauseType {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(super) struct Clause {
     /// How many instructions are still to come.
     left: u32,
@@ -47,13 +47,13 @@ pub(super) struct Clause {
 }
 
 impl Clause {
-    #[inline]
     pub(super) fn observe(&mut self, it: &InstructionInfo, rules: &Rules) -> Result<(), Violation> {
         if it.opcode == Opcode::s_clause {
             *self = Self { left: 1 + (it.number as u32 & 0x3f), first: None };
         } else if self.left > 0 {
             self.left -= 1;
             self.check_member(it, rules)?;
+            self.first.take_if(|_| self.left == 0);
         }
         Ok(())
     }

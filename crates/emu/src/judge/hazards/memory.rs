@@ -8,7 +8,7 @@ use crate::judge::info::{DepCtrWaits, Flags, InstructionInfo};
 use crate::judge::registers::{EXEC, RegisterSet, VCC};
 use crate::judge::waits::Scoreboard;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct State {
     target: Target,
     /// Which of the checks the target needs, asked once.
@@ -32,7 +32,7 @@ pub(super) struct State {
 }
 
 /// Where a wave stands in the `s_setprio` sequence that GFX11.5 needs around exports.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Priority {
     Low,
     Raised,
@@ -63,11 +63,10 @@ impl State {
         }
     }
 
-    #[inline]
     pub(super) fn observe(
         &mut self,
         it: &InstructionInfo,
-        scoreboard: &Scoreboard<'_>,
+        scoreboard: &Scoreboard,
     ) -> Result<(), Violation> {
         if self.corrupts_vccz || self.has_partial_vccz_write {
             self.vccz(it, scoreboard)?;
@@ -93,7 +92,7 @@ impl State {
 
     /// A scalar load that returns may corrupt vccz, until vcc is written with none in flight. And
     /// only a write of both halves brings the flag up to date.
-    fn vccz(&mut self, it: &InstructionInfo, scoreboard: &Scoreboard<'_>) -> Result<(), Violation> {
+    fn vccz(&mut self, it: &InstructionInfo, scoreboard: &Scoreboard) -> Result<(), Violation> {
         let written = it.writes.scalar & VCC;
         if it.is(Flags::SMEM) || written != 0 {
             self.vccz_is_corrupt =
@@ -109,24 +108,21 @@ impl State {
     }
 
     /// What must not be in flight at a barrier, or when a cache is invalidated.
-    fn check_idle(
-        &self,
-        it: &InstructionInfo,
-        scoreboard: &Scoreboard<'_>,
-    ) -> Result<(), Violation> {
+    fn check_idle(&self, it: &InstructionInfo, scoreboard: &Scoreboard) -> Result<(), Violation> {
         let pending = |event| scoreboard.pending(event);
         if it.is(Flags::BARRIER) {
             let is_busy = self.target.has(Quirk::BarrierNeedsIdle)
                 && WaitEvent::ALL
                     .into_iter()
                     .flat_map(pending)
-                    .any(|it| !it.is(Flags::INVALIDATION));
+                    .any(|it| !it.flags.contains(Flags::INVALIDATION));
             return check_hazard(is_busy, "BarrierNeedsIdle", "wait for all counters to be zero");
         }
         let is_loading = self.target.has(Quirk::InvalidateNeedsIdle)
             && pending(WaitEvent::Load)
+                .iter()
                 .chain(pending(WaitEvent::FlatMemory))
-                .any(|it| !it.writes.is_empty());
+                .any(|it| !it.locked.is_empty());
         check_hazard(is_loading, "InvalidateNeedsIdle", "wait for vmcnt(0)")
     }
 
@@ -210,17 +206,17 @@ impl State {
     fn check_last_exports(
         &mut self,
         it: &InstructionInfo,
-        scoreboard: &Scoreboard<'_>,
+        scoreboard: &Scoreboard,
     ) -> Result<(), Violation> {
-        let mut stores = scoreboard.pending(WaitEvent::Store).map(|store| store.opcode.unit());
+        let mut stores = scoreboard.pending(WaitEvent::Store).iter();
         if self.vgprs_released && !it.opcode.unit().is_scalar() {
             return Err(Violation::Illegal("the wave has released its vector registers"));
         } else if it.is(Flags::RELEASES_VGPRS) {
             self.vgprs_released = true;
             check_hazard(!self.after_nop, "VgprRelease", "put an s_nop before the message")?;
-            let spilling = stores.any(|unit| unit == Unit::Scratch);
+            let spilling = stores.any(|store| store.is_scratch);
             check_hazard(spilling, "VgprRelease", "wait for stores to scratch")?;
-        } else if it.is(Flags::GEOMETRY_EXPORT) && stores.any(|unit| unit != Unit::Scratch) {
+        } else if it.is(Flags::GEOMETRY_EXPORT) && stores.any(|store| !store.is_scratch) {
             let is_early = it.is(Flags::LAST_POSITION) && self.rasterizes_early
                 || self.target.has(Quirk::AttributeStoresBeforeExport);
             check_hazard(is_early, "StoreBeforePosition", "wait for stores before this export")?;

@@ -8,7 +8,7 @@ use crate::judge::info::{DepCtrWaits, Flags, InstructionInfo};
 use crate::judge::registers::{EXEC, M0, SGPRS, VCC};
 
 /// The rules of one generation, with their state.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum State {
     Interlocked,
     WriteAfterRead(WriteAfterRead),
@@ -33,7 +33,6 @@ impl State {
         }
     }
 
-    #[inline]
     pub(super) fn observe(&mut self, it: &InstructionInfo) -> Result<(), Violation> {
         match self {
             Self::Interlocked => Ok(()),
@@ -46,14 +45,13 @@ impl State {
 
 /// Write-after-read hazards: on GFX10.1 a VALU write can overtake the scalar unit's read. Each
 /// field serves one quirk.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct WriteAfterRead {
     read_by_smem: Option<u128>,
     exec_read_by_salu: Option<bool>,
 }
 
 impl WriteAfterRead {
-    #[inline]
     fn smem(&mut self, it: &InstructionInfo) -> Result<(), Violation> {
         let Some(read) = &mut self.read_by_smem else { return Ok(()) };
         if it.is(Flags::SMEM) {
@@ -69,7 +67,6 @@ impl WriteAfterRead {
         )
     }
 
-    #[inline]
     fn exec(&mut self, it: &InstructionInfo) -> Result<(), Violation> {
         let Some(is_read) = &mut self.exec_read_by_salu else { return Ok(()) };
         if it.is(Flags::VALU) {
@@ -89,7 +86,7 @@ impl WriteAfterRead {
 
 /// From GFX11 on the vector unit keeps copies of scalar registers, which a write does not reach
 /// at once.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(super) struct StaleSgprs {
     /// The registers that it has copies of, by LLVM's account.
     copied: u128,
@@ -101,7 +98,6 @@ pub(super) struct StaleSgprs {
 }
 
 impl StaleSgprs {
-    #[inline]
     fn mask_write(&mut self, it: &InstructionInfo) -> Result<(), Violation> {
         self.check(it, it.depctr_waits, "VALUMaskWrite")?;
         let has_scalar_source = it.reads.scalar & !EXEC != 0 || it.is(Flags::LITERAL);
@@ -115,7 +111,6 @@ impl StaleSgprs {
         Ok(())
     }
 
-    #[inline]
     fn read_sgpr(&mut self, it: &InstructionInfo) -> Result<(), Violation> {
         const EVEN: u128 = u128::MAX / 3;
         self.check(it, it.depctr_waits | implied_waits(it), "VALUReadSGPR")?;
@@ -127,7 +122,6 @@ impl StaleSgprs {
         Ok(())
     }
 
-    #[inline]
     fn overwrite(&mut self, it: &InstructionInfo, copied: u128) {
         if it.is(Flags::SALU) {
             self.by_salu |= it.writes.scalar & copied;
@@ -136,7 +130,6 @@ impl StaleSgprs {
         }
     }
 
-    #[inline]
     fn check(
         &mut self,
         it: &InstructionInfo,
@@ -171,7 +164,6 @@ impl StaleSgprs {
 }
 
 /// What GFX12 waits for implicitly.
-#[inline]
 fn implied_waits(it: &InstructionInfo) -> DepCtrWaits {
     let mut waits = DepCtrWaits::empty();
     if it.is(Flags::SALU) {

@@ -2,6 +2,9 @@
 //!
 //! An instruction supplies one state, and `s_nop N` supplies `N + 1`.
 
+use std::collections::VecDeque;
+use std::sync::Arc;
+
 use lanefold_isa::{HwReg, Opcode, Opcode::*, Quirk, Target, Unit};
 
 use crate::fault::{Violation, check_hazard};
@@ -184,33 +187,29 @@ pub(super) fn applicable_rules(target: Target, second: &InstructionInfo) -> u32 
     RULES.iter().rfold(0, |rules, rule| rules << 1 | u32::from(applies(rule)))
 }
 
-/// More states than any rule asks for.
-const DEPTH: usize = 8;
-
-/// The instruction that supplied each of the last wait states.
-#[derive(Clone, Default)]
-pub(super) struct History<'p> {
-    states: [Option<&'p InstructionInfo>; DEPTH],
-    clock: usize,
+/// The instruction that supplied each of the last wait states, the youngest first. It goes back as
+/// far as some rule of the target looks.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct History {
+    states: VecDeque<Arc<InstructionInfo>>,
+    depth: usize,
 }
 
-impl<'p> History<'p> {
-    #[inline]
-    pub(super) fn observe(&mut self, next: &'p InstructionInfo) -> Result<(), Violation> {
+impl History {
+    pub(super) fn new(target: Target) -> Self {
+        let depths = RULES.iter().filter(|rule| target.has(rule.quirk)).map(|rule| rule.states);
+        Self { states: VecDeque::new(), depth: depths.max().unwrap_or(0) }
+    }
+
+    pub(super) fn observe(&mut self, next: &Arc<InstructionInfo>) -> Result<(), Violation> {
         for rule in SetBits(next.wait_state_rules.into()) {
             let Rule { name, states, first, .. } = RULES[rule];
-            for back in 1..=states {
-                let earlier = self.states[self.clock.wrapping_sub(back) % DEPTH];
-                check_hazard(
-                    earlier.is_some_and(|it| first(it, next)),
-                    name,
-                    WORKAROUNDS[states - 1],
-                )?;
-            }
+            let is_paired = self.states.iter().take(states).any(|it| first(it, next));
+            check_hazard(is_paired, name, WORKAROUNDS[states - 1])?;
         }
-        for _ in 0..next.wait_states() {
-            self.states[self.clock % DEPTH] = Some(next);
-            self.clock = self.clock.wrapping_add(1);
+        for _ in 0..self.depth.min(next.wait_states() as usize) {
+            self.states.truncate(self.depth - 1);
+            self.states.push_front(next.clone());
         }
         Ok(())
     }

@@ -1,0 +1,100 @@
+//! Instructions that are ready to run, and the straight-line runs of them that waves execute.
+
+mod cache;
+
+use std::sync::Arc;
+
+use crate::execute::{Action, MicroOp};
+use crate::fault::Violation;
+use crate::judge::{InstructionInfo, Rules};
+pub(crate) use cache::{BlockCache, Cursor, JudgedBlock};
+use lanefold_isa::Instruction;
+
+/// Blocks that run into each other share their ends, and this bounds what that costs.
+const MAX_INSTRUCTIONS: usize = 64;
+
+/// An instruction, ready to be judged and run.
+pub(crate) struct Decoded {
+    pub(crate) instruction: Instruction,
+    pub(crate) action: Action,
+    /// The words of the text at which it starts, and at which the next does.
+    pub(crate) word: usize,
+    pub(crate) next: usize,
+    info: Arc<InstructionInfo>,
+    /// That of a flat access when it stays out of LDS.
+    outside_lds: Option<Arc<InstructionInfo>>,
+    /// For an ALU instruction, what does the same as the action, and faster.
+    micro_ops: Option<Vec<MicroOp>>,
+}
+
+impl Decoded {
+    fn new(rules: &Rules, text: &[u32], word: usize) -> Result<Self, Violation> {
+        let (instruction, info, words) = rules.decode(text, word)?;
+        let action = match Action::new(rules.isa(), &instruction)? {
+            Action::Nothing if rules.finishes_scalar_stores(&info) => Action::FinishScalarStores,
+            action => action,
+        };
+        Ok(Self {
+            micro_ops: action.translate().filter(|_| !info.raises_events()),
+            outside_lds: info.outside_lds().map(Arc::new),
+            info: Arc::new(info),
+            instruction,
+            action,
+            word,
+            next: word + words,
+        })
+    }
+
+    /// What the judges see, which for a flat access depends on whether some lane reaches LDS.
+    #[inline]
+    pub(crate) fn info(&self, reaches_lds: bool) -> &Arc<InstructionInfo> {
+        self.outside_lds.as_ref().filter(|_| !reaches_lds).unwrap_or(&self.info)
+    }
+
+    fn is_flat(&self) -> bool {
+        self.outside_lds.is_some()
+    }
+}
+
+/// Instructions that run one after another. Only the last may branch, change the MODE register or
+/// let another wave run, and only the first may be a flat access.
+pub(crate) struct Block {
+    pub(crate) instructions: Vec<Arc<Decoded>>,
+    pub(crate) steps: Vec<Step>,
+    /// For each instruction its first step, and then the number of steps.
+    first_steps: Vec<usize>,
+}
+
+pub(crate) enum Step {
+    MicroOp(MicroOp),
+    /// The action of the block's instruction with this index.
+    Action(usize),
+}
+
+impl Block {
+    /// The block that starts with `first`. It ends before an instruction that does not decode.
+    fn new(
+        first: Arc<Decoded>,
+        is_last: impl Fn(&Action) -> bool,
+        decode: impl Fn(usize) -> Option<Arc<Decoded>>,
+    ) -> Self {
+        let next = |it: &Arc<Decoded>| {
+            (!is_last(&it.action)).then(|| decode(it.next))?.filter(|next| !next.is_flat())
+        };
+        let instructions: Vec<_> =
+            std::iter::successors(Some(first), next).take(MAX_INSTRUCTIONS).collect();
+        let (mut steps, mut first_steps) = (Vec::new(), vec![0]);
+        for (index, decoded) in instructions.iter().enumerate() {
+            match &decoded.micro_ops {
+                Some(micro_ops) => steps.extend(micro_ops.iter().cloned().map(Step::MicroOp)),
+                None => steps.push(Step::Action(index)),
+            }
+            first_steps.push(steps.len());
+        }
+        Self { instructions, steps, first_steps }
+    }
+
+    pub(crate) fn steps_of(&self, index: usize) -> &[Step] {
+        &self.steps[self.first_steps[index]..self.first_steps[index + 1]]
+    }
+}

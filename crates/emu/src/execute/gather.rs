@@ -1,0 +1,180 @@
+//! Loads, stores and atomics for a whole wave whose addresses lie in one span of memory.
+//!
+//! Only lanes that are aligned and within the span are served here. The others are left untouched,
+//! for the plain definition in [`memory_op`](super::memory_op) to serve or to report.
+
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
+
+use multiversion::multiversion;
+
+use super::memory_op::{AccessSize, MemoryOp};
+use crate::memory::{Span, Unit};
+use crate::wave::{Lanes, SetBits, Wave, lanes_where};
+
+/// Where the lanes of an access lie.
+#[derive(Clone, Copy)]
+pub(super) struct Window<'a> {
+    pub(super) span: Span<'a>,
+    /// A lane's byte in the span is its offset plus the bias, modulo 2⁶⁴.
+    pub(super) offsets: &'a Lanes,
+    pub(super) bias: u64,
+}
+
+impl Window<'_> {
+    /// One of several parts of an access, which starts `start` bytes on, where the last starts at
+    /// `last`. A lane is within all parts or none.
+    pub(super) fn part(self, start: usize, last: usize) -> Self {
+        let span = self.span.get(start, self.span.len().saturating_sub(last));
+        Self { span: span.unwrap_or_default(), ..self }
+    }
+
+    /// Calls `visit` with each lane's `N` units, and returns the lanes that have none.
+    #[inline(always)]
+    fn for_each<U: Unit, const N: usize>(
+        self,
+        lanes: u64,
+        mut visit: impl FnMut(usize, &[U; N]),
+    ) -> u64 {
+        let units = self.span.units::<U>().unwrap_or_default();
+        let (starts, mut left) = ((units.len() + 1).saturating_sub(N), 0);
+        for lane in SetBits(lanes) {
+            // Rotating makes a misaligned index a huge one.
+            let byte = self.bias.wrapping_add(self.offsets[lane].into());
+            let index =
+                usize::try_from(byte.rotate_right(size_of::<U>().ilog2())).unwrap_or(usize::MAX);
+            if index < starts
+                && let Some(units) = units[index..].first_chunk()
+            {
+                visit(lane, units);
+            } else {
+                std::hint::cold_path();
+                left |= 1 << lane;
+            }
+        }
+        left
+    }
+
+    /// Whether all lanes may use qwords, which keeps a 64-bit atomic load or store from tearing.
+    #[inline(always)]
+    fn has_qwords(self, lanes: u64) -> bool {
+        let bias = self.bias as u32;
+        let is_aligned = |lane: usize| self.offsets[lane].wrapping_add(bias).is_multiple_of(8);
+        self.span.units::<AtomicU64>().is_some() && lanes & !lanes_where(is_aligned) == 0
+    }
+}
+
+impl MemoryOp {
+    /// Serves those of `lanes` that it can, and returns the others.
+    pub(super) fn execute_in(self, window: Window<'_>, wave: &mut Wave, lanes: u64) -> u64 {
+        match self {
+            Self::Load { shape, to } => load(window, &mut wave.vgprs[to..], shape, lanes),
+            Self::Store { shape, from } => store(window, &wave.vgprs[from..], shape, lanes),
+            Self::Atomic { .. } => self.update(window, wave, lanes),
+        }
+    }
+
+    /// Likewise, where each dword lies `step` bytes after the one before, as in scratch memory.
+    pub(super) fn execute_strided(
+        self,
+        window: Window<'_>,
+        step: usize,
+        wave: &mut Wave,
+        lanes: u64,
+    ) -> u64 {
+        let dwords = self.bytes().div_ceil(4);
+        if dwords == 1 {
+            return self.execute_in(window, wave, lanes);
+        }
+        (0..dwords).fold(lanes, |_, dword| match self.part(dword, 4) {
+            Some(op) => op.execute_in(window.part(dword * step, (dwords - 1) * step), wave, lanes),
+            None => lanes,
+        })
+    }
+
+    /// Neighbouring lanes that share an address make one update of the host's memory together.
+    fn update(self, window: Window<'_>, wave: &mut Wave, lanes: u64) -> u64 {
+        let Self::Atomic { atomic, bytes, data, compare, to } = self else { return lanes };
+        let (mut waiting, mut left, mut found) = (SetBits(lanes).peekable(), 0, [0; 64]);
+        while let Some(first) = waiting.next() {
+            let (offset, mut run) = (window.offsets[first], 1 << first);
+            while let Some(lane) = waiting.next_if(|&lane| window.offsets[lane] == offset) {
+                run |= 1 << lane;
+            }
+            let update = |old| {
+                SetBits(run).fold(old, |old, lane| {
+                    found[lane] = old;
+                    let [data, compare] =
+                        [data, compare].map(|vgpr| wave.lane_value(vgpr, lane, bytes));
+                    atomic.apply(old, data, compare, bytes)
+                })
+            };
+            let start = usize::try_from(window.bias.wrapping_add(offset.into())).ok();
+            let place = start.and_then(|start| window.span.get(start, bytes));
+            left |= if place.and_then(|place| place.update(update)).is_some() { 0 } else { run };
+        }
+        for (dword, vgpr) in to.into_iter().flat_map(|to| to..to + bytes / 4).enumerate() {
+            let values = found.map(|old| (old >> (32 * dword)) as u32);
+            wave.write_lanes(vgpr, &values, lanes & !left);
+        }
+        left
+    }
+}
+
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
+fn load(window: Window<'_>, rows: &mut [Lanes], shape: AccessSize, lanes: u64) -> u64 {
+    #[inline(always)]
+    fn dwords<const N: usize>(window: Window<'_>, rows: &mut [Lanes], lanes: u64) -> u64 {
+        let rows = &mut rows[..N];
+        window.for_each::<AtomicU32, N>(lanes, |lane, units| {
+            (0..N).for_each(|dword| rows[dword][lane] = units[dword].get() as u32);
+        })
+    }
+    #[inline(always)]
+    fn short<U: Unit>(window: Window<'_>, row: &mut Lanes, shape: AccessSize, lanes: u64) -> u64 {
+        let part = shape.part();
+        window.for_each::<U, 1>(lanes, |lane, [unit]| {
+            row[lane] = part.insert(row[lane], shape.extend(unit.get() as u32));
+        })
+    }
+    match shape.bytes {
+        1 => short::<AtomicU8>(window, &mut rows[0], shape, lanes),
+        2 => short::<AtomicU16>(window, &mut rows[0], shape, lanes),
+        4 => dwords::<1>(window, rows, lanes),
+        8 if window.has_qwords(lanes) => window.for_each::<AtomicU64, 1>(lanes, |lane, [unit]| {
+            let value = unit.get();
+            (rows[0][lane], rows[1][lane]) = (value as u32, (value >> u32::BITS) as u32);
+        }),
+        8 => dwords::<2>(window, rows, lanes),
+        12 => dwords::<3>(window, rows, lanes),
+        16 => dwords::<4>(window, rows, lanes),
+        _ => lanes,
+    }
+}
+
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
+fn store(window: Window<'_>, rows: &[Lanes], shape: AccessSize, lanes: u64) -> u64 {
+    #[inline(always)]
+    fn units<U: Unit, const N: usize>(
+        window: Window<'_>,
+        rows: &[Lanes],
+        shift: u32,
+        lanes: u64,
+    ) -> u64 {
+        let rows = &rows[..N];
+        window.for_each::<U, N>(lanes, |lane, units| {
+            (0..N).for_each(|index| units[index].set((rows[index][lane] >> shift).into()));
+        })
+    }
+    match shape.bytes {
+        1 => units::<AtomicU8, 1>(window, rows, shape.part().shift, lanes),
+        2 => units::<AtomicU16, 1>(window, rows, shape.part().shift, lanes),
+        4 => units::<AtomicU32, 1>(window, rows, 0, lanes),
+        8 if window.has_qwords(lanes) => window.for_each::<AtomicU64, 1>(lanes, |lane, [unit]| {
+            unit.set(u64::from(rows[0][lane]) | u64::from(rows[1][lane]) << u32::BITS);
+        }),
+        8 => units::<AtomicU32, 2>(window, rows, 0, lanes),
+        12 => units::<AtomicU32, 3>(window, rows, 0, lanes),
+        16 => units::<AtomicU32, 4>(window, rows, 0, lanes),
+        _ => lanes,
+    }
+}
