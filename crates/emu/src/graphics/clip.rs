@@ -1,24 +1,31 @@
-//! Clipping and projection: from a primitive in clip space to triangles in the window.
+//! Clipping and projection: from a primitive in clip space to a polygon in the window.
 //!
 //! A primitive is clipped (after Sutherland and Hodgman) against the near and far planes, its clip
 //! distances, and a guard band far outside any framebuffer; the scissor does the rest. A vertex
 //! that clipping makes is known only by its barycentrics, so attributes are never clipped: as on a
-//! chip, the pixel shader gets barycentrics of the whole primitive. Lines and points then become
-//! two triangles each.
+//! chip, the pixel shader gets barycentrics of the whole primitive.
 
-use lanefold_object::VertexStage;
-
-use super::draw::Draw;
-use super::state::{PolygonMode, Viewport};
-use super::vertex::Vertex;
+use super::state::Viewport;
 
 /// How far from the origin a vertex may lie, in pixels.
 const GUARD_BAND: f64 = 32_768.0;
 
-const POINT_SIZES: [f64; 2] = [1.0, 8192.0];
-
 /// A point of a primitive, as the weights of its three vertices.
 type Barycentrics = [f64; 3];
+
+const CORNERS: [Barycentrics; 3] = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
+
+/// A plane, as the distance of each of a primitive's vertices from it. Outside it is negative.
+pub(super) type Distances = [f64; 3];
+
+/// A primitive in clip space. A line or a point repeats its first vertex.
+pub(super) struct Primitive<'a> {
+    /// How many vertices it has.
+    pub(super) corners: usize,
+    pub(super) positions: [[f64; 4]; 3],
+    pub(super) clip_distances: &'a [Distances],
+    pub(super) cull_distances: &'a [Distances],
+}
 
 /// A vertex in window coordinates.
 #[derive(Clone, Copy)]
@@ -32,100 +39,104 @@ pub(super) struct WindowVertex {
     pub(super) linear: [f64; 2],
 }
 
-pub(super) struct Clipper<'a> {
-    stage: &'a VertexStage,
-    /// How many corners each primitive has.
-    corners: usize,
-    polygon_mode: PolygonMode,
-    viewport: Viewport,
-    clips_depth: bool,
+/// The buffers that one thread clips in.
+#[derive(Default)]
+pub(super) struct Clipper {
+    polygon: Vec<Barycentrics>,
+    spare: Vec<Barycentrics>,
+    projected: Vec<WindowVertex>,
 }
 
-impl<'a> Clipper<'a> {
-    pub(super) fn new(draw: &Draw<'_>, stage: &'a VertexStage) -> Self {
-        Self {
-            stage,
-            corners: draw.topology.corners(),
-            polygon_mode: draw.state.polygon_mode,
-            viewport: draw.viewport(),
-            clips_depth: !draw.state.depth.clamp,
+impl Clipper {
+    /// The corners of what is left of a primitive.
+    #[inline(always)]
+    pub(super) fn clip(
+        &mut self,
+        primitive: &Primitive<'_>,
+        viewport: &Viewport,
+        clips_depth: bool,
+    ) -> &[WindowVertex] {
+        let [a, b, c] = primitive.positions;
+        let depth_planes = [[a[2], b[2], c[2]], [a[3] - a[2], b[3] - b[2], c[3] - c[2]]];
+        let depth_planes = if clips_depth { &depth_planes[..] } else { &[] };
+        let is_outside = |plane: &Distances| plane.iter().all(|&distance| distance < 0.0);
+        if side_planes(&primitive.positions, 1.0).iter().any(is_outside)
+            || primitive.cull_distances.iter().any(is_outside)
+        {
+            return &[];
         }
+        let positions = [scale(a, viewport), scale(b, viewport), scale(c, viewport)];
+        let planes = [&side_planes(&positions, GUARD_BAND), depth_planes, primitive.clip_distances];
+        self.projected.clear();
+        if planes.iter().all(|planes| planes.iter().all(is_inside)) {
+            for (&position, weights) in positions.iter().zip(CORNERS).take(primitive.corners) {
+                self.projected.push(project(position, weights, &positions));
+            }
+        } else {
+            self.cut(primitive.corners, planes, &positions);
+        }
+        let has_place = |it: &WindowVertex| {
+            it.w > 0.0 && it.position.iter().all(|at| at.abs() <= 2.0 * GUARD_BAND)
+        };
+        if self.projected.iter().all(has_place) { &self.projected } else { &[] }
     }
 
-    pub(super) fn triangles(&self, vertices: [&Vertex; 3]) -> Vec<[WindowVertex; 3]> {
-        let positions = vertices.map(|vertex| self.scale(vertex.positions[0].map(float)));
-        let polygon = self.clip(vertices, positions);
-        let corners: Option<Vec<_>> =
-            polygon.into_iter().map(|at| project(positions, at)).collect();
-        let point_size = match self.stage.point_size {
-            true => float(vertices[0].positions[1][0]).clamp(POINT_SIZES[0], POINT_SIZES[1]),
-            false => 1.0,
-        };
-        let corners = corners.unwrap_or_default();
-        // The pieces of a triangle's outline face the way that it does.
-        let oriented = |mut piece: [WindowVertex; 4]| {
-            if (area(&piece) < 0.0) != (area(&corners) < 0.0) {
-                piece.reverse();
-            }
-            triangle_fan(&piece)
-        };
-        match (self.corners, &corners[..], self.polygon_mode) {
-            (1, &[centre], _) => triangle_fan(&expand_point(centre, point_size, true)),
-            (2, &[start, end], _) => triangle_fan(&expand_line(start, end)),
-            (3, _, PolygonMode::Line) => {
-                edges(&corners).flat_map(|(from, to)| oriented(expand_line(from, to))).collect()
-            }
-            (3, _, PolygonMode::Point) => corners
-                .iter()
-                .flat_map(|&at| oriented(expand_point(at, point_size, false)))
-                .collect(),
-            _ => triangle_fan(&corners),
-        }
-    }
-
-    /// The viewport transform, before the division by w.
-    fn scale(&self, [x, y, z, w]: [f64; 4]) -> [f64; 4] {
-        let [origin, size, [near, far]] =
-            [self.viewport.origin, self.viewport.size, self.viewport.depth_range]
-                .map(|pair| pair.map(f64::from));
-        let window = |axis: usize, at: f64| (at + w) * size[axis] / 2.0 + origin[axis] * w;
-        [window(0, x), window(1, y), z * (far - near) + near * w, w]
-    }
-
-    fn clip(&self, vertices: [&Vertex; 3], positions: [[f64; 4]; 3]) -> Vec<Barycentrics> {
-        let first_distance = 4 * (1 + usize::from(self.stage.exports_misc_vector()));
-        let distances = |index| {
-            vertices.map(|vertex| {
-                float(vertex.positions.as_flattened()[first_distance + index as usize])
-            })
-        };
-        let (clipped, culled) = (self.stage.clip_distances, self.stage.cull_distances);
-        if (clipped..clipped + culled).any(|index| distances(index).iter().all(|&it| it < 0.0)) {
-            return Vec::new();
-        }
-        let band = [(0, 1.0), (0, -1.0), (1, 1.0), (1, -1.0)]
-            .map(|(axis, side)| positions.map(|at| GUARD_BAND * at[3] + side * at[axis]));
-        let depths = vertices.map(|vertex| vertex.positions[0].map(float));
-        let depth = [depths.map(|[.., z, _]| z), depths.map(|[.., z, w]| w - z)];
-        let planes = band.into_iter().chain(depth.into_iter().filter(|_| self.clips_depth));
-
-        let count = self.corners;
-        let mut polygon = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]][..count].to_vec();
-        for plane in planes.chain((0..clipped).map(distances)) {
-            if !plane.iter().all(|&distance| distance >= 0.0) {
-                polygon = clip_to_plane(&polygon, plane);
-            }
-            if count == 2 {
+    fn cut(&mut self, corners: usize, planes: [&[Distances]; 3], positions: &[[f64; 4]; 3]) {
+        self.polygon.clear();
+        self.polygon.extend(&CORNERS[..corners]);
+        for &plane in planes.into_iter().flatten().filter(|plane| !is_inside(plane)) {
+            clip_to_plane(&self.polygon, plane, &mut self.spare);
+            std::mem::swap(&mut self.polygon, &mut self.spare);
+            if corners == 2 {
                 // A line is walked there and back, so its new end turns up twice.
-                polygon.truncate(count);
+                self.polygon.truncate(corners);
             }
         }
-        polygon
+        self.projected.extend(self.polygon.iter().map(|&weights| {
+            let position = [0, 1, 2, 3].map(|axis| dot(weights, positions.map(|it| it[axis])));
+            project(position, weights, positions)
+        }));
     }
 }
 
-fn float(bits: u32) -> f64 {
-    f32::from_bits(bits).into()
+/// The planes at which X or Y is `limit` times W, on either side.
+#[inline(always)]
+fn side_planes([a, b, c]: &[[f64; 4]; 3], limit: f64) -> [Distances; 4] {
+    let plane = |axis: usize, side: f64| {
+        let distance = |at: &[f64; 4]| limit * at[3] + side * at[axis];
+        [distance(a), distance(b), distance(c)]
+    };
+    [plane(0, 1.0), plane(0, -1.0), plane(1, 1.0), plane(1, -1.0)]
+}
+
+#[inline(always)]
+fn is_inside(plane: &Distances) -> bool {
+    plane.iter().all(|&distance| distance >= 0.0)
+}
+
+/// The viewport transform, before the division by w.
+#[inline(always)]
+fn scale([x, y, z, w]: [f64; 4], viewport: &Viewport) -> [f64; 4] {
+    let Viewport { origin, size, depth_range: [near, far] } = *viewport;
+    let window =
+        |axis: usize, at: f64| (at + w) * f64::from(size[axis]) / 2.0 + f64::from(origin[axis]) * w;
+    [window(0, x), window(1, y), z * (f64::from(far) - f64::from(near)) + f64::from(near) * w, w]
+}
+
+/// The window vertex for a point of the primitive whose vertices have `positions`.
+#[inline(always)]
+fn project(
+    [x, y, z, w]: [f64; 4],
+    weights: Barycentrics,
+    positions: &[[f64; 4]; 3],
+) -> WindowVertex {
+    WindowVertex {
+        position: [x / w, y / w],
+        depth: z / w,
+        w,
+        perspective: [weights[1], weights[2]],
+        linear: [weights[1] * positions[1][3] / w, weights[2] * positions[2][3] / w],
+    }
 }
 
 fn dot(weights: Barycentrics, values: [f64; 3]) -> f64 {
@@ -133,23 +144,13 @@ fn dot(weights: Barycentrics, values: [f64; 3]) -> f64 {
 }
 
 /// The edges of a polygon.
-fn edges<T: Copy>(polygon: &[T]) -> impl Iterator<Item = (T, T)> {
+pub(super) fn edges<T: Copy>(polygon: &[T]) -> impl Iterator<Item = (T, T)> {
     polygon.iter().copied().zip(polygon.iter().copied().cycle().skip(1))
 }
 
-/// Twice a polygon's area, which is negative if it runs counter-clockwise.
-fn area(polygon: &[WindowVertex]) -> f64 {
-    edges(polygon).map(|(a, b)| a.position[0] * b.position[1] - b.position[0] * a.position[1]).sum()
-}
-
-/// The triangles of a convex polygon.
-fn triangle_fan(polygon: &[WindowVertex]) -> Vec<[WindowVertex; 3]> {
-    (2..polygon.len()).map(|last| [polygon[0], polygon[last - 1], polygon[last]]).collect()
-}
-
-/// The part of a polygon on the inner side of a plane, given by each vertex's distance from it.
-fn clip_to_plane(polygon: &[Barycentrics], plane: [f64; 3]) -> Vec<Barycentrics> {
-    let mut kept = Vec::new();
+/// Keeps the part of a polygon on the inner side of a plane.
+fn clip_to_plane(polygon: &[Barycentrics], plane: Distances, kept: &mut Vec<Barycentrics>) {
+    kept.clear();
     for (from, to) in edges(polygon) {
         let (here, there) = (dot(from, plane), dot(to, plane));
         if here >= 0.0 {
@@ -160,39 +161,4 @@ fn clip_to_plane(polygon: &[Barycentrics], plane: [f64; 3]) -> Vec<Barycentrics>
             kept.push([0, 1, 2].map(|vertex| from[vertex] + share * (to[vertex] - from[vertex])));
         }
     }
-    kept
-}
-
-/// The window vertex with these barycentrics, unless it has no place in the window.
-fn project(positions: [[f64; 4]; 3], weights: Barycentrics) -> Option<WindowVertex> {
-    let [x, y, z, w] =
-        [0, 1, 2, 3].map(|axis| dot(weights, positions.map(|position| position[axis])));
-    let corner = WindowVertex {
-        position: [x / w, y / w],
-        depth: z / w,
-        w,
-        perspective: [weights[1], weights[2]],
-        linear: [1, 2].map(|vertex| weights[vertex] * positions[vertex][3] / w),
-    };
-    (w > 0.0 && corner.position.iter().all(|at| at.abs() <= 2.0 * GUARD_BAND)).then_some(corner)
-}
-
-/// A square. That of a sprite has point coordinates in place of the weights of vertices.
-fn expand_point(centre: WindowVertex, size: f64, is_sprite: bool) -> [WindowVertex; 4] {
-    let corner = |at: [f64; 2]| {
-        let position = [0, 1].map(|axis| centre.position[axis] + (at[axis] - 0.5) * size);
-        let corner = WindowVertex { position, ..centre };
-        if is_sprite { WindowVertex { perspective: at, linear: at, ..corner } } else { corner }
-    };
-    [[0.0, 0.0], [0.0, 1.0], [1.0, 1.0], [1.0, 0.0]].map(corner)
-}
-
-/// A parallelogram that is one pixel thick across the axis along which the line is shorter.
-fn expand_line(start: WindowVertex, end: WindowVertex) -> [WindowVertex; 4] {
-    let [width, height] = [0, 1].map(|axis| (end.position[axis] - start.position[axis]).abs());
-    let corner = |(mut corner, side): (WindowVertex, f64)| {
-        corner.position[usize::from(width >= height)] += side;
-        corner
-    };
-    [(start, -0.5), (start, 0.5), (end, 0.5), (end, -0.5)].map(corner)
 }

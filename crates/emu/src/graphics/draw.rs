@@ -1,7 +1,7 @@
 //! The description of a draw.
 
 use super::framebuffer::Framebuffer;
-use super::state::{RenderState, Viewport};
+use super::state::RenderState;
 use super::topology::Topology;
 use crate::program::Program;
 
@@ -116,43 +116,5 @@ impl IndexType {
             Self::U16 => 2,
             Self::U32 => 4,
         }
-    }
-}
-
-impl Draw<'_> {
-    pub(super) fn viewport(&self) -> Viewport {
-        let whole = Viewport::new([0.0; 2], self.framebuffer.size.map(|size| size as f32));
-        self.state.viewports.first().copied().unwrap_or(whole)
-    }
-
-    /// The vertex ids of each primitive, the provoking one first. A line or a point repeats it.
-    pub(super) fn primitives(&self, indices: Option<&[u32]>) -> impl Iterator<Item = [u32; 3]> {
-        let count = match self.topology {
-            Topology::PointList => self.vertex_count,
-            Topology::LineList => self.vertex_count / 2,
-            Topology::LineStrip => self.vertex_count.saturating_sub(1),
-            Topology::TriangleList => self.vertex_count / 3,
-            Topology::TriangleStrip | Topology::TriangleFan => self.vertex_count.saturating_sub(2),
-            Topology::LineListWithAdjacency => self.vertex_count / 4,
-            Topology::LineStripWithAdjacency => self.vertex_count.saturating_sub(3),
-            Topology::TriangleListWithAdjacency => self.vertex_count / 6,
-            Topology::TriangleStripWithAdjacency => self.vertex_count.saturating_sub(4) / 2,
-        };
-        (0..count).map(move |i| {
-            let strip = [i, i + 1 + i % 2, i + 2 - i % 2];
-            let places = match self.topology {
-                Topology::PointList => [i; 3],
-                Topology::LineList => [2 * i, 2 * i + 1, 2 * i],
-                Topology::LineStrip => [i, i + 1, i],
-                Topology::TriangleList => [3 * i, 3 * i + 1, 3 * i + 2],
-                Topology::TriangleStrip => strip,
-                Topology::TriangleFan => [i + 1, i + 2, 0],
-                Topology::LineListWithAdjacency => [4 * i + 1, 4 * i + 2, 4 * i + 1],
-                Topology::LineStripWithAdjacency => [i + 1, i + 2, i + 1],
-                Topology::TriangleListWithAdjacency => [6 * i, 6 * i + 2, 6 * i + 4],
-                Topology::TriangleStripWithAdjacency => strip.map(|place| 2 * place),
-            };
-            places.map(|place| indices.map_or(place, |indices| indices[place as usize]))
-        })
     }
 }

@@ -108,7 +108,8 @@ impl Framebuffer {
         Err(Violation::Launch(reason))
     }
 
-    pub(super) fn sample_positions(&self) -> Vec<[f64; 2]> {
-        Self::sample_locations(self.samples).unwrap().iter().map(|it| it.map(f64::from)).collect()
+    /// Where its samples lie, once it has been checked.
+    pub(super) fn locations(&self) -> &'static [[f32; 2]] {
+        Self::sample_locations(self.samples).unwrap_or_default()
     }
 }

@@ -1,190 +1,172 @@
-//! The output merger: the stencil and depth tests, and the blend.
+//! The output merger: what happens to a wave's samples before and after its shader.
+//!
+//! The depth and stencil tests run early, before the shader, when it asks for that, or when it can
+//! neither change their outcome nor show that it ran. Otherwise they run late.
 
-use lanefold_isa::descriptor::NumberFormat;
+use lanefold_isa::Quirk;
+use lanefold_object::{ExportFormat, FragmentStage};
+use multiversion::multiversion;
 
+use super::attachment::Attachment;
+use super::blend::ColorTarget;
+use super::depth_stencil::{DepthStencilTests, Replacements};
 use super::draw::Draw;
-use super::framebuffer::Framebuffer;
-use super::raster::Triangle;
-use super::state::{BlendEquation, BlendFactor, BlendOp, RenderState, StencilOp, StencilState};
+use super::mask::lanes_where;
+use super::pixel::PixelStage;
+use super::pixel_export::PixelExports;
+use super::quad::{Coverage, Quad, Rounds, SampleLanes, sample_lanes};
+use super::state::RenderState;
 use super::surface::Surface;
+use crate::device::Device;
 use crate::fault::Violation;
-use crate::format::{RGBA, Texel};
-use crate::memory::Tlb;
+use crate::wave::{Lanes, MAX_LANES};
 
-const ALPHA: usize = 3;
+/// The channels of the depth export.
+const DEPTH: usize = 0;
+const STENCIL: usize = 1;
+const SAMPLE_MASK: usize = 2;
+pub(super) const ALPHA: usize = 3;
 
-/// What the tests need to know of one sample.
-pub(super) struct Fragment {
-    /// Its index in each surface.
-    pub(super) sample: [u32; 4],
-    pub(super) is_front: bool,
-    pub(super) depth: f32,
-    /// The stencil reference, if the shader exported one.
-    pub(super) reference: Option<u8>,
+pub(super) struct OutputMerger<'a> {
+    pub(super) locations: &'static [[f32; 2]],
+    pub(super) tests_are_early: bool,
+    pub(super) sample_mask: Coverage,
+    /// The same, unless it must wait until after the early tests.
+    pub(super) early_sample_mask: Coverage,
+    state: &'a RenderState,
+    stage: Option<&'a FragmentStage>,
+    takes_alpha_from_depth: bool,
+    tests: Option<DepthStencilTests>,
+    /// Each attachment that is written, with the number of its export.
+    targets: Vec<(usize, ColorTarget)>,
+    /// Which exports are the first and the second source of the colour at location 0.
+    sources: [Option<usize>; 2],
 }
 
-pub(super) struct OutputMerger {
-    pub(super) framebuffer: Framebuffer,
-    state: RenderState,
-    depth_limits: [f32; 2],
-}
-
-impl OutputMerger {
-    pub(super) fn new(draw: &Draw<'_>) -> Self {
-        let [near, far] =
-            if draw.state.depth.clamp { draw.viewport().depth_range } else { [0.0, 1.0] };
-        // A test without its attachment passes everything.
-        let (framebuffer, mut state) = (*draw.framebuffer, draw.state.clone());
-        state.depth.test = framebuffer.depth.and(state.depth.test);
-        state.stencil = framebuffer.stencil.and(state.stencil);
-        Self { framebuffer, state, depth_limits: [near.min(far), near.max(far)] }
-    }
-
-    pub(super) fn has_tests(&self) -> bool {
-        self.state.depth.test.is_some() || self.state.stencil.is_some()
-    }
-
-    pub(super) fn alpha_covers(&self) -> bool {
-        self.state.alpha_to_coverage
-    }
-
-    /// The samples that a colour with this alpha covers.
-    pub(super) fn alpha_coverage(&self, alpha: u32) -> u8 {
-        let share = f32::from_bits(alpha).clamp(0.0, 1.0);
-        let samples = (share * self.framebuffer.samples as f32).round() as u32;
-        !u8::MAX.unbounded_shl(samples)
-    }
-
-    /// What is added to the depth of a triangle whose farthest vertex lies at `farthest`.
-    pub(super) fn depth_bias(&self, triangle: &Triangle, farthest: f64) -> f64 {
-        let Some(Surface { codec, .. }) = self.framebuffer.depth else { return 0.0 };
-        let least_step = match codec.number {
-            NumberFormat::Float => farthest.log2().floor().exp2() * f64::from(f32::EPSILON),
-            _ => 1.0 / f64::from(u16::MAX),
-        };
-        let ([x, y], depth) = (triangle.depth.slope, self.state.depth);
-        let bias = x.abs().max(y.abs()) * f64::from(depth.slope_bias)
-            + least_step * f64::from(depth.constant_bias);
-        match f64::from(depth.bias_clamp) {
-            limit if limit > 0.0 => bias.min(limit),
-            limit if limit < 0.0 => bias.max(limit),
-            _ => bias,
-        }
-    }
-
-    /// Runs both tests, stores what they change, and says whether the sample passed.
-    pub(super) fn test(&self, memory: &mut Tlb, fragment: &Fragment) -> Result<bool, Violation> {
-        let (Some(surface), Some(faces)) = (&self.framebuffer.stencil, &self.state.stencil) else {
-            return self.test_depth(memory, fragment);
-        };
-        let face = faces[usize::from(!fragment.is_front)];
-        let face = StencilState { reference: fragment.reference.unwrap_or(face.reference), ..face };
-        let stored = surface.read(memory, fragment.sample)?[0] as u8;
-        let (op, passes) = if !face
-            .compare
-            .holds(face.reference & face.compare_mask, stored & face.compare_mask)
+impl<'a> OutputMerger<'a> {
+    pub(super) fn new(
+        device: &Device,
+        draw: &Draw<'a>,
+        shader: Option<&PixelStage<'a>>,
+    ) -> Result<Self, Violation> {
+        let (Draw { framebuffer, state, .. }, stage) = (*draw, shader.map(|shader| shader.stage));
+        let attach = |surface: Option<Surface>| match surface.filter(|_| !state.rasterizer_discard)
         {
-            (face.on_fail, false)
-        } else if self.test_depth(memory, fragment)? {
-            (face.on_pass, true)
-        } else {
-            (face.on_depth_fail, false)
+            Some(surface) => Attachment::new(
+                &device.memory,
+                &surface,
+                framebuffer.render_area,
+                0..framebuffer.layers,
+            ),
+            None => Ok(None),
         };
-        let new = op.apply(stored, face.reference) & face.write_mask | stored & !face.write_mask;
-        surface.write(memory, fragment.sample, &[new.into(); 4], RGBA)?;
-        Ok(passes)
-    }
-
-    fn test_depth(&self, memory: &mut Tlb, fragment: &Fragment) -> Result<bool, Violation> {
-        let (Some(surface), Some(compare)) = (&self.framebuffer.depth, self.state.depth.test)
-        else {
-            return Ok(true);
-        };
-        let depth =
-            [fragment.depth.max(self.depth_limits[0]).min(self.depth_limits[1]).to_bits(); 4];
-        // The comparison sees the depth as the surface would store it.
-        let new = surface.codec.decode_texel(surface.codec.encode_texel(&depth));
-        let stored = surface.read(memory, fragment.sample)?;
-        let passes = compare.holds(f32::from_bits(new[0]), f32::from_bits(stored[0]));
-        if passes && self.state.depth.write {
-            surface.write(memory, fragment.sample, &depth, RGBA)?;
+        let colors =
+            stage.map_or(&[][..], |it| &it.colors[..it.colors.len().min(state.colors.len())]);
+        let mut targets = Vec::new();
+        for (number, export) in colors.iter().enumerate().filter(|it| it.1.index == 0) {
+            let location = export.location as usize;
+            let channels =
+                state.colors.get(location).map_or(0, |it| it.write_mask & export.channels);
+            if channels != 0
+                && let Some(attachment) = attach(framebuffer.colors[location])?
+            {
+                targets.push((number, ColorTarget::new(attachment, state, location, channels)));
+            }
         }
-        Ok(passes)
+        let reads_depth = state.depth.test.is_some() || state.depth.bounds.is_some();
+        let depth = attach(framebuffer.depth.filter(|_| reads_depth))?;
+        let stencil = attach(framebuffer.stencil.filter(|_| state.stencil.is_some()))?;
+        let exports_depth = stage.is_some_and(|it| it.depth_format() != ExportFormat::Zero);
+        let needs_late_tests = |it: &PixelStage<'_>| {
+            it.stage.kills || state.alpha_to_coverage || exports_depth || it.writes_memory
+        };
+        let masks_late = stage.is_some_and(|stage| stage.post_depth_coverage);
+        Ok(Self {
+            locations: framebuffer.locations(),
+            tests_are_early: shader.is_none_or(|it| it.stage.early_tests || !needs_late_tests(it)),
+            sample_mask: Coverage::of_samples(state.sample_mask),
+            early_sample_mask: Coverage::of_samples(if masks_late {
+                u32::MAX
+            } else {
+                state.sample_mask
+            }),
+            state,
+            stage,
+            takes_alpha_from_depth: exports_depth && device.target.has(Quirk::AlphaWithDepth),
+            tests: DepthStencilTests::new(depth, stencil, state, framebuffer.locations()),
+            targets,
+            sources: [0, 1]
+                .map(|index| colors.iter().position(|it| (it.location, it.index) == (0, index))),
+        })
     }
 
-    /// Blends a colour, which may have a second source, into those `channels` of a sample.
-    #[inline]
-    pub(super) fn write_color(
+    #[inline(always)]
+    pub(super) fn has_early_tests(&self) -> bool {
+        self.tests_are_early && self.tests.is_some()
+    }
+
+    /// The samples of some quads that pass the early tests.
+    pub(super) fn test_early(&self, quads: &[Quad<'_>]) -> SampleLanes {
+        let coverage = sample_lanes(quads, self.locations.len());
+        let run = |tests: &DepthStencilTests| {
+            tests.run(quads, &Rounds::new(quads), coverage, Replacements::default())
+        };
+        self.tests.as_ref().map_or(coverage, run)
+    }
+
+    /// Tests and writes what a wave has exported, and returns the samples that were left to write.
+    pub(super) fn write(
         &self,
-        memory: &mut Tlb,
-        surface: &Surface,
-        sample: [u32; 4],
-        [mut color, second]: [Texel; 2],
-        channels: u8,
-    ) -> Result<(), Violation> {
-        if let Some(equations) = &self.state.colors[0].blend
-            && !surface.codec.number.is_integer()
-        {
-            let in_range = |value: f32| match surface.codec.number {
-                NumberFormat::Unorm | NumberFormat::Srgb => value.clamp(0.0, 1.0),
-                NumberFormat::Snorm => value.clamp(-1.0, 1.0),
-                _ => value,
-            };
-            let sources = [color, second].map(|source| source.map(f32::from_bits).map(in_range));
-            let stored = surface.read(memory, sample)?.map(f32::from_bits);
-            color = std::array::from_fn(|channel| {
-                equations[usize::from(channel == ALPHA)].apply(sources, stored, channel).to_bits()
-            });
+        quads: &[Quad<'_>],
+        mut coverage: SampleLanes,
+        exports: &mut PixelExports<'_>,
+    ) -> SampleLanes {
+        let Some(stage) = self.stage else { return coverage };
+        let exported =
+            |channel: usize, is_written: bool| is_written.then_some(&exports.depth.values[channel]);
+        let samples = &mut coverage[..self.locations.len()];
+        samples.iter_mut().for_each(|lanes| *lanes &= exports.live_lanes);
+        if let Some(masks) = exported(SAMPLE_MASK, stage.writes_sample_mask) {
+            apply_sample_masks(samples, masks);
         }
-        surface.write(memory, sample, &color, channels)
-    }
-}
-
-impl StencilOp {
-    fn apply(self, stored: u8, reference: u8) -> u8 {
-        match self {
-            Self::Keep => stored,
-            Self::Zero => 0,
-            Self::Replace => reference,
-            Self::IncrementAndClamp => stored.saturating_add(1),
-            Self::DecrementAndClamp => stored.saturating_sub(1),
-            Self::Invert => !stored,
-            Self::IncrementAndWrap => stored.wrapping_add(1),
-            Self::DecrementAndWrap => stored.wrapping_sub(1),
-        }
-    }
-}
-
-impl BlendEquation {
-    fn apply(self, [source, second]: [[f32; 4]; 2], stored: [f32; 4], channel: usize) -> f32 {
-        let weight = |factor| match factor {
-            BlendFactor::Zero | BlendFactor::ConstantColor | BlendFactor::ConstantAlpha => 0.0,
-            BlendFactor::One
-            | BlendFactor::OneMinusConstantColor
-            | BlendFactor::OneMinusConstantAlpha => 1.0,
-            BlendFactor::SrcColor => source[channel],
-            BlendFactor::OneMinusSrcColor => 1.0 - source[channel],
-            BlendFactor::DstColor => stored[channel],
-            BlendFactor::OneMinusDstColor => 1.0 - stored[channel],
-            BlendFactor::SrcAlpha => source[ALPHA],
-            BlendFactor::OneMinusSrcAlpha => 1.0 - source[ALPHA],
-            BlendFactor::DstAlpha => stored[ALPHA],
-            BlendFactor::OneMinusDstAlpha => 1.0 - stored[ALPHA],
-            BlendFactor::SrcAlphaSaturate if channel == ALPHA => 1.0,
-            BlendFactor::SrcAlphaSaturate => source[ALPHA].min(1.0 - stored[ALPHA]),
-            BlendFactor::Src1Color => second[channel],
-            BlendFactor::OneMinusSrc1Color => 1.0 - second[channel],
-            BlendFactor::Src1Alpha => second[ALPHA],
-            BlendFactor::OneMinusSrc1Alpha => 1.0 - second[ALPHA],
+        let alphas = match self.takes_alpha_from_depth {
+            true => exported(ALPHA, stage.alpha_with_depth).or(Some(&[0; MAX_LANES])),
+            false => self.sources[0].map(|number| &exports.colors[number].values[ALPHA]),
         };
-        let (new, old) =
-            (source[channel] * weight(self.source), stored[channel] * weight(self.destination));
-        match self.op {
-            BlendOp::Add => new + old,
-            BlendOp::Subtract => new - old,
-            BlendOp::ReverseSubtract => old - new,
-            BlendOp::Min => source[channel].min(stored[channel]),
-            BlendOp::Max => source[channel].max(stored[channel]),
+        if let Some(alphas) = alphas.filter(|_| self.state.alpha_to_coverage) {
+            apply_alphas(samples, alphas);
         }
+        let rounds = Rounds::new(quads);
+        if let Some(tests) = self.tests.as_ref().filter(|_| !self.tests_are_early) {
+            let (depth, reference) =
+                (exported(DEPTH, stage.writes_depth), exported(STENCIL, stage.writes_stencil));
+            coverage = tests.run(quads, &rounds, coverage, Replacements { depth, reference });
+        }
+        for &(number, ref target) in &self.targets {
+            if self.state.alpha_to_one && !target.holds_integers() {
+                for number in self.sources[1].into_iter().chain([number]) {
+                    exports.colors[number].replace_alpha(1.0);
+                }
+            }
+            let second = self.sources[1].map(|number| &exports.colors[number].values);
+            target.write(quads, &rounds, coverage, &exports.colors[number], second);
+        }
+        coverage
+    }
+}
+
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
+fn apply_sample_masks(samples: &mut [u64], masks: &Lanes) {
+    for (sample, lanes) in samples.iter_mut().enumerate() {
+        *lanes &= lanes_where(|lane| masks[lane] >> sample & 1 != 0);
+    }
+}
+
+/// Alpha to coverage: a pixel keeps its first samples, as near to its alpha's share as can be.
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
+fn apply_alphas(samples: &mut [u64], alphas: &Lanes) {
+    let count = samples.len() as f32;
+    for (sample, lanes) in samples.iter_mut().enumerate() {
+        *lanes &= lanes_where(|lane| f32::from_bits(alphas[lane]) * count >= sample as f32 + 0.5);
     }
 }

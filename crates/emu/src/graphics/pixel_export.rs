@@ -4,20 +4,22 @@
 //! GFX11 on, of the last) says which pixels survive. A wave may end without any export only from
 //! GFX10 on, and only if it neither has outputs nor discards.
 
-use half::f16;
 use lanefold_isa::{ExportTarget, Feature, Quirk, Target};
 use lanefold_object::{ExportFormat, FragmentStage};
+use multiversion::multiversion;
 
 use super::export::{Export, require};
 use super::framebuffer::Framebuffer;
+use super::mask::each_lane;
+use super::output::ALPHA;
 use crate::fault::Violation;
-use crate::format::Texel;
+use crate::float::half;
 use crate::wave::{Lanes, MAX_LANES, SetBits};
 
 /// What one target has received.
 #[derive(Clone)]
 pub(super) struct ExportedValues {
-    /// Integers or the bits of floats, whatever the export format.
+    /// Integers or the bits of floats, whatever the export format. The rest is zero.
     pub(super) values: [Lanes; 4],
     pub(super) channels: u8,
     lanes: u64,
@@ -26,20 +28,22 @@ pub(super) struct ExportedValues {
 impl ExportedValues {
     const NOTHING: Self = Self { values: [[0; MAX_LANES]; 4], channels: 0, lanes: 0 };
 
-    pub(super) fn texel(&self, lane: usize) -> Texel {
-        self.values.each_ref().map(|channel| channel[lane])
+    fn reset(&mut self) {
+        SetBits(self.channels.into()).for_each(|channel| self.values[channel].fill(0));
+        (self.channels, self.lanes) = (0, 0);
     }
 
-    fn store(
-        &mut self,
-        channel: usize,
-        source: Option<&Lanes>,
-        lanes: u64,
-        widen: impl Fn(u32) -> u32,
-    ) {
-        if let Some(source) = source {
-            self.channels |= 1 << channel;
-            SetBits(lanes).for_each(|lane| self.values[channel][lane] = widen(source[lane]));
+    pub(super) fn replace_alpha(&mut self, alpha: f32) {
+        self.store(ALPHA, Some(&[alpha.to_bits(); _]), u64::MAX, u64::MAX);
+    }
+
+    /// Takes the lanes in `exec`. Those that are not `live` no longer matter.
+    fn store(&mut self, channel: usize, source: Option<&Lanes>, exec: u64, live: u64) {
+        let (values, Some(source)) = (&mut self.values[channel], source) else { return };
+        self.channels |= 1 << channel;
+        match live & !exec {
+            0 => *values = *source,
+            _ => SetBits(exec).for_each(|lane| values[lane] = source[lane]),
         }
     }
 }
@@ -74,9 +78,7 @@ impl<'a> PixelExports<'a> {
 
     /// Gets ready for a wave whose live lanes are these.
     pub(super) fn reset(&mut self, live: u64) {
-        for received in self.colors.iter_mut().chain([&mut self.depth]) {
-            (received.channels, received.lanes) = (0, 0);
-        }
+        self.colors.iter_mut().chain([&mut self.depth]).for_each(ExportedValues::reset);
         (self.live_lanes, self.has_valid_mask, self.started, self.done) =
             (live, false, false, false);
     }
@@ -110,7 +112,7 @@ impl<'a> PixelExports<'a> {
             ExportTarget::MrtZ if self.stage.depth_format() != ExportFormat::Zero => {
                 self.depth.lanes |= exec;
                 for (channel, source) in export.sources.into_iter().enumerate() {
-                    self.depth.store(channel, source, exec, |bits| bits);
+                    self.depth.store(channel, source, exec, self.live_lanes);
                 }
                 Ok(())
             }
@@ -147,7 +149,8 @@ impl<'a> PixelExports<'a> {
         let (format, received) = (self.stage.colors[number].format, &mut self.colors[number]);
         received.lanes |= exec;
         let [x, y, z, w] = export.sources;
-        let Some(widen) = half_widener(format) else {
+        let live = self.live_lanes;
+        if !is_16_bit(format) {
             require(!export.compressed, "a 32-bit format is exported compressed")?;
             let sources = match format {
                 ExportFormat::R32 => [x, None, None, None],
@@ -157,15 +160,16 @@ impl<'a> PixelExports<'a> {
                 ExportFormat::Abgr32 => [x, y, z, w],
                 _ => [None; 4],
             };
-            (0..4).for_each(|channel| received.store(channel, sources[channel], exec, |bits| bits));
+            (0..4).for_each(|channel| received.store(channel, sources[channel], exec, live));
             return Ok(());
-        };
+        }
         let has_flag = self.target.has(Feature::CompressedExports);
         require(export.compressed == has_flag, "a 16-bit format is not exported compressed")?;
         let pairs = if has_flag { [x, z] } else { [x, y] };
         for channel in 0..4 {
             let shift = channel as u32 % 2 * u16::BITS;
-            received.store(channel, pairs[channel / 2], exec, |pair| widen((pair >> shift) as u16));
+            let values = pairs[channel / 2].map(|pairs| widen(format, pairs, shift));
+            received.store(channel, values.as_ref(), exec, live);
         }
         Ok(())
     }
@@ -187,16 +191,25 @@ impl<'a> PixelExports<'a> {
     }
 }
 
-/// How a 16-bit format's values become 32-bit ones.
-fn half_widener(format: ExportFormat) -> Option<fn(u16) -> u32> {
-    Some(match format {
-        ExportFormat::Float16 => |half| f16::from_bits(half).to_f32().to_bits(),
-        ExportFormat::Unorm16 => |half| (f32::from(half) / f32::from(u16::MAX)).to_bits(),
-        ExportFormat::Snorm16 => {
-            |half| (f32::from(half as i16) / f32::from(i16::MAX)).max(-1.0).to_bits()
+fn is_16_bit(format: ExportFormat) -> bool {
+    use ExportFormat::*;
+    matches!(format, Float16 | Unorm16 | Snorm16 | Uint16 | Sint16)
+}
+
+/// The 32-bit values of the 16 bits from `shift` on.
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
+fn widen(format: ExportFormat, pairs: &Lanes, shift: u32) -> Lanes {
+    let field = |lane: usize| (pairs[lane] >> shift) as u16;
+    let signed = |lane: usize| field(lane) as i16;
+    match format {
+        ExportFormat::Float16 => each_lane(|lane| half::widen(field(lane).into()).to_bits()),
+        ExportFormat::Unorm16 => {
+            each_lane(|lane| (f32::from(field(lane)) / f32::from(u16::MAX)).to_bits())
         }
-        ExportFormat::Uint16 => u32::from,
-        ExportFormat::Sint16 => |half| half as i16 as u32,
-        _ => return None,
-    })
+        ExportFormat::Snorm16 => each_lane(|lane| {
+            (f32::from(signed(lane).max(-i16::MAX)) / f32::from(i16::MAX)).to_bits()
+        }),
+        ExportFormat::Sint16 => each_lane(|lane| signed(lane) as u32),
+        _ => each_lane(|lane| field(lane).into()),
+    }
 }

@@ -1,184 +1,191 @@
-//! Rasterizes a triangle into quads.
+//! Rasterization: which samples a triangle covers.
 //!
 //! Vertices snap to 1/256 of a pixel, so the edge functions are exact integers, and the top-left
-//! rule gives a sample on a shared edge to exactly one triangle. Quads come in tiles of 8x8 pixels,
-//! so that a wave covers a compact patch.
+//! rule gives a sample on a shared edge to exactly one triangle. Coverage is found for a block of
+//! 8x8 pixels at once, as a mask whose bits are in the order of a wave's lanes.
 
 use std::ops::Range;
 
-use super::clip::WindowVertex;
+use super::mask::lanes_where;
+use super::quad::QUAD;
+use super::rect::Rect;
+use crate::wave::MAX_LANES;
 
-const SUBPIXELS: f64 = 256.0;
-const TILE: u32 = 8;
+pub(super) const SUBPIXELS: i32 = 256;
 
-/// The pixels of a quad in the order of their lanes.
-pub(super) const QUAD: [[u32; 2]; 4] = [[0, 0], [1, 0], [0, 1], [1, 1]];
+/// The side of a block.
+pub(super) const BLOCK: u32 = 8;
 
-/// A 2x2 block of pixels.
+/// The column and the row of each bit of a block's mask: quad after quad, row by row.
+pub(super) const BLOCK_PIXELS: [[i32; MAX_LANES]; 2] = {
+    let (mut pixels, mut bit) = ([[0; _]; 2], 0);
+    while bit < MAX_LANES {
+        pixels[0][bit] = (bit / 4 % 4 * 2) as i32 + QUAD[bit % 4][0] as i32;
+        pixels[1][bit] = (bit / 16 * 2) as i32 + QUAD[bit % 4][1] as i32;
+        bit += 1;
+    }
+    pixels
+};
+
+/// The masks of a block's first columns, and of its first rows, by how many those are.
+const LEADING: [[u64; BLOCK as usize + 1]; 2] = {
+    let (mut masks, mut index) = ([[0; _]; 2], 0);
+    while index < 2 * MAX_LANES {
+        let (axis, bit) = (index / MAX_LANES, index % MAX_LANES);
+        let mut count = BLOCK_PIXELS[axis][bit] as usize + 1;
+        while count <= BLOCK as usize {
+            masks[axis][count] |= 1 << bit;
+            count += 1;
+        }
+        index += 1;
+    }
+    masks
+};
+
+/// The shape of a triangle.
 #[derive(Clone, Copy)]
-pub(super) struct Quad {
-    /// The top left pixel.
-    pub(super) origin: [u32; 2],
-    /// The covered samples of each pixel. A pixel with none is a helper.
-    pub(super) coverage: [u8; 4],
+pub(super) struct Outline {
+    /// In subpixels.
+    pub(super) vertices: [[i32; 2]; 3],
+    /// The pixels within the scissor of which it may cover a sample.
+    pub(super) bounds: Rect,
 }
 
-impl Quad {
-    pub(super) fn pixel(&self, index: usize) -> [u32; 2] {
-        [self.origin[0] + QUAD[index][0], self.origin[1] + QUAD[index][1]]
+impl Outline {
+    /// Snaps a triangle, unless it plainly covers nothing.
+    #[inline(always)]
+    pub(super) fn new([a, b, c]: [[f64; 2]; 3], scissor: Rect, samples: u32) -> Option<Self> {
+        let point = |[x, y]: [f64; 2]| [snap(x), snap(y)];
+        let vertices @ [a, b, c] = [point(a), point(b), point(c)];
+        // No sample is nearer to the side of its pixel.
+        let margin = (SUBPIXELS / 2) >> samples.trailing_zeros();
+        let pixel = |at: i32| at.div_euclid(SUBPIXELS).max(0) as u32;
+        let start = |axis: usize| pixel(a[axis].min(b[axis]).min(c[axis]) + margin - 1);
+        let end = |axis: usize| pixel(a[axis].max(b[axis]).max(c[axis]) - margin + SUBPIXELS);
+        let bounds = Rect::between([start(0), start(1)], [end(0), end(1)]).intersection(scissor);
+        Some(Self { vertices, bounds }).filter(|it| !bounds.is_empty() && it.area() != 0)
+    }
+
+    /// Twice its area, which is negative if it runs counter-clockwise.
+    #[inline(always)]
+    pub(super) fn area(&self) -> i64 {
+        let [a, b, c] = self.vertices;
+        let product = |u: i32, v: i32| i64::from(u) * i64::from(v);
+        product(b[0] - a[0], c[1] - a[1]) - product(c[0] - a[0], b[1] - a[1])
+    }
+
+    #[inline(always)]
+    pub(super) fn is_counter_clockwise(&self) -> bool {
+        self.area() < 0
+    }
+
+    #[inline(always)]
+    pub(super) fn edges(&self) -> Edges {
+        let [a, b, c] = self.vertices;
+        let [b, c] = if self.is_counter_clockwise() { [c, b] } else { [b, c] };
+        Edges([Edge::new(a, b), Edge::new(b, c), Edge::new(c, a)])
     }
 }
 
-/// A plane equation: a quantity that is linear over the window.
-#[derive(Clone, Copy)]
-pub(super) struct Plane {
-    origin: [f64; 2],
-    value: f64,
-    pub(super) slope: [f64; 2],
-}
-
-impl Plane {
-    #[inline]
-    pub(super) fn at(&self, [x, y]: [f64; 2]) -> f64 {
-        self.value + self.slope[0] * (x - self.origin[0]) + self.slope[1] * (y - self.origin[1])
-    }
-
-    pub(super) fn raise(&mut self, amount: f64) {
-        self.value += amount;
-    }
+#[inline(always)]
+pub(super) fn snap(pixels: f64) -> i32 {
+    // In a sum this large no bit is left for a fraction, so adding does the rounding.
+    const NO_FRACTION: f64 = (3_u64 << 51) as f64;
+    (pixels * f64::from(SUBPIXELS) + NO_FRACTION).to_bits() as i32
 }
 
 /// `a * x + b * y + c`, in subpixels, which is negative outside the edge.
 #[derive(Clone, Copy)]
-struct Edge([i64; 3]);
+struct Edge {
+    a: i64,
+    b: i64,
+    c: i64,
+}
 
 impl Edge {
     /// An edge of a triangle that runs clockwise.
-    fn new([x, y]: [i64; 2], to: [i64; 2]) -> Self {
-        let (right, down) = (to[0] - x, to[1] - y);
+    #[inline(always)]
+    fn new([x, y]: [i32; 2], to: [i32; 2]) -> Self {
+        let (right, down) = (i64::from(to[0] - x), i64::from(to[1] - y));
         let is_top_left = down < 0 || down == 0 && right > 0;
-        Self([-down, right, down * x - right * y - i64::from(!is_top_left)])
+        let c = down * i64::from(x) - right * i64::from(y) - i64::from(!is_top_left);
+        Self { a: -down, b: right, c }
     }
 
-    #[inline]
-    fn contains(&self, [x, y]: [i64; 2]) -> bool {
-        self.0[0] * x + self.0[1] * y + self.0[2] >= 0
+    #[inline(always)]
+    fn at(self, [x, y]: [i64; 2]) -> i64 {
+        self.a * x + self.b * y + self.c
+    }
+
+    /// The same for whole pixels from `point` on. Within a block that fits in 32 bits: `a` and `b`
+    /// have 26, and a constant that is too large for them to change its sign can be cut down.
+    #[inline(always)]
+    fn in_pixels_from(self, point: [i64; 2]) -> [i32; 3] {
+        let c = self.at(point).div_euclid(SUBPIXELS.into()).clamp(-1 << 30, 1 << 30);
+        [self.a as i32, self.b as i32, c as i32]
     }
 }
 
-/// A triangle, set up for rasterization and interpolation.
 #[derive(Clone, Copy)]
-pub(super) struct Triangle {
-    edges: [Edge; 3],
-    /// The first and last column and row that it may touch.
-    bounds: [[i64; 2]; 2],
-    pub(super) is_counter_clockwise: bool,
-    pub(super) depth: Plane,
-    pub(super) inverse_w: Plane,
-    /// The barycentrics I and J, divided by w.
-    pub(super) perspective: [Plane; 2],
-    pub(super) linear: [Plane; 2],
-}
+pub(super) struct Edges([Edge; 3]);
 
-impl Triangle {
-    /// Sets a triangle up, unless it has no area.
-    pub(super) fn new(corners: &[WindowVertex; 3]) -> Option<Self> {
-        let snapped @ [a, b, c] = corners.map(|corner| corner.position.map(snap));
-        let (to_b, to_c) = ([b[0] - a[0], b[1] - a[1]], [c[0] - a[0], c[1] - a[1]]);
-        let area = to_b[0] * to_c[1] - to_c[0] * to_b[1];
-        let plane = |value: &dyn Fn(&WindowVertex) -> f64| {
-            let [value, at_b, at_c] = corners.each_ref().map(value);
-            let (rise_b, rise_c) = (at_b - value, at_c - value);
-            let slope = [
-                rise_b * to_c[1] as f64 - rise_c * to_b[1] as f64,
-                rise_c * to_b[0] as f64 - rise_b * to_c[0] as f64,
-            ];
-            let slope = slope.map(|slope| slope * SUBPIXELS / area as f64);
-            Plane { origin: a.map(|at| at as f64 / SUBPIXELS), value, slope }
-        };
-        let [b, c] = if area > 0 { [b, c] } else { [c, b] };
-        (area != 0).then(|| Self {
-            edges: [Edge::new(a, b), Edge::new(b, c), Edge::new(c, a)],
-            bounds: [0, 1].map(|axis| {
-                let [a, b, c] = snapped.map(|at| at[axis].div_euclid(SUBPIXELS as i64));
-                [a.min(b).min(c), a.max(b).max(c)]
-            }),
-            is_counter_clockwise: area < 0,
-            depth: plane(&|corner| corner.depth),
-            inverse_w: plane(&|corner| 1.0 / corner.w),
-            perspective: [0, 1].map(|axis| plane(&|corner| corner.perspective[axis] / corner.w)),
-            linear: [0, 1].map(|axis| plane(&|corner| corner.linear[axis])),
-        })
-    }
-
-    /// Calls `visit` for each quad that has a covered sample within the scissor.
-    pub(super) fn quads<E>(
-        &self,
-        scissor: &[Range<u32>; 2],
-        samples: &[[f64; 2]],
-        mut visit: impl FnMut(Quad) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let [columns, rows] = self.extent(scissor);
-        let samples: Vec<_> = samples.iter().map(|position| position.map(snap)).collect();
-        let coverage = |[x, y]: [u32; 2]| {
-            let mut mask = 0;
-            if columns.contains(&x) && rows.contains(&y) {
-                for (index, offset) in samples.iter().enumerate() {
-                    let at = [
-                        i64::from(x) * SUBPIXELS as i64 + offset[0],
-                        i64::from(y) * SUBPIXELS as i64 + offset[1],
-                    ];
-                    mask |= u8::from(self.edges.iter().all(|edge| edge.contains(at))) << index;
-                }
-            }
-            mask
-        };
-        for top in (rows.start / TILE * TILE..rows.end).step_by(TILE as usize) {
-            for left in (columns.start / TILE * TILE..columns.end).step_by(TILE as usize) {
-                if !self.may_touch_tile([left, top]) {
-                    continue;
-                }
-                for index in 0..TILE * TILE / 4 {
-                    let origin = [left + 2 * index % TILE, top + 2 * index / TILE * 2];
-                    let mut quad = Quad { origin, coverage: [0; 4] };
-                    quad.coverage = std::array::from_fn(|pixel| coverage(quad.pixel(pixel)));
-                    if quad.coverage != [0; 4] {
-                        visit(quad)?;
-                    }
+impl Edges {
+    /// In a grid of squares of `side` pixels, those in `row` that the triangle may touch in `area`.
+    #[inline(always)]
+    pub(super) fn columns(&self, area: Rect, side: u32, row: u32) -> Range<u32> {
+        let (mut start, mut end) = (area.origin[0], area.end()[0]);
+        // Of one or two squares it is quicker to try each.
+        if area.size[0] > side {
+            let subpixels = i64::from(SUBPIXELS);
+            let top = i64::from(row * side) * subpixels;
+            for edge in self.0 {
+                let best = edge.at([0, top]).max(edge.at([0, top + i64::from(side) * subpixels]));
+                let pixel = |at: i64| at.clamp(0, u32::MAX.into()) as u32;
+                match edge.a {
+                    1.. => start = start.max(pixel(-best / (edge.a * subpixels))),
+                    ..0 => end = end.min(pixel(best / (-edge.a * subpixels) + 1)),
+                    0 if best < 0 => end = 0,
+                    0 => {}
                 }
             }
         }
-        Ok(())
+        if start < end { start / side..end.div_ceil(side) } else { 0..0 }
     }
 
-    /// About how many tiles [`quads`](Self::quads) looks at.
-    pub(super) fn tiles(&self, scissor: &[Range<u32>; 2]) -> u64 {
-        self.extent(scissor)
-            .map(|pixels| pixels.len() as u64 / u64::from(TILE) + 1)
-            .iter()
-            .product()
-    }
-
-    /// The columns and rows within the scissor that it may touch.
-    fn extent(&self, scissor: &[Range<u32>; 2]) -> [Range<u32>; 2] {
-        [0, 1].map(|axis| {
-            let within =
-                |at: i64| at.min(scissor[axis].end.into()).max(scissor[axis].start.into()) as u32;
-            within(self.bounds[axis][0])..within(self.bounds[axis][1] + 1)
+    /// The pixels of the block at `origin` whose sample at `location`, in subpixels, is covered.
+    #[inline(always)]
+    pub(super) fn coverage(&self, origin: [u32; 2], location: [i32; 2]) -> u64 {
+        let at = |axis: usize| i64::from(origin[axis] as i32 * SUBPIXELS + location[axis]);
+        let edge = |index: usize| self.0[index].in_pixels_from([at(0), at(1)]);
+        let [first, second, third] = [edge(0), edge(1), edge(2)];
+        let least = |[a, b, c]: [i32; 3]| c + (a.min(0) + b.min(0)) * (BLOCK as i32 - 1);
+        if least(first) | least(second) | least(third) >= 0 {
+            return u64::MAX;
+        }
+        lanes_where(|bit| {
+            let value =
+                |[a, b, c]: [i32; 3]| a * BLOCK_PIXELS[0][bit] + b * BLOCK_PIXELS[1][bit] + c;
+            value(first) | value(second) | value(third) >= 0
         })
-    }
-
-    /// Whether no edge has all of a tile's corners outside it.
-    fn may_touch_tile(&self, origin: [u32; 2]) -> bool {
-        let corners = QUAD.map(|corner| {
-            [0, 1].map(|axis| i64::from(origin[axis] + TILE * corner[axis]) * SUBPIXELS as i64)
-        });
-        self.edges.iter().all(|edge| corners.iter().any(|&corner| edge.contains(corner)))
     }
 }
 
-fn snap(pixels: f64) -> i64 {
-    (pixels * SUBPIXELS).round_ties_even() as i64
+/// In a grid of squares of `side` pixels, the rows that `area` touches.
+#[inline(always)]
+pub(super) fn rows(area: Rect, side: u32) -> Range<u32> {
+    area.origin[1] / side..area.end()[1].div_ceil(side)
+}
+
+/// The pixels of the block at `origin` that lie in `area`.
+#[inline(always)]
+pub(super) fn pixels_within(area: Rect, origin: [u32; 2]) -> u64 {
+    let before = |axis: usize, at: [u32; 2]| {
+        LEADING[axis][at[axis].saturating_sub(origin[axis]).min(BLOCK) as usize]
+    };
+    before(0, area.end())
+        & !before(0, area.origin)
+        & before(1, area.end())
+        & !before(1, area.origin)
 }
 
 #[cfg(test)]
@@ -186,32 +193,66 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::graphics::Framebuffer;
+    use crate::wave::SetBits;
 
-    const SIZE: u32 = 12;
+    const SIZE: u32 = 28;
 
-    fn corner(position: [f64; 2]) -> WindowVertex {
-        WindowVertex { position, depth: 0.0, w: 1.0, perspective: [0.0; 2], linear: [0.0; 2] }
+    /// The covered pixels, found a block at a time.
+    fn pixels(outline: &Outline, location: [i32; 2]) -> Vec<[u32; 2]> {
+        let (edges, area, mut pixels) = (outline.edges(), outline.bounds, Vec::new());
+        for row in rows(area, BLOCK) {
+            for origin in edges.columns(area, BLOCK, row).map(|it| [it * BLOCK, row * BLOCK]) {
+                let mask = edges.coverage(origin, location) & pixels_within(area, origin);
+                let pixel =
+                    |bit: usize| [0, 1].map(|axis| origin[axis] + BLOCK_PIXELS[axis][bit] as u32);
+                pixels.extend(SetBits(mask).map(pixel));
+            }
+        }
+        pixels.sort_unstable();
+        pixels
+    }
+
+    fn coordinate() -> impl Strategy<Value = f64> {
+        let sixteenths = (-32..16 * SIZE as i32).prop_map(|it| f64::from(it) / 16.0);
+        prop_oneof![4 => sixteenths, 2 => -4.0..40.0, 1 => -69_000.0..69_000.0]
     }
 
     proptest! {
-        #![proptest_config(crate::testing::seeded(128))]
+        #![proptest_config(crate::testing::seeded(256))]
 
         /// The hub lies on a grid of half pixels, so that edges often pass through samples.
         #[test]
         fn a_fan_covers_each_pixel_once(hub in [0..=2 * SIZE, 0..=2 * SIZE]) {
-            let hub = corner(hub.map(|halves| f64::from(halves) / 2.0));
-            let rim = [[0, 0], [SIZE, 0], [SIZE, SIZE], [0, SIZE], [0, 0]].map(|at| corner(at.map(f64::from)));
+            let (hub, all) = (hub.map(|halves| f64::from(halves) / 2.0), Rect::new([0; 2], [SIZE; 2]));
+            let rim = [[0, 0], [SIZE, 0], [SIZE, SIZE], [0, SIZE], [0, 0]].map(|at| at.map(f64::from));
             let mut hits = [[0; SIZE as usize]; SIZE as usize];
-            for triangle in rim.windows(2).filter_map(|side| Triangle::new(&[hub, side[0], side[1]])) {
-                let Ok(()) = triangle.quads(&[0..SIZE, 0..SIZE], &[[0.5; 2]], |quad| {
-                    for index in 0..QUAD.len() {
-                        let [x, y] = quad.pixel(index);
-                        hits[y as usize][x as usize] += quad.coverage[index];
-                    }
-                    Ok::<_, std::convert::Infallible>(())
-                });
+            let fan = rim.windows(2).filter_map(|side| Outline::new([hub, side[0], side[1]], all, 1));
+            for [x, y] in fan.flat_map(|outline| pixels(&outline, [SUBPIXELS / 2; 2])) {
+                hits[y as usize][x as usize] += 1;
             }
             prop_assert_eq!(hits, [[1; SIZE as usize]; SIZE as usize]);
+        }
+
+        #[test]
+        fn blocks_cover_the_samples_that_lie_inside_all_edges(
+            corners in prop::array::uniform3([coordinate(), coordinate()]),
+            origin in [0..9_u32, 0..9_u32],
+            samples in prop::sample::select(&[1, 2, 4, 8][..]),
+        ) {
+            let scissor = Rect::between(origin, [SIZE; 2]);
+            let vertices = corners.map(|at| at.map(|it| (it * 256.0).round_ties_even() as i32));
+            let plain = Outline { vertices, bounds: scissor };
+            for location in Framebuffer::sample_locations(samples).unwrap() {
+                let location = location.map(|at| snap(at.into()));
+                let is_inside = |pixel: &[u32; 2]| {
+                    let at = [0, 1].map(|axis| i64::from(pixel[axis] as i32 * SUBPIXELS + location[axis]));
+                    plain.area() != 0 && plain.edges().0.iter().all(|edge| edge.at(at) >= 0)
+                };
+                let all = scissor.columns().flat_map(|x| scissor.rows().map(move |y| [x, y]));
+                let found = Outline::new(corners, scissor, samples).map(|it| pixels(&it, location));
+                prop_assert_eq!(found.unwrap_or_default(), Vec::from_iter(all.filter(is_inside)));
+            }
         }
     }
 }

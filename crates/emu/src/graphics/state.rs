@@ -10,6 +10,7 @@ pub use depth_stencil::{DepthState, StencilOp, StencilState};
 
 use super::framebuffer::Framebuffer;
 use super::rect::Rect;
+use crate::fault::Violation;
 
 /// All the settings of a draw that follow the vertex shader.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,7 +29,7 @@ pub struct RenderState {
     pub cull_mode: CullMode,
     /// What is drawn of each triangle.
     pub polygon_mode: PolygonMode,
-    /// The width of lines, in pixels.
+    /// The width of lines, in pixels, up to 8,192.
     pub line_width: f32,
     /// The samples of a pixel that can be covered.
     pub sample_mask: u32,
@@ -61,6 +62,16 @@ impl RenderState {
         let mut factors = equations.iter().flatten().flat_map(|it| [it.source, it.destination]);
         factors
             .any(|it| matches!(it, Src1Color | OneMinusSrc1Color | Src1Alpha | OneMinusSrc1Alpha))
+    }
+
+    pub(super) fn check(&self) -> Result<(), Violation> {
+        let most = Self::MAX_VIEWPORTS;
+        if self.viewports.len().max(self.scissors.len()) > most {
+            return Err(Violation::Launch(format!(
+                "there are {most} viewports and scissors at most"
+            )));
+        }
+        Ok(())
     }
 }
 

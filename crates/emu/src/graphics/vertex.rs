@@ -1,33 +1,34 @@
 //! Vertex waves, legacy and NGG.
 //!
-//! Primitives are gathered into a group until it is full, and a vertex that several of them share
-//! is shaded once. A legacy wave starts with exec set to its vertices, and exports positions and
-//! parameters. An NGG wave is told its numbers of vertices and primitives, sets exec itself, and
-//! must also export each primitive unchanged. From GFX11 on its parameters go to memory, the
-//! attribute ring, from which they are read back here.
+//! A legacy wave starts with exec set to its vertices, and exports positions and parameters. An NGG
+//! wave is told its numbers of vertices and primitives, sets exec itself, and must also export each
+//! primitive unchanged. From GFX11 on its parameters go to memory, the attribute ring, from which
+//! they are read back here.
 //!
 //! The primitive id reaches a pixel only through a shader that exports it. The legacy stage then
 //! shares no vertices, and tells each one its primitive. NGG tells the primitive's own lane.
 
+use std::iter;
+use std::ops::Range;
+
 use lanefold_isa::{Feature, Target};
 use lanefold_object::{self as object, ProgramRegisters, Stage, Varying, VertexPipeline};
 
-use super::draw::Draw;
-use super::vertex_export::VertexExports;
+use super::assembly::{Group, GroupLimits, MAX_GROUP};
+use super::draw::Shader;
+use super::mask::first_lanes;
+use super::vertex_export::{Output, Outputs, VertexExports};
+use crate::device::Device;
 use crate::fault::{Fault, Violation};
 use crate::garbage;
-use crate::memory::Memory;
+use crate::memory::{Memory, Span};
 use crate::runner::{GroupShape, Runner};
 use crate::user_sgprs::UserSgprs;
 use crate::wave::{MAX_LANES, Wave};
 use crate::worker::Worker;
 
-/// More than one, so that code which takes itself for the group's first wave goes wrong.
-const GROUP_WAVES: usize = 2;
-
-pub(super) const MAX_POSITIONS: usize = 4;
 const MAX_PARAMETERS: usize = 32;
-const MAX_DISTANCES: u32 = 8;
+pub(super) const MAX_DISTANCES: usize = 8;
 
 /// The ring interleaves the parameters of this many vertices.
 const RING_VERTICES: usize = 32;
@@ -35,8 +36,6 @@ const PARAMETER_BYTES: usize = size_of::<[u32; 4]>();
 /// A group's offset in the ring counts in these units. It is not zero, so that it must be added.
 const RING_UNIT_BYTES: usize = 512;
 const RING_OFFSET_UNITS: usize = 3;
-const RING_BYTES: usize = RING_OFFSET_UNITS * RING_UNIT_BYTES
-    + GROUP_WAVES * MAX_LANES * MAX_PARAMETERS * PARAMETER_BYTES;
 
 /// The SGPRs that describe an NGG wave's group, the wave itself, and the offset in the ring.
 const GROUP_INFO: usize = 2;
@@ -46,207 +45,177 @@ const RING_OFFSET: usize = 5;
 const OTHER_GROUP_INFO: u32 = 0x8020_0fff;
 const OTHER_WAVE_INFO: u32 = 0xf0ff_0000;
 
-/// All that one vertex exported. What it did not is garbage.
-#[derive(Clone)]
-pub(super) struct Vertex {
-    pub(super) positions: [[u32; 4]; MAX_POSITIONS],
-    pub(super) parameters: [[u32; 4]; MAX_PARAMETERS],
-}
-
-impl Vertex {
-    const UNWRITTEN: Self = {
-        let garbage = *garbage::WORDS.first_chunk().unwrap();
-        Self { positions: [garbage; _], parameters: [garbage; _] }
-    };
-}
-
-/// A primitive, once its group has been shaded.
-#[derive(Clone, Copy)]
-pub(super) struct ShadedPrimitive<'a> {
-    pub(super) corners: [&'a Vertex; 3],
-    /// The per-primitive parameter, if the stage has one.
-    pub(super) per_primitive: Option<[u32; 4]>,
-}
-
-/// A primitive of the group.
-struct Primitive {
-    id: u32,
-    /// Indices into the group's vertices.
-    corners: [usize; 3],
-    per_primitive: Option<[u32; 4]>,
-}
-
+/// A vertex shader, checked against the device.
 pub(super) struct VertexStage<'a> {
+    pub(super) stage: &'a object::VertexStage,
     target: Target,
     registers: ProgramRegisters,
-    stage: &'a object::VertexStage,
     lanes: usize,
     shape: GroupShape<'a>,
-    runner: Runner<'a>,
-    launched: u32,
     user_sgprs: UserSgprs,
-    /// Where the group's parameters lie, if they go to memory.
-    ring: Option<u64>,
-    /// The group: for each vertex its id and that of its first primitive, and the primitives.
-    ids: Vec<u32>,
-    vertex_primitive_ids: Vec<u32>,
-    primitives: Vec<Primitive>,
-    vertices: Vec<Vertex>,
 }
 
 impl<'a> VertexStage<'a> {
-    pub(super) fn new(device: &mut Worker<'_>, draw: &Draw<'a>) -> Result<Self, Fault> {
-        let metadata = draw.vertex.program.metadata();
-        let (target, Stage::Vertex(stage)) = (device.device.target, &metadata.interface.stage)
-        else {
-            return Err(Violation::Launch("the first program is no vertex shader".into()).into());
+    pub(super) fn new(device: &Device, shader: Shader<'a>) -> Result<Self, Violation> {
+        let metadata = shader.program.metadata();
+        let Stage::Vertex(stage) = &metadata.interface.stage else {
+            return Err(Violation::Launch("the first program is no vertex shader".into()));
         };
-        check(target, stage)?;
-        let has_ring = stage.pipeline == VertexPipeline::NggAttributeRing;
-        if has_ring {
-            device.memory.map_private(Memory::ATTRIBUTE_RING, RING_BYTES)?;
-        }
-        let ring = has_ring.then_some(Memory::ATTRIBUTE_RING);
-        let shape = GroupShape::new(device.device, draw.vertex.program, 1)?;
+        check(device.target, stage)?;
         Ok(Self {
-            target,
-            registers: metadata.registers,
             stage,
+            target: device.target,
+            registers: metadata.registers,
             lanes: metadata.wave.lanes() as usize,
-            shape,
-            runner: Runner::new(shape),
-            launched: 0,
-            user_sgprs: UserSgprs::new(metadata, draw.vertex.user_data)?,
-            ring: ring.map(|ring| ring + (RING_OFFSET_UNITS * RING_UNIT_BYTES) as u64),
-            ids: Vec::new(),
-            vertex_primitive_ids: Vec::new(),
-            primitives: Vec::new(),
-            vertices: Vec::new(),
+            shape: GroupShape::new(device, shader.program, 1)?,
+            user_sgprs: UserSgprs::new(metadata, shader.user_data)?,
         })
     }
 
-    pub(super) fn stage(&self) -> &'a object::VertexStage {
-        self.stage
-    }
-
-    /// Takes as many numbered primitives as fit in a group, and gives them back shaded.
-    pub(super) fn shade_group(
-        &mut self,
-        device: &mut Worker<'_>,
-        primitives: &mut dyn Iterator<Item = (u32, [u32; 3])>,
-        instance: u32,
-    ) -> Result<impl Iterator<Item = ShadedPrimitive<'_>> + use<'_, 'a>, Fault> {
-        self.gather(primitives);
-        let busy =
-            if self.is_ngg() { self.ids.len().max(self.primitives.len()) } else { self.ids.len() };
-        let ring_bytes =
-            busy.next_multiple_of(RING_VERTICES) * self.stage.parameters.len() * PARAMETER_BYTES;
-        if let Some(ring) = self.ring {
-            // What the last group left must not pass for what this one failed to store.
-            device.memory.span(ring, ring_bytes)?.fill(&[u8::MAX; 512]);
-        }
-        for wave in 0..busy.div_ceil(self.lanes) {
-            self.run_wave(device, wave, instance)?;
-        }
-        if let Some(ring) = self.ring {
-            self.read_ring(&device.memory.span(ring, ring_bytes)?.to_vec());
-        }
-        Ok(self.primitives.iter().map(|&Primitive { corners, per_primitive, .. }| {
-            ShadedPrimitive { corners: corners.map(|index| &self.vertices[index]), per_primitive }
-        }))
+    pub(super) fn group_limits(&self) -> GroupLimits {
+        let shares_vertices = self.is_ngg() || !self.stage.exports_primitive_id();
+        GroupLimits { lanes: self.lanes, shares_vertices, has_primitive_lanes: self.is_ngg() }
     }
 
     fn is_ngg(&self) -> bool {
         self.stage.pipeline != VertexPipeline::Legacy
     }
 
-    fn gather(&mut self, primitives: &mut dyn Iterator<Item = (u32, [u32; 3])>) {
-        let shares = self.is_ngg() || !self.stage.exports_primitive_id();
-        self.ids.clear();
-        self.vertex_primitive_ids.clear();
-        self.primitives.clear();
-        let capacity = GROUP_WAVES * self.lanes;
-        while self.ids.len() + 3 <= capacity
-            && self.primitives.len() < capacity
-            && let Some((id, corners)) = primitives.next()
-        {
-            let first = if shares { 0 } else { self.ids.len() };
-            let corners = corners.map(|vertex| {
-                (first..self.ids.len()).rfind(|&at| self.ids[at] == vertex).unwrap_or_else(|| {
-                    self.ids.push(vertex);
-                    self.ids.len() - 1
-                })
-            });
-            self.vertex_primitive_ids.resize(self.ids.len(), id);
-            self.primitives.push(Primitive { id, corners, per_primitive: None });
+    fn has_ring(&self) -> bool {
+        self.stage.pipeline == VertexPipeline::NggAttributeRing
+    }
+
+    /// Which of a group's `total` vertices, or primitives, its wave number `index` has.
+    fn share(&self, index: usize, total: usize) -> Range<usize> {
+        (index * self.lanes).min(total)..((index + 1) * self.lanes).min(total)
+    }
+
+    /// Fills the registers of a group's wave number `index`, which has these packed primitives.
+    fn fill(&self, wave: &mut Wave, group: &Group, index: usize, primitives: &[u32]) {
+        self.user_sgprs.load(wave);
+        let (vertex_count, primitive_count) = (group.ids().len(), group.primitives().len());
+        let vertices = self.share(index, vertex_count);
+        let [vertex_id, instance_id, primitive_id] = id_registers(self.target, self.is_ngg());
+        let last_filled = vertex_id + self.registers.vertex_vgprs(self.stage.pipeline) as usize;
+        load_lanes(wave, vertex_id, group.ids()[vertices.clone()].iter().copied());
+        if instance_id <= last_filled {
+            load_lanes(wave, instance_id, iter::repeat_n(group.instance, vertices.len()));
         }
-        self.vertices.clear();
-        self.vertices.resize(self.ids.len(), Vertex::UNWRITTEN);
+        if !self.is_ngg() {
+            if primitive_id <= last_filled && self.stage.exports_primitive_id() {
+                load_lanes(
+                    wave,
+                    primitive_id,
+                    vertices.clone().map(|it| group.primitive_id_of(it)),
+                );
+            }
+            return wave.set_exec(first_lanes(vertices.len()));
+        }
+        load_lanes(wave, 0, primitives.iter().copied());
+        if primitive_id <= self.registers.primitive_vgprs() as usize {
+            let ids = self.share(index, primitive_count).map(|it| group.primitive_id(it));
+            load_lanes(wave, primitive_id, ids);
+        }
+        wave.sgprs[GROUP_INFO] =
+            (vertex_count << 12 | primitive_count << 22) as u32 | OTHER_GROUP_INFO;
+        wave.sgprs[WAVE_INFO] =
+            (vertices.len() | primitives.len() << 8 | index << 24) as u32 | OTHER_WAVE_INFO;
+        if self.has_ring() {
+            wave.sgprs[RING_OFFSET] = RING_OFFSET_UNITS as u32 | u32::MAX << 15;
+        }
+        wave.set_exec(garbage::WORDS[0].into());
+    }
+}
+
+/// One thread's means of running vertex waves.
+pub(super) struct VertexWaves<'a> {
+    shader: &'a VertexStage<'a>,
+    runner: Runner<'a>,
+    outputs: Outputs,
+}
+
+impl<'a> VertexWaves<'a> {
+    pub(super) fn new(shader: &'a VertexStage<'a>) -> Self {
+        let outputs = Outputs {
+            positions: vec![[[0; _]; _]; shader.stage.position_exports() as usize],
+            parameters: vec![[[0; _]; _]; shader.stage.parameters.len()],
+        };
+        Self { shader, runner: Runner::new(shader.shape), outputs }
+    }
+
+    /// Runs a group's waves, one after another.
+    pub(super) fn shade(
+        &mut self,
+        worker: &mut Worker<'_>,
+        group: &Group,
+    ) -> Result<&Outputs, Fault> {
+        let (shader, Outputs { positions, parameters }) = (self.shader, &mut self.outputs);
+        let lanes = shader.group_limits().busy_lanes(group);
+        // What the last group left must not pass for what this one fails to export or to store.
+        for output in positions.iter_mut().chain(parameters.iter_mut()) {
+            output
+                .iter_mut()
+                .zip(garbage::WORDS)
+                .for_each(|(values, word)| values[..lanes].fill(word));
+        }
+        let (offset, vertex_bytes) =
+            (RING_OFFSET_UNITS * RING_UNIT_BYTES, parameters.len() * PARAMETER_BYTES);
+        let ring = Memory::ATTRIBUTE_RING + offset as u64;
+        let ring_bytes = lanes.next_multiple_of(RING_VERTICES) * vertex_bytes;
+        let uses_ring = shader.has_ring() && vertex_bytes != 0;
+        if uses_ring {
+            worker.memory.map_private(Memory::ATTRIBUTE_RING, offset + MAX_GROUP * vertex_bytes)?;
+            worker.memory.span(ring, ring_bytes)?.fill(&[u8::MAX; 512]);
+        }
+        for index in 0..lanes.div_ceil(shader.lanes) {
+            self.run_wave(worker, group, index)?;
+        }
+        if uses_ring {
+            read_ring(worker.memory.span(ring, ring_bytes)?, &mut self.outputs.parameters);
+        }
+        Ok(&self.outputs)
     }
 
     fn run_wave(
         &mut self,
-        device: &mut Worker<'_>,
+        worker: &mut Worker<'_>,
+        group: &Group,
         index: usize,
-        instance: u32,
     ) -> Result<(), Fault> {
-        let (target, is_ngg) = (self.target, self.is_ngg());
-        let share =
-            |total: usize| (index * self.lanes).min(total)..((index + 1) * self.lanes).min(total);
-        let ids = &self.ids[share(self.ids.len())];
-        let primitives = self.primitives[share(self.primitives.len())].iter().filter(|_| is_ngg);
-        let (primitive_ids, primitives): (Vec<u32>, Vec<u32>) =
-            primitives.map(|it| (it.id, pack_primitive(target, it.corners))).unzip();
-        let counts = (self.ids.len() | self.primitives.len() << 12) as u32;
+        let shader @ &VertexStage { target, stage, .. } = self.shader;
+        let (vertex_count, primitives) = (group.ids().len(), group.primitives());
+        let own =
+            if shader.is_ngg() { &primitives[shader.share(index, primitives.len())] } else { &[] };
+        let packed = &mut [0; MAX_LANES][..own.len()];
+        packed
+            .iter_mut()
+            .zip(own)
+            .for_each(|(word, &corners)| *word = pack_primitive(target, corners));
 
-        device.count_work(self.shape.launch_cost())?;
-        let wave = self.runner.start(self.launched);
-        self.launched = self.launched.wrapping_add(1);
-        self.user_sgprs.load(wave);
-        let [vertex_id, instance_id, primitive_id] = id_registers(target, is_ngg);
-        let last_filled = vertex_id + self.registers.vertex_vgprs(self.stage.pipeline) as usize;
-        load_lanes(wave, vertex_id, ids);
-        if instance_id <= last_filled {
-            load_lanes(wave, instance_id, &[instance; MAX_LANES][..ids.len()]);
-        }
-        if !is_ngg && primitive_id <= last_filled && self.stage.exports_primitive_id() {
-            load_lanes(wave, primitive_id, &self.vertex_primitive_ids[share(self.ids.len())]);
-        }
-        if is_ngg {
-            load_lanes(wave, 0, &primitives);
-            if primitive_id <= self.registers.primitive_vgprs() as usize {
-                load_lanes(wave, primitive_id, &primitive_ids);
-            }
-            wave.sgprs[GROUP_INFO] =
-                (self.ids.len() << 12 | self.primitives.len() << 22) as u32 | OTHER_GROUP_INFO;
-            wave.sgprs[WAVE_INFO] =
-                (ids.len() | primitives.len() << 8 | index << 24) as u32 | OTHER_WAVE_INFO;
-            if self.ring.is_some() {
-                wave.sgprs[RING_OFFSET] = RING_OFFSET_UNITS as u32 | u32::MAX << 15;
-            }
-        }
-        wave.set_exec(if is_ngg { garbage::WORDS[0].into() } else { first_lanes(ids.len()) });
-
-        let request = (self.stage.pipeline == VertexPipeline::Ngg && index == 0).then_some(counts);
-        let lanes = (&mut self.vertices[share(self.ids.len())], &primitives[..]);
-        self.runner.run(device, &mut VertexExports::new(target, self.stage, lanes, request))
+        worker.count_work(shader.shape.launch_cost())?;
+        let wave = self.runner.start(group.first_wave.wrapping_add(index as u32));
+        shader.fill(wave, group, index, packed);
+        let counts = (vertex_count | primitives.len() << 12) as u32;
+        let request = (stage.pipeline == VertexPipeline::Ngg && index == 0).then_some(counts);
+        let (outputs, vertices) = (&mut self.outputs, shader.share(index, vertex_count));
+        self.runner
+            .run(worker, &mut VertexExports::new(target, stage, outputs, vertices, packed, request))
     }
+}
 
-    fn read_ring(&mut self, ring: &[u8]) {
-        let (slots, count) = (ring.as_chunks::<PARAMETER_BYTES>().0, self.stage.parameters.len());
-        let read = |lane: usize, number: usize| {
-            let row = lane / RING_VERTICES * count + number;
-            let words = slots[row * RING_VERTICES + lane % RING_VERTICES].as_chunks().0;
-            std::array::from_fn(|channel| u32::from_le_bytes(words[channel]))
-        };
-        for (lane, vertex) in self.vertices.iter_mut().enumerate() {
-            for (number, parameter) in vertex.parameters[..count].iter_mut().enumerate() {
-                *parameter = read(lane, number);
+/// The ring holds the first parameter of 32 vertices, then their second, and so on.
+fn read_ring(ring: Span<'_>, parameters: &mut [Output]) {
+    let mut row = [[[0; 4]; 4]; RING_VERTICES];
+    let rows = (0..).map_while(|row| {
+        ring.get(row * RING_VERTICES * PARAMETER_BYTES, RING_VERTICES * PARAMETER_BYTES)
+    });
+    for (index, bytes) in rows.enumerate() {
+        bytes.read(row.as_flattened_mut().as_flattened_mut());
+        let first = index / parameters.len() * RING_VERTICES;
+        for (channel, values) in parameters[index % parameters.len()].iter_mut().enumerate() {
+            for (value, vertex) in values[first..].iter_mut().zip(&row) {
+                *value = u32::from_le_bytes(vertex[channel]);
             }
-        }
-        for (lane, primitive) in self.primitives.iter_mut().enumerate() {
-            primitive.per_primitive =
-                self.stage.exports_primitive_id().then(|| read(lane, count - 1));
         }
     }
 }
@@ -267,7 +236,7 @@ fn check(target: Target, stage: &object::VertexStage) -> Result<(), Violation> {
         return Err(Violation::Launch("this stage cannot export the primitive id there".into()));
     }
     let distances = stage.clip_distances.saturating_add(stage.cull_distances);
-    if exists && distances <= MAX_DISTANCES && stage.parameters.len() <= MAX_PARAMETERS {
+    if exists && distances as usize <= MAX_DISTANCES && stage.parameters.len() <= MAX_PARAMETERS {
         return Ok(());
     }
     Err(Violation::Launch(format!("{target} lacks this vertex stage, or room for its outputs")))
@@ -284,17 +253,13 @@ fn id_registers(target: Target, is_ngg: bool) -> [usize; 3] {
 }
 
 /// Three indices into the group, each followed by its edge flag, which is left clear.
-fn pack_primitive(target: Target, corners: [usize; 3]) -> u32 {
+fn pack_primitive(target: Target, corners: [u8; 3]) -> u32 {
     let bits = if target.has(Feature::CompactNgg) { 9 } else { 10 };
-    corners.into_iter().rev().fold(0, |word, corner| word << bits | corner as u32)
+    corners.into_iter().rev().fold(0, |word, corner| word << bits | u32::from(corner))
 }
 
-fn load_lanes(wave: &mut Wave, vgpr: usize, values: &[u32]) {
+fn load_lanes(wave: &mut Wave, vgpr: usize, values: impl IntoIterator<Item = u32>) {
     if let Some(lanes) = wave.vgprs.get_mut(vgpr) {
-        lanes[..values.len()].copy_from_slice(values);
+        lanes.iter_mut().zip(values).for_each(|(lane, value)| *lane = value);
     }
-}
-
-pub(super) fn first_lanes(count: usize) -> u64 {
-    u64::MAX.unbounded_shr((MAX_LANES - count) as u32)
 }

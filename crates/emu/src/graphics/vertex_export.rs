@@ -1,17 +1,33 @@
 //! Receives a vertex wave's exports, and checks their order and completeness.
 
+use std::ops::Range;
+
 use lanefold_isa::{ExportTarget, Message, Quirk, Target};
 use lanefold_object::{self as object, VertexPipeline};
 
+use super::assembly::MAX_GROUP;
 use super::export::{Export, ExportInstruction, require};
-use super::vertex::{MAX_POSITIONS, Vertex, first_lanes};
+use super::mask::first_lanes;
 use crate::fault::{Fault, Violation};
 use crate::fixed_function::FixedFunction;
 use crate::wave::{SetBits, Wave};
 
+const MAX_POSITIONS: usize = 4;
+
+/// One position or parameter: for each channel, the value of each vertex of a group.
+pub(super) type Output = [[u32; MAX_GROUP]; 4];
+
+/// All that a group exported. What it did not is garbage.
+pub(super) struct Outputs {
+    pub(super) positions: Vec<Output>,
+    pub(super) parameters: Vec<Output>,
+}
+
 pub(super) struct VertexExports<'a> {
     stage: &'a object::VertexStage,
-    vertices: &'a mut [Vertex],
+    outputs: &'a mut Outputs,
+    /// Which of the group's vertices this wave has.
+    vertices: Range<usize>,
     primitives: &'a [u32],
     /// The `m0` of the `GS_ALLOC_REQ` message that this wave has yet to send.
     pending_alloc_req: Option<u32>,
@@ -29,11 +45,14 @@ impl<'a> VertexExports<'a> {
     pub(super) fn new(
         target: Target,
         stage: &'a object::VertexStage,
-        (vertices, primitives): (&'a mut [Vertex], &'a [u32]),
+        outputs: &'a mut Outputs,
+        vertices: Range<usize>,
+        primitives: &'a [u32],
         request: Option<u32>,
     ) -> Self {
         Self {
             stage,
+            outputs,
             vertices,
             primitives,
             pending_alloc_req: request,
@@ -43,24 +62,22 @@ impl<'a> VertexExports<'a> {
             primitives_done: false,
         }
     }
+}
 
-    fn record(
-        &mut self,
-        export: &Export<'_>,
-        lanes: u64,
-        place: impl Fn(&mut Vertex) -> &mut [u32; 4],
-    ) {
-        for lane in SetBits(lanes) {
-            for (value, source) in place(&mut self.vertices[lane]).iter_mut().zip(export.sources) {
-                *value = source.map_or(*value, |register| register[lane]);
-            }
+fn record(export: &Export<'_>, lanes: u64, output: &mut Output, vertices: Range<usize>) {
+    for (channel, source) in output.iter_mut().zip(export.sources) {
+        let (values, Some(source)) = (&mut channel[vertices.clone()], source) else { continue };
+        if lanes == first_lanes(values.len()) {
+            values.copy_from_slice(&source[..values.len()]);
+        } else {
+            SetBits(lanes).for_each(|lane| values[lane] = source[lane]);
         }
     }
 }
 
 impl FixedFunction for VertexExports<'_> {
     fn export(&mut self, wave: &Wave, instruction: &ExportInstruction) -> Result<(), Fault> {
-        let export = Export::new(wave, instruction)?;
+        let export = Export::new(wave, instruction);
         let lanes = wave.exec() & first_lanes(self.vertices.len());
         require(self.pending_alloc_req.is_none(), "an export comes before GS_ALLOC_REQ")?;
         match export.target {
@@ -68,14 +85,16 @@ impl FixedFunction for VertexExports<'_> {
                 require(!self.positions_done, "a position follows the one marked done")?;
                 self.positions_done = export.done;
                 self.positions_written[usize::from(number)] |= lanes;
-                self.record(&export, lanes, |vertex| &mut vertex.positions[usize::from(number)]);
+                let output = &mut self.outputs.positions[usize::from(number)];
+                record(&export, lanes, output, self.vertices.clone());
             }
             ExportTarget::Parameter(number)
                 if usize::from(number) < self.stage.parameters.len() =>
             {
                 let has_ring = self.stage.pipeline == VertexPipeline::NggAttributeRing;
                 require(!has_ring, "parameters must go to the attribute ring")?;
-                self.record(&export, lanes, |vertex| &mut vertex.parameters[usize::from(number)]);
+                let output = &mut self.outputs.parameters[usize::from(number)];
+                record(&export, lanes, output, self.vertices.clone());
             }
             ExportTarget::Primitive if self.stage.pipeline != VertexPipeline::Legacy => {
                 require(
