@@ -1,229 +1,198 @@
 //! The `image_*` instructions.
 //!
-//! An instruction's name says which operands its address registers hold ([`operands`]), and its
-//! descriptor where the texels lie ([`image`]). Loads, stores and atomics name one texel. Samples
-//! and gathers go through a sampler ([`sample`]), and where the level of detail is implicit they
-//! read the coordinates of the whole quad, whether or not exec enables its lanes: code that runs
-//! outside whole-quad mode gets the wrong level here, as it would on a chip.
+//! An instruction's name ([`mnemonic`]) says which operands its address registers hold ([`operands`]), and its
+//! descriptor where the texels lie ([`image`], [`layout`]). Loads, stores and atomics name one texel
+//! ([`access`]). Samples and gathers go through a [`sampler`], and where the level of detail is
+//! implicit they read the coordinates of the whole quad, whether or not exec enables its lanes: code
+//! that runs outside whole-quad mode gets the wrong level here, as it would on a chip.
+//!
+//! Each operation is defined for one lane ([`sample`]). If all of a view lies in one allocation, no
+//! lane can fault, and the same is done for 32 lanes at a time ([`texels`], [`filter`]).
 
+mod access;
+mod cache;
 mod cube;
+mod filter;
+mod footprint;
 mod image;
 mod layout;
+mod mnemonic;
 mod operands;
 mod sample;
+mod sampler;
+#[cfg(test)]
+mod tests;
+mod texels;
 
 use lanefold_isa::descriptor::{DataFormat, ImageDescriptor, ImageField, ImageType};
 use lanefold_isa::descriptor::{NumberFormat, SamplerDescriptor};
 use lanefold_isa::{Instruction, Isa, Modifier, Quirk, Role, Target};
 
-use crate::atomic::{Atomic, returns_old_value};
+use crate::atomic::returns_old_value;
 use crate::fault::{Fault, Violation, check_hazard};
-use crate::format::{RGBA, Texel, Vdata, Width, register};
+use crate::format::{ActiveHalf, RGBA, Vdata, Width, register};
 use crate::memory::{Region, Tlb};
-use crate::wave::{MAX_LANES, SetBits, Wave};
+use crate::wave::{HALF_WAVE, Wave};
+use access::Access;
+pub(crate) use cache::Cache;
 use image::Image;
 pub use layout::{ImageLayout, SubresourceLayout};
-use operands::{Operands, Operation};
-use sample::Sampler;
+use mnemonic::{Mnemonic, Operation};
+use operands::Operands;
+use sample::Gather;
+use sampler::Sampler;
+use texels::Texels;
 
-/// What one thread keeps from one formatted access to the next.
-#[derive(Default)]
-pub(crate) struct Cache {}
-
-pub(crate) struct ImageInstruction(Target, Instruction);
+pub(crate) struct ImageInstruction {
+    target: Target,
+    operation: Operation,
+    /// For each type of image, since before GFX10 that decides how many coordinates there are.
+    operands: [Result<Operands, Violation>; ImageInstruction::TYPES.len()],
+    /// The first scalar register of each descriptor.
+    image: usize,
+    sampler: Option<usize>,
+    unnormalized: bool,
+    returns_old_value: bool,
+    dmask: u8,
+    vdata: Vdata,
+}
 
 impl ImageInstruction {
+    /// In the order of their codes.
+    const TYPES: [ImageType; 8] = {
+        use ImageType::*;
+        [D1, D2, D3, Cube, D1Array, D2Array, D2Multisample, D2MultisampleArray]
+    };
+
     pub(crate) fn new(isa: Isa, instruction: &Instruction) -> Result<Self, Violation> {
-        Ok(Self(isa.target(), instruction.clone()))
+        let (target, mnemonic) = (isa.target(), Mnemonic::parse(instruction.opcode().name())?);
+        if instruction.has(Modifier::A16) || instruction.has(Modifier::R128) {
+            return Err(Violation::Unimplemented("16-bit image addresses, or short descriptors"));
+        }
+        let operation = mnemonic.operation;
+        let descriptor = |role| register(instruction, role).map(|first| usize::from(first.code()));
+        let dmask = instruction.modifier(Modifier::Dmask) as u8 & RGBA;
+        let components = if operation == Operation::Gather { 4 } else { dmask.count_ones() };
+        let width = if instruction.has(Modifier::D16) { Width::D16 } else { Width::Full };
+        Ok(Self {
+            target,
+            operation,
+            operands: Self::TYPES.map(|ty| Operands::new(target, instruction, &mnemonic, ty)),
+            image: descriptor(Role::Srsrc)?,
+            sampler: operation.has_sampler().then(|| descriptor(Role::Ssamp)).transpose()?,
+            unnormalized: instruction.has(Modifier::Unorm),
+            returns_old_value: returns_old_value(instruction),
+            dmask,
+            vdata: Vdata::new(instruction, components as usize, width)?,
+        })
     }
 
     pub(crate) fn execute(
         &self,
         wave: &mut Wave,
         memory: &mut Tlb,
-        _: &mut Cache,
+        cache: &mut Cache,
     ) -> Result<(), Fault> {
-        execute(self.0, wave, memory, &self.1)
+        self.execute_with(wave, memory, cache, |image, memory| Texels::new(image, memory))
     }
-}
 
-fn execute(
-    target: Target,
-    wave: &mut Wave,
-    memory: &mut Tlb,
-    instruction: &Instruction,
-) -> Result<(), Fault> {
-    let words = wave.descriptor(register(instruction, Role::Srsrc)?.code().into());
-    let descriptor = ImageDescriptor::from_words(target.generation(), words);
-    let image = Image::new(descriptor)?;
-    let memory = &**memory.region(descriptor.address());
-    let operands = Operands::new(target, instruction, image.ty, wave)?;
-    check_errata(target, descriptor, operands.operation)?;
-    let channels = SetBits(instruction.modifier(Modifier::Dmask) as u64);
-    let (channels, number) = match operands.operation {
-        Operation::Gather => (SetBits(RGBA.into()), image.codec.number),
-        Operation::Size => (channels, NumberFormat::Uint),
-        Operation::Lod => (channels, NumberFormat::Float),
-        _ => (channels, image.codec.number),
-    };
-    let width = if instruction.has(Modifier::D16) { Width::D16 } else { Width::Full };
-    let vdata = Vdata::new(instruction, channels.count(), width, number)?;
-    let access = Access { target, instruction, image, operands, channels, vdata };
-    match access.operands.operation {
-        Operation::Load => access.produce(wave, |wave, lane| access.load(wave, lane, memory)),
-        Operation::Size => access.produce(wave, |wave, lane| Ok(access.size(wave, lane))),
-        Operation::Sample | Operation::Gather | Operation::Lod => access.sample(wave, memory),
-        Operation::Store => access.store(wave, memory),
-        Operation::Atomic(atomic) => access.atomic(wave, memory, atomic),
-    }
-}
-
-fn check_errata(
-    target: Target,
-    image: ImageDescriptor,
-    operation: Operation,
-) -> Result<(), Violation> {
-    let reads = matches!(operation, Operation::Load | Operation::Sample | Operation::Gather);
-    let is_compressed = image.get(ImageField::WriteCompress) != 0;
-    let workaround = "clear the descriptor's bit for compressed stores";
-    check_hazard(
-        reads && is_compressed && target.has(Quirk::ImageLoadDcc),
-        "ImageLoadDcc",
-        workaround,
-    )?;
-
-    let has_integer_bytes = image
-        .format()
-        .is_some_and(|it| it.data() == DataFormat::D8_8_8_8 && it.number().is_integer());
-    let gathers_cube =
-        matches!(operation, Operation::Gather) && image.image_type() == Some(ImageType::Cube);
-    let is_wrong = gathers_cube && has_integer_bytes && target.has(Quirk::IntegerCubeGather);
-    check_hazard(is_wrong, "IntegerCubeGather", "read the cube in a scaled format")
-}
-
-/// One instruction, with all that is the same for its lanes worked out.
-struct Access<'a> {
-    target: Target,
-    instruction: &'a Instruction,
-    image: Image,
-    operands: Operands,
-    /// The channels that the data registers stand for.
-    channels: SetBits,
-    vdata: Vdata,
-}
-
-impl Access<'_> {
-    /// Gives each lane its texel. All are found first, as the result may overwrite the addresses.
-    fn produce(
+    /// Where `texels` gives none, each lane takes the plain definition.
+    fn execute_with(
         &self,
         wave: &mut Wave,
-        texel: impl Fn(&Wave, usize) -> Result<Texel, Violation>,
+        memory: &mut Tlb,
+        cache: &mut Cache,
+        texels: impl for<'a> FnOnce(&'a Image, &'a Region) -> Option<Texels<'a>>,
     ) -> Result<(), Fault> {
-        let mut texels = [Texel::default(); MAX_LANES];
-        for lane in wave.active_lanes() {
-            texels[lane] = texel(wave, lane).map_err(|violation| violation.in_lane(lane))?;
-        }
-        for lane in wave.active_lanes() {
-            self.vdata.write(wave, lane, self.channels.map(|channel| texels[lane][channel]));
+        let generation = self.target.generation();
+        let descriptor = ImageDescriptor::from_words(generation, wave.descriptor(self.image));
+        let image = cache.images.get(descriptor, || Image::new(descriptor))?;
+        let operands = &self.operands[image.ty as usize - ImageType::D1 as usize];
+        let operands = operands.as_ref().map_err(Violation::clone)?;
+        operands.check_declared(wave)?;
+        self.check_errata(descriptor, image)?;
+        let sampler = self.sampler.map(|first| {
+            let descriptor = SamplerDescriptor::from_words(generation, wave.descriptor(first));
+            let key = (descriptor, self.unnormalized, image.codec.number.is_integer());
+            let sampler = cache.samplers.get(key, || Sampler::new(key.0, key.1, key.2))?;
+            self.check_truncation(sampler.truncates).map(|()| sampler)
+        });
+        let sampler = sampler.transpose()?;
+        let memory = &**memory.region(image.address);
+        let access = Access { image, memory, texels: texels(image, memory), operands };
+        let workspace = cache.workspace.get_or_insert_default();
+
+        let (mut channels, mut number) = (self.dmask, image.codec.number);
+        let results = &mut [[0; HALF_WAVE]; 4];
+        for half in ActiveHalf::all(wave) {
+            match (self.operation, sampler) {
+                (Operation::Store, _) => {
+                    access.store(wave, half, &self.vdata.read(wave, half, channels, number))?;
+                    continue;
+                }
+                (Operation::Atomic(atomic), _) => {
+                    let count = self.dmask.count_ones();
+                    *results = self.vdata.read(wave, half, RGBA >> (4 - count), number);
+                    let words = count >> u32::from(atomic.compares());
+                    access.atomic(wave, half, atomic, words as usize, results)?;
+                    if !self.returns_old_value {
+                        continue;
+                    }
+                    channels = RGBA >> (4 - words);
+                }
+                (Operation::Size, _) => {
+                    number = NumberFormat::Uint;
+                    access.size(wave, half, results);
+                }
+                (Operation::Lod, Some(sampler)) => {
+                    number = NumberFormat::Float;
+                    access.query_lod(sampler, wave, half, results);
+                }
+                (Operation::Gather, Some(sampler)) => {
+                    channels = RGBA;
+                    access.gather(sampler, wave, half, self.gather(image), workspace, results)?;
+                }
+                (_, Some(sampler)) => {
+                    access.sample(sampler, wave, half, channels, workspace, results)?
+                }
+                (_, None) => access.load(wave, half, workspace, results)?,
+            }
+            self.vdata.write(wave, half, channels, number, results);
         }
         Ok(())
     }
 
-    /// Where the texel that a lane names by integers lies, if the image has it.
-    fn locate(&self, wave: &Wave, lane: usize) -> Option<u64> {
-        let (position, sample) = self.operands.position(wave, lane);
-        self.image.level(self.operands.level(wave, lane))?.locate(position, sample)
-    }
-
-    fn load(&self, wave: &Wave, lane: usize, memory: &Region) -> Result<Texel, Violation> {
-        let codec = &self.image.codec;
-        Ok(match self.locate(wave, lane) {
-            Some(address) => codec.load(memory.span(address, codec.bytes)?),
-            None => codec.substitute([0; 4]),
-        })
-    }
-
-    fn store(&self, wave: &Wave, memory: &Region) -> Result<(), Fault> {
-        let codec = &self.image.codec;
-        for lane in wave.active_lanes() {
-            let Some(address) = self.locate(wave, lane) else { continue };
-            let mut texel = [0; 4];
-            for (component, channel) in self.channels.enumerate() {
-                texel[channel] = self.vdata.read(wave, lane, component);
-            }
-            let bytes = memory.span(address, codec.bytes);
-            codec.store(&texel, RGBA, bytes.map_err(|violation| violation.in_lane(lane))?);
-        }
-        Ok(())
-    }
-
-    fn atomic(&self, wave: &mut Wave, memory: &Region, atomic: Atomic) -> Result<(), Fault> {
-        let words = self.channels.count() >> u32::from(atomic.compares());
-        let size = words * size_of::<u32>();
-        if size != self.image.codec.bytes || size > size_of::<u64>() {
-            return Err(Violation::Descriptor("the texel is not as wide as the atomic").into());
-        }
-        let returns = returns_old_value(self.instruction);
-        for lane in wave.active_lanes() {
-            let operand = |first: usize| {
-                let words =
-                    (first..first + words).rev().map(|word| self.vdata.read(wave, lane, word));
-                words.fold(0, |value, word| value << u32::BITS | u64::from(word))
-            };
-            let mut old = 0;
-            if let Some(address) = self.locate(wave, lane) {
-                let bytes = memory.span(address, size).map_err(|fault| fault.in_lane(lane))?;
-                let compare = if atomic.compares() { operand(words) } else { 0 };
-                let updated = bytes.update(|old| atomic.apply(old, operand(0), compare, size));
-                old = updated.ok_or_else(|| {
-                    Violation::Misaligned { address, alignment: size }.in_lane(lane)
-                })?;
-            }
-            if returns {
-                let halves = [old as u32, (old >> u32::BITS) as u32];
-                self.vdata.write(wave, lane, halves.into_iter().take(words));
-            }
-        }
-        Ok(())
-    }
-
-    /// The width, height, depth or number of layers, and number of levels.
-    fn size(&self, wave: &Wave, lane: usize) -> Texel {
-        let level = self.image.level(self.operands.level(wave, lane));
-        let [width, height, slices] = level.map_or([0; 3], |level| level.extent);
-        let levels = self.image.levels();
-        if self.image.is_1d() {
-            [width, slices, slices, levels]
-        } else {
-            [width, height, slices, levels]
-        }
-    }
-
-    fn sample(&self, wave: &mut Wave, memory: &Region) -> Result<(), Fault> {
-        let words = wave.descriptor(register(self.instruction, Role::Ssamp)?.code().into());
-        let descriptor = SamplerDescriptor::from_words(self.target.generation(), words);
-        let truncates =
-            matches!(self.operands.operation, Operation::Gather) && descriptor.truncates();
-        let workaround = "clear the sampler's bit that truncates coordinates";
-        check_hazard(
-            truncates && self.target.has(Quirk::GatherTruncation),
-            "GatherTruncation",
-            workaround,
-        )?;
-        let unnormalized = descriptor.is_unnormalized() || self.instruction.has(Modifier::Unorm);
-        let sampler =
-            Sampler::new(descriptor.with_unnormalized(unnormalized), &self.image, memory)?;
-        let gathered = self.instruction.modifier(Modifier::Dmask).trailing_zeros() as usize % 4;
+    fn gather(&self, image: &Image) -> Gather {
         // An integer format turns filtering off, which may shift a gather's footprint.
-        let shifted =
-            self.target.has(Quirk::IntegerGatherShift) && self.image.codec.number.is_integer();
-        self.produce(wave, |wave, lane| {
-            let request = self.operands.request(wave, lane);
-            match self.operands.operation {
-                Operation::Gather => sampler.gather(&request, gathered, shifted),
-                Operation::Lod => Ok(sampler.query_lod(&request)),
-                _ => sampler.sample(&request),
-            }
-        })
+        let shifted = self.target.has(Quirk::IntegerGatherShift) && image.codec.number.is_integer();
+        Gather {
+            channel: self.dmask.trailing_zeros() as usize % 4,
+            shift: if shifted { 0.0 } else { 0.5 },
+        }
+    }
+
+    fn check_errata(&self, descriptor: ImageDescriptor, image: &Image) -> Result<(), Violation> {
+        let reads =
+            matches!(self.operation, Operation::Load | Operation::Sample | Operation::Gather);
+        let is_wrong = reads
+            && self.target.has(Quirk::ImageLoadDcc)
+            && descriptor.get(ImageField::WriteCompress) != 0;
+        check_hazard(is_wrong, "ImageLoadDcc", "clear the descriptor's bit for compressed stores")?;
+
+        let format = image.codec.format;
+        let is_wrong = self.operation == Operation::Gather
+            && image.ty == ImageType::Cube
+            && format.data() == DataFormat::D8_8_8_8
+            && format.number().is_integer()
+            && self.target.has(Quirk::IntegerCubeGather);
+        check_hazard(is_wrong, "IntegerCubeGather", "read the cube in a scaled format")
+    }
+
+    fn check_truncation(&self, truncates: bool) -> Result<(), Violation> {
+        let is_wrong = truncates
+            && self.operation == Operation::Gather
+            && self.target.has(Quirk::GatherTruncation);
+        let workaround = "clear the sampler's bit that truncates coordinates";
+        check_hazard(is_wrong, "GatherTruncation", workaround)
     }
 }

@@ -12,16 +12,11 @@ use multiversion::multiversion;
 use super::RGBA;
 use super::component::{Component, pack_shared_exponent};
 use super::compressed;
+use super::packed::{Packed, TexelLanes, get_lane, load_packed, pack, set_lane, store_packed};
 use crate::memory::Span;
 
 /// Red, green, blue and alpha: integers or the bits of floats, according to the format.
 pub type Texel = [u32; 4];
-
-/// The bytes of one element as little-endian words, with zeros after them.
-pub(crate) type Packed = [u32; 4];
-
-/// The channels of `N` texels, or their packed words.
-pub(crate) type TexelLanes<const N: usize> = [[u32; N]; 4];
 
 /// How many texels of a slice are converted at a time.
 const BATCH: usize = 32;
@@ -202,14 +197,14 @@ impl Codec {
     }
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
 fn decode_vectors<const N: usize>(codec: &Codec, packed: &TexelLanes<N>, to: &mut TexelLanes<N>) {
     for (channel, values) in to.iter_mut().enumerate() {
         codec.decode_channel(packed, channel, values);
     }
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
 fn encode_vectors<const N: usize>(codec: &Codec, channels: &TexelLanes<N>, to: &mut TexelLanes<N>) {
     codec.encode_channels(channels, to);
 }
@@ -229,55 +224,4 @@ fn convert_batches(
             *texel = get_lane(&converted, lane);
         }
     }
-}
-
-#[inline(always)]
-pub(crate) fn get_lane<const N: usize>(lanes: &TexelLanes<N>, lane: usize) -> [u32; 4] {
-    [lanes[0][lane], lanes[1][lane], lanes[2][lane], lanes[3][lane]]
-}
-
-#[inline(always)]
-pub(crate) fn set_lane<const N: usize>(lanes: &mut TexelLanes<N>, lane: usize, values: [u32; 4]) {
-    [lanes[0][lane], lanes[1][lane], lanes[2][lane], lanes[3][lane]] = values;
-}
-
-fn pack(element: &[u8]) -> Packed {
-    let mut bytes = [[0; 4]; 4];
-    bytes.as_flattened_mut()[..element.len()].copy_from_slice(element);
-    bytes.map(u32::from_le_bytes)
-}
-
-/// The element that `span` is. An aligned one of up to eight bytes is not torn.
-#[inline(always)]
-pub(crate) fn load_packed(span: Span<'_>) -> Packed {
-    let [low, high] = match split(span) {
-        Some(halves) => [halves[0].load(), halves[1].load()],
-        None => [span.load(), 0],
-    };
-    [low as u32, (low >> u32::BITS) as u32, high as u32, (high >> u32::BITS) as u32]
-}
-
-/// Replaces those `bits` of the element that `span` is. It touches no other bytes.
-#[inline(always)]
-pub(crate) fn store_packed(span: Span<'_>, packed: Packed, bits: Packed) {
-    let qword = |words: Packed, at: usize| u64::from(words[at]) | u64::from(words[at + 1]) << 32;
-    let store = |span: Span<'_>, at: usize| {
-        let (new, bits) = (qword(packed, at), qword(bits, at));
-        let is_whole = bits.trailing_ones() as usize >= 8 * span.len();
-        span.store(if is_whole { new } else { span.load() & !bits | new & bits });
-    };
-    match split(span) {
-        Some([low, high]) => {
-            store(low, 0);
-            store(high, 2);
-        }
-        None => store(span, 0),
-    }
-}
-
-/// The first eight bytes of an element and the rest, if it has more.
-#[inline(always)]
-fn split(span: Span<'_>) -> Option<[Span<'_>; 2]> {
-    let rest = span.len().checked_sub(8).filter(|&rest| rest > 0)?;
-    Some([span.get(0, 8)?, span.get(8, rest)?])
 }

@@ -6,7 +6,7 @@
 
 use lanefold_isa::descriptor::{DataFormat, Format, NumberFormat};
 
-use super::codec::{Packed, TexelLanes};
+use super::packed::{Packed, TexelLanes};
 use super::srgb;
 use crate::float::half;
 

@@ -1,11 +1,13 @@
 //! The VDATA operand: the VGPRs that hold the data of a formatted buffer access or an image access.
 
-use half::f16;
 use lanefold_isa::descriptor::NumberFormat;
 use lanefold_isa::{Instruction, Modifier, Operand, Register, Role};
+use multiversion::multiversion;
 
+use super::{ActiveHalf, TexelLanes};
 use crate::fault::Violation;
-use crate::wave::Wave;
+use crate::float::half;
+use crate::wave::{HALF_WAVE, SetBits, Wave};
 
 /// The register that plays a role in an instruction.
 pub(crate) fn register(instruction: &Instruction, role: Role) -> Result<Register, Violation> {
@@ -27,7 +29,6 @@ pub(crate) struct Vdata {
     first: usize,
     width: Width,
     packed: bool,
-    number: NumberFormat,
     /// The register after the data that says whether the texel was resident.
     status: Option<usize>,
 }
@@ -38,7 +39,6 @@ impl Vdata {
         instruction: &Instruction,
         components: usize,
         width: Width,
-        number: NumberFormat,
     ) -> Result<Self, Violation> {
         let run =
             register(instruction, Role::Dst).or_else(|_| register(instruction, Role::Data))?;
@@ -49,44 +49,77 @@ impl Vdata {
         if count < if packed { components.div_ceil(2) } else { components } {
             return Err(Violation::Illegal("the data has fewer registers than components"));
         }
-        Ok(Self { first, width, packed, number, status: has_status.then_some(first + count) })
+        Ok(Self { first, width, packed, status: has_status.then_some(first + count) })
     }
 
-    pub(crate) fn read(&self, wave: &Wave, lane: usize, component: usize) -> u32 {
-        let (register, shift) = self.locate(component);
-        let value = wave.vgprs[register][lane] >> shift;
-        match self.number {
-            _ if self.width == Width::Full => value,
-            NumberFormat::Uint => (value as u16).into(),
-            NumberFormat::Sint => value as i16 as u32,
-            _ => f16::from_bits(value as u16).to_f32().to_bits(),
-        }
-    }
-
-    pub(crate) fn write(&self, wave: &mut Wave, lane: usize, values: impl Iterator<Item = u32>) {
-        for (component, value) in values.enumerate() {
+    /// The channels that `mask` enables, from one component each. The others are zero.
+    pub(crate) fn read(
+        &self,
+        wave: &Wave,
+        half: ActiveHalf,
+        mask: u8,
+        number: NumberFormat,
+    ) -> TexelLanes<HALF_WAVE> {
+        let mut channels = [[0; HALF_WAVE]; 4];
+        for (component, channel) in SetBits(mask.into()).enumerate() {
             let (register, shift) = self.locate(component);
-            let word = &mut wave.vgprs[register][lane];
-            if self.width == Width::Full {
-                *word = value;
-                continue;
-            }
-            let half = match self.number.is_integer() {
-                true => value as u16,
-                false => f16::from_f32(f32::from_bits(value)).to_bits(),
+            let words = half.read(wave, Some(register));
+            channels[channel] = match number {
+                _ if self.width == Width::Full => *words,
+                NumberFormat::Uint => words.map(|word| ((word >> shift) as u16).into()),
+                NumberFormat::Sint => words.map(|word| (word >> shift) as i16 as u32),
+                _ => words.map(|word| half::widen(word >> shift).to_bits()),
             };
-            *word = *word & !(u32::from(u16::MAX) << shift) | u32::from(half) << shift;
         }
-        if let Some(status) = self.status {
-            wave.vgprs[status][lane] = 0;
-        }
+        channels
     }
 
+    /// Writes the channels that `mask` enables, to one component each.
+    pub(crate) fn write(
+        &self,
+        wave: &mut Wave,
+        half: ActiveHalf,
+        mask: u8,
+        number: NumberFormat,
+        channels: &TexelLanes<HALF_WAVE>,
+    ) {
+        write_vectors(self, wave, half, mask, number, channels);
+    }
+
+    #[inline(always)]
     fn locate(&self, component: usize) -> (usize, u32) {
         match self.width {
             Width::D16Hi => (self.first, u16::BITS),
             _ if self.packed => (self.first + component / 2, component as u32 % 2 * u16::BITS),
             _ => (self.first + component, 0),
         }
+    }
+}
+
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
+fn write_vectors(
+    vdata: &Vdata,
+    wave: &mut Wave,
+    half: ActiveHalf,
+    mask: u8,
+    number: NumberFormat,
+    channels: &TexelLanes<HALF_WAVE>,
+) {
+    for (component, channel) in SetBits(mask.into()).enumerate() {
+        let (register, shift) = vdata.locate(component);
+        if vdata.width == Width::Full {
+            half.write(wave, register, &channels[channel]);
+            continue;
+        }
+        let (mut words, bits) = (*half.read(wave, Some(register)), u32::from(u16::MAX) << shift);
+        for (word, &value) in words.iter_mut().zip(&channels[channel]) {
+            let short =
+                if number.is_integer() { value } else { half::narrow(f32::from_bits(value)) };
+            *word = *word & !bits | short << shift & bits;
+        }
+        half.write(wave, register, &words);
+    }
+    if let Some(status) = vdata.status {
+        half.write(wave, status, &[0; HALF_WAVE]);
     }
 }

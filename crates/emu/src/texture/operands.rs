@@ -8,8 +8,8 @@ use lanefold_isa::descriptor::ImageType;
 use lanefold_isa::{Dim, Feature, Instruction, Modifier, Operand, Role, Target};
 
 use super::cube::{FACES, FacePoint};
+use super::mnemonic::{Mnemonic, Operation};
 use super::sample::{Lod, SampleRequest};
-use crate::atomic::Atomic;
 use crate::fault::Violation;
 use crate::format::register;
 use crate::wave::Wave;
@@ -18,62 +18,37 @@ use crate::wave::Wave;
 const MAX_OPERANDS: usize = 13;
 
 /// The third coordinate of a cube is its face, plus this times its layer.
-const CUBE_LAYER_STEP: u32 = 8;
+pub(super) const CUBE_LAYER_STEP: u32 = 8;
 
 /// Each texel offset is a signed number of this many bits, in a byte of its own.
 const OFFSET_BITS: u32 = 6;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Operation {
-    Load,
-    Store,
-    Atomic(Atomic),
-    Size,
-    Sample,
-    Gather,
-    Lod,
-}
-
-/// The operands that a name asks for.
-#[derive(Default)]
-struct Suffixes {
-    offset: bool,
-    bias: bool,
-    compare: bool,
-    gradients: bool,
-    level: bool,
-    level_zero: bool,
-    clamp: bool,
-}
-
 /// The vector register of each operand that the instruction has.
 pub(super) struct Operands {
-    pub(super) operation: Operation,
     dim: Dim,
-    offset: Option<usize>,
-    bias: Option<usize>,
-    compare: Option<usize>,
+    axes: usize,
+    pub(super) offset: Option<usize>,
+    pub(super) bias: Option<usize>,
+    pub(super) compare: Option<usize>,
     /// Along the screen's X and Y, for each of the image's axes.
     gradients: [[Option<usize>; 3]; 2],
     /// X, Y, and the depth, layer or face.
-    coordinates: [Option<usize>; 3],
-    sample: Option<usize>,
-    level: Option<usize>,
-    level_zero: bool,
-    clamp: Option<usize>,
+    pub(super) coordinates: [Option<usize>; 3],
+    pub(super) sample: Option<usize>,
+    pub(super) level: Option<usize>,
+    pub(super) level_zero: bool,
+    pub(super) clamp: Option<usize>,
+    /// The highest of those registers.
+    last: usize,
 }
 
 impl Operands {
     pub(super) fn new(
         target: Target,
         instruction: &Instruction,
+        &Mnemonic { operation, ref suffixes }: &Mnemonic,
         ty: ImageType,
-        wave: &Wave,
     ) -> Result<Self, Violation> {
-        let (operation, suffixes) = parse_mnemonic(instruction.opcode().name())?;
-        if instruction.has(Modifier::A16) || instruction.has(Modifier::R128) {
-            return Err(Violation::Unimplemented("16-bit image addresses, or short descriptors"));
-        }
         let dim = dim(target, instruction, ty)?;
         let (registers, given) = address_registers(target, instruction)?;
         let mut used = 0;
@@ -85,8 +60,8 @@ impl Operands {
         let layered = !matches!(dim, Dim::D1 | Dim::D2 | Dim::D2Msaa);
         let sliced = layered && (operation != Operation::Lod || matches!(dim, Dim::D3 | Dim::Cube));
         let operands = Self {
-            operation,
             dim,
+            axes,
             offset: take(suffixes.offset),
             bias: take(suffixes.bias),
             compare: take(suffixes.compare),
@@ -97,53 +72,106 @@ impl Operands {
             level: take(suffixes.level),
             level_zero: suffixes.level_zero,
             clamp: take(suffixes.clamp),
+            last: registers.into_iter().take(used).max().unwrap_or(0),
         };
         if used > given {
             return Err(Violation::Illegal("the address has too few registers"));
         }
-        match registers[..used].iter().find(|&&register| register >= wave.vgprs.len()) {
-            Some(register) => Err(Violation::UndeclaredRegister {
-                register: format!("v{register}"),
-                declared: wave.vgprs.len() as u32,
-            }),
-            None => Ok(operands),
+        Ok(operands)
+    }
+
+    /// Before GFX10 an instruction names only its first address register, so no judge sees the others.
+    pub(super) fn check_declared(&self, wave: &Wave) -> Result<(), Violation> {
+        if self.last < wave.vgprs.len() {
+            return Ok(());
         }
+        let (register, declared) = (format!("v{}", self.last), wave.vgprs.len() as u32);
+        Err(Violation::UndeclaredRegister { register, declared })
     }
 
-    /// The texel and the sample that a lane names by integers.
-    pub(super) fn position(&self, wave: &Wave, lane: usize) -> ([u32; 3], u32) {
-        (self.coordinates.map(|register| word(wave, register, lane)), word(wave, self.sample, lane))
+    /// How many of the coordinates are filtered.
+    #[inline(always)]
+    pub(super) fn axes(&self) -> usize {
+        self.axes
     }
 
-    /// The level that a lane names by an integer.
-    pub(super) fn level(&self, wave: &Wave, lane: usize) -> u32 {
-        word(wave, self.level, lane)
+    #[inline(always)]
+    pub(super) fn is_cube(&self) -> bool {
+        self.dim == Dim::Cube
+    }
+
+    #[inline(always)]
+    pub(super) fn has_gradients(&self) -> bool {
+        self.gradients[0][0].is_some()
+    }
+
+    /// The level, the texel and the sample that a lane names by integers.
+    pub(super) fn texel(&self, wave: &Wave, lane: usize) -> (u32, [u32; 3], u32) {
+        let word = |register| word(wave, register, lane);
+        (word(self.level), self.coordinates.map(word), word(self.sample))
     }
 
     /// What a lane asks of a sampler.
     pub(super) fn request(&self, wave: &Wave, lane: usize) -> SampleRequest {
         let float = |register| f32::from_bits(word(wave, register, lane));
         let (position, layer) = self.point(wave, lane);
-        let lod = if self.level.is_some() || self.level_zero {
-            Lod::Explicit(float(self.level))
-        } else if self.gradients[0][0].is_some() {
-            Lod::Gradients(self.gradients.map(|along| along.map(float)))
-        } else {
-            Lod::Gradients(self.quad_gradients(wave, lane))
+        let lod = match self.level {
+            _ if self.level_zero => Lod::Zero,
+            Some(_) => Lod::Explicit(float(self.level)),
+            None if self.has_gradients() => Lod::Gradients(self.gradients(wave, lane)),
+            None => Lod::Gradients(self.quad_gradients(wave, lane)),
         };
-        let offsets = word(wave, self.offset, lane).to_le_bytes();
-        let spare = u8::BITS - OFFSET_BITS;
         SampleRequest {
-            axes: self.dim.gradients().into(),
-            is_cube: self.dim == Dim::Cube,
+            axes: self.axes,
+            is_cube: self.is_cube(),
             position,
             layer,
-            offset: [0, 1, 2].map(|axis| ((offsets[axis] << spare) as i8 >> spare).into()),
+            offset: [0, 1, 2].map(|axis| texel_offset(word(wave, self.offset, lane), axis)),
             lod,
             bias: float(self.bias),
-            min_lod: self.clamp.map(|_| float(self.clamp)),
+            min_lod: float(self.clamp),
             reference: self.compare.map(|_| float(self.compare)),
         }
+    }
+
+    /// The gradients that a lane gives.
+    #[inline(always)]
+    pub(super) fn gradients(&self, wave: &Wave, lane: usize) -> [[f32; 3]; 2] {
+        let mut gradients = [[0.0; 3]; 2];
+        for (step, &register) in
+            gradients.as_flattened_mut().iter_mut().zip(self.gradients.as_flattened())
+        {
+            *step = f32::from_bits(word(wave, register, lane));
+        }
+        gradients
+    }
+
+    /// The differences along the top row and the left column of a lane's quad.
+    #[inline(always)]
+    pub(super) fn quad_gradients(&self, wave: &Wave, lane: usize) -> [[f32; 3]; 2] {
+        let (corner, mut gradients) = (lane & !3, [[0.0; 3]; 2]);
+        if self.is_cube() {
+            return self.cube_gradients(wave, corner);
+        }
+        for axis in 0..3 {
+            let register = self.coordinates[axis].filter(|_| axis < self.axes);
+            let at = |lane| f32::from_bits(word(wave, register, lane));
+            gradients[0][axis] = at(corner + 1) - at(corner);
+            gradients[1][axis] = at(corner + 2) - at(corner);
+        }
+        gradients
+    }
+
+    /// Those differences in the plane of the face that the quad's `corner` lies on.
+    fn cube_gradients(&self, wave: &Wave, corner: usize) -> [[f32; 3]; 2] {
+        let [origin, right, below] = [0, 1, 2].map(|step| {
+            let ([x, y, _], layer) = self.point(wave, corner + step);
+            FacePoint { face: layer % FACES, at: [x, y] }
+        });
+        [right, below].map(|neighbour| {
+            let [x, y] = neighbour.project_to(origin.face).at;
+            [x - origin.at[0], y - origin.at[1], 0.0]
+        })
     }
 
     /// A lane's position along the filtered axes, and its layer. The layer is truncated: the shader
@@ -154,68 +182,27 @@ impl Operands {
             Dim::D3 => ([x, y, z], 0),
             Dim::Cube => {
                 // A face runs from 1 to 2, where floats are evenly spaced.
+                let number = z.floor() as i32;
                 let (cube, face) =
-                    ((z / CUBE_LAYER_STEP as f32).floor(), z.rem_euclid(CUBE_LAYER_STEP as f32));
-                let layer = u32::from(cube as u16) * FACES + (face as u32).min(FACES - 1);
+                    (number.max(0) as u32 / CUBE_LAYER_STEP, number as u32 % CUBE_LAYER_STEP);
+                let layer = cube * FACES + face.min(FACES - 1);
                 ([x - 1.0, y - 1.0, 0.0], layer)
             }
             _ => ([x, y, 0.0], z as u32),
         }
     }
-
-    /// The differences along the top row and the left column of a lane's quad.
-    fn quad_gradients(&self, wave: &Wave, lane: usize) -> [[f32; 3]; 2] {
-        let corner = lane & !3;
-        let (origin, origin_layer) = self.point(wave, corner);
-        [corner + 1, corner + 2].map(|neighbour| {
-            let (mut point, layer) = self.point(wave, neighbour);
-            if self.dim == Dim::Cube {
-                let on_face = FacePoint { face: layer % FACES, at: [point[0], point[1]] };
-                point[..2].copy_from_slice(&on_face.project_to(origin_layer % FACES).at);
-            }
-            [0, 1, 2].map(|axis| point[axis] - origin[axis])
-        })
-    }
 }
 
-#[inline]
+/// One axis of a lane's texel offsets.
+#[inline(always)]
+pub(super) fn texel_offset(offsets: u32, axis: usize) -> i32 {
+    (offsets << (u32::BITS - OFFSET_BITS - u8::BITS * axis as u32)) as i32
+        >> (u32::BITS - OFFSET_BITS)
+}
+
+#[inline(always)]
 fn word(wave: &Wave, register: Option<usize>, lane: usize) -> u32 {
     register.map_or(0, |register| wave.vgprs[register][lane])
-}
-
-fn parse_mnemonic(name: &'static str) -> Result<(Operation, Suffixes), Violation> {
-    let unimplemented = Violation::Unimplemented(name);
-    let rest = name.trim_start_matches("image_");
-    let (op_name, suffix) = rest.split_once('_').unwrap_or((rest, ""));
-    let mut suffixes = Suffixes::default();
-    let operation = match (op_name, suffix) {
-        ("atomic", _) => {
-            return Ok((
-                Operation::Atomic(Atomic::from_name(suffix).ok_or(unimplemented)?),
-                suffixes,
-            ));
-        }
-        ("get", "resinfo") => return Ok((Operation::Size, Suffixes { level: true, ..suffixes })),
-        ("get", "lod") => return Ok((Operation::Lod, suffixes)),
-        ("load", _) => Operation::Load,
-        ("store", _) => Operation::Store,
-        ("sample", _) => Operation::Sample,
-        ("gather4", _) => Operation::Gather,
-        _ => return Err(unimplemented),
-    };
-    for letter in suffix.split_terminator('_') {
-        *match letter {
-            "o" => &mut suffixes.offset,
-            "b" => &mut suffixes.bias,
-            "c" => &mut suffixes.compare,
-            "d" | "cd" => &mut suffixes.gradients,
-            "l" | "mip" => &mut suffixes.level,
-            "lz" => &mut suffixes.level_zero,
-            "cl" => &mut suffixes.clamp,
-            _ => return Err(unimplemented),
-        } = true;
-    }
-    Ok((operation, suffixes))
 }
 
 /// From GFX10 on an instruction says how many coordinates it has. Before, its descriptor does.

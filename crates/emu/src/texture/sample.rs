@@ -1,15 +1,16 @@
-//! Sampling: the level of detail, addressing, depth comparison and filtering.
+//! Sampling for one lane: addressing, depth comparison and filtering.
 //!
 //! The arithmetic is that of Vulkan's chapter on image operations, in single precision. A chip
 //! keeps only eight bits of each filter weight, so its results may differ in the last place.
 //! Anisotropy is not modelled.
 
-use lanefold_isa::descriptor::{
-    AddressMode, BorderColor, CompareOp, Filter, NumberFormat, SamplerDescriptor,
-};
+use std::array;
 
-use super::cube::{FACES, FacePoint};
+use lanefold_isa::descriptor::{AddressMode, NumberFormat};
+
+use super::cube::{self, FACES, FaceTexel};
 use super::image::{Image, Level};
+use super::sampler::{Sampler, reduce};
 use crate::fault::Violation;
 use crate::format::Texel;
 use crate::memory::Region;
@@ -24,88 +25,65 @@ pub(super) struct SampleRequest {
     pub(super) offset: [i32; 3],
     pub(super) lod: Lod,
     pub(super) bias: f32,
-    pub(super) min_lod: Option<f32>,
+    pub(super) min_lod: f32,
     /// The depth to compare with.
     pub(super) reference: Option<f32>,
 }
 
 pub(super) enum Lod {
+    Zero,
     Explicit(f32),
     /// How the position changes along the screen's X and Y.
     Gradients([[f32; 3]; 2]),
 }
 
-/// A sampler, applied to an image.
-pub(super) struct Sampler<'a> {
-    image: &'a Image,
-    memory: &'a Region,
-    address_modes: [AddressMode; 3],
-    magnify: Filter,
-    minify: Filter,
-    mip_filter: Option<Filter>,
-    lod_range: [f32; 2],
-    lod_bias: f32,
-    compare: CompareOp,
-    unnormalized: bool,
-    border: Texel,
+/// What a gather takes from the four texels that a linear filter would blend.
+#[derive(Clone, Copy)]
+pub(super) struct Gather {
+    pub(super) channel: usize,
+    /// How far before the position its first texel is looked for.
+    pub(super) shift: f32,
 }
 
-impl<'a> Sampler<'a> {
-    pub(super) fn new(
-        descriptor: SamplerDescriptor,
-        image: &'a Image,
-        memory: &'a Region,
-    ) -> Result<Self, Violation> {
-        let is_integer = image.codec.number.is_integer();
-        let one = if is_integer { 1 } else { 1f32.to_bits() };
-        let border = match descriptor.border_color() {
-            BorderColor::TransparentBlack => [0; 4],
-            BorderColor::OpaqueBlack => [0, 0, 0, one],
-            BorderColor::OpaqueWhite => [one; 4],
-            _ => return Err(Violation::Unimplemented("custom border colours")),
-        };
-        let usable = |filter| if is_integer { Filter::Nearest } else { filter };
-        Ok(Self {
-            image,
-            memory,
-            address_modes: descriptor.address_modes(),
-            magnify: usable(descriptor.mag_filter()),
-            minify: usable(descriptor.min_filter()),
-            mip_filter: descriptor.mip_filter().map(usable),
-            lod_range: descriptor.lod_range(),
-            lod_bias: descriptor.lod_bias(),
-            compare: descriptor.compare_op(),
-            unnormalized: descriptor.is_unnormalized(),
-            border: image.codec.substitute(border),
-        })
-    }
+impl Gather {
+    /// The corners in the order of the result. Bit 0 of each is a step along X, and bit 1 along Y.
+    pub(super) const CORNERS: [usize; 4] = [0b10, 0b11, 0b01, 0b00];
+}
 
+/// A sampler, applied to an image.
+pub(super) struct Sampling<'a> {
+    pub(super) sampler: &'a Sampler,
+    pub(super) image: &'a Image,
+    pub(super) memory: &'a Region,
+}
+
+impl Sampling<'_> {
     pub(super) fn sample(&self, request: &SampleRequest) -> Result<Texel, Violation> {
-        let lod = self.clamp_lod(request, self.unclamped_lod(request));
-        let filter = if lod <= 0.0 { self.magnify } else { self.minify };
-        let level = self.level(lod);
-        let near = self.filter(request, level as u32, filter)?;
-        let weight = level - level as u32 as f32;
+        let lod = self.sampler.clamped(self.unclamped_lod(request), request.min_lod);
+        let (is_linear, level) = (self.sampler.is_linear(lod), self.sampler.level(self.image, lod));
+        let near = self.filter(request, level as u32, is_linear)?;
+        let weight = level - level.floor();
         if weight == 0.0 {
             return Ok(near);
         }
-        Ok(mix(near, self.filter(request, level as u32 + 1, filter)?, weight))
+        Ok(self.reduce(near, self.filter(request, level as u32 + 1, is_linear)?, weight))
     }
 
-    /// One channel of the four texels that a linear filter would blend. A `shifted` gather takes
-    /// the texel that the position lies in for its first.
+    /// A gather at level zero reads the view's first level, whatever the sampler's range.
     pub(super) fn gather(
         &self,
         request: &SampleRequest,
-        channel: usize,
-        shifted: bool,
+        gather: Gather,
     ) -> Result<Texel, Violation> {
-        let lod = self.clamp_lod(request, self.unclamped_lod(request));
-        let level = self.image.nearest_level(self.level(lod) as u32);
-        let ([x, y, z], _) = self.footprint(request, level, if shifted { 0.0 } else { 0.5 });
+        let level = match request.lod {
+            Lod::Zero => 0.0,
+            _ => self.level(request, self.unclamped_lod(request)),
+        };
+        let level = self.image.nearest_level(level as u32);
+        let (first, _) = self.footprint(request, level, gather.shift);
         let mut texel = [0; 4];
-        for (value, [right, down]) in texel.iter_mut().zip([[0, 1], [1, 1], [1, 0], [0, 0]]) {
-            *value = self.fetch(request, level, [x + right, y + down, z])?[channel];
+        for (value, corner) in texel.iter_mut().zip(Gather::CORNERS) {
+            *value = self.fetch(request, level, step(first, corner))?[gather.channel];
         }
         Ok(texel)
     }
@@ -115,42 +93,20 @@ impl<'a> Sampler<'a> {
     pub(super) fn query_lod(&self, request: &SampleRequest) -> Texel {
         let lod = self.unclamped_lod(request);
         let unclamped = if lod == f32::NEG_INFINITY { 0.0 } else { lod };
-        [self.level(self.clamp_lod(request, lod)), unclamped, 0.0, 0.0].map(f32::to_bits)
+        [self.level(request, lod), unclamped, 0.0, 0.0].map(f32::to_bits)
     }
 
     fn unclamped_lod(&self, request: &SampleRequest) -> f32 {
         let base = match request.lod {
+            Lod::Zero => 0.0,
             Lod::Explicit(lod) => lod,
-            Lod::Gradients(gradients) => {
-                let scale = self.scale(self.image.nearest_level(0));
-                let [x, y] = gradients.map(|gradient| {
-                    let steps = gradient.iter().zip(scale).take(request.axes);
-                    steps.map(|(step, size)| step * size * step * size).sum::<f32>()
-                });
-                x.max(y).log2() / 2.0
-            }
+            Lod::Gradients(gradients) => self.sampler.lod_of_gradients(self.image, gradients),
         };
-        base + request.bias + self.lod_bias
+        self.sampler.biased(base, request.bias)
     }
 
-    fn clamp_lod(&self, request: &SampleRequest, lod: f32) -> f32 {
-        let [least, most] = self.lod_range;
-        lod.max(request.min_lod.unwrap_or(least)).max(least).min(most)
-    }
-
-    /// The level for a level of detail. It has a fraction only if two levels are blended.
-    fn level(&self, lod: f32) -> f32 {
-        let level = match self.mip_filter {
-            None => 0.0,
-            Some(Filter::Linear) => lod,
-            Some(_) => -floor(0.5 - lod) as f32,
-        };
-        level.clamp(0.0, (self.image.levels() - 1) as f32)
-    }
-
-    /// How many texels one unit of each coordinate spans.
-    fn scale(&self, level: &Level) -> [f32; 3] {
-        if self.unnormalized { [1.0; 3] } else { level.extent.map(|size| size as f32) }
+    fn level(&self, request: &SampleRequest, unclamped_lod: f32) -> f32 {
+        self.sampler.level(self.image, self.sampler.clamped(unclamped_lod, request.min_lod))
     }
 
     /// The texel that holds the position less `shift`, and how far into it that lies.
@@ -160,11 +116,11 @@ impl<'a> Sampler<'a> {
         level: &Level,
         shift: f32,
     ) -> ([i64; 3], [f32; 3]) {
-        let (mut texel, mut fraction, scale) = ([0; 3], [0.0; 3], self.scale(level));
+        let (mut texel, mut fraction) = ([0; 3], [0.0; 3]);
         for axis in 0..request.axes {
-            let at = request.position[axis] * scale[axis] - shift;
-            texel[axis] = floor(at) + i64::from(request.offset[axis]);
-            fraction[axis] = at - floor(at) as f32;
+            let at = request.position[axis] * self.sampler.scale(level.extent[axis]) - shift;
+            texel[axis] = i64::from(at.floor() as i32) + i64::from(request.offset[axis]);
+            fraction[axis] = if at.is_finite() { at - at.floor() } else { 0.0 };
         }
         (texel, fraction)
     }
@@ -173,10 +129,10 @@ impl<'a> Sampler<'a> {
         &self,
         request: &SampleRequest,
         level: u32,
-        filter: Filter,
+        is_linear: bool,
     ) -> Result<Texel, Violation> {
         let level = self.image.nearest_level(level);
-        if filter != Filter::Linear {
+        if !is_linear {
             let (mut texel, _) = self.footprint(request, level, 0.0);
             if request.is_cube {
                 // The far edge of a face belongs to the face.
@@ -187,16 +143,21 @@ impl<'a> Sampler<'a> {
         let (first, fraction) = self.footprint(request, level, 0.5);
         let mut corners = [Texel::default(); 8];
         for (corner, texel) in corners.iter_mut().enumerate().take(1 << request.axes) {
-            let at = [0, 1, 2].map(|axis| first[axis] + (corner >> axis & 1) as i64);
-            *texel = self.fetch(request, level, at)?;
+            *texel = self.fetch(request, level, step(first, corner))?;
         }
         for axis in (0..request.axes).rev() {
             for corner in 0..1 << axis {
                 corners[corner] =
-                    mix(corners[corner], corners[corner + (1 << axis)], fraction[axis]);
+                    self.reduce(corners[corner], corners[corner + (1 << axis)], fraction[axis]);
             }
         }
         Ok(corners[0])
+    }
+
+    fn reduce(&self, near: Texel, far: Texel, weight: f32) -> Texel {
+        array::from_fn(|channel| {
+            reduce(self.sampler.reduction, near[channel], far[channel], weight)
+        })
     }
 
     /// One texel or the border, after any comparison.
@@ -206,33 +167,62 @@ impl<'a> Sampler<'a> {
         level: &Level,
         at: [i64; 3],
     ) -> Result<Texel, Violation> {
-        let place = if request.is_cube {
-            Some(cube_texel(request, level, at))
-        } else {
-            self.wrap(request, level, at)
-        };
-        let codec = &self.image.codec;
-        let texel = match place.and_then(|place| level.locate(place, 0)) {
-            Some(address) => codec.load(self.memory.span(address, codec.bytes)?),
-            None => self.border,
-        };
-        let Some(mut reference) = request.reference else { return Ok(texel) };
-        if codec.number == NumberFormat::Unorm {
-            reference = reference.clamp(0.0, 1.0);
+        if !request.is_cube {
+            return self.compared(request, level, self.wrap(request, level, at));
         }
-        let passes = self.compare.holds(reference, f32::from_bits(texel[0]));
-        Ok([f32::from(passes).to_bits(); 4])
+        let [size, _, layers] = level.extent;
+        let first_face = cube::first_face(request.layer / FACES, layers);
+        let texel = |x: i64, y: i64| {
+            let FaceTexel { face, at: [x, y] } =
+                FaceTexel::new(request.layer % FACES, [x, y], size);
+            self.compared(request, level, Some([x, y, first_face + face]))
+        };
+        let ([x, y, _], [inner_x, inner_y, _]) =
+            (at, at.map(|it| it.clamp(0, i64::from(size) - 1)));
+        if x == inner_x || y == inner_y || self.image.codec.number.is_integer() {
+            return texel(x, y);
+        }
+        // Beyond a corner lies the average of the three texels that meet there.
+        let three = [texel(inner_x, inner_y)?, texel(x, inner_y)?, texel(inner_x, y)?];
+        Ok(array::from_fn(|channel| {
+            let [own, second, third] = three.map(|texel| f32::from_bits(texel[channel]));
+            (own + ((second - own) + (third - own)) / 3.0).to_bits()
+        }))
+    }
+
+    fn compared(
+        &self,
+        request: &SampleRequest,
+        level: &Level,
+        at: Option<[u32; 3]>,
+    ) -> Result<Texel, Violation> {
+        let codec = &self.image.codec;
+        let texel = at.map(|at| self.image.read(self.memory, level, at, 0)).transpose()?.flatten();
+        let mut texel = texel.unwrap_or(self.sampler.border);
+        if let Some(mut reference) = request.reference {
+            if codec.number == NumberFormat::Unorm {
+                reference = reference.clamp(0.0, 1.0);
+            }
+            let passes = |depth| self.sampler.compare.holds(reference, f32::from_bits(depth));
+            texel = texel.map(|depth| f32::from(passes(depth)).to_bits());
+        }
+        Ok(codec.substitute(texel))
     }
 
     /// The texel that the address modes choose, unless they choose the border.
     fn wrap(&self, request: &SampleRequest, level: &Level, at: [i64; 3]) -> Option<[u32; 3]> {
         let mut place = [0, 0, request.layer.min(level.extent[2] - 1)];
         for axis in 0..request.axes {
-            place[axis] =
-                wrap(self.address_modes[axis], at[axis], level.extent[axis].into())? as u32;
+            let mode = self.sampler.address_modes[axis];
+            place[axis] = wrap(mode, at[axis], level.extent[axis].into())? as u32;
         }
         Some(place)
     }
+}
+
+/// A corner of the footprint that starts at `first`: each bit of `corner` is a step along one axis.
+fn step(first: [i64; 3], corner: usize) -> [i64; 3] {
+    array::from_fn(|axis| first[axis] + (corner >> axis & 1) as i64)
 }
 
 fn wrap(mode: AddressMode, at: i64, size: i64) -> Option<i64> {
@@ -245,33 +235,6 @@ fn wrap(mode: AddressMode, at: i64, size: i64) -> Option<i64> {
         AddressMode::MirrorOnceToEdge => Some(mirror(at).min(size - 1)),
         AddressMode::MirrorOnceToBorder | AddressMode::MirrorOnceToHalfBorder => inside(mirror(at)),
         _ => None,
-    })
-}
-
-/// A texel beyond the edge of a cube's face is one of the next face.
-fn cube_texel(request: &SampleRequest, level: &Level, [x, y, _]: [i64; 3]) -> [u32; 3] {
-    let [size, _, layers] = level.extent;
-    let cube = (request.layer / FACES).min((layers / FACES).saturating_sub(1));
-    let centre = [x, y].map(|at| (at as f32 + 0.5) / size as f32);
-    let point = FacePoint { face: request.layer % FACES, at: centre }.on_cube();
-    let [x, y] = point.at.map(|at| ((at * size as f32) as u32).min(size - 1));
-    [x, y, cube * FACES + point.face]
-}
-
-/// The integer at or below a value, within the range of 32 bits.
-#[inline]
-fn floor(value: f32) -> i64 {
-    let truncated = value as i32;
-    i64::from(truncated) - i64::from(truncated as f32 > value)
-}
-
-fn mix(near: Texel, far: Texel, weight: f32) -> Texel {
-    if weight == 0.0 {
-        return near;
-    }
-    std::array::from_fn(|channel| {
-        let (near, far) = (f32::from_bits(near[channel]), f32::from_bits(far[channel]));
-        (near + (far - near) * weight).to_bits()
     })
 }
 

@@ -1,0 +1,152 @@
+//! Buffer accesses that convert between a format and registers.
+//!
+//! `buffer_*_format_*` takes the format and the swizzle from the descriptor. `tbuffer_*` carries a
+//! format of its own, and takes the components in order. An element is in range or not as a whole.
+
+use lanefold_isa::descriptor::{BufferDescriptor, Format, Swizzle};
+use lanefold_isa::{Instruction, Isa, Modifier, Quirk, Target};
+
+use super::{ActiveHalf, Codec, RGBA, Vdata, Width};
+use super::{get_lane, load_packed, set_lane, store_packed, with_size};
+use crate::buffer::{Addressing, BufferOperands};
+use crate::fault::{Fault, Violation, check_alignment};
+use crate::memory::{Span, Tlb};
+use crate::texture::Cache;
+use crate::wave::{HALF_WAVE, Lanes, Wave};
+
+pub(crate) struct FormattedBuffer {
+    target: Target,
+    operands: BufferOperands,
+    /// Whether each lane adds an address of its own to the descriptor's.
+    addr64: bool,
+    /// The format of a `tbuffer_*` instruction.
+    typed: Option<Codec>,
+    stores: bool,
+    /// The channels that the data registers stand for.
+    channels: u8,
+    vdata: Vdata,
+}
+
+impl FormattedBuffer {
+    pub(crate) fn new(isa: Isa, instruction: &Instruction) -> Result<Self, Violation> {
+        // A name ends in its components, as in `buffer_load_format_d16_xyz`.
+        let (stem, components) = instruction.opcode().name().rsplit_once('_').unwrap_or_default();
+        let width = match stem.rsplit('_').next() {
+            Some("d16") => Width::D16,
+            Some("hi") => Width::D16Hi,
+            _ => Width::Full,
+        };
+        let typed = stem.starts_with("tbuffer").then(|| {
+            let code = instruction.modifier(Modifier::Format) as u32;
+            let format = Format::from_buffer_code(isa.target().generation(), code);
+            let format = format.ok_or(Violation::Illegal("the instruction names no format"))?;
+            Ok(Codec::new(format, Swizzle::natural(format.data())))
+        });
+        Ok(Self {
+            target: isa.target(),
+            operands: BufferOperands::new(isa.target(), instruction),
+            addr64: instruction.has(Modifier::Addr64),
+            typed: typed.transpose()?,
+            stores: stem.contains("store"),
+            channels: RGBA >> (4 - components.len().min(4)),
+            vdata: Vdata::new(instruction, components.len(), width)?,
+        })
+    }
+
+    pub(crate) fn execute(
+        &self,
+        wave: &mut Wave,
+        memory: &mut Tlb,
+        cache: &mut Cache,
+    ) -> Result<(), Fault> {
+        let addressing = self.operands.addressing(wave, &mut cache.buffers);
+        let descriptor =
+            BufferDescriptor::from_words(self.target.generation(), addressing.descriptor);
+        let described = cache.buffer_codec(descriptor)?;
+        let codec = self.typed.as_ref().unwrap_or(described);
+        let needs_alignment = self.typed.is_some() && self.target.has(Quirk::UnalignedTypedFetch);
+        let alignment = if needs_alignment { codec.bytes } else { 1 };
+        let (positions, placed) = addressing.positions(wave, codec.bytes as u32);
+        let is_contiguous = !self.addr64 && addressing.dword_step() == 4;
+        let mut elements = Elements {
+            addressing,
+            memory,
+            bytes: codec.bytes,
+            alignment,
+            positions,
+            placed: if is_contiguous { placed } else { 0 },
+        };
+        for half in ActiveHalf::all(wave) {
+            if self.stores {
+                let channels = self.vdata.read(wave, half, self.channels, codec.number);
+                let (packed, bits) = (codec.encode_lanes(&channels), codec.bits_of(RGBA));
+                elements.visit(wave, half, |lane, span| {
+                    store_packed(span, get_lane(&packed, lane), bits);
+                })?;
+            } else {
+                // An element that is out of range reads as zero bits.
+                let mut packed = [[0; HALF_WAVE]; 4];
+                elements.visit(wave, half, |lane, span| {
+                    set_lane(&mut packed, lane, load_packed(span))
+                })?;
+                let channels = codec.decode_lanes(&packed);
+                self.vdata.write(wave, half, self.channels, codec.number, &channels);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The elements that the lanes of an access name.
+struct Elements<'a> {
+    addressing: Addressing<'a>,
+    memory: &'a mut Tlb,
+    bytes: usize,
+    alignment: usize,
+    /// The distance from the base of each of the `placed` lanes, which are in range.
+    positions: Lanes,
+    placed: u64,
+}
+
+impl Elements<'_> {
+    /// Calls `visit` for each lane whose element is in range, in rising order.
+    #[inline(always)]
+    fn visit(
+        &mut self,
+        wave: &Wave,
+        half: ActiveHalf,
+        mut visit: impl FnMut(usize, Span<'_>),
+    ) -> Result<(), Fault> {
+        let (base, mut left) = (self.addressing.base, half);
+        let misalignment =
+            if self.alignment.is_power_of_two() { self.alignment as u64 - 1 } else { u64::MAX };
+        let buffer = self.memory.region(base).rest(base, u64::MAX);
+        with_size(
+            self.bytes,
+            #[inline(always)]
+            |bytes| {
+                for lane in half.active_lanes() {
+                    let in_wave = half.in_wave(lane);
+                    let position = self.positions[in_wave];
+                    let is_plain = self.placed >> in_wave & 1 != 0
+                        && (base + u64::from(position)) & misalignment == 0;
+                    let Some(element) = buffer.get(position as usize, bytes).filter(|_| is_plain)
+                    else {
+                        break;
+                    };
+                    visit(lane, element);
+                    left.exec &= left.exec - 1;
+                }
+            },
+        );
+        // From the first lane that is out of range or at fault, each is located by itself.
+        for lane in left.active_lanes() {
+            let in_lane = |violation: Violation| violation.in_lane(half.in_wave(lane));
+            let address = self.addressing.locate(wave, half.in_wave(lane), 0, self.bytes);
+            let Some(address) = address else { continue };
+            check_alignment(address, self.alignment).map_err(in_lane)?;
+            visit(lane, self.memory.span(address, self.bytes).map_err(in_lane)?);
+        }
+        Ok(())
+    }
+}
