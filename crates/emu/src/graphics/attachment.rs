@@ -2,24 +2,30 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32};
 
+use multiversion::multiversion;
+
 use super::framebuffer::Framebuffer;
-use super::quad::{QUAD, Quad};
+use super::mask::whole_quads;
+use super::quad::{MAX_QUADS, QUAD, Quad};
 use super::rect::Rect;
 use super::surface::Surface;
 use super::triangle::each_pixel;
 use crate::fault::{Violation, check_alignment};
 use crate::format::{Codec, TexelLanes};
 use crate::memory::{Memory, Region, Span, Unit};
-use crate::wave::{MAX_LANES, SetBits};
+use crate::wave::{Lanes, MAX_LANES, SetBits};
 
 /// The channels of a wave's samples, or their packed words.
 pub(super) type Texels = TexelLanes<MAX_LANES>;
 
-/// For each lane, the byte of the allocation at which its pixel starts.
-pub(super) type Offsets = [usize; MAX_LANES];
+/// Where a wave's pixels start, in bytes of the allocation.
+pub(super) struct Offsets {
+    /// The first pixel of each four lanes, and how far each of the four is from that.
+    quads: [usize; MAX_QUADS],
+    pixels: [usize; 4],
+}
 
 pub(super) struct Attachment {
     pub(super) codec: Codec,
@@ -75,7 +81,7 @@ impl Attachment {
 
     /// Where a pixel starts. It has a meaning only for a pixel that can be reached.
     #[inline(always)]
-    pub(super) fn offset(&self, [x, y]: [u32; 2], layer: u32) -> usize {
+    fn offset(&self, [x, y]: [u32; 2], layer: u32) -> usize {
         let term = |axis: usize, at: u32| self.pitches[axis].wrapping_mul(at as usize);
         self.start.wrapping_add(term(0, x)).wrapping_add(term(1, y)).wrapping_add(term(2, layer))
     }
@@ -83,13 +89,19 @@ impl Attachment {
     /// The pixels of a wave. A layer beyond the last is the last.
     #[inline(always)]
     pub(super) fn offsets(&self, quads: &[Quad<'_>]) -> Offsets {
-        let corners = each_pixel(|at| self.offset(QUAD[at], 0).wrapping_sub(self.start));
-        let mut offsets = [0; _];
-        for (offsets, quad) in offsets.as_chunks_mut().0.iter_mut().zip(quads) {
-            let first = self.offset(quad.origin, quad.triangle.layer.min(self.last_layer));
-            *offsets = each_pixel(|at| first.wrapping_add(corners[at]));
+        let pixels = each_pixel(|at| self.offset(QUAD[at], 0).wrapping_sub(self.start));
+        let mut offsets = Offsets { quads: [0; _], pixels };
+        for (offset, quad) in offsets.quads.iter_mut().zip(quads) {
+            *offset = self.offset(quad.origin, quad.triangle.layer.min(self.last_layer));
         }
         offsets
+    }
+
+    /// The pixels of a row from `first` on, one to a lane.
+    pub(super) fn row_offsets(&self, first: [u32; 2], layer: u32) -> Offsets {
+        let (start, pitch) = (self.offset(first, layer), self.pitches[0]);
+        let quads = std::array::from_fn(|quad| start + QUAD.len() * quad * pitch);
+        Offsets { quads, pixels: each_pixel(|at| at * pitch) }
     }
 
     /// The bytes of `width` pixels in a row.
@@ -107,71 +119,72 @@ impl Attachment {
 
     /// The packed words of one sample of the pixels in `lanes`.
     #[inline(always)]
-    pub(super) fn load(&self, offsets: &Offsets, sample: usize, lanes: u64) -> Texels {
-        let mut packed = [[0; _]; _];
-        match self.codec.bytes {
-            1 => self.visit(offsets, sample, lanes, |unit: &AtomicU8, lane| {
-                packed[0][lane] = unit.load(Relaxed).into();
-            }),
-            2 => self.visit(offsets, sample, lanes, |unit: &AtomicU16, lane| {
-                packed[0][lane] = u16::from_le(unit.load(Relaxed)).into();
-            }),
-            _ => {
-                for (word, values) in packed[..self.words()].iter_mut().enumerate() {
-                    self.visit(
-                        offsets,
-                        sample * self.words() + word,
-                        lanes,
-                        |unit: &AtomicU32, lane| {
-                            values[lane] = u32::from_le(unit.load(Relaxed));
-                        },
-                    );
-                }
+    pub(super) fn load(&self, offsets: &Offsets, sample: usize, lanes: u64, packed: &mut Texels) {
+        for (word, values) in packed[..self.words()].iter_mut().enumerate() {
+            let index = sample * self.words() + word;
+            match self.codec.bytes {
+                1 => gather::<AtomicU8>(&self.region, offsets, index, lanes, values),
+                2 => gather::<AtomicU16>(&self.region, offsets, index, lanes, values),
+                _ => gather::<AtomicU32>(&self.region, offsets, index, lanes, values),
             }
         }
-        packed
     }
 
     /// Stores packed words to one sample of the pixels in `lanes`.
     #[inline(always)]
     pub(super) fn store(&self, offsets: &Offsets, sample: usize, lanes: u64, packed: &Texels) {
-        match self.codec.bytes {
-            1 => self.visit(offsets, sample, lanes, |unit: &AtomicU8, lane| {
-                unit.store(packed[0][lane] as u8, Relaxed);
-            }),
-            2 => self.visit(offsets, sample, lanes, |unit: &AtomicU16, lane| {
-                unit.store((packed[0][lane] as u16).to_le(), Relaxed);
-            }),
-            _ => {
-                for (word, values) in packed[..self.words()].iter().enumerate() {
-                    self.visit(
-                        offsets,
-                        sample * self.words() + word,
-                        lanes,
-                        |unit: &AtomicU32, lane| {
-                            unit.store(values[lane].to_le(), Relaxed);
-                        },
-                    );
-                }
+        for (word, values) in packed[..self.words()].iter().enumerate() {
+            let index = sample * self.words() + word;
+            match self.codec.bytes {
+                1 => scatter::<AtomicU8>(&self.region, offsets, index, lanes, values),
+                2 => scatter::<AtomicU16>(&self.region, offsets, index, lanes, values),
+                _ => scatter::<AtomicU32>(&self.region, offsets, index, lanes, values),
             }
         }
     }
+}
 
-    /// Calls `access` with the unit number `index` of each lane's pixel.
-    #[inline(always)]
-    fn visit<T: Unit>(
-        &self,
-        offsets: &Offsets,
-        index: usize,
-        lanes: u64,
-        mut access: impl FnMut(&T, usize),
-    ) {
-        let units = self.region.whole().units::<T>().unwrap_or_default();
-        let mut visit = |lane: usize| access(&units[offsets[lane] / size_of::<T>() + index], lane);
-        if lanes == u64::MAX {
-            (0..MAX_LANES).for_each(&mut visit)
-        } else {
-            SetBits(lanes).for_each(visit)
+/// Reads the unit number `index` of each lane's pixel.
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
+fn gather<T: Unit>(
+    region: &Region,
+    offsets: &Offsets,
+    index: usize,
+    lanes: u64,
+    values: &mut Lanes,
+) {
+    let (units, whole) = (region.whole().units::<T>().unwrap_or_default(), whole_quads(lanes));
+    let pixels = each_pixel(|at| offsets.pixels[at] / size_of::<T>() + index);
+    for quad in SetBits(whole).map(|lane| lane / 4 % MAX_QUADS) {
+        let first = offsets.quads[quad] / size_of::<T>();
+        values.as_chunks_mut().0[quad] = each_pixel(|at| units[first + pixels[at]].get() as u32);
+    }
+    for lane in SetBits(lanes & !(whole * 0xf)) {
+        values[lane] = units[offsets.unit::<T>(lane) + index].get() as u32;
+    }
+}
+
+/// Writes the unit number `index` of each lane's pixel.
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
+fn scatter<T: Unit>(region: &Region, offsets: &Offsets, index: usize, lanes: u64, values: &Lanes) {
+    let (units, whole) = (region.whole().units::<T>().unwrap_or_default(), whole_quads(lanes));
+    let pixels = each_pixel(|at| offsets.pixels[at] / size_of::<T>() + index);
+    for quad in SetBits(whole).map(|lane| lane / 4 % MAX_QUADS) {
+        let (first, values) =
+            (offsets.quads[quad] / size_of::<T>(), values.as_chunks::<4>().0[quad]);
+        for at in 0..4 {
+            units[first + pixels[at]].set(values[at].into());
         }
+    }
+    for lane in SetBits(lanes & !(whole * 0xf)) {
+        units[offsets.unit::<T>(lane) + index].set(values[lane].into());
+    }
+}
+
+impl Offsets {
+    /// Where a lane's pixel starts, in units. The first of its quad may lie before the allocation.
+    #[inline(always)]
+    fn unit<T>(&self, lane: usize) -> usize {
+        self.quads[lane / 4].wrapping_add(self.pixels[lane % 4]) / size_of::<T>()
     }
 }

@@ -7,7 +7,7 @@ use super::attachment::{Attachment, Texels};
 use super::mask::each_lane;
 use super::output::ALPHA;
 use super::pixel_export::ExportedValues;
-use super::quad::{Quad, Rounds, SampleLanes};
+use super::quad::{Quad, Rounds};
 use super::state::{BlendEquation, BlendFactor, BlendOp, LogicOp, RenderState};
 use crate::format::RGBA;
 use crate::wave::MAX_LANES;
@@ -18,6 +18,9 @@ pub(super) struct ColorTarget {
     attachment: Attachment,
     /// Those that the shader declares and the write mask allows.
     channels: u8,
+    /// The bits of a packed sample that hold those, and that hold any.
+    bits: [u32; 4],
+    all_bits: [u32; 4],
     blend: Option<Blend>,
     logic_op: Option<LogicOp>,
 }
@@ -50,7 +53,8 @@ impl ColorTarget {
         let blend = equations.map(|equations| Blend { equations, constants, range });
         let logic_op =
             state.logic_op.filter(|_| !matches!(number, NumberFormat::Float | NumberFormat::Srgb));
-        Self { attachment, channels, blend, logic_op }
+        let [bits, all_bits] = [channels, RGBA].map(|it| attachment.codec.bits_of(it));
+        Self { attachment, channels, bits, all_bits, blend, logic_op }
     }
 
     pub(super) fn holds_integers(&self) -> bool {
@@ -62,35 +66,37 @@ impl ColorTarget {
         &self,
         quads: &[Quad<'_>],
         rounds: &Rounds,
-        coverage: SampleLanes,
+        coverage: &[u64],
         color: &ExportedValues,
         second: Option<&Texels>,
     ) {
         let (attachment, codec) = (&self.attachment, &self.attachment.codec);
-        let (offsets, channels) = (attachment.offsets(quads), self.channels & color.channels);
-        let written = codec.bits_of(channels);
-        if self.blend.is_none()
-            && self.logic_op.is_none()
-            && (channels == RGBA || written == codec.bits_of(RGBA))
-        {
+        let offsets = attachment.offsets(quads);
+        let is_exported = self.channels & !color.channels == 0;
+        let written =
+            if is_exported { self.bits } else { codec.bits_of(self.channels & color.channels) };
+        let keeps_bits = self.logic_op.is_some() || written != self.all_bits;
+        if self.blend.is_none() && !keeps_bits {
             let packed = codec.encode_lanes(&color.values);
-            return rounds
-                .split(coverage)
-                .for_each(|(sample, lanes)| attachment.store(&offsets, sample, lanes, &packed));
+            return rounds.for_each(coverage, |sample, lanes| {
+                attachment.store(&offsets, sample, lanes, &packed)
+            });
         }
-        let sources = [&color.values, second.unwrap_or(&[[0; _]; _])];
-        for (sample, lanes) in rounds.split(coverage) {
-            let stored = attachment.load(&offsets, sample, lanes);
+        let (sources, mut stored) = ([&color.values, second.unwrap_or(&[[0; _]; _])], [[0; _]; _]);
+        rounds.for_each(coverage, |sample, lanes| {
+            attachment.load(&offsets, sample, lanes, &mut stored);
             let mut packed = match &self.blend {
                 Some(state) => {
                     codec.encode_lanes(&blend(state, sources, &codec.decode_lanes(&stored)))
                 }
                 None => codec.encode_lanes(&color.values),
             };
-            let op = self.logic_op.unwrap_or(LogicOp::Copy);
-            combine_bits(op, &mut packed[..attachment.words()], &stored, written);
+            if keeps_bits {
+                let op = self.logic_op.unwrap_or(LogicOp::Copy);
+                combine_bits(op, &mut packed[..attachment.words()], &stored, written);
+            }
             attachment.store(&offsets, sample, lanes, &packed);
-        }
+        });
     }
 }
 

@@ -40,13 +40,13 @@ impl DepthStencilTests {
         &self,
         quads: &[Quad<'_>],
         rounds: &Rounds,
-        coverage: SampleLanes,
+        coverage: &[u64],
         replaced: Replacements<'_>,
     ) -> SampleLanes {
         let mut passed = SampleLanes::default();
-        for (sample, lanes) in rounds.split(coverage) {
+        rounds.for_each(coverage, |sample, lanes| {
             passed[sample] |= test_sample(self, quads, sample, lanes, replaced);
-        }
+        });
         passed
     }
 }
@@ -64,7 +64,7 @@ fn test_sample(
         return test_stencil(tests, quads, sample, [lanes; 2], replaced.reference);
     };
     let offsets = attachment.offsets(quads);
-    let stored = red(attachment, &attachment.load(&offsets, sample, lanes));
+    let stored = load(attachment, &offsets, sample, lanes);
     let stored = |lane: usize| f32::from_bits(stored[lane]);
     let mut lanes = lanes;
     if let Some([least, greatest]) = state.bounds {
@@ -134,7 +134,7 @@ fn test_face(
     exported: Option<&Lanes>,
 ) -> u64 {
     let ((offsets, sample), [lanes, nearer]) = (place, masks);
-    let stored = red(attachment, &attachment.load(offsets, sample, lanes));
+    let stored = load(attachment, offsets, sample, lanes);
     let stored = each_lane(|lane| stored[lane] as u8);
     let reference =
         exported.map_or([face.reference; _], |words| each_lane(|lane| words[lane] as u8));
@@ -182,6 +182,13 @@ fn compare<T: PartialOrd>(
         CompareOp::Always => u64::MAX,
         _ => lanes_where(|lane| op.holds(new(lane), stored(lane))),
     }
+}
+
+#[inline(always)]
+fn load(attachment: &Attachment, offsets: &Offsets, sample: usize, lanes: u64) -> Lanes {
+    let mut packed = [[0; _]; _];
+    attachment.load(offsets, sample, lanes, &mut packed);
+    red(attachment, &packed)
 }
 
 /// Depth and stencil values are the red channel of their attachments.

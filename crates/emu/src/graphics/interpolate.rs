@@ -8,7 +8,7 @@
 use lanefold_isa::{Instruction, Opcode, Operand, Role};
 use multiversion::multiversion;
 
-use super::mask::wqm;
+use super::mask::{merge, wqm};
 use super::quad::Quad;
 use super::triangle::each_pixel;
 use crate::fault::Violation;
@@ -65,38 +65,50 @@ impl Interpolation {
         if quads.first().is_some_and(|quad| self.attribute >= quad.attributes.len()) {
             return Err(Violation::Illegal("the metadata declares no such attribute"));
         }
+        interpolate(self, wave, quads);
+        Ok(())
+    }
+
+    /// Replaces each quad's values by what `result` makes of its attribute, weights and values.
+    #[inline(always)]
+    fn each_quad(
+        &self,
+        wave: &Wave,
+        quads: &[Quad<'_>],
+        result: impl Fn([u32; 3], [u32; 4], [u32; 4]) -> [u32; 4],
+    ) -> Lanes {
         let weights = self.weights.and_then(|vgpr| wave.vgprs.get(vgpr)).unwrap_or(&[0; MAX_LANES]);
         let mut results = wave.vgprs[self.destination];
-        interpolate(self, quads, weights, &mut results);
-        let lanes =
-            if self.operation == Operation::ParamLoad { wqm(wave.exec()) } else { wave.exec() };
-        wave.write_lanes(self.destination, &results, lanes);
-        Ok(())
+        let lanes = results.as_chunks_mut().0.iter_mut().zip(weights.as_chunks().0);
+        for ((values, &weights), quad) in lanes.zip(quads) {
+            *values = result(quad.attributes[self.attribute][self.channel], weights, *values);
+        }
+        results
     }
 }
 
 #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
-fn interpolate(
-    instruction: &Interpolation,
-    quads: &[Quad<'_>],
-    weights: &Lanes,
-    results: &mut Lanes,
-) {
-    let lanes = results.as_chunks_mut::<4>().0.iter_mut().zip(weights.as_chunks::<4>().0);
-    for ((sums, weights), quad) in lanes.zip(quads) {
-        let values @ [p0, p10, p20] = quad.attributes[instruction.attribute][instruction.channel];
-        *sums = match instruction.operation {
-            Operation::P1 => each_pixel(|at| multiply_add(p10, weights[at], p0)),
-            Operation::P2 => each_pixel(|at| multiply_add(p20, weights[at], sums[at])),
-            Operation::Move(place) => [values[place]; 4],
-            Operation::ParamLoad => [p0, p10, p20, 0],
-        };
-    }
+fn interpolate(instruction: &Interpolation, wave: &mut Wave, quads: &[Quad<'_>]) {
+    let results = match instruction.operation {
+        Operation::P1 => instruction.each_quad(wave, quads, |[p0, p10, _], i, _| {
+            each_pixel(|at| multiply_add(p10, i[at], p0))
+        }),
+        Operation::P2 => instruction.each_quad(wave, quads, |[.., p20], j, sums| {
+            each_pixel(|at| multiply_add(p20, j[at], sums[at]))
+        }),
+        Operation::Move(place) => {
+            instruction.each_quad(wave, quads, |values, _, _| [values[place]; 4])
+        }
+        Operation::ParamLoad => {
+            instruction.each_quad(wave, quads, |[p0, p10, p20], _, _| [p0, p10, p20, 0])
+        }
+    };
+    let lanes =
+        if instruction.operation == Operation::ParamLoad { wqm(wave.exec()) } else { wave.exec() };
+    merge(&mut wave.vgprs[instruction.destination], &results, lanes);
 }
 
-/// The product of two singles is exact in a double.
 #[inline(always)]
 fn multiply_add(a: u32, b: u32, c: u32) -> u32 {
-    let double = |bits| f64::from(f32::from_bits(bits));
-    ((double(a) * double(b) + double(c)) as f32).to_bits()
+    f32::from_bits(a).mul_add(f32::from_bits(b), f32::from_bits(c)).to_bits()
 }

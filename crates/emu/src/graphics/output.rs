@@ -14,7 +14,7 @@ use super::draw::Draw;
 use super::mask::lanes_where;
 use super::pixel::PixelStage;
 use super::pixel_export::PixelExports;
-use super::quad::{Coverage, Quad, Rounds, SampleLanes, sample_lanes};
+use super::quad::{Quad, Rounds, SampleLanes};
 use super::state::RenderState;
 use super::surface::Surface;
 use crate::device::Device;
@@ -30,9 +30,8 @@ pub(super) const ALPHA: usize = 3;
 pub(super) struct OutputMerger<'a> {
     pub(super) locations: &'static [[f32; 2]],
     pub(super) tests_are_early: bool,
-    pub(super) sample_mask: Coverage,
-    /// The same, unless it must wait until after the early tests.
-    pub(super) early_sample_mask: Coverage,
+    /// The samples that can be covered: before the early tests, and after them.
+    pub(super) sample_masks: [u32; 2],
     state: &'a RenderState,
     stage: Option<&'a FragmentStage>,
     takes_alpha_from_depth: bool,
@@ -84,12 +83,10 @@ impl<'a> OutputMerger<'a> {
         Ok(Self {
             locations: framebuffer.locations(),
             tests_are_early: shader.is_none_or(|it| it.stage.early_tests || !needs_late_tests(it)),
-            sample_mask: Coverage::of_samples(state.sample_mask),
-            early_sample_mask: Coverage::of_samples(if masks_late {
-                u32::MAX
-            } else {
-                state.sample_mask
-            }),
+            sample_masks: [
+                if masks_late { u32::MAX } else { state.sample_mask },
+                state.sample_mask,
+            ],
             state,
             stage,
             takes_alpha_from_depth: exports_depth && device.target.has(Quirk::AlphaWithDepth),
@@ -100,18 +97,17 @@ impl<'a> OutputMerger<'a> {
         })
     }
 
-    #[inline(always)]
     pub(super) fn has_early_tests(&self) -> bool {
         self.tests_are_early && self.tests.is_some()
     }
 
-    /// The samples of some quads that pass the early tests.
-    pub(super) fn test_early(&self, quads: &[Quad<'_>]) -> SampleLanes {
-        let coverage = sample_lanes(quads, self.locations.len());
-        let run = |tests: &DepthStencilTests| {
-            tests.run(quads, &Rounds::new(quads), coverage, Replacements::default())
-        };
-        self.tests.as_ref().map_or(coverage, run)
+    /// Those of the covered samples of some quads that pass the early tests.
+    pub(super) fn test_early(&self, quads: &[Quad<'_>], mut coverage: SampleLanes) -> SampleLanes {
+        if let Some(tests) = self.tests.as_ref().filter(|_| self.tests_are_early) {
+            let samples = &coverage[..self.locations.len()];
+            coverage = tests.run(quads, &Rounds::new(quads), samples, Replacements::default());
+        }
+        std::array::from_fn(|it| if self.sample_masks[1] >> it & 1 != 0 { coverage[it] } else { 0 })
     }
 
     /// Tests and writes what a wave has exported, and returns the samples that were left to write.
@@ -140,7 +136,7 @@ impl<'a> OutputMerger<'a> {
         if let Some(tests) = self.tests.as_ref().filter(|_| !self.tests_are_early) {
             let (depth, reference) =
                 (exported(DEPTH, stage.writes_depth), exported(STENCIL, stage.writes_stencil));
-            coverage = tests.run(quads, &rounds, coverage, Replacements { depth, reference });
+            coverage = tests.run(quads, &rounds, samples, Replacements { depth, reference });
         }
         for &(number, ref target) in &self.targets {
             if self.state.alpha_to_one && !target.holds_integers() {
@@ -149,7 +145,13 @@ impl<'a> OutputMerger<'a> {
                 }
             }
             let second = self.sources[1].map(|number| &exports.colors[number].values);
-            target.write(quads, &rounds, coverage, &exports.colors[number], second);
+            target.write(
+                quads,
+                &rounds,
+                &coverage[..self.locations.len()],
+                &exports.colors[number],
+                second,
+            );
         }
         coverage
     }

@@ -10,7 +10,7 @@ use multiversion::multiversion;
 
 use super::export::{Export, require};
 use super::framebuffer::Framebuffer;
-use super::mask::each_lane;
+use super::mask::{each_lane, merge};
 use super::output::ALPHA;
 use crate::fault::Violation;
 use crate::float::half;
@@ -28,23 +28,41 @@ pub(super) struct ExportedValues {
 impl ExportedValues {
     const NOTHING: Self = Self { values: [[0; MAX_LANES]; 4], channels: 0, lanes: 0 };
 
+    #[inline(always)]
     fn reset(&mut self) {
-        SetBits(self.channels.into()).for_each(|channel| self.values[channel].fill(0));
+        for channel in SetBits(self.channels.into()) {
+            self.values[channel] = [0; _];
+        }
         (self.channels, self.lanes) = (0, 0);
     }
 
     pub(super) fn replace_alpha(&mut self, alpha: f32) {
-        self.store(ALPHA, Some(&[alpha.to_bits(); _]), u64::MAX, u64::MAX);
+        self.store(ALPHA, Some(&[alpha.to_bits(); _]), u64::MAX);
     }
 
-    /// Takes the lanes in `exec`. Those that are not `live` no longer matter.
-    fn store(&mut self, channel: usize, source: Option<&Lanes>, exec: u64, live: u64) {
-        let (values, Some(source)) = (&mut self.values[channel], source) else { return };
-        self.channels |= 1 << channel;
-        match live & !exec {
-            0 => *values = *source,
-            _ => SetBits(exec).for_each(|lane| values[lane] = source[lane]),
+    /// Takes the lanes in `exec`.
+    #[inline(always)]
+    fn store(&mut self, channel: usize, source: Option<&Lanes>, exec: u64) {
+        if let Some(source) = source {
+            self.channels |= 1 << channel;
+            merge(&mut self.values[channel], source, exec);
         }
+    }
+}
+
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
+fn store_channels(received: &mut ExportedValues, sources: [Option<&Lanes>; 4], exec: u64) {
+    received.lanes |= exec;
+    for (channel, source) in sources.into_iter().enumerate() {
+        received.store(channel, source, exec);
+    }
+}
+
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
+fn reset_all(colors: &mut [ExportedValues], depth: &mut ExportedValues) {
+    depth.reset();
+    for color in colors {
+        color.reset();
     }
 }
 
@@ -57,6 +75,7 @@ pub(super) struct PixelExports<'a> {
     pub(super) depth: ExportedValues,
     /// The lanes that have a pixel, less those that the shader has discarded.
     pub(super) live_lanes: u64,
+    has_depth: bool,
     has_valid_mask: bool,
     started: bool,
     done: bool,
@@ -70,6 +89,7 @@ impl<'a> PixelExports<'a> {
             colors: vec![ExportedValues::NOTHING; stage.colors.len().min(Framebuffer::MAX_COLORS)],
             depth: ExportedValues::NOTHING,
             live_lanes: 0,
+            has_depth: stage.depth_format() != ExportFormat::Zero,
             has_valid_mask: false,
             started: false,
             done: false,
@@ -78,7 +98,7 @@ impl<'a> PixelExports<'a> {
 
     /// Gets ready for a wave whose live lanes are these.
     pub(super) fn reset(&mut self, live: u64) {
-        self.colors.iter_mut().chain([&mut self.depth]).for_each(ExportedValues::reset);
+        reset_all(&mut self.colors, &mut self.depth);
         (self.live_lanes, self.has_valid_mask, self.started, self.done) =
             (live, false, false, false);
     }
@@ -109,11 +129,8 @@ impl<'a> PixelExports<'a> {
                 )?;
                 self.receive_color(number.into(), export, exec)
             }
-            ExportTarget::MrtZ if self.stage.depth_format() != ExportFormat::Zero => {
-                self.depth.lanes |= exec;
-                for (channel, source) in export.sources.into_iter().enumerate() {
-                    self.depth.store(channel, source, exec, self.live_lanes);
-                }
+            ExportTarget::MrtZ if self.has_depth => {
+                store_channels(&mut self.depth, export.sources, exec);
                 Ok(())
             }
             ExportTarget::DualSourceBlend(parity) if self.stage.is_dual_source() => {
@@ -147,9 +164,7 @@ impl<'a> PixelExports<'a> {
         exec: u64,
     ) -> Result<(), Violation> {
         let (format, received) = (self.stage.colors[number].format, &mut self.colors[number]);
-        received.lanes |= exec;
         let [x, y, z, w] = export.sources;
-        let live = self.live_lanes;
         if !is_16_bit(format) {
             require(!export.compressed, "a 32-bit format is exported compressed")?;
             let sources = match format {
@@ -160,32 +175,27 @@ impl<'a> PixelExports<'a> {
                 ExportFormat::Abgr32 => [x, y, z, w],
                 _ => [None; 4],
             };
-            (0..4).for_each(|channel| received.store(channel, sources[channel], exec, live));
+            store_channels(received, sources, exec);
             return Ok(());
         }
         let has_flag = self.target.has(Feature::CompressedExports);
         require(export.compressed == has_flag, "a 16-bit format is not exported compressed")?;
         let pairs = if has_flag { [x, z] } else { [x, y] };
-        for channel in 0..4 {
-            let shift = channel as u32 % 2 * u16::BITS;
-            let values = pairs[channel / 2].map(|pairs| widen(format, pairs, shift));
-            received.store(channel, values.as_ref(), exec, live);
-        }
+        store_halves(received, format, pairs, exec);
         Ok(())
     }
 
     pub(super) fn finish(&self) -> Result<(), Violation> {
-        let has_depth = self.stage.depth_format() != ExportFormat::Zero;
         let must_export = self.target.has(Quirk::AlwaysExport)
             || self.stage.kills
-            || has_depth
+            || self.has_depth
             || !self.colors.is_empty();
         if self.started || must_export {
             require(self.done, "the wave ends without an export marked done")?;
             require(self.has_valid_mask, "no export carries the valid mask")?;
         }
         let colors = self.colors.iter().zip(&self.stage.colors).filter(|it| it.1.channels != 0);
-        let mut outputs = colors.map(|it| it.0).chain(has_depth.then_some(&self.depth));
+        let mut outputs = colors.map(|it| it.0).chain(self.has_depth.then_some(&self.depth));
         let complete = outputs.all(|received| self.live_lanes & !received.lanes == 0);
         require(complete, "a pixel survives without one of its outputs")
     }
@@ -196,8 +206,27 @@ fn is_16_bit(format: ExportFormat) -> bool {
     matches!(format, Float16 | Unorm16 | Snorm16 | Uint16 | Sint16)
 }
 
-/// The 32-bit values of the 16 bits from `shift` on.
 #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
+fn store_halves(
+    received: &mut ExportedValues,
+    format: ExportFormat,
+    pairs: [Option<&Lanes>; 2],
+    exec: u64,
+) {
+    received.lanes |= exec;
+    for channel in 0..4 {
+        if let Some(pairs) = pairs[channel / 2] {
+            received.store(
+                channel,
+                Some(&widen(format, pairs, channel as u32 % 2 * u16::BITS)),
+                exec,
+            );
+        }
+    }
+}
+
+/// The 32-bit values of the 16 bits from `shift` on.
+#[inline(always)]
 fn widen(format: ExportFormat, pairs: &Lanes, shift: u32) -> Lanes {
     let field = |lane: usize| (pairs[lane] >> shift) as u16;
     let signed = |lane: usize| field(lane) as i16;

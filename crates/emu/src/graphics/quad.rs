@@ -1,8 +1,11 @@
 //! Quads, the 2x2 pixels that four neighbouring lanes serve, and their coverage.
 
+use multiversion::multiversion;
+
 use super::interpolate::Attribute;
+use super::mask::first_lanes;
 use super::triangle::{PerPixel, Triangle, each_pixel};
-use crate::wave::MAX_LANES;
+use crate::wave::{MAX_LANES, SetBits};
 
 /// The pixels of a quad in the order of their lanes.
 pub(super) const QUAD: [[u32; 2]; 4] = [[0, 0], [1, 0], [0, 1], [1, 1]];
@@ -23,23 +26,14 @@ pub(super) struct Coverage(u32);
 pub(super) type SampleLanes = [u64; MAX_SAMPLES];
 
 impl Coverage {
-    /// The samples in `mask`, of all four pixels.
-    pub(super) fn of_samples(mask: u32) -> Self {
-        Self(
-            (0..MAX_SAMPLES)
-                .fold(0, |bits, sample| bits | (0xf * (mask >> sample & 1)) << (4 * sample)),
-        )
-    }
-
     /// That of the quad whose first lane is `lane`, given the lanes of each sample.
     #[inline(always)]
     pub(super) fn from_lanes(samples: &[u64], lane: usize) -> Self {
-        Self(samples.iter().rfold(0, |bits, lanes| bits << 4 | (lanes >> lane) as u32 & 0xf))
-    }
-
-    #[inline(always)]
-    pub(super) fn and(self, other: Self) -> Self {
-        Self(self.0 & other.0)
+        let pixels = |lanes: u64| (lanes >> lane) as u32 & 0xf;
+        match *samples {
+            [only] => Self(pixels(only)),
+            _ => Self(samples.iter().rfold(0, |bits, &lanes| bits << 4 | pixels(lanes))),
+        }
     }
 
     #[inline(always)]
@@ -50,11 +44,6 @@ impl Coverage {
     #[inline(always)]
     pub(super) fn is_empty(self) -> bool {
         self.0 == 0
-    }
-
-    #[inline(always)]
-    pub(super) fn count(self) -> u64 {
-        self.0.count_ones().into()
     }
 
     /// The mask of one pixel's samples.
@@ -109,6 +98,12 @@ pub(super) fn any_sample(coverage: &SampleLanes) -> u64 {
     coverage.iter().fold(0, |any, lanes| any | lanes)
 }
 
+/// How many samples are covered.
+#[inline(always)]
+pub(super) fn count_samples(coverage: &[u64]) -> u64 {
+    coverage.iter().map(|lanes| u64::from(lanes.count_ones())).sum()
+}
+
 /// Sets of a wave's lanes, each of which reaches no sample twice.
 ///
 /// The triangles of a wave can overlap. Reading and writing the attachments for one set after
@@ -118,32 +113,51 @@ pub(super) struct Rounds([u64; MAX_QUADS]);
 impl Rounds {
     #[inline]
     pub(super) fn new(quads: &[Quad<'_>]) -> Self {
-        let mut lanes = [0; MAX_QUADS];
-        if let [first, .., last] = quads
-            && std::ptr::eq(first.triangle, last.triangle)
-        {
-            lanes[0] = u64::MAX;
-            return Self(lanes);
-        }
-        // Of the quads so far: the place, the coverage, and the first round after its own.
-        let [mut places, mut covered, mut next] = [[0_u32; MAX_QUADS]; 3];
-        for (index, quad) in quads.iter().enumerate() {
-            let (place, mut round) = (quad.origin[1] << u16::BITS | quad.origin[0], 0);
-            for other in 0..MAX_QUADS {
-                let overlaps = (places[other] == place) & (covered[other] & quad.coverage.0 != 0);
-                round = round.max(if overlaps { next[other] } else { 0 });
+        match quads {
+            [first, .., last] if !std::ptr::eq(first.triangle, last.triangle) => {
+                Self(separate(quads))
             }
-            (places[index], covered[index], next[index]) = (place, quad.coverage.0, round + 1);
-            lanes[round as usize] |= 0xf << (4 * index);
+            _ => Self(std::array::from_fn(|round| if round == 0 { u64::MAX } else { 0 })),
         }
-        Self(lanes)
     }
 
-    /// Each sample with some of the lanes that cover it, in an order in which they can be written.
-    #[inline]
-    pub(super) fn split(&self, coverage: SampleLanes) -> impl Iterator<Item = (usize, u64)> {
-        let rounds = self.0.iter().take_while(|&&round| round != 0);
-        let samples = move |&round| (0..MAX_SAMPLES).map(move |it| (it, coverage[it] & round));
-        rounds.flat_map(samples).filter(|&(_, lanes)| lanes != 0)
+    /// Calls `visit` with each sample and lanes that cover it, in an order that keeps the result.
+    #[inline(always)]
+    pub(super) fn for_each(&self, coverage: &[u64], mut visit: impl FnMut(usize, u64)) {
+        for &round in self.0.iter().take_while(|&&round| round != 0) {
+            for (sample, &lanes) in coverage.iter().enumerate() {
+                if lanes & round != 0 {
+                    visit(sample, lanes & round);
+                }
+            }
+        }
     }
+}
+
+/// Puts each quad in the first round after those of all earlier quads that it overlaps.
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
+fn separate(quads: &[Quad<'_>]) -> [u64; MAX_QUADS] {
+    let [mut places, mut covered] = [[0; MAX_QUADS]; 2];
+    for ((place, covered), quad) in places.iter_mut().zip(&mut covered).zip(quads) {
+        (*place, *covered) = (quad.origin[1] << u16::BITS | quad.origin[0], quad.coverage.0);
+    }
+    // For each quad, a bit for each that overlaps it.
+    let mut overlaps = [0_u32; MAX_QUADS];
+    for other in 0..quads.len().min(MAX_QUADS) {
+        for quad in 0..MAX_QUADS {
+            let overlap = (places[quad] == places[other]) & (covered[quad] & covered[other] != 0);
+            overlaps[quad] |= if overlap { 1 << other } else { 0 };
+        }
+    }
+    let (mut lanes, mut rounds) = ([0; MAX_QUADS], [0; MAX_QUADS]);
+    lanes[0] = u64::MAX;
+    for quad in 0..MAX_QUADS {
+        let earlier = SetBits(u64::from(overlaps[quad]) & first_lanes(quad));
+        if let Some(round) = earlier.map(|other| rounds[other] + 1).max() {
+            rounds[quad] = round;
+            lanes[0] &= !(0xf << (4 * quad));
+            lanes[round] |= 0xf << (4 * quad);
+        }
+    }
+    lanes
 }

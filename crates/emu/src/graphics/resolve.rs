@@ -6,7 +6,7 @@ use lanefold_isa::descriptor::NumberFormat;
 use multiversion::multiversion;
 
 use super::attachment::{Attachment, Offsets, Texels};
-use super::mask::{each_lane, first_lanes};
+use super::mask::first_lanes;
 use super::rect::Rect;
 use super::surface::Surface;
 use crate::device::Device;
@@ -65,11 +65,14 @@ impl Device {
             );
             for x in area.columns().step_by(MAX_LANES) {
                 let lanes = first_lanes((x..area.end()[0]).len().min(MAX_LANES));
-                let offsets = |it: &Attachment| {
-                    each_lane(|lane| it.offset([x.wrapping_add(lane as u32), y], layer))
-                };
-                let resolved = combine(&from, &offsets(&from), lanes, samples, mode);
-                to.store(&offsets(&to), 0, lanes, &to.codec.encode_lanes(&resolved));
+                let resolved =
+                    combine(&from, &from.row_offsets([x, y], layer), lanes, samples, mode);
+                to.store(
+                    &to.row_offsets([x, y], layer),
+                    0,
+                    lanes,
+                    &to.codec.encode_lanes(&resolved),
+                );
             }
             Ok(())
         };
@@ -88,9 +91,10 @@ fn combine(
 ) -> Texels {
     let (float, share) = (f32::from_bits, 1.0 / samples as f32);
     let averages = mode == ResolveMode::Average && samples > 1;
-    let mut result = [[0; _]; _];
+    let [mut packed, mut result] = [[[0; _]; _]; 2];
     for sample in 0..samples as usize {
-        let new = from.codec.decode_lanes(&from.load(offsets, sample, lanes));
+        from.load(offsets, sample, lanes, &mut packed);
+        let new = from.codec.decode_lanes(&packed);
         match (mode == ResolveMode::Min, from.codec.number) {
             _ if averages => {
                 fold(&mut result, &new, |a, b| (float(a) + float(b) * share).to_bits())

@@ -3,6 +3,8 @@
 //! Quads pass through two queues, so that each stage works on full waves however small the
 //! triangles are: one before the early tests, and one, of the survivors, before the shader.
 
+use std::mem;
+
 use multiversion::multiversion;
 
 use super::bin::Tile;
@@ -10,7 +12,8 @@ use super::interpolate::Attribute;
 use super::mask::{FIRST_LANES, wqm};
 use super::output::OutputMerger;
 use super::pixel::{PixelStage, PixelWaves};
-use super::quad::{Coverage, MAX_QUADS, MAX_SAMPLES, Quad, any_sample, sample_lanes};
+use super::quad::{Coverage, MAX_QUADS, MAX_SAMPLES, Quad, SampleLanes};
+use super::quad::{any_sample, count_samples, sample_lanes};
 use super::raster::{self, BLOCK, BLOCK_PIXELS, snap};
 use super::rect::Rect;
 use super::setup::Triangles;
@@ -25,9 +28,11 @@ pub(super) struct TileRenderer<'a> {
     output: &'a OutputMerger<'a>,
     groups: &'a [&'a Triangles],
     waves: Option<PixelWaves<'a>>,
-    /// The quads that wait for the early tests, and those that wait for the shader.
+    /// The quads that wait for the early tests, those that wait for the shader, and how many fill
+    /// either queue.
     untested: Vec<Quad<'a>>,
     unshaded: Vec<Quad<'a>>,
+    capacity: usize,
     /// Where each sample lies in its pixel, in subpixels.
     locations: Vec<[i32; 2]>,
     /// The number of the tile's first wave, and how far apart those of its others are.
@@ -49,7 +54,8 @@ impl<'a> TileRenderer<'a> {
             groups,
             waves: shader.map(PixelWaves::new),
             untested: Vec::with_capacity(MAX_QUADS),
-            unshaded: Vec::with_capacity(MAX_QUADS),
+            unshaded: Vec::new(),
+            capacity: shader.map_or(MAX_QUADS, |shader| shader.quads),
             locations: output.locations.iter().map(|it| it.map(|at| snap(at.into()))).collect(),
             first_wave: 0,
             wave_stride,
@@ -74,82 +80,84 @@ impl<'a> TileRenderer<'a> {
             rasterize(self, worker, triangle, attributes, tile.area)?;
         }
         self.test_early(worker)?;
-        self.shade(worker)?;
+        self.shade_queue(worker)?;
         Ok((self.statistics, self.launched))
     }
 
-    #[inline(always)]
-    fn add_rasterized(&mut self, worker: &mut Worker<'_>, quad: Quad<'a>) -> Result<(), Fault> {
-        if !self.output.has_early_tests() {
-            return self.add_tested(worker, quad);
-        }
-        self.untested.push(quad);
-        if self.untested.len() == MAX_QUADS { self.test_early(worker) } else { Ok(()) }
-    }
-
+    /// Empties the first queue into the second.
+    #[inline(never)]
     fn test_early(&mut self, worker: &mut Worker<'_>) -> Result<(), Fault> {
         if self.untested.is_empty() {
             return Ok(());
         }
-        worker.count_work(self.untested.len() as u64)?;
-        let passed = self.output.test_early(&self.untested);
-        for index in 0..self.untested.len() {
-            let coverage = Coverage::from_lanes(&passed[..self.locations.len()], 4 * index);
-            if !coverage.is_empty() {
-                self.add_tested(worker, Quad { coverage, ..self.untested[index] })?;
+        let samples = self.locations.len();
+        if self.output.has_early_tests() {
+            worker.count_work((self.untested.len() * samples) as u64)?;
+        }
+        let covered = sample_lanes(&self.untested, samples);
+        let passed = self.output.test_early(&self.untested, covered);
+        if self.output.tests_are_early {
+            self.statistics.samples_passed += count_samples(&passed[..samples]);
+        }
+        match self.waves.as_ref().map(|waves| waves.shader) {
+            Some(shader) if passed == covered && self.unshaded.is_empty() && !shader.per_sample => {
+                mem::swap(&mut self.untested, &mut self.unshaded);
+                self.shade(worker, passed)?;
             }
+            Some(shader) => self.enqueue_survivors(worker, shader, &passed)?,
+            None => {}
         }
         self.untested.clear();
         Ok(())
     }
 
-    #[inline(always)]
-    fn add_tested(&mut self, worker: &mut Worker<'_>, mut quad: Quad<'a>) -> Result<(), Fault> {
-        let shader = self.waves.as_ref().map(|waves| waves.shader);
-        if shader.is_some_and(|shader| shader.stage.post_depth_coverage) {
-            quad.coverage = quad.coverage.and(self.output.sample_mask);
-            quad.input_coverage = quad.coverage;
-        }
-        if self.output.tests_are_early {
-            self.statistics.samples_passed += quad.coverage.count();
-        }
-        let Some(shader) = shader else { return Ok(()) };
-        if !shader.per_sample {
-            return self.enqueue(worker, quad, shader.quads);
-        }
-        (0..self.locations.len()).try_for_each(|sample| {
-            let (coverage, sample) = (quad.coverage.only_sample(sample), Some(sample as u8));
-            self.enqueue(worker, Quad { coverage, sample, ..quad }, shader.quads)
-        })
-    }
-
-    #[inline(always)]
-    fn enqueue(
+    fn enqueue_survivors(
         &mut self,
         worker: &mut Worker<'_>,
-        quad: Quad<'a>,
-        capacity: usize,
+        shader: &PixelStage<'_>,
+        passed: &SampleLanes,
     ) -> Result<(), Fault> {
-        if !quad.coverage.is_empty() {
-            self.unshaded.push(quad);
+        let samples = self.locations.len();
+        for lane in SetBits(wqm(any_sample(passed)) & FIRST_LANES) {
+            let coverage = Coverage::from_lanes(&passed[..samples], lane);
+            let mut quad = Quad { coverage, ..self.untested[lane / 4] };
+            if shader.stage.post_depth_coverage {
+                quad.input_coverage = coverage;
+            }
+            if !shader.per_sample {
+                self.enqueue(worker, quad)?;
+                continue;
+            }
+            for sample in (0..samples).filter(|&it| !coverage.only_sample(it).is_empty()) {
+                let (coverage, sample) = (coverage.only_sample(sample), Some(sample as u8));
+                self.enqueue(worker, Quad { coverage, sample, ..quad })?;
+            }
         }
-        if self.unshaded.len() == capacity { self.shade(worker) } else { Ok(()) }
+        Ok(())
     }
 
-    #[inline(never)]
-    fn shade(&mut self, worker: &mut Worker<'_>) -> Result<(), Fault> {
+    #[inline(always)]
+    fn enqueue(&mut self, worker: &mut Worker<'_>, quad: Quad<'a>) -> Result<(), Fault> {
+        self.unshaded.push(quad);
+        if self.unshaded.len() == self.capacity { self.shade_queue(worker) } else { Ok(()) }
+    }
+
+    fn shade_queue(&mut self, worker: &mut Worker<'_>) -> Result<(), Fault> {
+        self.shade(worker, sample_lanes(&self.unshaded, self.locations.len()))
+    }
+
+    /// Empties the second queue, whose quads have this coverage, into a wave.
+    fn shade(&mut self, worker: &mut Worker<'_>, coverage: SampleLanes) -> Result<(), Fault> {
         let (quads @ [_, ..], Some(waves)) = (&self.unshaded[..], &mut self.waves) else {
             return Ok(());
         };
         let id = self.first_wave.wrapping_add(self.launched.wrapping_mul(self.wave_stride));
         self.launched = self.launched.wrapping_add(1);
-        let coverage = sample_lanes(quads, self.locations.len());
         self.statistics.fragment_invocations += u64::from(any_sample(&coverage).count_ones());
         let exports = waves.shade(worker, id, quads, &coverage)?;
         let written = self.output.write(quads, coverage, exports);
         if !self.output.tests_are_early {
-            self.statistics.samples_passed +=
-                written.iter().map(|it| u64::from(it.count_ones())).sum::<u64>();
+            self.statistics.samples_passed += count_samples(&written[..self.locations.len()]);
         }
         self.unshaded.clear();
         Ok(())
@@ -166,31 +174,38 @@ fn rasterize<'a>(
     tile: Rect,
 ) -> Result<(), Fault> {
     let (area, edges) = (triangle.outline.bounds.intersection(tile), triangle.outline.edges());
-    let (samples, sample_mask) = (renderer.locations.len(), renderer.output.early_sample_mask);
-    let mut covered = [0; MAX_SAMPLES];
+    let covered = &mut [0; MAX_SAMPLES][..renderer.locations.len()];
+    let samples = u64::from(renderer.output.sample_masks[0]) & !(u64::MAX << covered.len());
     for row in raster::rows(area, BLOCK) {
         let columns = edges.columns(area, BLOCK, row);
-        worker.count_work((1 + columns.len() * samples) as u64)?;
+        worker.count_work((1 + columns.len() * covered.len()) as u64)?;
         for column in columns {
             let block = [column * BLOCK, row * BLOCK];
             let (within, mut any) = (raster::pixels_within(area, block), 0);
-            for (lanes, &location) in covered.iter_mut().zip(&renderer.locations) {
-                *lanes = edges.coverage(block, location) & within;
-                any |= *lanes;
+            for sample in SetBits(samples) {
+                covered[sample] = edges.coverage(block, renderer.locations[sample]) & within;
+                any |= covered[sample];
             }
-            for lane in SetBits(wqm(any) & FIRST_LANES) {
-                let along = |axis: usize| block[axis] + BLOCK_PIXELS[axis][lane] as u32;
-                let origin = [along(0), along(1)];
-                let coverage = Coverage::from_lanes(&covered[..samples], lane).and(sample_mask);
-                let quad = Quad {
-                    triangle,
-                    attributes,
-                    origin,
-                    coverage,
-                    input_coverage: coverage,
-                    sample: None,
-                };
-                renderer.add_rasterized(worker, quad)?;
+            let mut lanes = SetBits(wqm(any) & FIRST_LANES);
+            while lanes.0 != 0 {
+                let room = renderer.capacity - renderer.untested.len();
+                renderer.untested.extend((0..room.min(lanes.0.count_ones() as usize)).map(|_| {
+                    let lane = lanes.next().unwrap_or_default();
+                    let along = |axis: usize| block[axis] + BLOCK_PIXELS[axis][lane] as u32;
+                    let (origin, coverage) =
+                        ([along(0), along(1)], Coverage::from_lanes(covered, lane));
+                    Quad {
+                        triangle,
+                        attributes,
+                        origin,
+                        coverage,
+                        input_coverage: coverage,
+                        sample: None,
+                    }
+                }));
+                if renderer.untested.len() == renderer.capacity {
+                    renderer.test_early(worker)?;
+                }
             }
         }
     }

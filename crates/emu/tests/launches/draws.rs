@@ -1,3 +1,13 @@
+//! Draws: here the judgments of their waves, and in the modules the fixed function around those.
+
+mod assembly;
+mod blending;
+mod canvas;
+mod fragment_tests;
+mod rasterization;
+mod surfaces;
+mod threads;
+
 use lanefold_emu::{Device, Draw, Fault, Framebuffer, RenderState, Surface};
 use lanefold_isa::descriptor::{DataFormat, Format, NumberFormat, Swizzle};
 use lanefold_isa::{Isa, Target, WaveSize};
