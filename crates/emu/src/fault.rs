@@ -133,6 +133,11 @@ impl Fault {
         self.0.site.as_ref().map(|site| site.instruction.as_str())
     }
 
+    /// What the wave is called: `"compute"`, `"vertex"` or `"pixel"`.
+    pub fn stage(&self) -> Option<&'static str> {
+        self.0.site.as_ref().map(|site| site.stage)
+    }
+
     /// The wave, counted from zero in the order of launch.
     pub fn wave(&self) -> Option<u32> {
         self.0.site.as_ref().map(|site| site.wave)

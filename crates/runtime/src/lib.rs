@@ -1,0 +1,44 @@
+#![doc = include_str!("../README.md")]
+
+mod buffer;
+mod clear_value;
+mod descriptor;
+mod device;
+mod element;
+mod error;
+mod format;
+mod image;
+mod launch;
+mod memory;
+mod pipeline;
+mod query;
+mod rendering;
+mod sampler;
+
+pub use buffer::{Buffer, BufferView};
+pub use clear_value::ClearValue;
+pub use descriptor::{Bindings, Descriptor, DescriptorSet, DescriptorSetLayout, SetBinding};
+pub use device::{Device, DeviceBuilder};
+pub use element::Element;
+pub use error::{DeviceFault, Error, Result};
+pub use format::{Aspect, Format, FormatFeatures};
+pub use image::{
+    BufferImageLayout, ComponentSwizzle, Image, ImageDimension, ImageInfo, ImageLocation,
+    ImageRegion, ImageView, ImageViewInfo, SubresourceLayout, ViewType,
+};
+pub use lanefold::{Options, Target};
+pub use lanefold_emu::{
+    BlendEquation, BlendFactor, BlendOp, ColorState, CullMode, DepthState, DrawStatistics, Fault,
+    FrontFace, IndexType, LogicOp, PolygonMode, Rect, RenderState, ResolveMode, StencilOp,
+    StencilState, Step, Topology, Viewport, Violation,
+};
+pub use lanefold_isa::descriptor::{AddressMode, BorderColor, CompareOp, Filter, Reduction};
+pub use lanefold_object::{DescriptorKind, InputRate};
+pub use memory::Memory;
+pub use pipeline::{
+    ComputePipeline, DrawState, Executable, GraphicsPipeline, GraphicsPipelineInfo, Grid,
+    PipelineLayout, Shader, ShaderModule, ShaderStage, VertexAttribute, VertexBufferLayout,
+};
+pub use query::{Counters, PipelineStatistics, QueryPool, QueryResultFlags, QueryType};
+pub use rendering::{Attachment, AttachmentSlot, Draw, IndirectDraws, Rendering, RenderingInfo};
+pub use sampler::Sampler;

@@ -1,0 +1,195 @@
+//! Graphics pipelines.
+
+use std::sync::Arc;
+
+use lanefold::Options;
+use lanefold_emu::{RenderState, Topology};
+use lanefold_object::{Stage, Varying};
+
+use super::executable::Executable;
+use super::export_format::export_formats;
+use super::layout::PipelineLayout;
+use super::shader::{Shader, ShaderStage};
+use super::vertex_input::{self, VertexBufferLayout, VertexFetch};
+use crate::device::Device;
+use crate::error::Result;
+use crate::format::Format;
+
+/// What a [`GraphicsPipeline`] is made from. Start from [`new`](Self::new), and then assign.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct GraphicsPipelineInfo {
+    /// The vertex shader.
+    pub vertex: Shader,
+    /// The fragment shader. Without one, only depth and stencil are written.
+    pub fragment: Option<Shader>,
+    /// The layouts of its descriptor sets, where they do not follow from the shaders.
+    pub layout: PipelineLayout,
+    /// Where its attributes lie. If this is empty, they have the shader's own types and lie side by
+    /// side in vertex buffer 0, which is bound with its stride.
+    pub vertex_buffers: Vec<VertexBufferLayout>,
+    /// The format of the attachment at each location, if those are known. Each colour is then
+    /// exported in the narrowest form that holds it, as a driver has it. Otherwise all have 32 bits.
+    pub color_formats: Option<Vec<Option<Format>>>,
+    /// The state that it starts with.
+    pub state: DrawState,
+}
+
+impl GraphicsPipelineInfo {
+    /// These shaders, drawing a list of triangles with no test and no blending.
+    pub fn new(vertex: Shader, fragment: Option<Shader>) -> Self {
+        Self {
+            vertex,
+            fragment,
+            layout: PipelineLayout::default(),
+            vertex_buffers: Vec::new(),
+            color_formats: None,
+            state: DrawState::default(),
+        }
+    }
+
+    /// Compiles the fragment shader first, since the vertex shader must export what that reads.
+    fn build(&self, device: &Device, layout: &PipelineLayout) -> Result<Stages> {
+        let inform = |options| self.inform_fragment(device, layout.inform(options));
+        let fragment =
+            self.fragment.as_ref().map(|it| it.build(device, ShaderStage::Fragment, inform));
+        let fragment = fragment.transpose()?;
+        let inputs = vertex_input::for_compiler(&self.vertex_buffers)?;
+        let vertex = self.vertex.build(device, ShaderStage::Vertex, |options| {
+            let options = inputs.into_iter().fold(layout.inform(options), Options::vertex_input);
+            match fragment.as_ref().is_some_and(reads_primitive_id) {
+                true => options.primitive_id(true),
+                false => options,
+            }
+        })?;
+        Ok(Stages { vertex, fragment })
+    }
+
+    fn inform_fragment(&self, device: &Device, mut options: Options) -> Options {
+        let state = &self.state.render;
+        if !state.takes_second_source() {
+            options = options.second_source(false);
+        }
+        let formats = self.color_formats.iter();
+        let formats = formats.flat_map(|it| export_formats(device.generation(), it, state));
+        formats.fold(options, |options, (location, format)| options.color_format(location, format))
+    }
+}
+
+fn reads_primitive_id(fragment: &Executable) -> bool {
+    matches!(&fragment.metadata().interface.stage, Stage::Fragment(stage)
+        if stage.parameters.iter().any(|it| it.varying == Varying::PrimitiveId))
+}
+
+/// The settings of a draw's fixed-function stages. Start from the default, and then assign.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct DrawState {
+    /// How vertices are grouped into primitives.
+    pub topology: Topology,
+    /// Whether an index of all ones starts a new strip or fan.
+    pub primitive_restart: bool,
+    /// The samples in a pixel, in a rendering that has no attachment to tell them.
+    pub samples: u32,
+    /// All that follows the vertex shader: viewports, culling, tests and blending.
+    pub render: RenderState,
+}
+
+impl Default for DrawState {
+    fn default() -> Self {
+        let (topology, render) = Default::default();
+        Self { topology, primitive_restart: false, samples: 1, render }
+    }
+}
+
+/// Shaders that can draw, and the state that they draw with. A clone shares the shaders, and has a
+/// state of its own.
+#[derive(Clone, Debug)]
+pub struct GraphicsPipeline {
+    shared: Arc<Shared>,
+    state: DrawState,
+    label: Option<Arc<str>>,
+}
+
+#[derive(Debug)]
+struct Shared {
+    stages: Stages,
+    layout: PipelineLayout,
+    vertex_fetch: VertexFetch,
+}
+
+#[derive(Debug)]
+struct Stages {
+    vertex: Executable,
+    fragment: Option<Executable>,
+}
+
+impl Stages {
+    fn iter(&self) -> impl Iterator<Item = &Executable> {
+        std::iter::once(&self.vertex).chain(&self.fragment)
+    }
+
+    fn check_layout(&self, layout: &PipelineLayout) -> Result<()> {
+        self.iter().try_for_each(|stage| layout.check_serves(stage))
+    }
+}
+
+impl GraphicsPipeline {
+    /// Compiles and loads the shaders.
+    pub fn new(device: &Device, info: &GraphicsPipelineInfo) -> Result<Self> {
+        let mut stages = info.build(device, &info.layout)?;
+        let layout = info.layout.completed(stages.iter())?;
+        if stages.check_layout(&layout).is_err() {
+            // Each stage has laid out a set that they share in its own way.
+            stages = info.build(device, &layout)?;
+            stages.check_layout(&layout)?;
+        }
+        let vertex_fetch = VertexFetch::new(stages.vertex.metadata(), &info.vertex_buffers)?;
+        let shared = Arc::new(Shared { stages, layout, vertex_fetch });
+        Ok(Self { shared, state: info.state.clone(), label: None })
+    }
+
+    /// Gives it the name that its faults show.
+    #[must_use]
+    pub fn with_label(self, label: &str) -> Self {
+        Self { label: Some(label.into()), ..self }
+    }
+
+    /// The layout of the sets that it takes.
+    pub fn layout(&self) -> &PipelineLayout {
+        &self.shared.layout
+    }
+
+    /// The machine code of each stage, in the order in which they run.
+    pub fn executables(&self) -> impl Iterator<Item = &Executable> {
+        self.shared.stages.iter()
+    }
+
+    /// The state that it draws with.
+    pub fn state(&self) -> &DrawState {
+        &self.state
+    }
+
+    /// That state, to change between draws: Vulkan's dynamic state. The shaders stay compiled for
+    /// the blend's second source, and with `color_formats` for the blending and the alpha to
+    /// coverage, that the pipeline was made with.
+    pub fn state_mut(&mut self) -> &mut DrawState {
+        &mut self.state
+    }
+
+    pub(crate) fn vertex(&self) -> &Executable {
+        &self.shared.stages.vertex
+    }
+
+    pub(crate) fn fragment(&self) -> Option<&Executable> {
+        self.shared.stages.fragment.as_ref()
+    }
+
+    pub(crate) fn vertex_fetch(&self) -> &VertexFetch {
+        &self.shared.vertex_fetch
+    }
+
+    pub(crate) fn label(&self) -> Option<&str> {
+        self.label.as_deref()
+    }
+}

@@ -1,0 +1,193 @@
+//! Rendering: attachments are loaded, drawn to and resolved, as between `vkCmdBeginRendering` and
+//! `vkCmdEndRendering`.
+//!
+//! Under multiview, each draw runs once for each view, into the layer of that view's number.
+
+mod draw;
+mod info;
+mod target;
+
+use std::ops::Range;
+
+pub use draw::{Draw, IndirectDraws};
+pub use info::{Attachment, AttachmentSlot, RenderingInfo};
+use lanefold_emu::{self as emu, Framebuffer, IndexBuffer, Rect};
+
+use crate::clear_value::ClearValue;
+use crate::descriptor::Bindings;
+use crate::device::Device;
+use crate::error::{DeviceFault, Error, Result, check_range, require};
+use crate::launch::Launch;
+use crate::pipeline::GraphicsPipeline;
+use crate::query::Counters;
+use target::Target;
+
+/// Attachments that are being drawn to. Every draw is in memory when its call returns, so there are
+/// no store operations.
+#[derive(Debug)]
+#[must_use = "only `end` resolves the attachments"]
+pub struct Rendering {
+    device: Device,
+    area: Rect,
+    layers: u32,
+    view_mask: u32,
+    view_index: u32,
+    /// Those of every attachment, if there is one.
+    samples: Option<u32>,
+    targets: Vec<Target>,
+}
+
+impl Rendering {
+    /// Checks the attachments, and clears those that ask for it.
+    pub fn begin(device: &Device, info: &RenderingInfo) -> Result<Self> {
+        let RenderingInfo { area, layers, view_mask, view_index, .. } = *info;
+        let reach = info.reach()?;
+        let target = |(slot, attachment)| Target::new(device, slot, attachment, reach);
+        let targets = info.attachments().map(target).collect::<Result<Vec<_>>>()?;
+        let samples = targets.first().map(Target::samples);
+        let agree = targets.iter().all(|target| Some(target.samples()) == samples);
+        require(agree, "the attachments differ in their numbers of samples")?;
+        let device = device.clone();
+        let rendering = Self { device, area, layers, view_mask, view_index, samples, targets };
+        for (slot, attachment) in info.attachments() {
+            if let Some(value) = attachment.clear {
+                rendering.clear(slot, value, area, 0..layers)?;
+            }
+        }
+        Ok(rendering)
+    }
+
+    /// Draws with a pipeline, in the state that it has now.
+    pub fn draw(
+        &self,
+        pipeline: &GraphicsPipeline,
+        bindings: &Bindings,
+        draw: Draw,
+    ) -> Result<Counters> {
+        self.device.check_is(pipeline.vertex().device())?;
+        let indices = draw.index_buffer(bindings, &self.device)?;
+        let indices =
+            indices.map(|it| it.with_primitive_restart(pipeline.state().primitive_restart));
+        let vertex_buffers = pipeline.vertex_fetch().descriptors(&self.device, bindings)?;
+        let launch = Launch {
+            vertex_buffers: &vertex_buffers,
+            base_vertex: draw.base_vertex,
+            base_instance: draw.first_instance,
+            draw_index: draw.index,
+            samples: self.samples.unwrap_or(pipeline.state().samples),
+            ..Launch::new(&self.device, bindings)
+        };
+        let mut counters = Counters::default();
+        for (view_index, view_layer) in self.views() {
+            let launch = Launch { view_index, view_layer, ..launch };
+            counters.draws += self.draw_view(pipeline, &launch, draw, indices)?;
+        }
+        Ok(counters)
+    }
+
+    /// Runs the draws that a buffer describes now.
+    pub fn draw_indirect(
+        &self,
+        pipeline: &GraphicsPipeline,
+        bindings: &Bindings,
+        draws: &IndirectDraws,
+    ) -> Result<Counters> {
+        let mut counters = Counters::default();
+        for index in 0..draws.count(&self.device)? {
+            counters += self.draw(pipeline, bindings, draws.read(index)?)?;
+        }
+        Ok(counters)
+    }
+
+    /// Clears a rectangle of an attachment, if there is one in that slot. Under multiview the
+    /// layers are those of the views, whatever `layers` says.
+    pub fn clear(
+        &self,
+        slot: AttachmentSlot,
+        value: impl Into<ClearValue>,
+        rect: Rect,
+        layers: Range<u32>,
+    ) -> Result<()> {
+        for axis in 0..2 {
+            let inset = rect.origin[axis].checked_sub(self.area.origin[axis]);
+            let inset = inset.ok_or(Error::Invalid("a clear starts before the render area"))?;
+            check_range("pixels of the area", inset, rect.size[axis], self.area.size[axis])?;
+        }
+        if self.view_mask == 0 {
+            check_range("layers", layers.start, layers.len() as u32, self.layers)?;
+        }
+        let Some(target) = self.targets.iter().find(|it| it.slot == slot) else { return Ok(()) };
+        let (emulator, value) = (self.device.emulator(), value.into().0);
+        let clear = |layers| emulator.clear(&target.surface, rect, layers, value);
+        Ok(self.layer_ranges(layers).try_for_each(clear)?)
+    }
+
+    /// Resolves the attachments that ask for it.
+    pub fn end(self) -> Result<()> {
+        for target in &self.targets {
+            let Some((to, mode)) = &target.resolve else { continue };
+            for layers in self.layer_ranges(0..self.layers) {
+                self.device.emulator().resolve(&target.surface, to, self.area, layers, *mode)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The index that shaders see, and the first layer, of each view.
+    fn views(&self) -> impl Iterator<Item = (u32, u32)> {
+        let views = (0..u32::BITS).filter(|view| self.view_mask >> view & 1 != 0);
+        let single = (self.view_mask == 0).then_some((self.view_index, 0));
+        views.map(|view| (view, view)).chain(single)
+    }
+
+    /// The layer of each view under multiview, and otherwise `layers`.
+    fn layer_ranges(&self, layers: Range<u32>) -> impl Iterator<Item = Range<u32>> {
+        let range =
+            move |layer| if self.view_mask == 0 { layers.clone() } else { layer..layer + 1 };
+        self.views().map(move |(_, layer)| range(layer))
+    }
+
+    fn draw_view(
+        &self,
+        pipeline: &GraphicsPipeline,
+        launch: &Launch<'_>,
+        draw: Draw,
+        indices: Option<IndexBuffer>,
+    ) -> Result<emu::DrawStatistics> {
+        let (vertex, state) = (pipeline.vertex(), pipeline.state());
+        let vertex_sgprs = launch.user_sgprs(vertex.metadata())?;
+        let fragment = pipeline.fragment().filter(|_| !state.render.rasterizer_discard);
+        let fragment_sgprs = fragment.map(|it| launch.user_sgprs(it.metadata())).transpose()?;
+        let framebuffer = self.framebuffer(launch);
+        let mut command =
+            emu::Draw::new(vertex.program(), &vertex_sgprs.words, &framebuffer, &state.render)
+                .with_topology(state.topology)
+                .with_vertex_count(draw.count)
+                .with_instance_count(draw.instance_count);
+        if let Some((fragment, sgprs)) = fragment.zip(fragment_sgprs.as_ref()) {
+            command = command.with_fragment(fragment.program(), &sgprs.words);
+        }
+        let command = indices.into_iter().fold(command, emu::Draw::with_indices);
+        self.device.emulator().draw(&command).map_err(|fault| {
+            let culprit =
+                fault.stage().and_then(|it| if it == "vertex" { Some(vertex) } else { fragment });
+            DeviceFault::in_launch(fault, pipeline.label(), culprit).into()
+        })
+    }
+
+    fn framebuffer(&self, launch: &Launch<'_>) -> Framebuffer {
+        let end = [0, 1].map(|axis| self.area.origin[axis] + self.area.size[axis]);
+        let framebuffer = Framebuffer::new(end)
+            .with_render_area(self.area)
+            .with_samples(launch.samples)
+            .with_layers(if self.view_mask == 0 { self.layers } else { 1 });
+        self.targets.iter().fold(framebuffer, |framebuffer, target| {
+            let surface = target.surface.with_base_layer(launch.view_layer);
+            match target.slot {
+                AttachmentSlot::Color(location) => framebuffer.with_color(location, surface),
+                AttachmentSlot::Depth => framebuffer.with_depth(surface),
+                AttachmentSlot::Stencil => framebuffer.with_stencil(surface),
+            }
+        })
+    }
+}

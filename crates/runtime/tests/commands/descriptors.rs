@@ -1,0 +1,196 @@
+//! Set layouts, and writing and copying descriptors.
+
+use lanefold_runtime::DescriptorKind as Kind;
+use lanefold_runtime::*;
+
+use crate::{device, devices, fails, image, module};
+
+/// Copies the first word of two uniform buffers, and the length of a storage buffer, to set 1.
+const GATHER: &str = "
+    @group(0) @binding(1) var<uniform> first: u32;
+    @group(0) @binding(3) var<uniform> second: u32;
+    @group(0) @binding(4) var<storage> third: array<u32>;
+    @group(1) @binding(0) var<storage, read_write> result: vec3u;
+    @compute @workgroup_size(1) fn main() { result = vec3u(first, second, arrayLength(&third)); }";
+
+/// What a shader writes to set 1, with `set` as set 0.
+fn run<T: Element>(
+    (device, shader): (&Device, &ShaderModule),
+    set: &DescriptorSet,
+    offsets: &[u32],
+) -> Result<[T; 3]> {
+    // Its dynamic buffer follows those of set 0 in their table.
+    let output = DescriptorSetLayout::new([SetBinding::new(0, Kind::DynamicBuffer, 1)])?;
+    let layout = PipelineLayout::new([(0, set.layout().clone()), (1, output.clone())]);
+    let (output, result) = (DescriptorSet::new(device, &output)?, Buffer::new(device, 32)?);
+    output.write(0, &result.slice(..16)?)?;
+    let mut bindings = Bindings::new();
+    bindings.bind_set(0, set, offsets)?;
+    bindings.bind_set(1, &output, &[16])?;
+    ComputePipeline::with_layout(device, shader, &layout)?.dispatch(&bindings, [1; 3])?;
+    result.read(16)
+}
+
+fn set_of<const N: usize>(device: &Device, bindings: [SetBinding; N]) -> Result<DescriptorSet> {
+    DescriptorSet::new(device, &DescriptorSetLayout::new(bindings)?)
+}
+
+fn buffers(kinds: [Kind; 3]) -> [SetBinding; 3] {
+    [(1, 0), (3, 1), (4, 2)].map(|(number, index)| SetBinding::new(number, kinds[index], 1))
+}
+
+#[test]
+fn descriptors_start_null_and_can_be_written_at_any_time() -> Result<()> {
+    let shader = module(GATHER);
+    for (device, kind) in
+        devices().flat_map(|it| [Kind::Buffer, Kind::Mutable].map(|kind| (it.clone(), kind)))
+    {
+        let (set, words) =
+            (set_of(&device, buffers([kind; 3]))?, Buffer::from_slice(&device, &[5_u32, 6, 7])?);
+        assert_eq!(run::<u32>((&device, &shader), &set, &[])?, [0, 0, 0]);
+        // One write goes on through all three bindings.
+        let parts = [words.slice(8..)?, words.slice(4..)?, words.slice(..11)?];
+        set.write_array(1, 0, parts.map(Descriptor::Buffer))?;
+        assert_eq!(run::<u32>((&device, &shader), &set, &[])?, [7, 6, 2]);
+        set.write(1, Descriptor::Null)?;
+        assert_eq!(run::<u32>((&device, &shader), &set, &[])?, [0, 6, 2]);
+    }
+    Ok(())
+}
+
+#[test]
+fn dynamic_offsets_go_by_binding_and_element() -> Result<()> {
+    let shader = module(GATHER);
+    for device in devices() {
+        let mut bindings = buffers([Kind::DynamicBuffer, Kind::DynamicBuffer, Kind::Buffer]);
+        bindings[0] = SetBinding::new(1, Kind::DynamicBuffer, 2);
+        bindings.reverse();
+        let (set, words) =
+            (set_of(&device, bindings)?, Buffer::from_slice(&device, &[5_u32, 6, 7])?);
+        set.write(1, &words.slice(..4)?)?;
+        assert_eq!(run::<u32>((&device, &shader), &set, &[4, 0, 8])?, [6, 0, 0]);
+        set.copy((3, 0), &set, (1, 0), 1)?;
+        assert_eq!(run::<u32>((&device, &shader), &set, &[4, 0, 8])?, [6, 7, 0]);
+        fails(
+            run::<u32>((&device, &shader), &set, &[12, 0, 0]),
+            "bytes 12..16 lie beyond the 12 that there are",
+        );
+        fails(
+            run::<u32>((&device, &shader), &set, &[0]),
+            "a set is bound with one offset for each of its dynamic buffers",
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn an_inline_uniform_block_lies_in_its_set() -> Result<()> {
+    let shader = module(GATHER);
+    for device in devices() {
+        let [first, second] =
+            [(1, 4), (3, 20)].map(|(it, bytes)| SetBinding::inline_uniform_block(it, bytes));
+        let bindings = [first, second, SetBinding::new(4, Kind::Buffer, 1)];
+        let (set, copy) = (set_of(&device, bindings.clone())?, set_of(&device, bindings)?);
+        set.write_inline(1, 0, &[9, 0, 0, 0, 1, 1])?;
+        set.write(4, &Buffer::new(&device, 8)?)?;
+        assert_eq!(run::<u32>((&device, &shader), &set, &[])?, [9, 257, 2]);
+        copy.copy((1, 1), &set, (1, 0), 4)?;
+        copy.copy((4, 0), &set, (4, 0), 1)?;
+        drop(set);
+        assert_eq!(run::<u32>((&device, &shader), &copy, &[])?, [9 << 8, 0, 2]);
+    }
+    Ok(())
+}
+
+#[test]
+fn an_immutable_sampler_outlasts_writes_and_copies() -> Result<()> {
+    let shader = module(
+        "@group(0) @binding(0) var fixed: sampler;
+        @group(0) @binding(1) var free: sampler;
+        @group(0) @binding(2) var picture: texture_2d<f32>;
+        @group(1) @binding(0) var<storage, read_write> result: vec2f;
+        @compute @workgroup_size(1) fn main() {
+            let at = vec2f(0.625, 0.5);
+            result = vec2f(textureSampleLevel(picture, fixed, at, 0).x, textureSampleLevel(picture, free, at, 0).x);
+        }",
+    );
+    for device in devices() {
+        let linear = Sampler::new(Filter::Linear, AddressMode::ClampToEdge);
+        let fixed = SetBinding::new(0, Kind::Sampler, 1).with_immutable_samplers([linear]);
+        let others = [1, 2].map(|number| SetBinding::new(number, Kind::CombinedImageSampler, 1));
+        let set = set_of(&device, [fixed, others[0].clone(), others[1].clone()])?;
+        let view = image(&device, ImageInfo::new_2d(Format::R32_SFLOAT, [2, 1]), &[0.0_f32, 8.0])
+            .view()?;
+        set.write(0, Sampler::default())?;
+        set.write(2, Descriptor::CombinedImageSampler(view, linear))?;
+        assert_eq!(run::<f32>((&device, &shader), &set, &[])?, [6.0, 8.0, 0.0]);
+        set.copy((0, 0), &set_of(&device, [SetBinding::new(0, Kind::Sampler, 1)])?, (0, 0), 1)?;
+        set.copy((1, 0), &set, (2, 0), 1)?;
+        assert_eq!(run::<f32>((&device, &shader), &set, &[])?, [6.0, 6.0, 0.0]);
+    }
+    Ok(())
+}
+
+#[test]
+fn many_sets_are_reached_through_a_table() -> Result<()> {
+    let declare = |set| format!("@group({set}) @binding(0) var<storage, read_write> b{set}: u32;");
+    let shader = module(&format!(
+        "{} @compute @workgroup_size(1) fn main() {{ b0 = b1 + b2 + b3 + b4 + b5 + b6 + b7 + b8 + b9; }}",
+        (0..10).map(declare).collect::<String>()
+    ));
+    for device in devices() {
+        let (pipeline, words) =
+            (ComputePipeline::new(&device, &shader)?, Vec::from_iter(0..10_u32));
+        let (bindings, words) = (
+            Bindings::for_layout(&device, pipeline.layout())?,
+            Buffer::from_slice(&device, &words)?,
+        );
+        (0..10).try_for_each(|set| bindings.write(set, 0, &words.slice(4 * u64::from(set)..)?))?;
+        pipeline.dispatch(&bindings, [1; 3])?;
+        assert_eq!(words.read::<u32>(0)?, 45);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_variable_count_bounds_the_writes() -> Result<()> {
+    let device = device();
+    let layout =
+        DescriptorSetLayout::new([SetBinding::new(2, Kind::Sampler, 8).with_variable_count()])?;
+    let set = DescriptorSet::with_variable_count(&device, &layout, 3)?;
+    set.write_array(2, 2, [Sampler::default().into()])?;
+    fails(
+        set.write_array(2, 3, [Sampler::default().into()]),
+        "binding 2 and those after it have too few elements",
+    );
+    fails(
+        DescriptorSet::with_variable_count(&device, &layout, 9),
+        "descriptors 0..9 lie beyond the 8 that there are",
+    );
+    Ok(())
+}
+
+#[test]
+fn misuse_is_an_error() -> Result<()> {
+    let (device, buffer) = (device(), SetBinding::new(1, Kind::Buffer, 1));
+    let later = SetBinding::new(2, Kind::Image, u32::MAX);
+    fails(set_of(&device, [buffer.clone(), buffer.clone()]), "binding 1 is in the layout twice");
+    fails(set_of(&device, [later.clone()]), "binding 2 ends more than 2 GiB into its set");
+    let message =
+        "binding 1 cannot have a variable count: only the last can, and no dynamic buffer";
+    fails(set_of(&device, [buffer.clone().with_variable_count(), later]), message);
+    let with_sampler = buffer.clone().with_immutable_samplers([Sampler::default()]);
+    fails(set_of(&device, [with_sampler]), "binding 1 holds no samplers");
+
+    let set = set_of(&device, [buffer, SetBinding::new(2, Kind::Image, 1)])?;
+    fails(set.write(0, Descriptor::Null), "binding 0 is not in the set's layout");
+    fails(set.write(1, Sampler::default()), "binding 1 holds another kind of descriptor");
+    fails(set.copy((2, 0), &set, (1, 0), 1), "binding 2 holds another kind of descriptor");
+    fails(set.write_inline(1, 0, &[0]), "binding 1 is no inline uniform block");
+    fails(set.write(1, &Buffer::new(&device, 1 << 32)?), "a descriptor covers less than 4 GiB");
+    fails(
+        set.write(1, &Buffer::new(&crate::device(), 4)?),
+        "the objects belong to different devices",
+    );
+    Ok(())
+}
