@@ -34,7 +34,9 @@ const STACK: &[(&str, Needs)] = &[
     ("spirv", Only(&["entity", "hir"])),
     ("isel", Earlier),
     ("lanefold", Earlier),
-    ("amber", Earlier),
+    ("runtime", Only(&["isa", "object", "emu", "lanefold"])),
+    // It reaches the emulator only through the runtime.
+    ("amber", Only(&["entity", "isa", "lanefold", "runtime"])),
     ("cli", Earlier),
     ("oracle", Only(&[])),
     ("tests", Earlier),

@@ -1,9 +1,11 @@
 //! The workspace, and the outside tools that judge it.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::Context;
+use lanefold_runtime::DeviceBuilder;
 use walkdir::WalkDir;
 
 /// The root of the workspace.
@@ -53,4 +55,9 @@ impl Tool {
         ran.map(drop)
             .with_context(|| format!("{} is missing: install {}", self.program, self.package))
     }
+}
+
+/// Keeps a device to one thread, for a chore that runs one device on each core.
+pub(crate) fn one_thread(device: DeviceBuilder) -> DeviceBuilder {
+    device.threads(NonZeroUsize::MIN)
 }

@@ -1,8 +1,7 @@
-//! The shaders that a script gets without writing them, assembled here so that they need no tool.
+//! The shader that a script gets without writing it, assembled here so that it needs no tool.
 
 use spirv::{
-    AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel,
-    Op, StorageClass,
+    AddressingModel, BuiltIn, Capability, Decoration, ExecutionModel, MemoryModel, Op, StorageClass,
 };
 
 type Instructions<'a> = &'a [(Op, &'a [u32])];
@@ -35,15 +34,6 @@ pub(crate) fn passthrough() -> Vec<u32> {
         ],
         &[(Op::Load, &[vec4, value, input]), (Op::Store, &[position, value])],
     )
-}
-
-/// The fragment shader of a pipeline that has none.
-pub(crate) fn empty_fragment() -> Vec<u32> {
-    let declarations: Instructions<'_> = &[
-        (Op::EntryPoint, &[ExecutionModel::Fragment as u32, MAIN, NAME, 0]),
-        (Op::ExecutionMode, &[MAIN, ExecutionMode::OriginUpperLeft as u32]),
-    ];
-    module(declarations, &[])
 }
 
 fn module(declarations: Instructions<'_>, body: Instructions<'_>) -> Vec<u32> {

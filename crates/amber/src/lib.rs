@@ -1,8 +1,7 @@
 //! Runs AmberScript on lanefold's emulator.
 //!
-//! This crate acts as the driver. [`Script::parse`] reads a script, [`Script::translate`] turns its
-//! shaders into SPIR-V, once for any number of targets, and a [`Run`] compiles them, writes each
-//! result to an ELF file, reads that back, and launches from what the file says and nothing else.
+//! [`Script::parse`] reads a script, [`Script::translate`] turns its shaders into SPIR-V, once for
+//! any number of targets, and a [`Run`] gives its buffers, pipelines and commands to the runtime.
 #![doc(hidden)]
 
 mod builtin_shaders;

@@ -3,7 +3,10 @@
 /// The bytes of all of a script's buffers together.
 pub(crate) const BUFFER_BYTES: usize = 256 << 20;
 
-/// The width, height or depth of an image or a framebuffer.
+/// The device memory of a run: its buffers, its images with their padding, its code and descriptors.
+pub(crate) const DEVICE_BYTES: u64 = 1 << 30;
+
+/// The width or height of an image or a framebuffer.
 pub(crate) const EXTENT: u32 = 16_384;
 
 /// The images or cubes in an array.

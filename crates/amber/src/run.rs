@@ -3,27 +3,25 @@
 //! Every buffer lives in device memory from the start, so commands see each other's results as
 //! they would on a GPU. A pipeline's shaders are compiled when it first runs.
 
-mod descriptors;
+mod bindings;
 mod draw;
 mod expect;
-mod shaders;
+mod pipelines;
+mod resources;
 
-use std::collections::HashMap;
-
-use lanefold::{Compiler, Options};
-use lanefold_emu::{Device, Dispatch, Fault, Violation};
+use lanefold::Options;
 use lanefold_entity::Arena;
+use lanefold_runtime::{self as runtime, Device, DeviceBuilder, Violation};
 
 use crate::error::{Error, Position, Result};
 use crate::files::RgbaImage;
 use crate::limits;
-use crate::script::{
-    Action, Buffer, BufferId, ClearValue, Command, Expectation, PipelineId, Script, Stage,
-};
+use crate::script::{Action, BufferId, ClearValue, Command, Expectation, PipelineId, Script};
 use crate::translate::Translated;
 use draw::Clear;
 use expect::Contents;
-use shaders::{ShaderVariant, Shaders};
+use pipelines::Pipelines;
+use resources::Resources;
 
 /// A run gives up after this many failed expectations.
 const MAX_FAILURES: usize = 10;
@@ -42,14 +40,11 @@ pub struct Outcome {
 /// One run of a script, for one target.
 pub struct Run<'a> {
     script: &'a Script,
-    device: Device,
-    shaders: Shaders<'a>,
-    addresses: Arena<BufferId, u64>,
+    resources: Resources<'a>,
+    pipelines: Pipelines<'a>,
     clears: Arena<PipelineId, Clear>,
     /// The first colour attachment of the last pipeline that drew or cleared.
     last_target: Option<BufferId>,
-    /// The address of each table of descriptors, constants or vertices that has been uploaded.
-    tables: HashMap<Vec<u32>, u64>,
     ran_out_of_steps: bool,
 }
 
@@ -58,46 +53,31 @@ impl<'a> Run<'a> {
     ///
     /// # Errors
     /// If they do not fit.
-    pub fn new(
+    pub fn new(translated: &'a Translated, options: &'a Options) -> Result<Self> {
+        Self::with_device(translated, options, |device| device)
+    }
+
+    /// Like [`new`](Self::new), and lets `adjust` set the device's threads, trace or limits.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new).
+    pub fn with_device(
         translated: &'a Translated,
-        compiler: &'a mut Compiler,
         options: &'a Options,
+        adjust: impl FnOnce(DeviceBuilder) -> DeviceBuilder,
     ) -> Result<Self> {
         let script = &translated.script;
         // The compiler may have been told to ignore a quirk. The chip has it all the same.
-        let mut device = Device::new(options.target().ignoring(None));
-        let upload = |buffer: &Buffer| {
-            let memory = device.memory_mut();
-            let ends = buffer.subresources().into_iter().map(|(at, it)| at as usize + it.len());
-            let address = memory.allocate(ends.max().unwrap_or(0));
-            let filled =
-                address.and_then(|at| write(memory, buffer, at, &buffer.data).map(|()| at));
-            filled.map_err(|error| buffer.position.error(error))
-        };
-        let addresses: Arena<_, _> = script.buffers.values().map(upload).collect::<Result<_>>()?;
-        for (id, buffer) in script.buffers.iter() {
-            for &(offset, pointee) in &buffer.pointers {
-                let (place, pointer) = (addresses[id] + offset as u64, addresses[pointee]);
-                let written = device.memory_mut().write(place, &pointer.to_le_bytes());
-                written.map_err(|error| buffer.position.error(error))?;
-            }
-        }
-        device.set_work_limit(limits::WORK);
+        let device = Device::builder(options.target().ignoring(None));
+        let device = device.memory_capacity(limits::DEVICE_BYTES).work_limit(limits::WORK);
         Ok(Self {
             script,
-            device,
-            shaders: Shaders::new(translated, compiler, options),
-            addresses,
+            resources: Resources::new(script, adjust(device).build())?,
+            pipelines: Pipelines::new(translated, options),
             clears: script.pipelines.values().map(|_| Clear::default()).collect(),
             last_target: None,
-            tables: HashMap::new(),
             ran_out_of_steps: false,
         })
-    }
-
-    /// The device, to set its trace or its limits.
-    pub fn device_mut(&mut self) -> &mut Device {
-        &mut self.device
     }
 
     /// Runs the commands. A failed expectation is recorded; any other error ends the run.
@@ -114,7 +94,7 @@ impl<'a> Run<'a> {
         let last_image =
             || self.script.buffers.iter().rev().find(|(_, it)| it.shape.extent.is_some());
         let id = self.last_target.or_else(|| Some(last_image()?.0))?;
-        let (buffer, bytes) = (&self.script.buffers[id], self.bytes(id));
+        let (buffer, bytes) = (&self.script.buffers[id], self.resources.read(id).ok()?);
         let (format, [width, height, _]) = (buffer.ty.texel.as_ref()?, buffer.shape.extent?);
         let texels = bytes.chunks(buffer.ty.stride() * buffer.shape.samples as usize);
         let pixels =
@@ -133,7 +113,9 @@ impl<'a> Run<'a> {
                     ClearValue::Stencil(stencil) => self.clears[pipeline].stencil = stencil,
                 },
                 Action::Clear(pipeline) => self.clear(position, pipeline)?,
-                Action::Copy { from, to } => self.copy(position, from, to)?,
+                Action::Copy { from, to } => {
+                    self.resources.copy(from, to).map_err(|error| position.error(error))?;
+                }
                 Action::Expect(buffer, ref expectation) => {
                     match self.expect(position, buffer, expectation) {
                         Ok(()) => outcome.passed += 1,
@@ -151,33 +133,18 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    fn dispatch(
-        &mut self,
-        position: Position,
-        pipeline: PipelineId,
-        groups: [u32; 3],
-    ) -> Result<()> {
-        let launch =
-            self.launch(position, ShaderVariant::new(pipeline, Stage::Compute), &[], groups)?;
-        let dispatch = Dispatch::new(groups)
-            .with_user_data(&launch.user_data)
-            .with_arguments(&launch.arguments);
-        self.device
-            .dispatch(&launch.program, &dispatch)
-            .map_err(|fault| self.launch_error(position, &fault))
+    fn dispatch(&mut self, position: Position, id: PipelineId, groups: [u32; 3]) -> Result<()> {
+        let (pipeline, bindings) = self.pipelines.compute(id, &self.resources)?;
+        let launched = self.resources.launch(|| pipeline.dispatch(bindings, groups).map(drop));
+        launched.map_err(|error| self.launch_error(position, &error))
     }
 
-    /// The error for a launch that the emulator stopped.
-    fn launch_error(&mut self, position: Position, fault: &Fault) -> Error {
-        self.ran_out_of_steps =
-            matches!(fault.violation(), Violation::StepLimit { .. } | Violation::WorkLimit { .. });
-        position.error(fault)
-    }
-
-    fn copy(&mut self, position: Position, from: BufferId, to: BufferId) -> Result<()> {
-        let bytes = self.bytes(from);
-        write(self.device.memory(), &self.script.buffers[to], self.addresses[to], &bytes)
-            .map_err(|error| position.error(error))
+    /// The error for a launch that was refused or stopped.
+    fn launch_error(&mut self, position: Position, error: &runtime::Error) -> Error {
+        self.ran_out_of_steps = error.fault().is_some_and(|fault| {
+            matches!(fault.violation(), Violation::StepLimit(_) | Violation::WorkLimit(_))
+        });
+        position.error(error)
     }
 
     fn expect(
@@ -186,8 +153,8 @@ impl<'a> Run<'a> {
         buffer: BufferId,
         expectation: &Expectation,
     ) -> Result<()> {
-        let contents =
-            Contents { buffer: &self.script.buffers[buffer], bytes: &self.bytes(buffer) };
+        let read = |id| self.resources.read(id).map_err(|error| position.error(error));
+        let contents = Contents { buffer: &self.script.buffers[buffer], bytes: &read(buffer)? };
         let result = match *expectation {
             Expectation::Values { offset, comparator, ref values } => {
                 return contents.expect_values(offset, comparator, values);
@@ -196,35 +163,10 @@ impl<'a> Run<'a> {
                 contents.expect_color(origin, size, color, tolerances)
             }
             Expectation::Buffer(other, distance) => contents.expect_buffer(
-                Contents { buffer: &self.script.buffers[other], bytes: &self.bytes(other) },
+                Contents { buffer: &self.script.buffers[other], bytes: &read(other)? },
                 distance,
             ),
         };
         result.map_err(|message| position.error(message))
     }
-
-    fn bytes(&self, id: BufferId) -> Vec<u8> {
-        let buffer = &self.script.buffers[id];
-        let mut bytes = vec![0; buffer.bytes()];
-        for (offset, range) in buffer.subresources() {
-            let Some(part) = bytes.get_mut(range.start..range.end.min(buffer.bytes())) else {
-                break;
-            };
-            let read = self.device.memory().read(self.addresses[id] + offset, part);
-            read.expect("every buffer was allocated whole");
-        }
-        bytes
-    }
-}
-
-fn write(
-    memory: &lanefold_emu::Memory,
-    buffer: &Buffer,
-    address: u64,
-    contents: &[u8],
-) -> Result<(), Violation> {
-    buffer.subresources().into_iter().try_for_each(|(offset, range)| {
-        let part = contents.get(range.start..range.end.min(contents.len()));
-        memory.write(address + offset, part.unwrap_or_default())
-    })
 }

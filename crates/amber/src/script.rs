@@ -1,13 +1,11 @@
 //! A script as it was read: its declarations, and the commands that use them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
-use lanefold_emu::{RenderState, Topology};
 use lanefold_entity::{Arena, entity};
 use lanefold_isa::WaveSize;
-use lanefold_isa::descriptor::{AddressMode, BorderColor, CompareOp, Filter, ImageType};
-use lanefold_object::DescriptorKind;
+use lanefold_runtime::{CompareOp, DescriptorKind, RenderState, Sampler, Topology, ViewType};
 use spirv::ExecutionModel;
 
 use crate::data_type::DataType;
@@ -56,6 +54,14 @@ impl Script {
             };
             body.iter().map(move |command| (times, command))
         })
+    }
+
+    /// The images [with gaps](Buffer::has_gaps) that shaders also reach as buffers. Each is kept in
+    /// both forms, which every launch brings into step.
+    pub(crate) fn mirrored_buffers(&self) -> BTreeSet<BufferId> {
+        let pointees = self.buffers.values().flat_map(|it| it.pointers.iter().map(|it| it.1));
+        let bound = self.pipelines.values().flat_map(Pipeline::plain_buffers);
+        pointees.chain(bound).filter(|&id| self.buffers[id].has_gaps()).collect()
     }
 }
 
@@ -133,26 +139,11 @@ impl Buffer {
         (0..level).map(|level| self.shape.elements(level) * self.ty.stride()).sum()
     }
 
-    /// Where each level of each layer lies on the device, and where in the contents.
-    pub(crate) fn subresources(&self) -> Vec<(u64, std::ops::Range<usize>)> {
-        let stride = self.ty.stride();
-        let Some(extent) = self.shape.extent.filter(|_| self.shape.levels > 1) else {
-            return vec![(0, 0..self.total_bytes())];
-        };
-        let layout =
-            lanefold_emu::ImageLayout::new(lanefold_isa::descriptor::DataFormat::D8, extent)
-                .with_samples(stride as u32)
-                .with_levels(self.shape.levels);
-        let mut end = 0;
-        (0..self.shape.levels)
-            .flat_map(|level| {
-                (0..self.shape.layers()).map(move |layer| layout.subresource(level, layer))
-            })
-            .map(|it| {
-                end += it.size() as usize;
-                (it.offset(), end - it.size() as usize..end)
-            })
-            .collect()
+    /// Whether it is an image that a device lays out in another way than a script does: one of
+    /// several levels, or of both depth and stencil.
+    pub(crate) fn has_gaps(&self) -> bool {
+        let has = |letter| self.ty.texel.as_ref().is_some_and(|it| it.component(letter).is_some());
+        self.shape.extent.is_some() && (self.shape.levels > 1 || has('D') && has('S'))
     }
 
     /// The size with all mip levels.
@@ -164,7 +155,7 @@ impl Buffer {
 /// What a buffer is as an image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct ImageShape {
-    pub(crate) ty: ImageType,
+    pub(crate) ty: ViewType,
     /// The width, height and depth, if the buffer is an image or an attachment.
     pub(crate) extent: Option<[u32; 3]>,
     /// How many images or cubes it holds, if it is an array.
@@ -175,17 +166,17 @@ pub(crate) struct ImageShape {
 
 impl ImageShape {
     pub(crate) const NONE: Self =
-        Self { ty: ImageType::D2, extent: None, array: None, levels: 1, samples: 1 };
+        Self { ty: ViewType::D2, extent: None, array: None, levels: 1, samples: 1 };
 
     /// Says why no image has this shape, if none has.
     pub(crate) fn check(self) -> Result<(), &'static str> {
         let [width, height, depth] = self.extent.unwrap_or([1; 3]);
         Err(match self.ty {
-            ImageType::D1 if height > 1 => "a 1D image has no HEIGHT",
-            ImageType::D3 if self.array.is_some() => "a 3D image has no LAYERS",
-            ImageType::Cube if width != height => "a cube's WIDTH and HEIGHT must be equal",
-            ty if ty != ImageType::D3 && depth > 1 => "only an image with DIM_3D has a DEPTH",
-            ty if self.samples > 1 && (ty != ImageType::D2 || self.levels > 1) => {
+            ViewType::D1 if height > 1 => "a 1D image has no HEIGHT",
+            ViewType::D3 if self.array.is_some() => "a 3D image has no LAYERS",
+            ViewType::Cube if width != height => "a cube's WIDTH and HEIGHT must be equal",
+            ty if ty != ViewType::D3 && depth > 1 => "only an image with DIM_3D has a DEPTH",
+            ty if self.samples > 1 && (ty != ViewType::D2 || self.levels > 1) => {
                 "only a 2D image without mip levels has several SAMPLES"
             }
             _ => return Ok(()),
@@ -194,7 +185,7 @@ impl ImageShape {
 
     /// The number of layers, of which a cube has six.
     pub(crate) fn layers(self) -> u32 {
-        self.array.unwrap_or(1) * if self.ty == ImageType::Cube { 6 } else { 1 }
+        self.array.unwrap_or(1) * if self.ty == ViewType::Cube { 6 } else { 1 }
     }
 
     pub(crate) fn elements(self, level: u32) -> usize {
@@ -202,19 +193,6 @@ impl ImageShape {
         self.extent.map_or(0, |extent| texels(extent).iter().product())
             * (self.layers() * self.samples) as usize
     }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Sampler {
-    pub(crate) mag_filter: Filter,
-    pub(crate) min_filter: Filter,
-    pub(crate) mip_filter: Filter,
-    pub(crate) address_modes: [AddressMode; 3],
-    pub(crate) border: BorderColor,
-    pub(crate) lod_range: [f32; 2],
-    pub(crate) lod_bias: f32,
-    pub(crate) unnormalized: bool,
-    pub(crate) compare: CompareOp,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -247,6 +225,18 @@ impl Pipeline {
     /// The buffers that it renders to.
     pub(crate) fn attachments(&self) -> impl Iterator<Item = BufferId> {
         self.colors.values().map(|color| color.buffer).chain(self.depth_stencil)
+    }
+
+    /// The buffers that it reads or writes as bytes, and not as images.
+    fn plain_buffers(&self) -> impl Iterator<Item = BufferId> {
+        use DescriptorKind::{Buffer, DynamicBuffer, TexelBuffer};
+        let described = self.bindings.values().flat_map(|binding| {
+            let is_plain = |it: &&Resource| {
+                matches!(it.kind.unwrap_or(binding.kind), Buffer | DynamicBuffer | TexelBuffer)
+            };
+            binding.elements.iter().filter(is_plain).filter_map(|it| it.buffer)
+        });
+        described.chain(self.vertex_data.values().map(|data| data.buffer)).chain(self.index_data)
     }
 }
 
@@ -298,12 +288,21 @@ pub(crate) struct Resource {
     pub(crate) kind: Option<DescriptorKind>,
     pub(crate) buffer: Option<BufferId>,
     pub(crate) sampler: Option<SamplerId>,
-    pub(crate) is_storage: bool,
+    pub(crate) usage: ImageUsage,
     pub(crate) base_level: u32,
     pub(crate) offset: u32,
     pub(crate) dynamic_offset: u32,
     /// The bytes that the descriptor covers, unless it covers all the rest.
     pub(crate) range: Option<u32>,
+}
+
+/// What an image is bound as.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) enum ImageUsage {
+    #[default]
+    Sampled,
+    Storage,
+    InputAttachment,
 }
 
 #[derive(Debug)]

@@ -3,15 +3,21 @@
 //! Expectations decode texels here, not with the emulator's code, so that a bug in its format
 //! conversions cannot cancel out.
 
+use std::sync::LazyLock;
+
 use half::f16;
-use lanefold_isa::descriptor::{Channel, DataFormat, Format, NumberFormat, Swizzle};
+use lanefold_isa::descriptor::NumberFormat;
+use lanefold_runtime::Format;
 
 use crate::scalar::{Kind, Scalar};
 
 /// The letters of the colour channels, in the order in which a shader sees them.
 const COLORS: &str = "RGBA";
-/// The other letters: depth, stencil and unused bits.
-const NON_COLORS: &str = "DSX";
+/// The other letters: depth, stencil, a shared exponent and unused bits.
+const NON_COLORS: &str = "DSEX";
+
+/// What is taken from a shared exponent: its bias, and the digits of a mantissa.
+const SHARED_EXPONENT_OFFSET: i32 = 15 + 9;
 
 /// One field of a texel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,14 +28,15 @@ pub(crate) struct Component {
 }
 
 impl Component {
-    /// The type in which a script writes this component's data, if it fills whole bytes.
+    /// The type in which a script writes this component's data, if it fills whole bytes. A depth of
+    /// 24 bits takes 32.
     pub(crate) fn scalar(self) -> Scalar {
         let kind = match self.number {
             NumberFormat::Float => Kind::Float,
             NumberFormat::Snorm | NumberFormat::Sscaled | NumberFormat::Sint => Kind::Signed,
             _ => Kind::Unsigned,
         };
-        Scalar { kind, bytes: usize::from(self.bits / 8) }
+        Scalar { kind, bytes: usize::from(self.bits / 8).next_power_of_two() }
     }
 
     fn decode(self, bits: u64) -> f64 {
@@ -41,6 +48,8 @@ impl Component {
             NumberFormat::Unorm | NumberFormat::Srgb => unsigned as f64 / most,
             NumberFormat::Snorm => signed as f64 / (most / 2.0).floor(),
             NumberFormat::Sscaled | NumberFormat::Sint => signed as f64,
+            // A shared exponent, and the mantissas that it scales.
+            NumberFormat::Float if self.bits < 10 => unsigned as f64,
             // The small floats are halves without the sign and the last digits.
             NumberFormat::Float if self.bits < 16 => {
                 f16::from_bits((unsigned as u16) << (15 - self.bits)).to_f64()
@@ -67,12 +76,6 @@ pub(crate) struct TexelFormat {
 impl TexelFormat {
     /// Reads a name such as `B8G8R8A8_UNORM` or `A2B10G10R10_UINT_PACK32`.
     pub(crate) fn from_name(name: &str) -> Option<Self> {
-        // Depths of 24 bits are kept as floats.
-        let name = match name {
-            "D24_UNORM_S8_UINT" => "D32_SFLOAT_S8_UINT",
-            "X8_D24_UNORM_PACK32" => "D32_SFLOAT",
-            name => name,
-        };
         let (name, packed_bits) = match name.split_once("_PACK") {
             Some((name, bits)) => (name, Some(bits.parse::<usize>().ok()?)),
             None => (name, None),
@@ -117,11 +120,19 @@ impl TexelFormat {
     }
 
     fn is_valid(&self) -> bool {
+        let is_shared = self
+            .components
+            .iter()
+            .map(|it| (it.letter, it.bits))
+            .eq("RGBE".chars().zip([9, 9, 9, 5]));
         let is_valid = |component: &Component| match (component.number, component.bits) {
+            (number, _) if is_shared => self.packed && number == NumberFormat::Float,
+            _ if component.letter == 'E' => false,
             (NumberFormat::Float, bits) if self.packed => matches!(bits, 10 | 11),
             (NumberFormat::Float, bits) => matches!(bits, 16 | 32 | 64),
             (_, bits) if self.packed => bits > 0,
-            (_, bits) => matches!(bits, 8 | 16 | 24 | 32 | 64),
+            (_, 24) => component.letter == 'D',
+            (_, bits) => matches!(bits, 8 | 16 | 32 | 64),
         };
         (1..=COLORS.len()).contains(&self.components.len()) && self.components.iter().all(is_valid)
     }
@@ -148,6 +159,9 @@ impl TexelFormat {
             let bits = field.fold(0, |bits, &byte| bits << 8 | u64::from(byte)) >> (position % 8);
             if let Some(channel) = COLORS.find(component.letter) {
                 color[channel] = Some(component.decode(bits));
+            } else if component.letter == 'E' {
+                let scale = 2_f64.powi(component.decode(bits) as i32 - SHARED_EXPONENT_OFFSET);
+                color = color.map(|mantissa| Some(mantissa? * scale));
             }
             position = end;
         }
@@ -162,36 +176,19 @@ impl TexelFormat {
         [red.unwrap_or(0), green.unwrap_or(0), blue.unwrap_or(0), alpha.unwrap_or(u8::MAX)]
     }
 
-    /// This format, with an unused component if that is needed to fill `stride` bytes.
-    pub(crate) fn padded(&self, stride: usize) -> Self {
-        let mut padded = self.clone();
-        if self.bytes() < stride {
-            padded.components.push(Component { letter: 'X', ..self.components[0] });
-        }
-        padded
+    /// This format with an alpha, if it has only the three colours.
+    pub(crate) fn with_alpha(&self) -> Option<Self> {
+        let [red, green, blue] = self.components[..] else { return None };
+        let components = vec![red, green, blue, Component { letter: 'A', ..red }];
+        Some(Self { components, ..*self })
     }
 
-    /// How a descriptor describes this format, if the hardware has it. Depth reads as red.
-    pub(crate) fn hardware(&self) -> Option<(Format, Swizzle)> {
-        let fields = self.components.iter().filter(|component| component.letter != 'S');
-        let widths: Vec<u8> = fields.map(|component| component.bits).collect();
-        if widths == [64] && self.components[0].number.is_integer() {
-            // A load gives the two halves of the texel, and then those of an alpha of one.
-            let halves = Format::new(DataFormat::from_widths(&[32; 2])?, self.components[0].number);
-            return Some((
-                halves,
-                Swizzle::new([Channel::X, Channel::Y, Channel::One, Channel::Zero]),
-            ));
-        }
-        let format = Format::new(DataFormat::from_widths(&widths)?, self.components[0].number);
-        let mut channels = [Channel::Zero, Channel::Zero, Channel::Zero, Channel::One];
-        for (component, source) in self.components.iter().zip(Swizzle::XYZW.channels()) {
-            let letter = if component.letter == 'D' { 'R' } else { component.letter };
-            if let Some(channel) = COLORS.find(letter) {
-                channels[channel] = source;
-            }
-        }
-        Some((format, Swizzle::new(channels)))
+    /// The runtime's format of the same name, if the hardware has any use for it.
+    pub(crate) fn in_runtime(&self) -> Option<Format> {
+        static FORMATS: LazyLock<Vec<(TexelFormat, Format)>> = LazyLock::new(|| {
+            Format::all().filter_map(|it| Some((TexelFormat::from_name(it.name())?, it))).collect()
+        });
+        FORMATS.iter().find(|(texel, _)| texel == self).map(|&(_, format)| format)
     }
 }
 
@@ -225,6 +222,23 @@ mod tests {
             decode("B10G11R11_UFLOAT_PACK32", 0x3c0),
             [Some(1.0), Some(0.0), Some(0.0), None]
         );
+    }
+
+    #[test]
+    fn a_shared_exponent_scales_every_colour() {
+        let texel = 16 << 27 | 64 << 18 | 128 << 9 | 256;
+        assert_eq!(
+            decode("E5B9G9R9_UFLOAT_PACK32", texel),
+            [Some(1.0), Some(0.5), Some(0.25), None]
+        );
+    }
+
+    #[test]
+    fn every_uncompressed_format_of_the_runtime_is_read() {
+        for format in Format::all().filter(|format| !format.is_compressed()) {
+            let texel = TexelFormat::from_name(format.name());
+            assert_eq!(texel.and_then(|texel| texel.in_runtime()), Some(format));
+        }
     }
 
     #[test]

@@ -5,6 +5,7 @@ use std::fmt::Display;
 
 use lanefold::SpecValue;
 use lanefold_entity::{Arena, entity};
+use lanefold_runtime::ShaderModule;
 use spirv::{ExecutionModel, Op};
 
 use crate::error::Result;
@@ -29,7 +30,7 @@ pub struct Translated {
 #[derive(Debug)]
 pub(crate) struct Module {
     shader: ShaderId,
-    pub(crate) words: Vec<u32>,
+    pub(crate) spirv: ShaderModule,
     pub(crate) settings: Settings,
 }
 
@@ -62,7 +63,11 @@ impl Script {
                     front_end(&inputs.apply(source)).map_err(|error| shader.error(error))?
                 }
             };
-            Ok(Module { shader: id, words, settings: Settings::default() })
+            Ok(Module {
+                shader: id,
+                spirv: ShaderModule::new(&words),
+                settings: Settings::default(),
+            })
         };
         let mut known = HashMap::new();
         for (id, pipeline) in self.pipelines.iter() {
@@ -74,7 +79,7 @@ impl Script {
                     None => modules.push(translate(key.0, &key.1)?),
                 };
                 known.insert(key, module);
-                let settings = specialize(shader, attached, &modules[module].words)?;
+                let settings = specialize(shader, attached, modules[module].spirv.words())?;
                 stages.insert((id, stage), (module, settings));
             }
         }
@@ -98,15 +103,15 @@ impl Translated {
     ) -> Result<()> {
         for module in self.modules.values_mut() {
             let shader = &self.script.shaders[module.shader];
-            module.settings =
-                choose(shader.language(), &module.words).map_err(|error| shader.error(error))?;
+            module.settings = choose(shader.language(), module.spirv.words())
+                .map_err(|error| shader.error(error))?;
         }
         Ok(())
     }
 
     /// The SPIR-V of each shader that a pipeline has.
     pub fn modules(&self) -> impl Iterator<Item = &[u32]> {
-        self.modules.values().map(|module| &module.words[..])
+        self.modules.values().map(|module| module.spirv.words())
     }
 
     /// The stage of each shader in each pipeline.
@@ -153,7 +158,7 @@ impl Module {
     pub(crate) fn default_entry(&self, stage: Stage) -> String {
         const HEADER_WORDS: usize = 5;
         let model = ExecutionModel::from(stage);
-        let mut rest = self.words.get(HEADER_WORDS..).unwrap_or_default();
+        let mut rest = self.spirv.words().get(HEADER_WORDS..).unwrap_or_default();
         let instructions =
             std::iter::from_fn(|| rest.split_off(..(rest.first()? >> 16).max(1) as usize));
         let opening = instructions.take_while(|words| words[0] as u16 != Op::Decorate as u16);

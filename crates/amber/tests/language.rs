@@ -1,6 +1,6 @@
 //! Scripts that need no shader to run: data, expectations, errors and limits.
 
-use lanefold::{Compiler, Options, Target};
+use lanefold::{Options, Target};
 use lanefold_amber::{Files, RgbaImage, Run, Script};
 
 /// Files that hold their own names.
@@ -27,8 +27,8 @@ fn errors(body: &str) -> Vec<String> {
         Ok(script) => script,
         Err(error) => return vec![error.to_string()],
     };
-    let (mut compiler, options) = (Compiler::new(), Options::new(Target::GFX1030));
-    let outcome = Run::new(&script, &mut compiler, &options).unwrap().execute();
+    let options = Options::new(Target::GFX1030);
+    let outcome = Run::new(&script, &options).unwrap().execute();
     assert!(outcome.passed > 0 || !outcome.failures.is_empty(), "the script expects nothing");
     outcome.failures.iter().map(ToString::to_string).collect()
 }
@@ -144,8 +144,8 @@ fn buffers_are_compared() {
 fn text_may_come_from_any_editor() {
     let text = "\u{feff}#!amber\r\nBUFFER\tb DATA_TYPE \\ \r\n uint8 DATA # two\r\n1 2 END\r\nEXPECT b IDX 1 EQ 3";
     let script = Script::parse(text).unwrap().translate(|_| Err("no front end")).unwrap();
-    let (mut compiler, options) = (Compiler::new(), Options::new(Target::GFX600));
-    let failures = Run::new(&script, &mut compiler, &options).unwrap().execute().failures;
+    let options = Options::new(Target::GFX600);
+    let failures = Run::new(&script, &options).unwrap().execute().failures;
     assert_eq!(
         failures[0].to_string(),
         "5:19: `b` at byte 1: expected 3, found 2 (1 of 1 values wrong)"
@@ -212,7 +212,7 @@ fn limits_are_met_before_any_work() {
     let too_much = "a script's data may take 256 MiB at most";
     fails("BUFFER b DATA_TYPE double SIZE 4000000000 FILL 0", &format!("2:8: {too_much}"));
     fails(
-        "IMAGE i FORMAT R8_UINT DIM_3D WIDTH 16384 HEIGHT 16384 DEPTH 16384",
+        "IMAGE i FORMAT R8_UINT DIM_3D WIDTH 16384 HEIGHT 16384 DEPTH 8192",
         &format!("2:7: {too_much}"),
     );
     fails(

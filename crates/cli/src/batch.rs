@@ -1,5 +1,6 @@
 //! Many inputs at once: folders, threads and progress.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::bail;
@@ -47,12 +48,18 @@ pub(crate) fn expand(
 /// The `-j` flag.
 #[derive(clap::Args, Clone, Copy, Debug)]
 pub(crate) struct Jobs {
-    /// Work on N files at once [default: one for each core]
+    /// Use N threads at most [default: one for each core]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
 }
 
 impl Jobs {
+    /// How many threads there may be in all.
+    pub(crate) fn threads(self) -> NonZeroUsize {
+        let given = self.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into()));
+        given.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN)
+    }
+
     /// Works on every item and gives the results in order. Each thread has a state of its own.
     pub(crate) fn map<T: Sync, State: Default, R: Send>(
         self,
@@ -64,7 +71,7 @@ impl Jobs {
         }
         let style = ProgressStyle::with_template("{bar:40} {pos}/{len}, {eta} left")?;
         let bar = ProgressBar::new(items.len() as u64).with_style(style);
-        let threads = rayon::ThreadPoolBuilder::new().num_threads(self.jobs.map_or(0, usize::from));
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(self.threads().get());
         let step = |state: &mut State, (index, item)| {
             let result = work(state, item);
             bar.inc(1);

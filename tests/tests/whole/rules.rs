@@ -87,7 +87,7 @@ fn run_script(name: &str, options: &Options) -> Verdict {
     let path = crate::workspace().join(format!("tests/shaders/{name}.amber"));
     let script =
         front_end.load(&crate::read(&path), &path, |it| Ok(front_end.translate(it)?.words));
-    let outcome = Run::new(&script.unwrap(), &mut Compiler::new(), options).unwrap().execute();
+    let outcome = Run::new(&script.unwrap(), options).unwrap().execute();
     outcome.failures.first().map_or(Ok(()), |failure| Err(failure.to_string()))
 }
 

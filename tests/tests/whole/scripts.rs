@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use lanefold::{Abi, Compiler, ExportFormat, Options, Scheme, Target};
+use lanefold::{Abi, ExportFormat, Options, Scheme, Target};
 use lanefold_amber::Run;
 use lanefold_cli::source::FrontEnd;
 use rayon::prelude::*;
@@ -25,10 +25,9 @@ fn check(path: &Path, front_end: &FrontEnd, vary: impl Fn(Options) -> Options) -
     let script = front_end
         .load(&crate::read(path), path, |source| Ok(front_end.translate(source)?.words))
         .unwrap_or_else(|error| panic!("{}: {error}", path.display()));
-    let mut compiler = Compiler::new();
     let failures = Target::configurations().filter_map(|(target, wave)| {
         let options = vary(Options::new(target).wave(wave).validate(true));
-        let failure = match Run::new(&script, &mut compiler, &options).map(|mut it| it.execute()) {
+        let failure = match Run::new(&script, &options).map(|mut it| it.execute()) {
             Ok(outcome) if outcome.failures.is_empty() && outcome.passed > 0 => return None,
             Ok(outcome) => outcome.failures.first().map(ToString::to_string),
             Err(error) => Some(error.to_string()),

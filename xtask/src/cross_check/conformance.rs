@@ -10,13 +10,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{anyhow, ensure};
-use lanefold::{Compiler, Options, Scheme, Target, WaveSize};
+use lanefold::{Options, Scheme, Target, WaveSize};
 use lanefold_amber::{Run, Source, Translated};
 use lanefold_cli::source;
 use rayon::prelude::*;
 
 use super::Arguments;
-use crate::tools::{Tool, files, workspace};
+use crate::tools::{Tool, files, one_thread, workspace};
 
 const SCHEMES: [Scheme; 2] = [Scheme::Restore, Scheme::Rejoin];
 
@@ -71,12 +71,10 @@ fn check(path: &Path, configurations: &[Configuration], cache: &Cache) -> Vec<St
         Ok(script) => script,
         Err(error) => return vec![format!("{error:#}")],
     };
-    let mut compiler = Compiler::new();
     let failures = configurations.iter().filter_map(|&(target, wave, scheme)| {
         let options = Options::new(target).wave(wave).exec_masks(scheme).validate(true);
-        let result = catch_unwind(AssertUnwindSafe(|| execute(&script, &mut compiler, &options)));
+        let result = catch_unwind(AssertUnwindSafe(|| execute(&script, &options)));
         let error = result.unwrap_or_else(|panic| {
-            compiler = Compiler::new();
             let text = panic.downcast_ref::<String>().map(String::as_str);
             Err(anyhow!("panicked: {}", text.or(panic.downcast_ref().copied()).unwrap_or_default()))
         });
@@ -85,8 +83,8 @@ fn check(path: &Path, configurations: &[Configuration], cache: &Cache) -> Vec<St
     failures.collect()
 }
 
-fn execute(script: &Translated, compiler: &mut Compiler, options: &Options) -> anyhow::Result<()> {
-    let outcome = Run::new(script, compiler, options)?.execute();
+fn execute(script: &Translated, options: &Options) -> anyhow::Result<()> {
+    let outcome = Run::with_device(script, options, one_thread)?.execute();
     outcome.failures.into_iter().next().map_or(Ok(()), Err)?;
     ensure!(outcome.passed > 0, "the script expects nothing");
     Ok(())

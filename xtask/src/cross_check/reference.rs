@@ -8,13 +8,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{anyhow, ensure};
-use lanefold::{Compiler, Options, Scheme, Target, WaveSize};
+use lanefold::{Options, Scheme, Target, WaveSize};
 use lanefold_amber::{Run, Script};
 use lanefold_oracle::{Case, Outcome, Stop, interpret, script};
 use rayon::prelude::*;
 
 use super::Arguments;
-use crate::tools::{files, workspace};
+use crate::tools::{files, one_thread, workspace};
 
 /// The steps that one run may take in all its lanes.
 const STEPS: usize = 10_000_000;
@@ -120,13 +120,12 @@ fn check(index: usize, path: &Path, exhaustive: bool) -> anyhow::Result<Verdict>
     let script = Script::parse(&text)?.translate(|_| Err(anyhow!("the module is SPIR-V")))?;
     let (scheme, flag) = [(Scheme::Restore, "restore"), (Scheme::Rejoin, "rejoin")]
         [index / configurations.len() % 2];
-    let mut compiler = Compiler::new();
     for (target, _) in
         configurations.into_iter().filter(|it| it.1 == wave && (exhaustive || it.0 == assigned.0))
     {
         let options = Options::new(target).wave(wave).exec_masks(scheme);
         if let Some(failure) =
-            Run::new(&script, &mut compiler, &options)?.execute().failures.first()
+            Run::with_device(&script, &options, one_thread)?.execute().failures.first()
         {
             let saved = workspace().join(format!("target/{}.amber", name(path)));
             std::fs::write(&saved, &text)?;

@@ -8,13 +8,16 @@ use fastrand::Rng;
 use lanefold::{Abi, CodeObject, Compiler, MachineShader, Options, Pass, Scheme, Target};
 use lanefold_amber::{Run, Script};
 use lanefold_cli::source;
-use lanefold_emu::{Device, Dispatch};
 use lanefold_isa::{Isa, words_from_bytes};
 use lanefold_oracle::Program;
+use lanefold_runtime::{Bindings, Buffer, ComputePipeline, Descriptor, Device};
 
 use super::mutate;
 use super::worker::{self, Fuzzer};
-use crate::tools::{files, workspace};
+use crate::tools::{files, one_thread, workspace};
+
+/// The device memory that a damaged code object may ask for.
+const DEVICE_BYTES: u64 = 64 << 20;
 
 /// How many generated programs join the sample shaders, and the most words that each may have.
 const PROGRAMS: usize = 48;
@@ -142,28 +145,32 @@ impl Inputs {
             }
             Format::Assembly => drop(isa(options).assemble(str::from_utf8(bytes)?)),
             Format::MachineCode => drop(isa(options).disassemble(&words_from_bytes(bytes)?)),
-            Format::CodeObject => {
-                let object = CodeObject::parse(bytes)?;
-                let mut device = Device::new(object.target());
-                device.set_work_limit(WORK_LIMIT);
-                let program = device.load(&object)?;
-                let table = device.memory_mut().allocate(1 << 12)?;
-                let halves = [table as u32, (table >> u32::BITS) as u32].into_iter().cycle();
-                let user_data: Vec<_> =
-                    halves.take(program.metadata().interface.user_sgpr_count() as usize).collect();
-                device.dispatch(&program, &Dispatch::new([1; 3]).with_user_data(&user_data))?;
-            }
+            Format::CodeObject => launch(CodeObject::parse(bytes)?)?,
             Format::Script => {
                 let mut modules = modules.iter().cloned();
                 let script = Script::parse(str::from_utf8(bytes)?)?
                     .translate(|_| modules.next().ok_or("no module"))?;
-                let mut run = Run::new(&script, &mut self.compiler, options)?;
-                run.device_mut().set_work_limit(WORK_LIMIT);
-                run.execute();
+                let adjust = |device| one_thread(device).work_limit(WORK_LIMIT);
+                Run::with_device(&script, options, adjust)?.execute();
             }
         }
         Ok(())
     }
+}
+
+/// Dispatches one workgroup, with a buffer at each binding that takes one.
+fn launch(object: CodeObject) -> lanefold_runtime::Result<()> {
+    let device = one_thread(Device::builder(object.target()));
+    let device = device.work_limit(WORK_LIMIT).memory_capacity(DEVICE_BYTES).build();
+    let pipeline = ComputePipeline::new(&device, object)?;
+    let buffer = Descriptor::Buffer(Buffer::new(&device, 1 << 12)?);
+    let bindings = Bindings::for_layout(&device, pipeline.layout())?;
+    for (set, layout) in pipeline.layout().sets() {
+        for binding in layout.bindings().filter(|it| it.count() > 0 && buffer.fits(it.kind())) {
+            bindings.write(set, binding.number(), buffer.clone())?;
+        }
+    }
+    pipeline.dispatch(&bindings, [1; 3]).map(drop)
 }
 
 impl Fuzzer for Inputs {

@@ -8,14 +8,17 @@ mod translate;
 use std::path::PathBuf;
 
 use fastrand::Rng;
-use lanefold::Compiler;
 use lanefold_backend::{Backend, Compiled, Options, Scheme};
-use lanefold_emu::{Device, Dispatch, Draw, Framebuffer, RenderState};
 use lanefold_isa::descriptor::BufferDescriptor;
-use lanefold_isa::{Isa, Target, words_from_bytes};
+use lanefold_isa::{Isa, Target};
+use lanefold_runtime::{
+    Bindings, Buffer, ComputePipeline, Device, Draw, GraphicsPipeline, GraphicsPipelineInfo,
+    Rendering, RenderingInfo,
+};
 
 use self::program::{Program, SIDE, SLOTS, Stage};
 use super::worker::{self, Fuzzer};
+use crate::tools::one_thread;
 
 /// The corners of the triangle over the top left half of the framebuffer.
 const TRIANGLE: &str = "
@@ -87,35 +90,27 @@ impl Machine {
     /// What a launch leaves in device memory.
     fn launch(&self, compiled: &Compiled, program: &Program) -> anyhow::Result<Vec<u32>> {
         let target = compiled.metadata().target;
-        let mut device = Device::new(target);
-        let bytes = Vec::from_iter(program.memory.iter().flat_map(|word| word.to_le_bytes()));
-        let memory = device.memory_mut().upload(&bytes)?;
-        let descriptor =
-            BufferDescriptor::raw(target.generation(), memory, bytes.len() as u32).words();
-        let mut user_data =
-            [&descriptor[..], &[memory as u32, (memory >> 32) as u32], &program.scalars].concat();
-        user_data.resize(compiled.metadata().interface.user_sgpr_count() as usize, 0);
+        let device = one_thread(Device::builder(target)).build();
+        let memory = Buffer::from_slice(&device, &program.memory)?;
+        let (address, mut bindings) = (memory.address(), Bindings::new());
+        let descriptor = BufferDescriptor::raw(target.generation(), address, memory.size() as u32);
+        let halves = [address as u32, (address >> u32::BITS) as u32];
+        bindings
+            .push_constants(0, &[&descriptor.words()[..], &halves, &program.scalars].concat())?;
 
-        let shader = device.load(compiled.object())?;
+        let shader = compiled.object().clone();
         if program.stage == Stage::Fragment {
-            let triangle =
-                Compiler::new().compile(&self.triangle, &lanefold::Options::new(target))?;
-            let interface = &triangle.metadata().interface;
-            let mut vertex_data = vec![0; interface.user_sgpr_count() as usize];
-            if let Some(register) = interface.user_sgpr(lanefold_object::UserData::AttributeRing) {
-                let ring = lanefold_emu::Memory::ATTRIBUTE_RING;
-                let ring = BufferDescriptor::structured(target.generation(), ring, 16, u32::MAX);
-                vertex_data[(register - interface.first_user_sgpr()) as usize..][..4]
-                    .copy_from_slice(&ring.with_interleave(16, 32).words());
-            }
-            let triangle = device.load(triangle.object())?;
-            let (framebuffer, state) = (Framebuffer::new([SIDE as u32; 2]), RenderState::default());
-            let draw = Draw::new(&triangle, &vertex_data, &framebuffer, &state);
-            device.draw(&draw.with_fragment(&shader, &user_data).with_vertex_count(3))?;
+            let info = GraphicsPipelineInfo::new((&self.triangle).into(), Some(shader.into()));
+            let rendering = Rendering::begin(&device, &RenderingInfo::new([SIDE as u32; 2], []))?;
+            rendering.draw(
+                &GraphicsPipeline::new(&device, &info)?,
+                &bindings,
+                Draw::vertices(0, 3),
+            )?;
         } else {
-            device.dispatch(&shader, &Dispatch::new([1; 3]).with_user_data(&user_data))?;
+            ComputePipeline::new(&device, shader)?.dispatch(&bindings, [1; 3])?;
         }
-        Ok(words_from_bytes(&device.memory().bytes(memory, bytes.len())?)?)
+        Ok(memory.to_vec()?)
     }
 }
 

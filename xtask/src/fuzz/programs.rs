@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::anyhow;
 use fastrand::Rng;
-use lanefold::{Compiler, Options, Scheme, Target, WaveSize};
+use lanefold::{Options, Scheme, Target, WaveSize};
 use lanefold_amber::{Run, Script};
 use lanefold_oracle::{Program, script};
 
 use super::worker::{self, Fuzzer, Message};
+use crate::tools::one_thread;
 
 /// How many settings each program runs under. They share a wave size, and so an outcome.
 const SETTINGS: usize = 2;
@@ -151,14 +152,11 @@ fn keep(seed: u64, program: &Program, settings: &[Setting]) -> anyhow::Result<Pa
 /// The first setting under which a script fails, and how.
 fn first_failure(text: &str, settings: &[Setting]) -> anyhow::Result<Option<(Setting, String)>> {
     let script = Script::parse(text)?.translate(|_| Err(anyhow!("a program is SPIR-V")))?;
-    let mut compiler = Compiler::new();
     Ok(settings.iter().find_map(|&setting| {
         let options = setting.options();
-        let failure = worker::without_panic(|| match Run::new(&script, &mut compiler, &options) {
-            Ok(mut run) => {
-                run.device_mut().set_step_limit(STEP_LIMIT);
-                run.execute().failures.into_iter().next().map(|failure| failure.message)
-            }
+        let adjust = |device| one_thread(device).step_limit(STEP_LIMIT);
+        let failure = worker::without_panic(|| match Run::with_device(&script, &options, adjust) {
+            Ok(mut run) => run.execute().failures.into_iter().next().map(|failure| failure.message),
             Err(error) => Some(error.message),
         });
         Some((setting, failure.unwrap_or_else(Some)?))

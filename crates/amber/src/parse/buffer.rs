@@ -1,6 +1,6 @@
 //! `STRUCT`, `BUFFER` and `IMAGE`.
 
-use lanefold_isa::descriptor::ImageType;
+use lanefold_runtime::{ImageInfo, ViewType};
 
 use super::Parser;
 use super::lexer::{Lexer, Token};
@@ -107,14 +107,17 @@ impl<'a> Parser<'a> {
                 "STD140" => rule = LayoutRule::Std140,
                 "STD430" => rule = LayoutRule::Std430,
                 "SIZE" => size = Some(lexer.integer()? as usize),
-                "DIM_1D" => shape.ty = ImageType::D1,
-                "DIM_2D" => shape.ty = ImageType::D2,
-                "DIM_3D" => shape.ty = ImageType::D3,
-                "DIM_CUBE" => shape.ty = ImageType::Cube,
+                "DIM_1D" => shape.ty = ViewType::D1,
+                "DIM_2D" => shape.ty = ViewType::D2,
+                "DIM_3D" => shape.ty = ViewType::D3,
+                "DIM_CUBE" => shape.ty = ViewType::Cube,
                 "LAYERS" => shape.array = Some(lexer.integer_in(1..=limits::LAYERS)?),
                 "WIDTH" => shape.extent.get_or_insert([1; 3])[0] = extent(lexer)?,
                 "HEIGHT" => shape.extent.get_or_insert([1; 3])[1] = extent(lexer)?,
-                "DEPTH" => shape.extent.get_or_insert([1; 3])[2] = extent(lexer)?,
+                "DEPTH" => {
+                    shape.extent.get_or_insert([1; 3])[2] =
+                        lexer.integer_in(1..=ImageInfo::MAX_LAYERS)?
+                }
                 "MIP_LEVELS" => shape.levels = lexer.integer_in(1..=limits::EXTENT.ilog2() + 1)?,
                 "SAMPLES" => shape.samples = lexer.choice("sample count", &SAMPLE_COUNTS)?,
                 "DATA" | "FILL" | "SERIES_FROM" | "FILE" => contents = Some(token),

@@ -1,7 +1,6 @@
 //! The commands that act: `RUN`, `CLEAR`, `COPY`, `EXPECT` and `REPEAT`.
 
-use lanefold_emu::Topology;
-use lanefold_isa::descriptor::CompareOp;
+use lanefold_runtime::{CompareOp, Topology};
 
 use super::Parser;
 use super::buffer;

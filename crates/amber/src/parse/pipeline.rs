@@ -1,8 +1,7 @@
 //! `PIPELINE` and `DERIVE_PIPELINE`, with the shaders and resources that they bind.
 
-use lanefold_emu::StencilState;
 use lanefold_isa::WaveSize;
-use lanefold_object::DescriptorKind;
+use lanefold_runtime::{DescriptorKind, StencilState};
 
 use super::lexer::{Lexer, Token};
 use super::shader::STAGES;
@@ -12,8 +11,8 @@ use crate::error::Result;
 use crate::limits;
 use crate::scalar::Scalar;
 use crate::script::{
-    AttachedShader, Binding, BufferId, ColorTarget, Pipeline, PipelineKind, Resource, Stage,
-    VertexData,
+    AttachedShader, Binding, BufferId, ColorTarget, ImageUsage, Pipeline, PipelineKind, Resource,
+    Stage, VertexData,
 };
 use crate::settings::SpecKey;
 use crate::texel::TexelFormat;
@@ -114,11 +113,6 @@ impl<'a> Parser<'a> {
                 _ => return Err(token.unsupported("pipeline command")),
             }
             self.lexer.end_line()?;
-        }
-        if pipeline.stages.keys().eq([&Stage::Vertex]) {
-            pipeline
-                .stages
-                .insert(Stage::Fragment, AttachedShader::new(self.empty_fragment_shader(opener)));
         }
         check(&pipeline)?;
         self.pipelines.declare(name, self.script.pipelines.push(pipeline))
@@ -226,10 +220,12 @@ impl<'a> Parser<'a> {
                 {
                     return Ok(());
                 }
-                let is_storage =
-                    self.lexer.peek().is_some_and(|token| token.text == "storage_image");
-                let resource =
-                    |id| Resource { buffer: Some(id), is_storage, ..Resource::default() };
+                let usage = match self.lexer.peek().map(|token| token.text) {
+                    Some("storage_image") => ImageUsage::Storage,
+                    Some("input_attachment") => ImageUsage::InputAttachment,
+                    _ => ImageUsage::Sampled,
+                };
+                let resource = |id| Resource { buffer: Some(id), usage, ..Resource::default() };
                 let kind = self.lexer.choice("buffer type", &BINDING_KINDS)?;
                 (kind, buffers.into_iter().map(resource).collect())
             }
@@ -331,13 +327,15 @@ fn descriptor_settings(lexer: &mut Lexer<'_>, elements: &mut [Resource]) -> Resu
 }
 
 fn check(pipeline: &Pipeline) -> Result<()> {
-    let (stages, needs): (&[Stage], _) = match pipeline.kind {
-        PipelineKind::Compute => (&[Stage::Compute], "a compute shader"),
-        PipelineKind::Graphics => {
-            (&[Stage::Vertex, Stage::Fragment], "a vertex shader, perhaps a fragment shader")
-        }
+    let stages = Vec::from_iter(pipeline.stages.keys().copied());
+    let (is_complete, needs) = match pipeline.kind {
+        PipelineKind::Compute => (stages == [Stage::Compute], "a compute shader"),
+        PipelineKind::Graphics => (
+            matches!(stages[..], [Stage::Vertex] | [Stage::Vertex, Stage::Fragment]),
+            "a vertex shader, perhaps a fragment shader",
+        ),
     };
-    if !pipeline.stages.keys().eq(stages) {
+    if !is_complete {
         return Err(pipeline.position.error(format!("this pipeline needs {needs}, and no other")));
     }
     let descriptors: usize = pipeline.bindings.values().map(|binding| binding.elements.len()).sum();

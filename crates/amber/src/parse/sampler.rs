@@ -1,11 +1,10 @@
 //! `SAMPLER`.
 
-use lanefold_isa::descriptor::{AddressMode, BorderColor, CompareOp, Filter};
+use lanefold_runtime::{AddressMode, BorderColor, Filter, Sampler};
 
 use super::Parser;
 use super::state::COMPARE_OPS;
 use crate::error::Result;
-use crate::script::Sampler;
 
 const FILTERS: [(&str, Filter); 2] = [("nearest", Filter::Nearest), ("linear", Filter::Linear)];
 
@@ -28,23 +27,12 @@ const BORDER_COLORS: [(&str, BorderColor); 6] = [
     ("int_opaque_white", BorderColor::OpaqueWhite),
 ];
 
-const DEFAULT: Sampler = Sampler {
-    mag_filter: Filter::Nearest,
-    min_filter: Filter::Nearest,
-    mip_filter: Filter::Nearest,
-    address_modes: [AddressMode::Repeat; 3],
-    border: BorderColor::TransparentBlack,
-    lod_range: [0.0, 1.0],
-    lod_bias: 0.0,
-    unnormalized: false,
-    compare: CompareOp::Never,
-};
-
 impl Parser<'_> {
     pub(super) fn sampler(&mut self) -> Result<()> {
         let lexer = &mut self.lexer;
         let name = lexer.token("a name")?;
-        let mut sampler = DEFAULT;
+        let mut sampler = Sampler::default();
+        sampler.lod_range = [0.0, 1.0];
         while let Some(token) = lexer.next() {
             let [u, v, w] = &mut sampler.address_modes;
             match token.text {
@@ -54,7 +42,9 @@ impl Parser<'_> {
                 "ADDRESS_MODE_U" => *u = lexer.choice("address mode", &ADDRESS_MODES)?,
                 "ADDRESS_MODE_V" => *v = lexer.choice("address mode", &ADDRESS_MODES)?,
                 "ADDRESS_MODE_W" => *w = lexer.choice("address mode", &ADDRESS_MODES)?,
-                "BORDER_COLOR" => sampler.border = lexer.choice("border colour", &BORDER_COLORS)?,
+                "BORDER_COLOR" => {
+                    sampler.border_color = lexer.choice("border colour", &BORDER_COLORS)?
+                }
                 "MIN_LOD" => sampler.lod_range[0] = lexer.float()?,
                 "MAX_LOD" => sampler.lod_range[1] = lexer.float()?,
                 "LOD_BIAS" => sampler.lod_bias = lexer.float()?,
@@ -64,7 +54,7 @@ impl Parser<'_> {
                 }
                 // In hardware it is the instruction that asks for the comparison.
                 "COMPARE" => _ = lexer.switch()?,
-                "COMPARE_OP" => sampler.compare = lexer.choice("comparison", &COMPARE_OPS)?,
+                "COMPARE_OP" => sampler.compare_op = lexer.choice("comparison", &COMPARE_OPS)?,
                 _ => return Err(token.unsupported("sampler setting")),
             }
         }

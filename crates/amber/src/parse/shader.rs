@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Parser;
 use super::lexer::Token;
 use crate::error::Result;
-use crate::script::{Code, Shader, ShaderId, Stage};
+use crate::script::{Code, Shader, Stage};
 use crate::source::{Language, Source};
 use crate::{builtin_shaders, limits};
 
@@ -54,17 +54,6 @@ impl<'a> Parser<'a> {
         };
         let shader = Shader { name: name.text.into(), position: opener.position, stage, code };
         self.shaders.declare(name, self.script.shaders.push(shader))
-    }
-
-    /// A fragment shader that does nothing, for the pipeline that `opener` begins.
-    pub(super) fn empty_fragment_shader(&mut self, opener: Token<'a>) -> ShaderId {
-        let (stage, code) = (Some(Stage::Fragment), Code::Spirv(builtin_shaders::empty_fragment()));
-        self.script.shaders.push(Shader {
-            name: "idle".into(),
-            position: opener.position,
-            stage,
-            code,
-        })
     }
 
     fn shader_code(&mut self, opener: Token<'a>, stage: Option<Stage>) -> Result<Code> {

@@ -103,12 +103,14 @@ impl Parser<'_> {
     pub(super) fn limit_accessed_bytes(&self) -> Result<()> {
         let Self { script, .. } = self;
         let bytes = |buffer: BufferId| script.buffers[buffer].bytes();
+        let mirrored: usize = script.mirrored_buffers().into_iter().map(bytes).sum();
         let mut total = 0;
         for (times, command) in script.flattened_commands() {
             let each = match command.action {
-                Action::Draw(id, _) if script.pipelines[id].resolves.is_empty() => 0,
+                Action::Dispatch(..) => mirrored,
+                Action::Draw(id, _) if script.pipelines[id].resolves.is_empty() => mirrored,
                 Action::Draw(id, _) | Action::Clear(id) => {
-                    script.pipelines[id].attachments().map(bytes).sum()
+                    script.pipelines[id].attachments().map(bytes).sum::<usize>() + mirrored
                 }
                 Action::Expect(_, Expectation::Values { ref values, .. }) => {
                     size_of::<u32>() * values.len()

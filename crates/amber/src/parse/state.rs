@@ -1,9 +1,9 @@
 //! A pipeline's fixed-function settings: `VIEWPORT`, `DEPTH`, `STENCIL` and `BLEND`.
 
-use lanefold_emu::{
-    BlendEquation, BlendFactor, BlendOp, DepthState, PolygonMode, StencilOp, StencilState, Viewport,
+use lanefold_runtime::{
+    BlendEquation, BlendFactor, BlendOp, CompareOp, DepthState, PolygonMode, StencilOp,
+    StencilState, Viewport,
 };
-use lanefold_isa::descriptor::CompareOp;
 
 use super::lexer::{Lexer, Token};
 use crate::error::Result;
@@ -52,10 +52,10 @@ const BLEND_FACTORS: [(&str, BlendFactor); 19] = [
     ("one_minus_src1_color", BlendFactor::OneMinusSrc1Color),
     ("src1_alpha", BlendFactor::Src1Alpha),
     ("one_minus_src1_alpha", BlendFactor::OneMinusSrc1Alpha),
-    ("constant_color", BlendFactor::Zero),
-    ("one_minus_constant_color", BlendFactor::One),
-    ("constant_alpha", BlendFactor::Zero),
-    ("one_minus_constant_alpha", BlendFactor::One),
+    ("constant_color", BlendFactor::ConstantColor),
+    ("one_minus_constant_color", BlendFactor::OneMinusConstantColor),
+    ("constant_alpha", BlendFactor::ConstantAlpha),
+    ("one_minus_constant_alpha", BlendFactor::OneMinusConstantAlpha),
 ];
 
 /// Amber spells subtraction with an extra letter.

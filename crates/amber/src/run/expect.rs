@@ -1,6 +1,6 @@
 //! Checks expectations, and says of one that fails which value is wrong, and where.
 
-use lanefold_isa::descriptor::CompareOp;
+use lanefold_runtime::CompareOp;
 
 use crate::error::{Position, Result};
 use crate::scalar::{Kind, Number};

@@ -1,11 +1,15 @@
 //! `lanefold run`: Amber scripts, compiled and executed on the emulator.
 
 use std::io::{self, BufWriter, Write};
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Context;
-use lanefold::{Compiler, Options, Target};
+use lanefold::{Options, Target};
 use lanefold_amber::{RgbaImage, Run, Translated};
+use lanefold_runtime::DeviceBuilder;
 
 use super::Outcome;
 use crate::arguments::{CompilerFlags, parse_target, usage_error};
@@ -69,6 +73,28 @@ struct ScriptResult {
     image: Option<RgbaImage>,
 }
 
+/// Shares the threads of `-j` out among the devices of a batch. Each has one, until fewer scripts
+/// are left than there are threads.
+struct ThreadShare {
+    threads: NonZeroUsize,
+    unfinished_scripts: AtomicUsize,
+}
+
+impl ThreadShare {
+    fn new(threads: NonZeroUsize, scripts: usize) -> Self {
+        Self { threads, unfinished_scripts: scripts.into() }
+    }
+
+    fn for_device(&self) -> NonZeroUsize {
+        let share = self.threads.get() / self.unfinished_scripts.load(Relaxed).max(1);
+        NonZeroUsize::new(share).unwrap_or(NonZeroUsize::MIN)
+    }
+
+    fn finish_script(&self) {
+        self.unfinished_scripts.fetch_sub(1, Relaxed);
+    }
+}
+
 pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
     let configurations = arguments.configurations()?;
     let targets: Vec<_> = configurations.iter().map(Options::target).collect();
@@ -80,13 +106,14 @@ pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
         return Err(usage_error("--image and --trace take one script"));
     }
     arguments.image.iter().try_for_each(|image| files::check_not_input(&scripts[0].path, image))?;
-    let results = arguments.jobs.map(&scripts, |compiler, script| {
+    let threads = &ThreadShare::new(arguments.jobs.threads(), scripts.len());
+    let results = arguments.jobs.map(&scripts, |(), script| {
         let result = loader.script(&script.path).and_then(|(text, translated)| {
-            let run_all = || {
-                arguments.run_script(&script.path, &text, &translated, compiler, &configurations)
-            };
+            let run_all =
+                || arguments.run_script(&script.path, &text, &translated, threads, &configurations);
             with_file_context(&script.path, run_all)
         });
+        threads.finish_script();
         result.unwrap_or_else(|error| {
             let summary = format!("FAIL  {}\n", script.path.display());
             ScriptResult { summary, errors: vec![error], image: None }
@@ -139,7 +166,7 @@ impl Arguments {
         path: &Path,
         text: &str,
         script: &Translated,
-        compiler: &mut Compiler,
+        threads: &ThreadShare,
         configurations: &[Options],
     ) -> anyhow::Result<ScriptResult> {
         let locate = |error: &lanefold_amber::Error| script::locate(error, path, text);
@@ -148,7 +175,7 @@ impl Arguments {
         let mut step_limit_error = None;
         for options in configurations {
             let name = name(options);
-            let outcome = self.execute(script, compiler, options, &mut result.image);
+            let outcome = self.execute(script, threads.for_device(), options, &mut result.image);
             let mut outcome = outcome.map_err(|error| locate(&error))?;
             let (word, held) =
                 (if outcome.failures.is_empty() { "pass" } else { "FAIL" }, outcome.passed);
@@ -183,31 +210,48 @@ impl Arguments {
     fn execute(
         &self,
         script: &Translated,
-        compiler: &mut Compiler,
+        threads: NonZeroUsize,
         options: &Options,
         image: &mut Option<RgbaImage>,
     ) -> Result<lanefold_amber::Outcome, lanefold_amber::Error> {
-        let mut run = Run::new(script, compiler, options)?;
-        if let Some(steps) = self.max_steps {
-            run.device_mut().set_step_limit(steps);
-            run.device_mut().set_work_limit(steps);
-        }
         if self.trace {
             _ = writeln!(io::stdout(), "== {}", name(options));
-            let mut out = Some(BufWriter::new(io::stdout()));
-            run.device_mut().set_trace(move |step| {
-                // Once the reader has gone, the rest runs untraced.
-                out.take_if(|out| writeln!(out, "{step}").is_err());
-            });
         }
+        let mut run = Run::with_device(script, options, |it| self.adjust(it.threads(threads)))?;
         let outcome = run.execute();
         if self.image.is_some() && image.is_none() {
             *image = run.output_image();
         }
         Ok(outcome)
     }
+
+    fn adjust(&self, mut device: DeviceBuilder) -> DeviceBuilder {
+        if let Some(steps) = self.max_steps {
+            device = device.step_limit(steps).work_limit(steps);
+        }
+        if self.trace {
+            let mut out = Some(BufWriter::new(io::stdout()));
+            device = device.trace(move |step| {
+                // Once the reader has gone, the rest runs untraced.
+                out.take_if(|out| writeln!(out, "{step}").is_err());
+            });
+        }
+        device
+    }
 }
 
 fn name(options: &Options) -> String {
     format!("{} wave{}", options.target(), options.wave_size().lanes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn devices_get_the_threads_that_finished_scripts_leave() {
+        let threads = ThreadShare::new(NonZeroUsize::new(4).unwrap(), 5);
+        let shares = [(); 5].map(|()| (threads.for_device().get(), threads.finish_script()).0);
+        assert_eq!(shares, [1, 1, 1, 2, 4]);
+    }
 }
