@@ -17,11 +17,9 @@ mod vdata;
 pub(crate) use active_half::{ActiveHalf, half_mask};
 pub(crate) use buffer::FormattedBuffer;
 pub use codec::{Codec, Texel};
-pub(crate) use component::round;
+pub(crate) use component::{at_least, fraction_of_byte, round};
 pub(crate) use compressed::{BLOCK_TEXELS, BlockCache, decompress};
-pub(crate) use packed::{
-    Packed, TexelLanes, get_lane, load_packed, set_lane, store_packed, with_size,
-};
+pub(crate) use packed::{TexelLanes, get_lane, load_packed, set_lane, store_packed, with_size};
 pub(crate) use vdata::{Vdata, Width, register};
 
 /// A mask of all four channels.

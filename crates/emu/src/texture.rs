@@ -1,6 +1,6 @@
 //! The `image_*` instructions.
 //!
-//! An instruction's name ([`mnemonic`]) says which operands its address registers hold ([`operands`]), and its
+//! An instruction's [`mnemonic`] says which [`operands`] its address registers hold, and its
 //! descriptor where the texels lie ([`image`], [`layout`]). Loads, stores and atomics name one texel
 //! ([`access`]). Samples and gathers go through a [`sampler`], and where the level of detail is
 //! implicit they read the coordinates of the whole quad, whether or not exec enables its lanes: code
@@ -10,7 +10,9 @@
 //! lane can fault, and the same is done for 32 lanes at a time ([`texels`], [`filter`]).
 
 mod access;
+mod axis;
 mod cache;
+mod corners;
 mod cube;
 mod filter;
 mod footprint;

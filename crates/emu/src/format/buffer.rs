@@ -150,3 +150,70 @@ impl Elements<'_> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+    use lanefold_isa::WaveSize;
+
+    use super::*;
+    use crate::format::tests::all_formats;
+    use crate::memory::{Allocation, Memory};
+
+    const ELEMENTS: u32 = 80;
+
+    /// Indices are in `v0`, and the data from `v4` on.
+    fn run(name: &str, wave: &mut Wave, memory: &Memory) -> Result<(), Fault> {
+        let isa = Isa::new("gfx1030".parse::<Target>().unwrap(), WaveSize::Wave64);
+        let instruction = isa.parse(&format!("{name} v[4:7], v0, s[0:3], 0 idxen")).unwrap();
+        FormattedBuffer::new(isa, &instruction)?.execute(
+            wave,
+            &mut Tlb::new(memory),
+            &mut Cache::default(),
+        )
+    }
+
+    #[test]
+    fn each_lane_converts_its_own_element() {
+        let (mut rng, generation) = (Rng::with_seed(0), lanefold_isa::Generation::Gfx10_3);
+        for format in all_formats().into_iter().filter(|it| it.buffer_code(generation).is_some()) {
+            let (memory, swizzle) = (Memory::new(), Swizzle::natural(format.data()));
+            let (codec, stride) =
+                (Codec::new(format, swizzle), format.data().bytes() + rng.u32(..5));
+            let mut contents = Vec::from_iter((0..ELEMENTS * stride).map(|_| rng.u8(..)));
+            let buffer = Allocation::with_contents(&memory, &contents).unwrap();
+            let descriptor =
+                BufferDescriptor::structured(generation, buffer.address(), stride, ELEMENTS);
+            let mut wave = Wave::new(64, 8);
+            wave.fill_with_garbage(0);
+            wave.preload(Some(0), &descriptor.with_format(format, swizzle).words());
+            wave.vgprs[0].fill_with(|| rng.u32(..ELEMENTS + 4));
+            wave.set_exec(rng.u64(..) | rng.u64(..));
+            let data = |wave: &Wave, lane: usize| [4, 5, 6, 7].map(|vgpr| wave.vgprs[vgpr][lane]);
+            let element = |lane: usize| {
+                let start = (wave.vgprs[0][lane] * stride) as usize;
+                start..start + codec.bytes
+            };
+
+            let mut loaded = wave.clone();
+            run("buffer_load_format_xyzw", &mut loaded, &memory).unwrap();
+            for lane in 0..64 {
+                let texel = codec.decode(contents.get(element(lane)).unwrap_or(&[0; 16]))[0];
+                let expected = if wave.exec() >> lane & 1 != 0 { texel } else { data(&wave, lane) };
+                assert_eq!(data(&loaded, lane), expected, "{format:?}");
+            }
+
+            run("buffer_store_format_xyzw", &mut wave.clone(), &memory).unwrap();
+            for lane in wave.active_lanes() {
+                if let Some(bytes) = contents.get_mut(element(lane)) {
+                    bytes.copy_from_slice(&codec.encode(&[data(&wave, lane)]).unwrap());
+                }
+            }
+            assert_eq!(
+                memory.bytes(buffer.address(), contents.len()).unwrap(),
+                contents,
+                "{format:?}"
+            );
+        }
+    }
+}

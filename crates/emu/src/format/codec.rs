@@ -4,7 +4,7 @@
 //! to its channels. The second step works on many texels at once, with each word and each channel
 //! as an array of lanes. One texel is an array of one.
 
-use std::array;
+use std::{array, slice};
 
 use lanefold_isa::descriptor::{Channel, DataFormat, Format, NumberFormat, Swizzle};
 use multiversion::multiversion;
@@ -12,8 +12,7 @@ use multiversion::multiversion;
 use super::RGBA;
 use super::component::{Component, pack_shared_exponent};
 use super::compressed;
-use super::packed::{Packed, TexelLanes, get_lane, load_packed, pack, set_lane, store_packed};
-use crate::memory::Span;
+use super::packed::{Packed, TexelLanes, get_lane, pack, set_lane};
 
 /// Red, green, blue and alpha: integers or the bits of floats, according to the format.
 pub type Texel = [u32; 4];
@@ -118,8 +117,19 @@ impl Codec {
         channel: usize,
         values: &mut [u32; N],
     ) {
+        self.decode_channel_of_each(slice::from_ref(packed), channel, slice::from_mut(values));
+    }
+
+    /// The same for several sets of lanes.
+    #[inline(always)]
+    pub(crate) fn decode_channel_of_each<const N: usize>(
+        &self,
+        packed: &[TexelLanes<N>],
+        channel: usize,
+        values: &mut [[u32; N]],
+    ) {
         match self.sources[channel] {
-            Source::Constant(value) => *values = [value; N],
+            Source::Constant(value) => values.as_flattened_mut().fill(value),
             Source::Component(component) => component.widen(packed, values),
         }
     }
@@ -158,6 +168,15 @@ impl Codec {
         matches!(self.sources[channel], Source::Component(_))
     }
 
+    /// The shift of a channel that is a normalized byte of the first word.
+    #[inline]
+    pub(crate) fn unorm_byte(&self, channel: usize) -> Option<u32> {
+        match self.sources[channel] {
+            Source::Constant(_) => None,
+            Source::Component(component) => component.unorm_byte(),
+        }
+    }
+
     /// What a shader reads in place of a texel: `fill`, except where the swizzle has a constant.
     pub(crate) fn substitute(&self, fill: Texel) -> Texel {
         array::from_fn(|channel| match self.sources[channel] {
@@ -185,15 +204,6 @@ impl Codec {
             Source::Component(component) if mask >> channel & 1 != 0 => Some((channel, component)),
             _ => None,
         })
-    }
-
-    pub(crate) fn load(&self, span: Span<'_>) -> Texel {
-        self.decode_texel(load_packed(span))
-    }
-
-    /// Stores the channels that `mask` enables.
-    pub(crate) fn store(&self, texel: &Texel, mask: u8, span: Span<'_>) {
-        store_packed(span, self.encode_texel(texel), self.bits_of(mask));
     }
 }
 

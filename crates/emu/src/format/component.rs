@@ -71,6 +71,13 @@ impl Component {
         self.index.into()
     }
 
+    /// Its shift, if it is a normalized byte of the first word.
+    #[inline]
+    pub(super) fn unorm_byte(self) -> Option<u32> {
+        matches!(self, Self { encoding: Encoding::Unorm, word: 0, bits: 8, .. })
+            .then_some(self.shift.into())
+    }
+
     /// Sets the bits that a store of it changes.
     pub(super) fn mark(self, bits: &mut Packed) {
         bits[usize::from(self.word)] |= match self.encoding {
@@ -81,34 +88,33 @@ impl Component {
 
     /// Its value in each packed texel.
     #[inline(always)]
-    pub(super) fn widen<const N: usize>(self, packed: &TexelLanes<N>, values: &mut [u32; N]) {
-        let words = &packed[usize::from(self.word) % 4];
+    pub(super) fn widen<const N: usize>(self, packed: &[TexelLanes<N>], values: &mut [[u32; N]]) {
+        let words = packed.iter().map(|packed| &packed[usize::from(self.word) % 4]);
         let (shift, bits, max) = (u32::from(self.shift), u32::from(self.bits), self.ones());
         let unsigned = |word: u32| word >> shift & max;
         let signed = |word: u32| (word << (32 - shift - bits)) as i32 >> (32 - bits);
         let float = |word: u32| unsigned(word) as i32 as f32;
         match self.encoding {
-            Encoding::Uint => map(words, values, unsigned),
-            Encoding::Sint => map(words, values, |word| signed(word) as u32),
-            // For a byte, these two products are exactly the quotient, and quicker.
+            Encoding::Uint => map_each(words, values, unsigned),
+            Encoding::Sint => map_each(words, values, |word| signed(word) as u32),
             Encoding::Unorm if bits == 8 => {
-                map(words, values, |word| (float(word) * 3.0 * (1.0 / 765.0)).to_bits());
+                map_each(words, values, |word| fraction_of_byte(word >> shift).to_bits());
             }
-            Encoding::Unorm => map(words, values, |word| (float(word) / max as f32).to_bits()),
-            Encoding::Snorm => map(words, values, |word| {
+            Encoding::Unorm => map_each(words, values, |word| (float(word) / max as f32).to_bits()),
+            Encoding::Snorm => map_each(words, values, |word| {
                 at_least(signed(word) as f32 / (max >> 1) as f32, -1.0).to_bits()
             }),
-            Encoding::Uscaled => map(words, values, |word| float(word).to_bits()),
-            Encoding::Sscaled => map(words, values, |word| (signed(word) as f32).to_bits()),
+            Encoding::Uscaled => map_each(words, values, |word| float(word).to_bits()),
+            Encoding::Sscaled => map_each(words, values, |word| (signed(word) as f32).to_bits()),
             Encoding::Srgb => {
                 let table = srgb::Decoder::get();
-                map(words, values, |word| table.linear((word >> shift) as u8).to_bits());
+                map_each(words, values, |word| table.linear((word >> shift) as u8).to_bits());
             }
-            Encoding::SmallFloat => map(words, values, |word| {
+            Encoding::SmallFloat => map_each(words, values, |word| {
                 let value = half::widen(unsigned(word) << HALF_MAGNITUDE_BITS.saturating_sub(bits));
                 value.to_bits() | if value.is_nan() { QUIET } else { 0 }
             }),
-            Encoding::SharedExponent => map(words, values, |word| {
+            Encoding::SharedExponent => map_each(words, values, |word| {
                 let exponent = (word >> EXPONENT_SHIFT) + SINGLE_BIAS - EXPONENT_OFFSET;
                 (float(word) * f32::from_bits(exponent << FRACTION_BITS)).to_bits()
             }),
@@ -188,15 +194,32 @@ pub(super) fn pack_shared_exponent<const N: usize>(
 }
 
 #[inline(always)]
+fn map_each<'a, const N: usize>(
+    from: impl Iterator<Item = &'a [u32; N]>,
+    to: &mut [[u32; N]],
+    convert: impl Fn(u32) -> u32,
+) {
+    for (from, to) in from.zip(to) {
+        map(from, to, &convert);
+    }
+}
+
+#[inline(always)]
 fn map<const N: usize>(from: &[u32; N], to: &mut [u32; N], convert: impl Fn(u32) -> u32) {
     for lane in 0..N {
         to[lane] = convert(from[lane]);
     }
 }
 
+/// The low byte of a word over 255. These two products are exactly that quotient, and quicker.
+#[inline(always)]
+pub(crate) fn fraction_of_byte(word: u32) -> f32 {
+    (word & 0xff) as i32 as f32 * 3.0 * (1.0 / 765.0)
+}
+
 /// The greater of the two, or `least` for a NaN.
 #[inline(always)]
-fn at_least(value: f32, least: f32) -> f32 {
+pub(crate) fn at_least(value: f32, least: f32) -> f32 {
     if value > least { value } else { least }
 }
 

@@ -2,7 +2,7 @@
 
 use multiversion::multiversion;
 
-use super::filter::{self, Workspace};
+use super::filter::{Filtering, Workspace};
 use super::image::Image;
 use super::operands::Operands;
 use super::sample::{Gather, Sampling};
@@ -156,7 +156,7 @@ impl Access<'_> {
         results: &mut Channels,
     ) -> Result<(), Fault> {
         let left = match self.filtering(sampler, wave) {
-            Some(filtering) => filter::sample(&filtering, half, channels, workspace, results),
+            Some(filtering) => filtering.sample(half, channels, workspace, results),
             None => half,
         };
         each_lane(left, results, |lane| {
@@ -174,7 +174,7 @@ impl Access<'_> {
         results: &mut Channels,
     ) -> Result<(), Fault> {
         let left = match self.filtering(sampler, wave).filter(|_| self.operands.axes() == 2) {
-            Some(filtering) => filter::gather(&filtering, half, gather, workspace, results),
+            Some(filtering) => filtering.gather(half, gather, workspace, results),
             None => half,
         };
         each_lane(left, results, |lane| {
@@ -186,12 +186,8 @@ impl Access<'_> {
         Sampling { sampler, image: self.image, memory: self.memory }
     }
 
-    fn filtering<'a>(
-        &'a self,
-        sampler: &'a Sampler,
-        wave: &'a Wave,
-    ) -> Option<filter::Filtering<'a>> {
-        filter::Filtering::new(sampler, self.texels?, self.operands, wave)
+    fn filtering<'a>(&'a self, sampler: &'a Sampler, wave: &'a Wave) -> Option<Filtering<'a>> {
+        Filtering::new(sampler, self.texels?, self.operands, wave)
     }
 
     /// Where the texel that a lane names by integers lies, if the view has it.

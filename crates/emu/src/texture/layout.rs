@@ -124,24 +124,25 @@ impl ImageLayout {
     ) -> Option<ImageDescriptor> {
         let sees_blocks = self.data.is_compressed() && !data.is_compressed();
         let sees_slices = self.extent[2] > 1 && ty != ImageType::D3;
-        let last_layer = if sees_slices { self.level(levels.start).extent[2] } else { self.layers };
+        let layer_count =
+            if sees_slices { self.level(levels.start).extent[2] } else { self.layers };
         let fits = |range: &Range<u32>, end| !range.is_empty() && range.end <= end;
-        if !fits(&levels, self.levels) || !fits(&layers, last_layer) {
+        if !fits(&levels, self.levels)
+            || !fits(&layers, layer_count)
+            || data.bytes() != self.data.bytes()
+        {
             return None;
         }
         if !sees_blocks && !sees_slices {
-            return Self { data, ..*self }
-                .describe(generation, address, ty, levels, layers)
-                .filter(|_| {
-                    data.bytes() == self.data.bytes()
-                        && data.block_extent() == self.data.block_extent()
-                });
+            let view = Self { data, ..*self }.describe(generation, address, ty, levels, layers);
+            return view.filter(|_| data.is_compressed() == self.data.is_compressed());
         }
         // The level stands as an image of its own.
         let skipped = if self.levels > 1 && !sees_slices { layers.start } else { 0 };
         let level = self.subresource(levels.start, skipped);
         let [width, height, depth] = if sees_blocks { level.blocks } else { level.extent };
-        let pitch = (level.row_pitch / level.element_pitch) as u32 * data.block_extent()[0];
+        let pitch =
+            ((level.row_pitch / level.element_pitch) as u32).saturating_mul(data.block_extent()[0]);
         let is_whole = levels.len() == 1 && (layers.len() == 1 || self.levels == 1 || sees_slices);
         Self::new(data, [width, height, if sees_slices { 1 } else { depth }])
             .with_pitch(pitch)
@@ -152,7 +153,7 @@ impl ImageLayout {
                 0..1,
                 layers.start - skipped..layers.end - skipped,
             )
-            .filter(|_| is_whole && data.bytes() == self.data.bytes())
+            .filter(|_| is_whole)
     }
 
     fn describe(

@@ -100,6 +100,12 @@ impl Operands {
         self.dim == Dim::Cube
     }
 
+    /// Where coordinates start. A cube's face runs from 1 to 2, where floats are evenly spaced.
+    #[inline(always)]
+    pub(super) fn origin(&self) -> f32 {
+        if self.is_cube() { 1.0 } else { 0.0 }
+    }
+
     #[inline(always)]
     pub(super) fn has_gradients(&self) -> bool {
         self.gradients[0][0].is_some()
@@ -147,19 +153,15 @@ impl Operands {
     }
 
     /// The differences along the top row and the left column of a lane's quad.
-    #[inline(always)]
     pub(super) fn quad_gradients(&self, wave: &Wave, lane: usize) -> [[f32; 3]; 2] {
-        let (corner, mut gradients) = (lane & !3, [[0.0; 3]; 2]);
+        let corner = lane & !3;
         if self.is_cube() {
             return self.cube_gradients(wave, corner);
         }
-        for axis in 0..3 {
-            let register = self.coordinates[axis].filter(|_| axis < self.axes);
-            let at = |lane| f32::from_bits(word(wave, register, lane));
-            gradients[0][axis] = at(corner + 1) - at(corner);
-            gradients[1][axis] = at(corner + 2) - at(corner);
-        }
-        gradients
+        let at = |axis: usize, lane| {
+            f32::from_bits(word(wave, self.coordinates[axis].filter(|_| axis < self.axes), lane))
+        };
+        [1, 2].map(|step| [0, 1, 2].map(|axis| at(axis, corner + step) - at(axis, corner)))
     }
 
     /// Those differences in the plane of the face that the quad's `corner` lies on.
@@ -181,12 +183,11 @@ impl Operands {
         match self.dim {
             Dim::D3 => ([x, y, z], 0),
             Dim::Cube => {
-                // A face runs from 1 to 2, where floats are evenly spaced.
                 let number = z.floor() as i32;
                 let (cube, face) =
                     (number.max(0) as u32 / CUBE_LAYER_STEP, number as u32 % CUBE_LAYER_STEP);
                 let layer = cube * FACES + face.min(FACES - 1);
-                ([x - 1.0, y - 1.0, 0.0], layer)
+                ([x - self.origin(), y - self.origin(), 0.0], layer)
             }
             _ => ([x, y, 0.0], z as u32),
         }

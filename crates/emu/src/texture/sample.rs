@@ -10,7 +10,7 @@ use lanefold_isa::descriptor::{AddressMode, NumberFormat};
 
 use super::cube::{self, FACES, FaceTexel};
 use super::image::{Image, Level};
-use super::sampler::{Sampler, reduce};
+use super::sampler::{Sampler, lod_of_span, reduce};
 use crate::fault::Violation;
 use crate::format::Texel;
 use crate::memory::Region;
@@ -100,7 +100,9 @@ impl Sampling<'_> {
         let base = match request.lod {
             Lod::Zero => 0.0,
             Lod::Explicit(lod) => lod,
-            Lod::Gradients(gradients) => self.sampler.lod_of_gradients(self.image, gradients),
+            Lod::Gradients(gradients) => {
+                lod_of_span(self.sampler.squared_span(self.image, gradients))
+            }
         };
         self.sampler.biased(base, request.bias)
     }

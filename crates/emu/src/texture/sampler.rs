@@ -58,13 +58,14 @@ impl Sampler {
         if self.unnormalized { 1.0 } else { size as i32 as f32 }
     }
 
-    /// The level of detail for these changes of position along the screen's X and Y.
+    /// The square of the texels that a pixel spans, for these changes of position along the screen's
+    /// X and Y.
     #[inline(always)]
-    pub(super) fn lod_of_gradients(&self, image: &Image, gradients: [[f32; 3]; 2]) -> f32 {
+    pub(super) fn squared_span(&self, image: &Image, [across, down]: [[f32; 3]; 2]) -> f32 {
         let [width, height, depth] = image.levels[0].extent;
         let square = |step: f32, size: u32| step * self.scale(size) * step * self.scale(size);
         let length = |[x, y, z]: [f32; 3]| square(x, width) + square(y, height) + square(z, depth);
-        length(gradients[0]).max(length(gradients[1])).log2() / 2.0
+        length(across).max(length(down))
     }
 
     #[inline(always)]
@@ -93,6 +94,12 @@ impl Sampler {
             if self.mip_filter == Some(Filter::Linear) { lod } else { (lod - 0.5).ceil() + 0.0 };
         level.min((image.levels.len() as i32 - 1) as f32)
     }
+}
+
+/// The level of detail for a [squared span](Sampler::squared_span).
+#[inline(always)]
+pub(super) fn lod_of_span(squared_span: f32) -> f32 {
+    squared_span.log2() / 2.0
 }
 
 /// What a linear filter makes of two values, the second of which has this weight.

@@ -74,6 +74,11 @@ impl<'a> Texels<'a> {
         Some(Self { image, levels, span, block_shift })
     }
 
+    #[inline(always)]
+    pub(super) fn is_compressed(&self) -> bool {
+        self.block_shift != 0
+    }
+
     /// Gives each lane that runs the level that it names, or the last if there are not that many.
     /// The other lanes get some level too.
     #[inline(always)]
@@ -131,7 +136,7 @@ impl<'a> Texels<'a> {
     ) {
         let [first, second, third, fourth] = packed;
         match self.image.codec.bytes {
-            _ if self.block_shift != 0 => {
+            _ if self.is_compressed() => {
                 self.fetch_compressed(half, indices, blocks, [first, second])
             }
             1 => gather::<AtomicU8>(self.span, indices, first),

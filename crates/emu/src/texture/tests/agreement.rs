@@ -45,7 +45,10 @@ fn image(
     axes: usize,
 ) -> (Picture, ImageDescriptor) {
     use Channel::*;
-    let format = pick(rng, formats);
+    // Now and then the instruction expects another shape.
+    let (ty, _, axes, _) = if rng.u8(..8) == 0 { pick(rng, &SHAPES) } else { (ty, "", axes, 0) };
+    let common = Format::new(DataFormat::D8_8_8_8, NumberFormat::Unorm);
+    let format = if rng.u8(..6) == 0 { common } else { pick(rng, formats) };
     let mut extent = [0, 1, 2].map(|axis| if axis < axes { rng.u32(1..20) } else { 1 });
     let layers = match ty {
         ImageType::Cube => {
