@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use crate::execute::{Action, MicroOp};
 use crate::fault::Violation;
-use crate::judge::{InstructionInfo, Rules};
-pub(crate) use cache::{BlockCache, Cursor, JudgedBlock};
+use crate::judge::{Events, InstructionInfo, Rules};
+pub(crate) use cache::{BlockCache, Cursor, Entry, JudgedBlock};
 use lanefold_isa::Instruction;
 
 /// Blocks that run into each other share their ends, and this bounds what that costs.
@@ -20,11 +20,11 @@ pub(crate) struct Decoded {
     /// The words of the text at which it starts, and at which the next does.
     pub(crate) word: usize,
     pub(crate) next: usize,
+    /// What it issues when it stays out of LDS, and when it does not.
+    events: [Events; 2],
     info: Arc<InstructionInfo>,
     /// That of a flat access when it stays out of LDS.
     outside_lds: Option<Arc<InstructionInfo>>,
-    /// For an ALU instruction, what does the same as the action, and faster.
-    micro_ops: Option<Vec<MicroOp>>,
 }
 
 impl Decoded {
@@ -34,9 +34,10 @@ impl Decoded {
             Action::Nothing if rules.finishes_scalar_stores(&info) => Action::FinishScalarStores,
             action => action,
         };
+        let outside_lds = info.outside_lds().map(Arc::new);
         Ok(Self {
-            micro_ops: action.translate().filter(|_| !info.raises_events()),
-            outside_lds: info.outside_lds().map(Arc::new),
+            events: [outside_lds.as_deref().unwrap_or(&info), &info].map(Events::of),
+            outside_lds,
             info: Arc::new(info),
             instruction,
             action,
@@ -46,9 +47,13 @@ impl Decoded {
     }
 
     /// What the judges see, which for a flat access depends on whether some lane reaches LDS.
-    #[inline]
-    pub(crate) fn info(&self, reaches_lds: bool) -> &Arc<InstructionInfo> {
+    fn info(&self, reaches_lds: bool) -> &Arc<InstructionInfo> {
         self.outside_lds.as_ref().filter(|_| !reaches_lds).unwrap_or(&self.info)
+    }
+
+    #[inline]
+    pub(crate) fn events(&self, reaches_lds: bool) -> Events {
+        self.events[usize::from(reaches_lds)]
     }
 
     fn is_flat(&self) -> bool {
@@ -67,14 +72,15 @@ pub(crate) struct Block {
 
 pub(crate) enum Step {
     MicroOp(MicroOp),
-    /// The action of the block's instruction with this index.
-    Action(usize),
+    /// An instruction's own action, with the instruction's index in the block.
+    Action(Arc<Decoded>, usize),
 }
 
 impl Block {
-    /// The block that starts with `first`. It ends before an instruction that does not decode.
+    /// The block that starts with `first`, for a value of the MODE register. It ends before an instruction that does not decode.
     fn new(
         first: Arc<Decoded>,
+        mode: u32,
         is_last: impl Fn(&Action) -> bool,
         decode: impl Fn(usize) -> Option<Arc<Decoded>>,
     ) -> Self {
@@ -85,9 +91,9 @@ impl Block {
             std::iter::successors(Some(first), next).take(MAX_INSTRUCTIONS).collect();
         let (mut steps, mut first_steps) = (Vec::new(), vec![0]);
         for (index, decoded) in instructions.iter().enumerate() {
-            match &decoded.micro_ops {
-                Some(micro_ops) => steps.extend(micro_ops.iter().cloned().map(Step::MicroOp)),
-                None => steps.push(Step::Action(index)),
+            match decoded.action.translate(mode).filter(|_| decoded.events(true).is_empty()) {
+                Some(micro_ops) => steps.extend(micro_ops.into_iter().map(Step::MicroOp)),
+                None => steps.push(Step::Action(decoded.clone(), index)),
             }
             first_steps.push(steps.len());
         }

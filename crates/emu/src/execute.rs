@@ -100,13 +100,13 @@ impl Action {
         }
     }
 
-    /// The action as micro-operations, if it has kernels.
-    pub(crate) fn translate(&self) -> Option<Vec<MicroOp>> {
+    /// The action as micro-operations for this value of the MODE register, if it has kernels.
+    pub(crate) fn translate(&self, mode: u32) -> Option<Vec<MicroOp>> {
         match self {
             Self::Nothing => Some(Vec::new()),
             Self::Scalar(scalar) => Some(vec![scalar.translate()?]),
-            Self::Vector(vector) => vector.translate(),
-            Self::Vopd(pair) => Vector::translate_pair(pair),
+            Self::Vector(vector) => vector.translate(mode),
+            Self::Vopd(pair) => Vector::translate_pair(pair, mode),
             _ => None,
         }
     }

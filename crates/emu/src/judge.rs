@@ -31,7 +31,7 @@ use declared::Declared;
 use hazards::Hazards;
 use info::Flags;
 pub(crate) use info::InstructionInfo;
-pub(crate) use issue_log::{Finding, IssueLog};
+pub(crate) use issue_log::{Events, Finding, IssueLog};
 pub(crate) use launch::check_workgroup;
 use waits::Scoreboard;
 

@@ -21,6 +21,9 @@ pub(crate) type Lanes = [u32; MAX_LANES];
 pub(crate) const HALF_WAVE: usize = 32;
 pub(crate) type HalfWave = [u32; HALF_WAVE];
 
+/// Likewise, the lanes that one of the host's vectors holds.
+pub(crate) const GROUP: usize = 8;
+
 /// How many positions the scalar array has: room for the widest tuple from any register.
 pub(crate) const SCALAR_REGISTERS: usize = 160;
 
@@ -38,8 +41,8 @@ pub(crate) mod special {
 
     // No instruction can name the rest, which serve micro-operations.
     pub(crate) const ZERO: usize = 154;
-    /// The lanes that DPP leaves enabled.
-    pub(crate) const ENABLED: usize = 156;
+    /// exec, while DPP has narrowed it.
+    pub(crate) const SAVED_EXEC: usize = 156;
     /// The lanes whose transcendental result an approximation could not decide.
     pub(crate) const UNDECIDED: usize = 158;
 }
@@ -103,12 +106,6 @@ impl Wave {
     #[inline]
     pub(crate) fn indexes_registers(&self) -> bool {
         self.mode & Mode::GPR_IDX_EN != 0
-    }
-
-    /// Whether the MODE register is as micro-operations assume.
-    #[inline]
-    pub(crate) fn suits_micro_ops(&self) -> bool {
-        self.mode & (Mode::ROUNDING | Mode::GPR_IDX_EN) == 0
     }
 
     /// The mask with a bit for each lane of the wave.
@@ -194,18 +191,8 @@ impl Wave {
         let halves = self.vgprs[vgpr].as_chunks_mut().0.iter_mut().zip(values.as_chunks().0);
         for ((register, values), mask) in halves.zip([mask as u32, (mask >> HALF_WAVE) as u32]) {
             if mask != 0 {
-                blend(register, values, mask);
+                blend(register, *values, mask);
             }
-        }
-    }
-
-    /// Writes one value to all lanes of a row.
-    #[inline(always)]
-    pub(crate) fn broadcast(&mut self, row: Row, value: u32) {
-        let halves = self.vgprs.rows_mut()[row.index()].as_chunks_mut().0;
-        halves[0] = [value; HALF_WAVE];
-        if self.lane_count == MAX_LANES {
-            halves[1] = [value; HALF_WAVE];
         }
     }
 }
@@ -226,14 +213,30 @@ pub(crate) fn lane_bit(lane: usize) -> u32 {
 
 /// Writes `values` to the lanes that `mask` enables.
 #[inline(always)]
-pub(crate) fn blend(register: &mut HalfWave, values: &HalfWave, mask: u32) {
+pub(crate) fn blend(register: &mut HalfWave, values: HalfWave, mask: u32) {
     if mask == u32::MAX {
-        *register = *values;
+        *register = values;
         return;
     }
-    for lane in 0..HALF_WAVE {
-        let is_kept = u32::from(mask & lane_bit(lane) == 0).wrapping_neg();
-        register[lane] = values[lane] ^ (values[lane] ^ register[lane]) & is_kept;
+    // A table hides from the host's compiler that this is a masked store, which is slow on AMD's
+    // processors.
+    static MASKS: [[u32; GROUP]; 1 << GROUP] = {
+        let (mut masks, mut index) = ([[0; GROUP]; _], 0);
+        while index < GROUP << GROUP {
+            let (bits, lane) = (index / GROUP, index % GROUP);
+            masks[bits][lane] = (bits as u32 >> lane & 1).wrapping_neg();
+            index += 1;
+        }
+        masks
+    };
+    for (group, bits) in mask.to_le_bytes().into_iter().enumerate() {
+        let (mut merged, enabled) =
+            (register.as_chunks::<GROUP>().0[group], MASKS[usize::from(bits)]);
+        for lane in 0..GROUP {
+            merged[lane] =
+                merged[lane] & !enabled[lane] | values[group * GROUP + lane] & enabled[lane];
+        }
+        register.as_chunks_mut().0[group] = merged;
     }
 }
 

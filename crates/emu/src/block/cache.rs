@@ -23,17 +23,29 @@ const SPARE_BLOCKS: usize = 4096;
 pub(crate) struct BlockCache {
     pub(crate) rules: Rules,
     pub(crate) text: Vec<u32>,
-    /// For each word, the instruction and the block that start there.
+    /// For each word, the instruction that starts there.
     decoded: Vec<OnceLock<Arc<Decoded>>>,
-    blocks: Vec<OnceLock<Arc<Block>>>,
     judged: boxcar::Vec<JudgedBlock>,
-    indices: Mutex<FxHashMap<Key, usize>>,
-    entry: (Edge, Judge),
+    tables: Mutex<Tables>,
+    start: (Edge, Judge),
 }
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Default)]
+struct Tables {
+    blocks: FxHashMap<Entry, Arc<Block>>,
+    indices: FxHashMap<Key, usize>,
+}
+
+/// The word of the text at which a wave enters a block, and its MODE register then.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Entry {
+    pub(crate) word: usize,
+    pub(crate) mode: u32,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Key {
-    word: usize,
+    entry: Entry,
     reaches_lds: bool,
     judge: Judge,
 }
@@ -44,8 +56,8 @@ type Edge = OnceLock<usize>;
 /// A block, with what the judges make of it in one state.
 pub(crate) struct JudgedBlock {
     pub(crate) block: Arc<Block>,
-    /// The words of the text at which it starts and ends, and its number of instructions.
-    start: usize,
+    entry: Entry,
+    /// The word of the text at which it ends, and its number of instructions.
     pub(crate) end: usize,
     pub(crate) length: u64,
     /// In order, each with the index of its instruction.
@@ -81,28 +93,32 @@ impl BlockCache {
     pub(crate) fn new(rules: Rules, text: Vec<u32>) -> Self {
         Self {
             decoded: text.iter().map(|_| OnceLock::new()).collect(),
-            blocks: text.iter().map(|_| OnceLock::new()).collect(),
             judged: boxcar::Vec::new(),
-            indices: Mutex::default(),
-            entry: (Edge::new(), Judge::new(&rules)),
+            tables: Mutex::default(),
+            start: (Edge::new(), Judge::new(&rules)),
             rules,
             text,
         }
     }
 
-    /// Where a wave starts, whose entry point is at `word`.
-    pub(crate) fn entry(&self, word: usize) -> Result<Cursor<'_>, Violation> {
-        self.follow(&self.entry.0, word, false, &self.entry.1)
+    /// The block at which a wave starts.
+    pub(crate) fn entry(&self, entry: Entry) -> Result<Cursor<'_>, Violation> {
+        self.follow(&self.start.0, entry, false, &self.start.1)
     }
 
-    /// Where a wave goes that leaves a block for `word`.
+    /// The block that a wave goes on to.
     #[inline]
     pub(crate) fn successor(
         &self,
         from: &JudgedBlock,
-        word: usize,
+        entry: Entry,
     ) -> Result<Cursor<'_>, Violation> {
-        self.follow(&from.successors[usize::from(word != from.end)], word, false, &from.judge_after)
+        self.follow(
+            &from.successors[usize::from(entry.word != from.end)],
+            entry,
+            false,
+            &from.judge_after,
+        )
     }
 
     /// The block that stands in for one whose first instruction, a flat access, reaches LDS.
@@ -114,21 +130,21 @@ impl BlockCache {
     ) -> Option<Cursor<'_>> {
         let (edge, judge) =
             of.twin.as_deref().filter(|_| reaches_lds(&of.block.instructions[0].action))?;
-        self.follow(edge, of.start, true, judge).ok()
+        self.follow(edge, of.entry, true, judge).ok()
     }
 
     #[inline]
     fn follow(
         &self,
         edge: &Edge,
-        word: usize,
+        entry: Entry,
         reaches_lds: bool,
         judge: &Judge,
     ) -> Result<Cursor<'_>, Violation> {
-        // A jump through registers may lead elsewhere than it did the first time.
+        // A jump or a mode from registers may be another than it was the first time.
         match edge.get().map(|&index| &self.judged[index]) {
-            Some(known) if known.start == word => Ok(Cursor::Shared(known)),
-            _ => self.find(edge, word, reaches_lds, judge),
+            Some(known) if known.entry == entry => Ok(Cursor::Shared(known)),
+            _ => self.find(edge, entry, reaches_lds, judge),
         }
     }
 
@@ -136,28 +152,34 @@ impl BlockCache {
     fn find(
         &self,
         edge: &Edge,
-        word: usize,
+        entry: Entry,
         reaches_lds: bool,
         judge: &Judge,
     ) -> Result<Cursor<'_>, Violation> {
-        let (block, key) = (self.block(word)?, Key { word, reaches_lds, judge: judge.clone() });
-        let mut indices = self.indices.lock().unwrap_or_else(PoisonError::into_inner);
-        let index = match indices.get(&key) {
-            Some(&index) => index,
-            None if indices.len() >= SPARE_BLOCKS + self.text.len() => {
-                drop(indices);
-                return Ok(Cursor::Own(self.judge(block, reaches_lds, key.judge).into()));
-            }
-            None => {
-                let index = self.judged.push(self.judge(block, reaches_lds, judge.clone()));
-                *indices.entry(key).or_insert(index)
+        let key = Key { entry, reaches_lds, judge: judge.clone() };
+        let mut tables = self.tables.lock().unwrap_or_else(PoisonError::into_inner);
+        let index = match (tables.indices.get(&key), tables.blocks.get(&entry)) {
+            (Some(&index), _) => index,
+            (None, block) => {
+                let block =
+                    block.map_or_else(|| self.translate(entry), |block| Ok(block.clone()))?;
+                let capacity = SPARE_BLOCKS + self.text.len();
+                if tables.blocks.len() < capacity {
+                    tables.blocks.insert(entry, block.clone());
+                }
+                if tables.indices.len() >= capacity {
+                    drop(tables);
+                    return Ok(Cursor::Own(self.judge(block, key).into()));
+                }
+                let index = self.judged.push(self.judge(block, key.clone()));
+                *tables.indices.entry(key).or_insert(index)
             }
         };
         _ = edge.set(index);
         Ok(Cursor::Shared(&self.judged[index]))
     }
 
-    fn judge(&self, block: Arc<Block>, reaches_lds: bool, mut judge: Judge) -> JudgedBlock {
+    fn judge(&self, block: Arc<Block>, Key { entry, reaches_lds, mut judge }: Key) -> JudgedBlock {
         let instructions = &block.instructions;
         let has_twin = instructions[0].is_flat() && !reaches_lds;
         let twin = has_twin.then(|| Box::new((Edge::new(), judge.clone())));
@@ -167,7 +189,7 @@ impl BlockCache {
             judge.observe(&self.rules, decoded.info(reaches_lds), report);
         }
         JudgedBlock {
-            start: instructions[0].word,
+            entry,
             end: instructions[instructions.len() - 1].next,
             length: instructions.len() as u64,
             block,
@@ -179,14 +201,12 @@ impl BlockCache {
         }
     }
 
-    fn block(&self, word: usize) -> Result<Arc<Block>, Violation> {
-        let first = self.decode(word)?;
+    fn translate(&self, Entry { word, mode }: Entry) -> Result<Arc<Block>, Violation> {
         let is_last = |action: &Action| {
             matches!(action, Action::Control(_))
                 || self.rules.splits_lds_loads() && action.loads_lds()
         };
-        let new = || Arc::new(Block::new(first, is_last, |word| self.decode(word).ok()));
-        Ok(self.blocks[word].get_or_init(new).clone())
+        Ok(Block::new(self.decode(word)?, mode, is_last, |word| self.decode(word).ok()).into())
     }
 
     fn decode(&self, word: usize) -> Result<Arc<Decoded>, Violation> {

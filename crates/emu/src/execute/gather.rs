@@ -9,7 +9,7 @@ use multiversion::multiversion;
 
 use super::memory_op::{AccessSize, MemoryOp};
 use crate::memory::{Span, Unit};
-use crate::wave::{Lanes, SetBits, Wave, lanes_where};
+use crate::wave::{GROUP, Lanes, SetBits, Wave, lanes_where};
 
 /// Where the lanes of an access lie.
 #[derive(Clone, Copy)]
@@ -28,6 +28,13 @@ impl Window<'_> {
         Self { span: span.unwrap_or_default(), ..self }
     }
 
+    /// The unit at an offset. Rotating makes the index of a misaligned one huge.
+    #[inline(always)]
+    fn index<U: Unit>(self, offset: u32) -> usize {
+        let byte = self.bias.wrapping_add(offset.into());
+        usize::try_from(byte.rotate_right(size_of::<U>().ilog2())).unwrap_or(usize::MAX)
+    }
+
     /// Calls `visit` with each lane's `N` units, and returns the lanes that have none.
     #[inline(always)]
     fn for_each<U: Unit, const N: usize>(
@@ -38,10 +45,7 @@ impl Window<'_> {
         let units = self.span.units::<U>().unwrap_or_default();
         let (starts, mut left) = ((units.len() + 1).saturating_sub(N), 0);
         for lane in SetBits(lanes) {
-            // Rotating makes a misaligned index a huge one.
-            let byte = self.bias.wrapping_add(self.offsets[lane].into());
-            let index =
-                usize::try_from(byte.rotate_right(size_of::<U>().ilog2())).unwrap_or(usize::MAX);
+            let index = self.index::<U>(self.offsets[lane]);
             if index < starts
                 && let Some(units) = units[index..].first_chunk()
             {
@@ -120,12 +124,45 @@ impl MemoryOp {
     }
 }
 
+/// Whether each offset is `step` more than the one before.
+#[inline(always)]
+fn has_step(offsets: &[u32; GROUP], step: u32) -> bool {
+    let expected: [u32; GROUP] =
+        std::array::from_fn(|lane| offsets[0].wrapping_add(step * lane as u32));
+    *offsets == expected && offsets[0] <= offsets[GROUP - 1]
+}
+
 #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
 fn load(window: Window<'_>, rows: &mut [Lanes], shape: AccessSize, lanes: u64) -> u64 {
     #[inline(always)]
     fn dwords<const N: usize>(window: Window<'_>, rows: &mut [Lanes], lanes: u64) -> u64 {
-        let rows = &mut rows[..N];
-        window.for_each::<AtomicU32, N>(lanes, |lane, units| {
+        let (rows, mut scattered) = (&mut rows[..N], lanes);
+        let units = window.span.units::<AtomicU32>().unwrap_or_default();
+        // Eight neighbours mostly read one place, or one dword after another.
+        for (group, offsets) in window.offsets.as_chunks::<GROUP>().0.iter().enumerate() {
+            if (lanes >> (group * GROUP)) as u8 != u8::MAX {
+                continue;
+            }
+            let units = units.get(window.index::<AtomicU32>(offsets[0])..).unwrap_or_default();
+            if has_step(offsets, 0)
+                && let Some(units) = units.first_chunk::<N>()
+            {
+                for (row, unit) in rows.iter_mut().zip(units) {
+                    row.as_chunks_mut().0[group] = [unit.get() as u32; GROUP];
+                }
+            } else if has_step(offsets, 4 * N as u32)
+                && let Some(units) = units.get(..GROUP * N)
+            {
+                for (dword, row) in rows.iter_mut().enumerate() {
+                    let values: &mut [u32; GROUP] = &mut row.as_chunks_mut().0[group];
+                    (0..GROUP).for_each(|lane| values[lane] = units[lane * N + dword].get() as u32);
+                }
+            } else {
+                continue;
+            }
+            scattered &= !(u64::from(u8::MAX) << (group * GROUP));
+        }
+        window.for_each::<AtomicU32, N>(scattered, |lane, units| {
             (0..N).for_each(|dword| rows[dword][lane] = units[dword].get() as u32);
         })
     }

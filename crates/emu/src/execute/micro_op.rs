@@ -4,39 +4,53 @@
 //! which the host's compiler vectorizes, once for any processor and once for those with AVX2. It
 //! computes disabled lanes too, and writes only the enabled ones.
 
-use std::sync::Arc;
-
 use multiversion::multiversion;
 
 use crate::float::{Mode, Precision};
-use crate::wave::{HALF_WAVE, HalfWave, Row, Wave, blend, lane_bit, special};
+use crate::wave::{HALF_WAVE, HalfWave, Lanes, MAX_LANES, Row, Wave, blend, lane_bit, special};
 
-/// One step of an instruction. It cannot fail, and assumes that floats round to nearest.
-pub(crate) type MicroOp = Arc<dyn Fn(&mut Wave) + Send + Sync>;
+/// One step of an instruction. It cannot fail, and is made for one value of the MODE register.
+pub(crate) type MicroOp = Box<dyn Fn(&mut Wave) + Send + Sync>;
 
-/// A micro-operation whose body, which must be inlined, uses the host's widest vectors.
-pub(super) fn vectorized(body: impl Fn(&mut Wave) + Send + Sync + 'static) -> MicroOp {
-    #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
-    fn run<Body: Fn(&mut Wave)>(body: &Body, wave: &mut Wave) {
-        body(wave);
-    }
-    Arc::new(move |wave| run(&body, wave))
+/// A micro-operation whose body, which must be inlined, uses the host's widest vectors: a closure
+/// has the target features of the function that makes it.
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
+#[allow(clippy::redundant_closure, reason = "it brings the target features")]
+pub(super) fn vectorized<Body: Fn(&mut Wave) + Send + Sync + 'static>(body: Body) -> MicroOp {
+    Box::new(move |wave| body(wave))
 }
 
-/// The registers of a loop over lanes.
+/// Copies a scalar register to all lanes of a row.
+pub(super) fn broadcast(sgpr: usize, to: Row) -> MicroOp {
+    vectorized(
+        #[inline(always)]
+        move |wave| {
+            let (bits, is_wide) = (wave.sgprs[sgpr], wave.lane_count() == MAX_LANES);
+            let halves = wave.vgprs.rows_mut()[to.index()].as_chunks_mut().0;
+            halves[0] = [bits; HALF_WAVE];
+            if is_wide {
+                halves[1] = [bits; HALF_WAVE];
+            }
+        },
+    )
+}
+
+/// One dword of a loop's source.
+#[derive(Clone, Copy)]
+pub(super) enum Input {
+    Row(Row),
+    Constant(u32),
+}
+
+/// The registers of a loop over the lanes of exec.
 #[derive(Clone, Copy)]
 pub(super) struct Loop {
     /// The low and the high dword of each source.
-    pub(super) sources: [[Row; 2]; 3],
+    pub(super) sources: [[Input; 2]; 3],
     pub(super) result: Row,
-    /// The scalar registers that say which lanes are enabled.
-    pub(super) enabled: usize,
-    /// Those that give each lane its flag, and those that take the flags that come out.
+    /// The scalar registers that give each lane its flag, and those that take the flags that come out.
     pub(super) flags_in: usize,
     pub(super) flags_out: [usize; 2],
-    /// The bits of the MODE register that it takes as set, and as clear.
-    pub(super) mode_set: u32,
-    pub(super) mode_clear: u32,
 }
 
 /// What the body of a loop sees.
@@ -47,7 +61,139 @@ pub(super) struct Lane<Word> {
     pub(super) c: Word,
     pub(super) flag: bool,
     pub(super) index: u32,
-    pub(super) mode: Mode,
+}
+
+/// The body of a loop.
+pub(super) trait Body<In, Out>: Fn(Lane<In>) -> Out + Send + Sync + 'static {}
+
+impl<In, Out, F: Fn(Lane<In>) -> Out + Send + Sync + 'static> Body<In, Out> for F {}
+
+impl Loop {
+    /// A loop from one input to a row.
+    pub(super) fn new(from: Input, result: Row) -> Self {
+        let mut sources = [[Input::Row(result); 2]; 3];
+        sources[0][0] = from;
+        Self { sources, result, flags_in: special::ZERO, flags_out: [special::NULL; 2] }
+    }
+
+    /// Gives each lane one dword.
+    pub(super) fn map(self, body: impl Body<u32, u32>) -> MicroOp {
+        self.run::<u32, 1, false>(
+            #[inline(always)]
+            move |lane| (body(lane), false),
+        )
+    }
+
+    /// Gives each lane a flag.
+    pub(super) fn test<W: Word>(self, body: impl Body<W, bool>) -> MicroOp {
+        self.run::<W, 0, true>(
+            #[inline(always)]
+            move |lane| (lane.a, body(lane)),
+        )
+    }
+
+    /// Gives each lane `DWORDS` dwords, and a flag if `FLAGS` is set.
+    pub(super) fn run<W: Word, const DWORDS: usize, const FLAGS: bool>(
+        self,
+        body: impl Body<W, (W, bool)>,
+    ) -> MicroOp {
+        let Self { result, flags_in, flags_out, .. } = self;
+        let kernel = Kernel { sources: self.sources.map(|it| it.map(Spread::new)), result, body };
+        vectorized(
+            #[inline(always)]
+            move |wave| {
+                let (exec, flags) = (wave.exec(), if FLAGS { wave.pair(flags_in) } else { 0 });
+                let rows = wave.vgprs.rows_mut();
+                let low = kernel.run::<W, DWORDS, 0>(rows, exec, flags);
+                let high = kernel.run::<W, DWORDS, 1>(rows, exec, flags);
+                if FLAGS {
+                    flags_out.into_iter().for_each(|sgpr| wave.set_mask(sgpr, (low | high) & exec));
+                }
+            },
+        )
+    }
+}
+
+struct Kernel<B> {
+    sources: [[Spread; 2]; 3],
+    result: Row,
+    body: B,
+}
+
+impl<B> Kernel<B> {
+    /// Runs one half of the wave, and returns its flags in their place.
+    #[inline(always)]
+    fn run<W: Word, const DWORDS: usize, const HALF: usize>(
+        &self,
+        rows: &mut [Lanes],
+        exec: u64,
+        flags: u64,
+    ) -> u64
+    where
+        B: Body<W, (W, bool)>,
+    {
+        let first = HALF * HALF_WAVE;
+        let (enabled, flags_in) = ((exec >> first) as u32, (flags >> first) as u32);
+        if enabled == 0 {
+            return 0;
+        }
+        let upper = usize::from(size_of::<W>() > size_of::<u32>());
+        let [a, b, c] = &self.sources;
+        let sources = [a[0].half(rows, HALF), b[0].half(rows, HALF), c[0].half(rows, HALF)];
+        let uppers =
+            [a[upper].half(rows, HALF), b[upper].half(rows, HALF), c[upper].half(rows, HALF)];
+        // Copies cannot overlap the results, so the host's compiler keeps both in registers.
+        let copies = (*sources[0], *sources[1], *sources[2]);
+        let [a, b, c] = if DWORDS == 1 { [&copies.0, &copies.1, &copies.2] } else { sources };
+        let (mut low, mut high, mut flags_out) = ([0; HALF_WAVE], [0; HALF_WAVE], 0);
+        for lane in 0..HALF_WAVE {
+            let (result, flag) = (self.body)(Lane {
+                a: W::join(a[lane], uppers[0][lane]),
+                b: W::join(b[lane], uppers[1][lane]),
+                c: W::join(c[lane], uppers[2][lane]),
+                flag: flags_in & lane_bit(lane) != 0,
+                index: (first + lane) as u32,
+            });
+            [low[lane], high[lane]] = result.split();
+            flags_out |= if flag { lane_bit(lane) } else { 0 };
+        }
+        if DWORDS > 0 {
+            blend(&mut rows[self.result.index()].as_chunks_mut().0[HALF], low, enabled);
+        }
+        if DWORDS > 1 {
+            blend(&mut rows[self.result.index() + 1].as_chunks_mut().0[HALF], high, enabled);
+        }
+        u64::from(flags_out) << first
+    }
+}
+
+/// An input with a value for every lane.
+enum Spread {
+    Row(Row),
+    Constant(Box<Aligned>),
+}
+
+#[repr(align(64))]
+struct Aligned(HalfWave);
+
+impl Spread {
+    fn new(input: Input) -> Self {
+        match input {
+            Input::Row(row) => Self::Row(row),
+            Input::Constant(bits) => Self::Constant(Aligned([bits; HALF_WAVE]).into()),
+        }
+    }
+
+    #[inline(always)]
+    fn half<'a>(&'a self, rows: &'a [Lanes], half: usize) -> &'a HalfWave {
+        match self {
+            // A source that the body ignores then costs nothing, as a panic would have to stay.
+            Self::Row(row) => {
+                rows.get(row.index()).map_or(&[0; HALF_WAVE], |row| &row.as_chunks().0[half])
+            }
+            Self::Constant(lanes) => &lanes.0,
+        }
+    }
 }
 
 /// What a loop computes with: one register for each lane, or two.
@@ -80,121 +226,41 @@ impl Word for u64 {
     }
 }
 
-/// The body of a loop.
-pub(super) trait Body<In, Out>: Fn(Lane<In>) -> Out + Send + Sync + 'static {}
+/// What the MODE register does to denormal halves or singles, as the bits of them that survive.
+#[derive(Clone, Copy)]
+pub(super) struct Denormals {
+    exponent: u32,
+    source_bits: u32,
+    result_bits: u32,
+}
 
-impl<In, Out, F: Fn(Lane<In>) -> Out + Send + Sync + 'static> Body<In, Out> for F {}
-
-impl Loop {
-    /// A loop from some rows to one, over the lanes of exec.
-    pub(super) fn new(sources: [Row; 3], result: Row) -> Self {
+impl Denormals {
+    pub(super) fn new(mode: Mode, precision: Precision) -> Self {
+        let surviving = |keeps: bool| if keeps { u32::MAX } else { precision.sign() as u32 };
         Self {
-            sources: sources.map(|row| [row; 2]),
-            result,
-            enabled: special::EXEC,
-            flags_in: special::ZERO,
-            flags_out: [special::NULL; 2],
-            mode_set: 0,
-            mode_clear: 0,
+            exponent: precision.infinity() as u32,
+            source_bits: surviving(mode.reads_denormals(precision)),
+            result_bits: surviving(mode.writes_denormals(precision)),
         }
     }
 
-    /// Gives each lane one dword.
-    pub(super) fn map(self, body: impl Body<u32, u32>) -> MicroOp {
-        self.run::<u32, 1, false>(
-            #[inline(always)]
-            move |lane| (body(lane), false),
-        )
-    }
-
-    /// Gives each lane a flag.
-    pub(super) fn test<W: Word>(self, body: impl Body<W, bool>) -> MicroOp {
-        self.run::<W, 0, true>(
-            #[inline(always)]
-            move |lane| (lane.a, body(lane)),
-        )
-    }
-
-    /// Gives each lane `DWORDS` dwords, and a flag if `FLAGS` is set.
-    pub(super) fn run<W: Word, const DWORDS: usize, const FLAGS: bool>(
-        self,
-        body: impl Body<W, (W, bool)>,
-    ) -> MicroOp {
-        vectorized(
-            #[inline(always)]
-            move |wave| {
-                let enabled = wave.pair(self.enabled) & wave.all_lanes();
-                let flags_in = if FLAGS { wave.pair(self.flags_in) } else { 0 };
-                let mode = Mode(wave.mode & !self.mode_clear | self.mode_set);
-                let (rows, mut flags_out) = (wave.vgprs.rows_mut(), 0);
-                for half in 0..2 {
-                    let first = half * HALF_WAVE;
-                    let (enabled, flags_in) =
-                        ((enabled >> first) as u32, (flags_in >> first) as u32);
-                    if enabled == 0 {
-                        continue;
-                    }
-                    let read = |source: usize, dword: usize| -> &HalfWave {
-                        let dword = if size_of::<W>() > size_of::<u32>() { dword } else { 0 };
-                        &rows[self.sources[source][dword].index()].as_chunks().0[half]
-                    };
-                    let (a, b, c) = (read(0, 0), read(1, 0), read(2, 0));
-                    let (high_a, high_b, high_c) = (read(0, 1), read(1, 1), read(2, 1));
-                    let (mut low, mut high, mut flags) = ([0; HALF_WAVE], [0; HALF_WAVE], 0);
-                    for lane in 0..HALF_WAVE {
-                        let (result, flag) = body(Lane {
-                            a: W::join(a[lane], high_a[lane]),
-                            b: W::join(b[lane], high_b[lane]),
-                            c: W::join(c[lane], high_c[lane]),
-                            flag: flags_in & lane_bit(lane) != 0,
-                            index: (first + lane) as u32,
-                            mode,
-                        });
-                        [low[lane], high[lane]] = result.split();
-                        flags |= if flag { lane_bit(lane) } else { 0 };
-                    }
-                    flags_out |= u64::from(flags & enabled) << first;
-                    for (dword, results) in [&low, &high].into_iter().enumerate().take(DWORDS) {
-                        let row = &mut rows[self.result.index() + dword];
-                        blend(&mut row.as_chunks_mut().0[half], results, enabled);
-                    }
-                }
-                if FLAGS {
-                    self.flags_out.into_iter().for_each(|sgpr| wave.set_mask(sgpr, flags_out));
-                }
-            },
-        )
-    }
-}
-
-impl<W> Lane<W> {
-    /// A source of some precision, less a denormal that the mode does not read.
     #[inline(always)]
-    pub(super) fn read(&self, precision: Precision, bits: u32) -> u32 {
-        flush(precision, bits, self.mode.reads_denormals(precision))
-    }
-
-    /// A result, likewise.
-    #[inline(always)]
-    pub(super) fn write(&self, precision: Precision, bits: u32) -> u32 {
-        flush(precision, bits, self.mode.writes_denormals(precision))
+    pub(super) fn read(self, bits: u32) -> u32 {
+        bits & (u32::from(bits & self.exponent != 0).wrapping_neg() | self.source_bits)
     }
 
     #[inline(always)]
-    pub(super) fn single(&self, bits: u32) -> f32 {
-        f32::from_bits(self.read(Precision::Single, bits))
+    pub(super) fn write(self, bits: u32) -> u32 {
+        bits & (u32::from(bits & self.exponent != 0).wrapping_neg() | self.result_bits)
     }
 
     #[inline(always)]
-    pub(super) fn write_single(&self, value: f32) -> u32 {
-        self.write(Precision::Single, value.to_bits())
+    pub(super) fn read_single(self, bits: u32) -> f32 {
+        f32::from_bits(self.read(bits))
     }
-}
 
-/// Turns a denormal half or single into the zero of its sign, unless it is to be kept.
-#[inline(always)]
-pub(super) fn flush(precision: Precision, bits: u32, keep: bool) -> u32 {
-    let lost = u32::from(keep).wrapping_sub(1) & !(precision.sign() as u32);
-    let is_tiny = u32::from(bits & precision.infinity() as u32 == 0).wrapping_neg();
-    bits & !(is_tiny & lost)
+    #[inline(always)]
+    pub(super) fn write_single(self, value: f32) -> u32 {
+        self.write(value.to_bits())
+    }
 }

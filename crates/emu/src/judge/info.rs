@@ -147,10 +147,6 @@ impl InstructionInfo {
             .then(|| Self { events: events.collect(), ..self.clone() })
     }
 
-    pub(crate) fn raises_events(&self) -> bool {
-        !self.events.is_empty()
-    }
-
     #[inline]
     pub(super) fn is(&self, any: Flags) -> bool {
         self.flags.intersects(any)

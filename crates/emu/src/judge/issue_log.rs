@@ -24,6 +24,21 @@ impl From<Violation> for Finding {
     }
 }
 
+/// The operations that one instruction issues.
+#[derive(Clone, Copy)]
+pub(crate) struct Events([Option<WaitEvent>; 2]);
+
+impl Events {
+    pub(crate) fn of(info: &InstructionInfo) -> Self {
+        debug_assert!(info.events.len() <= 2, "no instruction counts more than twice");
+        Self([0, 1].map(|index| info.events.get(index).copied()))
+    }
+
+    pub(crate) fn is_empty(self) -> bool {
+        self.0[0].is_none()
+    }
+}
+
 /// For each kind of operation, how many a wave has issued and the lanes of the last few.
 pub(crate) struct IssueLog {
     counts: [u32; WaitEvent::ALL.len()],
@@ -41,8 +56,8 @@ impl IssueLog {
     }
 
     #[inline]
-    pub(crate) fn record(&mut self, info: &InstructionInfo, exec: u64) {
-        for &event in &info.events {
+    pub(crate) fn record(&mut self, Events(events): Events, exec: u64) {
+        for event in events.into_iter().map_while(|event| event) {
             let count = &mut self.counts[event as usize];
             *count = count.wrapping_add(1);
             self.lanes[event as usize][*count as usize % DEPTH] = exec;

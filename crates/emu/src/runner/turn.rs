@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::PoisonError;
 use std::sync::atomic::{Ordering, fence};
 
-use crate::block::{Cursor, JudgedBlock, Step};
+use crate::block::{Cursor, Decoded, Entry, JudgedBlock, Step};
 use crate::device::Device;
 use crate::execute::{Action, Flow, Machine};
 use crate::fault::{Fault, Violation};
@@ -48,7 +48,7 @@ impl<'p> Turn<'_, 'p> {
     pub(super) fn run(&mut self, progress: &mut Progress<'p>) -> Result<(), Fault> {
         let (blocks, entry) = (&self.program.blocks, self.program.entry_word());
         let mut cursor = match &progress.last {
-            None => blocks.entry(entry).map_err(|it| self.annotate(it, entry))?,
+            None => blocks.entry(self.entry_at(entry)).map_err(|it| self.annotate(it, entry))?,
             Some((last, word)) => {
                 if std::mem::take(&mut progress.is_halfway) {
                     let load = &last.block.instructions[last.length as usize - 1];
@@ -56,7 +56,9 @@ impl<'p> Turn<'_, 'p> {
                     let upper = load.action.load_lds_in(!LOWER_HALF, &mut self.machine);
                     upper.map_err(|fault| self.annotate(fault, load.word))?;
                 }
-                blocks.successor(last, *word).map_err(|it| self.annotate(it, *word))?
+                blocks
+                    .successor(last, self.entry_at(*word))
+                    .map_err(|it| self.annotate(it, *word))?
             }
         };
         let end = self.steps_left.saturating_sub(TIME_SLICE);
@@ -80,8 +82,15 @@ impl<'p> Turn<'_, 'p> {
                 progress.last = Some((cursor, word));
                 return Ok(());
             }
-            cursor = blocks.successor(&cursor, word).map_err(|it| self.annotate(it, word))?;
+            cursor = blocks
+                .successor(&cursor, self.entry_at(word))
+                .map_err(|it| self.annotate(it, word))?;
         }
+    }
+
+    #[inline]
+    fn entry_at(&self, word: usize) -> Entry {
+        Entry { word, mode: self.machine.wave.mode }
     }
 
     fn suspend(&self, progress: &mut Progress<'p>, judged: &JudgedBlock, flow: Flow) {
@@ -101,7 +110,6 @@ impl<'p> Turn<'_, 'p> {
     fn run_block(&mut self, judged: &JudgedBlock) -> Result<Flow, Fault> {
         let is_routine = judged.findings.is_empty()
             && judged.length <= self.steps_left
-            && self.machine.wave.suits_micro_ops()
             && self.device.tracer.is_none();
         if !is_routine {
             return self.run_one_by_one(judged);
@@ -130,41 +138,35 @@ impl<'p> Turn<'_, 'p> {
             while let Some((_, finding)) = findings.next_if(|it| it.0 == index) {
                 self.issued.decide(finding, exec).map_err(|it| self.annotate(it, decoded.word))?;
             }
-            let plain = [Step::Action(index)];
-            let steps = if self.machine.wave.suits_micro_ops() {
-                judged.block.steps_of(index)
-            } else {
-                &plain
-            };
             flow = self
-                .run_steps(judged, steps)
+                .run_steps(judged, judged.block.steps_of(index))
                 .map_err(|(fault, _)| self.annotate(fault, decoded.word))?;
         }
         Ok(flow)
     }
 
     /// A fault comes with the index of its instruction.
-    #[inline]
+    #[inline(always)]
     fn run_steps(&mut self, judged: &JudgedBlock, steps: &[Step]) -> Result<Flow, (Fault, usize)> {
         let mut flow = Flow::Next;
         for step in steps {
             match *step {
                 Step::MicroOp(ref micro_op) => micro_op(self.machine.wave),
-                Step::Action(index) => {
-                    flow = self.act(judged, index).map_err(|fault| (fault, index))?
+                Step::Action(ref decoded, index) => {
+                    flow = self.act(decoded, judged.reaches_lds).map_err(|fault| (fault, index))?
                 }
             }
         }
         Ok(flow)
     }
 
-    #[inline]
-    fn act(&mut self, judged: &JudgedBlock, index: usize) -> Result<Flow, Fault> {
-        let (decoded, machine) = (&judged.block.instructions[index], &mut self.machine);
+    #[inline(always)]
+    fn act(&mut self, decoded: &Decoded, reaches_lds: bool) -> Result<Flow, Fault> {
+        let machine = &mut self.machine;
         if let Action::Control(control) = &decoded.action {
             return control.execute(machine, self.program.address() + 4 * decoded.next as u64);
         }
-        self.issued.record(decoded.info(judged.reaches_lds), machine.wave.exec());
+        self.issued.record(decoded.events(reaches_lds), machine.wave.exec());
         machine.lds.access.serial = self.issued.last_lds_serial();
         if self.program.blocks.rules.splits_lds_loads() && decoded.action.loads_lds() {
             decoded.action.load_lds_in(LOWER_HALF, machine)?;

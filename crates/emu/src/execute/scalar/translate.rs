@@ -1,7 +1,5 @@
 //! Translates a scalar instruction to one micro-operation.
 
-use std::sync::Arc;
-
 use super::Scalar;
 use crate::alu::{DataType, Semantics};
 use crate::execute::micro_op::MicroOp;
@@ -98,14 +96,14 @@ impl Scalar {
         let (sources, writes, mask) =
             ([source(0)?, source(1)?], self.writes, self.operation.result.mask());
         Some(if self.sources[..2].iter().any(|source| source.wide) {
-            Arc::new(move |wave| {
+            Box::new(move |wave| {
                 let [a, b] =
                     sources.map(|(sgpr, mask, constant)| wave.pair(sgpr) & mask | constant);
                 let (result, flag) = kernel(a, b, wave.scc);
                 writes.apply(wave, result & mask, flag, b);
             })
         } else {
-            Arc::new(move |wave| {
+            Box::new(move |wave| {
                 let [a, b] = sources
                     .map(|(sgpr, _, constant)| u64::from(wave.sgprs[sgpr] | constant as u32));
                 let (result, flag) = kernel(a, b, wave.scc);

@@ -30,12 +30,15 @@ fn micro_ops_agree_with_the_plain_definition() {
         let mut start = wave(isa, &mut random, interesting);
         for case in 0..3000 {
             let (instruction, action) = instruction(isa, &ENCODINGS, &mut random);
-            let Some(micro_ops) = action.translate() else { continue };
+            let rounding = if case % 8 == 0 { Mode::ROUNDING } else { 0 };
+            let mode =
+                random.u32(..) & (rounding | Mode::DENORMALS | Mode::DX10_CLAMP | Mode::IEEE);
+            let Some(micro_ops) = action.translate(mode) else { continue };
             if case % 64 == 0 {
                 start = wave(isa, &mut random, interesting);
             }
             start.set_pair(special::EXEC, exec(&mut random));
-            start.mode = random.u32(..) & (Mode::DENORMALS | Mode::DX10_CLAMP | Mode::IEEE);
+            start.mode = mode;
             start.scc = random.bool();
             let (mut fast, mut plain) = (start.clone(), start.clone());
             micro_ops.iter().for_each(|micro_op| micro_op(&mut fast));

@@ -5,10 +5,9 @@
 //! part of a register, modifiers, and converting halves.
 //!
 //! ```text
-//! v_add_f16 v0.h, s4, -v1.l clamp        t0 = broadcast(widen(s4))
+//! v_add_f16 v0.h, s4, -v1.l clamp        t0 = widen(broadcast(s4))
 //!                                        t2 = widen(-v1.l)
-//!                                        t6 = t0 + t2
-//!                                        t6 = clamp(t6)
+//!                                        t6 = clamp(t0 + t2)
 //!                                        v0.h = narrow(t6)
 //! ```
 //!
@@ -17,7 +16,7 @@
 
 use super::{Destination, DstUnused, Vector, float, integer};
 use crate::alu::{DataType, Operation, Semantics};
-use crate::execute::micro_op::{Body, Loop, MicroOp, flush, vectorized};
+use crate::execute::micro_op::{Denormals, Input, Loop, MicroOp, broadcast, vectorized};
 use crate::execute::source::{Dpp, Permutation, Source, SubdwordSel};
 use crate::float::{Mode, Precision, half};
 use crate::operand::Value;
@@ -29,33 +28,35 @@ const RESULTS: [Row; 2] = [Row::temporary(6), Row::temporary(7)];
 const HELD: Row = Row::temporary(8);
 
 impl Vector {
-    /// The instruction as micro-operations, if it has a kernel.
-    pub(crate) fn translate(&self) -> Option<Vec<MicroOp>> {
-        self.translate_to(self.destination.map_or(HELD, |it| Row::vgpr(it.vgpr)))
+    /// The instruction as micro-operations for this value of the MODE register, if it has a kernel.
+    pub(crate) fn translate(&self, mode: u32) -> Option<Vec<MicroOp>> {
+        self.translate_to(self.destination.map_or(HELD, |it| Row::vgpr(it.vgpr)), mode)
     }
 
     /// Likewise for a VOPD instruction, whose halves both read before either writes.
-    pub(crate) fn translate_pair([x, y]: &[Self; 2]) -> Option<Vec<MicroOp>> {
+    pub(crate) fn translate_pair([x, y]: &[Self; 2], mode: u32) -> Option<Vec<MicroOp>> {
         let Destination { vgpr, part: SubdwordSel::DWORD, .. } = x.destination? else {
             return None;
         };
-        if y.sources.iter().all(|source| source.value != Value::Vector(vgpr)) {
-            return Some([x.translate()?, y.translate()?].concat());
-        }
-        let commit = Loop::new([HELD; 3], Row::vgpr(vgpr)).map(|x| x.a);
-        Some([x.translate_to(HELD)?, y.translate()?, vec![commit]].concat())
+        let is_read = y.sources.iter().any(|source| source.value == Value::Vector(vgpr));
+        let mut micro_ops = x.translate_to(if is_read { HELD } else { Row::vgpr(vgpr) }, mode)?;
+        micro_ops.extend(y.translate(mode)?);
+        micro_ops
+            .extend(is_read.then(|| Loop::new(Input::Row(HELD), Row::vgpr(vgpr)).map(|x| x.a)));
+        Some(micro_ops)
     }
 
-    fn translate_to(&self, row: Row) -> Option<Vec<MicroOp>> {
-        let mut out = Translation { vector: self, micro_ops: Vec::new(), enabled: special::EXEC };
-        let is_plain_dword = self.operation.result.bits() >= 32 && !has_modifiers(&self.operation);
+    fn translate_to(&self, row: Row, mode: u32) -> Option<Vec<MicroOp>> {
+        let (operation, mode) = (&self.operation, self.operation.mode(mode));
+        let mut out = Translation { vector: self, mode, micro_ops: Vec::new() };
+        let is_plain_dword = operation.result.bits() >= 32 && !has_modifiers(operation);
         match (self.destination, &self.high_sources) {
-            _ if self.operation.mode_set & Mode::ROUNDING != 0 => return None,
+            _ if mode.0 & Mode::GPR_IDX_EN != 0 => return None,
             (None, None) => out.compute(&self.sources, row)?,
             (Some(Destination { part: SubdwordSel::DWORD, .. }), None) if is_plain_dword => {
                 out.compute(&self.sources, row)?;
             }
-            _ if self.flags_out != [None; 2] || self.operation.result.bits() > 32 => return None,
+            _ if self.flags_out != [None; 2] || operation.result.bits() > 32 => return None,
             (Some(Destination { part, unused, .. }), None) => {
                 out.compute(&self.sources, RESULTS[0])?;
                 out.place(RESULTS[0], row, part, unused)?;
@@ -70,6 +71,9 @@ impl Vector {
             }
             _ => return None,
         }
+        if self.dpp.is_some() {
+            out.restore_exec()?;
+        }
         Some(out.micro_ops)
     }
 }
@@ -80,146 +84,118 @@ fn has_modifiers(operation: &Operation) -> bool {
 
 struct Translation<'a> {
     vector: &'a Vector,
+    /// The MODE register as the operation sees it.
+    mode: Mode,
     micro_ops: Vec<MicroOp>,
-    /// The scalar registers that hold the lanes with a result.
-    enabled: usize,
 }
 
 impl Translation<'_> {
     /// Stages the sources, and runs the kernel on them.
     fn compute(&mut self, sources: &[Source; 3], result: Row) -> Option<()> {
         let Vector { operation, flags_in, flags_out, source_count, .. } = self.vector;
-        let mut rows = [[result; 2]; 3];
+        let mut registers = Loop::new(Input::Row(result), result);
         for (index, source) in sources.iter().enumerate().take(*source_count) {
-            rows[index] = self.stage(source, index)?;
+            registers.sources[index] = self.stage(source, index)?;
         }
-        let flags_in = match *flags_in {
+        registers.flags_in = match *flags_in {
             Value::Scalar(sgpr) => sgpr,
             Value::Constant(0) => special::ZERO,
             _ => return None,
         };
-        let flags_out = flags_out.map(|sgpr| sgpr.unwrap_or(special::NULL));
-        let registers = Loop { sources: rows, flags_in, flags_out, ..self.unary(result, result) };
-        let is_float =
-            [operation.result, operation.sources[0]].iter().any(|it| it.precision().is_some());
-        if is_float {
-            self.micro_ops.extend(float::kernel(operation, registers)?);
+        registers.flags_out = flags_out.map(|sgpr| sgpr.unwrap_or(special::NULL));
+        if operation.result.precision().or(operation.sources[0].precision()).is_some() {
+            self.micro_ops.extend(float::kernel(operation, self.mode, registers)?);
         } else {
             self.micro_ops.push(integer::kernel(operation, registers)?);
         }
         Some(())
     }
 
-    /// The rows in which a source stands whole: a half as a single, and a short integer extended.
-    fn stage(&mut self, source: &Source, index: usize) -> Option<[Row; 2]> {
-        let (operation, mut source) = (&self.vector.operation, source.clone());
-        let temporaries @ [low, high] = [0, 1].map(|dword| Row::temporary(2 * index + dword));
-        let kind = operation.sources[index];
-        let mut rows = match source.value {
-            Value::Vector(vgpr) => {
-                Some([Row::vgpr(vgpr), Row::vgpr(vgpr + usize::from(source.wide))])
-            }
-            _ => None,
-        };
-        if let Some(permutation) = source.permutation.take() {
-            let [from, _] = rows.filter(|_| !source.wide)?;
-            self.permute(from, low, *permutation, self.vector.dpp.filter(|_| index == 0));
-            rows = Some([low; 2]);
-        }
-        let is_modified =
-            source.part != SubdwordSel::DWORD || source.abs_mask | source.neg_mask != 0;
+    /// Where a source stands whole: a half as a single, and a short integer extended.
+    fn stage(&mut self, source: &Source, index: usize) -> Option<[Input; 2]> {
+        let (operation, kind) = (&self.vector.operation, self.vector.operation.sources[index]);
+        let (part, sign_extends) = (source.part, source.sign_extends);
         let is_short =
             matches!(kind.bits(), 4 | 16) && !matches!(operation.semantics, Semantics::Bits(_));
-        let from = rows.map(|[low, _]| low);
-        match kind {
-            DataType::F16 => self.extract(
-                &source,
-                0,
-                from,
-                low,
-                #[inline(always)]
-                |bits, mode| {
-                    let keep = mode.reads_denormals(Precision::Half);
-                    half::widen(flush(Precision::Half, bits, keep)).to_bits()
-                },
-            ),
-            _ if is_short => {
-                let (part, signed) =
-                    (SubdwordSel { shift: 0, bits: kind.bits() }, kind.is_signed());
-                self.extract(&source, 0, from, low, move |bits, _| part.extract(bits, signed));
-            }
-            _ if rows.is_some() && !is_modified => return rows,
-            _ if source.wide && source.part != SubdwordSel::DWORD => return None,
-            _ => {
-                for dword in 0..=usize::from(source.wide) {
-                    let from = rows.map(|rows| rows[dword]);
-                    self.extract(&source, dword, from, [low, high][dword], |bits, _| bits);
+        let mut stage_dword = |dword: usize| {
+            let (to, shift) = (Row::temporary(2 * index + dword), u32::BITS * dword as u32);
+            let from = self.fetch(source, index, dword, to)?;
+            let (kept, flipped) =
+                ((!source.abs_mask >> shift) as u32, (source.neg_mask >> shift) as u32);
+            let modify = move |bits| part.extract(bits, sign_extends) & kept ^ flipped;
+            Some(match kind {
+                DataType::F16 => {
+                    let denormals = Denormals::new(self.mode, Precision::Half);
+                    self.convert(
+                        from,
+                        to,
+                        #[inline(always)]
+                        move |bits| half::widen(denormals.read(modify(bits))).to_bits(),
+                    )
                 }
-            }
-        }
-        Some(temporaries)
+                _ if is_short => {
+                    let (short, signed) =
+                        (SubdwordSel { shift: 0, bits: kind.bits() }, kind.is_signed());
+                    self.convert(from, to, move |bits| short.extract(modify(bits), signed))
+                }
+                _ if (part, kept, flipped) == (SubdwordSel::DWORD, u32::MAX, 0) => from,
+                _ if source.wide && part != SubdwordSel::DWORD => return None,
+                _ => self.convert(from, to, modify),
+            })
+        };
+        let low = stage_dword(0)?;
+        Some([low, if source.wide { stage_dword(1)? } else { low }])
     }
 
-    /// Converts one dword of a source, with its modifiers. One with no row is the same in all lanes.
-    fn extract(
+    /// One dword of a source for each lane, which may need a temporary row.
+    fn fetch(
         &mut self,
         source: &Source,
+        index: usize,
         dword: usize,
-        from: Option<Row>,
-        to: Row,
-        convert: impl Fn(u32, Mode) -> u32 + Send + Sync + 'static,
-    ) {
-        let (registers, shift) = (self.unary(from.unwrap_or(to), to), u32::BITS * dword as u32);
-        if from.is_none() {
-            let (source, operation) = (source.clone(), self.vector.operation);
-            return self.micro_ops.push(vectorized(
-                #[inline(always)]
-                move |wave| {
-                    let bits = (source.read(wave, 0) >> shift) as u32;
-                    wave.broadcast(to, convert(bits, operation.mode(wave.mode)));
-                },
-            ));
-        }
-        let (part, signed) = (source.part, source.sign_extends);
-        let (kept, flipped) =
-            ((!source.abs_mask >> shift) as u32, (source.neg_mask >> shift) as u32);
-        self.micro_ops.push(registers.map(
-            #[inline(always)]
-            move |x| convert(part.extract(x.a, signed) & kept ^ flipped, x.mode),
-        ));
+        temporary: Row,
+    ) -> Option<Input> {
+        self.micro_ops.push(match (source.value, &source.permutation) {
+            (Value::Vector(vgpr), None) => return Some(Input::Row(Row::vgpr(vgpr + dword))),
+            (Value::Constant(bits), None) => {
+                return Some(Input::Constant((bits >> (32 * dword)) as u32));
+            }
+            (Value::Scalar(sgpr), None) => broadcast(sgpr + dword, temporary),
+            (Value::Vector(vgpr), Some(permutation)) if !source.wide => permute(
+                Row::vgpr(vgpr),
+                temporary,
+                **permutation,
+                self.vector.dpp.filter(|_| index == 0),
+            ),
+            _ => return None,
+        });
+        Some(Input::Row(temporary))
     }
 
-    /// Has each lane read another's. Under DPP that also decides which lanes have a result.
-    fn permute(&mut self, from: Row, to: Row, permutation: Permutation, dpp: Option<Dpp>) {
-        self.micro_ops.push(vectorized(
-            #[inline(always)]
-            move |wave| {
-                let (enabled, zeroed) = dpp.map_or((0, 0), |dpp| dpp.lanes(wave, &permutation));
-                if dpp.is_some() {
-                    wave.set_pair(special::ENABLED, enabled);
-                }
-                let lanes = wave.lane_count();
-                let rows = wave.vgprs.rows_mut().get_disjoint_mut([from.index(), to.index()]);
-                let [values, results] = rows.expect("a register is no temporary");
-                for (result, &lane) in results[..lanes].iter_mut().zip(&permutation) {
-                    *result = values[usize::from(lane) % MAX_LANES];
-                }
-                SetBits(zeroed).for_each(|lane| results[lane] = 0);
-            },
-        ));
-        if dpp.is_some() {
-            self.enabled = special::ENABLED;
+    /// Applies a function to each lane of a row, or once and for all to a constant.
+    fn convert(
+        &mut self,
+        from: Input,
+        to: Row,
+        function: impl Fn(u32) -> u32 + Send + Sync + 'static,
+    ) -> Input {
+        if let Input::Constant(bits) = from {
+            return Input::Constant(function(bits));
         }
+        self.micro_ops.push(Loop::new(from, to).map(
+            #[inline(always)]
+            move |x| function(x.a),
+        ));
+        Input::Row(to)
     }
 
     /// Applies the output modifiers, and writes a result to its part of the destination.
     fn place(&mut self, from: Row, to: Row, part: SubdwordSel, unused: DstUnused) -> Option<()> {
-        let Operation { result, clamp, omod, .. } = self.vector.operation;
-        if has_modifiers(&self.vector.operation) {
+        let operation @ &Operation { result, .. } = &self.vector.operation;
+        if has_modifiers(operation) {
             let is_final = result == DataType::F32 && part == SubdwordSel::DWORD;
-            let registers = self.unary(from, if is_final { to } else { from });
-            let has_kernel = result == DataType::F32 || result == DataType::F16 && omod == 0;
-            self.micro_ops.push(has_kernel.then(|| float::modifiers(registers, clamp, omod))?);
+            let registers = Loop::new(Input::Row(from), if is_final { to } else { from });
+            self.micro_ops.push(float::modifiers(operation, self.mode, registers)?);
             if is_final {
                 return Some(());
             }
@@ -233,27 +209,49 @@ impl Translation<'_> {
         let insert = move |value: u32, old: u32| {
             low.extract(value & mask, true) << part.shift & written | old & kept
         };
-        if result == DataType::F16 {
-            self.merge(
-                from,
-                to,
+        // Its second source is the destination's old value.
+        let registers = Loop::new(Input::Row(from), to);
+        let denormals = Denormals::new(self.mode, Precision::Half);
+        self.micro_ops.push(match result {
+            DataType::F16 => registers.map(
                 #[inline(always)]
-                move |x| insert(x.write(Precision::Half, half::narrow(f32::from_bits(x.a))), x.b),
-            );
-        } else {
-            self.merge(from, to, move |x| insert(x.a, x.b));
-        }
+                move |x| insert(denormals.write(half::narrow(f32::from_bits(x.a))), x.b),
+            ),
+            _ => registers.map(move |x| insert(x.a, x.b)),
+        });
         Some(())
     }
 
-    /// A loop that sees a row and the old contents of another, which it writes.
-    fn merge(&mut self, from: Row, to: Row, body: impl Body<u32, u32>) {
-        let sources = [from, to, to].map(|row| [row; 2]);
-        self.micro_ops.push(Loop { sources, ..self.unary(from, to) }.map(body));
+    /// Undoes what DPP has done to exec, unless the instruction itself has to do with exec.
+    fn restore_exec(&mut self) -> Option<()> {
+        let Vector { sources, flags_in, flags_out, .. } = self.vector;
+        let values = sources.iter().map(|source| source.value).chain([*flags_in]);
+        let mut named = values.chain(flags_out.iter().flatten().copied().map(Value::Scalar));
+        if named.any(|value| matches!(value, Value::Scalar(sgpr) if sgpr & !1 == special::EXEC)) {
+            return None;
+        }
+        self.micro_ops.push(Box::new(|wave| wave.set_exec(wave.pair(special::SAVED_EXEC))));
+        Some(())
     }
+}
 
-    fn unary(&self, from: Row, to: Row) -> Loop {
-        let Operation { mode_set, mode_clear, .. } = self.vector.operation;
-        Loop { enabled: self.enabled, mode_set, mode_clear, ..Loop::new([from; 3], to) }
-    }
+/// Has each lane read another's. Under DPP, exec is then narrowed to the lanes that have a result.
+fn permute(from: Row, to: Row, permutation: Permutation, dpp: Option<Dpp>) -> MicroOp {
+    vectorized(
+        #[inline(always)]
+        move |wave| {
+            let (enabled, zeroed) = dpp.map_or((0, 0), |dpp| dpp.lanes(wave, &permutation));
+            if dpp.is_some() {
+                wave.set_pair(special::SAVED_EXEC, wave.exec());
+                wave.set_exec(enabled);
+            }
+            let lanes = wave.lane_count();
+            let rows = wave.vgprs.rows_mut().get_disjoint_mut([from.index(), to.index()]);
+            let [values, results] = rows.expect("a register is no temporary");
+            for (result, &lane) in results[..lanes].iter_mut().zip(&permutation) {
+                *result = values[usize::from(lane) % MAX_LANES];
+            }
+            SetBits(zeroed).for_each(|lane| results[lane] = 0);
+        },
+    )
 }
