@@ -55,7 +55,7 @@ impl ActiveHalf {
     /// Writes its part of a vector register, in the lanes that run.
     #[inline(always)]
     pub(crate) fn write(self, wave: &mut Wave, vgpr: usize, values: &HalfWave) {
-        blend(&mut wave.vgprs[vgpr].as_chunks_mut().0[self.index], values, self.exec);
+        blend(&mut wave.vgprs[vgpr].as_chunks_mut().0[self.index], *values, self.exec);
     }
 }
 

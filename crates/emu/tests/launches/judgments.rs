@@ -204,3 +204,21 @@ fn an_acquire_does_not_reach_the_scalar_cache() {
         assert!(Kernel::new(Target::GFX1030, &code).run().is_ok(), "{code}");
     }
 }
+
+/// Each of 13 branches leaves another load in flight or not, so the judges come to the end in 8,192
+/// states, more than are kept. Only the last iteration uses a load too soon.
+#[test]
+fn a_path_past_the_kept_states_is_judged_all_the_same() {
+    let load =
+        |bit| format!("s_bitcmp1_b32 s6, {bit}; s_cbranch_scc0 2; ds_read_b32 v{}, v15;", bit + 1);
+    let loads: String = (0..13).map(load).collect();
+    let source = |last: u32| {
+        format!(
+            "s_mov_b32 s6, 0; v_mov_b32 v15, 0; again: {loads}
+            s_cmp_eq_u32 s6, 8191; s_cbranch_scc0 1; v_mov_b32 v14, v1; s_waitcnt 0;
+            s_add_u32 s6, s6, 1; s_cmp_le_u32 s6, {last}; s_cbranch_scc1 again"
+        )
+    };
+    assert!(Kernel::new(Target::GFX1030, &source(8190)).run().is_ok());
+    expect_fault(Kernel::new(Target::GFX1030, &source(8191)), "v1 is still in use");
+}

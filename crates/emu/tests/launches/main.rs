@@ -7,6 +7,7 @@ mod lanes;
 mod memory;
 mod modules;
 mod random_code;
+mod threads;
 
 use lanefold_emu::{Device, Dispatch, Fault};
 use lanefold_isa::descriptor::BufferDescriptor;

@@ -16,9 +16,9 @@ use crate::operand::{HIDDEN_PRIVATE_BASE, register};
 use crate::scalar_cache::ScalarCache;
 use crate::wave::{Wave, special};
 
-/// DS, FLAT, MUBUF, and GFX12's VBUFFER and VFLAT.
-const ENCODINGS: [(u8, u8); 5] =
-    [(0xd8, 0xfc), (0xdc, 0xfc), (0xe0, 0xfc), (0xc4, 0xfc), (0xec, 0xfc)];
+/// DS, MUBUF, and GFX12's VBUFFER; then FLAT and GFX12's VFLAT, of which fewer words decode.
+const ENCODINGS: [&[(u8, u8)]; 2] =
+    [&[(0xd8, 0xfc), (0xe0, 0xfc), (0xc4, 0xfc)], &[(0xdc, 0xfc), (0xec, 0xfc), (0xd8, 0xff)]];
 
 const BYTES: usize = 32 << 10;
 const ADDRESS: u64 = Memory::SCRATCH_RING;
@@ -29,8 +29,8 @@ fn a_whole_wave_agrees_with_its_lanes() {
     for (target, size) in Target::configurations() {
         let isa = Isa::new(target, size);
         let mut start = wave(isa, &mut random, |random| random.u32(..));
-        for _ in 0..400 {
-            let (instruction, action) = instruction(isa, &ENCODINGS, &mut random);
+        for case in 0..400 {
+            let (instruction, action) = instruction(isa, ENCODINGS[case % 2], &mut random);
             if !matches!(action, Action::VectorMemory(_) | Action::DataShare(_)) {
                 continue;
             }
