@@ -229,7 +229,7 @@ fn positions(
         RangeCheck::Records(records, bytes) => (records, bytes, u32::MAX),
     };
     // Within these limits no position passes 32 bits.
-    let records = records.min((1 << 30) / stride.max(1));
+    let records = records.min(u32::checked_div(1 << 30, stride).unwrap_or(records));
     let record_bytes = record_bytes.min((1 << 30) / group);
     // Dwords are a step apart if they stay in one element, or fill one each.
     let (room, reach) = match swizzle {
