@@ -16,9 +16,8 @@ use crate::operand::{HIDDEN_PRIVATE_BASE, register};
 use crate::scalar_cache::ScalarCache;
 use crate::wave::{Wave, special};
 
-/// DS, MUBUF, and GFX12's VBUFFER; then FLAT and GFX12's VFLAT, of which fewer words decode.
-const ENCODINGS: [&[(u8, u8)]; 2] =
-    [&[(0xd8, 0xfc), (0xe0, 0xfc), (0xc4, 0xfc)], &[(0xdc, 0xfc), (0xec, 0xfc), (0xd8, 0xff)]];
+/// DS, MUBUF, and GFX12's VBUFFER.
+const ENCODINGS: [(u8, u8); 3] = [(0xd8, 0xfc), (0xe0, 0xfc), (0xc4, 0xfc)];
 
 const BYTES: usize = 32 << 10;
 const ADDRESS: u64 = Memory::SCRATCH_RING;
@@ -29,8 +28,12 @@ fn a_whole_wave_agrees_with_its_lanes() {
     for (target, size) in Target::configurations() {
         let isa = Isa::new(target, size);
         let mut start = wave(isa, &mut random, |random| random.u32(..));
-        for case in 0..400 {
-            let (instruction, action) = instruction(isa, ENCODINGS[case % 2], &mut random);
+        for case in 0..500 {
+            let (instruction, action) =
+                match flat_instruction(isa, &mut random).filter(|_| case % 2 == 0) {
+                    Some(flat) => flat,
+                    None => instruction(isa, &ENCODINGS, &mut random),
+                };
             if !matches!(action, Action::VectorMemory(_) | Action::DataShare(_)) {
                 continue;
             }
@@ -49,6 +52,38 @@ fn a_whole_wave_agrees_with_its_lanes() {
         }
     }
     assert!(passed.len() == 5 && passed.values().all(|&count| count > 50), "{passed:?}");
+}
+
+/// A flat, global or scratch access, if the chip has it. Few random words are one.
+fn flat_instruction(isa: Isa, random: &mut Rng) -> Option<(Instruction, Action)> {
+    let spaces = [
+        ("flat", "v[2:3]", ""),
+        ("global", "v[2:3]", ", off"),
+        ("global", "v2", ", s[4:5]"),
+        ("scratch", "v2", ", off"),
+        ("scratch", "off", ", s4"),
+        ("scratch", "v2", ", s4"),
+    ];
+    let accesses = [
+        "load_sbyte v2, @",
+        "load_short_d16_hi v4, @",
+        "load_dword v2, @",
+        "load_dwordx2 v[2:3], @",
+        "load_dwordx3 v[4:6], @",
+        "load_dwordx4 v[0:3], @",
+        "store_short @, v4",
+        "store_dword @, v4",
+        "store_dwordx2 @, v[4:5]",
+        "store_dwordx4 @, v[4:7]",
+        "atomic_add @, v4",
+        "atomic_swap_x2 @, v[4:5]",
+    ];
+    let (space, vector, scalar) = random.choice(spaces)?;
+    let (access, offset) =
+        (random.choice(accesses)?.replace('@', vector), random.choice([0, 0, 2, 16, -16])?);
+    let words = isa.assemble(&format!("{space}_{access}{scalar} offset:{offset}")).ok()?;
+    let (instruction, _) = isa.decode(&words).ok()?;
+    Some((instruction.clone(), Action::new(isa, &instruction).ok()?))
 }
 
 /// Fills the address registers so that most lanes hit the memory. Lanes that store overlap wholly or
