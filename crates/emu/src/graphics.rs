@@ -4,7 +4,7 @@
 //!
 //! 1. Indices become primitives, which are gathered into groups ([`assembly`]).
 //! 2. Each group is a job. Its vertices are shaded ([`vertex`]), and each of its primitives is
-//!    clipped ([`clip`]) and set up as triangles in the window ([`setup`], [`triangle`]).
+//!    clipped ([`clip`]) and set up as triangles in the window ([`setup`], [`triangulate`]).
 //! 3. The triangles are sorted into the tiles of the screen that they touch ([`bin`]).
 //! 4. Each tile is a job ([`tile`]). Its triangles are rasterized in order ([`raster`]) into 2x2
 //!    quads ([`quad`]). Quads, of however many triangles, fill pixel waves ([`pixel`]), and what
@@ -40,6 +40,7 @@ mod surface;
 mod tile;
 mod topology;
 mod triangle;
+mod triangulate;
 mod vertex;
 mod vertex_export;
 

@@ -17,6 +17,8 @@ use crate::format::{Codec, TexelLanes};
 use crate::memory::{Memory, Region, Span, Unit};
 use crate::wave::{Lanes, MAX_LANES, SetBits};
 
+const CACHE_LINE_BYTES: usize = 64;
+
 /// The channels of a wave's samples, or their packed words.
 pub(super) type Texels = TexelLanes<MAX_LANES>;
 
@@ -109,6 +111,18 @@ impl Attachment {
         let row =
             self.region.whole().get(self.offset(first, layer), width as usize * self.pitches[0]);
         row.expect("the pixels that can be reached lie in the allocation")
+    }
+
+    /// Brings pixels into the host's cache. Loads that follow one another wait for memory together,
+    /// whereas each wave would wait by itself, and a tile's rows are too short for the host to guess.
+    pub(super) fn prefetch(&self, area: Rect, layer: u32) {
+        for y in area.rows() {
+            let row = self.row([area.origin[0], y], layer.min(self.last_layer), area.size[0]);
+            for byte in row.units::<AtomicU8>().unwrap_or_default().iter().step_by(CACHE_LINE_BYTES)
+            {
+                byte.get();
+            }
+        }
     }
 
     /// How many words of a packed sample are used.

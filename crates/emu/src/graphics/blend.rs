@@ -15,7 +15,7 @@ use crate::wave::MAX_LANES;
 type Floats = [f32; MAX_LANES];
 
 pub(super) struct ColorTarget {
-    attachment: Attachment,
+    pub(super) attachment: Attachment,
     /// Those that the shader declares and the write mask allows.
     channels: u8,
     /// The bits of a packed sample that hold those, and that hold any.

@@ -4,11 +4,11 @@ use lanefold_isa::descriptor::CompareOp;
 use multiversion::multiversion;
 
 use super::attachment::{Attachment, Offsets, Texels};
-use super::mask::{each_lane, lanes_where};
+use super::mask::each_lane;
 use super::quad::{Quad, Rounds, SampleLanes};
 use super::state::{DepthState, RenderState, StencilOp, StencilState};
 use super::triangle::each_pixel;
-use crate::wave::Lanes;
+use crate::wave::{Lanes, lanes_where};
 
 /// What a shader has exported in place of the triangle's depth, and of the stencil reference.
 #[derive(Clone, Copy, Default)]
@@ -33,6 +33,10 @@ impl DepthStencilTests {
     ) -> Option<Self> {
         let (depth, stencil) = (depth.zip(Some(state.depth)), stencil.zip(state.stencil));
         (depth.is_some() || stencil.is_some()).then_some(Self { depth, stencil, locations })
+    }
+
+    pub(super) fn attachments(&self) -> impl Iterator<Item = &Attachment> {
+        self.depth.iter().map(|it| &it.0).chain(self.stencil.iter().map(|it| &it.0))
     }
 
     /// Runs the tests, stores what they change, and returns the samples that passed.

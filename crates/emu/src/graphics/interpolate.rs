@@ -8,11 +8,11 @@
 use lanefold_isa::{Instruction, Opcode, Operand, Role};
 use multiversion::multiversion;
 
-use super::mask::{merge, wqm};
-use super::quad::Quad;
+use super::mask::wqm;
+use super::quad::{Quad, are_of_one_triangle};
 use super::triangle::each_pixel;
 use crate::fault::Violation;
-use crate::wave::{Lanes, MAX_LANES, Wave};
+use crate::wave::{HALF_WAVE, Lanes, MAX_LANES, Wave};
 
 /// P0, P10 and P20, for each channel.
 pub(super) type Attribute = [[u32; 3]; 4];
@@ -69,19 +69,33 @@ impl Interpolation {
         Ok(())
     }
 
-    /// Replaces each quad's values by what `result` makes of its attribute, weights and values.
+    /// What `result` makes of each lane's attribute, its place in its quad, its weight and its value.
     #[inline(always)]
-    fn each_quad(
+    fn each_lane(
         &self,
         wave: &Wave,
         quads: &[Quad<'_>],
-        result: impl Fn([u32; 3], [u32; 4], [u32; 4]) -> [u32; 4],
+        result: impl Fn([u32; 3], usize, u32, u32) -> u32,
     ) -> Lanes {
         let weights = self.weights.and_then(|vgpr| wave.vgprs.get(vgpr)).unwrap_or(&[0; MAX_LANES]);
+        let attribute = |quad: &Quad<'_>| quad.attributes[self.attribute][self.channel];
         let mut results = wave.vgprs[self.destination];
-        let lanes = results.as_chunks_mut().0.iter_mut().zip(weights.as_chunks().0);
-        for ((values, &weights), quad) in lanes.zip(quads) {
-            *values = result(quad.attributes[self.attribute][self.channel], weights, *values);
+        if are_of_one_triangle(quads) && quads.len().is_multiple_of(HALF_WAVE / 4) {
+            let halves = results.as_chunks_mut::<HALF_WAVE>().0.iter_mut();
+            for ((values, weights), quads) in
+                halves.zip(weights.as_chunks::<HALF_WAVE>().0).zip(quads.chunks(HALF_WAVE / 4))
+            {
+                let attribute = attribute(&quads[0]);
+                for lane in 0..HALF_WAVE {
+                    values[lane] = result(attribute, lane % 4, weights[lane], values[lane]);
+                }
+            }
+        } else {
+            let lanes = results.as_chunks_mut::<4>().0.iter_mut().zip(weights.as_chunks::<4>().0);
+            for ((values, weights), quad) in lanes.zip(quads) {
+                let attribute = attribute(quad);
+                *values = each_pixel(|at| result(attribute, at, weights[at], values[at]));
+            }
         }
         results
     }
@@ -90,22 +104,22 @@ impl Interpolation {
 #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
 fn interpolate(instruction: &Interpolation, wave: &mut Wave, quads: &[Quad<'_>]) {
     let results = match instruction.operation {
-        Operation::P1 => instruction.each_quad(wave, quads, |[p0, p10, _], i, _| {
-            each_pixel(|at| multiply_add(p10, i[at], p0))
-        }),
-        Operation::P2 => instruction.each_quad(wave, quads, |[.., p20], j, sums| {
-            each_pixel(|at| multiply_add(p20, j[at], sums[at]))
-        }),
+        Operation::P1 => {
+            instruction.each_lane(wave, quads, |[p0, p10, _], _, i, _| multiply_add(p10, i, p0))
+        }
+        Operation::P2 => {
+            instruction.each_lane(wave, quads, |[.., p20], _, j, sum| multiply_add(p20, j, sum))
+        }
         Operation::Move(place) => {
-            instruction.each_quad(wave, quads, |values, _, _| [values[place]; 4])
+            instruction.each_lane(wave, quads, |values, _, _, _| values[place])
         }
         Operation::ParamLoad => {
-            instruction.each_quad(wave, quads, |[p0, p10, p20], _, _| [p0, p10, p20, 0])
+            instruction.each_lane(wave, quads, |[p0, p10, p20], at, _, _| [p0, p10, p20, 0][at])
         }
     };
     let lanes =
         if instruction.operation == Operation::ParamLoad { wqm(wave.exec()) } else { wave.exec() };
-    merge(&mut wave.vgprs[instruction.destination], &results, lanes);
+    wave.write_lanes(instruction.destination, &results, lanes);
 }
 
 #[inline(always)]

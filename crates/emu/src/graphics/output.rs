@@ -11,15 +11,15 @@ use super::attachment::Attachment;
 use super::blend::ColorTarget;
 use super::depth_stencil::{DepthStencilTests, Replacements};
 use super::draw::Draw;
-use super::mask::lanes_where;
 use super::pixel::PixelStage;
 use super::pixel_export::PixelExports;
 use super::quad::{Quad, Rounds, SampleLanes};
+use super::rect::Rect;
 use super::state::RenderState;
 use super::surface::Surface;
 use crate::device::Device;
 use crate::fault::Violation;
-use crate::wave::{Lanes, MAX_LANES};
+use crate::wave::{Lanes, MAX_LANES, lanes_where};
 
 /// The channels of the depth export.
 const DEPTH: usize = 0;
@@ -95,6 +95,19 @@ impl<'a> OutputMerger<'a> {
             sources: [0, 1]
                 .map(|index| colors.iter().position(|it| (it.location, it.index) == (0, index))),
         })
+    }
+
+    /// How many steps of work it is to reach a wave's samples in all attachments.
+    pub(super) fn wave_cost(&self) -> u64 {
+        (self.locations.len() * (self.targets.len() + usize::from(self.tests.is_some()))) as u64
+    }
+
+    /// Announces that these pixels are about to be drawn.
+    pub(super) fn prefetch(&self, area: Rect, layer: u32) {
+        let tested = self.tests.iter().flat_map(DepthStencilTests::attachments);
+        for attachment in tested.chain(self.targets.iter().map(|(_, target)| &target.attachment)) {
+            attachment.prefetch(area, layer);
+        }
     }
 
     pub(super) fn has_early_tests(&self) -> bool {

@@ -10,11 +10,11 @@ use multiversion::multiversion;
 
 use super::export::{Export, require};
 use super::framebuffer::Framebuffer;
-use super::mask::{each_lane, merge};
+use super::mask::each_lane;
 use super::output::ALPHA;
 use crate::fault::Violation;
 use crate::float::half;
-use crate::wave::{Lanes, MAX_LANES, SetBits};
+use crate::wave::{Lanes, MAX_LANES, SetBits, blend};
 
 /// What one target has received.
 #[derive(Clone)]
@@ -45,7 +45,11 @@ impl ExportedValues {
     fn store(&mut self, channel: usize, source: Option<&Lanes>, exec: u64) {
         if let Some(source) = source {
             self.channels |= 1 << channel;
-            merge(&mut self.values[channel], source, exec);
+            let halves =
+                self.values[channel].as_chunks_mut().0.iter_mut().zip(source.as_chunks().0);
+            for ((values, source), mask) in halves.zip([exec as u32, (exec >> u32::BITS) as u32]) {
+                blend(values, *source, mask);
+            }
         }
     }
 }
@@ -164,7 +168,8 @@ impl<'a> PixelExports<'a> {
         exec: u64,
     ) -> Result<(), Violation> {
         let (format, received) = (self.stage.colors[number].format, &mut self.colors[number]);
-        let [x, y, z, w] = export.sources;
+        // Lanes without a pixel can take anything, and whole registers are quicker to copy.
+        let ([x, y, z, w], exec) = (export.sources, exec | !self.live_lanes);
         if !is_16_bit(format) {
             require(!export.compressed, "a 32-bit format is exported compressed")?;
             let sources = match format {

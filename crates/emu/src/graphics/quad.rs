@@ -69,7 +69,18 @@ pub(super) struct Quad<'a> {
     pub(super) sample: Option<u8>,
 }
 
-impl Quad<'_> {
+impl<'a> Quad<'a> {
+    /// A quad as the rasterizer finds it.
+    #[inline(always)]
+    pub(super) fn new(
+        triangle: &'a Triangle,
+        attributes: &'a [Attribute],
+        origin: [u32; 2],
+        coverage: Coverage,
+    ) -> Self {
+        Self { triangle, attributes, origin, coverage, input_coverage: coverage, sample: None }
+    }
+
     /// The X and the Y of one point in each pixel.
     #[inline(always)]
     pub(super) fn points(&self, location: impl Fn(usize) -> [f32; 2]) -> [PerPixel; 2] {
@@ -79,6 +90,12 @@ impl Quad<'_> {
         };
         [along(0), along(1)]
     }
+}
+
+/// Quads come in the order of their triangles, so the first and the last tell.
+#[inline(always)]
+pub(super) fn are_of_one_triangle(quads: &[Quad<'_>]) -> bool {
+    !matches!(quads, [first, .., last] if !std::ptr::eq(first.triangle, last.triangle))
 }
 
 /// The coverage of a wave's quads, whose pixels have so many samples.
@@ -113,12 +130,10 @@ pub(super) struct Rounds([u64; MAX_QUADS]);
 impl Rounds {
     #[inline]
     pub(super) fn new(quads: &[Quad<'_>]) -> Self {
-        match quads {
-            [first, .., last] if !std::ptr::eq(first.triangle, last.triangle) => {
-                Self(separate(quads))
-            }
-            _ => Self(std::array::from_fn(|round| if round == 0 { u64::MAX } else { 0 })),
+        if !are_of_one_triangle(quads) {
+            return Self(separate(quads));
         }
+        Self(std::array::from_fn(|round| if round == 0 { u64::MAX } else { 0 }))
     }
 
     /// Calls `visit` with each sample and lanes that cover it, in an order that keeps the result.

@@ -6,10 +6,9 @@
 
 use std::ops::Range;
 
-use super::mask::lanes_where;
 use super::quad::QUAD;
 use super::rect::Rect;
-use crate::wave::MAX_LANES;
+use crate::wave::{MAX_LANES, lanes_where};
 
 pub(super) const SUBPIXELS: i32 = 256;
 
@@ -72,6 +71,12 @@ impl Outline {
         let [a, b, c] = self.vertices;
         let product = |u: i32, v: i32| i64::from(u) * i64::from(v);
         product(b[0] - a[0], c[1] - a[1]) - product(c[0] - a[0], b[1] - a[1])
+    }
+
+    /// About how many pixels it covers.
+    #[inline(always)]
+    pub(super) fn pixels(&self) -> u64 {
+        self.area().unsigned_abs() / (2 * SUBPIXELS * SUBPIXELS) as u64
     }
 
     #[inline(always)]

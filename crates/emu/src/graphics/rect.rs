@@ -45,6 +45,14 @@ impl Rect {
         self.size[0] == 0 || self.size[1] == 0
     }
 
+    /// The least rectangle around both.
+    #[inline]
+    pub(super) fn union(self, other: Self) -> Self {
+        let start = [self.origin[0].min(other.origin[0]), self.origin[1].min(other.origin[1])];
+        let (end, other_end) = (self.end(), other.end());
+        Self::between(start, [end[0].max(other_end[0]), end[1].max(other_end[1])])
+    }
+
     #[inline]
     pub(super) fn intersection(self, other: Self) -> Self {
         let start = [self.origin[0].max(other.origin[0]), self.origin[1].max(other.origin[1])];

@@ -1,30 +1,26 @@
 //! Primitive setup: from a shaded group to the triangles that are rasterized.
 //!
-//! Each primitive is clipped, and a polygon is then culled by its facing and given its depth bias.
-//! A point becomes a square and a line a parallelogram, so that only triangles are left.
+//! Each primitive is read from the shader's outputs, clipped in its viewport and cut into
+//! triangles. It gets its attributes only if any of those is left.
 
-use lanefold_isa::descriptor::NumberFormat;
 use lanefold_isa::{Feature, Target};
 use lanefold_object::{FragmentStage, VertexStage};
 use multiversion::multiversion;
 
 use super::assembly::Group;
-use super::clip::{Clipper, Primitive, WindowVertex, edges};
+use super::clip::{Clipper, Primitive};
 use super::draw::Draw;
 use super::interpolate::Attribute;
 use super::linkage::{Link, link};
-use super::raster::Outline;
 use super::rect::Rect;
-use super::state::{CullMode, FrontFace, PolygonMode, RenderState, Viewport};
+use super::state::{PolygonMode, RenderState, Viewport};
 use super::statistics::DrawStatistics;
-use super::triangle::{Planes, Triangle};
+use super::triangle::Triangle;
+use super::triangulate::Triangulator;
 use super::vertex::MAX_DISTANCES;
 use super::vertex_export::Outputs;
 use crate::fault::Violation;
 use crate::format::Codec;
-
-/// The widest point or line.
-const MAX_WIDTH: f32 = 8192.0;
 
 /// The triangles of one group, in order.
 #[derive(Default)]
@@ -135,44 +131,18 @@ impl<'a> Setup<'a> {
         }
     }
 
-    /// What a primitive's provoking vertex says of its point size, layer and viewport.
+    /// What a primitive's provoking vertex says of its layer and its viewport.
     #[inline(always)]
-    fn misc_vector(&self, outputs: &Outputs, vertex: usize) -> (f64, u32, &Window) {
+    fn destination(&self, outputs: &Outputs, vertex: usize) -> (u32, &Window) {
         let word = |is_exported: bool, channel: usize| {
             if is_exported { outputs.positions[1][channel][vertex] } else { 0 }
         };
-        let size = limit_width(f32::from_bits(word(self.stage.point_size, 0)), 1.0);
         let layer = word(self.stage.layer, 2) % (1 << self.target.layer_bits());
         let viewport = match self.target.has(Feature::ViewportWithLayer) {
             true => word(self.stage.viewport_index, 2) >> u16::BITS,
             false => word(self.stage.viewport_index, 3),
         };
-        (size, layer, self.windows.get(viewport as usize).unwrap_or(&self.windows[0]))
-    }
-
-    /// Whether a polygon with this winding faces the front, unless it is culled.
-    #[inline(always)]
-    fn facing(&self, is_counter_clockwise: bool) -> Option<bool> {
-        let is_front =
-            is_counter_clockwise == (self.state.front_face == FrontFace::CounterClockwise);
-        match (self.state.cull_mode, is_front) {
-            (CullMode::FrontAndBack, _) | (CullMode::Front, true) | (CullMode::Back, false) => None,
-            _ => Some(is_front),
-        }
-    }
-
-    /// What is added to the depth of a polygon, over which that has this slope.
-    #[inline(always)]
-    fn depth_bias(&self, polygon: &[WindowVertex], [x, y]: [f64; 2]) -> f64 {
-        let Some(codec) = &self.biased_format else { return 0.0 };
-        let depth = &self.state.depth;
-        let bias = x.abs().max(y.abs()) * f64::from(depth.slope_bias)
-            + resolvable_difference(codec, polygon) * f64::from(depth.constant_bias);
-        match f64::from(depth.bias_clamp) {
-            limit if limit > 0.0 => bias.min(limit),
-            limit if limit < 0.0 => bias.max(limit),
-            _ => bias,
-        }
+        (layer, self.windows.get(viewport as usize).unwrap_or(&self.windows[0]))
     }
 }
 
@@ -203,140 +173,30 @@ fn set_up_group(
         let positions = [position(a), position(b), position(c)];
         let primitive =
             Primitive { corners: setup.corners, positions, clip_distances, cull_distances };
-        let (point_size, layer, window) = setup.misc_vector(outputs, a);
+        let (layer, window) = setup.destination(outputs, a);
         let polygon = clipper.clip(&primitive, &window.viewport, clips_depth);
         out.statistics.clipping_primitives += u64::from(!polygon.is_empty());
 
         let (before, first_attribute) = (out.len(), out.attributes.len() as u32);
-        Pieces { setup, window, layer, first_attribute, out: &mut out.triangles }
-            .add(polygon, point_size);
+        let mut triangulator = Triangulator {
+            state,
+            corners: setup.corners,
+            samples: setup.samples,
+            biased_format: setup.biased_format.as_ref(),
+            scissor: window.scissor,
+            depth_limits: window.depth_limits,
+            layer,
+            first_attribute,
+            out: &mut out.triangles,
+        };
+        let size = |at: usize| {
+            if stage.point_size { f32::from_bits(outputs.positions[1][0][at]) } else { 1.0 }
+        };
+        triangulator.add(polygon, [size(a), size(b), size(c)]);
         if out.len() != before {
             for link in &setup.links {
                 out.attributes.push(link.attribute(&outputs.parameters, number, vertices));
             }
         }
-    }
-}
-
-/// Takes the triangles that one primitive becomes.
-struct Pieces<'a> {
-    setup: &'a Setup<'a>,
-    window: &'a Window,
-    layer: u32,
-    first_attribute: u32,
-    out: &'a mut Vec<Triangle>,
-}
-
-impl Pieces<'_> {
-    #[inline(always)]
-    fn add(&mut self, polygon: &[WindowVertex], point_size: f64) {
-        match (self.setup.corners, polygon, self.setup.state.polygon_mode) {
-            (1, &[centre], _) => {
-                self.add_quadrilateral(expand_point(centre, point_size, true), true, 0.0)
-            }
-            (2, &[start, end], _) => {
-                self.add_quadrilateral(self.expand_line(start, end), true, 0.0)
-            }
-            (3, _, PolygonMode::Fill) => self.fill(polygon),
-            (3, [_, ..], _) => self.add_edges_or_vertices(polygon, point_size),
-            _ => {}
-        }
-    }
-
-    #[inline(always)]
-    fn fill(&mut self, polygon: &[WindowVertex]) {
-        for last in 2..polygon.len() {
-            let corners = [&polygon[0], &polygon[last - 1], &polygon[last]];
-            if let Some(outline) = self.outline(corners)
-                && let Some(is_front) = self.setup.facing(outline.is_counter_clockwise())
-            {
-                let planes = Planes::new(corners, &outline);
-                let bias = self.setup.depth_bias(polygon, planes.depth.slope);
-                self.push(outline, planes, is_front, bias);
-            }
-        }
-    }
-
-    /// The points and lines of a polygon have its facing and its depth bias.
-    fn add_edges_or_vertices(&mut self, polygon: &[WindowVertex], point_size: f64) {
-        let [x, y, area] = normal(polygon);
-        let Some(is_front) = self.setup.facing(area < 0.0) else { return };
-        let bias = self
-            .setup
-            .depth_bias(polygon, if area == 0.0 { [0.0; 2] } else { [x / area, y / area] });
-        for (from, to) in edges(polygon) {
-            let corners = match self.setup.state.polygon_mode {
-                PolygonMode::Line => self.expand_line(from, to),
-                _ => expand_point(from, point_size, false),
-            };
-            self.add_quadrilateral(corners, is_front, bias);
-        }
-    }
-
-    fn add_quadrilateral(&mut self, [a, b, c, d]: [WindowVertex; 4], is_front: bool, bias: f64) {
-        for corners in [[&a, &b, &c], [&a, &c, &d]] {
-            if let Some(outline) = self.outline(corners) {
-                self.push(outline, Planes::new(corners, &outline), is_front, bias);
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn outline(&self, [a, b, c]: [&WindowVertex; 3]) -> Option<Outline> {
-        Outline::new([a.position, b.position, c.position], self.window.scissor, self.setup.samples)
-    }
-
-    #[inline(always)]
-    fn push(&mut self, outline: Outline, mut planes: Planes, is_front: bool, bias: f64) {
-        planes.depth.value += bias;
-        let Self { layer, first_attribute, window: &Window { depth_limits, .. }, .. } = *self;
-        self.out.push(Triangle { outline, planes, is_front, layer, depth_limits, first_attribute });
-    }
-
-    /// A non-strict line: a parallelogram whose ends lie along the axis on which the line is shorter.
-    fn expand_line(&self, start: WindowVertex, end: WindowVertex) -> [WindowVertex; 4] {
-        let [width, height] = [0, 1].map(|axis| (end.position[axis] - start.position[axis]).abs());
-        let thickness = limit_width(self.setup.state.line_width, 0.0);
-        let corner = |(mut corner, side): (WindowVertex, f64)| {
-            corner.position[usize::from(width >= height)] += side * thickness;
-            corner
-        };
-        [(start, -0.5), (start, 0.5), (end, 0.5), (end, -0.5)].map(corner)
-    }
-}
-
-/// The size of a point or the width of a line. NaN is the least.
-#[inline(always)]
-fn limit_width(width: f32, least: f32) -> f64 {
-    (if width > least { width.min(MAX_WIDTH) } else { least }).into()
-}
-
-/// A square. That of a sprite has point coordinates in place of the weights of vertices.
-fn expand_point(centre: WindowVertex, size: f64, is_sprite: bool) -> [WindowVertex; 4] {
-    let corner = |at: [f64; 2]| {
-        let position = [0, 1].map(|axis| centre.position[axis] + (at[axis] - 0.5) * size);
-        let corner = WindowVertex { position, ..centre };
-        if is_sprite { WindowVertex { perspective: at, linear: at, ..corner } } else { corner }
-    };
-    [[0.0, 0.0], [0.0, 1.0], [1.0, 1.0], [1.0, 0.0]].map(corner)
-}
-
-/// A polygon's normal in X, Y and depth, after Newell. The last part is twice its area, which is
-/// negative if it runs counter-clockwise.
-fn normal(polygon: &[WindowVertex]) -> [f64; 3] {
-    let point = |it: WindowVertex| [it.position[0], it.position[1], it.depth];
-    let edges = || edges(polygon).map(|(from, to)| (point(from), point(to)));
-    [(1, 2), (2, 0), (0, 1)].map(|(u, v)| edges().map(|(a, b)| a[u] * b[v] - b[u] * a[v]).sum())
-}
-
-/// The least difference in a polygon's depths that is sure to show in the depth attachment.
-fn resolvable_difference(codec: &Codec, polygon: &[WindowVertex]) -> f64 {
-    let farthest = polygon.iter().map(|corner| corner.depth.abs()).fold(0.0, f64::max);
-    let power_of_two = f64::from_bits(farthest.to_bits() & f64::INFINITY.to_bits());
-    match (codec.number, codec.bytes) {
-        (NumberFormat::Float, _) => power_of_two * f64::from(f32::EPSILON),
-        (_, 2) => 1.0 / f64::from(u16::MAX),
-        // Two steps of 24 bits, since a depth is rounded to a single on its way there.
-        _ => f32::EPSILON.into(),
     }
 }

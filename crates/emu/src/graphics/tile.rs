@@ -20,7 +20,7 @@ use super::setup::Triangles;
 use super::statistics::DrawStatistics;
 use super::triangle::Triangle;
 use crate::fault::Fault;
-use crate::wave::SetBits;
+use crate::wave::{MAX_LANES, SetBits};
 use crate::worker::Worker;
 
 /// One thread's means of drawing tiles.
@@ -74,14 +74,35 @@ impl<'a> TileRenderer<'a> {
         self.untested.clear();
         self.unshaded.clear();
         (self.first_wave, self.launched, self.statistics) = (first_wave, 0, Default::default());
-        for entry in tile.entries {
-            let (triangle, attributes) =
-                self.groups[entry.group as usize].get(entry.triangle as usize);
+        let groups = self.groups;
+        let triangles =
+            tile.entries.iter().map(|it| groups[it.group as usize].get(it.triangle as usize));
+        self.prefetch(worker, triangles.clone().map(|it| it.0), tile.area)?;
+        for (triangle, attributes) in triangles {
             rasterize(self, worker, triangle, attributes, tile.area)?;
         }
         self.test_early(worker)?;
         self.shade_queue(worker)?;
         Ok((self.statistics, self.launched))
+    }
+
+    /// Prefetches the pixels around a tile's triangles, if those may cover a good part of them.
+    fn prefetch(
+        &self,
+        worker: &mut Worker<'_>,
+        triangles: impl Iterator<Item = &'a Triangle>,
+        tile: Rect,
+    ) -> Result<(), Fault> {
+        let extents = triangles.map(|it| (it.outline.bounds, it.outline.pixels(), it.layer));
+        let total = extents.reduce(|all, next| (all.0.union(next.0), all.1 + next.1, all.2));
+        let Some((bounds, covered, layer)) = total else { return Ok(()) };
+        let area = bounds.intersection(tile);
+        let pixels = u64::from(area.size[0] * area.size[1]);
+        if 4 * covered >= pixels {
+            worker.count_work(self.output.wave_cost() * pixels / MAX_LANES as u64)?;
+            self.output.prefetch(area, layer);
+        }
+        Ok(())
     }
 
     /// Empties the first queue into the second.
@@ -155,6 +176,7 @@ impl<'a> TileRenderer<'a> {
         self.launched = self.launched.wrapping_add(1);
         self.statistics.fragment_invocations += u64::from(any_sample(&coverage).count_ones());
         let exports = waves.shade(worker, id, quads, &coverage)?;
+        worker.count_work(self.output.wave_cost())?;
         let written = self.output.write(quads, coverage, exports);
         if !self.output.tests_are_early {
             self.statistics.samples_passed += count_samples(&written[..self.locations.len()]);
@@ -186,23 +208,11 @@ fn rasterize<'a>(
                 covered[sample] = edges.coverage(block, renderer.locations[sample]) & within;
                 any |= covered[sample];
             }
-            let mut lanes = SetBits(wqm(any) & FIRST_LANES);
-            while lanes.0 != 0 {
-                let room = renderer.capacity - renderer.untested.len();
-                renderer.untested.extend((0..room.min(lanes.0.count_ones() as usize)).map(|_| {
-                    let lane = lanes.next().unwrap_or_default();
-                    let along = |axis: usize| block[axis] + BLOCK_PIXELS[axis][lane] as u32;
-                    let (origin, coverage) =
-                        ([along(0), along(1)], Coverage::from_lanes(covered, lane));
-                    Quad {
-                        triangle,
-                        attributes,
-                        origin,
-                        coverage,
-                        input_coverage: coverage,
-                        sample: None,
-                    }
-                }));
+            for lane in SetBits(wqm(any) & FIRST_LANES) {
+                let along = |axis: usize| block[axis] + BLOCK_PIXELS[axis][lane] as u32;
+                let (origin, coverage) =
+                    ([along(0), along(1)], Coverage::from_lanes(covered, lane));
+                renderer.untested.push(Quad::new(triangle, attributes, origin, coverage));
                 if renderer.untested.len() == renderer.capacity {
                     renderer.test_early(worker)?;
                 }

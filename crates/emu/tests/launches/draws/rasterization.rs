@@ -97,6 +97,15 @@ fn polygon_modes_draw_the_edges_or_vertices_of_what_is_not_culled() {
     }
 }
 
+#[test]
+fn each_vertex_of_a_polygon_has_its_own_point_size() {
+    let mut canvas = Canvas::new([4, 4]);
+    canvas.state.polygon_mode = PolygonMode::Point;
+    let [a, b, c] = slope();
+    canvas.draw(&[a, Vertex { point_size: 3.0, ..b }, c]);
+    assert_eq!(canvas.picture(), "1..1 .... 11.. 11..");
+}
+
 fn with_depth_writes(size: [u32; 2]) -> Canvas {
     let mut canvas = Canvas::new(size);
     (canvas.state.depth.test, canvas.state.depth.write) = (Some(CompareOp::Always), true);
