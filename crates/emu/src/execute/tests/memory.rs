@@ -83,7 +83,7 @@ fn flat_instruction(isa: Isa, random: &mut Rng) -> Option<(Instruction, Action)>
         (random.choice(accesses)?.replace('@', vector), random.choice([0, 0, 2, 16, -16])?);
     let words = isa.assemble(&format!("{space}_{access}{scalar} offset:{offset}")).ok()?;
     let (instruction, _) = isa.decode(&words).ok()?;
-    Some((instruction.clone(), Action::new(isa, &instruction).ok()?))
+    Some((instruction, Action::new(isa, &instruction).ok()?))
 }
 
 /// Fills the address registers so that most lanes hit the memory. Lanes that store overlap wholly or
@@ -158,7 +158,7 @@ fn run(
     mut wave: Wave,
     [unaligned_access, wgp_mode]: [bool; 2],
     is_fast: bool,
-) -> Result<(Vec<u32>, Vec<u8>, Vec<u8>), Fault> {
+) -> Result<(Vec<u32>, [Vec<u8>; 2]), Fault> {
     let (mut memory, mut lds) = (Tlb::new(&Memory::new()), Lds::new(BYTES));
     memory.map_private(ADDRESS, BYTES)?;
     memory.span(ADDRESS, BYTES)?.fill(&garbage::BYTES);
@@ -186,7 +186,6 @@ fn run(
     }
     Ok((
         wave.vgprs.concat(),
-        memory.span(ADDRESS, BYTES)?.to_vec(),
-        lds.for_load(0, BYTES)?.to_vec(),
+        [memory.span(ADDRESS, BYTES)?.to_vec(), lds.for_load(0, BYTES)?.to_vec()],
     ))
 }

@@ -145,6 +145,7 @@ impl Singles {
 
     /// Approximates each lane's result, and has the plain definition decide those that lie too near
     /// the middle between two singles for that (Ziv's strategy).
+    #[expect(clippy::redundant_closure, reason = "only a closure can be inlined for certain")]
     fn transcendental(self, operation: &Operation, mode: Mode) -> Option<Vec<MicroOp>> {
         const ESTIMATE: Row = Row::temporary(5);
         let Input::Row(source) = self.registers.sources[0][0] else { return None };
@@ -248,6 +249,7 @@ fn round_to_odd(nearest: f32, is_above: bool, is_below: bool) -> u32 {
     nearest.to_bits().wrapping_sub(is_smaller.into()) | u32::from(is_above | is_below)
 }
 
+#[expect(clippy::redundant_closure, reason = "only a closure can be inlined for certain")]
 fn packing(name: &str, mode: Mode, registers: Loop) -> Option<MicroOp> {
     fn pack(
         registers: Loop,
