@@ -24,7 +24,8 @@ use crate::sampler::Sampler;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Descriptor {
-    /// Nothing. Its size is zero, and a buffer reads as zero. A sampler stays as it is.
+    /// Nothing. Its size is zero. A buffer reads as zero, and reaching for a texel is a fault. A
+    /// sampler stays as it is.
     Null,
     /// A uniform or storage buffer, with or without a dynamic offset.
     Buffer(Buffer),

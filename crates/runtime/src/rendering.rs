@@ -3,9 +3,9 @@
 //!
 //! Under multiview, each draw runs once for each view, into the layer of that view's number.
 
+mod bound;
 mod draw;
 mod info;
-mod target;
 
 use std::ops::Range;
 
@@ -20,7 +20,7 @@ use crate::error::{DeviceFault, Error, Result, check_range, require};
 use crate::launch::Launch;
 use crate::pipeline::GraphicsPipeline;
 use crate::query::Counters;
-use target::Target;
+use bound::BoundAttachment;
 
 /// Attachments that are being drawn to. Every draw is in memory when its call returns, so there are
 /// no store operations.
@@ -34,7 +34,7 @@ pub struct Rendering {
     view_index: u32,
     /// Those of every attachment, if there is one.
     samples: Option<u32>,
-    targets: Vec<Target>,
+    attachments: Vec<BoundAttachment>,
 }
 
 impl Rendering {
@@ -42,13 +42,13 @@ impl Rendering {
     pub fn begin(device: &Device, info: &RenderingInfo) -> Result<Self> {
         let RenderingInfo { area, layers, view_mask, view_index, .. } = *info;
         let reach = info.reach()?;
-        let target = |(slot, attachment)| Target::new(device, slot, attachment, reach);
-        let targets = info.attachments().map(target).collect::<Result<Vec<_>>>()?;
-        let samples = targets.first().map(Target::samples);
-        let agree = targets.iter().all(|target| Some(target.samples()) == samples);
+        let bound = |(slot, attachment)| BoundAttachment::new(device, slot, attachment, reach);
+        let attachments = info.attachments().map(bound).collect::<Result<Vec<_>>>()?;
+        let samples = attachments.first().map(BoundAttachment::samples);
+        let agree = attachments.iter().all(|bound| Some(bound.samples()) == samples);
         require(agree, "the attachments differ in their numbers of samples")?;
         let device = device.clone();
-        let rendering = Self { device, area, layers, view_mask, view_index, samples, targets };
+        let rendering = Self { device, area, layers, view_mask, view_index, samples, attachments };
         for (slot, attachment) in info.attachments() {
             if let Some(value) = attachment.clear {
                 rendering.clear(slot, value, area, 0..layers)?;
@@ -116,18 +116,18 @@ impl Rendering {
         if self.view_mask == 0 {
             check_range("layers", layers.start, layers.len() as u32, self.layers)?;
         }
-        let Some(target) = self.targets.iter().find(|it| it.slot == slot) else { return Ok(()) };
+        let Some(bound) = self.attachments.iter().find(|it| it.slot == slot) else { return Ok(()) };
         let (emulator, value) = (self.device.emulator(), value.into().0);
-        let clear = |layers| emulator.clear(&target.surface, rect, layers, value);
+        let clear = |layers| emulator.clear(&bound.surface, rect, layers, value);
         Ok(self.layer_ranges(layers).try_for_each(clear)?)
     }
 
     /// Resolves the attachments that ask for it.
     pub fn end(self) -> Result<()> {
-        for target in &self.targets {
-            let Some((to, mode)) = &target.resolve else { continue };
+        for bound in &self.attachments {
+            let Some((to, mode)) = &bound.resolve else { continue };
             for layers in self.layer_ranges(0..self.layers) {
-                self.device.emulator().resolve(&target.surface, to, self.area, layers, *mode)?;
+                self.device.emulator().resolve(&bound.surface, to, self.area, layers, *mode)?;
             }
         }
         Ok(())
@@ -181,9 +181,9 @@ impl Rendering {
             .with_render_area(self.area)
             .with_samples(launch.samples)
             .with_layers(if self.view_mask == 0 { self.layers } else { 1 });
-        self.targets.iter().fold(framebuffer, |framebuffer, target| {
-            let surface = target.surface.with_base_layer(launch.view_layer);
-            match target.slot {
+        self.attachments.iter().fold(framebuffer, |framebuffer, bound| {
+            let surface = bound.surface.with_base_layer(launch.view_layer);
+            match bound.slot {
                 AttachmentSlot::Color(location) => framebuffer.with_color(location, surface),
                 AttachmentSlot::Depth => framebuffer.with_depth(surface),
                 AttachmentSlot::Stencil => framebuffer.with_stencil(surface),

@@ -2,7 +2,9 @@
 
 use std::sync::{Barrier, Mutex};
 
-use lanefold::{Abi, Compiler};
+use lanefold::isa::Isa;
+use lanefold::object::{Argument, ArgumentKind, ComputeStage, Interface, Stage, Usage, UserData};
+use lanefold::{Abi, CodeObject, Compiler, Metadata, WaveSize};
 use lanefold_runtime::*;
 
 use crate::{device, devices, fails, module};
@@ -63,6 +65,32 @@ fn kernels_and_ready_objects_take_the_same_bindings() -> Result<()> {
             assert_eq!(pipeline.executable().compiled().is_none(), is_ready);
         }
     }
+    Ok(())
+}
+
+#[test]
+fn a_foreign_kernel_takes_its_arguments_and_workgroup_size() -> Result<()> {
+    let (device, wave) = (Device::new(Target::GFX900), WaveSize::Wave64);
+    let text = "s_load_dwordx2 s[2:3], s[0:1], 0
+        v_lshlrev_b32 v1, 2, v0
+        s_waitcnt lgkmcnt(0)
+        global_store_dword v1, v0, s[2:3]
+        s_endpgm";
+    let words = Isa::new(device.target(), wave).assemble(text).unwrap();
+    let mut interface = Interface::new("iota", Abi::Hsa, Stage::Compute(ComputeStage::default()));
+    interface.push_user_sgpr(UserData::Arguments);
+    interface.arguments.push(Argument::new(0, 8, ArgumentKind::Foreign("global_buffer".into())));
+    let (usage, bytes) = (Usage::new(2, 8, 0), 4 * words.len() as u32);
+    let metadata = Metadata::new(device.target(), wave, interface, usage, bytes);
+    let object = CodeObject::new(metadata, words.into_iter().flat_map(u32::to_le_bytes).collect());
+
+    let pipeline = ComputePipeline::new(&device, Shader::from(object).entry("iota"))?;
+    let (mut bindings, numbers) = (Bindings::new(), Buffer::new(&device, 16)?);
+    let grid = Grid::new([1; 3]).with_workgroup_size([3, 1, 1]);
+    fails(pipeline.dispatch(&bindings, grid), "cannot launch: the argument at byte 0 is missing");
+    bindings.kernel_arguments(&numbers.address().to_le_bytes());
+    assert_eq!(pipeline.dispatch(&bindings, grid)?.compute_invocations, 3);
+    assert_eq!(numbers.to_vec::<u32>()?, [0, 1, 2, 0]);
     Ok(())
 }
 

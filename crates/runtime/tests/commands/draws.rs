@@ -127,6 +127,42 @@ fn attributes_have_formats_rates_and_dynamic_strides() -> Result<()> {
 }
 
 #[test]
+fn an_attribute_may_lie_beyond_its_stride() -> Result<()> {
+    let mut info = points(FETCHED);
+    let attributes =
+        [(0, 0), (1, 8)].map(|(it, offset)| VertexAttribute::new(it, Format::R32_UINT, offset));
+    info.vertex_buffers = vec![VertexBufferLayout::new(0, Some(4), attributes)];
+    for device in devices() {
+        let (pipeline, mut bindings) = (GraphicsPipeline::new(&device, &info)?, Bindings::new());
+        bindings.bind_vertex_buffer(0, &Buffer::from_slice(&device, &[1_u32, 2, 3, 4])?);
+        let drawn = row(&device, |it| it.draw(&pipeline, &bindings, Draw::vertices(0, 2)))?;
+        assert_eq!(drawn[..2], [103, 204], "{}", device.target());
+    }
+    Ok(())
+}
+
+#[test]
+fn topology_and_restart_can_change_between_draws() -> Result<()> {
+    let (device, mut bindings) = (device(), Bindings::new());
+    let mut pipeline = GraphicsPipeline::new(&device, &points(NUMBERED))?;
+    bindings
+        .bind_index_buffer(&Buffer::from_slice(&device, &[0_u8, 1, 255, 2, 3])?, IndexType::U8)?;
+    let (rendering, _) = render_to_words(&device, [8, 1])?;
+    let states = [
+        (Topology::PointList, false, 5),
+        (Topology::LineStrip, false, 4),
+        (Topology::LineStrip, true, 2),
+    ];
+    for (topology, restart, primitives) in states {
+        let state = pipeline.state_mut();
+        (state.topology, state.primitive_restart) = (topology, restart);
+        let counters = rendering.draw(&pipeline, &bindings, Draw::indices(0, 5, 0))?;
+        assert_eq!(counters.draws.input_primitives, primitives);
+    }
+    Ok(())
+}
+
+#[test]
 fn attributes_follow_from_the_shader_unless_they_are_given() -> Result<()> {
     let (device, mut info) = (device(), points(FETCHED));
     let (pipeline, mut bindings) = (GraphicsPipeline::new(&device, &info)?, Bindings::new());

@@ -9,7 +9,7 @@ use crate::format::Aspect;
 use crate::image::ImageView;
 
 #[derive(Debug)]
-pub(super) struct Target {
+pub(super) struct BoundAttachment {
     pub(super) slot: AttachmentSlot,
     pub(super) surface: Surface,
     pub(super) resolve: Option<(Surface, ResolveMode)>,
@@ -17,7 +17,7 @@ pub(super) struct Target {
     attachment: Attachment,
 }
 
-impl Target {
+impl BoundAttachment {
     /// Checks that an attachment has the width, height and layers of `reach`.
     pub(super) fn new(
         device: &Device,
