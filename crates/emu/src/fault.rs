@@ -138,7 +138,7 @@ impl Fault {
         self.0.site.as_ref().map(|site| site.stage)
     }
 
-    /// The wave, counted from zero in the order of launch.
+    /// The wave, counted from zero. Pixel waves are numbered as if screen tiles took turns.
     pub fn wave(&self) -> Option<u32> {
         self.0.site.as_ref().map(|site| site.wave)
     }

@@ -10,6 +10,9 @@ use crate::tools::workspace;
 
 const SCRIPTS: [&str; 5] = ["single", "half", "product", "tiled", "sampling"];
 
+/// How often this tree runs a script on one thread and on two, for each slow run of the baseline.
+const PAIRS: usize = 5;
+
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     /// The commit to compare with
@@ -21,7 +24,7 @@ pub(crate) struct Arguments {
     /// The wave size, unless it is the chip's default
     #[arg(long, value_name = "32|64")]
     wave: Option<String>,
-    /// Take the least time of N runs
+    /// Run the baseline N times, and this tree's command five times as often
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     repeat: u32,
 }
@@ -37,16 +40,18 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let mut logarithms = [0.0; 2];
     for script in SCRIPTS {
         // The three take turns, so that a busy spell on the machine falls on them all.
-        let mut least = [f64::INFINITY; 3];
+        let (mut befores, mut pairs) = (Vec::new(), Vec::new());
         for _ in 0..arguments.repeat {
-            for (least, (command, threads)) in
-                least.iter_mut().zip([(&baseline, "2"), (&ours, "1"), (&ours, "2")])
-            {
-                *least = least.min(arguments.time(&shell, command, script, threads)?);
+            befores.push(arguments.time(&shell, &baseline, script, "2")?);
+            for _ in 0..PAIRS {
+                let time = |threads| arguments.time(&shell, &ours, script, threads);
+                pairs.push((time("1")?, time("2")?));
             }
         }
-        let [before, one, two] = least;
-        let ratios @ [speed_up, scaling] = [before / two, one / two];
+        let before = median(befores.into_iter());
+        let (one, two) = (median(pairs.iter().map(|it| it.0)), median(pairs.iter().map(|it| it.1)));
+        let ratios @ [speed_up, scaling] =
+            [before / two, median(pairs.iter().map(|(one, two)| one / two))];
         println!(
             "| `{script}` | {before:.2} | {one:.3} | {two:.3} | {speed_up:.1} | {scaling:.2} |"
         );
@@ -55,6 +60,12 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let [speed_up, scaling] = logarithms.map(|sum| f64::exp(sum / SCRIPTS.len() as f64));
     println!("| Geometric mean | | | | {speed_up:.1} | {scaling:.2} |");
     Ok(())
+}
+
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
 }
 
 impl Arguments {
