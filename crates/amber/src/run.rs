@@ -19,7 +19,7 @@ use crate::limits;
 use crate::script::{Action, BufferId, ClearValue, Command, Expectation, PipelineId, Script};
 use crate::translate::Translated;
 use draw::Clear;
-use expect::Contents;
+use expect::{Contents, Probe};
 use pipelines::Pipelines;
 use resources::Resources;
 
@@ -154,18 +154,21 @@ impl<'a> Run<'a> {
         expectation: &Expectation,
     ) -> Result<()> {
         let read = |id| self.resources.read(id).map_err(|error| position.error(error));
-        let contents = Contents { buffer: &self.script.buffers[buffer], bytes: &read(buffer)? };
+        let read_part = |part| self.resources.read_part(buffer, part).map_err(|it| it.to_string());
+        let declared = &self.script.buffers[buffer];
+        let probe = Probe { buffer: declared, read: &read_part };
         let result = match *expectation {
             Expectation::Values { offset, comparator, ref values } => {
-                return contents.expect_values(offset, comparator, values);
+                return probe.expect_values(position, offset, comparator, values);
             }
             Expectation::Color { origin, size, ref color, tolerances } => {
-                contents.expect_color(origin, size, color, tolerances)
+                probe.expect_color(origin, size, color, tolerances)
             }
-            Expectation::Buffer(other, distance) => contents.expect_buffer(
-                Contents { buffer: &self.script.buffers[other], bytes: &read(other)? },
-                distance,
-            ),
+            Expectation::Buffer(other, distance) => {
+                let ours = Contents { buffer: declared, bytes: &read(buffer)? };
+                let theirs = Contents { buffer: &self.script.buffers[other], bytes: &read(other)? };
+                ours.expect_buffer(theirs, distance)
+            }
         };
         result.map_err(|message| position.error(message))
     }

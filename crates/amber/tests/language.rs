@@ -56,6 +56,29 @@ CLEAR_COLOR p 255 128 0 255
 CLEAR p
 ";
 
+/// If each expectation read its whole buffer, these would copy a terabyte.
+#[test]
+fn an_expectation_reads_only_what_it_compares() {
+    passes(
+        "IMAGE plain FORMAT R32_UINT DIM_2D WIDTH 4096 HEIGHT 8192
+         REPEAT 4000
+           EXPECT plain IDX 134217724 EQ 0
+           EXPECT plain IDX 4095 8191 SIZE 1 1 EQ_RGB 0 0 0
+         END",
+    );
+}
+
+#[test]
+fn expectations_go_through_the_layers_and_planes_of_an_image_with_gaps() {
+    passes(
+        "IMAGE levels FORMAT R8_UINT DIM_2D WIDTH 2 HEIGHT 1 LAYERS 3 MIP_LEVELS 2 DATA 1 2 3 4 5 6 7 8 9 END
+         EXPECT levels IDX 1 EQ 2 3 4 5 6
+         IMAGE planes FORMAT D16_UNORM_S8_UINT DIM_2D WIDTH 2 HEIGHT 1 DATA 1 2 3 4 END
+         EXPECT planes IDX 0 EQ 1 2 3 4
+         EXPECT planes IDX 3 EQ 3 4",
+    );
+}
+
 #[test]
 fn data_is_laid_out_with_its_padding() {
     passes(

@@ -145,7 +145,8 @@ fn bind_indices(
     if let Some(ty) = [IndexType::U8, IndexType::U16, IndexType::U32].into_iter().find(is_native) {
         return bindings.bind_index_buffer(&resources.buffer(id), ty);
     }
-    let bytes = &resources.read(id)?;
+    let elements = (count as usize).div_ceil(buffer.ty.fields.len());
+    let bytes = &resources.read_part(id, 0..elements * buffer.ty.stride())?;
     let numbers = Contents { buffer, bytes }.numbers().take(count as usize);
     let indices = Vec::from_iter(numbers.map(|(_, index)| index.as_f64() as u32));
     bindings.bind_index_buffer(&Buffer::from_slice(&resources.device, &indices)?, IndexType::U32)

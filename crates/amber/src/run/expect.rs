@@ -1,5 +1,7 @@
 //! Checks expectations, and says of one that fails which value is wrong, and where.
 
+use std::ops::Range;
+
 use lanefold_runtime::CompareOp;
 
 use crate::error::{Position, Result};
@@ -9,33 +11,31 @@ use crate::script::{Buffer, BufferComparison, Comparator, Tolerance};
 /// How near a float must be to count as equal.
 const FLOAT_TOLERANCE: Tolerance = Tolerance::Percent(0.000_001);
 
-/// A buffer with what it holds now.
+/// A buffer of which only what is expected is read.
 #[derive(Clone, Copy)]
-pub(super) struct Contents<'a> {
+pub(super) struct Probe<'a> {
     pub(super) buffer: &'a Buffer,
-    pub(super) bytes: &'a [u8],
+    /// Gives some of its bytes, as far as it has them.
+    pub(super) read: &'a dyn Fn(Range<usize>) -> Result<Vec<u8>, String>,
 }
 
-impl Contents<'_> {
-    /// Every number, with its offset.
-    pub(super) fn numbers(self) -> impl Iterator<Item = (usize, Number)> {
-        let count = self.buffer.elements * self.buffer.ty.fields.len();
-        let fields = self.buffer.ty.buffer_fields().take(count);
-        fields.map(move |field| (field.offset, field.scalar.read(&self.bytes[field.offset..])))
-    }
-
+impl Probe<'_> {
     pub(super) fn expect_values(
         self,
+        command: Position,
         offset: usize,
         comparator: Comparator,
         values: &[(Position, Number)],
     ) -> Result<()> {
         let name = &self.buffer.name;
+        let fields = self.buffer.ty.buffer_fields().take(values.len());
+        let reach = fields.map(|field| field.offset + field.scalar.bytes).max().unwrap_or(0);
+        let bytes = (self.read)(offset..offset + reach).map_err(|error| command.error(error))?;
         let mut wrong = Vec::new();
         for (&(position, expected), field) in values.iter().zip(self.buffer.ty.buffer_fields()) {
             let at = offset + field.offset;
-            let Some(bytes) = self.bytes.get(at..at + field.scalar.bytes) else {
-                let size = self.bytes.len();
+            let Some(bytes) = bytes.get(field.offset..field.offset + field.scalar.bytes) else {
+                let size = self.buffer.bytes();
                 return Err(position.error(format!("byte {at} is beyond the {size} of `{name}`")));
             };
             if field.scalar.kind != Kind::Float && expected.as_f64().fract() != 0.0 {
@@ -69,8 +69,14 @@ impl Contents<'_> {
             return Err(format!("the rectangle leaves the {columns}x{rows} pixels of `{name}`"));
         }
         let stride = ty.stride() * shape.samples as usize;
+        let mut bytes = Vec::new();
+        for y in top..top + height {
+            let start = (y as usize * columns as usize + left as usize) * stride;
+            bytes.extend((self.read)(start..start + width as usize * stride)?);
+        }
         let texel = |(x, y): (u32, u32)| {
-            &self.bytes[(y as usize * columns as usize + x as usize) * stride..][..ty.size]
+            &bytes[((y - top) as usize * width as usize + (x - left) as usize) * stride..]
+                [..ty.size]
         };
         let mut last_right: &[u8] = &[];
         let pixels = (top..top + height).flat_map(|y| (left..left + width).map(move |x| (x, y)));
@@ -95,6 +101,22 @@ impl Contents<'_> {
             "`{name}` at pixel ({x}, {y}): expected {expected}, found {found} \
              ({count} of {total} pixels wrong)"
         ))
+    }
+}
+
+/// A buffer with what it holds now.
+#[derive(Clone, Copy)]
+pub(super) struct Contents<'a> {
+    pub(super) buffer: &'a Buffer,
+    pub(super) bytes: &'a [u8],
+}
+
+impl Contents<'_> {
+    /// Every number, with its offset.
+    pub(super) fn numbers(self) -> impl Iterator<Item = (usize, Number)> {
+        let count = self.buffer.elements * self.buffer.ty.fields.len();
+        let fields = self.buffer.ty.buffer_fields().take(count);
+        fields.map(move |field| (field.offset, field.scalar.read(&self.bytes[field.offset..])))
     }
 
     pub(super) fn expect_buffer(

@@ -75,10 +75,8 @@ fn push_constants<'a>(
 ) -> Result<()> {
     let Some(id) = pipeline.push_constants else { return Ok(()) };
     let declared = stages.into_iter().map(|it| it.metadata().interface.push_constant_bytes).max();
-    let pushed = resources.current(id).and_then(|buffer| {
-        let bytes = buffer.size().min(declared.unwrap_or(0).into());
-        bindings.push_constants(0, &buffer.slice(..bytes)?.to_bytes()?)
-    });
+    let bytes = resources.read_part(id, 0..declared.unwrap_or(0) as usize);
+    let pushed = bytes.and_then(|bytes| bindings.push_constants(0, &bytes));
     pushed.map_err(|error| pipeline.position.error(error))
 }
 

@@ -82,8 +82,15 @@ impl<'a> Resources<'a> {
         self.current(id)?.to_bytes()
     }
 
+    /// What some bytes of a buffer hold now, as far as it has them. The rest takes no time.
+    pub(super) fn read_part(&self, id: BufferId, part: Range<usize>) -> runtime::Result<Vec<u8>> {
+        let size = self.script.buffers[id].bytes();
+        let mut bytes = vec![0; part.end.min(size).saturating_sub(part.start)];
+        self.storage[id].read(part.start.min(size) as u64, &mut bytes).map(|()| bytes)
+    }
+
     /// The [bytes](Self::buffer) of a buffer, with what its image holds now.
-    pub(super) fn current(&self, id: BufferId) -> runtime::Result<Buffer> {
+    fn current(&self, id: BufferId) -> runtime::Result<Buffer> {
         self.storage[id].download().map(|()| self.buffer(id))
     }
 
@@ -124,6 +131,27 @@ impl Storage {
             image.map_err(|error| format!("`{}`: {error}", buffer.name))
         });
         Ok(Self { bytes, image, is_apart })
+    }
+
+    /// Fills `bytes` from `offset` in level 0, which an image that is apart has the last word on.
+    fn read(&self, mut offset: u64, mut bytes: &mut [u8]) -> runtime::Result<()> {
+        let (Ok(image), true) = (&self.image, self.is_apart) else {
+            return self.bytes.read_bytes(offset, bytes);
+        };
+        for &aspect in image.info().format.aspects() {
+            let layout = image.info().subresource_layout(aspect, 0, 0)?;
+            let end = layout.size * u64::from(image.info().layers);
+            while offset < end && !bytes.is_empty() {
+                let (layer, within) = (offset / layout.size, offset % layout.size);
+                let count = bytes.len().min((layout.size - within) as usize);
+                let (piece, rest) = bytes.split_at_mut(count);
+                let start = layout.offset + layer * layout.layer_pitch + within;
+                image.as_buffer().read_bytes(start, piece)?;
+                (offset, bytes) = (offset + count as u64, rest);
+            }
+            offset = offset.saturating_sub(end);
+        }
+        Ok(())
     }
 
     /// Brings some levels of the image up to date with the bytes.
