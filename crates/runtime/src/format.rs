@@ -48,6 +48,8 @@ enum Order {
     Argb,
     /// Its alpha is ignored.
     Rgb,
+    /// It has only an alpha.
+    A,
 }
 
 impl Order {
@@ -59,6 +61,7 @@ impl Order {
             Self::Abgr => [w, z, y, x],
             Self::Argb => [y, z, w, x],
             Self::Rgb => [x, y, z, Channel::One],
+            Self::A => [Channel::Zero, Channel::Zero, Channel::Zero, x],
         })
     }
 }
@@ -167,6 +170,7 @@ impl Format {
                 (layout, channels, number, order)
             }
             Encoding::Integer64(number) => (ChannelLayout::Bits64, 1, number, Order::Rgba),
+            Encoding::Color(.., Order::A) => return None,
             Encoding::Color(data, number, order) => {
                 let layout = match data.widths() {
                     [8, ..] => ChannelLayout::Bits8,

@@ -197,4 +197,5 @@ formats! {
     A4R4G4B4_UNORM_PACK16 = 1_000_340_000: Color(D4_4_4_4, Unorm, Bgra),
     A4B4G4R4_UNORM_PACK16 = 1_000_340_001: Color(D4_4_4_4, Unorm, Rgba),
     A1B5G5R5_UNORM_PACK16 = 1_000_470_000: Color(D1_5_5_5, Unorm, Rgba),
+    A8_UNORM = 1_000_470_001: Color(D8, Unorm, A),
 }
