@@ -1,5 +1,6 @@
 //! Queries: what commands count, and the pools that keep those counts for later.
 
+use std::collections::BTreeMap;
 use std::ops::{AddAssign, Range};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -7,7 +8,7 @@ use std::time::Duration;
 use lanefold_emu::DrawStatistics;
 
 use crate::buffer::Buffer;
-use crate::error::{Error, Result, check_range, require};
+use crate::error::{Result, check_range, require};
 
 /// What a dispatch or a draw has done. The counts are the same on any number of threads.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -116,8 +117,9 @@ pub struct QueryPool(Arc<Shared>);
 #[derive(Debug)]
 struct Shared {
     ty: QueryType,
+    count: u32,
     /// Of each query that is available.
-    results: Mutex<Vec<Option<Vec<u64>>>>,
+    results: Mutex<BTreeMap<u32, Vec<u64>>>,
     changed: Condvar,
 }
 
@@ -128,8 +130,8 @@ impl QueryPool {
     /// A pool of `count` queries, none of which is available.
     pub fn new(ty: QueryType, count: u32) -> Result<Self> {
         check_range("queries", 0, count, Self::MAX_QUERIES)?;
-        let results = Mutex::new(vec![None; count as usize]);
-        Ok(Self(Arc::new(Shared { ty, results, changed: Condvar::new() })))
+        let (results, changed) = Default::default();
+        Ok(Self(Arc::new(Shared { ty, count, results, changed })))
     }
 
     /// Makes a query available, with the sum of the counters of the commands that it spans.
@@ -146,21 +148,21 @@ impl QueryPool {
 
     /// Makes queries unavailable.
     pub fn reset(&self, queries: Range<u32>) -> Result<()> {
-        let queries = self.indices(queries)?;
-        self.results()[queries].fill(None);
+        self.check(&queries)?;
+        self.results().extract_if(queries, |_, _| true).for_each(drop);
         Ok(())
     }
 
     /// The numbers that a query gives, if it is available.
     pub fn result(&self, query: u32) -> Result<Option<Vec<u64>>> {
-        let index = self.index(query)?;
-        Ok(self.results()[index].clone())
+        check_range("queries", query, 1, self.0.count)?;
+        Ok(self.results().get(&query).cloned())
     }
 
     /// Waits for other threads to make queries available, and says whether they did in time.
     pub fn wait(&self, queries: Range<u32>, timeout: Duration) -> Result<bool> {
-        let queries = self.indices(queries)?;
-        let is_pending = |results: &mut Vec<_>| results[queries.clone()].contains(&None);
+        self.check(&queries)?;
+        let is_pending = |results: &mut _| !has_all(results, &queries);
         let waited = self.0.changed.wait_timeout_while(self.results(), timeout, is_pending);
         Ok(!waited.unwrap_or_else(PoisonError::into_inner).1.timed_out())
     }
@@ -201,10 +203,10 @@ impl QueryPool {
         let width = if flags.contains(QueryResultFlags::WIDE) { 8 } else { 4 };
         let zeros = self.0.ty.results(&Counters::default());
         let partial = flags.contains(QueryResultFlags::PARTIAL).then_some(&zeros);
-        let queries = self.indices(queries)?;
-        let results = &self.results()[queries];
-        for (index, result) in (0..).zip(results) {
-            let numbers = result.as_ref().or(partial).into_iter().flatten().copied().enumerate();
+        self.check(&queries)?;
+        let results = self.results();
+        for (index, result) in (0..).zip(queries.clone().map(|query| results.get(&query))) {
+            let numbers = result.or(partial).into_iter().flatten().copied().enumerate();
             let availability = flags.contains(QueryResultFlags::WITH_AVAILABILITY);
             let availability = availability.then_some((zeros.len(), result.is_some().into()));
             for (place, number) in numbers.chain(availability) {
@@ -212,28 +214,26 @@ impl QueryPool {
                 write(offset, &number.to_le_bytes()[..width])?;
             }
         }
-        Ok(!results.contains(&None))
+        Ok(has_all(&results, &queries))
     }
 
     fn store(&self, query: u32, numbers: Vec<u64>) -> Result<()> {
-        let index = self.index(query)?;
-        self.results()[index] = Some(numbers);
+        check_range("queries", query, 1, self.0.count)?;
+        self.results().insert(query, numbers);
         self.0.changed.notify_all();
         Ok(())
     }
 
-    fn index(&self, query: u32) -> Result<usize> {
-        check_range("queries", query, 1, self.results().len() as u32).map(|()| query as usize)
+    fn check(&self, &Range { start, end }: &Range<u32>) -> Result<()> {
+        require(start <= end, "a range cannot end before it starts")?;
+        check_range("queries", start, end - start, self.0.count)
     }
 
-    fn indices(&self, Range { start, end }: Range<u32>) -> Result<Range<usize>> {
-        let count = end.checked_sub(start);
-        let count = count.ok_or(Error::Invalid("a range cannot end before it starts"))?;
-        check_range("queries", start, count, self.results().len() as u32)?;
-        Ok(start as usize..end as usize)
-    }
-
-    fn results(&self) -> MutexGuard<'_, Vec<Option<Vec<u64>>>> {
+    fn results(&self) -> MutexGuard<'_, BTreeMap<u32, Vec<u64>>> {
         self.0.results.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn has_all(results: &BTreeMap<u32, Vec<u64>>, queries: &Range<u32>) -> bool {
+    results.range(queries.clone()).count() == queries.len()
 }
