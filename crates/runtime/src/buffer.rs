@@ -24,6 +24,10 @@ pub struct Buffer {
 }
 
 impl Buffer {
+    /// What the offset of a uniform or storage buffer is a multiple of, and so is a dynamic offset.
+    /// A scalar load would drop the bits below that.
+    pub const DESCRIPTOR_ALIGNMENT: u64 = 4;
+
     /// A buffer of `size` zeroed bytes, in memory of its own.
     pub fn new(device: &Device, size: u64) -> Result<Self> {
         Self::bind(&Memory::new(device, size)?, 0, size)
@@ -149,6 +153,8 @@ impl Buffer {
 
     /// Its descriptor as a uniform or storage buffer.
     pub(crate) fn descriptor(&self) -> Result<[u32; 4]> {
+        let what = "the offset of a uniform or storage buffer";
+        check_alignment(what, self.offset, Self::DESCRIPTOR_ALIGNMENT)?;
         let (generation, bytes) = (self.device().generation(), self.descriptor_bytes()?);
         Ok(BufferDescriptor::rounded(generation, self.address(), bytes).words())
     }

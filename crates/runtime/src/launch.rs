@@ -2,7 +2,8 @@
 //!
 //! This is the one place that fills them. It goes by the shader's metadata alone, as
 //! `docs/abi-vulkan.md` and `docs/abi-hsa.md` describe it. Each table is an allocation of its own
-//! that lives for one launch, so a shader that reads beyond it is caught.
+//! that lives for one launch, so a shader that reads beyond it is caught. The metadata does not tell
+//! which entries of a table are read, so every set that has one must be bound.
 
 use lanefold_emu::{Allocation, Framebuffer, Memory};
 use lanefold_isa::descriptor::BufferDescriptor;
@@ -14,6 +15,7 @@ use crate::descriptor::{Bindings, DescriptorSet};
 use crate::device::Device;
 use crate::element::to_bytes;
 use crate::error::{Error, Result, check_range};
+use crate::pipeline::PipelineLayout;
 
 /// The attribute ring interleaves the parameters of this many vertices, in pieces of one parameter.
 const RING_VERTICES: u32 = 32;
@@ -31,7 +33,7 @@ pub(crate) struct Launch<'a> {
     pub(crate) device: &'a Device,
     pub(crate) bindings: &'a Bindings,
     pub(crate) workgroups: [u32; 3],
-    /// The descriptor of each vertex buffer, by binding.
+    /// The descriptors that the vertex shader fetches through.
     pub(crate) vertex_buffers: &'a [[u32; 4]],
     pub(crate) base_vertex: u32,
     pub(crate) base_instance: u32,
@@ -141,10 +143,20 @@ impl<'a> Launch<'a> {
     }
 
     /// The argument block of an HSA kernel, whose user SGPRs the command processor fills. A buffer
-    /// that is not bound has a null pointer.
-    pub(crate) fn kernel_arguments(&self, interface: &Interface) -> Result<Vec<u8>> {
+    /// that is null, or that the pipeline's `layout` has no place for, has a null pointer.
+    pub(crate) fn kernel_arguments(
+        &self,
+        interface: &Interface,
+        layout: &PipelineLayout,
+    ) -> Result<Vec<u8>> {
         check_range("bytes of arguments", 0, interface.argument_bytes(), MAX_ARGUMENT_BYTES)?;
-        let range = |name| self.bindings.buffer_range(self.device, name);
+        let range = |name @ BufferName { set, binding, .. }| {
+            let is_expected = layout.set(set).is_some_and(|it| it.holds_buffer(name));
+            match self.set(set)?.layout().holds_buffer(name) {
+                false if is_expected => Err(Error::IncompatibleSet { set, binding }),
+                _ => self.bindings.buffer_range(name),
+            }
+        };
         let mut block = self.bindings.kernel_arguments.clone();
         for argument in &interface.arguments {
             let mut value = match argument.kind {
@@ -184,15 +196,6 @@ impl<'a> Launch<'a> {
         set.layout().check_provides(layout).map(|()| set)
     }
 
-    /// The sets that the shader declares and can use. The metadata does not tell which of them it
-    /// reads through a table, and any other may be unbound or left from another pipeline.
-    fn usable_sets<'i>(
-        &self,
-        interface: &'i Interface,
-    ) -> impl Iterator<Item = (&'i SetLayout, &'a DescriptorSet)> {
-        interface.sets.iter().filter_map(|layout| Some((layout, self.compatible_set(layout).ok()?)))
-    }
-
     fn set_address(&self, set: &DescriptorSet, sgprs: &mut UserSgprs) -> Result<u64> {
         let copy = if self.view_layer > 0 { set.for_layer(self.view_layer)? } else { None };
         Ok(copy.map_or(set.address(), |copy| sgprs.keep(copy)))
@@ -202,8 +205,8 @@ impl<'a> Launch<'a> {
         const ENTRY_BYTES: usize = size_of::<u64>();
         let entries = interface.sets.iter().map(|layout| u64::from(layout.set) + 1).max();
         let table = self.device.allocate(entries.unwrap_or(0) * ENTRY_BYTES as u64)?;
-        for (layout, set) in self.usable_sets(interface) {
-            let address = self.set_address(set, sgprs)?;
+        for layout in &interface.sets {
+            let address = self.set_address(self.compatible_set(layout)?, sgprs)?;
             table.write(layout.set as usize * ENTRY_BYTES, &address.to_le_bytes())?;
         }
         Ok(table)
@@ -217,11 +220,12 @@ impl<'a> Launch<'a> {
         let end = interface.sets.iter().flat_map(dynamic).map(|binding| binding.end()).max();
         let table = self.device.allocate(end.unwrap_or(0).into())?;
         let (generation, null) = (self.device.generation(), self.device.null_buffer()?);
-        for (layout, _) in self.usable_sets(interface) {
+        for layout in interface.sets.iter().filter(|layout| !dynamic(layout).is_empty()) {
+            self.compatible_set(layout)?;
             for binding in dynamic(layout) {
                 for element in 0..binding.count {
                     let name = BufferName::new(layout.set, binding.binding, element);
-                    let range = self.bindings.buffer_range(self.device, name)?;
+                    let range = self.bindings.buffer_range(name)?;
                     let words = range.map_or(null, |(address, bytes)| {
                         BufferDescriptor::rounded(generation, address, bytes).words()
                     });

@@ -17,6 +17,7 @@ use crate::clear_value::ClearValue;
 use crate::descriptor::Bindings;
 use crate::device::Device;
 use crate::error::{DeviceFault, Error, Result, check_range, require};
+use crate::format::Format;
 use crate::launch::Launch;
 use crate::pipeline::GraphicsPipeline;
 use crate::query::Counters;
@@ -35,6 +36,8 @@ pub struct Rendering {
     /// Those of every attachment, if there is one.
     samples: Option<u32>,
     attachments: Vec<BoundAttachment>,
+    /// By location.
+    color_formats: Vec<Option<Format>>,
 }
 
 impl Rendering {
@@ -48,7 +51,18 @@ impl Rendering {
         let agree = attachments.iter().all(|bound| Some(bound.samples()) == samples);
         require(agree, "the attachments differ in their numbers of samples")?;
         let device = device.clone();
-        let rendering = Self { device, area, layers, view_mask, view_index, samples, attachments };
+        let format = |color: &Option<Attachment>| color.as_ref().map(|it| it.view.info().format);
+        let color_formats = info.colors.iter().map(format).collect();
+        let rendering = Self {
+            device,
+            area,
+            layers,
+            view_mask,
+            view_index,
+            samples,
+            attachments,
+            color_formats,
+        };
         for (slot, attachment) in info.attachments() {
             if let Some(value) = attachment.clear {
                 rendering.clear(slot, value, area, 0..layers)?;
@@ -65,6 +79,7 @@ impl Rendering {
         draw: Draw,
     ) -> Result<Counters> {
         self.device.check_is(pipeline.vertex().device())?;
+        pipeline.check_colors(&self.color_formats)?;
         let indices = draw.index_buffer(bindings, &self.device)?;
         let indices =
             indices.map(|it| it.with_primitive_restart(pipeline.state().primitive_restart));

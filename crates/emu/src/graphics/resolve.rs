@@ -36,8 +36,8 @@ impl Device {
     /// sample of `to`. The surfaces may hold colours, depths or stencil values.
     ///
     /// # Errors
-    /// If the pixels do not lie in memory, a surface is none that can be rendered to, or `to` has
-    /// several samples.
+    /// If the pixels do not lie in memory, a surface is none that can be rendered to, `to` has several
+    /// samples, or integers would become numbers of another kind.
     pub fn resolve(
         &self,
         from: &Surface,
@@ -50,6 +50,11 @@ impl Device {
             return Err(
                 Violation::Launch("a resolve writes to a surface of one sample".into()).into()
             );
+        }
+        let integers = |it: &Surface| Some(it.codec.number).filter(|number| number.is_integer());
+        if integers(from) != integers(to) {
+            let rule = "a resolve keeps integers, and their signedness";
+            return Err(Violation::Launch(rule.into()).into());
         }
         let takes_first = mode == ResolveMode::SampleZero
             || mode == ResolveMode::Average && from.codec.number.is_integer();

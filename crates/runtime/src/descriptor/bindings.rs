@@ -57,6 +57,9 @@ impl Bindings {
     ) -> Result<()> {
         let is_complete = dynamic_offsets.len() == set.layout().dynamic_buffers() as usize;
         require(is_complete, "a set is bound with one offset for each of its dynamic buffers")?;
+        for &offset in dynamic_offsets {
+            check_alignment("a dynamic offset", offset.into(), Buffer::DESCRIPTOR_ALIGNMENT)?;
+        }
         self.sets.insert(number, (set.clone(), dynamic_offsets.to_vec()));
         Ok(())
     }
@@ -112,15 +115,10 @@ impl Bindings {
     }
 
     /// The address and size of a uniform or storage buffer, after its dynamic offset, unless it is
-    /// null or not bound.
-    pub(crate) fn buffer_range(
-        &self,
-        device: &Device,
-        name: BufferName,
-    ) -> Result<Option<(u64, u32)>> {
-        let Some((set, offsets)) = self.sets.get(&name.set) else { return Ok(None) };
+    /// null or its set has no place for it.
+    pub(crate) fn buffer_range(&self, name: BufferName) -> Result<Option<(u64, u32)>> {
+        let (set, offsets) = self.sets.get(&name.set).ok_or(Error::UnboundSet(name.set))?;
         let Some(placed) = set.layout().find(name.binding) else { return Ok(None) };
-        device.check_is(set.device())?;
         if placed.binding.is_inline {
             return Ok(Some(set.inline_block(placed)));
         }

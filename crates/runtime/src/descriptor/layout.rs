@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use lanefold_object::{self as object, DescriptorKind};
+use lanefold_object::{self as object, BufferName, DescriptorKind};
 
 use crate::error::{Error, Result, check_range};
 use crate::sampler::Sampler;
@@ -228,6 +228,15 @@ impl DescriptorSetLayout {
             Some(it) => Err(Error::IncompatibleSet { set: expected.set, binding: it.binding }),
             None => Ok(()),
         }
+    }
+
+    /// Whether it has a place for a kernel's buffer.
+    pub(crate) fn holds_buffer(&self, name: BufferName) -> bool {
+        use DescriptorKind::{Buffer, DynamicBuffer, Mutable};
+        self.find(name.binding).is_some_and(|placed| {
+            matches!(placed.binding.kind, Buffer | DynamicBuffer | Mutable)
+                && name.element < placed.descriptors()
+        })
     }
 
     pub(super) fn find(&self, number: u32) -> Option<&PlacedBinding> {

@@ -64,7 +64,9 @@ impl ComputePipeline {
             (grid.into(), self.executable.device(), self.executable.metadata());
         let launch = Launch { workgroups: grid.workgroups, ..Launch::new(device, bindings) };
         let (sgprs, arguments) = match metadata.interface.abi {
-            Abi::Hsa => (UserSgprs::default(), launch.kernel_arguments(&metadata.interface)?),
+            Abi::Hsa => {
+                (UserSgprs::default(), launch.kernel_arguments(&metadata.interface, &self.layout)?)
+            }
             _ => (launch.user_sgprs(metadata)?, Vec::new()),
         };
         let dispatch = Dispatch::new(grid.workgroups)

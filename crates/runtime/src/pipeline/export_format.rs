@@ -9,24 +9,65 @@ use lanefold_isa::Generation;
 use lanefold_isa::descriptor::NumberFormat;
 use lanefold_object::ExportFormat;
 
+use crate::error::{Result, require};
 use crate::format::Format;
 
-/// The export format at each location, given the format of each attachment.
-pub(super) fn export_formats(
-    generation: Generation,
-    attachments: &[Option<Format>],
-    state: &RenderState,
-) -> impl Iterator<Item = (u32, ExportFormat)> {
-    (0..Framebuffer::MAX_COLORS).map(move |location| {
-        let blends = state.colors[location].blend.is_some();
-        let needs_alpha = blends || (location == 0 && state.alpha_to_coverage);
-        let format = match attachments.get(location).copied().flatten() {
-            Some(format) => for_attachment(generation, format, blends, needs_alpha),
-            None if location == 0 && state.alpha_to_coverage => ExportFormat::Ar32,
+/// What the export at each location was chosen for.
+#[derive(Debug)]
+pub(super) struct ColorExports([ColorUse; Framebuffer::MAX_COLORS]);
+
+/// What becomes of one colour.
+#[derive(Clone, Copy, Debug)]
+struct ColorUse {
+    attachment: Option<Format>,
+    blends: bool,
+    gives_coverage: bool,
+}
+
+impl ColorExports {
+    pub(super) fn new(attachments: &[Option<Format>], state: &RenderState) -> Self {
+        Self(std::array::from_fn(|location| ColorUse {
+            attachment: attachments.get(location).copied().flatten(),
+            blends: state.colors[location].blend.is_some(),
+            gives_coverage: location == 0 && state.alpha_to_coverage,
+        }))
+    }
+
+    /// The export format at each location.
+    pub(super) fn formats(
+        &self,
+        generation: Generation,
+    ) -> impl Iterator<Item = (u32, ExportFormat)> {
+        (0..).zip(self.0.map(|color| color.export_format(generation)))
+    }
+
+    /// Checks that the exports hold all that a draw needs, whose uses of the colours are `now`.
+    pub(super) fn check_serve(&self, generation: Generation, now: &Self) -> Result<()> {
+        self.0.into_iter().zip(now.0).try_for_each(|(then, now)| {
+            let agree = then.attachment.zip(now.attachment).is_none_or(|(then, now)| then == now);
+            require(agree, "an attachment has another format than in the pipeline's `color_formats`")?;
+            let both = ColorUse {
+                blends: then.blends || now.blends,
+                gives_coverage: then.gives_coverage || now.gives_coverage,
+                ..then
+            };
+            require(
+                both.export_format(generation) == then.export_format(generation),
+                "the pipeline's `color_formats` left out what this blend or alpha to coverage needs",
+            )
+        })
+    }
+}
+
+impl ColorUse {
+    fn export_format(self, generation: Generation) -> ExportFormat {
+        let Self { attachment, blends, gives_coverage } = self;
+        match attachment {
+            Some(format) => for_attachment(generation, format, blends, blends || gives_coverage),
+            None if gives_coverage => ExportFormat::Ar32,
             None => ExportFormat::Zero,
-        };
-        (location as u32, format)
-    })
+        }
+    }
 }
 
 fn for_attachment(

@@ -7,7 +7,7 @@ use lanefold_emu::{RenderState, Topology};
 use lanefold_object::{Stage, Varying};
 
 use super::executable::Executable;
-use super::export_format::export_formats;
+use super::export_format::ColorExports;
 use super::layout::PipelineLayout;
 use super::shader::{Shader, ShaderStage};
 use super::vertex_input::{self, VertexBufferLayout, VertexFetch};
@@ -66,13 +66,16 @@ impl GraphicsPipelineInfo {
     }
 
     fn inform_fragment(&self, device: &Device, mut options: Options) -> Options {
-        let state = &self.state.render;
-        if !state.takes_second_source() {
+        if !self.state.render.takes_second_source() {
             options = options.second_source(false);
         }
-        let formats = self.color_formats.iter();
-        let formats = formats.flat_map(|it| export_formats(device.generation(), it, state));
+        let Some(exports) = self.color_exports() else { return options };
+        let formats = exports.formats(device.generation());
         formats.fold(options, |options, (location, format)| options.color_format(location, format))
+    }
+
+    fn color_exports(&self) -> Option<ColorExports> {
+        self.color_formats.as_ref().map(|formats| ColorExports::new(formats, &self.state.render))
     }
 }
 
@@ -116,6 +119,8 @@ struct Shared {
     stages: Stages,
     layout: PipelineLayout,
     vertex_fetch: VertexFetch,
+    /// Unless all have 32 bits.
+    color_exports: Option<ColorExports>,
 }
 
 #[derive(Debug)]
@@ -145,7 +150,8 @@ impl GraphicsPipeline {
             stages.check_layout(&layout)?;
         }
         let vertex_fetch = VertexFetch::new(stages.vertex.metadata(), &info.vertex_buffers)?;
-        let shared = Arc::new(Shared { stages, layout, vertex_fetch });
+        let color_exports = info.fragment.as_ref().and(info.color_exports());
+        let shared = Arc::new(Shared { stages, layout, vertex_fetch, color_exports });
         Ok(Self { shared, state: info.state.clone(), label: None })
     }
 
@@ -172,9 +178,20 @@ impl GraphicsPipeline {
 
     /// That state, to change between draws: Vulkan's dynamic state. The shaders stay compiled for
     /// the blend's second source, and with `color_formats` for the blending and the alpha to
-    /// coverage, that the pipeline was made with.
+    /// coverage, that the pipeline was made with. A draw that needs more of them is refused.
     pub fn state_mut(&mut self) -> &mut DrawState {
         &mut self.state
+    }
+
+    /// Checks that its colours, in its present state, will do for attachments of these formats.
+    pub(crate) fn check_colors(&self, attachments: &[Option<Format>]) -> Result<()> {
+        let (generation, state) = (self.vertex().device().generation(), &self.state.render);
+        match &self.shared.color_exports {
+            Some(exports) if !state.rasterizer_discard => {
+                exports.check_serve(generation, &ColorExports::new(attachments, state))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn vertex(&self) -> &Executable {

@@ -1,4 +1,7 @@
 //! Vertex input: where attributes lie, and the descriptors of the buffers that hold them.
+//!
+//! The hardware checks an index against a descriptor's number of elements. So each attribute that is
+//! given has a descriptor of its own, at the number of its location, and is checked alone.
 
 use std::collections::BTreeMap;
 
@@ -25,6 +28,9 @@ pub struct VertexAttribute {
 }
 
 impl VertexAttribute {
+    /// How many locations there are.
+    pub const MAX_LOCATIONS: u32 = 32;
+
     /// The attribute for `location`.
     pub fn new(location: u32, format: Format, offset: u32) -> Self {
         Self { location, format, offset }
@@ -69,19 +75,22 @@ pub(super) fn for_compiler(buffers: &[VertexBufferLayout]) -> Result<Vec<VertexI
         let unsupported = Error::UnsupportedFormat { format, usage: "vertex attributes" };
         let format = format.vertex_format().ok_or(unsupported)?;
         check_range("vertex buffers", buffer.binding, 1, VertexBufferLayout::MAX_BINDINGS)?;
-        let mut input = VertexInput::new(location, buffer.binding, offset, format);
+        check_range("vertex locations", location, 1, VertexAttribute::MAX_LOCATIONS)?;
+        let mut input = VertexInput::new(location, location, offset, format);
         (input.rate, input.stride) = (buffer.rate, buffer.stride);
         Ok(input)
     };
     buffers.iter().flat_map(|buffer| buffer.attributes.iter().map(|it| input(buffer, it))).collect()
 }
 
-/// The vertex buffers that a shader fetches from, by binding.
+/// The vertex buffers that a shader fetches from, by their places in its table of descriptors.
 #[derive(Debug)]
 pub(crate) struct VertexFetch(BTreeMap<u32, FetchedBuffer>);
 
 #[derive(Debug, Default)]
 struct FetchedBuffer {
+    /// The number that it is bound with.
+    binding: u32,
     /// Where the last attribute of an element ends.
     end: u32,
     /// The stride that the pipeline gives.
@@ -94,23 +103,26 @@ impl VertexFetch {
         let Stage::Vertex(stage) = &metadata.interface.stage else { return Ok(Self(buffers)) };
         for input in &stage.inputs {
             check_range("vertex buffers", input.binding, 1, VertexBufferLayout::MAX_BINDINGS)?;
-            let layout = layouts.iter().find(|layout| layout.binding == input.binding);
+            let feeds = |it: &VertexAttribute| it.location == input.location;
+            let layout = layouts.iter().find(|layout| layout.attributes.iter().any(feeds));
+            let layout = layout.or(layouts.iter().find(|layout| layout.binding == input.binding));
             let buffer = buffers.entry(input.binding).or_default();
+            buffer.binding = layout.map_or(input.binding, |layout| layout.binding);
             buffer.end = buffer.end.max(input.offset.saturating_add(input.format.bytes()));
             buffer.stride = input.stride.or(layout.and_then(|layout| layout.stride));
         }
         Ok(Self(buffers))
     }
 
-    /// The descriptor of each vertex buffer, by binding.
+    /// The shader's table of descriptors.
     pub(crate) fn descriptors(&self, device: &Device, bound: &Bindings) -> Result<Vec<[u32; 4]>> {
         let mut table = Vec::new();
-        for (&binding, fetched) in &self.0 {
+        for (&place, fetched @ &FetchedBuffer { binding, .. }) in &self.0 {
             let BoundVertexBuffer { buffer, stride } =
                 bound.vertex_buffers.get(&binding).ok_or(Error::UnboundVertexBuffer(binding))?;
             // Even a null descriptor needs a valid format, for typed fetches.
             table.resize(
-                binding as usize + 1,
+                place as usize + 1,
                 BufferDescriptor::raw(device.generation(), 0, 0).words(),
             );
             let Some(buffer) = buffer else { continue };
@@ -119,7 +131,7 @@ impl VertexFetch {
                 Error::Invalid("a vertex buffer needs a stride, from its pipeline or its binding");
             let stride = fetched.stride.or(*stride).ok_or(missing)?;
             require(stride <= VertexBufferLayout::MAX_STRIDE, "a vertex stride is below 16 KiB")?;
-            table[binding as usize] = fetched.descriptor(device.target(), buffer, stride).words();
+            table[place as usize] = fetched.descriptor(device.target(), buffer, stride).words();
         }
         Ok(table)
     }
@@ -133,7 +145,9 @@ impl FetchedBuffer {
         if stride == 0 {
             return BufferDescriptor::raw(generation, address, bytes);
         }
-        let elements = bytes.checked_sub(self.end).map_or(0, |rest| rest / stride + 1);
+        let rest = buffer.size().checked_sub(self.end.into());
+        let elements = rest.map_or(0, |rest| rest / u64::from(stride) + 1);
+        let elements = u32::try_from(elements).unwrap_or(u32::MAX);
         let records = if target.has(Quirk::RecordsInBytes) { bytes } else { elements };
         BufferDescriptor::structured(generation, address, stride, elements)
             .with(BufferField::Records, records)

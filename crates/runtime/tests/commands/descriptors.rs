@@ -1,5 +1,6 @@
 //! Set layouts, and writing and copying descriptors.
 
+use lanefold::Abi;
 use lanefold_runtime::DescriptorKind as Kind;
 use lanefold_runtime::*;
 
@@ -149,6 +150,79 @@ fn many_sets_are_reached_through_a_table() -> Result<()> {
         pipeline.dispatch(&bindings, [1; 3])?;
         assert_eq!(words.read::<u32>(0)?, 45);
     }
+    Ok(())
+}
+
+#[test]
+fn a_set_that_is_declared_but_not_used_need_not_be_bound() -> Result<()> {
+    let (device, mut bindings) = (device(), Bindings::new());
+    let shader = module(
+        "@group(0) @binding(0) var<storage, read_write> used: u32;
+        @group(1) @binding(0) var<storage, read_write> unused: u32;
+        @compute @workgroup_size(1) fn main() { used = 1; }",
+    );
+    let (set, word) =
+        (set_of(&device, [SetBinding::new(0, Kind::Buffer, 1)])?, Buffer::new(&device, 4)?);
+    set.write(0, &word)?;
+    bindings.bind_set(0, &set, &[])?;
+    ComputePipeline::new(&device, &shader)?.dispatch(&bindings, [1; 3])?;
+    assert_eq!(word.read::<u32>(0)?, 1);
+    Ok(())
+}
+
+#[test]
+fn a_set_that_is_missing_or_does_not_fit_is_an_error_however_it_is_reached() -> Result<()> {
+    let device = device();
+    let declare = |set| format!("@group({set}) @binding(0) var<storage, read_write> b{set}: u32;");
+    let layout = |kind| DescriptorSetLayout::new([SetBinding::new(0, kind, 1)]);
+    // Set 1 is reached by its address, through either table, and as a kernel's argument.
+    for (last, kind, abi) in [
+        (1, Kind::Buffer, Abi::Vulkan),
+        (9, Kind::Buffer, Abi::Vulkan),
+        (1, Kind::DynamicBuffer, Abi::Vulkan),
+        (1, Kind::Buffer, Abi::Hsa),
+    ] {
+        let declarations: String = (0..=last).map(declare).collect();
+        let sum: String = (1..=last).map(|set| format!(" + b{set}")).collect();
+        let shader = module(&format!(
+            "{declarations} @compute @workgroup_size(1) fn main() {{ b0 = 1{sum}; }}"
+        ));
+        let shader = Shader::with_options(&shader, Options::new(device.target()).abi(abi));
+        let (layout, samplers) = (layout(kind)?, layout(Kind::Sampler)?);
+        let all = PipelineLayout::new((0..=last).map(|set| (set, layout.clone())));
+        let pipeline = ComputePipeline::with_layout(&device, shader, &all)?;
+
+        let (set, word) = (DescriptorSet::new(&device, &layout)?, Buffer::new(&device, 4)?);
+        set.write(0, &word)?;
+        let (mut bindings, offsets) = (Bindings::new(), vec![0; layout.dynamic_buffers() as usize]);
+        for number in (0..=last).filter(|&number| number != 1) {
+            bindings.bind_set(number, &set, &offsets)?;
+        }
+        fails(pipeline.dispatch(&bindings, [1; 3]), "descriptor set 1 is not bound");
+        bindings.bind_set(1, &DescriptorSet::new(&device, &samplers)?, &[])?;
+        let message = "descriptor set 1 does not have binding 0 where the shader expects it";
+        fails(pipeline.dispatch(&bindings, [1; 3]), message);
+        bindings.bind_set(1, &DescriptorSet::new(&crate::device(), &layout)?, &offsets)?;
+        fails(pipeline.dispatch(&bindings, [1; 3]), "the objects belong to different devices");
+        bindings.bind_set(1, &set, &offsets)?;
+        pipeline.dispatch(&bindings, [1; 3])?;
+        assert_eq!(word.read::<u32>(0)?, 1);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_buffer_starts_at_a_whole_word() -> Result<()> {
+    let (device, dynamic) = (device(), SetBinding::new(0, Kind::DynamicBuffer, 1));
+    let (set, bytes) = (set_of(&device, [dynamic])?, Buffer::new(&device, 8)?);
+    fails(
+        set.write(0, &bytes.slice(2..)?),
+        "the offset of a uniform or storage buffer must be a multiple of 4, which 2 is not",
+    );
+    fails(
+        Bindings::new().bind_set(0, &set, &[1]),
+        "a dynamic offset must be a multiple of 4, which 1 is not",
+    );
     Ok(())
 }
 

@@ -127,7 +127,7 @@ fn attributes_have_formats_rates_and_dynamic_strides() -> Result<()> {
 }
 
 #[test]
-fn an_attribute_may_lie_beyond_its_stride() -> Result<()> {
+fn an_attribute_may_lie_beyond_its_stride_and_is_checked_alone() -> Result<()> {
     let mut info = points(FETCHED);
     let attributes =
         [(0, 0), (1, 8)].map(|(it, offset)| VertexAttribute::new(it, Format::R32_UINT, offset));
@@ -135,9 +135,22 @@ fn an_attribute_may_lie_beyond_its_stride() -> Result<()> {
     for device in devices() {
         let (pipeline, mut bindings) = (GraphicsPipeline::new(&device, &info)?, Bindings::new());
         bindings.bind_vertex_buffer(0, &Buffer::from_slice(&device, &[1_u32, 2, 3, 4])?);
-        let drawn = row(&device, |it| it.draw(&pipeline, &bindings, Draw::vertices(0, 2)))?;
-        assert_eq!(drawn[..2], [103, 204], "{}", device.target());
+        let drawn = row(&device, |it| it.draw(&pipeline, &bindings, Draw::vertices(0, 5)))?;
+        assert_eq!(drawn[..5], [103, 204, 300, 400, 0], "{}", device.target());
     }
+    Ok(())
+}
+
+#[test]
+fn a_vertex_buffer_may_pass_4_gib() -> Result<()> {
+    const STRIDE: u32 = 8192;
+    let (device, mut bindings, last) = (device(), Bindings::new(), 1 << 19);
+    let buffer = Buffer::new(&device, (1 << 32) + 4)?;
+    buffer.write(u64::from(last) * u64::from(STRIDE), &[7_u32])?;
+    bindings.bind_strided_vertex_buffer(0, &buffer, STRIDE);
+    let info = points("@vertex fn vs(@location(0) a: u32) -> Point { return point(0, a); }");
+    let pipeline = GraphicsPipeline::new(&device, &info)?;
+    assert_eq!(row(&device, |it| it.draw(&pipeline, &bindings, Draw::vertices(last, 1)))?[0], 7);
     Ok(())
 }
 

@@ -164,6 +164,61 @@ fn known_attachments_get_narrow_exports() -> Result<()> {
 }
 
 #[test]
+fn a_draw_that_needs_more_than_its_narrow_exports_is_refused() -> Result<()> {
+    let (device, mut info) =
+        (device(), covering("@fragment fn fs() -> @location(0) vec4f { return pushed; }"));
+    let draw = |format, pipeline: &_| {
+        let color =
+            Attachment::new(&Image::new(&device, &ImageInfo::new_2d(format, [1, 1]))?.view()?);
+        cover(&Rendering::begin(&device, &RenderingInfo::new([1, 1], [color]))?, pipeline, [0.5; 4])
+    };
+    info.color_formats = Some(vec![Some(Format::R32_SFLOAT)]);
+    let mut pipeline = GraphicsPipeline::new(&device, &info)?;
+    fails(
+        draw(Format::R32G32_SFLOAT, &pipeline),
+        "an attachment has another format than in the pipeline's `color_formats`",
+    );
+    pipeline.state_mut().render.colors[0].blend = Some(Default::default());
+    fails(
+        draw(Format::R32_SFLOAT, &pipeline),
+        "the pipeline's `color_formats` left out what this blend or alpha to coverage needs",
+    );
+
+    info.state = pipeline.state().clone();
+    let mut pipeline = GraphicsPipeline::new(&device, &info)?;
+    pipeline.state_mut().render.colors[0].blend = None;
+    assert_eq!(draw(Format::R32_SFLOAT, &pipeline)?.draws.samples_passed, 1);
+    Ok(())
+}
+
+#[test]
+fn every_format_that_is_offered_is_drawn_to_as_it_is_cleared() -> Result<()> {
+    let device = device();
+    let is_offered =
+        |it: &Format| it.features(device.target()).contains(FormatFeatures::COLOR_ATTACHMENT);
+    let mut infos = ["f", "u", "i"].map(|ty| {
+        covering(&format!(
+            "@fragment fn fs() -> @location(0) vec4{ty} {{ return bitcast<vec4{ty}>(pushed); }}"
+        ))
+    });
+    for format in Format::all().filter(is_offered) {
+        let kind = ["_UINT", "_SINT"].iter().position(|it| format.name().contains(it));
+        let value = kind.map_or([0.25, 1.0, 0.0, 0.75], |_| [9, 8, 7, 1].map(f32::from_bits));
+        let info = &mut infos[kind.map_or(0, |kind| kind + 1)];
+        info.color_formats = Some(vec![Some(format)]);
+        let target = Image::new(&device, &ImageInfo::new_2d(format, [2, 1]))?;
+        let color = Attachment::new(&target.view()?);
+        let rendering = Rendering::begin(&device, &RenderingInfo::new([1, 1], [color]))?;
+        cover(&rendering, &GraphicsPipeline::new(&device, info)?, value)?;
+        target.clear(&target.level(0).with_box([1, 0, 0], [1; 3]), value)?;
+        let bytes = texels::<u8>(&target);
+        let (drawn, cleared) = bytes.split_at(bytes.len() / 2);
+        assert!(drawn == cleared && drawn.iter().any(|&byte| byte != 0), "{format}: {bytes:?}");
+    }
+    Ok(())
+}
+
+#[test]
 fn queries_sum_the_counters_of_their_commands() -> Result<()> {
     let device = device();
     let ((rendering, _), pipeline) = (
@@ -208,5 +263,18 @@ fn a_thread_can_wait_for_a_query() -> Result<()> {
         pool.wait(0..1, Duration::MAX)
     })?;
     assert_eq!(pool.result(0)?, Some(vec![77]));
+    Ok(())
+}
+
+#[test]
+fn the_largest_pools_are_made_and_reset_at_once() -> Result<()> {
+    let last = QueryPool::MAX_QUERIES - 1;
+    for _ in 0..100 {
+        let pool = QueryPool::new(QueryType::Timestamp, last + 1)?;
+        pool.write_timestamp(0, 1)?;
+        pool.write_timestamp(last, 2)?;
+        pool.reset(0..last)?;
+        assert_eq!([pool.result(0)?, pool.result(last)?], [None, Some(vec![2])]);
+    }
     Ok(())
 }

@@ -147,5 +147,10 @@ fn a_resolve_combines_samples_into_its_place() -> Result<()> {
         "a resolve writes to an image of one sample",
     );
     fails(target.copy_from(&to, &source, &from), "a copy keeps the number of samples");
+    let words = Image::new(&device, &ImageInfo::new_2d(Format::R32_UINT, [2, 1]))?;
+    fails(
+        words.resolve_from(&to, &source, &from, modes[0]),
+        "cannot launch: a resolve keeps integers, and their signedness",
+    );
     Ok(())
 }
