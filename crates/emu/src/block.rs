@@ -4,11 +4,14 @@ mod cache;
 
 use std::sync::Arc;
 
+use lanefold_isa::{Instruction, Isa, Modifier, Register, Role, Type, Unit};
+
+use crate::atomic::returns_old_value;
 use crate::execute::{Action, MicroOp};
 use crate::fault::Violation;
 use crate::judge::{Events, InstructionInfo, Rules};
+use crate::operand::Value;
 pub(crate) use cache::{BlockCache, Cursor, Entry, JudgedBlock};
-use lanefold_isa::Instruction;
 
 /// Blocks that run into each other share their ends, and this bounds what that costs.
 const MAX_INSTRUCTIONS: usize = 64;
@@ -20,6 +23,9 @@ pub(crate) struct Decoded {
     /// The words of the text at which it starts, and at which the next does.
     pub(crate) word: usize,
     pub(crate) next: usize,
+    /// If it reads device memory past the caches, as a wave that waits for another does, all its
+    /// registers. Otherwise none.
+    pub(crate) polled: Vec<Value>,
     /// What it issues when it stays out of LDS, and when it does not.
     events: [Events; 2],
     info: Arc<InstructionInfo>,
@@ -37,6 +43,11 @@ impl Decoded {
         let outside_lds = info.outside_lds().map(Arc::new);
         Ok(Self {
             events: [outside_lds.as_deref().unwrap_or(&info), &info].map(Events::of),
+            polled: if polls(&instruction) {
+                registers(rules.isa(), &instruction)
+            } else {
+                Vec::new()
+            },
             outside_lds,
             info: Arc::new(info),
             instruction,
@@ -61,6 +72,22 @@ impl Decoded {
     }
 }
 
+fn polls(instruction: &Instruction) -> bool {
+    let (opcode, has) = (instruction.opcode(), |modifier| instruction.has(modifier));
+    let is_coherent = [Modifier::Glc, Modifier::Dlc, Modifier::Sc0, Modifier::Sc1, Modifier::Scope]
+        .into_iter()
+        .any(has);
+    let loads = instruction.operand(Role::Dst).is_some() && is_coherent;
+    (opcode.unit().is_vector_memory() || opcode.unit() == Unit::ScalarMemory)
+        && if opcode.name().contains("_atomic_") { returns_old_value(instruction) } else { loads }
+}
+
+fn registers(isa: Isa, instruction: &Instruction) -> Vec<Value> {
+    let dwords = |run: Register| (run.code()..).take(run.count().into());
+    let codes = isa.reads(instruction).chain(isa.writes(instruction)).flat_map(dwords);
+    codes.map(|code| Value::new(Register::from_code(code, 1).into(), Type::I32)).collect()
+}
+
 /// Instructions that run one after another. Only the last may branch, change the MODE register or
 /// let another wave run, and only the first may be a flat access.
 pub(crate) struct Block {
@@ -77,7 +104,8 @@ pub(crate) enum Step {
 }
 
 impl Block {
-    /// The block that starts with `first`, for a value of the MODE register. It ends before an instruction that does not decode.
+    /// The block that starts with `first`, for a value of the MODE register. It ends before an
+    /// instruction that does not decode.
     fn new(
         first: Arc<Decoded>,
         mode: u32,

@@ -1,8 +1,8 @@
 //! Device memory: allocations in a 40-bit address space, shared between threads and with the host.
 //!
 //! Each allocation has host memory of its own ([`region`]), so it never moves, and freeing it gives
-//! that memory back. Allocations start on a page and have an unmapped page between them, and an
-//! address is not used again until the whole space has been gone through. So an access that
+//! that memory back. Allocations start on a page and have an unmapped page between them, and new
+//! ones go on through the whole space before they start over. So an access that
 //! overruns an allocation, or comes after its end, is caught instead of landing in another.
 
 mod allocation;

@@ -4,6 +4,7 @@
 //! slice, so one that spins on a value from another still gets it. A [`Runner`] keeps its waves
 //! and buffers from one workgroup to the next.
 
+mod polls;
 pub(crate) mod scratch;
 mod turn;
 
@@ -23,6 +24,7 @@ use crate::scalar_cache::ScalarCache;
 use crate::texture;
 use crate::wave::Wave;
 use crate::worker::Worker;
+use polls::Polls;
 use scratch::Scratch;
 use turn::{Progress, Turn};
 
@@ -83,6 +85,7 @@ pub(crate) struct Runner<'p> {
 struct WaveSlot<'p> {
     wave: Wave,
     issued: Box<IssueLog>,
+    polls: Polls,
     progress: Progress<'p>,
     scalar_cache: ScalarCache,
 }
@@ -97,6 +100,7 @@ impl<'p> Runner<'p> {
                 metadata.registers.vgprs(metadata.target, metadata.wave) as usize,
             ),
             issued: IssueLog::new(),
+            polls: Polls::default(),
             progress: Progress::default(),
             scalar_cache: ScalarCache::new(),
         };
@@ -117,6 +121,7 @@ impl<'p> Runner<'p> {
     pub(crate) fn start(&mut self, id: u32) -> &mut Wave {
         let (metadata, slot) = (self.program.metadata(), &mut self.slots[self.started]);
         slot.issued.reset();
+        slot.polls.reset();
         slot.scalar_cache.invalidate();
         slot.scalar_cache.stores.clear();
         slot.progress = Progress::default();
@@ -143,21 +148,13 @@ impl<'p> Runner<'p> {
                 self.program.metadata(),
             )?;
         }
-        let halfway = self.steps_left / 2;
         loop {
             let mut any_ran = false;
             for index in 0..waves {
                 let progress = &self.slots[index].progress;
                 if !progress.ended && progress.waits_at.is_none() {
                     any_ran = true;
-                    let before = self.steps_left;
-                    let turn = self.take_turn(index, worker, stage);
-                    let counted = worker.count_instructions(before - self.steps_left);
-                    turn?;
-                    counted?;
-                    if (self.steps_left..before).contains(&halfway) {
-                        worker.wait_for_others();
-                    }
+                    self.take_turn(index, worker, stage)?;
                     self.release_barrier(waves);
                 }
             }
@@ -174,7 +171,7 @@ impl<'p> Runner<'p> {
         stage: &mut dyn FixedFunction,
     ) -> Result<(), Fault> {
         let (program, metadata, device) = (self.program, self.program.metadata(), worker.device);
-        let WaveSlot { wave, issued, progress, scalar_cache } = &mut self.slots[index];
+        let WaveSlot { wave, issued, polls, progress, scalar_cache } = &mut self.slots[index];
         let is_hsa = metadata.interface.abi == Abi::Hsa;
         self.lds.access.wave = index as u32;
         let machine = Machine {
@@ -194,10 +191,25 @@ impl<'p> Runner<'p> {
             buffers: &mut self.buffers,
             textures: &mut self.textures,
         };
-        let mut turn = Turn { device, program, machine, issued, steps_left: self.steps_left };
+        let mut turn = Turn {
+            device,
+            program,
+            machine,
+            issued,
+            polls,
+            steps_left: self.steps_left,
+            is_spinning: false,
+        };
         let outcome = turn.run(progress);
-        self.steps_left = turn.steps_left;
-        outcome
+        let Turn { steps_left, is_spinning, .. } = turn;
+        let counted = worker.count_instructions(self.steps_left - steps_left);
+        self.steps_left = steps_left;
+        outcome?;
+        counted.map_err(|it| program.annotate(it.into(), progress.last_word(), wave.id))?;
+        if is_spinning {
+            worker.wait_for_others();
+        }
+        Ok(())
     }
 
     /// Lets the waves go on, if all have reached the barrier.

@@ -3,20 +3,22 @@
 //! Memory is one coherent space here, so the cache changes no value. It reports a load that a
 //! chip could answer with an old one: neither a vector store nor an acquire reaches this cache.
 
+use rustc_hash::FxHashSet;
+
 use crate::fault::{Violation, check_hazard};
 
 const WORDS: usize = 128;
 
 pub(crate) struct ScalarCache {
     /// The addresses of the stores that are in flight, on a chip whose loads may pass them.
-    pub(crate) stores: Vec<u64>,
+    pub(crate) stores: FxHashSet<u64>,
     /// Addresses with the words that were read there, direct mapped. No memory has address zero.
     words: [(u64, u32); WORDS],
 }
 
 impl ScalarCache {
     pub(crate) fn new() -> Self {
-        Self { stores: Vec::new(), words: [(0, 0); WORDS] }
+        Self { stores: FxHashSet::default(), words: [(0, 0); WORDS] }
     }
 
     pub(crate) fn invalidate(&mut self) {
@@ -24,8 +26,8 @@ impl ScalarCache {
     }
 
     pub(crate) fn store(&mut self, address: u64, value: u32, may_be_passed: bool) {
-        if may_be_passed && !self.stores.contains(&address) {
-            self.stores.push(address);
+        if may_be_passed {
+            self.stores.insert(address);
         }
         *self.entry(address) = (address, value);
     }

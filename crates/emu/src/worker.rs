@@ -1,7 +1,7 @@
 //! Spreads the jobs of a launch, such as workgroups or screen tiles, over threads.
 //!
 //! The outcome is that of running the jobs one after another: the first job's fault is the one that
-//! is reported, and the limit on work counts jobs in order. The [`schedule`] sees to that.
+//! is reported, and the limit on work counts whole jobs in order. The [`schedule`] sees to that.
 //!
 //! The calling thread starts alone, so a small launch costs no thread. Each worker that has been
 //! busy for a while starts another. They are scoped threads rather than a pool's: a worker may wait
@@ -23,15 +23,21 @@ const SPAWN_WORK: u64 = 16_000;
 /// The work that a worker takes from the schedule at once: enough to hide the cost of the lock.
 const BATCH_WORK: u64 = 40_000;
 
+/// The scratch and attribute rings of all workers together, unless one worker's are larger.
+const RING_BYTES: usize = 256 << 20;
+
 /// One thread's part in a launch.
 pub(crate) struct Worker<'a> {
     pub(crate) device: &'a Device,
     pub(crate) memory: Tlb,
     schedule: &'a Schedule,
+    /// The work that all jobs may take. A job that passes it alone is stopped where it stands.
+    budget: u64,
     /// The first job of the batch that it is running, and what that batch has cost so far.
     batch: u64,
     cost: Cost,
-    spawn: &'a dyn Fn(),
+    /// Starts another worker, unless there are so many already.
+    spawn: &'a dyn Fn(usize),
     work_since_spawn: u64,
 }
 
@@ -53,11 +59,12 @@ impl Device {
             let mut state = new_state();
             worker.take_batches(&mut |worker, job| run(&mut state, worker, job));
         };
-        thread::scope(|scope| self.start_worker(scope, &schedule, &work));
+        thread::scope(|scope| self.start_worker(scope, &schedule, budget, &work));
         let (cost, outcome) = schedule.finish();
         self.steps.fetch_add(cost.instructions, Relaxed);
         self.count_work(cost.work)?;
-        outcome
+        let counted = self.count_work(cost.job_work);
+        outcome.and(counted.map_err(Fault::from))
     }
 
     /// Counts work that belongs to no job against the limit.
@@ -73,12 +80,13 @@ impl Device {
         &'scope self,
         scope: &'scope Scope<'scope, '_>,
         schedule: &'scope Schedule,
+        budget: u64,
         work: &'scope (dyn Fn(&mut Worker<'_>) + Sync),
     ) {
-        let spawn = || {
-            if schedule.add_thread() {
+        let spawn = |max_threads| {
+            if schedule.add_thread(max_threads) {
                 // If the host has no thread to spare, those that are running do the jobs.
-                let start = move || self.start_worker(scope, schedule, work);
+                let start = move || self.start_worker(scope, schedule, budget, work);
                 _ = thread::Builder::new().spawn_scoped(scope, start);
             }
         };
@@ -86,6 +94,7 @@ impl Device {
             device: self,
             memory: Tlb::new(&self.memory),
             schedule,
+            budget,
             batch: 0,
             cost: Cost::default(),
             spawn: &spawn,
@@ -100,7 +109,12 @@ impl Worker<'_> {
         while let Some(mut jobs) = self.schedule.take(wanted) {
             let count = jobs.end - jobs.start;
             (self.batch, self.cost) = (jobs.start, Cost::default());
-            let outcome = jobs.try_for_each(|job| run(self, job));
+            let outcome = jobs.try_for_each(|job| {
+                run(self, job)?;
+                self.cost.work =
+                    self.cost.work.saturating_add(std::mem::take(&mut self.cost.job_work));
+                Ok(())
+            });
             self.schedule.complete(self.batch, self.cost, outcome);
             wanted = (count * BATCH_WORK / self.cost.work.max(1)).clamp(1, 2 * count);
         }
@@ -110,13 +124,13 @@ impl Worker<'_> {
     /// mean that an earlier job has failed.
     #[inline]
     pub(crate) fn count_work(&mut self, steps: u64) -> Result<(), Violation> {
-        self.cost.work = self.cost.work.saturating_add(steps);
-        self.work_since_spawn = self.work_since_spawn.saturating_add(steps);
         if self.work_since_spawn >= SPAWN_WORK {
             self.work_since_spawn = 0;
-            (self.spawn)();
+            (self.spawn)(RING_BYTES / self.memory.private_bytes().max(1));
         }
-        if self.schedule.must_stop(self.batch, self.cost.work) {
+        self.work_since_spawn = self.work_since_spawn.saturating_add(steps);
+        self.cost.job_work = self.cost.job_work.saturating_add(steps);
+        if self.cost.job_work > self.budget || self.schedule.must_stop(self.batch, self.cost.work) {
             return Err(Violation::WorkLimit(self.device.work_limit));
         }
         Ok(())
@@ -129,8 +143,7 @@ impl Worker<'_> {
         self.count_work(instructions)
     }
 
-    /// Waits until no other job is running. A job that may be spinning on another does this before
-    /// it is taken for hung, since the host may have been slow to run that other one.
+    /// Waits until no other job is running. A job does this rather than spin on another.
     pub(crate) fn wait_for_others(&self) {
         self.schedule.wait_for_others(self.batch);
     }
@@ -186,7 +199,7 @@ mod tests {
             }
             if job < 40 { Ok(()) } else { Err(Violation::StepLimit(job).into()) }
         };
-        let needed = (10..=50).sum::<u64>() * 10_000;
+        let needed = (11..=50).sum::<u64>() * 10_000;
         for threads in [1, 2, 7, 20] {
             for (limit, expected) in
                 [(needed, Violation::StepLimit(40)), (needed - 1, Violation::WorkLimit(needed - 1))]

@@ -9,7 +9,7 @@ use multiversion::multiversion;
 
 use super::memory_op::{AccessSize, MemoryOp};
 use crate::memory::{Span, Unit};
-use crate::wave::{GROUP, Lanes, SetBits, Wave, lanes_where};
+use crate::wave::{GROUP, Lanes, SetBits, Wave};
 
 /// Where the lanes of an access lie.
 #[derive(Clone, Copy)]
@@ -58,12 +58,12 @@ impl Window<'_> {
         left
     }
 
-    /// Whether all lanes may use qwords, which keeps a 64-bit atomic load or store from tearing.
+    /// The same places, less any dword before the first aligned qword. Lanes that are aligned move
+    /// their eight bytes in one piece, which keeps a 64-bit atomic load or store from tearing.
     #[inline(always)]
-    fn has_qwords(self, lanes: u64) -> bool {
-        let bias = self.bias as u32;
-        let is_aligned = |lane: usize| self.offsets[lane].wrapping_add(bias).is_multiple_of(8);
-        self.span.units::<AtomicU64>().is_some() && lanes & !lanes_where(is_aligned) == 0
+    fn qwords(self) -> Self {
+        let skipped = if self.span.units::<AtomicU64>().is_some() { 0 } else { 4 };
+        Self { bias: self.bias.wrapping_sub(skipped as u64), ..self.part(skipped, skipped) }
     }
 }
 
@@ -177,11 +177,13 @@ fn load(window: Window<'_>, rows: &mut [Lanes], shape: AccessSize, lanes: u64) -
         1 => short::<AtomicU8>(window, &mut rows[0], shape, lanes),
         2 => short::<AtomicU16>(window, &mut rows[0], shape, lanes),
         4 => dwords::<1>(window, rows, lanes),
-        8 if window.has_qwords(lanes) => window.for_each::<AtomicU64, 1>(lanes, |lane, [unit]| {
-            let value = unit.get();
-            (rows[0][lane], rows[1][lane]) = (value as u32, (value >> u32::BITS) as u32);
-        }),
-        8 => dwords::<2>(window, rows, lanes),
+        8 => {
+            let left = window.qwords().for_each::<AtomicU64, 1>(lanes, |lane, [unit]| {
+                let value = unit.get();
+                (rows[0][lane], rows[1][lane]) = (value as u32, (value >> u32::BITS) as u32);
+            });
+            dwords::<2>(window, rows, left)
+        }
         12 => dwords::<3>(window, rows, lanes),
         16 => dwords::<4>(window, rows, lanes),
         _ => lanes,
@@ -206,10 +208,12 @@ fn store(window: Window<'_>, rows: &[Lanes], shape: AccessSize, lanes: u64) -> u
         1 => units::<AtomicU8, 1>(window, rows, shape.part().shift, lanes),
         2 => units::<AtomicU16, 1>(window, rows, shape.part().shift, lanes),
         4 => units::<AtomicU32, 1>(window, rows, 0, lanes),
-        8 if window.has_qwords(lanes) => window.for_each::<AtomicU64, 1>(lanes, |lane, [unit]| {
-            unit.set(u64::from(rows[0][lane]) | u64::from(rows[1][lane]) << u32::BITS);
-        }),
-        8 => units::<AtomicU32, 2>(window, rows, 0, lanes),
+        8 => {
+            let left = window.qwords().for_each::<AtomicU64, 1>(lanes, |lane, [unit]| {
+                unit.set(u64::from(rows[0][lane]) | u64::from(rows[1][lane]) << u32::BITS);
+            });
+            units::<AtomicU32, 2>(window, rows, 0, left)
+        }
         12 => units::<AtomicU32, 3>(window, rows, 0, lanes),
         16 => units::<AtomicU32, 4>(window, rows, 0, lanes),
         _ => lanes,

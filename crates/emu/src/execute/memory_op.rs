@@ -125,6 +125,33 @@ impl MemoryOp {
         })
     }
 
+    /// Moves an aligned qword of device memory in one piece, as an atomic load or store needs.
+    fn execute_qword(
+        self,
+        machine: &mut Machine<'_>,
+        lane: usize,
+        locate: Locate<'_>,
+    ) -> Option<()> {
+        let (Self::Load { shape, to: vgpr } | Self::Store { shape, from: vgpr }) = self else {
+            return None;
+        };
+        let address = |dword| match locate(machine, shape.chunk(lane, dword)) {
+            Ok(Location::Device(address)) => Some(address),
+            _ => None,
+        };
+        let is_whole = |&low: &u64| low.is_multiple_of(8) && address(1) == Some(low + 4);
+        let first = (shape.bytes == 8).then(|| address(0))?.filter(is_whole)?;
+        let (span, wave) = (machine.memory.span(first, 8).ok()?, &mut *machine.wave);
+        if matches!(self, Self::Load { .. }) {
+            let value = span.load();
+            (wave.vgprs[vgpr][lane], wave.vgprs[vgpr + 1][lane]) =
+                (value as u32, (value >> u32::BITS) as u32);
+        } else {
+            span.store(wave.lane_pair(vgpr, lane));
+        }
+        Some(())
+    }
+
     #[inline(never)]
     fn execute_lane(
         self,
@@ -132,6 +159,9 @@ impl MemoryOp {
         lane: usize,
         locate: Locate<'_>,
     ) -> Result<(), Violation> {
+        if self.execute_qword(machine, lane, locate).is_some() {
+            return Ok(());
+        }
         match self {
             Self::Load { shape, to } => {
                 // The destination may hold the address, so it is written last.

@@ -7,6 +7,8 @@
 mod float;
 mod integer;
 mod prepare;
+#[cfg(test)]
+mod testing;
 mod translate;
 
 use super::source::{Dpp, Source, SubdwordSel};
@@ -64,21 +66,6 @@ pub(super) fn execute_vopd([x, y]: &[Vector; 2], wave: &mut Wave) {
 }
 
 impl Vector {
-    /// The register that takes a float result, with the precision and the place of each float in it.
-    #[cfg(test)]
-    pub(super) fn float_results(&self) -> Vec<(usize, crate::float::Precision, u32)> {
-        let packs = self.high_sources.is_some()
-            || self.operation.name.contains("pk")
-            || self.operation.name == "pack";
-        match (self.destination, self.operation.result.precision()) {
-            (Some(it), _) if packs && self.operation.sources[0].precision().is_some() => {
-                [0, 16].map(|shift| (it.vgpr, crate::float::Precision::Half, shift)).into()
-            }
-            (Some(it), Some(precision)) => vec![(it.vgpr, precision, it.part.shift)],
-            _ => Vec::new(),
-        }
-    }
-
     pub(super) fn execute(&self, wave: &mut Wave) {
         self.commit(wave, self.compute(wave));
     }

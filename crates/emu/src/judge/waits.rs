@@ -80,12 +80,6 @@ impl Scoreboard {
         if event == WaitEvent::ScalarMemory && queue.contains(&operation) {
             return;
         }
-        // While nothing is locked, the number of stores matters only at a barrier, and only in LDS.
-        if event != WaitEvent::Lds
-            && queue.iter().chain([&operation]).all(|it| it.locked.is_empty())
-        {
-            queue.retain(|earlier| *earlier != operation);
-        }
         if event.is_ordered() {
             // The wave stalls rather than overflow a counter.
             if queue.len() >= target.counter_max(event.counter(target)).unwrap_or(u8::MAX).into() {
@@ -97,6 +91,14 @@ impl Scoreboard {
             queue.remove(old);
         }
         queue.push(operation);
+        // The oldest operation adds nothing if it locks nothing and one like it follows. Only in LDS
+        // does their number matter, at a barrier.
+        while event != WaitEvent::Lds
+            && queue[0].locked.is_empty()
+            && queue[1..].contains(&queue[0])
+        {
+            queue.remove(0);
+        }
     }
 
     fn wait(&mut self, target: Target, counter: Counter, count: usize) {

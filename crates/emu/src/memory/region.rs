@@ -85,7 +85,8 @@ impl Region {
             Backing::Mapping(mapping) => mapping.as_mut_ptr().cast_const().cast(),
         };
         // SAFETY: the backing has at least `size` initialized bytes, which live as long as `self`
-        // and are only ever reached as atomics.
+        // and which this crate reaches only as atomics. Whoever writes through
+        // `Allocation::as_ptr` answers for their own races.
         Span::new(unsafe { std::slice::from_raw_parts(start, self.size) })
     }
 

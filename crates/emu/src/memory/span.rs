@@ -1,8 +1,9 @@
 //! Bytes of device memory, which other threads and the host may be using too.
 //!
 //! Every access is a relaxed atomic one, as wide as its size and alignment allow. So a shader's
-//! race gives some value, as it does on a chip. Accesses of different widths may overlap. Rust's
-//! memory model leaves a race between those open, and every processor defines it.
+//! race gives some value, as it does on a chip. One case goes beyond Rust's memory model, which does not define a
+//! race between overlapping accesses of different widths. A racy shader can make one. We then rely on
+//! the processor, as every emulator with threads does: every address that a value gives is checked.
 
 #![expect(unsafe_code, reason = "device memory is read in units of any width")]
 
@@ -14,7 +15,10 @@ use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 pub(crate) struct Span<'a>(&'a [AtomicU8]);
 
 /// An atomic integer, which any bytes can be taken for. It is little-endian.
-pub(crate) trait Unit: Sized {
+///
+/// # Safety
+/// Every bit pattern must be a valid value, and every access atomic.
+pub(crate) unsafe trait Unit: Sized {
     fn get(&self) -> u64;
     /// Stores the low bytes of `value`.
     fn set(&self, value: u64);
@@ -22,7 +26,8 @@ pub(crate) trait Unit: Sized {
 
 macro_rules! units {
     ($($atomic:ty: $integer:ty),*) => {$(
-        impl Unit for $atomic {
+        // SAFETY: it is one of the standard atomic integers.
+        unsafe impl Unit for $atomic {
             #[inline(always)]
             fn get(&self) -> u64 {
                 <$integer>::from_le(self.load(Relaxed)).into()

@@ -1,7 +1,7 @@
 //! One thread's translation lookaside buffer: the allocations that it has used last.
 //!
-//! It spares each access the lock on the address space, and keeps an allocation's bytes alive until
-//! the launch ends, even if the host frees it meanwhile.
+//! It spares each access the lock on the address space, and keeps an allocation's bytes alive
+//! while they are accessed, even if the host frees it meanwhile.
 
 use std::sync::Arc;
 
@@ -51,6 +51,10 @@ impl Tlb {
             }
         }
         Ok(())
+    }
+
+    pub(crate) fn private_bytes(&self) -> usize {
+        self.entries[..self.private].iter().map(|entry| entry.region.size()).sum()
     }
 
     /// The allocation that `address` lies in, or else a region that refuses every access.

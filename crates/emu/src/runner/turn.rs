@@ -1,10 +1,11 @@
-//! One wave's turn: it runs block after block, until it ends, comes to the barrier or has used up
+//! One wave's turn: it runs block after block, until it ends, comes to the barrier, spins or has used up
 //! its time slice.
 
 use std::ops::Range;
 use std::sync::PoisonError;
 use std::sync::atomic::{Ordering, fence};
 
+use super::polls::Polls;
 use crate::block::{Cursor, Decoded, Entry, JudgedBlock, Step};
 use crate::device::Device;
 use crate::execute::{Action, Flow, Machine};
@@ -35,13 +36,24 @@ pub(super) struct Progress<'p> {
     pub(super) waits_at: Option<usize>,
 }
 
+impl Progress<'_> {
+    /// The word of the instruction that the wave ran last.
+    pub(super) fn last_word(&self) -> usize {
+        let last = self.last.as_ref().and_then(|(judged, _)| judged.block.instructions.last());
+        last.map_or(0, |decoded| decoded.word)
+    }
+}
+
 pub(super) struct Turn<'a, 'p> {
     pub(super) device: &'a Device,
     pub(super) program: &'p Program,
     pub(super) machine: Machine<'a>,
     pub(super) issued: &'a mut IssueLog,
+    pub(super) polls: &'a mut Polls,
     /// The instructions that the waves of the workgroup may still run.
     pub(super) steps_left: u64,
+    /// Whether the turn has been cut short, since the wave waits for another's store.
+    pub(super) is_spinning: bool,
 }
 
 impl<'p> Turn<'_, 'p> {
@@ -78,7 +90,7 @@ impl<'p> Turn<'_, 'p> {
                     (cursor.end, true)
                 }
             };
-            if yields || self.steps_left <= end {
+            if yields || self.is_spinning || self.steps_left <= end {
                 progress.last = Some((cursor, word));
                 return Ok(());
             }
@@ -172,9 +184,16 @@ impl<'p> Turn<'_, 'p> {
             decoded.action.load_lds_in(LOWER_HALF, machine)?;
             return Ok(Flow::Halfway);
         }
-        // Other threads see a wave's accesses in its own order, whatever the host would allow.
-        fence(Ordering::AcqRel);
-        decoded.action.execute(machine)?;
+        // The host must not reorder what a chip would not. Only a coherent load can tell whether it
+        // has passed a store.
+        if decoded.polled.is_empty() {
+            fence(Ordering::AcqRel);
+            decoded.action.execute(machine)?;
+        } else {
+            fence(Ordering::SeqCst);
+            decoded.action.execute(machine)?;
+            self.is_spinning |= self.polls.record(decoded, machine.wave);
+        }
         Ok(Flow::Next)
     }
 

@@ -14,13 +14,16 @@ use crate::fault::Fault;
 #[derive(Clone, Copy, Default)]
 pub(super) struct Cost {
     pub(super) instructions: u64,
+    /// That of the jobs that have ended well, and that of the one that has not.
     pub(super) work: u64,
+    pub(super) job_work: u64,
 }
 
 impl AddAssign for Cost {
     fn add_assign(&mut self, other: Self) {
         self.instructions += other.instructions;
         self.work = self.work.saturating_add(other.work);
+        self.job_work = other.job_work;
     }
 }
 
@@ -43,6 +46,7 @@ struct Queue {
     threads: usize,
     /// How many threads wait for a change.
     sleepers: usize,
+    waits: u64,
 }
 
 struct Batch {
@@ -52,7 +56,8 @@ struct Batch {
 
 enum State {
     Running,
-    Waiting,
+    /// With the number of its wait.
+    Waiting(u64),
     Complete(Cost, Option<Fault>),
 }
 
@@ -65,15 +70,17 @@ impl Schedule {
             fault: None,
             threads: 1,
             sleepers: 0,
+            waits: 0,
         };
         let (queue, changed) = (Mutex::new(queue), Condvar::new());
         Self { queue, changed, cutoff: jobs.into(), budget: budget.into(), max_threads }
     }
 
     /// Whether another thread is allowed and would find a job. If so, it is counted.
-    pub(super) fn add_thread(&self) -> bool {
+    pub(super) fn add_thread(&self, max_threads: usize) -> bool {
         let mut queue = self.lock();
-        let is_useful = queue.threads < self.max_threads && !self.is_cut_off(queue.jobs.start);
+        let is_useful =
+            queue.threads < self.max_threads.min(max_threads) && !self.is_cut_off(queue.jobs.start);
         queue.threads += usize::from(is_useful);
         is_useful
     }
@@ -81,7 +88,7 @@ impl Schedule {
     /// The next jobs: at most `wanted`, and fewer near the end, so that all threads end together.
     pub(super) fn take(&self, wanted: u64) -> Option<Range<u64>> {
         let mut queue = self.sleep_while(self.lock(), |queue| {
-            let is_waiting = |batch: &Batch| matches!(batch.state, State::Waiting);
+            let is_waiting = |batch: &Batch| matches!(batch.state, State::Waiting(_));
             !self.is_cut_off(queue.jobs.start) && queue.batches.iter().any(is_waiting)
         });
         let Range { start: first, end } = queue.jobs;
@@ -93,19 +100,22 @@ impl Schedule {
         Some(first..queue.jobs.start)
     }
 
-    /// Whether a batch that has done `work` is sure to pass the limit, or no longer matters.
+    /// Whether a batch whose earlier jobs took `work` has passed the limit, or no longer matters.
     #[inline]
     pub(super) fn must_stop(&self, first: u64, work: u64) -> bool {
         work > self.budget.load(Relaxed) || self.is_cut_off(first)
     }
 
-    /// Waits until the other batches are complete, but for later ones that wait too.
+    /// Waits until the other batches are complete, or have begun to wait later than this one.
     pub(super) fn wait_for_others(&self, first: u64) {
         let mut queue = self.lock();
-        self.set_state(&mut queue, first, State::Waiting);
+        queue.waits += 1;
+        let ticket = queue.waits;
+        self.set_state(&mut queue, first, State::Waiting(ticket));
         let goes_first = |other: &Batch| match other.state {
+            _ if self.is_cut_off(other.first) => false,
             State::Running => true,
-            State::Waiting => other.first < first,
+            State::Waiting(other) => other < ticket,
             State::Complete(..) => false,
         };
         let mut queue = self.sleep_while(queue, |queue| {
@@ -126,7 +136,10 @@ impl Schedule {
         {
             queue.retired += cost;
             queue.fault = fault;
-            self.budget.update(Relaxed, Relaxed, |budget| budget.saturating_sub(cost.work));
+            match self.budget.load(Relaxed).checked_sub(cost.work) {
+                Some(rest) => self.budget.store(rest, Relaxed),
+                None => self.cutoff.store(0, Relaxed),
+            }
         }
     }
 

@@ -222,3 +222,13 @@ fn a_path_past_the_kept_states_is_judged_all_the_same() {
     assert!(Kernel::new(Target::GFX1030, &source(8190)).run().is_ok());
     expect_fault(Kernel::new(Target::GFX1030, &source(8191)), "v1 is still in use");
 }
+
+#[test]
+fn a_wave_that_passes_the_work_limit_alone_is_named() {
+    let mut device = Device::new(Target::GFX900);
+    device.set_work_limit(50_000);
+    let fault = Kernel::new(Target::GFX900, "s_nop 0; again: s_branch again")
+        .run_on(&mut device)
+        .unwrap_err();
+    assert_eq!((fault.violation(), fault.offset()), (&Violation::WorkLimit(50_000), Some(4)));
+}

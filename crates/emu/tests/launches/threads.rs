@@ -71,6 +71,25 @@ fn a_workgroup_may_spin_on_the_one_before() {
     assert!(outcome(&source).unwrap().into_iter().eq(0..=WORKGROUPS));
 }
 
+/// Spinning through the work of the one before would take each workgroup past its limit.
+#[test]
+fn waiting_for_another_workgroup_takes_few_steps() {
+    let source = "v_lshlrev_b32 v1, 2, s3; v_mov_b32 v2, 0; s_cmp_eq_u32 s3, 0; s_cbranch_scc1 go;
+        s_cmp_gt_u32 s3, 5; s_cbranch_scc1 done;
+        spin: global_load_dword v2, v1, s[0:1] glc dlc; s_waitcnt 0;
+        v_cmp_eq_u32 vcc_lo, 0, v2; s_cbranch_vccnz spin;
+        go: s_movk_i32 s10, 30000; work: v_sqrt_f32 v3, v0; s_sub_u32 s10, s10, 1; s_cbranch_scc0 work;
+        v_add_nc_u32 v2, 1, v2; global_store_dword v1, v2, s[0:1] offset:4; done:";
+    assert_eq!(outcome(source).unwrap()[..8], [0, 1, 2, 3, 4, 5, 6, 0]);
+}
+
+#[test]
+fn an_endless_spin_is_reported() {
+    let source = "v_mov_b32 v1, 0; spin: global_load_dword v2, v1, s[0:1] glc dlc; s_waitcnt 0; s_branch spin";
+    let fault = outcome(source).unwrap_err();
+    assert_eq!((fault.violation(), fault.wave()), (&Violation::StepLimit(100_000), Some(0)));
+}
+
 #[test]
 fn an_endless_loop_is_reported_before_the_faults_of_later_workgroups() {
     let source = format!(

@@ -78,8 +78,7 @@ fn run_plainly(action: &Action, wave: &mut Wave) -> Vec<(usize, Precision, u32)>
     Vec::new()
 }
 
-/// Which NaN comes out is the host's choice. Of a float that does not fit its place, the bits that
-/// would tell a NaN are lost, so all of them are set.
+/// Which NaN comes out is the host's choice.
 fn unify_nans(wave: &mut Wave, vgpr: usize, precision: Precision, shift: u32) {
     let dwords = precision.bits().div_ceil(u32::BITS) as usize;
     for lane in 0..wave.lane_count() {

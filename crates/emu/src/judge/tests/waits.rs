@@ -89,3 +89,13 @@ fn an_interpolation_waits_by_its_own_field() {
         -v_interp_p10_f32 v4, v2, v0, v2 wait_exp:2; +v_interp_p10_f32 v4, v2, v0, v2 wait_exp:1";
     check(Target::GFX1100, "expcnt", case);
 }
+
+#[test]
+fn a_count_finishes_the_oldest_stores() {
+    let store = "global_store_b32 v0, v1, s[0:1]";
+    let case = format!(
+        "scratch_store_b32 off, v0, off; {store}; {store}; +s_waitcnt_vscnt null, 2;
+        -s_waitcnt_vscnt null, 3; s_nop 0; s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)"
+    );
+    check(Target::GFX1100, "VgprRelease", &case);
+}
