@@ -2,16 +2,18 @@
 //! an earlier commit's. Each script checks its own results, so both must compute the same.
 
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::time::Instant;
 
+use anyhow::ensure;
 use xshell::{Shell, cmd};
 
 use crate::tools::workspace;
 
 const SCRIPTS: [&str; 5] = ["single", "half", "product", "tiled", "sampling"];
 
-/// How often this tree runs a script on one thread and on two, for each slow run of the baseline.
-const PAIRS: usize = 5;
+/// How often this tree runs a script in each way, for each slow run of the baseline.
+const ROUNDS: usize = 5;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -35,30 +37,36 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let baseline = build(&shell, &check_out(&shell, &arguments.baseline)?)?;
     let ours = build(&shell, &shell.current_dir())?;
 
-    println!("| Script | Baseline, s | One thread, s | Two threads, s | Speed-up | Two over one |");
-    println!("|---|--:|--:|--:|--:|--:|");
-    let mut logarithms = [0.0; 2];
+    println!(
+        "| Script | Baseline, s | One thread, s | Two threads, s | Speed-up | Two threads over one | Two processes over one |"
+    );
+    println!("|---|--:|--:|--:|--:|--:|--:|");
+    let mut logarithms = [0.0; 3];
     for script in SCRIPTS {
-        // The three take turns, so that a busy spell on the machine falls on them all.
-        let (mut befores, mut pairs) = (Vec::new(), Vec::new());
+        // They all take turns, so that a busy spell on the machine falls on each. Two processes with
+        // a thread each show the most that the machine's second core can give.
+        let (mut befores, mut rounds) = (Vec::new(), Vec::new());
         for _ in 0..arguments.repeat {
-            befores.push(arguments.time(&shell, &baseline, script, "2")?);
-            for _ in 0..PAIRS {
-                let time = |threads| arguments.time(&shell, &ours, script, threads);
-                pairs.push((time("1")?, time("2")?));
+            befores.push(arguments.time(&baseline, script, &["2"])?);
+            for _ in 0..ROUNDS {
+                let time = |threads| arguments.time(&ours, script, threads);
+                rounds.push([time(&["1"])?, time(&["2"])?, time(&["1", "1"])?]);
             }
         }
         let before = median(befores.into_iter());
-        let (one, two) = (median(pairs.iter().map(|it| it.0)), median(pairs.iter().map(|it| it.1)));
-        let ratios @ [speed_up, scaling] =
-            [before / two, median(pairs.iter().map(|(one, two)| one / two))];
+        let [one, two] = [0, 1].map(|column| median(rounds.iter().map(|round| round[column])));
+        let ratios @ [speed_up, threads, processes] = [
+            before / two,
+            median(rounds.iter().map(|[one, two, _]| one / two)),
+            median(rounds.iter().map(|[one, _, both]| 2.0 * one / both)),
+        ];
         println!(
-            "| `{script}` | {before:.2} | {one:.3} | {two:.3} | {speed_up:.1} | {scaling:.2} |"
+            "| `{script}` | {before:.1} | {one:.2} | {two:.2} | {speed_up:.0} | {threads:.2} | {processes:.2} |"
         );
         logarithms.iter_mut().zip(ratios).for_each(|(sum, ratio)| *sum += f64::ln(ratio));
     }
-    let [speed_up, scaling] = logarithms.map(|sum| f64::exp(sum / SCRIPTS.len() as f64));
-    println!("| Geometric mean | | | | {speed_up:.1} | {scaling:.2} |");
+    let [speed_up, threads, processes] = logarithms.map(|sum| f64::exp(sum / SCRIPTS.len() as f64));
+    println!("| Geometric mean | | | | {speed_up:.0} | {threads:.2} | {processes:.2} |");
     Ok(())
 }
 
@@ -69,21 +77,19 @@ fn median(values: impl Iterator<Item = f64>) -> f64 {
 }
 
 impl Arguments {
-    /// The seconds that a command takes for a script, from its start to its exit.
-    fn time(
-        &self,
-        shell: &Shell,
-        command: &Path,
-        script: &str,
-        threads: &str,
-    ) -> anyhow::Result<f64> {
-        let (target, wave) = (&self.target, self.wave.as_ref().map(|it| format!("--wave={it}")));
-        let run = cmd!(
-            shell,
-            "{command} run benches/emulator/{script}.amber -t {target} {wave...} -j {threads}"
-        );
+    /// The seconds until a script has been run by one process for each number of threads, all at once.
+    fn time(&self, command: &Path, script: &str, threads: &[&str]) -> anyhow::Result<f64> {
+        let spawn = |threads: &&str| {
+            let mut run = Command::new(command);
+            run.arg("run").arg(workspace().join(format!("benches/emulator/{script}.amber")));
+            run.args(["--target", &self.target, "--jobs", threads]);
+            run.args(self.wave.iter().flat_map(|wave| ["--wave", wave]));
+            run.stdout(Stdio::null()).spawn()
+        };
         let start = Instant::now();
-        run.quiet().ignore_stdout().run()?;
+        for mut process in threads.iter().map(spawn).collect::<Result<Vec<_>, _>>()? {
+            ensure!(process.wait()?.success(), "{} failed on `{script}`", command.display());
+        }
         Ok(start.elapsed().as_secs_f64())
     }
 }
