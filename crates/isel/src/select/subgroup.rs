@@ -31,7 +31,9 @@ pub(crate) fn select(bld: &mut Builder, values: &ValueMap, value: Value, op: Sub
         Subgroup::InverseBallot => {
             let mask = values.operand(bld, args[0]);
             let mask = bld.as_uniform(mask);
-            if bld.wave() == WaveSize::Wave64 { mask } else { bld.split64(mask)[0] }
+            let mask = if bld.wave() == WaveSize::Wave64 { mask } else { bld.split64(mask)[0] };
+            // A lane mask may be a constant only if it has all lanes or none.
+            bld.as_sgpr(mask)
         }
         Subgroup::Mbcnt => {
             let mask = values.operand(bld, args[0]);
