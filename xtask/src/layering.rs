@@ -37,7 +37,10 @@ const STACK: &[(&str, Needs)] = &[
     ("runtime", Only(&["isa", "object", "emu", "lanefold"])),
     // It reaches the emulator only through the runtime.
     ("amber", Only(&["entity", "isa", "lanefold", "runtime"])),
+    ("capture", Only(&["isa", "ir", "cfg", "object", "lanefold", "runtime"])),
     ("cli", Earlier),
+    // It stands after the command, which finds it at run time and does not link it.
+    ("vulkan", Only(&["isa", "object", "lanefold", "runtime", "capture"])),
     ("oracle", Only(&[])),
     ("tests", Earlier),
     ("benches", Earlier),
