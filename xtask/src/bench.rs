@@ -1,6 +1,8 @@
-//! `cargo xtask bench`: the compiler beside ACO, or the emulator beside an earlier one.
+//! `cargo xtask bench`: the compiler beside ACO, the emulator beside an earlier one, or the driver
+//! beside lavapipe.
 
 mod emulator;
+mod vulkan;
 
 use std::process::Command;
 
@@ -19,11 +21,14 @@ pub(crate) struct Arguments {
 enum Subject {
     /// Time the emulator beside that of an earlier commit
     Emulator(emulator::Arguments),
+    /// Time the Vulkan driver beside lavapipe
+    Vulkan(vulkan::Arguments),
 }
 
 pub(crate) fn run(Arguments { subject, flags }: &Arguments) -> anyhow::Result<()> {
     match subject {
         Some(Subject::Emulator(arguments)) => emulator::run(arguments),
+        Some(Subject::Vulkan(arguments)) => vulkan::run(arguments),
         None => compare_with_aco(flags),
     }
 }
@@ -39,4 +44,10 @@ fn compare_with_aco(flags: &[String]) -> anyhow::Result<()> {
         .status()?;
     ensure!(status.success(), "the comparison failed");
     Ok(())
+}
+
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
 }

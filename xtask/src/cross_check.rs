@@ -1,5 +1,6 @@
 //! `cargo xtask cross-check`: the checks that need outside tools or data, a module each.
 
+mod clients;
 mod conformance;
 mod corpus;
 mod hsa;
@@ -56,6 +57,7 @@ const PARTS: &[Part] = &[
     Part { name: "hsa", tools: hsa::TOOLS, run: hsa::run },
     Part { name: "kernels", tools: &[Tool::CLANG, Tool::LLD], run: kernels::run },
     Part { name: "reference", tools: &[], run: reference::run },
+    Part { name: "clients", tools: clients::TOOLS, run: clients::run },
 ];
 
 pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<()> {

@@ -2,15 +2,25 @@
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
+use cargo_metadata::MetadataCommand;
 use lanefold_runtime::DeviceBuilder;
 use walkdir::WalkDir;
 
 /// The root of the workspace.
 pub(crate) fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies in the workspace")
+}
+
+/// Builds the command and the Vulkan driver beside it, and returns the command's path.
+pub(crate) fn build_driver(profile: &str) -> anyhow::Result<PathBuf> {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(workspace()).args(["build", "--quiet", "--profile", profile]);
+    ensure!(cargo.status()?.success(), "the driver does not build");
+    let metadata = MetadataCommand::new().current_dir(workspace()).no_deps().exec()?;
+    Ok(metadata.target_directory.join(profile).join("lanefold").into())
 }
 
 /// The files below a folder that have an extension, in the order of their names.
@@ -37,6 +47,12 @@ impl Tool {
     pub(crate) const LLD: Self = Self::new("ld.lld-22", "Debian's lld-22");
     pub(crate) const GLSLANG: Self = Self::new("glslangValidator", "conda-forge's glslang");
     pub(crate) const SPIRV_AS: Self = Self::new("spirv-as", "conda-forge's spirv-tools");
+    pub(crate) const PYTEST: Self = Self::new("pytest", "tests/clients/requirements.txt with pip");
+    pub(crate) const XVFB: Self = Self::new("Xvfb", "Debian's xvfb");
+    pub(crate) const VULKANINFO: Self = Self::new("vulkaninfo", "Debian's vulkan-tools");
+    pub(crate) const VKCUBE: Self = Self::new("vkcube", "Debian's vulkan-tools");
+    pub(crate) const LLAMA: Self = Self::new("llama-debug", "conda-forge's llama.cpp 9222");
+    pub(crate) const GLMARK2: Self = Self::new("glmark2", "Debian's glmark2-x11");
     pub(crate) const SEMVER_CHECKS: Self =
         Self::new("cargo-semver-checks", "it with `cargo install cargo-semver-checks`");
 
@@ -51,7 +67,7 @@ impl Tool {
 
     /// Fails, naming the package, unless it can be run.
     pub(crate) fn require(self) -> anyhow::Result<()> {
-        let ran = self.command().arg("--version").stdout(Stdio::null()).status();
+        let ran = self.command().arg("--version").output();
         ran.map(drop)
             .with_context(|| format!("{} is missing: install {}", self.program, self.package))
     }

@@ -8,6 +8,7 @@ use std::time::Instant;
 use anyhow::ensure;
 use xshell::{Shell, cmd};
 
+use super::median;
 use crate::tools::workspace;
 
 const SCRIPTS: [&str; 5] = ["single", "half", "product", "tiled", "sampling"];
@@ -68,12 +69,6 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let [speed_up, threads, processes] = logarithms.map(|sum| f64::exp(sum / SCRIPTS.len() as f64));
     println!("| Geometric mean | | | | {speed_up:.0} | {threads:.2} | {processes:.2} |");
     Ok(())
-}
-
-fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values = Vec::from_iter(values);
-    values.sort_by(f64::total_cmp);
-    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
 }
 
 impl Arguments {
