@@ -76,6 +76,7 @@ impl<'a> FrontEnd<'a> {
             subgroup_size: self.options.wave_size().lanes(),
             optimize: self.options.optimize,
             robust: self.options.robust,
+            sample_shading: self.options.sample_shading,
         }
     }
 

@@ -38,6 +38,7 @@ pub struct Options {
     pub(crate) legacy_vertex: bool,
     pub(crate) primitive_id: bool,
     pub(crate) second_source: bool,
+    pub(crate) sample_shading: bool,
     pub(crate) set_layouts: Vec<SetLayout>,
     pub(crate) vertex_inputs: Vec<VertexInput>,
     pub(crate) color_formats: Vec<(u32, ExportFormat)>,
@@ -63,6 +64,7 @@ impl Options {
             legacy_vertex: false,
             primitive_id: false,
             second_source: true,
+            sample_shading: false,
             set_layouts: Vec::new(),
             vertex_inputs: Vec::new(),
             color_formats: Vec::new(),
@@ -160,6 +162,12 @@ impl Options {
     /// declares. If not, that output is dropped.
     pub fn second_source(self, second_source: bool) -> Self {
         Self { second_source, ..self }
+    }
+
+    /// Has a fragment shader run for each sample, as its pipeline may ask. Its inputs are then
+    /// interpolated at that sample, and its sample mask has only that bit.
+    pub fn sample_shading(self, sample_shading: bool) -> Self {
+        Self { sample_shading, ..self }
     }
 
     /// Gives the layout of a descriptor set, in place of the one that follows from the module.

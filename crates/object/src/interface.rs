@@ -57,6 +57,9 @@ pub struct Interface {
     pub user_sgprs: Vec<UserSgpr>,
     /// The layout of each descriptor set that the shader declares. Vulkan only.
     pub sets: Vec<SetLayout>,
+    /// The numbers of those that the code never reads, which need not be bound.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unused_sets: Vec<u32>,
     /// The size of the push-constant block.
     pub push_constant_bytes: u32,
     /// The contents of the argument block, by rising offset. HSA only.
@@ -76,10 +79,16 @@ impl Interface {
             lds_bytes: 0,
             user_sgprs: Vec::new(),
             sets: Vec::new(),
+            unused_sets: Vec::new(),
             push_constant_bytes: 0,
             arguments: Vec::new(),
             writes_memory: false,
         }
+    }
+
+    /// The layouts of the sets that the code may read.
+    pub fn used_sets(&self) -> impl Iterator<Item = &SetLayout> + Clone {
+        self.sets.iter().filter(|layout| !self.unused_sets.contains(&layout.set))
     }
 
     /// Appends a user SGPR, and returns the first register that it occupies.

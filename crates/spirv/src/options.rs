@@ -17,11 +17,20 @@ pub struct Options<'a> {
     pub optimize: bool,
     /// Robust buffer access: whether an offset into a buffer saturates below 4 GiB instead of wrapping.
     pub robust: bool,
+    /// Whether a fragment shader runs for each sample, and interpolates there, without asking for it.
+    pub sample_shading: bool,
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { entry: None, spec_values: &[], subgroup_size: 64, optimize: true, robust: false }
+        Self {
+            entry: None,
+            spec_values: &[],
+            subgroup_size: 64,
+            optimize: true,
+            robust: false,
+            sample_shading: false,
+        }
     }
 }
 

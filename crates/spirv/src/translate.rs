@@ -95,7 +95,7 @@ impl<'a> Translator<'a> {
             spec_values: options.spec_values,
             r: Reader::new(module, entry.instruction),
             b,
-            info: ShaderInfo::new(stage, options.subgroup_size),
+            info: ShaderInfo::new(stage, options),
             floats: FloatControls::default(),
             lines: Lines::default(),
             memory: Memory::new(module, stage, options.robust),

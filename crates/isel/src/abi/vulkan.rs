@@ -42,6 +42,9 @@ pub(super) fn lay_out(
         }
         layout.bindings[id] = Some(binding);
     }
+    let used = BTreeSet::from_iter(usage.resources.iter().map(|id| declared.resources[id].set));
+    let numbers = interface.sets.iter().map(|layout| layout.set);
+    interface.unused_sets = numbers.filter(|set| !used.contains(set)).collect();
 
     let target = options.target;
     let initializes_flat_scratch =

@@ -118,12 +118,23 @@ pub struct VertexInput {
     /// The stride that the buffer will have, if that is known. It allows wider loads before GFX8.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stride: Option<u32>,
+    /// How many instances share an element, if its rate is theirs and that is not one. Zero means all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub divisor: Option<u32>,
 }
 
 impl VertexInput {
     /// An attribute that advances with each vertex.
     pub fn new(location: u32, binding: u32, offset: u32, format: VertexFormat) -> Self {
-        Self { location, binding, offset, format, rate: InputRate::Vertex, stride: None }
+        Self {
+            location,
+            binding,
+            offset,
+            format,
+            rate: InputRate::Vertex,
+            stride: None,
+            divisor: None,
+        }
     }
 
     /// The same, in a buffer whose stride is known.

@@ -1,6 +1,6 @@
 //! Vertex shaders, on the legacy VS hardware stage or as NGG.
 
-use lanefold_hir::BuiltIn;
+use lanefold_hir::{Alu, BuiltIn};
 use lanefold_ir::{Export, Operand, Pseudo, RegClass, Storage};
 use lanefold_isa::{ExportTarget, Quirk, Target};
 use lanefold_object::{InputRate, UserData, VertexInput, VertexPipeline, VertexStage};
@@ -49,7 +49,8 @@ impl<'a> VertexShader<'a> {
             }
         }
         let fetch = VertexFetch::new(&self.stage.inputs, self.driver_attributes, self.sgprs);
-        fetch.load_attributes(bld, values, |bld, rate| self.fetch_index(bld, rate))
+        fetch
+            .load_attributes(bld, values, |bld, rate, divisor| self.fetch_index(bld, rate, divisor))
     }
 
     pub(super) fn epilogue(&self, bld: &mut Builder, values: &ValueMap, outputs: &Outputs) {
@@ -80,8 +81,8 @@ impl<'a> VertexShader<'a> {
 
     pub(super) fn built_in(&self, bld: &mut Builder, built_in: BuiltIn) -> Option<Operand> {
         match built_in {
-            BuiltIn::VertexIndex => Some(self.fetch_index(bld, InputRate::Vertex)),
-            BuiltIn::InstanceIndex => Some(self.fetch_index(bld, InputRate::Instance)),
+            BuiltIn::VertexIndex => Some(self.fetch_index(bld, InputRate::Vertex, None)),
+            BuiltIn::InstanceIndex => Some(self.fetch_index(bld, InputRate::Instance, None)),
             BuiltIn::BaseVertex => self.sgprs.find_user(UserData::BaseVertex),
             BuiltIn::BaseInstance => self.sgprs.find_user(UserData::BaseInstance),
             BuiltIn::DrawIndex => self.sgprs.find_user(UserData::DrawIndex),
@@ -104,17 +105,37 @@ impl<'a> VertexShader<'a> {
         bld.end();
     }
 
-    /// The vertex index or the instance index.
-    fn fetch_index(&self, bld: &mut Builder, rate: InputRate) -> Operand {
+    /// The vertex index, or the instance index. A `divisor` applies before the base is added.
+    fn fetch_index(&self, bld: &mut Builder, rate: InputRate, divisor: Option<u32>) -> Operand {
         let [vertex, instance] = self.stage.id_vgprs(bld.target());
-        let (vgpr, base) = match rate {
-            InputRate::Instance => (instance, UserData::BaseInstance),
-            _ => (vertex, UserData::BaseVertex),
+        let (id, base) = match rate {
+            InputRate::Instance => {
+                let id = self.vgprs[instance as usize];
+                (divide(bld, id, divisor.unwrap_or(1)), UserData::BaseInstance)
+            }
+            _ => (self.vgprs[vertex as usize], UserData::BaseVertex),
         };
-        int::add(bld, self.sgprs.user(base), self.vgprs[vgpr as usize])
+        int::add(bld, self.sgprs.user(base), id)
     }
 
     fn primitive_id(&self, target: Target) -> Option<Operand> {
         self.stage.primitive_id_vgpr(target).map(|index| self.vgprs[index as usize])
+    }
+}
+
+/// An instance id over a divisor, by Granlund and Montgomery's multiplication. Over zero it is zero.
+fn divide(bld: &mut Builder, id: Operand, divisor: u32) -> Operand {
+    match divisor {
+        0 => Operand::constant(0),
+        _ if divisor.is_power_of_two() => int::binary_imm(bld, Alu::UShr, id, divisor.ilog2()),
+        _ => {
+            let (shift, divisor) = (divisor.ilog2(), u64::from(divisor));
+            let factor = (((2 << shift) - divisor) << u32::BITS) / divisor + 1;
+            let high = int::binary_imm(bld, Alu::UMulHi, id, factor as u32);
+            let rest = int::binary(bld, Alu::ISub, id, high);
+            let half = int::binary_imm(bld, Alu::UShr, rest, 1);
+            let sum = int::add(bld, half, high);
+            int::binary_imm(bld, Alu::UShr, sum, shift)
+        }
     }
 }

@@ -61,12 +61,12 @@ impl<'a> VertexFetch<'a> {
         Self { attributes, driver_attributes, sgprs }
     }
 
-    /// Defines every input of the shader. `fetch_index` emits the vertex or instance index.
+    /// Defines every input of the shader. `fetch_index` emits the index of an attribute's element.
     pub(super) fn load_attributes(
         &self,
         bld: &mut Builder,
         values: &mut ValueMap,
-        fetch_index: impl Fn(&mut Builder, InputRate) -> Operand,
+        fetch_index: impl Fn(&mut Builder, InputRate, Option<u32>) -> Operand,
     ) -> Result<()> {
         let mut components = Vec::new();
         for value in values.body().values() {
@@ -74,15 +74,16 @@ impl<'a> VertexFetch<'a> {
                 components.extend(self.find_component(bld, values, value, slot)?);
             }
         }
-        let binding =
-            |it: &Component| (it.attribute.binding, it.attribute.rate == InputRate::Instance);
+        let binding = |&Component { attribute, .. }: &Component| {
+            (attribute.binding, attribute.rate == InputRate::Instance, attribute.divisor)
+        };
         components.sort_by_key(|it| (binding(it), it.offset, it.channel));
         for mut components in components.chunk_by(|a, b| binding(a) == binding(b)) {
-            let VertexInput { binding, rate, .. } = components[0].attribute;
+            let VertexInput { binding, rate, divisor, .. } = components[0].attribute;
             let offset = binding.wrapping_mul(DESCRIPTOR_BYTES);
             let entry = TableEntry { table: UserData::VertexBuffers, offset };
             let descriptor = user_table::load(bld, self.sgprs, entry, Operand::constant(0), 4);
-            let index = fetch_index(bld, rate);
+            let index = fetch_index(bld, rate, divisor);
             while !components.is_empty() {
                 components =
                     &components[self.load(bld, values, descriptor, index, components)?..];

@@ -15,6 +15,8 @@ pub(crate) struct ShaderInfo {
     pub(crate) stage: Stage,
     pub(crate) subgroup_size: u32,
     pub(crate) workgroup_size: [u32; 3],
+    /// Whether the pipeline has a fragment shader run for each sample.
+    pub(super) forces_sample_shading: bool,
     /// How a compute shader's invocations form quads, if it takes derivatives.
     pub(super) derivative_groups: Option<DerivativeGroups>,
     modes: Modes,
@@ -31,8 +33,14 @@ pub(crate) enum DerivativeGroups {
 }
 
 impl ShaderInfo {
-    pub(crate) fn new(stage: Stage, subgroup_size: u32) -> Self {
-        Self { stage, subgroup_size, ..Self::default() }
+    pub(crate) fn new(stage: Stage, options: &crate::Options<'_>) -> Self {
+        let forces_sample_shading = options.sample_shading && stage == Stage::Fragment;
+        Self {
+            stage,
+            subgroup_size: options.subgroup_size,
+            forces_sample_shading,
+            ..Self::default()
+        }
     }
 
     /// Reads an execution mode other than a float control. Those that name ids are skipped.

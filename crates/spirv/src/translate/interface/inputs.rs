@@ -60,7 +60,10 @@ impl Inputs {
         let interpolates = self.info.stage == Stage::Fragment;
         for (semantic, ty, qualifiers) in assignment.scalars {
             pointer.flags.set(AccessFlags::VOLATILE, qualifiers.volatile);
-            let at = qualifiers.sampling.unwrap_or(Sampling::Center);
+            let at = match self.info.forces_sample_shading {
+                true => Sampling::Sample,
+                false => qualifiers.sampling.unwrap_or(Sampling::Center),
+            };
             let mode = Interpolation { perspective: !qualifiers.no_perspective, at };
             self.sample_shading |= interpolates && at == Sampling::Sample;
             let input = match semantic {
@@ -141,7 +144,7 @@ impl Inputs {
 
     pub(crate) fn finish(&mut self, interface: &mut Interface) {
         interface.inputs = std::mem::take(&mut self.varyings);
-        interface.modes.sample_shading |= self.sample_shading;
+        interface.modes.sample_shading |= self.sample_shading || self.info.forces_sample_shading;
         interface.clip_distances = self.clip_distances;
         interface.cull_distances = self.cull_distances;
     }
