@@ -17,6 +17,8 @@ pub struct Device {
     pub(crate) memory: Memory,
     pub(crate) step_limit: u64,
     pub(crate) work_limit: u64,
+    pub(crate) allows_null_descriptors: bool,
+    pub(crate) border_color_table: AtomicU64,
     pub(crate) tracer: Option<Tracer>,
     pub(crate) steps: AtomicU64,
     pub(crate) work: AtomicU64,
@@ -36,6 +38,8 @@ impl Device {
             memory: Memory::new(),
             step_limit: Self::DEFAULT_STEP_LIMIT,
             work_limit: u64::MAX,
+            allows_null_descriptors: false,
+            border_color_table: AtomicU64::new(0),
             tracer: None,
             steps: AtomicU64::new(0),
             work: AtomicU64::new(0),
@@ -79,6 +83,18 @@ impl Device {
     /// instruction is a step of work, and so is each small piece of launching and rasterizing.
     pub fn set_work_limit(&mut self, steps: u64) {
         self.work_limit = steps;
+    }
+
+    /// Sets whether a shader may reach for a texel through a null descriptor. As on a chip it then
+    /// reads zero and writes nothing. By default that is a fault, since it is seldom meant.
+    pub fn set_null_descriptors(&mut self, allowed: bool) {
+        self.allows_null_descriptors = allowed;
+    }
+
+    /// Gives later launches the address of the custom border colours (`TA_BC_BASE_ADDR`). Each is
+    /// red, green, blue and alpha, as four integers or floats.
+    pub fn set_border_color_table(&self, address: u64) {
+        self.border_color_table.store(address, Relaxed);
     }
 
     /// How many instructions all waves have run so far.

@@ -23,6 +23,7 @@ mod draw;
 mod export;
 mod framebuffer;
 mod interpolate;
+mod line;
 mod linkage;
 mod mask;
 mod output;
@@ -53,8 +54,8 @@ pub(crate) use interpolate::Interpolation;
 pub use rect::Rect;
 pub use resolve::ResolveMode;
 pub use state::{
-    BlendEquation, BlendFactor, BlendOp, ColorState, CullMode, DepthState, FrontFace, LogicOp,
-    PolygonMode, RenderState, StencilOp, StencilState, Viewport,
+    BlendEquation, BlendFactor, BlendOp, ColorState, CullMode, DepthState, FrontFace, LineMode,
+    LogicOp, PolygonMode, ProvokingVertex, RenderState, StencilOp, StencilState, Viewport,
 };
 pub use statistics::DrawStatistics;
 pub use surface::Surface;

@@ -39,11 +39,12 @@ pub use fault::{Fault, Violation};
 pub use format::{Codec, Texel};
 pub use graphics::{
     BlendEquation, BlendFactor, BlendOp, ColorState, CullMode, DepthState, Draw, DrawStatistics,
-    Framebuffer, FrontFace, IndexBuffer, IndexType, LogicOp, PolygonMode, Rect, RenderState,
-    ResolveMode, StencilOp, StencilState, Surface, Topology, Viewport,
+    Framebuffer, FrontFace, IndexBuffer, IndexType, LineMode, LogicOp, PolygonMode,
+    ProvokingVertex, Rect, RenderState, ResolveMode, StencilOp, StencilState, Surface, Topology,
+    Viewport,
 };
 pub use memory::{Allocation, Memory};
-pub use program::{Module, Program};
+pub use program::{Executed, Module, Program};
 pub use texture::{ImageLayout, SubresourceLayout};
 pub use trace::Step;
 

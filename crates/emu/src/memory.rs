@@ -85,7 +85,7 @@ impl Memory {
     /// # Errors
     /// If the allocations would pass the capacity, or the host has no room.
     pub fn allocate(&mut self, size: usize) -> Result<u64, Violation> {
-        Ok(self.space_mut().insert(size)?.address())
+        Ok(self.space_mut().insert(size, size)?.address())
     }
 
     /// Allocates a copy of `contents` and returns its address.
@@ -161,24 +161,28 @@ impl Memory {
 }
 
 impl AddressSpace {
-    fn insert(&mut self, size: usize) -> Result<Arc<Region>, Violation> {
+    /// Only the `resident` bytes at its start count against the capacity.
+    fn insert(&mut self, size: usize, resident: usize) -> Result<Arc<Region>, Violation> {
         let exhausted = Violation::MemoryExhausted { size };
-        let room = self.capacity.saturating_sub(self.allocated).min(ADDRESSES.end);
-        let rounded = size.checked_next_multiple_of(4).filter(|&it| it as u64 <= room);
-        let rounded = rounded.ok_or(exhausted.clone())?;
+        let room = self.capacity.saturating_sub(self.allocated);
+        let round = |bytes: usize, limit: u64| {
+            let rounded = bytes.checked_next_multiple_of(4).filter(|&it| it as u64 <= limit);
+            rounded.ok_or(exhausted.clone())
+        };
+        let (rounded, resident) = (round(size, ADDRESSES.end)?, round(resident.min(size), room)?);
         let fit = |from| self.first_fit(from, rounded as u64);
         let address = fit(self.cursor).or_else(|| fit(ADDRESSES.start));
-        let region = address.and_then(|address| Region::new(address, rounded));
+        let region = address.and_then(|address| Region::sparse(address, rounded, resident));
         let region = Arc::new(region.ok_or(exhausted)?);
         self.cursor = after_guard_page(region.addresses().end);
-        self.allocated += rounded as u64;
+        self.allocated += resident as u64;
         self.regions.insert(region.address(), region.clone());
         Ok(region)
     }
 
     fn remove(&mut self, address: u64) -> Option<Arc<Region>> {
         let region = self.regions.remove(&address)?;
-        self.allocated -= region.size() as u64;
+        self.allocated -= region.resident as u64;
         Some(region)
     }
 
@@ -244,6 +248,16 @@ mod tests {
         }
         drop(first);
         assert!(memory.allocate(100).is_ok());
+    }
+
+    #[test]
+    fn only_the_start_of_a_sparse_allocation_takes_capacity() {
+        let mut memory = Memory::new();
+        memory.set_capacity(100);
+        let sparse = Allocation::sparse(&memory, 1 << 30, 60).unwrap();
+        assert_eq!((memory.allocated(), memory.dword(sparse.address() + (1 << 29))), (60, Ok(0)));
+        drop(sparse);
+        assert_eq!(memory.allocated(), 0);
     }
 
     #[test]

@@ -5,6 +5,7 @@ mod module;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use lanefold_isa::{Isa, Target};
 use lanefold_object::{Metadata, Stage};
@@ -19,9 +20,22 @@ pub use module::Module;
 /// A shader or kernel that a [`Device`](crate::Device) has loaded, and can launch any number of
 /// times. Its memory is freed with the last program of its [`Module`].
 pub struct Program {
-    metadata: Metadata,
-    pub(crate) blocks: BlockCache,
+    metadata: Arc<Metadata>,
+    pub(crate) blocks: Arc<BlockCache>,
     loaded: Arc<LoadedObject>,
+    waves: AtomicU64,
+    instructions: AtomicU64,
+}
+
+/// How much of a [`Program`] has run. Short of a fault, it is the same on any number of threads for
+/// a program in which no wave spins.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Executed {
+    /// The waves that were launched.
+    pub waves: u64,
+    /// The instructions that they ran, each counted once for its whole wave.
+    pub instructions: u64,
 }
 
 impl Program {
@@ -33,12 +47,27 @@ impl Program {
             return Err(Violation::Launch(reason).into());
         }
         let rules = Rules::new(Isa::new(target, wave), &metadata)?;
-        Ok(Self { blocks: BlockCache::new(rules, loaded.text_words()?), loaded, metadata })
+        let (blocks, metadata) =
+            (BlockCache::new(rules, loaded.text_words()?).into(), metadata.into());
+        Ok(Self { blocks, loaded, metadata, waves: 0.into(), instructions: 0.into() })
     }
 
     /// What the code object says about the shader.
     pub fn metadata(&self) -> &Metadata {
         &self.metadata
+    }
+
+    /// A program with the same code, whose count of what it has [executed](Self::executed) is its own.
+    #[must_use]
+    pub fn fork(&self) -> Self {
+        let (metadata, blocks, loaded) =
+            (self.metadata.clone(), self.blocks.clone(), self.loaded.clone());
+        Self { metadata, blocks, loaded, waves: 0.into(), instructions: 0.into() }
+    }
+
+    /// What the launches that have ended ran of it.
+    pub fn executed(&self) -> Executed {
+        Executed { waves: self.waves.load(Relaxed), instructions: self.instructions.load(Relaxed) }
     }
 
     /// Judges the code without running it, along both successors of every branch. That finds
@@ -49,6 +78,11 @@ impl Program {
     pub fn check(&self) -> Result<(), Fault> {
         paths::walk(&self.blocks.rules, &self.blocks.text, self.entry_word())
             .map_err(|(violation, word)| self.annotate(violation.into(), word, 0))
+    }
+
+    pub(crate) fn count(&self, executed: Executed) {
+        self.waves.fetch_add(executed.waves, Relaxed);
+        self.instructions.fetch_add(executed.instructions, Relaxed);
     }
 
     /// Where the text lies in device memory.

@@ -19,7 +19,7 @@ use crate::fixed_function::FixedFunction;
 use crate::float::Mode;
 use crate::judge::IssueLog;
 use crate::lds::Lds;
-use crate::program::Program;
+use crate::program::{Executed, Program};
 use crate::scalar_cache::ScalarCache;
 use crate::texture;
 use crate::wave::Wave;
@@ -39,6 +39,7 @@ pub(crate) struct GroupShape<'p> {
     waves: usize,
     lds_bytes: usize,
     scratch: Scratch,
+    textures: texture::Settings,
 }
 
 impl<'p> GroupShape<'p> {
@@ -57,7 +58,8 @@ impl<'p> GroupShape<'p> {
             return Err(Violation::Launch(format!("{lds_bytes} bytes of LDS are too many")));
         }
         let lds_bytes = lds_bytes.next_multiple_of(device.target.lds_granule()) as usize;
-        Ok(Self { program, waves, lds_bytes, scratch: Scratch::new(metadata, waves)? })
+        let (scratch, textures) = (Scratch::new(metadata, waves)?, texture::Settings::of(device));
+        Ok(Self { program, waves, lds_bytes, scratch, textures })
     }
 
     /// How many steps of work it is to launch a wave, which is mostly to fill it with garbage.
@@ -79,6 +81,8 @@ pub(crate) struct Runner<'p> {
     scratch: Scratch,
     buffers: Box<BufferCache>,
     textures: texture::Cache,
+    /// The program is told once, at the end, so that threads do not contend for its counters.
+    executed: Executed,
 }
 
 /// A wave, with all that its instructions cannot see.
@@ -92,7 +96,7 @@ struct WaveSlot<'p> {
 
 impl<'p> Runner<'p> {
     pub(crate) fn new(shape: GroupShape<'p>) -> Self {
-        let GroupShape { program, waves, lds_bytes, scratch } = shape;
+        let GroupShape { program, waves, lds_bytes, scratch, textures } = shape;
         let metadata = program.metadata();
         let slot = |_| WaveSlot {
             wave: Wave::new(
@@ -112,7 +116,8 @@ impl<'p> Runner<'p> {
             lds: Lds::new(lds_bytes),
             scratch,
             buffers: Box::default(),
-            textures: texture::Cache::default(),
+            textures: texture::Cache::new(textures),
+            executed: Executed::default(),
         }
     }
 
@@ -128,6 +133,7 @@ impl<'p> Runner<'p> {
         slot.wave.fill_with_garbage(id);
         slot.wave.mode = initial_mode(metadata);
         self.started += 1;
+        self.executed.waves += 1;
         &mut slot.wave
     }
 
@@ -202,6 +208,7 @@ impl<'p> Runner<'p> {
         };
         let outcome = turn.run(progress);
         let Turn { steps_left, is_spinning, .. } = turn;
+        self.executed.instructions += self.steps_left - steps_left;
         let counted = worker.count_instructions(self.steps_left - steps_left);
         self.steps_left = steps_left;
         outcome?;
@@ -237,6 +244,12 @@ impl<'p> Runner<'p> {
             "a wave waits for it without having signalled"
         };
         Err(self.program.annotate(Violation::Barrier(reason).into(), word, slot.wave.id))
+    }
+}
+
+impl Drop for Runner<'_> {
+    fn drop(&mut self) {
+        self.program.count(self.executed);
     }
 }
 

@@ -10,7 +10,9 @@
 //! lane can fault, and the same is done for 32 lanes at a time ([`texels`], [`filter`]).
 
 mod access;
+mod anisotropy;
 mod axis;
+mod border;
 mod cache;
 mod corners;
 mod cube;
@@ -36,7 +38,7 @@ use crate::format::{ActiveHalf, RGBA, Vdata, Width, register};
 use crate::memory::{Region, Tlb};
 use crate::wave::{HALF_WAVE, Wave};
 use access::Access;
-pub(crate) use cache::Cache;
+pub(crate) use cache::{Cache, Settings};
 use image::Image;
 pub use layout::{ImageLayout, SubresourceLayout};
 use mnemonic::{Mnemonic, Operation};
@@ -108,6 +110,10 @@ impl ImageInstruction {
     ) -> Result<(), Fault> {
         let generation = self.target.generation();
         let descriptor = ImageDescriptor::from_words(generation, wave.descriptor(self.image));
+        if cache.settings.is_null(descriptor.words()[3]) {
+            self.vdata.write_zeros(wave, self.result_channels());
+            return Ok(());
+        }
         let image = cache.images.get(descriptor, || Image::new(descriptor))?;
         let operands = &self.operands[image.ty as usize - ImageType::D1 as usize];
         let operands = operands.as_ref().map_err(Violation::clone)?;
@@ -115,8 +121,11 @@ impl ImageInstruction {
         self.check_errata(descriptor, image)?;
         let sampler = self.sampler.map(|first| {
             let descriptor = SamplerDescriptor::from_words(generation, wave.descriptor(first));
-            let key = (descriptor, self.unnormalized, image.codec.number.is_integer());
-            let sampler = cache.samplers.get(key, || Sampler::new(key.0, key.1, key.2))?;
+            let (format, table) = (image.border, cache.settings.border_color_table);
+            let sampler = cache.samplers.get((descriptor, self.unnormalized, format), || {
+                let border = format.border(descriptor, memory, table)?;
+                Ok(Sampler::new(descriptor, self.unnormalized, format.is_integer(), border))
+            })?;
             self.check_truncation(sampler.truncates).map(|()| sampler)
         });
         let sampler = sampler.transpose()?;
@@ -124,12 +133,12 @@ impl ImageInstruction {
         let access = Access { image, memory, texels: texels(image, memory), operands };
         let workspace = cache.workspace.get_or_insert_default();
 
-        let (mut channels, mut number) = (self.dmask, image.codec.number);
+        let (channels, mut number) = (self.result_channels(), image.codec.number);
         let results = &mut [[0; HALF_WAVE]; 4];
         for half in ActiveHalf::all(wave) {
             match (self.operation, sampler) {
                 (Operation::Store, _) => {
-                    access.store(wave, half, &self.vdata.read(wave, half, channels, number))?;
+                    access.store(wave, half, &self.vdata.read(wave, half, self.dmask, number))?;
                     continue;
                 }
                 (Operation::Atomic(atomic), _) => {
@@ -140,7 +149,6 @@ impl ImageInstruction {
                     if !self.returns_old_value {
                         continue;
                     }
-                    channels = RGBA >> (4 - words);
                 }
                 (Operation::Size, _) => {
                     number = NumberFormat::Uint;
@@ -151,7 +159,6 @@ impl ImageInstruction {
                     access.query_lod(sampler, wave, half, results);
                 }
                 (Operation::Gather, Some(sampler)) => {
-                    channels = RGBA;
                     access.gather(sampler, wave, half, self.gather(image), workspace, results)?;
                 }
                 (_, Some(sampler)) => {
@@ -162,6 +169,18 @@ impl ImageInstruction {
             self.vdata.write(wave, half, channels, number, results);
         }
         Ok(())
+    }
+
+    /// The channels that the data registers get.
+    fn result_channels(&self) -> u8 {
+        match self.operation {
+            Operation::Atomic(atomic) if self.returns_old_value => {
+                RGBA >> (4 - (self.dmask.count_ones() >> u32::from(atomic.compares())))
+            }
+            Operation::Atomic(_) | Operation::Store => 0,
+            Operation::Gather => RGBA,
+            _ => self.dmask,
+        }
     }
 
     fn gather(&self, image: &Image) -> Gather {

@@ -5,6 +5,7 @@
 //! that a command takes from outside its pipeline.
 
 mod bindings;
+mod holdings;
 mod layout;
 mod set;
 
@@ -24,8 +25,8 @@ use crate::sampler::Sampler;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Descriptor {
-    /// Nothing. Its size is zero. A buffer reads as zero, and reaching for a texel is a fault. A
-    /// sampler stays as it is.
+    /// Nothing. Its size is zero. A buffer reads as zero, and so does a texel if the device
+    /// [allows that](crate::DeviceBuilder::null_descriptors). A sampler stays as it is.
     Null,
     /// A uniform or storage buffer, with or without a dynamic offset.
     Buffer(Buffer),

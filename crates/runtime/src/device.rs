@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 use lanefold_emu::{self as emu, Allocation, Step};
 use lanefold_isa::{Generation, Target};
 
+use crate::border_color::{BorderColorEntry, BorderColorTable};
 use crate::error::{Error, Result};
 
 /// An emulated GPU. A clone is another handle on the same one.
@@ -20,6 +21,7 @@ struct Shared {
     emulator: emu::Device,
     /// What null buffer descriptors point to, on chips that read through them.
     null_page: OnceLock<Allocation>,
+    border_colors: BorderColorTable,
     /// Shared by the dispatches that are running, unless one must run alone.
     dispatches: RwLock<()>,
 }
@@ -68,8 +70,18 @@ impl Device {
     }
 
     pub(crate) fn allocate(&self, bytes: u64) -> Result<Allocation> {
+        self.allocate_sparse(bytes, bytes)
+    }
+
+    /// Bytes that can all be read, but of which only the first `resident` are written.
+    pub(crate) fn allocate_sparse(&self, bytes: u64, resident: u64) -> Result<Allocation> {
         let size = usize::try_from(bytes).map_err(|_| Error::OutOfMemory { bytes })?;
-        Ok(Allocation::new(self.0.emulator.memory(), size)?)
+        Ok(Allocation::sparse(self.0.emulator.memory(), size, resident as usize)?)
+    }
+
+    /// The entry of the table of border colours that holds `color`.
+    pub(crate) fn border_color(&self, color: [u32; 4]) -> Result<BorderColorEntry> {
+        self.0.border_colors.entry(&self.0.emulator, color)
     }
 
     /// The words of a null buffer descriptor.
@@ -126,6 +138,13 @@ impl DeviceBuilder {
         self
     }
 
+    /// Sets whether a shader may reach for a texel through a null descriptor, as under Vulkan's
+    /// `nullDescriptor`. It then reads zero and writes nothing. By default that is a fault.
+    pub fn null_descriptors(mut self, allowed: bool) -> Self {
+        self.0.set_null_descriptors(allowed);
+        self
+    }
+
     /// Has `tracer` called before each instruction runs.
     pub fn trace(mut self, tracer: impl FnMut(&Step<'_>) + Send + 'static) -> Self {
         self.0.set_trace(tracer);
@@ -134,7 +153,7 @@ impl DeviceBuilder {
 
     /// Makes the device.
     pub fn build(self) -> Device {
-        let (null_page, dispatches) = Default::default();
-        Device(Arc::new(Shared { emulator: self.0, null_page, dispatches }))
+        let (null_page, border_colors, dispatches) = Default::default();
+        Device(Arc::new(Shared { emulator: self.0, null_page, border_colors, dispatches }))
     }
 }

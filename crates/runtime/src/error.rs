@@ -16,10 +16,10 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's message explains its fields")]
 pub enum Error {
-    /// The compiler refused the shader of a stage.
+    /// The compiler refused the shader of a stage, under these options.
     #[error("{error}")]
     #[non_exhaustive]
-    Compile { stage: ShaderStage, error: Box<lanefold::Error> },
+    Compile { stage: ShaderStage, error: Box<lanefold::Error>, options: Box<lanefold::Options> },
     /// The emulator refused a shader, or stopped a command.
     #[error("{0}")]
     Fault(Box<DeviceFault>),

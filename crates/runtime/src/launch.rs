@@ -2,20 +2,20 @@
 //!
 //! This is the one place that fills them. It goes by the shader's metadata alone, as
 //! `docs/abi-vulkan.md` and `docs/abi-hsa.md` describe it. Each table is an allocation of its own
-//! that lives for one launch, so a shader that reads beyond it is caught. The metadata does not tell
-//! which entries of a table are read, so every set that has one must be bound.
+//! that lives for one launch, so a shader that reads beyond it is caught. The entries of a set that
+//! the shader does not use stay zero.
+
+use std::sync::Arc;
 
 use lanefold_emu::{Allocation, Framebuffer, Memory};
 use lanefold_isa::descriptor::BufferDescriptor;
-use lanefold_object::{
-    ArgumentKind, BufferName, DescriptorKind, Interface, Metadata, SetLayout, Stage, UserData,
-};
+use lanefold_object::{ArgumentKind, BufferName, Interface, SetLayout, Stage, UserData};
 
 use crate::descriptor::{Bindings, DescriptorSet};
 use crate::device::Device;
 use crate::element::to_bytes;
 use crate::error::{Error, Result, check_range};
-use crate::pipeline::PipelineLayout;
+use crate::pipeline::{Executable, PipelineLayout};
 
 /// The attribute ring interleaves the parameters of this many vertices, in pieces of one parameter.
 const RING_VERTICES: u32 = 32;
@@ -31,6 +31,8 @@ const MAX_ARGUMENT_BYTES: u32 = 1 << 20;
 #[derive(Clone, Copy)]
 pub(crate) struct Launch<'a> {
     pub(crate) device: &'a Device,
+    /// The pipeline's, which is known to serve its shaders.
+    pub(crate) layout: &'a PipelineLayout,
     pub(crate) bindings: &'a Bindings,
     pub(crate) workgroups: [u32; 3],
     /// The descriptors that the vertex shader fetches through.
@@ -48,7 +50,7 @@ pub(crate) struct Launch<'a> {
 #[derive(Default)]
 pub(crate) struct UserSgprs {
     pub(crate) words: Vec<u32>,
-    tables: Vec<Allocation>,
+    tables: Vec<Arc<Allocation>>,
 }
 
 impl UserSgprs {
@@ -57,19 +59,24 @@ impl UserSgprs {
     }
 
     fn push_table(&mut self, table: Allocation) {
-        let address = self.keep(table);
+        let address = self.keep(table.into());
         self.push_address(address);
     }
 
-    fn keep(&mut self, table: Allocation) -> u64 {
+    fn keep(&mut self, table: Arc<Allocation>) -> u64 {
         self.tables.push_mut(table).address()
     }
 }
 
 impl<'a> Launch<'a> {
-    pub(crate) fn new(device: &'a Device, bindings: &'a Bindings) -> Self {
+    pub(crate) fn new(
+        device: &'a Device,
+        layout: &'a PipelineLayout,
+        bindings: &'a Bindings,
+    ) -> Self {
         Self {
             device,
+            layout,
             bindings,
             workgroups: [0; 3],
             vertex_buffers: &[],
@@ -84,7 +91,8 @@ impl<'a> Launch<'a> {
 
     /// The user SGPRs of a shader under the Vulkan ABI.
     #[deny(clippy::wildcard_enum_match_arm, reason = "a new kind of user data must be seen to")]
-    pub(crate) fn user_sgprs(&self, metadata: &Metadata) -> Result<UserSgprs> {
+    pub(crate) fn user_sgprs(&self, shader: &Executable) -> Result<UserSgprs> {
+        let metadata = shader.metadata();
         let (interface, generation) = (&metadata.interface, self.device.generation());
         let mut sgprs = UserSgprs::default();
         for sgpr in &interface.user_sgprs {
@@ -107,7 +115,7 @@ impl<'a> Launch<'a> {
                     let table = self.set_table(interface, &mut sgprs)?;
                     sgprs.push_table(table);
                 }
-                UserData::DynamicBuffers => sgprs.push_table(self.dynamic_buffers(interface)?),
+                UserData::DynamicBuffers => sgprs.push_table(self.dynamic_buffers(shader)?),
                 UserData::PushConstants => {
                     let bytes = interface.push_constant_bytes.into();
                     sgprs.push_table(self.table(&self.bindings.push_constants, bytes)?);
@@ -143,15 +151,11 @@ impl<'a> Launch<'a> {
     }
 
     /// The argument block of an HSA kernel, whose user SGPRs the command processor fills. A buffer
-    /// that is null, or that the pipeline's `layout` has no place for, has a null pointer.
-    pub(crate) fn kernel_arguments(
-        &self,
-        interface: &Interface,
-        layout: &PipelineLayout,
-    ) -> Result<Vec<u8>> {
+    /// that is null, or that the pipeline's layout has no place for, has a null pointer.
+    pub(crate) fn kernel_arguments(&self, interface: &Interface) -> Result<Vec<u8>> {
         check_range("bytes of arguments", 0, interface.argument_bytes(), MAX_ARGUMENT_BYTES)?;
         let range = |name @ BufferName { set, binding, .. }| {
-            let is_expected = layout.set(set).is_some_and(|it| it.holds_buffer(name));
+            let is_expected = self.layout.set(set).is_some_and(|it| it.holds_buffer(name));
             match self.set(set)?.layout().holds_buffer(name) {
                 false if is_expected => Err(Error::IncompatibleSet { set, binding }),
                 _ => self.bindings.buffer_range(name),
@@ -193,7 +197,10 @@ impl<'a> Launch<'a> {
 
     fn compatible_set(&self, layout: &SetLayout) -> Result<&'a DescriptorSet> {
         let set = self.set(layout.set)?;
-        set.layout().check_provides(layout).map(|()| set)
+        if !self.layout.set(layout.set).is_some_and(|own| own.is_like(set.layout())) {
+            set.layout().check_provides(layout)?;
+        }
+        Ok(set)
     }
 
     fn set_address(&self, set: &DescriptorSet, sgprs: &mut UserSgprs) -> Result<u64> {
@@ -203,35 +210,29 @@ impl<'a> Launch<'a> {
 
     fn set_table(&self, interface: &Interface, sgprs: &mut UserSgprs) -> Result<Allocation> {
         const ENTRY_BYTES: usize = size_of::<u64>();
-        let entries = interface.sets.iter().map(|layout| u64::from(layout.set) + 1).max();
+        let entries = interface.used_sets().map(|layout| u64::from(layout.set) + 1).max();
         let table = self.device.allocate(entries.unwrap_or(0) * ENTRY_BYTES as u64)?;
-        for layout in &interface.sets {
+        for layout in interface.used_sets() {
             let address = self.set_address(self.compatible_set(layout)?, sgprs)?;
             table.write(layout.set as usize * ENTRY_BYTES, &address.to_le_bytes())?;
         }
         Ok(table)
     }
 
-    fn dynamic_buffers(&self, interface: &Interface) -> Result<Allocation> {
-        let dynamic = |layout: &SetLayout| {
-            let bindings = layout.bindings.iter().copied();
-            Vec::from_iter(bindings.filter(|it| it.kind == DescriptorKind::DynamicBuffer))
-        };
-        let end = interface.sets.iter().flat_map(dynamic).map(|binding| binding.end()).max();
+    fn dynamic_buffers(&self, shader: &Executable) -> Result<Allocation> {
+        let end = shader.dynamic_buffers().map(|(_, binding)| binding.end()).max();
         let table = self.device.allocate(end.unwrap_or(0).into())?;
         let (generation, null) = (self.device.generation(), self.device.null_buffer()?);
-        for layout in interface.sets.iter().filter(|layout| !dynamic(layout).is_empty()) {
+        for (layout, binding) in shader.dynamic_buffers() {
             self.compatible_set(layout)?;
-            for binding in dynamic(layout) {
-                for element in 0..binding.count {
-                    let name = BufferName::new(layout.set, binding.binding, element);
-                    let range = self.bindings.buffer_range(name)?;
-                    let words = range.map_or(null, |(address, bytes)| {
-                        BufferDescriptor::rounded(generation, address, bytes).words()
-                    });
-                    let offset = element as usize * binding.stride as usize;
-                    table.write(binding.offset as usize + offset, &to_bytes(&words))?;
-                }
+            for element in 0..binding.count {
+                let name = BufferName::new(layout.set, binding.binding, element);
+                let range = self.bindings.buffer_range(name)?;
+                let words = range.map_or(null, |(address, bytes)| {
+                    BufferDescriptor::rounded(generation, address, bytes).words()
+                });
+                let offset = element as usize * binding.stride as usize;
+                table.write(binding.offset as usize + offset, &to_bytes(&words))?;
             }
         }
         Ok(table)

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod border_color;
 mod buffer;
 mod clear_value;
 mod descriptor;
@@ -28,9 +29,9 @@ pub use image::{
 };
 pub use lanefold::{Options, Target};
 pub use lanefold_emu::{
-    BlendEquation, BlendFactor, BlendOp, ColorState, CullMode, DepthState, DrawStatistics, Fault,
-    FrontFace, IndexType, LogicOp, PolygonMode, Rect, RenderState, ResolveMode, StencilOp,
-    StencilState, Step, Topology, Viewport, Violation,
+    BlendEquation, BlendFactor, BlendOp, ColorState, CullMode, DepthState, DrawStatistics,
+    Executed, Fault, FrontFace, IndexType, LineMode, LogicOp, PolygonMode, ProvokingVertex, Rect,
+    RenderState, ResolveMode, StencilOp, StencilState, Step, Topology, Viewport, Violation,
 };
 pub use lanefold_isa::descriptor::{AddressMode, BorderColor, CompareOp, Filter, Reduction};
 pub use lanefold_object::{DescriptorKind, InputRate};

@@ -90,7 +90,7 @@ impl Rendering {
             base_instance: draw.first_instance,
             draw_index: draw.index,
             samples: self.samples.unwrap_or(pipeline.state().samples),
-            ..Launch::new(&self.device, bindings)
+            ..Launch::new(&self.device, pipeline.layout(), bindings)
         };
         let mut counters = Counters::default();
         for (view_index, view_layer) in self.views() {
@@ -170,12 +170,12 @@ impl Rendering {
         indices: Option<IndexBuffer>,
     ) -> Result<emu::DrawStatistics> {
         let (vertex, state) = (pipeline.vertex(), pipeline.state());
-        let vertex_sgprs = launch.user_sgprs(vertex.metadata())?;
+        let vertex_sgprs = launch.user_sgprs(vertex)?;
         let fragment = pipeline.fragment().filter(|_| !state.render.rasterizer_discard);
-        let fragment_sgprs = fragment.map(|it| launch.user_sgprs(it.metadata())).transpose()?;
-        let framebuffer = self.framebuffer(launch);
+        let fragment_sgprs = fragment.map(|it| launch.user_sgprs(it)).transpose()?;
+        let (framebuffer, render) = (self.framebuffer(launch), pipeline.render_state());
         let mut command =
-            emu::Draw::new(vertex.program(), &vertex_sgprs.words, &framebuffer, &state.render)
+            emu::Draw::new(vertex.program(), &vertex_sgprs.words, &framebuffer, &render)
                 .with_topology(state.topology)
                 .with_vertex_count(draw.count)
                 .with_instance_count(draw.instance_count);

@@ -1,9 +1,12 @@
 //! Samplers.
 
-use lanefold_isa::Generation;
 use lanefold_isa::descriptor::{
     AddressMode, BorderColor, CompareOp, Filter, Reduction, SamplerDescriptor,
 };
+
+use crate::border_color::BorderColorEntry;
+use crate::device::Device;
+use crate::error::Result;
 
 /// How an image is sampled. It is a plain value, which takes no device memory until a set holds it.
 ///
@@ -24,6 +27,10 @@ pub struct Sampler {
     pub address_modes: [AddressMode; 3],
     /// The colour outside the image, as integers or floats according to its format.
     pub border_color: BorderColor,
+    /// That colour, if it is [`BorderColor::Custom`]: four integers, or the bits of four floats.
+    pub custom_border_color: [u32; 4],
+    /// Whether a filter goes on in the next face of a cube, rather than by the address modes.
+    pub seamless_cube_map: bool,
     /// The least and the greatest level of detail.
     pub lod_range: [f32; 2],
     /// What is added to every level of detail.
@@ -43,6 +50,9 @@ impl Default for Sampler {
 }
 
 impl Sampler {
+    /// How many different custom border colours the sets of a device can hold at once.
+    pub const MAX_CUSTOM_BORDER_COLORS: u32 = SamplerDescriptor::BORDER_COLORS;
+
     /// A sampler with one filter for all purposes, and one address mode for all axes.
     pub const fn new(filter: Filter, address_mode: AddressMode) -> Self {
         Self {
@@ -52,6 +62,8 @@ impl Sampler {
             reduction: Reduction::WeightedAverage,
             address_modes: [address_mode; 3],
             border_color: BorderColor::TransparentBlack,
+            custom_border_color: [0; 4],
+            seamless_cube_map: true,
             lod_range: [0.0, f32::MAX],
             lod_bias: 0.0,
             max_anisotropy: 1,
@@ -60,8 +72,14 @@ impl Sampler {
         }
     }
 
-    pub(crate) fn descriptor(&self, generation: Generation) -> [u32; 4] {
-        SamplerDescriptor::new(generation)
+    /// Its words, and the entry of the table of border colours that must live as long as they do.
+    pub(crate) fn descriptor(
+        &self,
+        device: &Device,
+    ) -> Result<([u32; 4], Option<BorderColorEntry>)> {
+        let is_custom = self.border_color == BorderColor::Custom;
+        let entry = is_custom.then(|| device.border_color(self.custom_border_color)).transpose()?;
+        let words = SamplerDescriptor::new(device.generation())
             .with_address_modes(self.address_modes)
             .with_filters(self.mag_filter, self.min_filter, Some(self.mip_filter))
             .with_truncation([self.mag_filter, self.min_filter] == [Filter::Nearest; 2])
@@ -71,7 +89,10 @@ impl Sampler {
             .with_lod_range(self.lod_range)
             .with_compare_op(self.compare_op)
             .with_border_color(self.border_color)
+            .with_border_color_index(entry.as_ref().map_or(0, BorderColorEntry::index))
+            .with_seamless_cubes(self.seamless_cube_map)
             .with_unnormalized(self.unnormalized)
-            .words()
+            .words();
+        Ok((words, entry))
     }
 }

@@ -62,6 +62,12 @@ impl FormattedBuffer {
         let addressing = self.operands.addressing(wave, &mut cache.buffers);
         let descriptor =
             BufferDescriptor::from_words(self.target.generation(), addressing.descriptor);
+        if self.typed.is_none() && cache.settings.is_null(addressing.descriptor[3]) {
+            if !self.stores {
+                self.vdata.write_zeros(wave, self.channels);
+            }
+            return Ok(());
+        }
         let described = cache.buffer_codec(descriptor)?;
         let codec = self.typed.as_ref().unwrap_or(described);
         let needs_alignment = self.typed.is_some() && self.target.has(Quirk::UnalignedTypedFetch);
@@ -171,6 +177,26 @@ mod tests {
             &mut Tlb::new(memory),
             &mut Cache::default(),
         )
+    }
+
+    #[test]
+    fn a_null_descriptor_reads_as_zero_if_the_device_allows_it() {
+        let mut device = crate::Device::new(Target::GFX1030);
+        let isa = Isa::new(device.target(), WaveSize::Wave64);
+        let load = isa.parse("buffer_load_format_xyzw v[4:7], v0, s[0:3], 0 idxen").unwrap();
+        let (load, mut wave) = (FormattedBuffer::new(isa, &load).unwrap(), Wave::new(64, 8));
+        wave.fill_with_garbage(0);
+        wave.preload(Some(0), &[0; 4]);
+        wave.set_exec(u64::MAX);
+        for allowed in [false, true] {
+            device.set_null_descriptors(allowed);
+            let cache = &mut Cache::new(crate::texture::Settings::of(&device));
+            assert_eq!(
+                load.execute(&mut wave, &mut Tlb::new(device.memory()), cache).is_ok(),
+                allowed
+            );
+        }
+        assert_eq!(wave.vgprs[4..8], [[0; 64]; 4]);
     }
 
     #[test]

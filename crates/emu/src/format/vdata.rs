@@ -86,6 +86,13 @@ impl Vdata {
         write_vectors(self, wave, half, mask, number, channels);
     }
 
+    /// Writes zero for each channel that `mask` enables, in all lanes that run.
+    pub(crate) fn write_zeros(&self, wave: &mut Wave, mask: u8) {
+        for half in ActiveHalf::all(wave) {
+            self.write(wave, half, mask, NumberFormat::Uint, &[[0; HALF_WAVE]; 4]);
+        }
+    }
+
     #[inline(always)]
     fn locate(&self, component: usize) -> (usize, u32) {
         match self.width {

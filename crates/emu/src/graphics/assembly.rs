@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::draw::{Draw, IndexBuffer};
+use super::state::ProvokingVertex;
 use super::statistics::DrawStatistics;
 use super::topology::{Strip, Topology};
 use super::{PASS_GROUPS, PASS_PRIMITIVES};
@@ -97,6 +98,7 @@ const REUSE_SLOTS: usize = 4 * MAX_GROUP;
 pub(super) struct InputAssembler {
     limits: GroupLimits,
     topology: Topology,
+    provoking_vertex: ProvokingVertex,
     indices: Option<(IndexBuffer, Arc<Region>)>,
     vertex_count: u32,
     instance_count: u32,
@@ -130,6 +132,7 @@ impl InputAssembler {
         Ok(Self {
             limits,
             topology,
+            provoking_vertex: draw.state.provoking_vertex,
             indices,
             vertex_count,
             instance_count,
@@ -215,7 +218,7 @@ impl InputAssembler {
                 continue;
             };
             self.statistics.input_vertices += 1;
-            if let Some(primitive) = self.strip.push(self.topology, id) {
+            if let Some(primitive) = self.strip.push(self.topology, self.provoking_vertex, id) {
                 return Some(primitive);
             }
         }

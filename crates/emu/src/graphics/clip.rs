@@ -18,7 +18,7 @@ const CORNERS: [Barycentrics; 3] = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0,
 /// A plane, as the distance of each of a primitive's vertices from it. Outside it is negative.
 pub(super) type Distances = [f64; 3];
 
-/// A primitive in clip space. A line or a point repeats its first vertex.
+/// A primitive in clip space. A line or a point repeats a vertex.
 pub(super) struct Primitive<'a> {
     /// How many vertices it has.
     pub(super) corners: usize,

@@ -168,7 +168,11 @@ fn set_up_group(
             *plane = [float(values[a]), float(values[b]), float(values[c])];
         }
         let [x, y, z, w] = &outputs.positions[0];
-        let position = |at: usize| [float(x[at]), float(y[at]), float(z[at]), float(w[at])];
+        let position = |at: usize| {
+            let (z, w) = (float(z[at]), float(w[at]));
+            let z = if state.depth.negative_one_to_one { (z + w) / 2.0 } else { z };
+            [float(x[at]), float(y[at]), z, w]
+        };
         let (clip_distances, cull_distances) = distances.split_at(clipped);
         let positions = [position(a), position(b), position(c)];
         let primitive =

@@ -31,6 +31,10 @@ pub struct RenderState {
     pub polygon_mode: PolygonMode,
     /// The width of lines, in pixels, up to 8,192.
     pub line_width: f32,
+    /// Which pixels a line covers.
+    pub line_mode: LineMode,
+    /// The vertex that gives a primitive its flat attributes, its layer and its viewport.
+    pub provoking_vertex: ProvokingVertex,
     /// The samples of a pixel that can be covered.
     pub sample_mask: u32,
     /// Whether the fragment shader runs for each sample, even if its metadata does not ask for it.
@@ -85,6 +89,8 @@ impl Default for RenderState {
             cull_mode: CullMode::default(),
             polygon_mode: PolygonMode::default(),
             line_width: 1.0,
+            line_mode: LineMode::default(),
+            provoking_vertex: ProvokingVertex::default(),
             sample_mask: u32::MAX,
             sample_shading: false,
             alpha_to_coverage: false,
@@ -131,6 +137,29 @@ pub enum PolygonMode {
     Line,
     /// Its vertices.
     Point,
+}
+
+/// Which pixels a line covers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LineMode {
+    /// Those of a parallelogram whose ends lie along the minor axis: Vulkan's non-strict lines.
+    #[default]
+    Parallelogram,
+    /// Those of a rectangle.
+    Rectangular,
+    /// Those whose diamonds it leaves, each with all its samples.
+    Bresenham,
+}
+
+/// Which vertex of a primitive is its provoking one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "these are Vulkan's modes, by their names")]
+pub enum ProvokingVertex {
+    #[default]
+    First,
+    Last,
 }
 
 /// Where normalized device coordinates land in the framebuffer.

@@ -14,7 +14,7 @@ use super::output::OutputMerger;
 use super::pixel::{PixelStage, PixelWaves};
 use super::quad::{Coverage, MAX_QUADS, MAX_SAMPLES, Quad, SampleLanes};
 use super::quad::{any_sample, count_samples, sample_lanes};
-use super::raster::{self, BLOCK, BLOCK_PIXELS, snap};
+use super::raster::{self, BLOCK, BLOCK_PIXELS, SUBPIXELS, snap};
 use super::rect::Rect;
 use super::setup::Triangles;
 use super::statistics::DrawStatistics;
@@ -205,7 +205,12 @@ fn rasterize<'a>(
             let block = [column * BLOCK, row * BLOCK];
             let (within, mut any) = (raster::pixels_within(area, block), 0);
             for sample in SetBits(samples) {
-                covered[sample] = edges.coverage(block, renderer.locations[sample]) & within;
+                let location = if triangle.is_aliased {
+                    [SUBPIXELS / 2; 2]
+                } else {
+                    renderer.locations[sample]
+                };
+                covered[sample] = edges.coverage(block, location) & within;
                 any |= covered[sample];
             }
             for lane in SetBits(wqm(any) & FIRST_LANES) {

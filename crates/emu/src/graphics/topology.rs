@@ -1,6 +1,8 @@
 //! The primitive topologies, and how each makes primitives of a run of vertices.
 
-/// How vertices are grouped into primitives. The first vertex of each is its provoking one.
+use super::state::ProvokingVertex;
+
+/// How vertices are grouped into primitives.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Topology {
@@ -50,9 +52,14 @@ pub(super) struct Strip {
 
 impl Strip {
     /// Adds a vertex, and returns the primitive that it completes, the provoking vertex first. A
-    /// line or a point repeats that one.
+    /// triangle keeps its winding, and a line or a point repeats a vertex.
     #[inline]
-    pub(super) fn push(&mut self, topology: Topology, id: u32) -> Option<[u32; 3]> {
+    pub(super) fn push(
+        &mut self,
+        topology: Topology,
+        provoking: ProvokingVertex,
+        id: u32,
+    ) -> Option<[u32; 3]> {
         let [b, c, d, e, f, _] = self.recent;
         self.recent = [id, b, c, d, e, f];
         if self.length == 0 {
@@ -61,21 +68,25 @@ impl Strip {
         self.length += 1;
         let (a, length) = (id, self.length);
         // Every second triangle of a strip is turned over, so that all have the same winding.
-        let (is_complete, primitive) = match topology {
-            Topology::PointList => (true, [a; 3]),
-            Topology::LineList => (length % 2 == 0, [b, a, b]),
-            Topology::LineStrip => (length >= 2, [b, a, b]),
-            Topology::TriangleList => (length % 3 == 0, [c, b, a]),
-            Topology::TriangleStrip if length % 2 == 1 => (length >= 3, [c, b, a]),
-            Topology::TriangleStrip => (length >= 3, [c, a, b]),
-            Topology::TriangleFan => (length >= 3, [b, a, self.first]),
-            Topology::LineListWithAdjacency => (length % 4 == 0, [c, b, c]),
-            Topology::LineStripWithAdjacency => (length >= 4, [c, b, c]),
-            Topology::TriangleListWithAdjacency => (length % 6 == 0, [f, d, b]),
-            Topology::TriangleStripWithAdjacency if length % 4 == 2 => (length >= 6, [f, d, b]),
-            Topology::TriangleStripWithAdjacency => (length >= 6 && length % 4 == 0, [f, b, d]),
+        let (is_complete, [x, y, z], last_corner) = match topology {
+            Topology::PointList => (true, [a; 3], 2),
+            Topology::LineList => (length % 2 == 0, [b, a, b], 1),
+            Topology::LineStrip => (length >= 2, [b, a, b], 1),
+            Topology::TriangleList => (length % 3 == 0, [c, b, a], 2),
+            Topology::TriangleStrip if length % 2 == 1 => (length >= 3, [c, b, a], 2),
+            Topology::TriangleStrip => (length >= 3, [c, a, b], 1),
+            Topology::TriangleFan => (length >= 3, [b, a, self.first], 1),
+            Topology::LineListWithAdjacency => (length % 4 == 0, [c, b, c], 1),
+            Topology::LineStripWithAdjacency => (length >= 4, [c, b, c], 1),
+            Topology::TriangleListWithAdjacency => (length % 6 == 0, [f, d, b], 2),
+            Topology::TriangleStripWithAdjacency if length % 4 == 2 => (length >= 6, [f, d, b], 2),
+            Topology::TriangleStripWithAdjacency => (length >= 6 && length % 4 == 0, [f, b, d], 1),
         };
-        is_complete.then_some(primitive)
+        is_complete.then_some(match (provoking, last_corner) {
+            (ProvokingVertex::First, _) => [x, y, z],
+            (ProvokingVertex::Last, 1) => [y, z, x],
+            (ProvokingVertex::Last, _) => [z, x, y],
+        })
     }
 }
 
@@ -109,10 +120,18 @@ mod tests {
         let others = [PointList, TriangleListWithAdjacency, TriangleStripWithAdjacency];
         for topology in [&lines[..], &triangles, &others].concat() {
             for n in 0..20 {
-                let mut strip = Strip::default();
-                let made = Vec::from_iter((0..n).filter_map(|id| strip.push(topology, id)));
+                let made = |provoking| {
+                    let mut strip = Strip::default();
+                    Vec::from_iter((0..n).filter_map(|id| strip.push(topology, provoking, id)))
+                };
                 let expected = (0..defined(topology, n, 0).0).map(|i| defined(topology, n, i).1);
-                assert_eq!(made, Vec::from_iter(expected), "{topology:?} of {n}");
+                let mut expected = Vec::from_iter(expected);
+                assert_eq!(made(ProvokingVertex::First), expected, "{topology:?} of {n}");
+                for corners in &mut expected {
+                    let last = (0..3).max_by_key(|&at| corners[at]).unwrap();
+                    corners.rotate_left(last);
+                }
+                assert_eq!(made(ProvokingVertex::Last), expected, "{topology:?} of {n}");
             }
         }
     }

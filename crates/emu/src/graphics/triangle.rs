@@ -7,6 +7,8 @@ pub(super) struct Triangle {
     pub(super) outline: Outline,
     pub(super) planes: Planes,
     pub(super) is_front: bool,
+    /// Whether it covers all samples of the pixels whose centres it covers, and no others.
+    pub(super) is_aliased: bool,
     pub(super) layer: u32,
     /// What its depths are clamped to.
     pub(super) depth_limits: [f32; 2],

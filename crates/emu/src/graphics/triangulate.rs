@@ -1,14 +1,15 @@
 //! Makes triangles of a clipped primitive.
 //!
 //! A polygon is culled by its facing, given its depth bias and cut into a fan. A point becomes a
-//! square and a line a parallelogram, each of two triangles.
+//! square and a [`line`](mod@line) a parallelogram, each of two triangles.
 
 use lanefold_isa::descriptor::NumberFormat;
 
 use super::clip::{WindowVertex, edges};
-use super::raster::Outline;
+use super::line;
+use super::raster::{Outline, snap};
 use super::rect::Rect;
-use super::state::{CullMode, FrontFace, PolygonMode, RenderState};
+use super::state::{CullMode, FrontFace, LineMode, PolygonMode, ProvokingVertex, RenderState};
 use super::triangle::{Planes, Triangle};
 use crate::format::Codec;
 
@@ -40,9 +41,10 @@ impl Triangulator<'_> {
                 true,
                 0.0,
             ),
-            (2, &[start, end], _) => {
-                self.add_quadrilateral(self.expand_line(start, end), true, 0.0)
-            }
+            (2, &[provoking, other], _) => match self.state.provoking_vertex {
+                ProvokingVertex::First => self.add_line([provoking, other], true, 0.0),
+                ProvokingVertex::Last => self.add_line([other, provoking], true, 0.0),
+            },
             (3, _, PolygonMode::Fill) => self.fill(polygon),
             (3, [_, ..], _) => self.add_edges_or_vertices(polygon, point_sizes),
             _ => {}
@@ -72,11 +74,43 @@ impl Triangulator<'_> {
         let bias =
             self.depth_bias(polygon, if area == 0.0 { [0.0; 2] } else { [x / area, y / area] });
         for (from, to) in edges(polygon) {
-            let corners = match self.state.polygon_mode {
-                PolygonMode::Line => self.expand_line(from, to),
-                _ => expand_point(from, size_at(from.perspective), false),
-            };
-            self.add_quadrilateral(corners, is_front, bias);
+            if self.state.polygon_mode == PolygonMode::Line {
+                self.add_line([from, to], is_front, bias);
+            } else {
+                let square = expand_point(from, size_at(from.perspective), false);
+                self.add_quadrilateral(square, is_front, bias);
+            }
+        }
+    }
+
+    fn add_line(&mut self, ends: [WindowVertex; 2], is_front: bool, bias: f64) {
+        let width = limit_width(self.state.line_width, 0.0);
+        let corners = match self.state.line_mode {
+            LineMode::Parallelogram => line::parallelogram(ends, width),
+            LineMode::Rectangular => line::rectangle(ends, width),
+            LineMode::Bresenham => return self.add_bresenham_line(ends, width, is_front, bias),
+        };
+        self.add_quadrilateral(corners, is_front, bias);
+    }
+
+    /// Its values are those of the line itself, although its outline ends between pixels.
+    fn add_bresenham_line(
+        &mut self,
+        ends: [WindowVertex; 2],
+        width: f64,
+        is_front: bool,
+        bias: f64,
+    ) {
+        let width = width.round().max(1.0);
+        let Some([a, b, c, d]) = line::bresenham(ends, width) else { return };
+        let [first, second, third, _] = &line::parallelogram(ends, width);
+        let vertices = [first, second, third].map(|corner| corner.position.map(snap));
+        let exact = Outline { vertices, bounds: self.scissor };
+        let scissor = self.scissor;
+        let outlines = [[a, b, c], [a, c, d]].map(|corners| Outline::new(corners, scissor, 1));
+        for outline in outlines.into_iter().flatten().filter(|_| exact.area() != 0) {
+            let planes = Planes::new([first, second, third], &exact);
+            self.push(outline, planes, is_front, bias).is_aliased = true;
         }
     }
 
@@ -94,10 +128,24 @@ impl Triangulator<'_> {
     }
 
     #[inline(always)]
-    fn push(&mut self, outline: Outline, mut planes: Planes, is_front: bool, bias: f64) {
+    fn push(
+        &mut self,
+        outline: Outline,
+        mut planes: Planes,
+        is_front: bool,
+        bias: f64,
+    ) -> &mut Triangle {
         planes.depth.value += bias;
         let Self { layer, first_attribute, depth_limits, .. } = *self;
-        self.out.push(Triangle { outline, planes, is_front, layer, depth_limits, first_attribute });
+        self.out.push_mut(Triangle {
+            outline,
+            planes,
+            is_front,
+            is_aliased: false,
+            layer,
+            depth_limits,
+            first_attribute,
+        })
     }
 
     /// Whether a polygon with this winding faces the front, unless it is culled.
@@ -123,17 +171,6 @@ impl Triangulator<'_> {
             limit if limit < 0.0 => bias.max(limit),
             _ => bias,
         }
-    }
-
-    /// A non-strict line: a parallelogram whose ends lie along the axis on which the line is shorter.
-    fn expand_line(&self, start: WindowVertex, end: WindowVertex) -> [WindowVertex; 4] {
-        let [width, height] = [0, 1].map(|axis| (end.position[axis] - start.position[axis]).abs());
-        let thickness = limit_width(self.state.line_width, 0.0);
-        let corner = |(mut corner, side): (WindowVertex, f64)| {
-            corner.position[usize::from(width >= height)] += side * thickness;
-            corner
-        };
-        [(start, -0.5), (start, 0.5), (end, 0.5), (end, -0.5)].map(corner)
     }
 }
 

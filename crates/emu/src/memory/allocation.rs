@@ -23,7 +23,16 @@ impl Allocation {
     /// # Errors
     /// If the allocations would pass the memory's capacity, or the host has no room.
     pub fn new(memory: &Memory, size: usize) -> Result<Self, Violation> {
-        let region = memory.space_mut().insert(size)?;
+        Self::sparse(memory, size, size)
+    }
+
+    /// Allocates `size` zeroed bytes, of which only the first `resident` are meant to be written.
+    /// The others can be read, but take neither time nor capacity.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new).
+    pub fn sparse(memory: &Memory, size: usize, resident: usize) -> Result<Self, Violation> {
+        let region = memory.space_mut().insert(size, resident)?;
         Ok(Self { memory: memory.clone(), region })
     }
 

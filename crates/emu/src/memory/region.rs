@@ -13,10 +13,15 @@ use crate::fault::Violation;
 /// are first touched. A process has only some 65,000 mappings, too few to give every size one.
 const MAPPED_BYTES: usize = 512 << 10;
 
+/// So is one that has this many bytes which are seldom touched.
+const SPARSE_BYTES: usize = 32 << 10;
+
 /// A range of device addresses, with the bytes that they reach.
 pub(crate) struct Region {
     address: u64,
     size: usize,
+    /// How many bytes at its start are expected to be touched.
+    pub(super) resident: usize,
     backing: Backing,
 }
 
@@ -35,13 +40,18 @@ impl Region {
 
     /// Zeroed bytes, if the host has room for them.
     pub(super) fn new(address: u64, size: usize) -> Option<Self> {
-        if size < MAPPED_BYTES {
+        Self::sparse(address, size, size)
+    }
+
+    /// The same, of which only the first `resident` are expected to be touched.
+    pub(super) fn sparse(address: u64, size: usize, resident: usize) -> Option<Self> {
+        if size < MAPPED_BYTES && size - resident < SPARSE_BYTES {
             let mut lines = Vec::new();
             lines.try_reserve_exact(size.div_ceil(size_of::<CacheLine>())).ok()?;
-            return Some(Self::in_lines(address, size, lines));
+            return Some(Self { resident, ..Self::in_lines(address, size, lines) });
         }
         let mapping = MmapOptions::new().len(size).no_reserve_swap().map_anon().ok()?;
-        Some(Self { address, size, backing: Backing::Mapping(mapping.into()) })
+        Some(Self { address, size, resident, backing: Backing::Mapping(mapping.into()) })
     }
 
     /// A few zeroed bytes that are no part of device memory.
@@ -51,7 +61,7 @@ impl Region {
 
     fn in_lines(address: u64, size: usize, mut lines: Vec<CacheLine>) -> Self {
         lines.resize_with(size.div_ceil(size_of::<CacheLine>()), CacheLine::default);
-        Self { address, size, backing: Backing::Heap(lines) }
+        Self { address, size, resident: size, backing: Backing::Heap(lines) }
     }
 
     /// A region that refuses every access.

@@ -2,6 +2,7 @@
 
 use multiversion::multiversion;
 
+use super::anisotropy::{Ellipses, Probe};
 use super::filter::{Filtering, Workspace};
 use super::image::Image;
 use super::operands::Operands;
@@ -155,13 +156,25 @@ impl Access<'_> {
         workspace: &mut Workspace,
         results: &mut Channels,
     ) -> Result<(), Fault> {
-        let left = match self.filtering(sampler, wave) {
-            Some(filtering) => filtering.sample(half, channels, workspace, results),
-            None => half,
+        let mut sample = |half, probe: Option<&Probe>, results: &mut Channels| {
+            let left = match self.filtering(sampler, wave) {
+                Some(it) => Filtering { probe, ..it }.sample(half, channels, workspace, results),
+                None => half,
+            };
+            each_lane(left, results, |lane| {
+                let mut request = self.operands.request(wave, lane);
+                if let Some(probe) = probe {
+                    probe.redirect(&mut request, self.operands, lane);
+                }
+                self.sampling(sampler).sample(&request)
+            })
         };
-        each_lane(left, results, |lane| {
-            self.sampling(sampler).sample(&self.operands.request(wave, lane))
-        })
+        match Ellipses::new(sampler, self.image, self.operands, wave, half) {
+            Some(ellipses) => {
+                ellipses.filter(results, |half, probe, to| sample(half, Some(probe), to))
+            }
+            None => sample(half, None, results),
+        }
     }
 
     pub(super) fn gather(

@@ -60,7 +60,7 @@ pub(super) fn find(
         false => locate::<false>(filtering, half, kernel, number, levels, axis),
     }
     if axis.outside != 0 {
-        let mode = if operands.is_cube() {
+        let mode = if filtering.crosses_faces() {
             AddressMode::ClampToEdge
         } else {
             sampler.address_modes[number]
@@ -80,10 +80,9 @@ fn locate<const SIMPLE: bool>(
     levels: &LevelIndices<HalfWave>,
     axis: &mut Axis,
 ) {
-    let Filtering { texels, sampler, operands, wave } = *filtering;
+    let Filtering { texels, sampler, operands, wave, .. } = *filtering;
     let (sizes, steps) = (&levels.extent[number], &levels.steps[number]);
-    let (position, offsets) =
-        (half.read(wave, operands.coordinates[number]), half.read(wave, operands.offset));
+    let (position, offsets) = (filtering.position(half, number), half.read(wave, operands.offset));
     let (origin, linear) = (operands.origin(), half.only(kernel.linear));
     let term = |at: u32, step: u32| {
         if SIMPLE { at.wrapping_mul(step) } else { texels.term(number, at, step) }

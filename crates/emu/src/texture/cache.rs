@@ -2,30 +2,59 @@
 
 use std::collections::hash_map::Entry;
 use std::hash::Hash;
+use std::sync::atomic::Ordering::Relaxed;
 
 use lanefold_isa::descriptor::{BufferDescriptor, ImageDescriptor, SamplerDescriptor};
 use rustc_hash::FxHashMap;
 
+use super::border::BorderFormat;
 use super::filter::Workspace;
 use super::image::Image;
 use super::sampler::Sampler;
 use crate::buffer::BufferCache;
+use crate::device::Device;
 use crate::fault::Violation;
 use crate::format::Codec;
+
+/// What the device says of all formatted accesses of a launch.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Settings {
+    allows_null_descriptors: bool,
+    pub(super) border_color_table: u64,
+}
+
+impl Settings {
+    pub(crate) fn of(device: &Device) -> Self {
+        let border_color_table = device.border_color_table.load(Relaxed);
+        Self { allows_null_descriptors: device.allows_null_descriptors, border_color_table }
+    }
+
+    /// Whether a descriptor with this fourth word is null, and may be. That word has an image's type,
+    /// a buffer's format, and the swizzle of either.
+    #[inline]
+    pub(crate) fn is_null(self, fourth_word: u32) -> bool {
+        self.allows_null_descriptors && fourth_word == 0
+    }
+}
 
 /// It allocates nothing until it is used.
 #[derive(Default)]
 pub(crate) struct Cache {
+    pub(crate) settings: Settings,
     pub(crate) buffers: BufferCache,
     pub(super) images: Memo<ImageDescriptor, Image>,
-    /// By the arguments of [`Sampler::new`].
-    pub(super) samplers: Memo<(SamplerDescriptor, bool, bool), Sampler>,
+    /// By the descriptor, whether the instruction forces unnormalized coordinates, and the format.
+    pub(super) samplers: Memo<(SamplerDescriptor, bool, BorderFormat), Sampler>,
     /// By the last word of a descriptor, which has the format and the swizzle.
     buffer_codecs: Memo<u32, Codec>,
     pub(super) workspace: Option<Box<Workspace>>,
 }
 
 impl Cache {
+    pub(crate) fn new(settings: Settings) -> Self {
+        Self { settings, ..Self::default() }
+    }
+
     pub(crate) fn buffer_codec(
         &mut self,
         descriptor: BufferDescriptor,

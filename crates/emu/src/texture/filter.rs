@@ -8,6 +8,7 @@
 use lanefold_isa::descriptor::Filter;
 use multiversion::multiversion;
 
+use super::anisotropy::Probe;
 use super::axis::Kernel;
 use super::corners::{self, Corners};
 use super::cube::{self, FACES};
@@ -28,6 +29,8 @@ pub(super) struct Filtering<'a> {
     pub(super) texels: Texels<'a>,
     pub(super) operands: &'a Operands,
     pub(super) wave: &'a Wave,
+    /// What stands for the operands' position and level of detail, in an anisotropic filter.
+    pub(super) probe: Option<&'a Probe>,
 }
 
 /// The arrays that the steps hand on, kept so that no instruction has to clear them.
@@ -76,7 +79,21 @@ impl<'a> Filtering<'a> {
             texels,
             operands,
             wave,
+            probe: None,
         })
+    }
+
+    #[inline(always)]
+    pub(super) fn crosses_faces(&self) -> bool {
+        self.operands.is_cube() && self.sampler.has_seamless_cubes
+    }
+
+    #[inline(always)]
+    pub(super) fn position(&self, half: ActiveHalf, axis: usize) -> &'a HalfWave {
+        match self.probe {
+            Some(probe) => &probe.position[axis],
+            None => half.read(self.wave, self.operands.coordinates[axis]),
+        }
     }
 
     /// Samples some `channels`, and returns the lanes that are left to the plain definition.
@@ -136,8 +153,10 @@ impl<'a> Filtering<'a> {
     /// The levels of detail before any bias or clamp. An implicit one is found once for each quad.
     #[inline(always)]
     fn base_lods(&self, half: ActiveHalf) -> HalfWave {
-        let Self { sampler, texels: Texels { image, .. }, operands, wave } = *self;
-        if operands.level.is_some() || operands.level_zero {
+        let Self { sampler, texels: Texels { image, .. }, operands, wave, probe } = *self;
+        if let Some(probe) = probe {
+            return probe.lods;
+        } else if operands.level.is_some() || operands.level_zero {
             return *half.read(wave, operands.level);
         }
         let mut lods = [0; HALF_WAVE];
@@ -193,7 +212,7 @@ fn choose_layers(filtering: &Filtering<'_>, half: ActiveHalf, layers: &mut HalfW
 
 #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
 fn choose_levels(filtering: &Filtering<'_>, half: ActiveHalf, levels: &mut Levels) {
-    let Filtering { sampler, texels: Texels { image, .. }, operands, wave } = *filtering;
+    let Filtering { sampler, texels: Texels { image, .. }, operands, wave, .. } = *filtering;
     if image.levels.len() == 1 && sampler.magnify == sampler.minify {
         // The level of detail decides nothing.
         levels.linear = if sampler.magnify == Filter::Linear { u32::MAX } else { 0 };

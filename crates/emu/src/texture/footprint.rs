@@ -53,7 +53,7 @@ impl Footprint {
                 *border |= axis.borders[corner >> number & 1];
             }
         }
-        if filtering.operands.is_cube() {
+        if filtering.crosses_faces() {
             let [across, down] = [0, 1].map(|number| self.axes[number].outside);
             left |= linear.exec & across & down;
             self.cross_edges(filtering, linear.only(across ^ down), layers);

@@ -2,6 +2,7 @@
 
 use lanefold_isa::descriptor::{ImageDescriptor, ImageType};
 
+use super::border::BorderFormat;
 use super::layout::ImageLayout;
 use super::texels::Numbering;
 use crate::fault::Violation;
@@ -12,6 +13,7 @@ use crate::memory::Region;
 pub(super) struct Image {
     pub(super) ty: ImageType,
     pub(super) codec: Codec,
+    pub(super) border: BorderFormat,
     /// Where the image starts, whichever part the view shows.
     pub(super) address: u64,
     pub(super) samples: u32,
@@ -56,9 +58,11 @@ impl Image {
                 pitches: [level.element_pitch(), level.row_pitch(), slice_pitch],
             }
         }));
+        let codec = Codec::new(format, descriptor.swizzle());
         Ok(Self {
             ty,
-            codec: Codec::new(format, descriptor.swizzle()),
+            codec,
+            border: BorderFormat::new(descriptor, codec.number),
             address: descriptor.address(),
             samples: descriptor.samples(),
             min_lod,

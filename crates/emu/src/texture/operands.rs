@@ -124,8 +124,7 @@ impl Operands {
         let lod = match self.level {
             _ if self.level_zero => Lod::Zero,
             Some(_) => Lod::Explicit(float(self.level)),
-            None if self.has_gradients() => Lod::Gradients(self.gradients(wave, lane)),
-            None => Lod::Gradients(self.quad_gradients(wave, lane)),
+            None => Lod::Gradients(self.any_gradients(wave, lane)),
         };
         SampleRequest {
             axes: self.axes,
@@ -137,6 +136,15 @@ impl Operands {
             bias: float(self.bias),
             min_lod: float(self.clamp),
             reference: self.compare.map(|_| float(self.compare)),
+        }
+    }
+
+    /// The gradients that a lane gives, or else those of its quad.
+    pub(super) fn any_gradients(&self, wave: &Wave, lane: usize) -> [[f32; 3]; 2] {
+        if self.has_gradients() {
+            self.gradients(wave, lane)
+        } else {
+            self.quad_gradients(wave, lane)
         }
     }
 

@@ -2,12 +2,12 @@
 //!
 //! The arithmetic is that of Vulkan's chapter on image operations, in single precision. A chip
 //! keeps only eight bits of each filter weight, so its results may differ in the last place.
-//! Anisotropy is not modelled.
 
 use std::array;
 
 use lanefold_isa::descriptor::{AddressMode, NumberFormat};
 
+use super::anisotropy::Ellipse;
 use super::cube::{self, FACES, FaceTexel};
 use super::image::{Image, Level};
 use super::sampler::{Sampler, lod_of_span, reduce};
@@ -100,6 +100,9 @@ impl Sampling<'_> {
         let base = match request.lod {
             Lod::Zero => 0.0,
             Lod::Explicit(lod) => lod,
+            Lod::Gradients(gradients) if self.sampler.is_anisotropic(request.axes) => {
+                Ellipse::new(self.sampler, self.image, gradients).lod
+            }
             Lod::Gradients(gradients) => {
                 lod_of_span(self.sampler.squared_span(self.image, gradients))
             }
@@ -136,7 +139,7 @@ impl Sampling<'_> {
         let level = self.image.nearest_level(level);
         if !is_linear {
             let (mut texel, _) = self.footprint(request, level, 0.0);
-            if request.is_cube {
+            if request.is_cube && self.sampler.has_seamless_cubes {
                 // The far edge of a face belongs to the face.
                 texel = texel.map(|at| at.clamp(0, i64::from(level.extent[0]) - 1));
             }
@@ -170,10 +173,14 @@ impl Sampling<'_> {
         at: [i64; 3],
     ) -> Result<Texel, Violation> {
         if !request.is_cube {
-            return self.compared(request, level, self.wrap(request, level, at));
+            return self.compared(request, level, self.wrap(request, level, at, request.layer));
         }
         let [size, _, layers] = level.extent;
         let first_face = cube::first_face(request.layer / FACES, layers);
+        if !self.sampler.has_seamless_cubes {
+            let layer = first_face + request.layer % FACES;
+            return self.compared(request, level, self.wrap(request, level, at, layer));
+        }
         let texel = |x: i64, y: i64| {
             let FaceTexel { face, at: [x, y] } =
                 FaceTexel::new(request.layer % FACES, [x, y], size);
@@ -212,8 +219,14 @@ impl Sampling<'_> {
     }
 
     /// The texel that the address modes choose, unless they choose the border.
-    fn wrap(&self, request: &SampleRequest, level: &Level, at: [i64; 3]) -> Option<[u32; 3]> {
-        let mut place = [0, 0, request.layer.min(level.extent[2] - 1)];
+    fn wrap(
+        &self,
+        request: &SampleRequest,
+        level: &Level,
+        at: [i64; 3],
+        layer: u32,
+    ) -> Option<[u32; 3]> {
+        let mut place = [0, 0, layer.min(level.extent[2] - 1)];
         for axis in 0..request.axes {
             let mode = self.sampler.address_modes[axis];
             place[axis] = wrap(mode, at[axis], level.extent[axis].into())? as u32;

@@ -1,11 +1,8 @@
 //! A sampler descriptor, decoded, and the rules that it gives for one value at a time.
 
-use lanefold_isa::descriptor::{
-    AddressMode, BorderColor, CompareOp, Filter, Reduction, SamplerDescriptor,
-};
+use lanefold_isa::descriptor::{AddressMode, CompareOp, Filter, Reduction, SamplerDescriptor};
 
 use super::image::Image;
-use crate::fault::Violation;
 use crate::format::Texel;
 
 pub(super) struct Sampler {
@@ -17,6 +14,9 @@ pub(super) struct Sampler {
     pub(super) compare: CompareOp,
     pub(super) unnormalized: bool,
     pub(super) truncates: bool,
+    pub(super) has_seamless_cubes: bool,
+    pub(super) max_anisotropy: u32,
+    /// In the order of the result.
     pub(super) border: Texel,
     lod_range: [f32; 2],
     lod_bias: f32,
@@ -28,16 +28,10 @@ impl Sampler {
         descriptor: SamplerDescriptor,
         unnormalized: bool,
         is_integer: bool,
-    ) -> Result<Self, Violation> {
-        let one = if is_integer { 1 } else { 1f32.to_bits() };
-        let border = match descriptor.border_color() {
-            BorderColor::TransparentBlack => [0; 4],
-            BorderColor::OpaqueBlack => [0, 0, 0, one],
-            BorderColor::OpaqueWhite => [one; 4],
-            _ => return Err(Violation::Unimplemented("custom border colours")),
-        };
+        border: Texel,
+    ) -> Self {
         let usable = |filter| if is_integer { Filter::Nearest } else { filter };
-        Ok(Self {
+        Self {
             address_modes: descriptor.address_modes(),
             magnify: usable(descriptor.mag_filter()),
             minify: usable(descriptor.min_filter()),
@@ -46,10 +40,12 @@ impl Sampler {
             compare: descriptor.compare_op(),
             unnormalized: unnormalized || descriptor.is_unnormalized(),
             truncates: descriptor.truncates(),
+            has_seamless_cubes: descriptor.has_seamless_cubes(),
+            max_anisotropy: if is_integer { 1 } else { descriptor.max_anisotropy().min(16) },
             border,
             lod_range: descriptor.lod_range(),
             lod_bias: descriptor.lod_bias(),
-        })
+        }
     }
 
     /// How many texels one unit of a coordinate spans, along an axis that has `size` of them.
@@ -61,11 +57,18 @@ impl Sampler {
     /// The square of the texels that a pixel spans, for these changes of position along the screen's
     /// X and Y.
     #[inline(always)]
-    pub(super) fn squared_span(&self, image: &Image, [across, down]: [[f32; 3]; 2]) -> f32 {
+    pub(super) fn squared_span(&self, image: &Image, gradients: [[f32; 3]; 2]) -> f32 {
+        let [across, down] = self.squared_lengths(image, gradients);
+        across.max(down)
+    }
+
+    /// The same along each of the two.
+    #[inline(always)]
+    pub(super) fn squared_lengths(&self, image: &Image, [across, down]: [[f32; 3]; 2]) -> [f32; 2] {
         let [width, height, depth] = image.levels[0].extent;
         let square = |step: f32, size: u32| step * self.scale(size) * step * self.scale(size);
         let length = |[x, y, z]: [f32; 3]| square(x, width) + square(y, height) + square(z, depth);
-        length(across).max(length(down))
+        [length(across), length(down)]
     }
 
     #[inline(always)]

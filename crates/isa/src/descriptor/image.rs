@@ -5,8 +5,14 @@ use core::ops::RangeInclusive;
 use super::field::Field;
 use super::format::Format;
 use super::sampler::LOD_ONE;
-use super::swizzle::Swizzle;
+use super::swizzle::{Channel, Swizzle};
 use crate::Generation::{self, Gfx9, Gfx10, Gfx10_3, Gfx11, Gfx12};
+
+/// By the code of `BC_SWIZZLE`, the channel of a border colour that each component of a texel takes.
+const BORDER_SWIZZLES: [[Channel; 4]; 6] = {
+    use Channel::{W, X, Y, Z};
+    [[X, Y, Z, W], [X, W, Y, Z], [W, Z, Y, X], [W, X, Y, Z], [Z, Y, X, W], [Y, X, W, Z]]
+};
 
 /// A field of an [`ImageDescriptor`]. Sizes are those of level 0, less one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -53,6 +59,8 @@ pub enum ImageField {
     MinLod,
     /// The rest of that, from GFX11 on.
     MinLodHigh,
+    /// How a border colour becomes a texel (`BC_SWIZZLE`), from GFX9 on.
+    BorderSwizzle,
 }
 
 impl ImageField {
@@ -99,6 +107,8 @@ impl ImageField {
             Self::MinLod if from(Gfx11) => (5, 27, 31),
             Self::MinLod => (1, 8, 19),
             Self::MinLodHigh if from(Gfx11) => (6, 0, 6),
+            Self::BorderSwizzle if from(Gfx10) => (3, 25, 27),
+            Self::BorderSwizzle if from(Gfx9) => (4, 29, 31),
             _ => return None,
         };
         Some(Field::new(word, low, high))
@@ -167,6 +177,18 @@ impl ImageDescriptor {
     pub fn with_format(self, format: Format, swizzle: Swizzle) -> Self {
         self.with(ImageField::Format, format.image_code(self.generation).unwrap_or(0))
             .with(ImageField::Swizzle, swizzle.code())
+    }
+
+    /// Says which component holds red, green, blue and alpha in the format itself, whatever the view
+    /// makes of those. A border colour is then stored as a texel would be, if the generation can.
+    #[must_use]
+    pub fn with_border_order(self, order: Swizzle) -> Self {
+        let undoes = |border: &[Channel; 4]| {
+            let mut sources = order.channels().into_iter().zip(Swizzle::XYZW.channels());
+            sources.all(|(source, own)| source.component().is_none_or(|at| border[at] == own))
+        };
+        let code = BORDER_SWIZZLES.iter().position(undoes).unwrap_or(0);
+        self.with(ImageField::BorderSwizzle, code as u32)
     }
 
     /// Shows these mip levels. The last is taken for the image's own last, unless
@@ -266,6 +288,12 @@ impl ImageDescriptor {
     /// Where the results of a load or a sample come from.
     pub fn swizzle(self) -> Swizzle {
         Swizzle::from_code(self.get(ImageField::Swizzle))
+    }
+
+    /// Which channel of a border colour each component of a texel takes, from GFX9 on.
+    pub fn border_swizzle(self) -> Option<Swizzle> {
+        let code = ImageField::BorderSwizzle.position(self.generation)?.read(&self.words);
+        Some(BORDER_SWIZZLES.get(code as usize).copied().map_or(Swizzle::XYZW, Swizzle::new))
     }
 
     /// The width, height and depth of level 0. Only a 3D image has a depth above one.
@@ -368,6 +396,18 @@ mod tests {
             assert_eq!(image.format().map(Format::data), Some(DataFormat::D8_8_8_8));
             assert_eq!(image.with_min_lod(2.75).min_lod(), 2.75);
         }
+    }
+
+    #[test]
+    fn a_border_swizzle_undoes_the_order_of_its_format() {
+        use Channel::{One, W, X, Y, Z, Zero};
+        let orders =
+            [[X, Y, Z, One], [W, Z, Y, X], [Y, Z, W, X], [Z, Y, X, W], [Zero, Zero, Zero, X]];
+        let code = |order| {
+            example(Gfx10).with_border_order(Swizzle::new(order)).get(ImageField::BorderSwizzle)
+        };
+        assert_eq!(orders.map(code), [0, 2, 3, 4, 2]);
+        assert_eq!(example(Generation::Gfx8).border_swizzle(), None);
     }
 
     #[test]

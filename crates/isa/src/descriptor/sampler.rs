@@ -6,6 +6,7 @@ use crate::Generation;
 const ADDRESS_MODES: [Field; 3] = [Field::new(0, 0, 2), Field::new(0, 3, 5), Field::new(0, 6, 8)];
 const MAX_ANISO_RATIO: Field = Field::new(0, 9, 11);
 const COMPARE_OP: Field = Field::new(0, 12, 14);
+const DISABLE_CUBE_WRAP: Field = Field::new(0, 28, 28);
 const FILTER_MODE: Field = Field::new(0, 29, 30);
 const LOD_BIAS: Field = Field::new(2, 0, 13);
 /// Only the low bit of each filter: the high one asks for anisotropy.
@@ -103,7 +104,7 @@ pub enum BorderColor {
     OpaqueBlack,
     /// (1, 1, 1, 1).
     OpaqueWhite,
-    /// An entry of the driver's table of colours.
+    /// An [entry](SamplerDescriptor::with_border_color_index) of the driver's table of colours.
     Custom,
 }
 
@@ -119,6 +120,8 @@ impl SamplerDescriptor {
     pub const UNNORMALIZED: Field = Field::new(0, 15, 15);
     /// The bit that makes the nearest filter truncate coordinates (`TRUNC_COORD`).
     pub const TRUNCATING: Field = Field::new(0, 27, 27);
+    /// How many entries of the table of border colours can be named. Each has four words.
+    pub const BORDER_COLORS: u32 = 4096;
 
     /// A sampler that repeats the image and takes the nearest texel of the first level.
     pub const fn new(generation: Generation) -> Self {
@@ -178,6 +181,19 @@ impl SamplerDescriptor {
     #[must_use]
     pub fn with_border_color(self, color: BorderColor) -> Self {
         self.with(BORDER_COLOR, color as u32)
+    }
+
+    /// Names the entry of the table that a custom border colour is (`BORDER_COLOR_PTR`).
+    #[must_use]
+    pub fn with_border_color_index(self, index: u32) -> Self {
+        self.with(self.border_color_pointer(), index)
+    }
+
+    /// Chooses whether a filter goes on in the next face of a cube. If not, the address modes hold
+    /// within each face (`DISABLE_CUBE_WRAP`).
+    #[must_use]
+    pub fn with_seamless_cubes(self, seamless: bool) -> Self {
+        self.with(DISABLE_CUBE_WRAP, (!seamless).into())
     }
 
     /// Chooses whether coordinates count texels, rather than run from 0 to 1.
@@ -269,6 +285,16 @@ impl SamplerDescriptor {
         self.choose(BORDER_COLOR, [TransparentBlack, OpaqueBlack, OpaqueWhite, Custom])
     }
 
+    /// The entry of the table that a custom border colour is.
+    pub fn border_color_index(self) -> u32 {
+        self.border_color_pointer().read(&self.words)
+    }
+
+    /// Whether a filter goes on in the next face of a cube.
+    pub fn has_seamless_cubes(self) -> bool {
+        DISABLE_CUBE_WRAP.read(&self.words) == 0
+    }
+
     /// Whether coordinates count texels, rather than run from 0 to 1.
     pub fn is_unnormalized(self) -> bool {
         Self::UNNORMALIZED.read(&self.words) != 0
@@ -286,6 +312,14 @@ impl SamplerDescriptor {
 
     fn choose<T: Copy, const N: usize>(self, field: Field, by_code: [T; N]) -> T {
         by_code[field.read(&self.words) as usize]
+    }
+
+    fn border_color_pointer(self) -> Field {
+        if self.generation >= Generation::Gfx11 {
+            Field::new(3, 18, 29)
+        } else {
+            Field::new(3, 0, 11)
+        }
     }
 
     fn lod_fields(self) -> [Field; 2] {
@@ -317,5 +351,14 @@ mod tests {
         let sampler = sampler.with_reduction(Reduction::Max).with_max_anisotropy(12);
         assert_eq!(sampler.words(), [0x4000_478a, 0x00ff_f080, 0x08b0_3f00, 0x8000_0000]);
         assert_eq!((sampler.reduction(), sampler.max_anisotropy()), (Reduction::Max, 8));
+    }
+
+    #[test]
+    fn the_pointer_to_a_border_colour_moves_in_gfx11() {
+        for (generation, word) in [(Generation::Gfx10_3, 0xabc), (Generation::Gfx11, 0xabc << 18)] {
+            let sampler = SamplerDescriptor::new(generation).with_border_color_index(0xabc);
+            assert_eq!(sampler.with_seamless_cubes(false).words(), [1 << 28, 0, 0, word]);
+            assert_eq!(sampler.border_color_index(), 0xabc);
+        }
     }
 }

@@ -4,6 +4,7 @@
 //! followed by the bytes that it points to, so the compiler sees a uniform buffer like any other.
 //! Dynamic buffers take no room: each launch gets a table of them.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use lanefold_object::{self as object, BufferName, DescriptorKind};
@@ -131,6 +132,8 @@ struct Shared {
     bindings: Vec<PlacedBinding>,
     bytes: u32,
     dynamic_buffers: u32,
+    /// A hash of all that the compiler is told.
+    fingerprint: u64,
 }
 
 impl DescriptorSetLayout {
@@ -153,6 +156,7 @@ impl DescriptorSetLayout {
     /// Each binding that has no offset and stride yet follows those before it.
     fn place(mut bindings: Vec<(SetBinding, Option<(u32, u32)>)>) -> Result<Self> {
         bindings.sort_by_key(|(binding, _)| binding.number);
+        let mut hasher = DefaultHasher::new();
         let (mut layout, mut rest) = (Shared::default(), bindings.into_iter().peekable());
         while let Some((binding, place)) = rest.next() {
             binding.check(rest.peek().map(|(next, _)| next))?;
@@ -175,8 +179,11 @@ impl DescriptorSetLayout {
             } else {
                 layout.bytes = layout.bytes.max(placed.end() as u32);
             }
+            let SetBinding { number, kind, .. } = placed.binding;
+            (number, kind, placed.descriptors(), offset, stride).hash(&mut hasher);
             layout.bindings.push(placed);
         }
+        layout.fingerprint = hasher.finish();
         Ok(Self(Arc::new(layout)))
     }
 
@@ -212,6 +219,17 @@ impl DescriptorSetLayout {
             binding
         });
         object::SetLayout::new(set, bindings)
+    }
+
+    /// The bytes that a set writes whose binding of variable count, if it has one, has `count` elements.
+    pub(super) fn resident_bytes(&self, count: u32) -> u32 {
+        let variable = self.0.bindings.last().filter(|placed| placed.binding.is_variable);
+        variable.map_or(self.0.bytes, |placed| placed.offset_of(count) as u32)
+    }
+
+    /// Whether a shader finds its descriptors in both alike. This takes no time.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        self.0.fingerprint == other.0.fingerprint
     }
 
     /// Checks that a shader which was compiled for `expected` finds its descriptors.

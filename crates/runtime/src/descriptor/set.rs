@@ -1,6 +1,5 @@
 //! Descriptor sets, in device memory.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use lanefold_emu::Allocation;
@@ -8,6 +7,7 @@ use lanefold_isa::descriptor::BufferDescriptor;
 use lanefold_object::DescriptorKind as Kind;
 
 use super::Descriptor;
+use super::holdings::{Holdings, Key};
 use super::layout::{DescriptorSetLayout, PlacedBinding};
 use crate::buffer::Buffer;
 use crate::device::Device;
@@ -30,12 +30,15 @@ struct Shared {
     variable_count: u32,
     memory: Allocation,
     null_buffer: [u32; 4],
-    /// What each descriptor with memory behind it names, by binding and element.
-    resources: Mutex<BTreeMap<(u32, u32), Descriptor>>,
+    holdings: Mutex<Holdings>,
 }
 
 /// One element of a binding.
 type Slot<'a> = (&'a PlacedBinding, u32);
+
+fn key((placed, element): Slot<'_>) -> Key {
+    (placed.binding.number, element)
+}
 
 impl DescriptorSet {
     /// A set with this layout.
@@ -57,10 +60,9 @@ impl DescriptorSet {
             device: device.clone(),
             layout: layout.clone(),
             variable_count: count,
-            // A shader may load a descriptor that it then does not use, so all must be readable.
-            memory: device.allocate(layout.bytes().into())?,
+            memory: allocate(device, layout, count)?,
             null_buffer: device.null_buffer()?,
-            resources: Mutex::default(),
+            holdings: Mutex::default(),
         }));
         layout.starting_at(0).iter().try_for_each(|placed| set.initialize(placed))?;
         Ok(set)
@@ -113,7 +115,7 @@ impl DescriptorSet {
 
     /// The buffer that an element names, if it names one.
     pub(super) fn buffer(&self, binding: u32, element: u32) -> Option<Buffer> {
-        match self.resources().get(&(binding, element)) {
+        match self.holdings().resources.get(&(binding, element)) {
             Some(Descriptor::Buffer(buffer)) => Some(buffer.clone()),
             _ => None,
         }
@@ -124,10 +126,15 @@ impl DescriptorSet {
         (self.address() + placed.offset_of(0) as u64, self.count(placed))
     }
 
-    /// A copy whose input attachments start `layer` layers further on, if it has any.
-    pub(crate) fn for_layer(&self, layer: u32) -> Result<Option<Allocation>> {
+    /// A copy whose input attachments start `layer` layers further on, if it has any. It is kept
+    /// until the set is written.
+    pub(crate) fn for_layer(&self, layer: u32) -> Result<Option<Arc<Allocation>>> {
+        let mut holdings = self.holdings();
+        if let Some(copy) = holdings.layers.get(&layer) {
+            return Ok(copy.clone());
+        }
         let mut copy = None;
-        for (&(binding, element), descriptor) in self.resources().iter() {
+        for (&(binding, element), descriptor) in &holdings.resources {
             let (Descriptor::InputAttachment(view), Some(placed)) =
                 (descriptor, self.0.layout.find(binding))
             else {
@@ -140,17 +147,21 @@ impl DescriptorSet {
             let words = view.descriptor(ImageUsage::InputAttachment { layer })?;
             copy.write(placed.offset_of(element), &to_bytes(&words))?;
         }
-        Ok(copy)
+        Ok(holdings.layers.entry(layer).or_insert(copy.map(Arc::new)).clone())
     }
 
     fn snapshot(&self) -> Result<Allocation> {
-        let memory = self.0.memory.memory();
-        Ok(Allocation::with_contents(memory, &memory.bytes(self.address(), self.0.memory.size())?)?)
+        let Shared { device, layout, variable_count, memory, .. } = &*self.0;
+        let mut bytes = vec![0; layout.resident_bytes(*variable_count) as usize];
+        let copy = allocate(device, layout, *variable_count)?;
+        memory.read(0, &mut bytes)?;
+        copy.write(0, &bytes)?;
+        Ok(copy)
     }
 
     /// Writes what is not zero in a new set.
     fn initialize(&self, placed: &PlacedBinding) -> Result<()> {
-        let (binding, mut elements) = (&placed.binding, 0..placed.binding.count);
+        let (binding, mut elements) = (&placed.binding, 0..self.count(placed));
         if binding.is_inline {
             let (address, bytes) = self.inline_block(placed);
             let block = BufferDescriptor::rounded(self.0.device.generation(), address, bytes);
@@ -202,17 +213,19 @@ impl DescriptorSet {
                 return Ok(());
             }
         }
-        let words = self.words(kind, &descriptor)?;
+        let words = self.words(slot, &descriptor)?;
         if kind != Kind::DynamicBuffer {
             let bytes = kind.bytes().min(Kind::Image.bytes()) as usize;
             self.put(placed.offset_of(element), &to_bytes(&words)[..bytes])?;
         }
-        self.hold(slot, descriptor.device().is_some().then_some(descriptor));
+        let resource = descriptor.device().is_some().then_some(descriptor);
+        self.holdings().hold_resource(key(slot), resource);
         Ok(())
     }
 
     /// The words of a descriptor, without the sampler of a combined one, and zeros after them.
-    fn words(&self, kind: Kind, descriptor: &Descriptor) -> Result<[u32; 8]> {
+    fn words(&self, slot: Slot<'_>, descriptor: &Descriptor) -> Result<[u32; 8]> {
+        let kind = slot.0.binding.kind;
         let padded = |[x, y, z, w]: [u32; 4]| Ok([x, y, z, w, 0, 0, 0, 0]);
         match descriptor {
             Descriptor::Null if matches!(kind, Kind::Buffer | Kind::Mutable) => {
@@ -221,7 +234,7 @@ impl DescriptorSet {
             Descriptor::Null => Ok([0; 8]),
             Descriptor::Buffer(buffer) => padded(buffer.descriptor()?),
             Descriptor::TexelBuffer(view) => padded(view.descriptor()),
-            Descriptor::Sampler(sampler) => padded(sampler.descriptor(self.0.device.generation())),
+            Descriptor::Sampler(sampler) => padded(self.sampler_words(slot, sampler)?),
             Descriptor::SampledImage(view) | Descriptor::CombinedImageSampler(view, _) => {
                 view.descriptor(ImageUsage::Sampled)
             }
@@ -239,8 +252,15 @@ impl DescriptorSet {
             return Ok(());
         };
         let after_image = (placed.binding.kind.bytes() - Kind::Sampler.bytes()) as usize;
-        let words = sampler.descriptor(self.0.device.generation());
+        let words = self.sampler_words((placed, element), sampler)?;
         self.put(placed.offset_of(element) + after_image, &to_bytes(&words))
+    }
+
+    /// The words of the sampler that an element is about to hold.
+    fn sampler_words(&self, slot: Slot<'_>, sampler: &Sampler) -> Result<[u32; 4]> {
+        let (words, border_color) = sampler.descriptor(&self.0.device)?;
+        self.holdings().hold_border_color(key(slot), border_color);
+        Ok(words)
     }
 
     fn copy_one(&self, to: Slot<'_>, source: &Self, from: Slot<'_>) -> Result<()> {
@@ -257,26 +277,28 @@ impl DescriptorSet {
             source.0.memory.read(from.0.offset_of(from.1), &mut bytes)?;
             bytes.resize(size(ours.kind), 0);
             self.put(to.0.offset_of(to.1), &bytes)?;
+            let border_color = source.holdings().border_colors.get(&key(from)).cloned();
+            self.holdings().hold_border_color(key(to), border_color);
             self.store_sampler(to, None)?;
         }
-        let resource = source.resources().get(&(theirs.number, from.1)).cloned();
-        self.hold(to, resource.filter(|resource| resource.fits(ours.kind)));
+        let resource = source.holdings().resources.get(&key(from)).cloned();
+        self.holdings().hold_resource(key(to), resource.filter(|it| it.fits(ours.kind)));
         Ok(())
     }
 
-    fn hold(&self, (placed, element): Slot<'_>, resource: Option<Descriptor>) {
-        let key = (placed.binding.number, element);
-        match resource {
-            Some(resource) => self.resources().insert(key, resource),
-            None => self.resources().remove(&key),
-        };
-    }
-
     fn put(&self, offset: usize, bytes: &[u8]) -> Result<()> {
-        Ok(self.0.memory.write(offset, bytes)?)
+        self.0.memory.write(offset, bytes)?;
+        self.holdings().layers.clear();
+        Ok(())
     }
 
-    fn resources(&self) -> MutexGuard<'_, BTreeMap<(u32, u32), Descriptor>> {
-        self.0.resources.lock().unwrap_or_else(PoisonError::into_inner)
+    fn holdings(&self) -> MutexGuard<'_, Holdings> {
+        self.0.holdings.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// A shader may load a descriptor that it then does not use, so those beyond a variable `count` must
+/// be readable too.
+fn allocate(device: &Device, layout: &DescriptorSetLayout, count: u32) -> Result<Allocation> {
+    device.allocate_sparse(layout.bytes().into(), layout.resident_bytes(count).into())
 }

@@ -168,6 +168,7 @@ impl ImageView {
         // Drivers let stores be compressed, though some chips then load wrongly.
         Ok(view
             .with_format(texel.format, texel.swizzle)
+            .with_border_order(info.format.texel(info.aspect).unwrap_or(texel).swizzle)
             .with_min_lod(info.min_lod)
             .with(ImageField::WriteCompress, is_storage.into())
             .words())

@@ -62,12 +62,11 @@ impl ComputePipeline {
     pub fn dispatch(&self, bindings: &Bindings, grid: impl Into<Grid>) -> Result<Counters> {
         let (grid, device, metadata) =
             (grid.into(), self.executable.device(), self.executable.metadata());
-        let launch = Launch { workgroups: grid.workgroups, ..Launch::new(device, bindings) };
+        let launch =
+            Launch { workgroups: grid.workgroups, ..Launch::new(device, &self.layout, bindings) };
         let (sgprs, arguments) = match metadata.interface.abi {
-            Abi::Hsa => {
-                (UserSgprs::default(), launch.kernel_arguments(&metadata.interface, &self.layout)?)
-            }
-            _ => (launch.user_sgprs(metadata)?, Vec::new()),
+            Abi::Hsa => (UserSgprs::default(), launch.kernel_arguments(&metadata.interface)?),
+            _ => (launch.user_sgprs(&self.executable)?, Vec::new()),
         };
         let dispatch = Dispatch::new(grid.workgroups)
             .with_first_workgroup(grid.base)

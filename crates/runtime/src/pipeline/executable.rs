@@ -5,8 +5,8 @@ use std::fmt;
 use std::sync::{Arc, Weak};
 
 use lanefold::{CodeObject, Compiled, Compiler, Metadata, Options};
-use lanefold_emu::Program;
-use lanefold_object::Stage;
+use lanefold_emu::{Executed, Program};
+use lanefold_object::{Binding, DescriptorKind, SetLayout, Stage};
 
 use super::shader::ShaderStage;
 use crate::device::Device;
@@ -19,12 +19,19 @@ thread_local! {
 
 /// The machine code of one stage of a pipeline. A clone is another handle on it.
 #[derive(Clone)]
-pub struct Executable(Arc<Shared>);
+pub struct Executable {
+    code: Arc<Code>,
+    /// A fork of the code's, which counts for one pipeline.
+    program: Arc<Program>,
+}
 
-struct Shared {
+/// What pipelines share.
+struct Code {
     device: Device,
     stage: ShaderStage,
     program: Program,
+    /// Those of the sets that it uses, each with its set's place in the metadata.
+    dynamic_buffers: Vec<(usize, Binding)>,
     origin: Option<Origin>,
 }
 
@@ -35,11 +42,11 @@ struct Origin {
     compiled: Compiled,
 }
 
-pub(super) struct WeakExecutable(Weak<Shared>);
+pub(super) struct WeakExecutable(Weak<Code>);
 
 impl WeakExecutable {
     pub(super) fn upgrade(&self) -> Option<Executable> {
-        self.0.upgrade().map(Executable)
+        self.0.upgrade().map(Executable::of)
     }
 }
 
@@ -54,13 +61,16 @@ impl Executable {
         let mut compiler = COMPILER.take();
         let compiled = compiler.compile(&words, &options);
         COMPILER.set(compiler);
-        let failed = |error| Error::Compile { stage, error: Box::new(error) };
+        let failed = |error| Error::Compile {
+            stage,
+            error: Box::new(error),
+            options: options.clone().into(),
+        };
         let compiled = compiled.map_err(failed)?;
         let object = CodeObject::parse(&compiled.object().to_elf())
             .map_err(|error| failed(lanefold::Error::internal("emit", error)))?;
         let program = load_program(device, stage, &object, None)?;
-        let origin = Some(Origin { words, options, compiled });
-        Ok(Self(Arc::new(Shared { device: device.clone(), stage, program, origin })))
+        Ok(Self::new(device, stage, program, Some(Origin { words, options, compiled })))
     }
 
     pub(super) fn load(
@@ -69,41 +79,66 @@ impl Executable {
         object: &CodeObject,
         name: Option<&str>,
     ) -> Result<Self> {
-        let program = load_program(device, stage, object, name)?;
-        Ok(Self(Arc::new(Shared { device: device.clone(), stage, program, origin: None })))
+        Ok(Self::new(device, stage, load_program(device, stage, object, name)?, None))
+    }
+
+    fn new(device: &Device, stage: ShaderStage, program: Program, origin: Option<Origin>) -> Self {
+        let interface = &program.metadata().interface;
+        let sets = interface.sets.iter().enumerate();
+        let dynamic_buffers = sets
+            .filter(|(_, layout)| !interface.unused_sets.contains(&layout.set))
+            .flat_map(|(place, layout)| layout.bindings.iter().map(move |&it| (place, it)))
+            .filter(|(_, binding)| binding.kind == DescriptorKind::DynamicBuffer)
+            .collect();
+        Self::of(Arc::new(Code { device: device.clone(), stage, program, dynamic_buffers, origin }))
+    }
+
+    fn of(code: Arc<Code>) -> Self {
+        Self { program: code.program.fork().into(), code }
     }
 
     /// The stage that it is for.
     pub fn stage(&self) -> ShaderStage {
-        self.0.stage
+        self.code.stage
     }
 
     /// What its code object says about it.
     pub fn metadata(&self) -> &Metadata {
-        self.0.program.metadata()
+        self.program.metadata()
     }
 
     /// The compiler's result, with its statistics and listing, unless the code object was ready.
     pub fn compiled(&self) -> Option<&Compiled> {
-        self.0.origin.as_ref().map(|origin| &origin.compiled)
+        self.code.origin.as_ref().map(|origin| &origin.compiled)
     }
 
     /// The SPIR-V and all the options that it was compiled from, unless the code object was ready.
     /// With them [`Compiler::explain`] tells the source line of a fault.
     pub fn source(&self) -> Option<(&[u32], &Options)> {
-        self.0.origin.as_ref().map(|origin| (&*origin.words, &origin.options))
+        self.code.origin.as_ref().map(|origin| (&*origin.words, &origin.options))
+    }
+
+    /// How much of it has run so far, in its own pipeline and the clones of that.
+    pub fn executed(&self) -> Executed {
+        self.program.executed()
+    }
+
+    /// The bindings of dynamic buffers in the sets that it uses, each with its set.
+    pub(crate) fn dynamic_buffers(&self) -> impl Iterator<Item = (&SetLayout, &Binding)> {
+        let sets = &self.metadata().interface.sets;
+        self.code.dynamic_buffers.iter().map(|(place, binding)| (&sets[*place], binding))
     }
 
     pub(crate) fn device(&self) -> &Device {
-        &self.0.device
+        &self.code.device
     }
 
     pub(crate) fn program(&self) -> &Program {
-        &self.0.program
+        &self.program
     }
 
     pub(super) fn downgrade(&self) -> WeakExecutable {
-        WeakExecutable(Arc::downgrade(&self.0))
+        WeakExecutable(Arc::downgrade(&self.code))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Graphics pipelines.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use lanefold::Options;
@@ -69,6 +70,9 @@ impl GraphicsPipelineInfo {
         if !self.state.render.takes_second_source() {
             options = options.second_source(false);
         }
+        if self.state.render.sample_shading {
+            options = options.sample_shading(true);
+        }
         let Some(exports) = self.color_exports() else { return options };
         let formats = exports.formats(device.generation());
         formats.fold(options, |options, (location, format)| options.color_format(location, format))
@@ -121,6 +125,8 @@ struct Shared {
     vertex_fetch: VertexFetch,
     /// Unless all have 32 bits.
     color_exports: Option<ColorExports>,
+    /// Whether the blend that it was made with does.
+    takes_second_source: bool,
 }
 
 #[derive(Debug)]
@@ -151,7 +157,9 @@ impl GraphicsPipeline {
         }
         let vertex_fetch = VertexFetch::new(stages.vertex.metadata(), &info.vertex_buffers)?;
         let color_exports = info.fragment.as_ref().and(info.color_exports());
-        let shared = Arc::new(Shared { stages, layout, vertex_fetch, color_exports });
+        let takes_second_source = info.state.render.takes_second_source();
+        let shared =
+            Arc::new(Shared { stages, layout, vertex_fetch, color_exports, takes_second_source });
         Ok(Self { shared, state: info.state.clone(), label: None })
     }
 
@@ -177,7 +185,7 @@ impl GraphicsPipeline {
     }
 
     /// That state, to change between draws: Vulkan's dynamic state. The shaders stay compiled for
-    /// the blend's second source, and with `color_formats` for the blending and the alpha to
+    /// the sample shading and the blend's second source, and with `color_formats` for the blending and the alpha to
     /// coverage, that the pipeline was made with. A draw that needs more of them is refused.
     pub fn state_mut(&mut self) -> &mut DrawState {
         &mut self.state
@@ -192,6 +200,22 @@ impl GraphicsPipeline {
             }
             _ => Ok(()),
         }
+    }
+
+    /// The state that the device is given. A blend that takes a second source which the shader never
+    /// declared could hang a chip, and has no defined result, so it writes no colours.
+    pub(crate) fn render_state(&self) -> Cow<'_, RenderState> {
+        let lacks_source = |it: &Executable| matches!(&it.metadata().interface.stage, Stage::Fragment(stage) if !stage.is_dual_source());
+        let mut state = Cow::Borrowed(&self.state.render);
+        if self.shared.takes_second_source
+            && state.takes_second_source()
+            && self.fragment().is_some_and(lacks_source)
+        {
+            for color in &mut state.to_mut().colors {
+                (color.blend, color.write_mask) = (None, 0);
+            }
+        }
+        state
     }
 
     pub(crate) fn vertex(&self) -> &Executable {

@@ -47,6 +47,8 @@ pub struct VertexBufferLayout {
     pub stride: Option<u32>,
     /// What picks the element.
     pub rate: InputRate,
+    /// How many instances share an element, if the rate is theirs. At zero all take the first one's.
+    pub divisor: u32,
     /// What an element holds.
     pub attributes: Vec<VertexAttribute>,
 }
@@ -65,7 +67,7 @@ impl VertexBufferLayout {
         attributes: impl IntoIterator<Item = VertexAttribute>,
     ) -> Self {
         let attributes = attributes.into_iter().collect();
-        Self { binding, stride, rate: InputRate::Vertex, attributes }
+        Self { binding, stride, rate: InputRate::Vertex, divisor: 1, attributes }
     }
 }
 
@@ -78,6 +80,7 @@ pub(super) fn for_compiler(buffers: &[VertexBufferLayout]) -> Result<Vec<VertexI
         check_range("vertex locations", location, 1, VertexAttribute::MAX_LOCATIONS)?;
         let mut input = VertexInput::new(location, location, offset, format);
         (input.rate, input.stride) = (buffer.rate, buffer.stride);
+        input.divisor = Some(buffer.divisor).filter(|&it| it != 1);
         Ok(input)
     };
     buffers.iter().flat_map(|buffer| buffer.attributes.iter().map(|it| input(buffer, it))).collect()

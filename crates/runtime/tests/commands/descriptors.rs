@@ -171,6 +171,65 @@ fn a_set_that_is_declared_but_not_used_need_not_be_bound() -> Result<()> {
 }
 
 #[test]
+fn a_set_that_is_not_used_need_not_have_an_entry_in_either_table() -> Result<()> {
+    let declare = |set| format!("@group({set}) @binding(0) var<storage, read_write> b{set}: u32;");
+    let shader = module(&format!(
+        "{} @compute @workgroup_size(1) fn main() {{ b0 = 1 + b2 + b3 + b4 + b5 + b6 + b7 + b8 + b9; }}",
+        (0..10).map(declare).collect::<String>()
+    ));
+    for kind in [Kind::Buffer, Kind::DynamicBuffer] {
+        let (device, mut bindings) = (device(), Bindings::new());
+        let layout = DescriptorSetLayout::new([SetBinding::new(0, kind, 1)])?;
+        let layout = PipelineLayout::new((0..10).map(|set| (set, layout.clone())));
+        let pipeline = ComputePipeline::with_layout(&device, &shader, &layout)?;
+        // Its layout is made anew, and has a further binding of no descriptors.
+        let set =
+            set_of(&device, [SetBinding::new(0, kind, 1), SetBinding::new(1, Kind::Image, 0)])?;
+        let (word, offsets) =
+            (Buffer::new(&device, 4)?, vec![0; set.layout().dynamic_buffers() as usize]);
+        set.write(0, &word)?;
+        for number in (0..10).filter(|&number| number != 1) {
+            bindings.bind_set(number, &set, &offsets)?;
+        }
+        pipeline.dispatch(&bindings, [1; 3])?;
+        bindings.bind_set(1, &set_of(&device, [SetBinding::new(0, Kind::Sampler, 1)])?, &[])?;
+        pipeline.dispatch(&bindings, [1; 3])?;
+        assert_eq!(word.read::<u32>(0)?, 9);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_null_image_reads_as_zero_and_takes_no_writes_if_the_device_allows_it() -> Result<()> {
+    let shader = module(
+        "@group(0) @binding(0) var<storage, read_write> result: array<vec4f, 3>;
+        @group(0) @binding(1) var picture: texture_2d<f32>;
+        @group(0) @binding(2) var nearest: sampler;
+        @group(0) @binding(3) var written: texture_storage_2d<r32uint, write>;
+        @group(0) @binding(4) var counted: texture_storage_2d<r32uint, atomic>;
+        @compute @workgroup_size(1) fn main() {
+            result[0] = textureLoad(picture, vec2(0), 0);
+            result[1] = textureSampleLevel(picture, nearest, vec2(0.5), 0);
+            result[2] = textureGather(3, picture, nearest, vec2(0.5));
+            textureStore(written, vec2(0), vec4(1));
+            textureAtomicAdd(counted, vec2(0), 1u);
+        }",
+    );
+    let run = |device: &Device| {
+        let pipeline = ComputePipeline::new(device, &shader)?;
+        let bindings = Bindings::for_layout(device, pipeline.layout())?;
+        let result = Buffer::from_slice(device, &[7_u32; 12])?;
+        bindings.write(0, 0, &result)?;
+        pipeline.dispatch(&bindings, [1; 3]).and_then(|_| result.to_vec::<u32>())
+    };
+    for strict in devices() {
+        assert_eq!(run(&Device::builder(strict.target()).null_descriptors(true).build())?, [0; 12]);
+        assert!(run(&strict).unwrap_err().to_string().contains("it describes no image"));
+    }
+    Ok(())
+}
+
+#[test]
 fn a_set_that_is_missing_or_does_not_fit_is_an_error_however_it_is_reached() -> Result<()> {
     let device = device();
     let declare = |set| format!("@group({set}) @binding(0) var<storage, read_write> b{set}: u32;");
@@ -241,6 +300,16 @@ fn a_variable_count_bounds_the_writes() -> Result<()> {
         DescriptorSet::with_variable_count(&device, &layout, 9),
         "descriptors 0..9 lie beyond the 8 that there are",
     );
+    Ok(())
+}
+
+#[test]
+fn a_set_takes_memory_for_its_own_count_alone() -> Result<()> {
+    let device = device();
+    let binding = SetBinding::new(0, Kind::Image, 1 << 20).with_variable_count();
+    let _set =
+        DescriptorSet::with_variable_count(&device, &DescriptorSetLayout::new([binding])?, 3)?;
+    assert_eq!(device.allocated_bytes(), 3 * 32);
     Ok(())
 }
 

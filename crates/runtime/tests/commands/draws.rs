@@ -127,6 +127,34 @@ fn attributes_have_formats_rates_and_dynamic_strides() -> Result<()> {
 }
 
 #[test]
+fn a_divisor_counts_from_the_first_instance() -> Result<()> {
+    let mut info = points(
+        "@vertex fn vs(@builtin(instance_index) instance: u32, @location(0) a: u32) -> Point {
+            return point(instance - 2, a);
+        }",
+    );
+    let mut layout =
+        VertexBufferLayout::new(0, Some(4), [VertexAttribute::new(0, Format::R32_UINT, 0)]);
+    layout.rate = InputRate::Instance;
+    for device in devices() {
+        let mut bindings = Bindings::new();
+        bindings.bind_vertex_buffer(0, &Buffer::from_slice(&device, &Vec::from_iter(0..10_u32))?);
+        for divisor in [0, 1, 2, 3, 7, u32::MAX] {
+            layout.divisor = divisor;
+            info.vertex_buffers = vec![layout.clone()];
+            let pipeline = GraphicsPipeline::new(&device, &info)?;
+            let draw = Draw::vertices(0, 1).with_instances(2, 8);
+            let expected = (0..8).map(|it| 2 + u32::checked_div(it, divisor).unwrap_or(0));
+            assert_eq!(
+                row(&device, |it| it.draw(&pipeline, &bindings, draw))?,
+                Vec::from_iter(expected)
+            );
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn an_attribute_may_lie_beyond_its_stride_and_is_checked_alone() -> Result<()> {
     let mut info = points(FETCHED);
     let attributes =

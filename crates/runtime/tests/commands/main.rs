@@ -6,6 +6,7 @@ mod dispatches;
 mod draws;
 mod formats;
 mod rendering;
+mod samplers;
 mod transfers;
 mod views;
 

@@ -278,3 +278,82 @@ fn the_largest_pools_are_made_and_reset_at_once() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn under_sample_shading_the_mask_the_position_and_the_inputs_are_the_samples() -> Result<()> {
+    let mut info = graphics(&module(
+        "struct Corner { @builtin(position) position: vec4f, @location(0) x: f32 }
+        @vertex fn vs(@builtin(vertex_index) i: u32) -> Corner {
+            return Corner(vec4f(f32(i & 1) * 4 - 1, f32(i & 2) * 2 - 1, 0, 1), f32(i & 1) * 2);
+        }
+        @fragment fn fs(in: Corner, @builtin(sample_mask) mask: u32) -> @location(0) vec4f {
+            return vec4f(f32(mask), in.position.xy, in.x);
+        }",
+    ));
+    info.state.render.sample_shading = true;
+    let mut shape = ImageInfo::new_2d(Format::R32G32B32A32_SFLOAT, [1, 1]);
+    shape.samples = 2;
+    for device in devices() {
+        let target = Image::new(&device, &shape)?;
+        let attachments = RenderingInfo::new([1, 1], [Attachment::new(&target.view()?)]);
+        let pipeline = GraphicsPipeline::new(&device, &info)?;
+        cover(&Rendering::begin(&device, &attachments)?, &pipeline, [0.0; 4])?;
+        assert_eq!(texels::<f32>(&target), [1.0, 0.75, 0.75, 0.75, 2.0, 0.25, 0.25, 0.25]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_slice_of_a_volume_is_drawn_to_beside_attachments_that_are_not_used() -> Result<()> {
+    let mut info = covering(PUSHED_WORD);
+    info.color_formats = Some(vec![Some(Format::R32_UINT), None, Some(Format::R8_UNORM)]);
+    let mut shape = ImageInfo::new(ImageDimension::D3, Format::R32_UINT, [2, 2, 6]);
+    shape.levels = 2;
+    for (device, ty) in devices().zip([ViewType::D2, ViewType::D2Array].into_iter().cycle()) {
+        let (volume, unused) = (Image::new(&device, &shape)?, render_to_words(&device, [1, 1])?.1);
+        let mut slice = ImageViewInfo::whole(&shape);
+        (slice.ty, slice.levels, slice.layers) = (ty, 1..2, 1..2);
+        let views = [ImageView::new(&volume, &slice)?, unused.view()?];
+        let rendering = Rendering::begin(
+            &device,
+            &RenderingInfo::new([1, 1], views.iter().map(Attachment::new)),
+        )?;
+        let mut pipeline = GraphicsPipeline::new(&device, &info)?;
+        cover(&rendering, &pipeline, [5.0, 0.0, 0.0, 0.0])?;
+        pipeline.state_mut().render.colors[0].write_mask = 0;
+        cover(&rendering, &pipeline, [6.0, 0.0, 0.0, 0.0])?;
+        assert_eq!(
+            (volume.to_vec::<u32>(&volume.level(1))?, texels(&unused)),
+            (vec![0, 5, 0], vec![0_u32])
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_blend_with_a_second_source_that_the_shader_lacks_writes_nothing() -> Result<()> {
+    let (device, mut info, mut equation) =
+        (device(), covering(PUSHED_WORD), BlendEquation::default());
+    equation.source = BlendFactor::Src1Color;
+    info.state.render.colors[0].blend = Some([equation; 2]);
+    let (rendering, target) = render_to_words(&device, [1, 1])?;
+    cover(&rendering, &GraphicsPipeline::new(&device, &info)?, [1.0, 0.0, 0.0, 0.0])?;
+    assert_eq!(texels::<u32>(&target), [0]);
+    Ok(())
+}
+
+#[test]
+fn each_stage_counts_what_it_executes() -> Result<()> {
+    let device = device();
+    let info = covering(PUSHED_WORD);
+    let (pipeline, idle) =
+        (GraphicsPipeline::new(&device, &info)?, GraphicsPipeline::new(&device, &info)?);
+    let (rendering, _target) = render_to_words(&device, [16, 16])?;
+    (0..2).try_for_each(|_| cover(&rendering, &pipeline, [0.0; 4]).map(drop))?;
+    let executed = Vec::from_iter(pipeline.executables().map(Executable::executed));
+    let lanes = pipeline.executables().last().unwrap().metadata().wave.lanes();
+    assert_eq!([executed[0].waves, executed[1].waves], [2, (2 * 256 / lanes).into()]);
+    assert!(idle.executables().all(|it| it.executed() == Executed::default()));
+    assert_eq!(executed[0].instructions + executed[1].instructions, device.emulator().steps());
+    Ok(())
+}

@@ -17,6 +17,8 @@ pub struct DepthState {
     /// Whether primitives are clipped at the near and far planes. Unless this says, they are
     /// clipped if depths are not clamped.
     pub clip: Option<bool>,
+    /// Whether z runs from -w to w in clip space, as in OpenGL, rather than from 0.
+    pub negative_one_to_one: bool,
     /// Added to a triangle's depth, in units of the least difference that the surface can store.
     pub constant_bias: f32,
     /// Added to a triangle's depth, in units of its greatest change from one pixel to the next.

@@ -91,6 +91,8 @@ fn sampler(rng: &mut Rng) -> SamplerDescriptor {
         .with_lod_range([pick(rng, &[0.0, 0.0, 0.7]), pick(rng, &[1.5, 15.0])])
         .with_lod_bias(pick(rng, &[0.0, -2.0, 0.5]))
         .with_unnormalized(rng.u8(..8) == 0)
+        .with_seamless_cubes(rng.u8(..3) != 0)
+        .with_max_anisotropy(pick(rng, &[1, 1, 1, 1, 2, 4]))
 }
 
 /// A float between two others, or now and then one that is odd.

@@ -88,6 +88,38 @@ fn a_border_has_only_the_components_of_the_format() {
         border(view.with_format(R32F, swizzle), BorderColor::OpaqueWhite),
         [1.0, 0.0, 0.0, 0.75]
     );
+    // The border goes through the swizzle as a texel does.
+    assert_eq!(border(view.with_format(R32F, swizzle), BorderColor::OpaqueBlack)[3], 0.25);
+}
+
+#[test]
+fn an_anisotropic_filter_blurs_only_along_the_longer_gradient() {
+    let picture = Picture::new(R32F, ImageLayout::new(DataFormat::D32, [4, 4, 1]).with_levels(3));
+    picture.write(0, 0, [[0.0; 4], [1.0, 2.0, 4.0, 9.0], [0.0; 4], [0.0; 4]].as_flattened());
+    picture.write(1, 0, &[20.0; 4]);
+    picture.write(2, 0, &[30.0]);
+    let view = picture.view(ImageType::D2, 0..3, 0..1);
+    // A pixel spans all of the second row.
+    let red =
+        |sampler| picture.sample("sample_d", view, sampler, &[1.0, 0.0, 0.0, 0.25, 0.5, 0.375])[0];
+    assert_eq!(
+        [1, 2, 4, 16].map(|it| red(linear().with_max_anisotropy(it))),
+        [30.0, 20.0, 4.0, 4.0]
+    );
+    assert_eq!(red(linear().with_max_anisotropy(4).with_reduction(Reduction::Max)), 9.0);
+}
+
+#[test]
+fn a_cube_with_seams_wraps_within_each_face() {
+    let faces = Vec::from_iter((0..24).map(|texel| texel as f32));
+    let picture = Picture::of(R32F, [2, 2, 1], 6, &faces);
+    let view = picture.view(ImageType::Cube, 0..1, 0..6);
+    let red = |mode| {
+        let sampler = linear().with_seamless_cubes(false).with_address_modes([mode; 3]);
+        picture.sample("sample_lz", view, sampler, &[2.0, 1.25, 4.0])[0]
+    };
+    let modes = [AddressMode::ClampToEdge, AddressMode::Repeat, AddressMode::ClampToBorder];
+    assert_eq!(modes.map(red), [17.0, 16.5, 8.5]);
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Which pixels a primitive reaches, and at what depth.
 
-use lanefold_emu::{CullMode, FrontFace, PolygonMode, Rect, Topology, Viewport};
+use lanefold_emu::{
+    CullMode, FrontFace, LineMode, PolygonMode, ProvokingVertex, Rect, Topology, Viewport,
+};
 use lanefold_isa::Target;
 use lanefold_isa::descriptor::CompareOp;
 use lanefold_object::PixelInputs;
@@ -58,6 +60,69 @@ fn a_line_is_a_parallelogram_whose_ends_follow_the_minor_axis() {
         (canvas.state.line_width, canvas.state.cull_mode) = (width, CullMode::FrontAndBack);
         canvas.draw(&[vertex(start.0, start.1), vertex(end.0, end.1)]);
         assert_eq!(canvas.picture(), expected, "{start:?} to {end:?}");
+    }
+}
+
+#[test]
+fn a_rectangular_line_ends_at_right_angles() {
+    let mut canvas = Canvas { topology: Topology::LineList, ..Canvas::new([4, 4]) };
+    (canvas.state.line_width, canvas.state.line_mode) = (3.0, LineMode::Rectangular);
+    canvas.draw(&[vertex(0.9, 0.9), vertex(3.1, 3.1)]);
+    assert_eq!(canvas.picture(), ".11. 1111 1111 .11.");
+}
+
+#[test]
+fn a_bresenham_line_covers_the_pixels_whose_diamonds_it_leaves() {
+    let mut rng = fastrand::Rng::with_seed(0);
+    for case in 0..100 {
+        // The ends avoid the sides of diamonds, and the line does not graze one.
+        let mut end = || [0.125, 0.0625].map(|offset| f32::from(rng.u8(..32)) / 4.0 + offset);
+        let (start, end) = (end(), end());
+        let distance = |share: f32, centre: [f32; 2]| {
+            (0..2)
+                .map(|it| (start[it] + share * (end[it] - start[it]) - centre[it]).abs())
+                .sum::<f32>()
+        };
+        let nearest = |centre: [f32; 2]| {
+            let shares =
+                [0, 1].map(|it| ((centre[it] - start[it]) / (end[it] - start[it])).clamp(0.0, 1.0));
+            shares.into_iter().map(|it| distance(it, centre)).fold(distance(0.0, centre), f32::min)
+        };
+        let mut canvas = Canvas::with(Target::GFX900, [8, 8], FLOATS, 4);
+        (canvas.topology, canvas.state.line_mode) = (Topology::LineList, LineMode::Bresenham);
+        canvas.state.provoking_vertex = [ProvokingVertex::First, ProvokingVertex::Last][case % 2];
+        canvas.draw(&[start, end].map(|[x, y]| vertex(x, y)));
+        for (x, y) in (0..8).flat_map(|x| (0..8).map(move |y| (x, y))) {
+            let centre = [x as f32 + 0.5, y as f32 + 0.5];
+            let leaves = nearest(centre) < 0.5 && distance(1.0, centre) > 0.5;
+            let covered =
+                [0, 1, 2, 3].map(|sample| canvas.texel(canvas.color, [sample, x, y, 0])[0] != 0);
+            let grazes = (nearest(centre) - 0.5).abs() < 0.01;
+            assert!(grazes || covered == [leaves; 4], "{start:?} to {end:?} at {x}, {y}");
+        }
+    }
+}
+
+#[test]
+fn flat_attributes_come_from_the_provoking_vertex() {
+    for (provoking, expected) in [(ProvokingVertex::First, "12"), (ProvokingVertex::Last, "34")] {
+        let mut canvas = Canvas { topology: Topology::TriangleStrip, ..Canvas::new([2, 1]) };
+        (canvas.state.provoking_vertex, canvas.state.cull_mode) = (provoking, CullMode::Back);
+        canvas.stage().parameters[0].flat = true;
+        let corners = [(0.0, 0.0, 1.0), (0.0, 1.0, 2.0), (2.0, 0.0, 3.0), (2.0, 1.0, 4.0)];
+        canvas.draw(&corners.map(|(x, y, red)| Vertex { color: [red; 4], ..vertex(x, y) }));
+        assert_eq!(canvas.picture(), expected);
+    }
+}
+
+#[test]
+fn clip_space_may_start_at_a_depth_of_minus_one() {
+    for (z, expected) in [(-1.5, 0.0), (-0.5, 0.25), (0.5, 0.75), (1.5, 0.0)] {
+        let mut canvas = with_depth_writes([1, 1]);
+        let depth = canvas.attach_depth(D32, 0.0);
+        canvas.state.depth.negative_one_to_one = true;
+        canvas.draw(&cover(z, [1.0; 4]));
+        assert_eq!(canvas.floats(depth, [0, 0])[0], expected);
     }
 }
 
