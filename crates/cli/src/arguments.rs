@@ -55,7 +55,7 @@ fn target_names() -> impl Iterator<Item = &'static str> {
 }
 
 /// The `--wave` flag.
-#[derive(clap::Args, Clone, Copy, Debug)]
+#[derive(clap::Args, Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct WaveFlag {
     /// Lanes in a wave; 32 needs GFX10 or later
     #[arg(long, value_name = "32|64", value_parser = parse_wave)]
@@ -78,30 +78,15 @@ fn parse_wave(lanes: &str) -> Result<WaveSize, &'static str> {
     lanes.parse().ok().and_then(WaveSize::from_lanes).ok_or("a wave has 32 or 64 lanes")
 }
 
-/// The compiler's options, as flags.
-#[derive(clap::Args, Clone, Debug)]
+/// The compiler's options that suit any shader, whatever it comes from.
+#[derive(clap::Args, Clone, Debug, Default, PartialEq)]
 #[command(next_help_heading = "Compiler options")]
-pub(crate) struct CompilerFlags {
+pub(crate) struct CodeFlags {
     #[command(flatten)]
     pub(crate) wave: WaveFlag,
-    /// The entry point, if the module has several
-    #[arg(long, value_name = "NAME")]
-    pub(crate) entry: Option<String>,
-    /// Set a specialization constant or an override, by id or name, to an integer, a float, true or false
-    #[arg(long, value_name = "ID|NAME=VALUE", value_parser = parse_spec)]
-    pub(crate) spec: Vec<(SpecKey, SpecValue)>,
-    /// How the shader is launched: by a Vulkan driver, or by HIP or ROCr [default: vulkan]
-    #[arg(long, value_enum, ignore_case = true)]
-    abi: Option<AbiName>,
     /// Make buffer accesses out of range read zero and write nothing
     #[arg(long)]
     pub(crate) robust: bool,
-    /// Leave out WGSL's bounds checks, so that an index out of range may reach other memory
-    #[arg(long)]
-    pub(crate) no_bounds_checks: bool,
-    /// Always bind HLSL's tN at 1000 + N, sN at 2000 + N and uN at 3000 + N, so that all files agree
-    #[arg(long)]
-    pub(crate) shift_registers: bool,
     /// How divergent control flow becomes exec masks [default: restore]
     #[arg(long, value_enum, ignore_case = true)]
     pub(crate) exec_masks: Option<SchemeName>,
@@ -117,18 +102,61 @@ pub(crate) struct CompilerFlags {
     /// Run GFX10 vertex shaders in the VS stage, rather than as NGG
     #[arg(long)]
     pub(crate) legacy_vertex: bool,
-    /// Make a vertex shader export the primitive id, for a fragment shader that reads it
-    #[arg(long)]
-    pub(crate) primitive_id: bool,
-    /// Drop a fragment shader's second source, for a blend that does not take it
-    #[arg(long)]
-    pub(crate) no_second_source: bool,
     /// Leave out the optimizations
     #[arg(long)]
     pub(crate) no_opt: bool,
     /// Check the IR after every pass
     #[arg(long)]
     validate: bool,
+}
+
+impl CodeFlags {
+    /// `options`, with what the flags that are given change.
+    pub(crate) fn apply(&self, options: Options) -> anyhow::Result<Options> {
+        let wave = self.wave.on(options.target())?;
+        let scheme = self.exec_masks.map(|name| match name {
+            SchemeName::Restore => Scheme::Restore,
+            SchemeName::Rejoin => Scheme::Rejoin,
+        });
+        let options = set(options, Options::wave, wave);
+        let options = set(options, Options::exec_masks, scheme);
+        let options = set(options, Options::max_vgprs, self.max_vgprs);
+        let options = set(options, Options::max_sgprs, self.max_sgprs);
+        let options = set(options, Options::robust, self.robust.then_some(true));
+        let options = set(options, Options::scalar_stores, self.scalar_stores.then_some(true));
+        let options = set(options, Options::legacy_vertex, self.legacy_vertex.then_some(true));
+        let options = set(options, Options::optimize, self.no_opt.then_some(false));
+        Ok(set(options, Options::validate, self.validate.then_some(true)))
+    }
+}
+
+/// The compiler's options, for shaders that come from files.
+#[derive(clap::Args, Clone, Debug, Default, PartialEq)]
+#[command(next_help_heading = "Compiler options")]
+pub(crate) struct CompilerFlags {
+    #[command(flatten)]
+    pub(crate) code: CodeFlags,
+    /// The entry point, if the module has several
+    #[arg(long, value_name = "NAME")]
+    pub(crate) entry: Option<String>,
+    /// Set a specialization constant or an override, by id or name, to an integer, a float, true or false
+    #[arg(long, value_name = "ID|NAME=VALUE", value_parser = parse_spec)]
+    pub(crate) spec: Vec<(SpecKey, SpecValue)>,
+    /// How the shader is launched: by a Vulkan driver, or by HIP or ROCr [default: vulkan]
+    #[arg(long, value_enum, ignore_case = true)]
+    abi: Option<AbiName>,
+    /// Leave out WGSL's bounds checks, so that an index out of range may reach other memory
+    #[arg(long)]
+    pub(crate) no_bounds_checks: bool,
+    /// Always bind HLSL's tN at 1000 + N, sN at 2000 + N and uN at 3000 + N, so that all files agree
+    #[arg(long)]
+    pub(crate) shift_registers: bool,
+    /// Make a vertex shader export the primitive id, for a fragment shader that reads it
+    #[arg(long)]
+    pub(crate) primitive_id: bool,
+    /// Drop a fragment shader's second source, for a blend that does not take it
+    #[arg(long)]
+    pub(crate) no_second_source: bool,
 }
 
 impl CompilerFlags {
@@ -150,40 +178,31 @@ impl CompilerFlags {
         }
     }
 
-    /// The options for `target`. The front end adds those that depend on the module.
-    pub(crate) fn options(&self, target: Target) -> anyhow::Result<Options> {
-        let abi = self.abi().unwrap_or_default();
-        if abi == Abi::Hsa && self.robust {
+    /// `options`, with what the flags that are given change. The front end adds what depends on the
+    /// module.
+    pub(crate) fn apply(&self, options: Options) -> anyhow::Result<Options> {
+        if self.abi() == Some(Abi::Hsa) && self.code.robust {
             return Err(usage_error("--robust needs descriptors, which --abi hsa does not have"));
         }
-        let scheme = match self.exec_masks {
-            None | Some(SchemeName::Restore) => Scheme::Restore,
-            Some(SchemeName::Rejoin) => Scheme::Rejoin,
-        };
-        let options = Options::new(target)
-            .abi(abi)
-            .exec_masks(scheme)
-            .robust(self.robust)
-            .scalar_stores(self.scalar_stores)
-            .legacy_vertex(self.legacy_vertex)
-            .primitive_id(self.primitive_id)
-            .second_source(!self.no_second_source)
-            .optimize(!self.no_opt)
-            .validate(self.validate);
-        let options = self.wave.on(target)?.into_iter().fold(options, Options::wave);
-        let options = self.entry.iter().fold(options, Options::entry);
-        let options = self.max_vgprs.into_iter().fold(options, Options::max_vgprs);
-        Ok(self.max_sgprs.into_iter().fold(options, Options::max_sgprs))
+        let options = set(self.code.apply(options)?, Options::abi, self.abi());
+        let options = set(options, Options::entry, self.entry.as_deref());
+        let options = set(options, Options::primitive_id, self.primitive_id.then_some(true));
+        Ok(set(options, Options::second_source, self.no_second_source.then_some(false)))
     }
 }
 
-#[derive(ValueEnum, Clone, Copy, Debug)]
+/// Calls a builder's `setter`, if there is a value for it.
+pub(crate) fn set<B, T>(builder: B, setter: fn(B, T) -> B, value: Option<T>) -> B {
+    value.into_iter().fold(builder, setter)
+}
+
+#[derive(ValueEnum, Clone, Copy, Debug, PartialEq)]
 enum AbiName {
     Vulkan,
     Hsa,
 }
 
-#[derive(ValueEnum, Clone, Copy, Debug)]
+#[derive(ValueEnum, Clone, Copy, Debug, PartialEq)]
 pub(crate) enum SchemeName {
     Restore,
     Rejoin,

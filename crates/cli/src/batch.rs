@@ -54,10 +54,16 @@ pub(crate) struct Jobs {
 }
 
 impl Jobs {
+    /// The number that the flag gives.
+    pub(crate) fn given(self) -> Option<NonZeroUsize> {
+        self.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into()))
+    }
+
     /// How many threads there may be in all.
     pub(crate) fn threads(self) -> NonZeroUsize {
-        let given = self.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into()));
-        given.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN)
+        self.given()
+            .or_else(|| std::thread::available_parallelism().ok())
+            .unwrap_or(NonZeroUsize::MIN)
     }
 
     /// Works on every item and gives the results in order. Each thread has a state of its own.

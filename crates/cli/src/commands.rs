@@ -8,12 +8,15 @@ mod report;
 mod run;
 mod stats;
 mod targets;
+mod vulkan;
 
 /// How a command ended that has already said all there is to say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Outcome {
     Success,
     Failure,
+    /// With the exit status of the program that it ran.
+    Status(u8),
 }
 
 impl Outcome {
@@ -32,6 +35,8 @@ pub(crate) enum Command {
     Report(report::Arguments),
     /// Compile the shaders of Amber scripts, run them on the emulator and check the results
     Run(run::Arguments),
+    /// Run a Vulkan program, with an emulated chip as its only device
+    Vulkan(vulkan::Arguments),
     /// Turn assembly in LLVM's syntax into bare machine code
     Asm(asm::Arguments),
     /// Turn bare machine code or a code object into assembly
@@ -49,6 +54,7 @@ impl Command {
             Self::Compile(arguments) => compile::run(&arguments),
             Self::Stats(arguments) => stats::run(&arguments),
             Self::Report(arguments) => report::run(&arguments),
+            Self::Vulkan(arguments) => vulkan::run(&arguments),
             Self::Asm(arguments) => asm::run(&arguments),
             Self::Disasm(arguments) => disasm::run(&arguments),
             Self::Targets(arguments) => targets::run(&arguments),

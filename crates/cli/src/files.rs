@@ -5,6 +5,8 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
+pub(crate) use lanefold_capture::Sink;
+use lanefold_capture::replace_file;
 
 use crate::arguments::usage_error;
 
@@ -65,9 +67,6 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
     write_with(path, |out| out.write_all(bytes))
 }
 
-/// Where output goes.
-pub(crate) type Sink = dyn Write + Send;
-
 /// Like [`write`], for output that is made piece by piece.
 pub(crate) fn write_with(
     path: &Path,
@@ -76,7 +75,7 @@ pub(crate) fn write_with(
     if is_standard_stream(path) {
         return unless_closed(fill(&mut io::stdout()).and_then(|()| io::stdout().flush()));
     }
-    replace(path, fill).with_context(|| format!("cannot write {}", path.display()))
+    replace_file(path, fill).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Writes to a standard stream. If its reader has gone, the command goes on to its own exit status.
@@ -89,22 +88,6 @@ fn unless_closed(written: io::Result<()>) -> anyhow::Result<()> {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
-}
-
-fn replace(path: &Path, fill: impl FnOnce(&mut Sink) -> io::Result<()>) -> io::Result<()> {
-    // A link is followed, and a device or a pipe is written to, not replaced.
-    let path = canonical_path(path);
-    let old = path.metadata().ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return fill(&mut File::create(path)?);
-    }
-    let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-    fill(file.as_file_mut())?;
-    if let Some(old) = old {
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    file.persist(path).map(drop).map_err(|error| error.error)
 }
 
 /// Whether the reader of our output has gone, as `head` does.

@@ -5,8 +5,10 @@ mod arguments;
 mod batch;
 mod commands;
 mod diagnostic;
+pub mod driver;
 mod files;
 mod loader;
+mod options;
 mod requirements;
 mod shader;
 pub mod source;
@@ -30,13 +32,15 @@ Examples:
   lanefold compile shaders/ --target navi31 -o out/      compile a folder to code objects
   lanefold stats shaders/ --target gfx1100               registers, occupancy and size
   lanefold run test.amber --target all                   check a shader on the emulator
-  lanefold report blur.wgsl --target gfx1030 -o b.html   explain a shader on one page";
+  lanefold report blur.wgsl --target gfx1030 -o b.html   explain a shader on one page
+  lanefold vulkan --target navi31 -- vkcube              run a program on an emulated chip";
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     match Cli::parse().command.run(Cli::command) {
         Ok(commands::Outcome::Success) => ExitCode::SUCCESS,
         Ok(commands::Outcome::Failure) => ExitCode::FAILURE,
+        Ok(commands::Outcome::Status(status)) => status.into(),
         Err(error) if files::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => match error.downcast::<clap::Error>() {
             Ok(usage) => usage.exit(),

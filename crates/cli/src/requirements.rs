@@ -7,7 +7,7 @@ use lanefold::isa::{Feature, Quirk};
 use lanefold::{MachineShader, Target};
 use lanefold_amber::{Language, SpecKey, Stage};
 
-use crate::arguments::{CompilerFlags, usage_error};
+use crate::arguments::{CodeFlags, CompilerFlags, usage_error};
 
 /// What some input must be or have, for a flag to apply.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,18 +27,13 @@ pub(crate) struct Requirements(Mutex<Vec<(String, Requirement)>>);
 impl Requirements {
     /// What `flags` need of the inputs, if they can apply to one of `targets` at all.
     pub(crate) fn new(flags: &CompilerFlags, targets: &[Target]) -> anyhow::Result<Self> {
-        if flags.scalar_stores && !targets.iter().copied().any(has_scalar_stores) {
-            return Err(usage_error("--scalar-stores needs a target of GFX8 or GFX9"));
-        }
-        if flags.legacy_vertex && !targets.iter().copied().any(has_two_vertex_stages) {
-            return Err(usage_error("--legacy-vertex needs a target of GFX10 or GFX10.3"));
-        }
+        check_targets(&flags.code, targets)?;
         let switches = [
             (flags.no_bounds_checks, "--no-bounds-checks", Requirement::Language(Language::Wgsl)),
             (flags.shift_registers, "--shift-registers", Requirement::Language(Language::Hlsl)),
             (flags.no_second_source, "--no-second-source", Requirement::Stage(Stage::Fragment)),
-            (flags.scalar_stores, "--scalar-stores", Requirement::Stage(Stage::Fragment)),
-            (flags.legacy_vertex, "--legacy-vertex", Requirement::Stage(Stage::Vertex)),
+            (flags.code.scalar_stores, "--scalar-stores", Requirement::Stage(Stage::Fragment)),
+            (flags.code.legacy_vertex, "--legacy-vertex", Requirement::Stage(Stage::Vertex)),
             (flags.primitive_id, "--primitive-id", Requirement::Stage(Stage::Vertex)),
         ];
         let switches = switches
@@ -87,6 +82,17 @@ impl Requirements {
     }
 }
 
+/// Refuses a flag that can apply to none of `targets`.
+pub(crate) fn check_targets(flags: &CodeFlags, targets: &[Target]) -> anyhow::Result<()> {
+    if flags.scalar_stores && !targets.iter().copied().any(has_scalar_stores) {
+        return Err(usage_error("--scalar-stores needs a target of GFX8 or GFX9"));
+    }
+    if flags.legacy_vertex && !targets.iter().copied().any(has_two_vertex_stages) {
+        return Err(usage_error("--legacy-vertex needs a target of GFX10 or GFX10.3"));
+    }
+    Ok(())
+}
+
 const TOO_LATE: &str =
     "the machine IR is past the pass that it controls; compile its source with it";
 
@@ -104,11 +110,11 @@ pub(crate) fn check_machine(flags: &CompilerFlags, shader: &MachineShader) -> an
 fn pass_flags(flags: &CompilerFlags) -> impl Iterator<Item = (&'static str, Form)> {
     let all = [
         (flags.entry.is_some(), "--entry", Form::Structured),
-        (flags.robust, "--robust", Form::Structured),
-        (flags.exec_masks.is_some(), "--exec-masks", Form::Masked),
-        (flags.max_vgprs.is_some(), "--max-vgprs", Form::Allocated),
-        (flags.max_sgprs.is_some(), "--max-sgprs", Form::Allocated),
-        (flags.no_opt, "--no-opt", Form::Lowered),
+        (flags.code.robust, "--robust", Form::Structured),
+        (flags.code.exec_masks.is_some(), "--exec-masks", Form::Masked),
+        (flags.code.max_vgprs.is_some(), "--max-vgprs", Form::Allocated),
+        (flags.code.max_sgprs.is_some(), "--max-sgprs", Form::Allocated),
+        (flags.code.no_opt, "--no-opt", Form::Lowered),
     ];
     all.into_iter().filter(|it| it.0).map(|(_, flag, form)| (flag, form))
 }

@@ -58,12 +58,3 @@ pub(crate) fn with_file_context<T>(
         if error.is::<Located>() { error } else { error.context(path.display().to_string()) }
     })
 }
-
-/// The stage as statistics and reports name it.
-pub(crate) fn stage_name(compiled: &Compiled) -> &'static str {
-    match compiled.metadata().interface.stage {
-        lanefold_object::Stage::Fragment(_) => "frag",
-        lanefold_object::Stage::Vertex(_) => "vert",
-        _ => "comp",
-    }
-}

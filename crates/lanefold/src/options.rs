@@ -1,11 +1,15 @@
 //! What to compile for, and how.
 
+mod names;
+
 use lanefold_backend::Scheme;
 use lanefold_isa::{Target, WaveSize};
 use lanefold_object::{Abi, ExportFormat, SetLayout, VertexInput};
+use serde::{Deserialize, Serialize};
 
 /// A value for a specialization constant.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum SpecValue {
     /// For a boolean constant.
@@ -19,29 +23,56 @@ pub enum SpecValue {
 }
 
 /// What to compile for, and how. Only the target must be given.
-#[derive(Clone, Debug, PartialEq)]
+///
+/// With `serde`, a field that is left out has its default, and one that is not known is an error.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[must_use]
 pub struct Options {
+    #[serde(with = "names::target")]
     pub(crate) target: Target,
+    #[serde(default, with = "names::wave")]
     pub(crate) wave: Option<WaveSize>,
+    #[serde(default)]
     pub(crate) entry: Option<String>,
+    #[serde(default)]
     pub(crate) specs: Vec<(u32, SpecValue)>,
+    #[serde(default)]
     pub(crate) abi: Abi,
+    #[serde(default)]
     pub(crate) robust: bool,
+    #[serde(default, rename = "exec_masks", with = "names::scheme")]
     pub(crate) scheme: Scheme,
+    #[serde(default)]
     pub(crate) max_vgprs: Option<u32>,
+    #[serde(default)]
     pub(crate) max_sgprs: Option<u32>,
+    #[serde(default = "yes")]
     pub(crate) optimize: bool,
+    #[serde(default)]
     pub(crate) validate: bool,
+    #[serde(default = "yes")]
     pub(crate) check_launch: bool,
+    #[serde(default)]
     pub(crate) scalar_stores: bool,
+    #[serde(default)]
     pub(crate) legacy_vertex: bool,
+    #[serde(default)]
     pub(crate) primitive_id: bool,
+    #[serde(default = "yes")]
     pub(crate) second_source: bool,
+    #[serde(default)]
     pub(crate) sample_shading: bool,
+    #[serde(default, rename = "descriptor_sets")]
     pub(crate) set_layouts: Vec<SetLayout>,
+    #[serde(default)]
     pub(crate) vertex_inputs: Vec<VertexInput>,
+    #[serde(default)]
     pub(crate) color_formats: Vec<(u32, ExportFormat)>,
+}
+
+fn yes() -> bool {
+    true
 }
 
 impl Options {

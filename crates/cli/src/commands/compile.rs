@@ -10,13 +10,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use lanefold::{Compiler, Metadata, Options, Pass, Target};
-use lanefold_isa::words_from_bytes;
+use lanefold::{Compiler, Metadata, Pass};
+use lanefold_capture::assembly;
 
 use super::Outcome;
-use crate::arguments::{CompilerFlags, TargetName, usage_error};
+use crate::arguments::{CompilerFlags, usage_error};
 use crate::batch::{self, Input, Jobs};
 use crate::loader::{Loader, is_named_like_a_shader};
+use crate::options::{InputOptions, TargetFlags};
 use crate::shader::{Shader, with_file_context};
 use crate::{diagnostic, files};
 
@@ -31,9 +32,8 @@ pub(crate) struct Arguments {
     /// SPIR-V, WGSL, GLSL, HLSL, SPIR-V assembly or machine IR; a folder of them; or - for standard input
     #[arg(value_name = "IN", required = true)]
     inputs: Vec<PathBuf>,
-    /// The chip, such as gfx1030 or navi21
-    #[arg(short, long, value_parser = TargetName, hide_possible_values = true)]
-    target: Target,
+    #[command(flatten)]
+    target: TargetFlags,
     /// The file to write; with many inputs, the folder
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
@@ -82,8 +82,8 @@ fn pass_names() -> impl TypedValueParser<Value = Pass> {
 }
 
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
-    let options = arguments.flags.options(arguments.target)?;
-    let loader = Loader::new(&arguments.flags, &[arguments.target])?;
+    let options = InputOptions::new(&arguments.target, &arguments.flags)?;
+    let loader = Loader::new(&arguments.flags, &[options.target()])?;
     let emit = arguments.emit.unwrap_or_else(|| arguments.default_emit());
     let inputs = arguments.shaders()?;
     let outputs = arguments.outputs(&inputs, emit)?;
@@ -168,7 +168,7 @@ impl Arguments {
 struct Job<'a> {
     arguments: &'a Arguments,
     loader: Loader<'a>,
-    options: Options,
+    options: InputOptions<'a>,
     emit: Emit,
     /// Whether several outputs go to one stream, where each must say whose it is.
     shares_output: bool,
@@ -202,9 +202,10 @@ impl Job<'_> {
                 _ = write!(printed, "// after {pass}\n{ir}");
             }
         };
+        let options = &self.options.of(path)?;
         let options = match self.emit {
-            Emit::Obj | Emit::Json => &self.options,
-            Emit::Bin | Emit::Asm | Emit::Ir => &shader.for_reading(&self.options),
+            Emit::Obj | Emit::Json => options,
+            Emit::Bin | Emit::Asm | Emit::Ir => &shader.for_reading(options),
         };
         let compiled = shader.compile(compiler, options, print)?;
         if let Some(pass) = unseen.first() {
@@ -214,15 +215,7 @@ impl Job<'_> {
         Ok(match self.emit {
             Emit::Obj => compiled.object().to_elf(),
             Emit::Bin => [compiled.code(), compiled.constants()].concat(),
-            Emit::Asm => {
-                let words = words_from_bytes(compiled.constants())?;
-                let data = words.iter().map(|word| format!(".long {word:#010x}\n"));
-                [heading, compiled.listing()]
-                    .into_iter()
-                    .chain(data)
-                    .collect::<String>()
-                    .into_bytes()
-            }
+            Emit::Asm => (heading + &assembly(&compiled)).into_bytes(),
             Emit::Ir => (heading + &std::mem::take(printed)).into_bytes(),
             Emit::Json if self.shares_output => {
                 let line = Named { file: path.to_string_lossy(), metadata: compiled.metadata() };

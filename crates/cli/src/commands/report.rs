@@ -1,20 +1,14 @@
-//! `lanefold report`: one page that explains a shader. It has no script and loads nothing.
-
-mod graph;
-mod listing;
-mod occupancy;
-mod page;
-mod pressure;
-mod rows;
+//! `lanefold report`: one page that explains a shader.
 
 use std::path::PathBuf;
 
-use lanefold::Target;
+use lanefold_capture::report;
 
 use super::Outcome;
-use crate::arguments::{CompilerFlags, TargetName};
+use crate::arguments::CompilerFlags;
 use crate::files;
 use crate::loader::Loader;
+use crate::options::{InputOptions, TargetFlags};
 use crate::shader::with_file_context;
 
 #[derive(clap::Args)]
@@ -23,9 +17,8 @@ pub(crate) struct Arguments {
     /// The shader, or - for standard input
     #[arg(value_name = "IN")]
     input: PathBuf,
-    /// The chip, such as gfx1030 or navi21
-    #[arg(short, long, value_parser = TargetName, hide_possible_values = true)]
-    target: Target,
+    #[command(flatten)]
+    target: TargetFlags,
     /// The page to write
     #[arg(short, long, value_name = "OUT.html", default_value = "-")]
     output: PathBuf,
@@ -35,13 +28,13 @@ pub(crate) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
     let Arguments { input, target, output, flags } = arguments;
-    let options = flags.options(*target)?;
+    let options = InputOptions::new(target, flags)?;
     files::check_not_input(input, output)?;
-    let loader = Loader::new(flags, &[*target])?;
+    let loader = Loader::new(flags, &[options.target()])?;
     let shader = loader.shader(input);
     let shader = loader.finish().and(shader)?;
-    let explanation = with_file_context(input, || Ok(shader.explain(&options)?))?;
+    let explanation = with_file_context(input, || Ok(shader.explain(&options.of(input)?)?))?;
     let name = input.file_name().unwrap_or_default().to_string_lossy();
-    files::write(output, page::render(&name, &explanation).into_string().as_bytes())?;
+    files::write(output, report(&name, &explanation).as_bytes())?;
     Ok(Outcome::Success)
 }

@@ -149,12 +149,12 @@ impl Arguments {
         let mut configurations = Vec::new();
         for &choice in &self.target {
             if let TargetChoice::One(target) = choice {
-                configurations.push(self.compiler.options(target)?);
+                configurations.push(self.compiler.apply(Options::new(target))?);
                 continue;
             }
             for (target, wave) in Target::configurations() {
-                if self.compiler.wave.wave.is_none_or(|wanted| wanted == wave) {
-                    configurations.push(self.compiler.options(target)?.wave(wave));
+                if self.compiler.code.wave.wave.is_none_or(|wanted| wanted == wave) {
+                    configurations.push(self.compiler.apply(Options::new(target))?.wave(wave));
                 }
             }
         }

@@ -1,21 +1,24 @@
 //! `lanefold stats`.
 
 mod baseline;
-mod record;
+mod changes;
+mod stored;
 mod table;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use lanefold::{Compiler, Options, Target};
+use anyhow::{anyhow, ensure};
+use lanefold::{Compiler, Options};
+use lanefold_capture::Record;
 
 use self::baseline::Baseline;
-use self::record::Record;
 use super::Outcome;
-use crate::arguments::{CompilerFlags, TargetName};
-use crate::batch::{self, Jobs};
+use crate::arguments::{CompilerFlags, usage_error};
+use crate::batch::{self, Input, Jobs};
 use crate::loader::{Loader, is_named_like_a_shader};
+use crate::options::{InputOptions, TargetFlags};
 use crate::shader::{Shader, with_file_context};
 use crate::{diagnostic, files};
 
@@ -24,14 +27,14 @@ use crate::{diagnostic, files};
 Examples:
   lanefold stats shaders/ --target gfx1030
   lanefold stats shaders/ --target gfx1030 --json > before.jsonl
-  lanefold stats shaders/ --target gfx1030 --baseline before.jsonl --fail-on-regression=2")]
+  lanefold stats shaders/ --target gfx1030 --baseline before.jsonl --fail-on-regression=2
+  lanefold stats after.jsonl --baseline before.jsonl --fail-on-regression")]
 pub(crate) struct Arguments {
-    /// Shaders, or folders of them
+    /// Shaders, or folders of them; or .jsonl files that --json or `lanefold vulkan --stats` wrote
     #[arg(value_name = "IN", required = true)]
     inputs: Vec<PathBuf>,
-    /// The chip, such as gfx1030 or navi21
-    #[arg(short, long, value_parser = TargetName, hide_possible_values = true)]
-    target: Target,
+    #[command(flatten)]
+    target: TargetFlags,
     /// Print a line of JSON for each shader
     #[arg(long)]
     json: bool,
@@ -58,22 +61,12 @@ fn parse_percent(text: &str) -> Result<f64, &'static str> {
 }
 
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
-    let options = arguments.flags.options(arguments.target)?;
-    let loader = Loader::new(&arguments.flags, &[arguments.target])?;
     let baseline = arguments.baseline.as_deref().map(Baseline::read).transpose()?;
-    let inputs = batch::expand(&arguments.inputs, is_named_like_a_shader)?;
-    let results = arguments.jobs.map(&inputs, |compiler, input| {
-        arguments.measure(compiler, &loader.shader(&input.path)?, &input.path, &options)
-    })?;
-    loader.finish()?;
-
-    let mut records = Vec::new();
-    for (input, result) in inputs.iter().zip(results) {
-        records.push(result.unwrap_or_else(|error| {
-            diagnostic::report(&error);
-            Record::failed(&input.path, &error)
-        }));
-    }
+    let records = match arguments.inputs.iter().filter(|path| is_stored(path)).count() {
+        0 => arguments.compile_all()?,
+        stored if stored == arguments.inputs.len() => arguments.read_all()?,
+        _ => return Err(usage_error("name either shaders or .jsonl files, not both")),
+    };
 
     let (mut out, mut regression) = (Vec::new(), None);
     if arguments.json {
@@ -98,7 +91,43 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
     Ok(Outcome::of(regression.is_none() && records.iter().all(|it| it.metrics.is_some())))
 }
 
+fn is_stored(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it.eq_ignore_ascii_case("jsonl")) && !path.is_dir()
+}
+
 impl Arguments {
+    fn compile_all(&self) -> anyhow::Result<Vec<Record>> {
+        let options = InputOptions::new(&self.target, &self.flags)?;
+        let loader = Loader::new(&self.flags, &[options.target()])?;
+        let inputs = batch::expand(&self.inputs, is_named_like_a_shader)?;
+        let results = self.jobs.map(&inputs, |compiler, Input { path, .. }| {
+            self.measure(compiler, &loader.shader(path)?, path, &options.of(path)?)
+        })?;
+        loader.finish()?;
+        let records = inputs.iter().zip(results).map(|(input, result)| {
+            result.unwrap_or_else(|error| {
+                diagnostic::report(&error);
+                Record::failed(input.path.display(), format_args!("{error:#}"))
+            })
+        });
+        Ok(records.collect())
+    }
+
+    /// The records of `.jsonl` files, whose shaders are compiled already.
+    fn read_all(&self) -> anyhow::Result<Vec<Record>> {
+        let mut records = Vec::new();
+        for path in &self.inputs {
+            let own = stored::read(path)?;
+            ensure!(!own.is_empty(), "{} holds no shader", path.display());
+            records.extend(own);
+        }
+        self.target.check_stored(&self.flags, &records)?;
+        for record in &records {
+            record.error.iter().for_each(|error| diagnostic::report(&anyhow!("{record}: {error}")));
+        }
+        Ok(records)
+    }
+
     fn measure(
         &self,
         compiler: &mut Compiler,
@@ -116,6 +145,6 @@ impl Arguments {
         };
         let compiled =
             with_file_context(path, || (1..self.repeat).try_fold(time()?, |_, _| time()))?;
-        Ok(Record::new(path, &compiled, least))
+        Ok(Record::new(path.display(), &compiled, least))
     }
 }

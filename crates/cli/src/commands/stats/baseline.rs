@@ -1,59 +1,54 @@
-//! What has changed since earlier statistics.
+//! Finds each shader among earlier statistics.
+//!
+//! A shader is known by its path. One from the driver is named after a hash, which changes when it is
+//! edited. So those that are left over are matched by their pipelines' names, and then by their order.
 
-use std::fmt;
-use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
 
-use anstyle::{AnsiColor, Style};
-use anyhow::{anyhow, ensure};
+use anyhow::ensure;
 use indexmap::IndexMap;
+use lanefold_capture::{Record, is_captured_name};
 
-use super::record::{METRICS, Metric, Metrics, Record, VERSION, Worse};
-use crate::diagnostic::Located;
-use crate::files;
+use super::changes::Changes;
+use super::stored;
 
 pub(super) struct Baseline {
-    shaders: IndexMap<PathBuf, Metrics>,
-}
-
-/// A path without `./` and doubled slashes, so that it matches however it was typed.
-fn key(file: &str) -> PathBuf {
-    Path::new(file).components().filter(|&part| part != Component::CurDir).collect()
+    shaders: IndexMap<PathBuf, Record>,
 }
 
 impl Baseline {
     pub(super) fn read(path: &Path) -> anyhow::Result<Self> {
-        let text = files::read_text(path)?;
-        let mut shaders = IndexMap::new();
-        for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
-            let error_at = |message: &dyn fmt::Display| {
-                Located::at_word(message, path, &text, number, "")
-                    .help("make a baseline with `lanefold stats --json`")
-            };
-            let json: serde_json::Value = serde_json::from_str(line).map_err(|it| error_at(&it))?;
-            let is_newer = json["version"].as_u64() > Some(VERSION.into());
-            ensure!(!is_newer, error_at(&"a newer lanefold wrote this line"));
-            let record: Record = serde_json::from_value(json).map_err(|it| error_at(&it))?;
-            ensure!(
-                record.metrics.is_some() || record.error.is_some(),
-                error_at(&"a figure is missing")
-            );
-            shaders.extend(record.metrics.map(|metrics| (key(&record.file), metrics)));
-        }
-        Ok(Self { shaders })
+        let compiled = stored::read(path)?.into_iter().filter(|it| it.metrics.is_some());
+        Ok(Self { shaders: compiled.map(|record| (key(&record), record)).collect() })
     }
 
     pub(super) fn compare<'a>(&'a self, records: &'a [Record]) -> anyhow::Result<Changes<'a>> {
-        let mut changes = Changes::default();
         let mut unseen: IndexMap<_, _> = self.shaders.iter().collect();
-        for record in records {
-            match (unseen.shift_remove(&key(&record.file)), &record.metrics) {
-                (Some(old), Some(new)) => changes.pairs.push((&record.file, old, new)),
-                (None, Some(_)) => changes.added.push(&record.file),
+        let mut olds: Vec<_> = records.iter().map(|it| unseen.shift_remove(&key(it))).collect();
+
+        let mut leftovers = IndexMap::<_, (Vec<_>, Vec<_>)>::new();
+        for &old in unseen.values() {
+            role(old).into_iter().for_each(|role| leftovers.entry(role).or_default().0.push(old));
+        }
+        for (new, old) in records.iter().zip(&mut olds) {
+            if let Some(role) = role(new).filter(|_| old.is_none()) {
+                leftovers.entry(role).or_default().1.push(old);
+            }
+        }
+        for (gone, places) in leftovers.into_values().filter(|(a, b)| a.len() == b.len()) {
+            for (old, place) in gone.into_iter().zip(places) {
+                *place = unseen.shift_remove(&key(old));
+            }
+        }
+
+        let mut changes = Changes { gone: unseen.into_values().collect(), ..Changes::default() };
+        for (record, old) in records.iter().zip(olds) {
+            match (old.and_then(|old| old.metrics.as_ref()), &record.metrics) {
+                (Some(old), Some(new)) => changes.pairs.push((record, old, new)),
+                (None, Some(_)) => changes.added.push(record),
                 (_, None) => {}
             }
         }
-        changes.gone = unseen.into_keys().collect();
         ensure!(
             !changes.pairs.is_empty() || changes.added.is_empty(),
             "no shader is in the baseline; name them by the same paths as when it was made"
@@ -62,90 +57,19 @@ impl Baseline {
     }
 }
 
-#[derive(Default)]
-pub(super) struct Changes<'a> {
-    pairs: Vec<(&'a str, &'a Metrics, &'a Metrics)>,
-    added: Vec<&'a str>,
-    gone: Vec<&'a PathBuf>,
+/// A path without `./` and doubled slashes, so that it matches however it was typed. A shader from
+/// the driver is the same in any folder.
+fn key(record: &Record) -> PathBuf {
+    let path = captured_name(record).unwrap_or(&record.file);
+    Path::new(path).components().filter(|&part| part != Component::CurDir).collect()
 }
 
-impl Changes<'_> {
-    pub(super) fn write(&self, out: &mut impl Write) -> io::Result<()> {
-        let mut changed = 0;
-        for &(file, old, new) in &self.pairs {
-            let changes: Vec<_> =
-                Change::all(&[(old, new)]).filter(|it| it.old != it.new).collect();
-            if !changes.is_empty() {
-                changed += 1;
-                write!(out, "{file}")?;
-                if (&old.target, old.wave) != (&new.target, new.wave) {
-                    write!(out, " (was for {} wave{})", old.target, old.wave)?;
-                }
-                writeln!(out)?;
-                changes.iter().try_for_each(|change| writeln!(out, "  {change}"))?;
-            }
-        }
-        self.added.iter().try_for_each(|file| writeln!(out, "{file} is new"))?;
-        self.gone
-            .iter()
-            .try_for_each(|file| writeln!(out, "{} is only in the baseline", file.display()))?;
-
-        writeln!(out, "total: {changed} of {} shaders changed", self.pairs.len())?;
-        let pairs: Vec<_> = self.pairs.iter().map(|&(_, old, new)| (old, new)).collect();
-        Change::all(&pairs).try_for_each(|change| writeln!(out, "  {change}"))
-    }
-
-    /// An error, if a metric of some shader is worse by more than `percent`.
-    pub(super) fn regression(&self, percent: f64) -> Option<anyhow::Error> {
-        let regressed = |&&(_, old, new): &&(_, _, _)| {
-            Change::all(&[(old, new)]).any(|it| it.is_worse() && it.percent().abs() > percent)
-        };
-        let files: Vec<_> = self.pairs.iter().filter(regressed).map(|&(file, ..)| file).collect();
-        (!files.is_empty()).then(|| {
-            anyhow!("worse than the baseline by more than {percent}%: {}", files.join(", "))
-        })
-    }
+fn captured_name(record: &Record) -> Option<&str> {
+    Path::new(&record.file).file_name()?.to_str().filter(|name| is_captured_name(name))
 }
 
-struct Change {
-    metric: &'static Metric,
-    old: u64,
-    new: u64,
-}
-
-impl Change {
-    /// How the sum of each metric changes.
-    fn all<'a>(pairs: &'a [(&Metrics, &Metrics)]) -> impl Iterator<Item = Self> + 'a {
-        METRICS.iter().map(move |metric| {
-            let (old, new) = pairs.iter().fold((0, 0), |sums: (u64, u64), (old, new)| {
-                (sums.0 + u64::from((metric.get)(old)), sums.1 + u64::from((metric.get)(new)))
-            });
-            Self { metric, old, new }
-        })
-    }
-
-    fn percent(&self) -> f64 {
-        (self.new as f64 / self.old as f64 - 1.0) * 100.0
-    }
-
-    fn is_worse(&self) -> bool {
-        match self.metric.worse {
-            Worse::Higher => self.new > self.old,
-            Worse::Lower => self.new < self.old,
-            Worse::Neither => false,
-        }
-    }
-}
-
-impl fmt::Display for Change {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:<15} {:>8} -> {:>8}", self.metric.name, self.old, self.new)?;
-        let style = match self.metric.worse {
-            _ if self.old == self.new || self.old == 0 => return Ok(()),
-            Worse::Neither => Style::new(),
-            _ if self.is_worse() => AnsiColor::Red.on_default(),
-            _ => AnsiColor::Green.on_default(),
-        };
-        write!(f, "  {style}{:+.2}%{style:#}", self.percent())
-    }
+/// What stays when a shader from the driver is edited: the name of its pipeline, and its stage.
+fn role(record: &Record) -> Option<(Option<&str>, &str)> {
+    captured_name(record)?;
+    Some((record.pipeline.as_deref(), &record.metrics.as_ref()?.stage))
 }

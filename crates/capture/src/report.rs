@@ -1,16 +1,22 @@
-//! The page as a whole.
+//! One page that explains a shader. It has no script and loads nothing.
+
+mod graph;
+mod listing;
+mod occupancy;
+mod pressure;
+mod rows;
 
 use lanefold::{Compiled, Explanation};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{graph, listing, occupancy, pressure, rows};
-use crate::shader::stage_name;
+use crate::record::stage_name;
 
-pub(super) fn render(name: &str, explanation: &Explanation) -> Markup {
+/// The HTML of the page about the shader `name`.
+pub fn report(name: &str, explanation: &Explanation) -> String {
     let compiled = explanation.compiled();
     let metadata = compiled.metadata();
     let rows = rows::of(explanation);
-    html! {
+    let page = html! {
         (DOCTYPE)
         html lang="en" {
             head {
@@ -18,7 +24,7 @@ pub(super) fn render(name: &str, explanation: &Explanation) -> Markup {
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
                 title { (name) " on " (metadata.target.name()) }
-                style { (PreEscaped(include_str!("style.css"))) }
+                style { (PreEscaped(include_str!("report/style.css"))) }
             }
             body {
                 header {
@@ -39,7 +45,8 @@ pub(super) fn render(name: &str, explanation: &Explanation) -> Markup {
                 }
             }
         }
-    }
+    };
+    page.into_string()
 }
 
 fn metrics(compiled: &Compiled) -> Markup {

@@ -1,0 +1,56 @@
+//! The names of pipelines and shaders, which are the same in every run of a program.
+
+use std::fmt;
+use std::hash::Hasher;
+
+use lanefold::Options;
+use lanefold_runtime::ShaderStage;
+use twox_hash::XxHash64;
+
+use crate::options;
+use crate::settings::Settings;
+
+/// A hash of all that the program gave the compiler for a pipeline. It leaves out what the user
+/// set, so that runs with other chips or options can be compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct PipelineId(u64);
+
+impl PipelineId {
+    pub(super) fn new<'a>(
+        settings: &Settings,
+        stages: impl IntoIterator<Item = (&'a [u32], &'a Options)>,
+    ) -> Self {
+        // A wave size is the same whether it is stated or the default.
+        let stated = |options: &Options| options.clone().wave(options.wave_size());
+        let (base, mut hasher) = (stated(&settings.options()), XxHash64::with_seed(0));
+        for (words, options) in stages {
+            hasher.write(&super::dump::bytes(words));
+            let changes = serde_json::Value::from(options::changes(&base, &stated(options)));
+            hasher.write(changes.to_string().as_bytes());
+        }
+        Self(hasher.finish())
+    }
+
+    /// The name of a stage's SPIR-V in a dump, which is that of its statistics too.
+    pub(super) fn file(self, stage: ShaderStage) -> String {
+        let stage = match stage {
+            ShaderStage::Vertex => "vert",
+            ShaderStage::Fragment => "frag",
+            _ => "comp",
+        };
+        format!("{self}.{stage}.spv")
+    }
+}
+
+impl fmt::Display for PipelineId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{:016x}", self.0)
+    }
+}
+
+/// Whether a file's name is one that the driver gives to a shader.
+pub fn is_captured_name(name: &str) -> bool {
+    let id = name.split('.').next().and_then(|digits| u64::from_str_radix(digits, 16).ok());
+    let stages = [ShaderStage::Vertex, ShaderStage::Fragment, ShaderStage::Compute];
+    id.is_some_and(|id| stages.into_iter().any(|stage| PipelineId(id).file(stage) == name))
+}
