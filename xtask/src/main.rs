@@ -2,7 +2,9 @@
 
 mod bench;
 mod cross_check;
+mod cts;
 mod fuzz;
+mod install;
 mod isa;
 mod layering;
 mod semver;
@@ -19,6 +21,10 @@ enum Task {
     TestAll,
     /// Run the checks that need outside tools or data
     CrossCheck(cross_check::Arguments),
+    /// Run a sample of the Vulkan CTS on the driver
+    Cts(cts::Arguments),
+    /// Install the command, the Vulkan driver and its manifest
+    Install(install::Arguments),
     /// Derive the instruction tables from llvm-mc
     IsaTables,
     /// Record a sample of llvm-mc's answers for the tests
@@ -39,6 +45,8 @@ fn main() -> anyhow::Result<()> {
         Task::Fuzz(arguments) => fuzz::run(&arguments),
         Task::TestAll => test_all::run(),
         Task::CrossCheck(arguments) => cross_check::run(&arguments),
+        Task::Cts(arguments) => cts::run(&arguments),
+        Task::Install(arguments) => install::run(&arguments),
         Task::Bench(arguments) => bench::run(&arguments),
     }
 }

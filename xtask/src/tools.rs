@@ -53,6 +53,8 @@ impl Tool {
     pub(crate) const VKCUBE: Self = Self::new("vkcube", "Debian's vulkan-tools");
     pub(crate) const LLAMA: Self = Self::new("llama-debug", "conda-forge's llama.cpp 9222");
     pub(crate) const GLMARK2: Self = Self::new("glmark2", "Debian's glmark2-x11");
+    pub(crate) const DEQP_RUNNER: Self =
+        Self::new("deqp-runner", "it with `cargo install deqp-runner`");
     pub(crate) const SEMVER_CHECKS: Self =
         Self::new("cargo-semver-checks", "it with `cargo install cargo-semver-checks`");
 
