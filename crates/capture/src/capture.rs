@@ -64,10 +64,10 @@ impl Capture {
 
     /// Reports a pipeline that was not made. `words` are those of the stage that `error` names.
     pub fn refused(&self, error: &runtime::Error, words: &[u32]) {
-        let runtime::Error::Compile { stage, .. } = error else {
+        let runtime::Error::Compile { stage, options, .. } = error else {
             return say(format_args!("cannot make a pipeline: {error}"));
         };
-        let options = &self.output.settings.options();
+        let options = &**options;
         let file = PipelineId::new(&self.output.settings, [(words, options)]).file(*stage);
         say(format_args!("cannot compile the {stage} shader {file}: {error}"));
         self.output.dump(|dump| dump.refused(&file, words, options, error));

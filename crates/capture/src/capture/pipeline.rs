@@ -97,7 +97,7 @@ impl Tally {
         // Asked first, so that nothing can run between the last count and the answer.
         let is_alive = Arc::get_mut(&mut self.pipeline.0).is_none();
         for ((stage, bare), written) in self.pipeline.records().iter().zip(&mut self.written) {
-            let executed = executed(stage);
+            let executed = stage.executed().instructions;
             let before = written.replace(executed);
             if before != Some(executed) {
                 records.push(self.pipeline.record(bare, executed - before.unwrap_or(0)));
@@ -105,8 +105,4 @@ impl Tally {
         }
         is_alive
     }
-}
-
-fn executed(_stage: &Executable) -> u64 {
-    0
 }
