@@ -1,0 +1,283 @@
+//! The properties, each stated once for all the structures that hold it.
+
+use lanefold_isa::{Generation, Opcode, WaveSize};
+
+use super::chip::VENDOR_ID;
+use super::limits::{self, MAX_BUFFER_BYTES, MAX_DESCRIPTORS};
+use super::{API_VERSION, Chip, PhysicalDevice};
+use crate::ffi::{Chain, Object, Out, c_string, headers as vk};
+
+const STAGES: vk::ShaderStageFlags = vk::ShaderStageFlags::from_raw(
+    vk::ShaderStageFlags::VERTEX.as_raw()
+        | vk::ShaderStageFlags::FRAGMENT.as_raw()
+        | vk::ShaderStageFlags::COMPUTE.as_raw(),
+);
+
+pub(crate) fn get(device: &Object<PhysicalDevice>, out: Out<vk::PhysicalDeviceProperties>) {
+    out.set(core(device.chip));
+}
+
+pub(crate) fn get2(device: &Object<PhysicalDevice>, mut out: Chain<vk::PhysicalDeviceProperties2>) {
+    out.properties = core(device.chip);
+    report_chain(device.chip, &mut out);
+}
+
+pub(crate) fn core(chip: Chip) -> vk::PhysicalDeviceProperties {
+    let version = |part: &str| part.parse().unwrap_or(0);
+    vk::PhysicalDeviceProperties {
+        api_version: API_VERSION,
+        driver_version: vk::make_api_version(
+            0,
+            version(env!("CARGO_PKG_VERSION_MAJOR")),
+            version(env!("CARGO_PKG_VERSION_MINOR")),
+            version(env!("CARGO_PKG_VERSION_PATCH")),
+        ),
+        vendor_id: VENDOR_ID,
+        device_id: chip.product.id,
+        device_type: match chip.product.is_integrated {
+            true => vk::PhysicalDeviceType::INTEGRATED_GPU,
+            false => vk::PhysicalDeviceType::DISCRETE_GPU,
+        },
+        device_name: c_string(&format!("lanefold {} (emulated)", chip.target)),
+        pipeline_cache_uuid: uuid(chip.target.name()),
+        limits: limits::limits(chip),
+        sparse_properties: Default::default(),
+    }
+}
+
+fn uuid(name: &str) -> [u8; vk::UUID_SIZE] {
+    c_string(&format!("lanefold{name}")).map(|byte| byte as u8)
+}
+
+fn subgroup_operations() -> vk::SubgroupFeatureFlags {
+    use vk::SubgroupFeatureFlags as It;
+    let core = It::BASIC | It::VOTE | It::ARITHMETIC | It::BALLOT | It::SHUFFLE;
+    let core = core | It::SHUFFLE_RELATIVE | It::CLUSTERED | It::QUAD;
+    core | It::PARTITIONED_NV | It::ROTATE_KHR | It::ROTATE_CLUSTERED_KHR
+}
+
+/// The modes that depths and stencil values both resolve by.
+fn resolve_modes() -> vk::ResolveModeFlags {
+    vk::ResolveModeFlags::SAMPLE_ZERO | vk::ResolveModeFlags::MIN | vk::ResolveModeFlags::MAX
+}
+
+/// Doubles and halves share their modes. A chip without halves has nothing to share.
+fn float_controls_independence(chip: Chip) -> vk::ShaderFloatControlsIndependence {
+    match chip.has_float16() {
+        true => vk::ShaderFloatControlsIndependence::TYPE_32_ONLY,
+        false => vk::ShaderFloatControlsIndependence::ALL,
+    }
+}
+
+/// Fields that are joined by `|` have one value.
+macro_rules! properties {
+    ($chip:ident; $([$($structure:ident),+] $fields:tt)*) => {
+        #[allow(clippy::useless_conversion, reason = "it makes a `VkBool32` of a `bool`")]
+        fn report_chain($chip: Chip, out: &mut Chain<vk::PhysicalDeviceProperties2>) {
+            $($(if let Some(out) = out.next::<vk::$structure>() {
+                properties!(@report out $fields);
+            })+)*
+        }
+    };
+    (@report $out:ident { $($($property:ident)|+: $value:expr,)* }) => {
+        $($($out.$property = $value.into();)+)*
+    };
+}
+
+properties! {
+    chip;
+    [PhysicalDeviceVulkan11Properties, PhysicalDeviceIDProperties] {
+        device_uuid: uuid(chip.target.name()),
+        driver_uuid: uuid(env!("CARGO_PKG_VERSION")),
+        device_luid: [0; vk::LUID_SIZE],
+        device_node_mask: 0_u32,
+        device_luid_valid: false,
+    }
+    [PhysicalDeviceVulkan11Properties] {
+        subgroup_size: chip.wave.lanes(),
+        subgroup_supported_stages: STAGES,
+        subgroup_supported_operations: subgroup_operations(),
+        subgroup_quad_operations_in_all_stages: true,
+    }
+    [PhysicalDeviceSubgroupProperties] {
+        subgroup_size: chip.wave.lanes(),
+        supported_stages: STAGES,
+        supported_operations: subgroup_operations(),
+        quad_operations_in_all_stages: true,
+    }
+    [PhysicalDeviceVulkan11Properties, PhysicalDevicePointClippingProperties] {
+        point_clipping_behavior: vk::PointClippingBehavior::ALL_CLIP_PLANES,
+    }
+    [PhysicalDeviceVulkan11Properties, PhysicalDeviceMultiviewProperties] {
+        max_multiview_view_count: 8_u32,
+        max_multiview_instance_index: i32::MAX as u32,
+    }
+    [PhysicalDeviceVulkan11Properties, PhysicalDeviceProtectedMemoryProperties] {
+        protected_no_fault: false,
+    }
+    [PhysicalDeviceVulkan11Properties, PhysicalDeviceMaintenance3Properties] {
+        max_per_set_descriptors: MAX_DESCRIPTORS,
+        max_memory_allocation_size: MAX_BUFFER_BYTES,
+    }
+
+    [PhysicalDeviceVulkan12Properties] { framebuffer_integer_color_sample_counts: limits::SAMPLE_COUNTS, }
+    [PhysicalDeviceVulkan12Properties, PhysicalDeviceDriverProperties] {
+        // Khronos has given this driver no id, and has not certified it.
+        driver_id: vk::DriverId::from_raw(0),
+        conformance_version: vk::ConformanceVersion::default(),
+        driver_name: c_string::<{ vk::MAX_DRIVER_NAME_SIZE }>("lanefold"),
+        driver_info: c_string::<{ vk::MAX_DRIVER_INFO_SIZE }>(env!("CARGO_PKG_VERSION")),
+    }
+    [PhysicalDeviceVulkan12Properties, PhysicalDeviceFloatControlsProperties] {
+        denorm_behavior_independence | rounding_mode_independence: float_controls_independence(chip),
+        shader_signed_zero_inf_nan_preserve_float16 | shader_denorm_preserve_float16
+            | shader_denorm_flush_to_zero_float16 | shader_rounding_mode_rte_float16
+            | shader_rounding_mode_rtz_float16: chip.has_float16(),
+        shader_signed_zero_inf_nan_preserve_float32 | shader_denorm_preserve_float32
+            | shader_denorm_flush_to_zero_float32 | shader_rounding_mode_rte_float32
+            | shader_rounding_mode_rtz_float32: true,
+        shader_signed_zero_inf_nan_preserve_float64 | shader_denorm_preserve_float64
+            | shader_denorm_flush_to_zero_float64 | shader_rounding_mode_rte_float64
+            | shader_rounding_mode_rtz_float64: chip.has_float64_controls(),
+    }
+    [PhysicalDeviceVulkan12Properties, PhysicalDeviceDescriptorIndexingProperties] {
+        shader_uniform_buffer_array_non_uniform_indexing_native
+            | shader_sampled_image_array_non_uniform_indexing_native
+            | shader_storage_buffer_array_non_uniform_indexing_native
+            | shader_storage_image_array_non_uniform_indexing_native
+            | shader_input_attachment_array_non_uniform_indexing_native
+            | quad_divergent_implicit_lod: false,
+        robust_buffer_access_update_after_bind: true,
+        max_update_after_bind_descriptors_in_all_pools: 8 * MAX_DESCRIPTORS,
+        max_per_stage_descriptor_update_after_bind_samplers
+            | max_per_stage_descriptor_update_after_bind_uniform_buffers
+            | max_per_stage_descriptor_update_after_bind_storage_buffers
+            | max_per_stage_descriptor_update_after_bind_sampled_images
+            | max_per_stage_descriptor_update_after_bind_storage_images
+            | max_per_stage_descriptor_update_after_bind_input_attachments
+            | max_per_stage_update_after_bind_resources
+            | max_descriptor_set_update_after_bind_samplers
+            | max_descriptor_set_update_after_bind_uniform_buffers
+            | max_descriptor_set_update_after_bind_storage_buffers
+            | max_descriptor_set_update_after_bind_sampled_images
+            | max_descriptor_set_update_after_bind_storage_images
+            | max_descriptor_set_update_after_bind_input_attachments: MAX_DESCRIPTORS,
+        max_descriptor_set_update_after_bind_uniform_buffers_dynamic:
+            limits::limits(chip).max_descriptor_set_uniform_buffers_dynamic,
+        max_descriptor_set_update_after_bind_storage_buffers_dynamic:
+            limits::limits(chip).max_descriptor_set_storage_buffers_dynamic,
+    }
+    [PhysicalDeviceVulkan12Properties, PhysicalDeviceDepthStencilResolveProperties] {
+        supported_depth_resolve_modes: resolve_modes() | vk::ResolveModeFlags::AVERAGE,
+        supported_stencil_resolve_modes: resolve_modes(),
+        independent_resolve_none | independent_resolve: true,
+    }
+    [PhysicalDeviceVulkan12Properties, PhysicalDeviceSamplerFilterMinmaxProperties] {
+        filter_minmax_single_component_formats: chip.has_filter_min_max(),
+        filter_minmax_image_component_mapping: chip.since(Generation::Gfx9),
+    }
+    [PhysicalDeviceVulkan12Properties, PhysicalDeviceTimelineSemaphoreProperties] {
+        max_timeline_semaphore_value_difference: u64::MAX,
+    }
+
+    [PhysicalDeviceVulkan13Properties, PhysicalDeviceSubgroupSizeControlProperties] {
+        min_subgroup_size: chip.target.wave_sizes().map(WaveSize::lanes).fold(u32::MAX, u32::min),
+        max_subgroup_size: WaveSize::Wave64.lanes(),
+        max_compute_workgroup_subgroups: u32::MAX,
+        required_subgroup_size_stages: STAGES & !vk::ShaderStageFlags::VERTEX,
+    }
+    [PhysicalDeviceVulkan13Properties, PhysicalDeviceInlineUniformBlockProperties] {
+        max_inline_uniform_block_size: limits::MAX_INLINE_BLOCK_BYTES,
+        max_per_stage_descriptor_inline_uniform_blocks
+            | max_per_stage_descriptor_update_after_bind_inline_uniform_blocks
+            | max_descriptor_set_inline_uniform_blocks
+            | max_descriptor_set_update_after_bind_inline_uniform_blocks: 64_u32,
+    }
+    [PhysicalDeviceVulkan13Properties] { max_inline_uniform_total_size: limits::MAX_INLINE_BLOCK_BYTES, }
+    [PhysicalDeviceVulkan13Properties, PhysicalDeviceShaderIntegerDotProductProperties] {
+        integer_dot_product8_bit_unsigned_accelerated | integer_dot_product8_bit_signed_accelerated
+            | integer_dot_product4x8_bit_packed_unsigned_accelerated
+            | integer_dot_product4x8_bit_packed_signed_accelerated
+            | integer_dot_product_accumulating_saturating8_bit_unsigned_accelerated
+            | integer_dot_product_accumulating_saturating8_bit_signed_accelerated
+            | integer_dot_product_accumulating_saturating4x8_bit_packed_unsigned_accelerated
+            | integer_dot_product_accumulating_saturating4x8_bit_packed_signed_accelerated:
+            chip.has(Opcode::v_dot4_u32_u8),
+        integer_dot_product8_bit_mixed_signedness_accelerated
+            | integer_dot_product4x8_bit_packed_mixed_signedness_accelerated
+            | integer_dot_product_accumulating_saturating8_bit_mixed_signedness_accelerated
+            | integer_dot_product_accumulating_saturating4x8_bit_packed_mixed_signedness_accelerated:
+            chip.has(Opcode::v_dot4_i32_iu8),
+        integer_dot_product16_bit_unsigned_accelerated | integer_dot_product16_bit_signed_accelerated
+            | integer_dot_product16_bit_mixed_signedness_accelerated
+            | integer_dot_product32_bit_unsigned_accelerated
+            | integer_dot_product32_bit_signed_accelerated
+            | integer_dot_product32_bit_mixed_signedness_accelerated
+            | integer_dot_product64_bit_unsigned_accelerated
+            | integer_dot_product64_bit_signed_accelerated
+            | integer_dot_product64_bit_mixed_signedness_accelerated
+            | integer_dot_product_accumulating_saturating16_bit_unsigned_accelerated
+            | integer_dot_product_accumulating_saturating16_bit_signed_accelerated
+            | integer_dot_product_accumulating_saturating16_bit_mixed_signedness_accelerated
+            | integer_dot_product_accumulating_saturating32_bit_unsigned_accelerated
+            | integer_dot_product_accumulating_saturating32_bit_signed_accelerated
+            | integer_dot_product_accumulating_saturating32_bit_mixed_signedness_accelerated
+            | integer_dot_product_accumulating_saturating64_bit_unsigned_accelerated
+            | integer_dot_product_accumulating_saturating64_bit_signed_accelerated
+            | integer_dot_product_accumulating_saturating64_bit_mixed_signedness_accelerated: false,
+    }
+    [PhysicalDeviceVulkan13Properties, PhysicalDeviceTexelBufferAlignmentProperties] {
+        storage_texel_buffer_offset_alignment_bytes
+            | uniform_texel_buffer_offset_alignment_bytes: limits::TEXEL_BUFFER_ALIGNMENT,
+        storage_texel_buffer_offset_single_texel_alignment
+            | uniform_texel_buffer_offset_single_texel_alignment: true,
+    }
+    [PhysicalDeviceVulkan13Properties, PhysicalDeviceMaintenance4Properties] {
+        max_buffer_size: MAX_BUFFER_BYTES,
+    }
+
+    [PhysicalDeviceComputeShaderDerivativesPropertiesKHR] { mesh_and_task_shader_derivatives: false, }
+    [PhysicalDeviceCustomBorderColorPropertiesEXT] {
+        max_custom_border_color_samplers: lanefold_runtime::Sampler::MAX_CUSTOM_BORDER_COLORS,
+    }
+    [PhysicalDeviceLineRasterizationPropertiesKHR] { line_sub_pixel_precision_bits: 4_u32, }
+    [PhysicalDeviceMaintenance5PropertiesKHR] {
+        early_fragment_multisample_coverage_after_sample_counting
+            | depth_stencil_swizzle_one_support | polygon_mode_point_size
+            | non_strict_single_pixel_wide_lines_use_parallelogram
+            | non_strict_wide_lines_use_parallelogram: true,
+        early_fragment_sample_mask_test_before_sample_counting: false,
+    }
+    [PhysicalDeviceProvokingVertexPropertiesEXT] {
+        provoking_vertex_mode_per_pipeline: true,
+        transform_feedback_preserves_triangle_fan_provoking_vertex: false,
+    }
+    [PhysicalDevicePushDescriptorPropertiesKHR] { max_push_descriptors: 32_u32, }
+    [PhysicalDeviceRobustness2PropertiesEXT] {
+        robust_storage_buffer_access_size_alignment
+            | robust_uniform_buffer_access_size_alignment: 4_u64,
+    }
+    // The emulator has no shader engines, so all compute units are in one array.
+    [PhysicalDeviceShaderCorePropertiesAMD] {
+        shader_engine_count | shader_arrays_per_engine_count: 1_u32,
+        compute_units_per_shader_array: chip.product.compute_units,
+        simd_per_compute_unit: chip.target.simds_per_cu(),
+        wavefronts_per_simd: chip.target.max_waves(),
+        wavefront_size: WaveSize::Wave64.lanes(),
+        sgprs_per_simd: chip.target.sgpr_pool()
+            .unwrap_or(chip.target.max_waves() * chip.target.addressable_sgprs()),
+        min_sgpr_allocation | sgpr_allocation_granularity: chip.target.sgpr_granule(),
+        max_sgpr_allocation: chip.target.addressable_sgprs(),
+        vgprs_per_simd: chip.target.vgpr_pool(WaveSize::Wave64),
+        min_vgpr_allocation | vgpr_allocation_granularity: chip.target.vgpr_granule(WaveSize::Wave64),
+        max_vgpr_allocation: chip.target.addressable_vgprs(),
+    }
+    [PhysicalDeviceShaderCoreProperties2AMD] {
+        shader_core_features: vk::ShaderCorePropertiesFlagsAMD::empty(),
+        active_compute_unit_count: chip.product.compute_units,
+    }
+    [PhysicalDeviceVertexAttributeDivisorPropertiesEXT, PhysicalDeviceVertexAttributeDivisorPropertiesKHR] {
+        max_vertex_attrib_divisor: u32::MAX,
+    }
+    [PhysicalDeviceVertexAttributeDivisorPropertiesKHR] { supports_non_zero_first_instance: true, }
+}

@@ -1,0 +1,125 @@
+//! Pipelines, and what compute and graphics ones have in common.
+
+pub(crate) mod cache;
+pub(crate) mod executable;
+mod graphics;
+mod layout;
+mod shader;
+mod state;
+
+use std::time::Instant;
+
+use ash::vk::{self, TaggedStructure};
+pub(crate) use cache::PipelineCache;
+pub(crate) use graphics::GraphicsPipeline;
+use lanefold_capture::PipelineCapture;
+use lanefold_runtime::{self as runtime, ComputePipeline, Executable};
+pub(crate) use layout::PipelineLayout;
+pub(crate) use shader::ShaderModule;
+use shader::Stage;
+pub(crate) use state::DynamicState;
+
+use crate::device::Device;
+use crate::error::{Error, Result, require};
+use crate::ffi::{self, Allocator, Array, In, Object, OutArray};
+
+pub(crate) struct Pipeline {
+    pub(crate) code: Code,
+    pub(crate) capture: PipelineCapture,
+}
+
+pub(crate) enum Code {
+    Compute(ComputePipeline),
+    Graphics(Box<GraphicsPipeline>),
+}
+
+impl Code {
+    fn executables(&self) -> Vec<Executable> {
+        match self {
+            Self::Compute(pipeline) => vec![pipeline.executable().clone()],
+            Self::Graphics(pipeline) => pipeline.runtime.executables().cloned().collect(),
+        }
+    }
+}
+
+/// What a pipeline is made from.
+pub(crate) trait PipelineInfo: TaggedStructure + Sized {
+    fn flags(&self) -> vk::PipelineCreateFlags;
+
+    fn compile(device: &Device, info: In<Self>) -> Result<Code>;
+}
+
+impl PipelineInfo for vk::ComputePipelineCreateInfo<'_> {
+    fn flags(&self) -> vk::PipelineCreateFlags {
+        self.flags
+    }
+
+    fn compile(device: &Device, info: In<Self>) -> Result<Code> {
+        let (stage, layout) = (Stage::new(device, info.field(|it| &it.stage))?, get!(info.layout));
+        ComputePipeline::with_layout(&device.gpu.runtime, stage.shader.clone(), &layout.runtime)
+            .map(Code::Compute)
+            .map_err(|error| refuse(device, &stage, error))
+    }
+}
+
+/// Says why a stage cannot be compiled.
+fn refuse(device: &Device, stage: &Stage, error: runtime::Error) -> Error {
+    if error.stage().is_none() {
+        return error.into();
+    }
+    device.gpu.capture.refused(&error, stage.module.words());
+    vk::Result::ERROR_UNKNOWN.into()
+}
+
+pub(crate) fn create<Info: PipelineInfo>(
+    device: &Object<Device>,
+    _: Option<&Object<PipelineCache>>,
+    count: u32,
+    infos: Array<Info>,
+    _: Allocator,
+    pipelines: OutArray<vk::Pipeline>,
+) -> Result {
+    let mut handles = vec![vk::Pipeline::null(); count as usize];
+    let mut status = vk::Result::SUCCESS;
+    for (info, handle) in infos.of(count).iter().zip(&mut handles) {
+        match ffi::catch(|| Pipeline::new(device, info)) {
+            Ok(pipeline) => *handle = Object::into_handle(pipeline),
+            Err(error) => {
+                // An error outweighs `VK_PIPELINE_COMPILE_REQUIRED`.
+                let this = error.report();
+                status = if status.as_raw() < 0 { status } else { this };
+                if flags(info).contains(vk::PipelineCreateFlags::EARLY_RETURN_ON_FAILURE) {
+                    break;
+                }
+            }
+        }
+    }
+    pipelines.fill(handles);
+    require(status == vk::Result::SUCCESS, status)
+}
+
+fn flags(info: In<impl PipelineInfo>) -> vk::PipelineCreateFlags {
+    let wide = info.next::<vk::PipelineCreateFlags2CreateInfoKHR>().map(|it| it.flags.as_raw());
+    wide.map_or(info.flags(), |flags| vk::PipelineCreateFlags::from_raw(flags as u32))
+}
+
+impl Pipeline {
+    fn new<Info: PipelineInfo>(device: &Device, info: In<Info>) -> Result<Self> {
+        let may_compile =
+            !flags(info).contains(vk::PipelineCreateFlags::FAIL_ON_PIPELINE_COMPILE_REQUIRED);
+        require(may_compile, vk::Result::PIPELINE_COMPILE_REQUIRED)?;
+        let start = Instant::now();
+        let code = Info::compile(device, info)?;
+        if let Some(feedback) = info.next::<vk::PipelineCreationFeedbackCreateInfo>() {
+            let flags = vk::PipelineCreationFeedbackFlags::VALID;
+            let whole =
+                vk::PipelineCreationFeedback { flags, duration: start.elapsed().as_nanos() as u64 };
+            feedback.field(|it| &it.p_pipeline_creation_feedback).put(0, whole);
+            for stage in 0..feedback.pipeline_stage_creation_feedback_count as usize {
+                let stages = feedback.field(|it| &it.p_pipeline_stage_creation_feedbacks);
+                stages.put(stage, Default::default());
+            }
+        }
+        Ok(Self { capture: device.gpu.capture.pipeline(&code.executables()), code })
+    }
+}
