@@ -25,4 +25,4 @@ def test_the_picture_is_lavapipes(lanefold: Lanefold, display: str) -> None:
     expected = np.asarray(Image.open(Path(__file__).with_name("vkcube.png")), int)
     # Of the cube's 27,000 pixels, a few may differ: on an edge, or on the border of two texels.
     assert (abs(actual - expected) > 2).any(axis=2).sum() < 100
-    assert {shader["stage"] for shader in lanefold.executed_shaders()} == {"vertex", "fragment"}
+    assert {shader["stage"] for shader in lanefold.executed_shaders()} == {"vert", "frag"}

@@ -11,4 +11,4 @@ def test_the_results_are_the_hosts(lanefold: Lanefold) -> None:
 
     assert lanefold.is_named_in(report["device"])
     stages = {shader["stage"] for shader in lanefold.executed_shaders()}
-    assert stages == {"compute", "vertex", "fragment"}
+    assert stages == {"comp", "vert", "frag"}

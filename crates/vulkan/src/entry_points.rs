@@ -26,7 +26,13 @@ use crate::query::{self, QueryPool};
 use crate::render_pass::{self, Framebuffer, RenderPass};
 use crate::sampler::Sampler;
 use crate::sync::{Event, Fence, Semaphore, event, fence, semaphore};
+use crate::wsi::{Swapchain, headless, surface, swapchain};
 use crate::{debug_utils, instance, queue};
+#[cfg(unix)]
+use crate::{
+    ffi::x11::{Xcb, Xlib},
+    wsi::x11,
+};
 
 pub(crate) struct Entry {
     pub(crate) function: Function,
@@ -72,13 +78,13 @@ impl Table {
 }
 
 macro_rules! table {
-    ($($level:ident $($origin:tt)|+ { $($name:ident => $function:expr,)* })*) => {
+    ($($(#[$condition:meta])? $level:ident $($origin:tt)|+ { $($name:ident => $function:expr,)* })*) => {
         fn table() -> Table {
             let mut table = Table::default();
-            $(
+            $($(#[$condition])? {
                 let origins = [$(table!(@origin $origin)),+];
                 $(table.add(Level::$level, &origins, stringify!($name), $function.address());)*
-            )*
+            })*
             table
         }
     };
@@ -427,5 +433,53 @@ table! {
     Device "VK_KHR_push_descriptor" {
         CmdPushDescriptorSet => bind::push_descriptors,
         CmdPushDescriptorSetWithTemplate => bind::push_descriptors_with_template,
+    }
+
+    Instance "VK_KHR_surface" {
+        DestroySurface => surface::destroy,
+    }
+    Instance "VK_EXT_headless_surface" {
+        CreateHeadlessSurface => headless::create_surface,
+    }
+    #[cfg(unix)]
+    Instance "VK_KHR_xcb_surface" {
+        CreateXcbSurface => x11::create_xcb_surface,
+    }
+    #[cfg(unix)]
+    Instance "VK_KHR_xlib_surface" {
+        CreateXlibSurface => x11::create_xlib_surface,
+    }
+    PhysicalDevice "VK_KHR_surface" {
+        GetPhysicalDeviceSurfaceCapabilities => surface::capabilities,
+        GetPhysicalDeviceSurfaceFormats => surface::formats,
+        GetPhysicalDeviceSurfacePresentModes => surface::present_modes,
+        GetPhysicalDeviceSurfaceSupport => surface::support,
+    }
+    PhysicalDevice "VK_KHR_get_surface_capabilities2" {
+        GetPhysicalDeviceSurfaceCapabilities2 => surface::capabilities2,
+        GetPhysicalDeviceSurfaceFormats2 => surface::formats2,
+    }
+    #[cfg(unix)]
+    PhysicalDevice "VK_KHR_xcb_surface" {
+        GetPhysicalDeviceXcbPresentationSupport => x11::presentation_support::<Xcb>,
+    }
+    #[cfg(unix)]
+    PhysicalDevice "VK_KHR_xlib_surface" {
+        GetPhysicalDeviceXlibPresentationSupport => x11::presentation_support::<Xlib>,
+    }
+    PhysicalDevice "VK_KHR_swapchain" {
+        GetPhysicalDevicePresentRectangles => surface::present_rectangles,
+    }
+    Device "VK_KHR_swapchain" {
+        CreateSwapchain => create::<Swapchain>,
+        DestroySwapchain => swapchain::destroy,
+        GetSwapchainImages => swapchain::images,
+        AcquireNextImage => swapchain::acquire,
+        AcquireNextImage2 => swapchain::acquire2,
+        QueuePresent => swapchain::present,
+    }
+    Device "VK_KHR_swapchain" | "VK_KHR_device_group" {
+        GetDeviceGroupPresentCapabilities => surface::group_capabilities,
+        GetDeviceGroupSurfacePresentModes => surface::group_present_modes,
     }
 }

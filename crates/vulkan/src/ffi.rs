@@ -24,6 +24,8 @@ pub(crate) mod headers;
 pub(crate) mod loader;
 mod object;
 mod output;
+#[cfg(unix)]
+pub(crate) mod x11;
 
 pub(crate) use entry::{EntryPoint, Function, catch};
 pub(crate) use input::{Array, In, Text, UserData};

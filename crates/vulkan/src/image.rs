@@ -31,6 +31,16 @@ impl Create for Image {
 }
 
 impl Image {
+    /// An image that has memory of its own, as a swapchain's do.
+    pub(crate) fn with_memory(device: &Device, info: ImageInfo) -> Result<Self> {
+        let bound = runtime::Image::new(&device.gpu.runtime, &info)?.into();
+        Ok(Self { info, size: info.size()?, bound })
+    }
+
+    fn bind(&self, bound: runtime::Image) -> Result {
+        self.bound.set(bound).or(Err(Error::invalid("an image is bound to memory only once")))
+    }
+
     pub(crate) fn bound(&self) -> Result<runtime::Image> {
         self.bound.get().cloned().ok_or(Error::invalid("an image is not bound to memory"))
     }
@@ -102,8 +112,7 @@ pub(crate) fn bind(
     memory: &Object<DeviceMemory>,
     offset: u64,
 ) -> Result {
-    let bound = runtime::Image::bind(&memory.0, offset, &image.info)?;
-    image.bound.set(bound).or(Err(Error::invalid("an image is bound to memory only once")))
+    image.bind(runtime::Image::bind(&memory.0, offset, &image.info)?)
 }
 
 pub(crate) fn bind2(
@@ -111,8 +120,13 @@ pub(crate) fn bind2(
     count: u32,
     infos: Array<vk::BindImageMemoryInfo>,
 ) -> Result {
-    (infos.of(count).iter())
-        .try_for_each(|it| bind(device, get!(it.image), get!(it.memory), it.memory_offset))
+    infos.of(count).iter().try_for_each(|info| {
+        let image = get!(info.image);
+        match info.next::<vk::BindImageMemorySwapchainInfoKHR>() {
+            Some(it) => image.bind(get!(it.swapchain).image(it.image_index)?),
+            None => bind(device, image, get!(info.memory), info.memory_offset),
+        }
+    })
 }
 
 pub(crate) fn layout(

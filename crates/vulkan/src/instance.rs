@@ -12,11 +12,18 @@ use crate::physical_device::{API_VERSION, Extension, PhysicalDevice};
 
 const EXTENSIONS: &[Extension] = &[
     Extension("VK_EXT_debug_utils", 2),
+    Extension("VK_EXT_headless_surface", 1),
     Extension("VK_KHR_device_group_creation", 1),
     Extension("VK_KHR_external_fence_capabilities", 1),
     Extension("VK_KHR_external_memory_capabilities", 1),
     Extension("VK_KHR_external_semaphore_capabilities", 1),
     Extension("VK_KHR_get_physical_device_properties2", 2),
+    Extension("VK_KHR_get_surface_capabilities2", 1),
+    Extension("VK_KHR_surface", 25),
+    #[cfg(unix)]
+    Extension("VK_KHR_xcb_surface", 6),
+    #[cfg(unix)]
+    Extension("VK_KHR_xlib_surface", 6),
 ];
 
 pub(crate) struct Instance {

@@ -30,6 +30,7 @@ mod queue;
 mod render_pass;
 mod sampler;
 mod sync;
+mod wsi;
 
 pub use ffi::loader::vk_icdGetInstanceProcAddr;
 pub use instance::create_instance;

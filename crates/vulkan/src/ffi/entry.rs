@@ -50,7 +50,7 @@ macro_rules! plain_returns {
     )*};
 }
 
-plain_returns!((), u64, Option<Function>);
+plain_returns!((), u32, u64, Option<Function>);
 
 /// The value of a type that is one function, and so has no other.
 fn function<F: Copy>() -> F {

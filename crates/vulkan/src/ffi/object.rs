@@ -117,4 +117,5 @@ handles! {
     render_pass: Framebuffer, RenderPass;
     sampler: Sampler;
     sync: Event, Fence, Semaphore;
+    wsi: Surface as SurfaceKHR, Swapchain as SwapchainKHR;
 }

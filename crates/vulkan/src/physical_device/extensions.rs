@@ -162,5 +162,7 @@ const OTHERS: &[Extension] = &[
     Extension("VK_KHR_pipeline_executable_properties", 1),
     Extension("VK_KHR_push_descriptor", 2),
     Extension("VK_KHR_robustness2", 1),
+    Extension("VK_KHR_swapchain", 70),
+    Extension("VK_KHR_swapchain_mutable_format", 1),
     Extension("VK_KHR_vertex_attribute_divisor", 1),
 ];
