@@ -46,3 +46,16 @@ fn what_a_later_release_wrote_is_refused_rather_than_misread() {
     let text = crate::read("tests/formats/1/structured.lf") + "//! relocations []\n";
     assert_eq!(text.parse::<MachineShader>().unwrap_err().line(), Some(text.lines().count()));
 }
+
+#[test]
+fn stored_options_still_compile() {
+    let desk = Desk::new();
+    desk.write("old.json", crate::read("tests/formats/1/shader.options.json"));
+    let json = desk.succeeds("compile collatz.spv --options old.json --emit json");
+    let metadata: Metadata = serde_json::from_str(&json).unwrap();
+    assert_eq!((metadata.target.name(), metadata.wave.lanes()), ("gfx1030", 32));
+    assert_eq!(metadata.interface.sets[0].bindings[0].offset, 64);
+
+    desk.write("new.json", r#"{ "target": "gfx1030", "from_a_later_release": true }"#);
+    desk.fails("compile collatz.spv --options new.json", 1, "unknown field");
+}

@@ -1,6 +1,7 @@
 //! lanefold as a whole: the library, the command, the sample scripts and the manual.
 
 mod assembly;
+mod capture;
 mod compile;
 mod desk;
 mod driver;
@@ -13,6 +14,8 @@ mod rules;
 mod scripts;
 mod selection;
 mod stats;
+#[cfg(unix)]
+mod vulkan;
 
 use std::path::{Path, PathBuf};
 

@@ -1,7 +1,7 @@
 //! `lanefold vulkan`: a program, with an emulated chip as its only Vulkan device.
 
 mod environment;
-mod process;
+mod program;
 
 use std::ffi::OsString;
 use std::io;
@@ -15,6 +15,7 @@ use lanefold_capture::Settings;
 use tempfile::TempDir;
 
 use self::environment::{Environment, Syntax};
+use self::program::Program;
 use super::Outcome;
 use crate::arguments::{CodeFlags, TargetName, set, usage_error};
 use crate::batch::Jobs;
@@ -111,16 +112,16 @@ impl Arguments {
 
         let earlier = self.stats.as_ref().and_then(|path| Some((path, std::fs::read(path).ok()?)));
         self.start_outputs()?;
-        let child = match command.spawn() {
-            Ok(child) => child,
+        let program = match Program::start(&mut command) {
+            Ok(program) => program,
             Err(error) => {
                 earlier.iter().try_for_each(|(path, bytes)| files::write(path, bytes))?;
-                let status = process::status_of_failure(&error);
+                let status = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
                 diagnostic::report(&anyhow!("cannot run {}: {error}", self.command[0].display()));
                 return Ok(Outcome::Status(status));
             }
         };
-        match process::wait(child)? {
+        match program.wait()? {
             0 if faults.exists() => {
                 Err(anyhow!("the program succeeded, but the device found a fault"))
             }
