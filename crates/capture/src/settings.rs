@@ -123,11 +123,11 @@ impl Settings {
         self.wave.into_iter().fold(self.options.clone(), Options::wave)
     }
 
-    /// A new device.
-    pub fn device(&self) -> Device {
+    /// What a new device starts from.
+    pub fn device(&self) -> DeviceBuilder {
         let steps = self.max_steps.map_or(DEFAULT_MAX_STEPS, NonZeroU64::get);
         let builder = Device::builder(self.target()).step_limit(steps);
-        self.threads.into_iter().fold(builder, DeviceBuilder::threads).build()
+        self.threads.into_iter().fold(builder, DeviceBuilder::threads)
     }
 }
 

@@ -65,8 +65,11 @@ impl Device {
         if features::enabled(info).robust_buffer_access != vk::FALSE {
             options = options.robust(true);
         }
+        // Without the feature, a texel of a descriptor that was never written is a fault.
+        let robustness = info.next::<vk::PhysicalDeviceRobustness2FeaturesEXT>();
+        let has_null_descriptors = robustness.is_some_and(|it| it.null_descriptor != vk::FALSE);
         let gpu = Arc::new(Gpu {
-            runtime: settings.device(),
+            runtime: settings.device().null_descriptors(has_null_descriptors).build(),
             monitor: Monitor::default(),
             capture: Capture::new(settings),
             start: Instant::now(),

@@ -22,7 +22,7 @@ struct Program {
 
 impl Program {
     fn new(settings: Settings) -> Self {
-        Self { device: settings.device(), capture: Capture::new(&settings), settings }
+        Self { device: settings.device().build(), capture: Capture::new(&settings), settings }
     }
 
     fn with_stats(desk: &Desk, name: &str) -> Self {
