@@ -1,6 +1,5 @@
 """llama.cpp's Vulkan back end must give the logits that its CPU back end gives."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -10,40 +9,48 @@ from numpy.typing import NDArray
 import tiny_model
 from driver import Command, Lanefold, run
 
-PROMPT = "The quick brown fox"
-
-# The greatest error in a logit, for each type of weights. The logits spread by about 1. With
-# quantized weights each back end also rounds the activations to 8 bits, in a way of its own.
-TOLERANCES = {"F16": 0.02, "Q4_K_M": 0.15}
-
 # A batch takes products of matrices, and a single token products of a matrix and a vector.
-MODES = {
-    "batch": ["--flash-attn", "off"],
-    "tokens": ["--flash-attn", "on", "--ubatch-size", "1"],
-}
+BATCH: Command = ["--flash-attn", "off"]
+TOKENS: Command = ["--flash-attn", "on", "--ubatch-size", "1"]
 
 
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("weights", TOLERANCES)
+# The logits spread by about 1. On the newer chips llama.cpp sums a batch in 16-bit floats, or
+# rounds its activations to 8 bits if the weights are quantized.
+@pytest.mark.parametrize(
+    ("weights", "flags", "tolerance"),
+    [
+        pytest.param("F16", TOKENS, 0.01, id="f16-tokens"),
+        pytest.param("F16", BATCH, 0.04, id="f16-batch"),
+        pytest.param("Q4_K_M", TOKENS, 0.01, id="q4-tokens"),
+        pytest.param("Q4_K_M", BATCH, 0.12, id="q4-batch"),
+    ],
+)
 def test_the_logits_are_the_cpus(
-    lanefold: Lanefold, weights: str, mode: str, tmp_path: Path
+    lanefold: Lanefold, weights: str, flags: Command, tolerance: float, tmp_path: Path
 ) -> None:
-    original, model = tmp_path / "original.gguf", tmp_path / "model.gguf"
+    original, model, widened = (tmp_path / f"{it}.gguf" for it in ["original", "model", "widened"])
     tiny_model.write(original)
     run(["llama-quantize", original, model, weights])
+    # The CPU gets the same weights as single floats, or it would round its activations too.
+    run(["llama-quantize", "--allow-requantize", model, widened, "F32"])
 
-    def logits(run: Callable[..., str], device: str) -> NDArray[np.float32]:
-        command: Command = ["llama-debug", "--model", model, "--prompt", PROMPT, *MODES[mode]]
-        command += ["--device", device, "--gpu-layers", "all", "--threads", "1", "--no-warmup"]
-        command += ["--save-logits", "--logits-output-dir", tmp_path / device]
-        run(command, GGML_VK_VISIBLE_DEVICES="" if device == "none" else "0")
-        return np.fromfile(tmp_path / device / "llamacpp-model.bin", np.float32)
+    run([*evaluate(widened, "none"), *BATCH], GGML_VK_VISIBLE_DEVICES="")
+    lanefold.run([*evaluate(model, "Vulkan0"), *flags], GGML_VK_VISIBLE_DEVICES="0")
 
-    expected = logits(run, "none")
-    assert expected.std() > 0.5
-    np.testing.assert_allclose(logits(lanefold.run, "Vulkan0"), expected, 0, TOLERANCES[weights])
-
+    assert logits(widened).std() > 0.5
+    np.testing.assert_allclose(logits(model), logits(widened), 0, tolerance)
     # llama.cpp leaves to the CPU whatever it thinks that the device cannot do.
     shaders = lanefold.executed_shaders()
-    assert len(shaders) >= 6
+    assert len(shaders) >= 10
     assert sum(shader["executed"] for shader in shaders) > 1_000_000
+
+
+def evaluate(model: Path, device: str) -> Command:
+    """The command that writes the logits after a prompt of 29 tokens."""
+    command: Command = ["llama-debug", "--model", model, "--prompt", "The quick brown fox"]
+    command += ["--device", device, "--gpu-layers", "all", "--threads", "1", "--no-warmup"]
+    return [*command, "--save-logits", "--logits-output-dir", model.parent]
+
+
+def logits(model: Path) -> NDArray[np.float32]:
+    return np.fromfile(model.with_name(f"llamacpp-{model.stem}.bin"), np.float32)

@@ -11,7 +11,7 @@ pub(super) const TOOLS: &[Tool] =
 pub(super) fn run(_: &Arguments) -> anyhow::Result<()> {
     let lanefold = build_driver("checked")?;
     let mut pytest = Tool::PYTEST.command();
-    pytest.current_dir(workspace().join("tests/clients")).arg("--lanefold").arg(lanefold);
+    pytest.current_dir(workspace().join("tests/clients")).args([".", "--lanefold"]).arg(lanefold);
     ensure!(pytest.status()?.success(), "a client failed");
     Ok(())
 }
