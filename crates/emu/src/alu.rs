@@ -17,7 +17,7 @@ mod operation;
 use lanefold_isa::{Quirk, Target};
 
 use crate::float::Mode;
-pub(crate) use operation::{DataType, Inputs, Operation, Semantics};
+pub(crate) use operation::{DataType, Inputs, Operation, Predicate, Semantics};
 
 /// A mnemonic, parsed into the name of its operation and its type suffixes.
 #[derive(Clone, Copy, Debug)]

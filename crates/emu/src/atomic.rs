@@ -87,6 +87,7 @@ impl Atomic {
     }
 
     /// The new contents of `bytes` bytes (4 or 8) that held `old`.
+    #[inline(always)]
     pub(crate) fn apply(self, old: u64, data: u64, compare: u64, bytes: usize) -> u64 {
         let precision = if bytes == 8 { Precision::Double } else { Precision::Single };
         let unused = 64 - precision.bits();

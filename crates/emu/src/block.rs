@@ -7,7 +7,7 @@ use std::sync::Arc;
 use lanefold_isa::{Instruction, Isa, Modifier, Register, Role, Type, Unit};
 
 use crate::atomic::returns_old_value;
-use crate::execute::{Action, MicroOp};
+use crate::execute::{Action, Control, MicroOp};
 use crate::fault::Violation;
 use crate::judge::{Events, InstructionInfo, Rules};
 use crate::operand::Value;
@@ -93,6 +93,7 @@ fn registers(isa: Isa, instruction: &Instruction) -> Vec<Value> {
 pub(crate) struct Block {
     pub(crate) instructions: Vec<Arc<Decoded>>,
     pub(crate) steps: Vec<Step>,
+    pub(crate) exit: Exit,
     /// For each instruction its first step, and then the number of steps.
     first_steps: Vec<usize>,
 }
@@ -101,6 +102,34 @@ pub(crate) enum Step {
     MicroOp(MicroOp),
     /// An instruction's own action, with the instruction's index in the block.
     Action(Arc<Decoded>, usize),
+}
+
+/// What ends a block, after its steps.
+#[derive(Clone, Copy)]
+pub(crate) enum Exit {
+    FallThrough,
+    /// To this word of the text, if the truth of `condition` is `taken_if`.
+    Branch {
+        word: usize,
+        condition: Value,
+        taken_if: bool,
+    },
+    /// Its last instruction is a [`Control`] of another kind, or an LDS load.
+    Other,
+}
+
+impl Exit {
+    fn of(last: &Decoded) -> Self {
+        match last.action {
+            Action::Control(Control::Branch { distance, condition, taken_if }) => {
+                let word = last.next.wrapping_add_signed(distance as isize / 4);
+                Self::Branch { word, condition, taken_if }
+            }
+            Action::Control(_) => Self::Other,
+            _ if last.action.loads_lds() => Self::Other,
+            _ => Self::FallThrough,
+        }
+    }
 }
 
 impl Block {
@@ -120,12 +149,14 @@ impl Block {
         let (mut steps, mut first_steps) = (Vec::new(), vec![0]);
         for (index, decoded) in instructions.iter().enumerate() {
             match decoded.action.translate(mode).filter(|_| decoded.events(true).is_empty()) {
+                None if matches!(decoded.action, Action::Control(_)) => {}
                 Some(micro_ops) => steps.extend(micro_ops.into_iter().map(Step::MicroOp)),
                 None => steps.push(Step::Action(decoded.clone(), index)),
             }
             first_steps.push(steps.len());
         }
-        Self { instructions, steps, first_steps }
+        let exit = Exit::of(&instructions[instructions.len() - 1]);
+        Self { instructions, steps, exit, first_steps }
     }
 
     pub(crate) fn steps_of(&self, index: usize) -> &[Step] {

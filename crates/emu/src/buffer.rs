@@ -79,7 +79,7 @@ impl BufferOperands {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn addressing(
         &self,
         wave: &Wave,
@@ -162,10 +162,9 @@ impl Addressing<'_> {
         in_range.then(|| address.wrapping_add(self.base + position))
     }
 
-    /// For an access by byte offset alone, each lane's offset from the base, and how many bytes are
-    /// in range.
+    /// For an access by byte offset alone, how many bytes are in range.
     #[inline]
-    pub(crate) fn raw_offsets(&self, wave: &Wave) -> Option<(Lanes, u64)> {
+    pub(crate) fn raw_limit(&self) -> Option<u64> {
         let BufferOperands { index_vgpr: None, address_vgpr: None, .. } = self.operands else {
             return None;
         };
@@ -173,10 +172,13 @@ impl Addressing<'_> {
         else {
             return None;
         };
-        Some((
-            add_to_lanes(lanes_of(wave, self.operands.offset_vgpr), self.operands.constant_offset),
-            limit.into(),
-        ))
+        Some(limit.into())
+    }
+
+    /// For such an access, each lane's offset from the base.
+    #[inline]
+    pub(crate) fn raw_offsets(&self, wave: &Wave) -> Lanes {
+        add_to_lanes(lanes_of(wave, self.operands.offset_vgpr), self.operands.constant_offset)
     }
 
     /// For an access by 64-bit address alone: what is added to the addresses, their first VGPR, and

@@ -27,7 +27,7 @@ use crate::format::FormattedBuffer;
 use crate::graphics::{ExportInstruction, Interpolation};
 use crate::texture::ImageInstruction;
 use crate::wave::Wave;
-use control::Control;
+pub(crate) use control::Control;
 use cross_lane::CrossLane;
 use data_share::DataShare;
 pub(crate) use machine::{Flow, Machine};

@@ -58,13 +58,13 @@ impl Value {
     }
 
     /// The 32 bits of a value that all lanes share.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn word(self, wave: &Wave) -> u32 {
         self.read(wave, 0, false) as u32
     }
 
     /// What a lane reads: 64 bits if `wide`, else 32, above which a constant may have more.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read(self, wave: &Wave, lane: usize, wide: bool) -> u64 {
         match self {
             Self::Vector(vgpr) if wide => wave.lane_pair(vgpr, lane),

@@ -40,6 +40,10 @@ pub(crate) struct GroupShape<'p> {
     lds_bytes: usize,
     scratch: Scratch,
     textures: texture::Settings,
+    /// The MODE register that waves start with.
+    mode: u32,
+    unaligned_access: bool,
+    wgp_mode: bool,
 }
 
 impl<'p> GroupShape<'p> {
@@ -59,7 +63,11 @@ impl<'p> GroupShape<'p> {
         }
         let lds_bytes = lds_bytes.next_multiple_of(device.target.lds_granule()) as usize;
         let (scratch, textures) = (Scratch::new(metadata, waves)?, texture::Settings::of(device));
-        Ok(Self { program, waves, lds_bytes, scratch, textures })
+        let is_hsa = metadata.interface.abi == Abi::Hsa;
+        let unaligned_access =
+            device.target.has(if is_hsa { Feature::Flat } else { Feature::UnalignedAccess });
+        let (mode, wgp_mode) = (initial_mode(metadata), metadata.registers.wgp_mode());
+        Ok(Self { program, waves, lds_bytes, scratch, textures, mode, unaligned_access, wgp_mode })
     }
 
     /// How many steps of work it is to launch a wave, which is mostly to fill it with garbage.
@@ -71,14 +79,13 @@ impl<'p> GroupShape<'p> {
 }
 
 pub(crate) struct Runner<'p> {
-    program: &'p Program,
+    shape: GroupShape<'p>,
     slots: Vec<WaveSlot<'p>>,
     /// How many slots hold the waves of the coming workgroup.
     started: usize,
     /// The instructions that the waves of the running workgroup may still run.
     steps_left: u64,
     lds: Lds,
-    scratch: Scratch,
     buffers: Box<BufferCache>,
     textures: texture::Cache,
     /// The program is told once, at the end, so that threads do not contend for its counters.
@@ -96,7 +103,7 @@ struct WaveSlot<'p> {
 
 impl<'p> Runner<'p> {
     pub(crate) fn new(shape: GroupShape<'p>) -> Self {
-        let GroupShape { program, waves, lds_bytes, scratch, textures } = shape;
+        let GroupShape { program, waves, lds_bytes, textures, .. } = shape;
         let metadata = program.metadata();
         let slot = |_| WaveSlot {
             wave: Wave::new(
@@ -109,12 +116,11 @@ impl<'p> Runner<'p> {
             scalar_cache: ScalarCache::new(),
         };
         Self {
-            program,
+            shape,
             slots: (0..waves).map(slot).collect(),
             started: 0,
             steps_left: 0,
             lds: Lds::new(lds_bytes),
-            scratch,
             buffers: Box::default(),
             textures: texture::Cache::new(textures),
             executed: Executed::default(),
@@ -124,14 +130,14 @@ impl<'p> Runner<'p> {
     /// Adds a wave to the coming workgroup. Its registers hold garbage, for the caller to fill.
     /// Faults name the wave by `id`, and the garbage follows from it.
     pub(crate) fn start(&mut self, id: u32) -> &mut Wave {
-        let (metadata, slot) = (self.program.metadata(), &mut self.slots[self.started]);
+        let slot = &mut self.slots[self.started];
         slot.issued.reset();
         slot.polls.reset();
         slot.scalar_cache.invalidate();
         slot.scalar_cache.stores.clear();
         slot.progress = Progress::default();
         slot.wave.fill_with_garbage(id);
-        slot.wave.mode = initial_mode(metadata);
+        slot.wave.mode = self.shape.mode;
         self.started += 1;
         self.executed.waves += 1;
         &mut slot.wave
@@ -147,11 +153,11 @@ impl<'p> Runner<'p> {
         self.steps_left = worker.device.step_limit;
         self.lds.fill_with_garbage();
         for (index, slot) in self.slots[..waves].iter_mut().enumerate() {
-            self.scratch.assign(
+            self.shape.scratch.assign(
                 index,
                 &mut slot.wave,
                 &mut worker.memory,
-                self.program.metadata(),
+                self.shape.program.metadata(),
             )?;
         }
         loop {
@@ -176,9 +182,8 @@ impl<'p> Runner<'p> {
         worker: &mut Worker<'_>,
         stage: &mut dyn FixedFunction,
     ) -> Result<(), Fault> {
-        let (program, metadata, device) = (self.program, self.program.metadata(), worker.device);
+        let (program, device) = (self.shape.program, worker.device);
         let WaveSlot { wave, issued, polls, progress, scalar_cache } = &mut self.slots[index];
-        let is_hsa = metadata.interface.abi == Abi::Hsa;
         self.lds.access.wave = index as u32;
         let machine = Machine {
             target: device.target,
@@ -186,13 +191,9 @@ impl<'p> Runner<'p> {
             memory: &mut worker.memory,
             lds: &mut self.lds,
             stage,
-            scratch: self.scratch.range(index),
-            unaligned_access: device.target.has(if is_hsa {
-                Feature::Flat
-            } else {
-                Feature::UnalignedAccess
-            }),
-            wgp_mode: metadata.registers.wgp_mode(),
+            scratch: self.shape.scratch.range(index),
+            unaligned_access: self.shape.unaligned_access,
+            wgp_mode: self.shape.wgp_mode,
             scalar_cache,
             buffers: &mut self.buffers,
             textures: &mut self.textures,
@@ -243,13 +244,13 @@ impl<'p> Runner<'p> {
         } else {
             "a wave waits for it without having signalled"
         };
-        Err(self.program.annotate(Violation::Barrier(reason).into(), word, slot.wave.id))
+        Err(self.shape.program.annotate(Violation::Barrier(reason).into(), word, slot.wave.id))
     }
 }
 
 impl Drop for Runner<'_> {
     fn drop(&mut self) {
-        self.program.count(self.executed);
+        self.shape.program.count(self.executed);
     }
 }
 

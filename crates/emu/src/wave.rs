@@ -79,11 +79,9 @@ impl Wave {
     /// Fills every register with garbage, as a wave finds them at launch, and enables all lanes.
     pub(crate) fn fill_with_garbage(&mut self, id: u32) {
         self.id = id;
-        let garbage = |start: usize| &garbage::WORDS[(start + id as usize) % garbage::PERIOD..];
-        self.sgprs.copy_from_slice(&garbage(0)[..SCALAR_REGISTERS]);
-        for (index, vgpr) in self.vgprs[..self.declared_vgprs].iter_mut().enumerate() {
-            vgpr.copy_from_slice(&garbage(SCALAR_REGISTERS + 67 * index)[..MAX_LANES]);
-        }
+        self.sgprs
+            .copy_from_slice(&garbage::WORDS[id as usize % garbage::PERIOD..][..SCALAR_REGISTERS]);
+        fill_vgprs(&mut self.vgprs[..self.declared_vgprs], SCALAR_REGISTERS + id as usize);
         self.sgprs[special::NULL] = 0;
         self.set_pair(special::ZERO, 0);
         // A large m0 would pass for the LDS limit that older chips need set.
@@ -197,19 +195,38 @@ impl Wave {
     }
 }
 
+/// Gives each register a window on the garbage, the first from `start` on.
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
+fn fill_vgprs(vgprs: &mut [Lanes], start: usize) {
+    let mut start = start % garbage::PERIOD;
+    for vgpr in vgprs {
+        vgpr.copy_from_slice(&garbage::WORDS[start..][..MAX_LANES]);
+        start += 67;
+        start -= if start >= garbage::PERIOD { garbage::PERIOD } else { 0 };
+    }
+}
+
 /// A lane's bit in the mask of half a wave. Looking it up vectorizes on hosts that cannot shift by lane.
 #[inline(always)]
 pub(crate) fn lane_bit(lane: usize) -> u32 {
-    const BITS: HalfWave = {
-        let (mut bits, mut lane) = ([0; HALF_WAVE], 0);
-        while lane < HALF_WAVE {
-            bits[lane] = 1 << lane;
-            lane += 1;
-        }
-        bits
-    };
-    BITS[lane]
+    LANE_BITS[lane]
 }
+
+/// Those bits, for a loop that gathers a mask. If the host's compiler saw that the first is one, it
+/// would take that lane apart, and fit the other 31 into vectors badly.
+#[inline(always)]
+pub(crate) fn hidden_lane_bits() -> &'static HalfWave {
+    std::hint::black_box(&LANE_BITS)
+}
+
+const LANE_BITS: HalfWave = {
+    let (mut bits, mut lane) = ([0; HALF_WAVE], 0);
+    while lane < HALF_WAVE {
+        bits[lane] = 1 << lane;
+        lane += 1;
+    }
+    bits
+};
 
 /// Writes `values` to the lanes that `mask` enables.
 #[inline(always)]
@@ -253,10 +270,10 @@ pub(crate) fn add_to_lanes(values: &Lanes, addend: u32) -> Lanes {
 /// The mask of those lanes of the widest wave that pass a test, which should have no branch.
 #[inline(always)]
 pub(crate) fn lanes_where(test: impl Fn(usize) -> bool) -> u64 {
-    let mut halves = [0; 2];
+    let (mut halves, bits) = ([0; 2], hidden_lane_bits());
     for (half, mask) in halves.iter_mut().enumerate() {
-        for lane in 0..HALF_WAVE {
-            *mask |= if test(half * HALF_WAVE + lane) { lane_bit(lane) } else { 0 };
+        for (lane, bit) in bits.iter().enumerate() {
+            *mask |= bit & u32::from(test(half * HALF_WAVE + lane)).wrapping_neg();
         }
     }
     u64::from(halves[0]) | u64::from(halves[1]) << HALF_WAVE

@@ -130,6 +130,18 @@ impl Predicate {
         self.0 >> outcome.map_or(3, |order| order as i8 + 1) & 1 != 0
     }
 
+    /// The same for values that are never unordered, in the form that has the fewest orders.
+    pub(crate) fn of_integers(self) -> Self {
+        Self(self.0 & 0b111 | u8::from((self.0 & 0b111).count_ones() > 1) << 3)
+    }
+
+    /// The orders that it holds for, as bits 0 to 2, or else that it fails for. The flag says that it is
+    /// the latter, and so that it holds for a NaN.
+    pub(crate) fn orders(self) -> (u8, bool) {
+        let is_negated = self.test(None);
+        ((if is_negated { !self.0 } else { self.0 }) & 0b111, is_negated)
+    }
+
     /// Tests the predicate without a branch.
     #[inline(always)]
     pub(crate) fn select<T: PartialOrd>(self, a: T, b: T) -> bool {

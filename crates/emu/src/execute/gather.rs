@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 use multiversion::multiversion;
 
 use super::memory_op::{AccessSize, MemoryOp};
+use crate::atomic::Atomic;
 use crate::memory::{Span, Unit};
 use crate::wave::{GROUP, Lanes, SetBits, Wave};
 
@@ -95,26 +96,56 @@ impl MemoryOp {
         })
     }
 
-    /// Neighbouring lanes that share an address make one update of the host's memory together.
+    /// The commonest atomics have loops of their own.
     fn update(self, window: Window<'_>, wave: &mut Wave, lanes: u64) -> u64 {
-        let Self::Atomic { atomic, bytes, data, compare, to } = self else { return lanes };
-        let (mut waiting, mut left, mut found) = (SetBits(lanes).peekable(), 0, [0; 64]);
+        let Self::Atomic { atomic, bytes, .. } = self else { return lanes };
+        match (atomic, bytes) {
+            (Atomic::Add, 4) => self.update_as(Atomic::Add, 4, window, wave, lanes),
+            (Atomic::Or, 4) => self.update_as(Atomic::Or, 4, window, wave, lanes),
+            (Atomic::UnsignedMin, 4) => self.update_as(Atomic::UnsignedMin, 4, window, wave, lanes),
+            (Atomic::UnsignedMax, 4) => self.update_as(Atomic::UnsignedMax, 4, window, wave, lanes),
+            (_, 4) => self.update_as(atomic, 4, window, wave, lanes),
+            _ => self.update_as(atomic, 8, window, wave, lanes),
+        }
+    }
+
+    /// Neighbouring lanes that share an address make one update of the host's memory together.
+    #[inline(always)]
+    fn update_as(
+        self,
+        atomic: Atomic,
+        bytes: usize,
+        window: Window<'_>,
+        wave: &mut Wave,
+        lanes: u64,
+    ) -> u64 {
+        let Self::Atomic { data, compare, to, .. } = self else { return lanes };
+        let operand = |vgpr: usize| [&wave.vgprs[vgpr], &wave.vgprs[vgpr + bytes / 8]];
+        let (data, compare) = (operand(data), operand(compare));
+        let value = |[low, high]: [&Lanes; 2], lane: usize| {
+            u64::from(low[lane]) | if bytes == 8 { u64::from(high[lane]) << u32::BITS } else { 0 }
+        };
+        let (mut waiting, mut left, mut found) = (SetBits(lanes), 0, [0; 64]);
         while let Some(first) = waiting.next() {
             let (offset, mut run) = (window.offsets[first], 1 << first);
-            while let Some(lane) = waiting.next_if(|&lane| window.offsets[lane] == offset) {
+            while let Some(lane) = waiting.clone().next().filter(|&it| window.offsets[it] == offset)
+            {
                 run |= 1 << lane;
+                waiting.next();
             }
-            let update = |old| {
-                SetBits(run).fold(old, |old, lane| {
-                    found[lane] = old;
-                    let [data, compare] =
-                        [data, compare].map(|vgpr| wave.lane_value(vgpr, lane, bytes));
-                    atomic.apply(old, data, compare, bytes)
-                })
-            };
             let start = usize::try_from(window.bias.wrapping_add(offset.into())).ok();
-            let place = start.and_then(|start| window.span.get(start, bytes));
-            left |= if place.and_then(|place| place.update(update)).is_some() { 0 } else { run };
+            let place = start.and_then(|start| window.span.get(start, bytes)).unwrap_or_default();
+            let old = place.update(
+                #[inline(always)]
+                |mut old| {
+                    for lane in SetBits(run) {
+                        found[lane] = old;
+                        old = atomic.apply(old, value(data, lane), value(compare, lane), bytes);
+                    }
+                    old
+                },
+            );
+            left |= if old.is_some() { 0 } else { run };
         }
         for (dword, vgpr) in to.into_iter().flat_map(|to| to..to + bytes / 4).enumerate() {
             let values = found.map(|old| (old >> (32 * dword)) as u32);
@@ -124,12 +155,16 @@ impl MemoryOp {
     }
 }
 
-/// Whether each offset is `step` more than the one before.
+/// Whether each offset is `step` more than the one before. It compares two at a time.
 #[inline(always)]
 fn has_step(offsets: &[u32; GROUP], step: u32) -> bool {
-    let expected: [u32; GROUP] =
-        std::array::from_fn(|lane| offsets[0].wrapping_add(step * lane as u32));
-    *offsets == expected && offsets[0] <= offsets[GROUP - 1]
+    let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << u32::BITS;
+    let first = pair(offsets[0], offsets[0]);
+    let holds = |lane: usize| {
+        let steps = pair(step * lane as u32, step * (lane as u32 + 1));
+        pair(offsets[lane], offsets[lane + 1]) == first.wrapping_add(steps)
+    };
+    holds(0) && holds(2) && holds(4) && holds(6)
 }
 
 #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
@@ -144,13 +179,16 @@ fn load(window: Window<'_>, rows: &mut [Lanes], shape: AccessSize, lanes: u64) -
                 continue;
             }
             let units = units.get(window.index::<AtomicU32>(offsets[0])..).unwrap_or_default();
-            if has_step(offsets, 0)
+            let distance = offsets[GROUP - 1].checked_sub(offsets[0]);
+            if distance == Some(0)
+                && has_step(offsets, 0)
                 && let Some(units) = units.first_chunk::<N>()
             {
                 for (row, unit) in rows.iter_mut().zip(units) {
                     row.as_chunks_mut().0[group] = [unit.get() as u32; GROUP];
                 }
-            } else if has_step(offsets, 4 * N as u32)
+            } else if distance == Some((4 * N * (GROUP - 1)) as u32)
+                && has_step(offsets, 4 * N as u32)
                 && let Some(units) = units.get(..GROUP * N)
             {
                 for (dword, row) in rows.iter_mut().enumerate() {

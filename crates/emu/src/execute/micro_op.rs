@@ -6,8 +6,11 @@
 
 use multiversion::multiversion;
 
+use crate::alu::Predicate;
 use crate::float::{Mode, Precision};
-use crate::wave::{HALF_WAVE, HalfWave, Lanes, MAX_LANES, Row, Wave, blend, lane_bit, special};
+use crate::wave::{
+    HALF_WAVE, HalfWave, Lanes, MAX_LANES, Row, Wave, blend, hidden_lane_bits, special,
+};
 
 /// One step of an instruction. It cannot fail, and is made for one value of the MODE register.
 pub(crate) type MicroOp = Box<dyn Fn(&mut Wave) + Send + Sync>;
@@ -51,6 +54,8 @@ pub(super) struct Loop {
     /// The scalar registers that give each lane its flag, and those that take the flags that come out.
     pub(super) flags_in: usize,
     pub(super) flags_out: [usize; 2],
+    /// The flags that are flipped on their way out.
+    pub(super) flipped: u64,
 }
 
 /// What the body of a loop sees.
@@ -73,7 +78,11 @@ impl Loop {
     pub(super) fn new(from: Input, result: Row) -> Self {
         let mut sources = [[Input::Row(result); 2]; 3];
         sources[0][0] = from;
-        Self { sources, result, flags_in: special::ZERO, flags_out: [special::NULL; 2] }
+        Self { sources, result, flags_in: special::ZERO, flags_out: [special::NULL; 2], flipped: 0 }
+    }
+
+    fn negated_if(self, condition: bool) -> Self {
+        Self { flipped: if condition { u64::MAX } else { 0 }, ..self }
     }
 
     /// Gives each lane one dword.
@@ -92,13 +101,45 @@ impl Loop {
         )
     }
 
+    /// Compares what `read` makes of two dwords. Each set of orders has a loop of its own.
+    pub(super) fn compare<T: PartialOrd>(
+        self,
+        predicate: Predicate,
+        read: impl Fn(u32) -> T + Send + Sync + 'static,
+    ) -> MicroOp {
+        let (orders, is_negated) = predicate.orders();
+        macro_rules! by_orders {
+            ($($orders:pat => $holds:expr,)*) => {
+                match orders {
+                    $($orders => self.negated_if(is_negated).test::<u32>(
+                        #[inline(always)]
+                        move |x| $holds(&read(x.a), &read(x.b)),
+                    ),)*
+                }
+            };
+        }
+        by_orders! {
+            0b001 => T::lt,
+            0b010 => T::eq,
+            0b011 => T::le,
+            0b100 => T::gt,
+            0b110 => T::ge,
+            _ => |a: &T, b: &T| predicate.select(a, b) != is_negated,
+        }
+    }
+
     /// Gives each lane `DWORDS` dwords, and a flag if `FLAGS` is set.
     pub(super) fn run<W: Word, const DWORDS: usize, const FLAGS: bool>(
         self,
         body: impl Body<W, (W, bool)>,
     ) -> MicroOp {
-        let Self { result, flags_in, flags_out, .. } = self;
-        let kernel = Kernel { sources: self.sources.map(|it| it.map(Spread::new)), result, body };
+        let Self { result, flags_in, flags_out, flipped, .. } = self;
+        let kernel = Kernel {
+            sources: self.sources.map(|it| it.map(Spread::new)),
+            result,
+            lane_bits: hidden_lane_bits(),
+            body,
+        };
         vectorized(
             #[inline(always)]
             move |wave| {
@@ -107,7 +148,9 @@ impl Loop {
                 let low = kernel.run::<W, DWORDS, 0>(rows, exec, flags);
                 let high = kernel.run::<W, DWORDS, 1>(rows, exec, flags);
                 if FLAGS {
-                    flags_out.into_iter().for_each(|sgpr| wave.set_mask(sgpr, (low | high) & exec));
+                    flags_out
+                        .into_iter()
+                        .for_each(|sgpr| wave.set_mask(sgpr, ((low | high) ^ flipped) & exec));
                 }
             },
         )
@@ -117,6 +160,7 @@ impl Loop {
 struct Kernel<B> {
     sources: [[Spread; 2]; 3],
     result: Row,
+    lane_bits: &'static HalfWave,
     body: B,
 }
 
@@ -151,11 +195,11 @@ impl<B> Kernel<B> {
                 a: W::join(a[lane], uppers[0][lane]),
                 b: W::join(b[lane], uppers[1][lane]),
                 c: W::join(c[lane], uppers[2][lane]),
-                flag: flags_in & lane_bit(lane) != 0,
+                flag: flags_in & self.lane_bits[lane] != 0,
                 index: (first + lane) as u32,
             });
             [low[lane], high[lane]] = result.split();
-            flags_out |= if flag { lane_bit(lane) } else { 0 };
+            flags_out |= self.lane_bits[lane] & u32::from(flag).wrapping_neg();
         }
         if DWORDS > 0 {
             blend(&mut rows[self.result.index()].as_chunks_mut().0[HALF], low, enabled);

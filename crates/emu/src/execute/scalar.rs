@@ -26,7 +26,7 @@ struct Writes {
 }
 
 /// What SCC says afterwards.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum SccRule {
     Unchanged,
     NonZero,

@@ -1,8 +1,6 @@
 //! The 32 lanes that a formatted access works on at a time: a wave32, or half a wave64.
 
-use std::hint::black_box;
-
-use crate::wave::{HALF_WAVE, HalfWave, SetBits, Wave, blend, lane_bit};
+use crate::wave::{HALF_WAVE, HalfWave, SetBits, Wave, blend, hidden_lane_bits, lane_bit};
 
 #[derive(Clone, Copy)]
 pub(crate) struct ActiveHalf {
@@ -62,17 +60,8 @@ impl ActiveHalf {
 /// The mask of the lanes of half a wave for which something holds.
 #[inline(always)]
 pub(crate) fn half_mask(holds: impl Fn(usize) -> bool) -> u32 {
-    static BITS: HalfWave = {
-        let (mut bits, mut lane) = ([0; HALF_WAVE], 0);
-        while lane < HALF_WAVE {
-            bits[lane] = 1 << lane;
-            lane += 1;
-        }
-        bits
-    };
-    // If it saw the constants, the host's compiler would make this loop a chain of scalar selects.
     let mut mask = 0;
-    for (lane, bit) in black_box(&BITS).iter().enumerate() {
+    for (lane, bit) in hidden_lane_bits().iter().enumerate() {
         mask |= bit & u32::from(holds(lane)).wrapping_neg();
     }
     mask

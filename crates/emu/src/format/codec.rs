@@ -12,7 +12,7 @@ use multiversion::multiversion;
 use super::RGBA;
 use super::component::{Component, pack_shared_exponent};
 use super::compressed;
-use super::packed::{Packed, TexelLanes, get_lane, pack, set_lane};
+use super::packed::{Packed, TexelLanes, get_lane, pack, set_lane, with_size};
 
 /// Red, green, blue and alpha: integers or the bits of floats, according to the format.
 pub type Texel = [u32; 4];
@@ -68,7 +68,17 @@ impl Codec {
         let elements = bytes.chunks_exact(self.bytes);
         let mut texels: Vec<Packed> = match self.is_compressed() {
             true => elements.flat_map(|it| compressed::decompress(self.format, pack(it))).collect(),
-            false => elements.map(pack).collect(),
+            false => with_size(
+                self.bytes,
+                #[inline(always)]
+                |size| {
+                    let mut texels = vec![[0; 4]; bytes.len() / size];
+                    for (texel, element) in texels.iter_mut().zip(bytes.chunks_exact(size)) {
+                        *texel = pack(element);
+                    }
+                    texels
+                },
+            ),
         };
         convert_batches(&mut texels, |packed| self.decode_lanes(packed));
         texels
@@ -82,10 +92,16 @@ impl Codec {
         }
         let mut packed = texels.to_vec();
         convert_batches(&mut packed, |channels| self.encode_lanes(channels));
-        let mut bytes = Vec::with_capacity(packed.len() * self.bytes);
-        for words in packed {
-            bytes.extend_from_slice(&words.map(u32::to_le_bytes).as_flattened()[..self.bytes]);
-        }
+        let mut bytes = vec![0; packed.len() * self.bytes];
+        with_size(
+            self.bytes,
+            #[inline(always)]
+            |size| {
+                for (element, words) in bytes.chunks_exact_mut(size).zip(packed) {
+                    element.copy_from_slice(&words.map(u32::to_le_bytes).as_flattened()[..size]);
+                }
+            },
+        );
         Some(bytes)
     }
 

@@ -21,6 +21,7 @@ pub(crate) fn set_lane<const N: usize>(lanes: &mut TexelLanes<N>, lane: usize, v
     [lanes[0][lane], lanes[1][lane], lanes[2][lane], lanes[3][lane]] = values;
 }
 
+#[inline(always)]
 pub(super) fn pack(element: &[u8]) -> Packed {
     let mut bytes = [[0; 4]; 4];
     bytes.as_flattened_mut()[..element.len()].copy_from_slice(element);

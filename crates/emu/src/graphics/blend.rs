@@ -10,9 +10,9 @@ use super::pixel_export::ExportedValues;
 use super::quad::{Quad, Rounds};
 use super::state::{BlendEquation, BlendFactor, BlendOp, LogicOp, RenderState};
 use crate::format::RGBA;
-use crate::wave::MAX_LANES;
+use crate::wave::{Lanes, MAX_LANES};
 
-type Floats = [f32; MAX_LANES];
+const ZEROS: Lanes = [0; MAX_LANES];
 
 pub(super) struct ColorTarget {
     pub(super) attachment: Attachment,
@@ -87,7 +87,9 @@ impl ColorTarget {
             attachment.load(&offsets, sample, lanes, &mut stored);
             let mut packed = match &self.blend {
                 Some(state) => {
-                    codec.encode_lanes(&blend(state, sources, &codec.decode_lanes(&stored)))
+                    let mut blended = [ZEROS; 4];
+                    blend(state, sources, &codec.decode_lanes(&stored), &mut blended);
+                    codec.encode_lanes(&blended)
                 }
                 None => codec.encode_lanes(&color.values),
             };
@@ -115,26 +117,40 @@ fn combine_bits(op: LogicOp, new: &mut [[u32; MAX_LANES]], stored: &Texels, writ
 }
 
 #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
-fn blend(state: &Blend, sources: [&Texels; 2], stored: &Texels) -> Texels {
-    let terms = Terms { state, sources, stored };
-    let mut results = [[0; _]; _];
-    for (channel, result) in results.iter_mut().enumerate() {
-        let equation = state.equations[usize::from(channel == ALPHA)];
-        let (new, old) = (terms.source(0, channel), terms.stored(channel));
-        let weights =
-            [terms.weights(equation.source, channel), terms.weights(equation.destination, channel)];
-        let weighted = |lane: usize| (new[lane] * weights[0][lane], old[lane] * weights[1][lane]);
-        *result = match equation.op {
-            BlendOp::Add => each_lane(|lane| (weighted(lane).0 + weighted(lane).1).to_bits()),
-            BlendOp::Subtract => each_lane(|lane| (weighted(lane).0 - weighted(lane).1).to_bits()),
-            BlendOp::ReverseSubtract => {
-                each_lane(|lane| (weighted(lane).1 - weighted(lane).0).to_bits())
-            }
-            BlendOp::Min => each_lane(|lane| new[lane].min(old[lane]).to_bits()),
-            BlendOp::Max => each_lane(|lane| new[lane].max(old[lane]).to_bits()),
-        };
+fn blend(state: &Blend, sources: [&Texels; 2], stored: &Texels, results: &mut Texels) {
+    let saturated;
+    let mut terms = Terms { state, sources, stored, saturated: &ZEROS };
+    let BlendEquation { source, destination, .. } = state.equations[0];
+    if [source, destination].contains(&BlendFactor::SrcAlphaSaturate) {
+        let rest = |lane: usize| 1.0 - f32::from_bits(stored[ALPHA][lane]);
+        saturated = each_lane(|lane| {
+            state.clamp(f32::from_bits(sources[0][ALPHA][lane])).min(rest(lane)).to_bits()
+        });
+        terms.saturated = &saturated;
     }
-    results
+    for (channel, results) in results.iter_mut().enumerate() {
+        let op = state.equations[usize::from(channel == ALPHA)].op;
+        match op {
+            BlendOp::Add => terms.combine(channel, results, |[new, old], [s, d]| new * s + old * d),
+            BlendOp::Subtract => {
+                terms.combine(channel, results, |[new, old], [s, d]| new * s - old * d)
+            }
+            BlendOp::ReverseSubtract => {
+                terms.combine(channel, results, |[new, old], [s, d]| old * d - new * s)
+            }
+            BlendOp::Min => terms.combine(channel, results, |[new, old], _| new.min(old)),
+            BlendOp::Max => terms.combine(channel, results, |[new, old], _| new.max(old)),
+        }
+    }
+}
+
+impl Blend {
+    #[inline(always)]
+    fn clamp(&self, value: f32) -> f32 {
+        let [least, greatest] = self.range;
+        let raised = if value < least { least } else { value };
+        if raised > greatest { greatest } else { raised }
+    }
 }
 
 /// The colours that a blend works with.
@@ -142,52 +158,58 @@ struct Terms<'a> {
     state: &'a Blend,
     sources: [&'a Texels; 2],
     stored: &'a Texels,
+    /// The factor `SrcAlphaSaturate`, if it is used.
+    saturated: &'a Lanes,
 }
 
-impl Terms<'_> {
+/// Every factor has the form `offset + scale * value`, so that one loop serves all.
+struct Factor<'a> {
+    offset: f32,
+    scale: f32,
+    values: &'a Lanes,
+}
+
+impl<'a> Terms<'a> {
+    /// Gives `results` what `op` makes of one channel's new and stored values, and their weights.
     #[inline(always)]
-    fn clamp(&self, value: f32) -> f32 {
-        let [least, greatest] = self.state.range;
-        let raised = if value < least { least } else { value };
-        if raised > greatest { greatest } else { raised }
+    fn combine(&self, channel: usize, results: &mut Lanes, op: impl Fn([f32; 2], [f32; 2]) -> f32) {
+        let equation = self.state.equations[usize::from(channel == ALPHA)];
+        let (source, destination) =
+            (self.factor(equation.source, channel), self.factor(equation.destination, channel));
+        let clamped = |bits: u32| self.state.clamp(f32::from_bits(bits));
+        for (lane, result) in results.iter_mut().enumerate() {
+            let weight =
+                |it: &Factor<'_>| self.state.clamp(it.offset + it.scale * clamped(it.values[lane]));
+            let values = [
+                clamped(self.sources[0][channel][lane]),
+                f32::from_bits(self.stored[channel][lane]),
+            ];
+            *result = op(values, [weight(&source), weight(&destination)]).to_bits();
+        }
     }
 
     #[inline(always)]
-    fn source(&self, index: usize, channel: usize) -> Floats {
-        let values = &self.sources[index][channel];
-        each_lane(|lane| self.clamp(f32::from_bits(values[lane])))
-    }
-
-    #[inline(always)]
-    fn stored(&self, channel: usize) -> Floats {
-        let values = &self.stored[channel];
-        each_lane(|lane| f32::from_bits(values[lane]))
-    }
-
-    #[inline(always)]
-    fn weights(&self, factor: BlendFactor, channel: usize) -> Floats {
+    fn factor(&self, factor: BlendFactor, channel: usize) -> Factor<'a> {
         use BlendFactor::*;
-        let values = match factor {
-            Zero => return [0.0; _],
-            One => return [1.0; _],
-            SrcAlphaSaturate if channel == ALPHA => return [1.0; _],
-            SrcAlphaSaturate => {
-                let (new, old) = (self.source(0, ALPHA), self.stored(ALPHA));
-                return each_lane(|lane| new[lane].min(1.0 - old[lane]));
-            }
-            SrcColor | OneMinusSrcColor => self.source(0, channel),
-            SrcAlpha | OneMinusSrcAlpha => self.source(0, ALPHA),
-            Src1Color | OneMinusSrc1Color => self.source(1, channel),
-            Src1Alpha | OneMinusSrc1Alpha => self.source(1, ALPHA),
-            DstColor | OneMinusDstColor => self.stored(channel),
-            DstAlpha | OneMinusDstAlpha => self.stored(ALPHA),
-            ConstantColor | OneMinusConstantColor => [self.state.constants[channel]; _],
-            ConstantAlpha | OneMinusConstantAlpha => [self.state.constants[ALPHA]; _],
+        let (constant, values) = match factor {
+            Zero | One => (0.0, &ZEROS),
+            SrcAlphaSaturate if channel == ALPHA => (1.0, &ZEROS),
+            SrcAlphaSaturate => (0.0, self.saturated),
+            SrcColor | OneMinusSrcColor => (0.0, &self.sources[0][channel]),
+            SrcAlpha | OneMinusSrcAlpha => (0.0, &self.sources[0][ALPHA]),
+            Src1Color | OneMinusSrc1Color => (0.0, &self.sources[1][channel]),
+            Src1Alpha | OneMinusSrc1Alpha => (0.0, &self.sources[1][ALPHA]),
+            DstColor | OneMinusDstColor => (0.0, &self.stored[channel]),
+            DstAlpha | OneMinusDstAlpha => (0.0, &self.stored[ALPHA]),
+            ConstantColor | OneMinusConstantColor => (self.state.constants[channel], &ZEROS),
+            ConstantAlpha | OneMinusConstantAlpha => (self.state.constants[ALPHA], &ZEROS),
         };
         match factor {
-            SrcColor | SrcAlpha | Src1Color | Src1Alpha | DstColor | DstAlpha => values,
-            ConstantColor | ConstantAlpha => values,
-            _ => each_lane(|lane| self.clamp(1.0 - values[lane])),
+            Zero | SrcAlphaSaturate | SrcColor | SrcAlpha | Src1Color | Src1Alpha | DstColor
+            | DstAlpha | ConstantColor | ConstantAlpha => {
+                Factor { offset: constant, scale: 1.0, values }
+            }
+            _ => Factor { offset: 1.0 - constant, scale: -1.0, values },
         }
     }
 }

@@ -8,11 +8,10 @@
 use lanefold_isa::{Instruction, Opcode, Operand, Role};
 use multiversion::multiversion;
 
-use super::mask::wqm;
-use super::quad::{Quad, are_of_one_triangle};
-use super::triangle::each_pixel;
+use super::mask::{first_lanes, wqm};
+use super::quad::{QUAD, Quad, are_of_one_triangle};
 use crate::fault::Violation;
-use crate::wave::{HALF_WAVE, Lanes, MAX_LANES, Wave};
+use crate::wave::{GROUP, HALF_WAVE, Lanes, MAX_LANES, Wave, blend};
 
 /// P0, P10 and P20, for each channel.
 pub(super) type Attribute = [[u32; 3]; 4];
@@ -69,57 +68,61 @@ impl Interpolation {
         Ok(())
     }
 
-    /// What `result` makes of each lane's attribute, its place in its quad, its weight and its value.
+    /// Gives `lanes` what `result` makes of their attribute, place in their quad, weight and value.
     #[inline(always)]
     fn each_lane(
         &self,
-        wave: &Wave,
+        wave: &mut Wave,
         quads: &[Quad<'_>],
+        lanes: u64,
         result: impl Fn([u32; 3], usize, u32, u32) -> u32,
-    ) -> Lanes {
-        let weights = self.weights.and_then(|vgpr| wave.vgprs.get(vgpr)).unwrap_or(&[0; MAX_LANES]);
-        let attribute = |quad: &Quad<'_>| quad.attributes[self.attribute][self.channel];
-        let mut results = wave.vgprs[self.destination];
-        if are_of_one_triangle(quads) && quads.len().is_multiple_of(HALF_WAVE / 4) {
-            let halves = results.as_chunks_mut::<HALF_WAVE>().0.iter_mut();
-            for ((values, weights), quads) in
-                halves.zip(weights.as_chunks::<HALF_WAVE>().0).zip(quads.chunks(HALF_WAVE / 4))
-            {
+    ) {
+        let attribute = |quad: &Quad<'_>| quad.attributes[self.attribute][self.channel % 4];
+        let lanes = lanes & first_lanes(QUAD.len() * quads.len());
+        for (half, quads) in quads.chunks(HALF_WAVE / QUAD.len()).enumerate() {
+            let row = |vgpr: &Lanes| vgpr.as_chunks::<HALF_WAVE>().0[half];
+            let weights = self.weights.and_then(|vgpr| wave.vgprs.get(vgpr));
+            let (weights, old) =
+                (row(weights.unwrap_or(&[0; MAX_LANES])), row(&wave.vgprs[self.destination]));
+            let mut new = [0; HALF_WAVE];
+            if are_of_one_triangle(quads) {
                 let attribute = attribute(&quads[0]);
                 for lane in 0..HALF_WAVE {
-                    values[lane] = result(attribute, lane % 4, weights[lane], values[lane]);
+                    new[lane] = result(attribute, lane % 4, weights[lane], old[lane]);
+                }
+            } else {
+                // Two quads are one vector of the host.
+                for group in 0..HALF_WAVE / GROUP {
+                    let quad = |index: usize| &quads[(2 * group + index).min(quads.len() - 1)];
+                    let pair = [attribute(quad(0)), attribute(quad(1))];
+                    for lane in group * GROUP..(group + 1) * GROUP {
+                        new[lane] = result(pair[lane / 4 % 2], lane % 4, weights[lane], old[lane]);
+                    }
                 }
             }
-        } else {
-            let lanes = results.as_chunks_mut::<4>().0.iter_mut().zip(weights.as_chunks::<4>().0);
-            for ((values, weights), quad) in lanes.zip(quads) {
-                let attribute = attribute(quad);
-                *values = each_pixel(|at| result(attribute, at, weights[at], values[at]));
-            }
+            let register = &mut wave.vgprs[self.destination].as_chunks_mut().0[half];
+            blend(register, new, (lanes >> (HALF_WAVE * half)) as u32);
         }
-        results
     }
 }
 
 #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
 fn interpolate(instruction: &Interpolation, wave: &mut Wave, quads: &[Quad<'_>]) {
-    let results = match instruction.operation {
-        Operation::P1 => {
-            instruction.each_lane(wave, quads, |[p0, p10, _], _, i, _| multiply_add(p10, i, p0))
-        }
-        Operation::P2 => {
-            instruction.each_lane(wave, quads, |[.., p20], _, j, sum| multiply_add(p20, j, sum))
-        }
-        Operation::Move(place) => {
-            instruction.each_lane(wave, quads, |values, _, _, _| values[place])
-        }
-        Operation::ParamLoad => {
-            instruction.each_lane(wave, quads, |[p0, p10, p20], at, _, _| [p0, p10, p20, 0][at])
-        }
-    };
     let lanes =
         if instruction.operation == Operation::ParamLoad { wqm(wave.exec()) } else { wave.exec() };
-    wave.write_lanes(instruction.destination, &results, lanes);
+    match instruction.operation {
+        Operation::P1 => instruction
+            .each_lane(wave, quads, lanes, |[p0, p10, _], _, i, _| multiply_add(p10, i, p0)),
+        Operation::P2 => instruction
+            .each_lane(wave, quads, lanes, |[.., p20], _, j, sum| multiply_add(p20, j, sum)),
+        Operation::Move(place) => {
+            instruction.each_lane(wave, quads, lanes, |values, _, _, _| values[place])
+        }
+        Operation::ParamLoad => {
+            instruction
+                .each_lane(wave, quads, lanes, |[p0, p10, p20], at, _, _| [p0, p10, p20, 0][at])
+        }
+    }
 }
 
 #[inline(always)]

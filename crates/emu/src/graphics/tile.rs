@@ -77,6 +77,7 @@ impl<'a> TileRenderer<'a> {
         let groups = self.groups;
         let triangles =
             tile.entries.iter().map(|it| groups[it.group as usize].get(it.triangle as usize));
+        triangles.clone().for_each(|(triangle, attributes)| triangle.prefetch(attributes));
         self.prefetch(worker, triangles.clone().map(|it| it.0), tile.area)?;
         for (triangle, attributes) in triangles {
             rasterize(self, worker, triangle, attributes, tile.area)?;

@@ -1,6 +1,9 @@
 //! A triangle that is ready to be drawn, and the plane equations of what varies over it.
 
+use std::hint::black_box;
+
 use super::clip::WindowVertex;
+use super::interpolate::Attribute;
 use super::raster::{Outline, SUBPIXELS};
 
 pub(super) struct Triangle {
@@ -14,6 +17,16 @@ pub(super) struct Triangle {
     pub(super) depth_limits: [f32; 2],
     /// Where its attributes start among its group's.
     pub(super) first_attribute: u32,
+}
+
+impl Triangle {
+    /// Brings it into the host's cache. The loads of many triangles then wait for memory together.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, attributes: &[Attribute]) {
+        let Planes { origin, inverse_w, linear, .. } = &self.planes;
+        let words = attributes.iter().fold(self.layer, |all, it| all ^ it[0][0] ^ it[3][2]);
+        black_box((origin[0] + inverse_w.value + linear[0].value, words));
+    }
 }
 
 /// A value for each pixel of a quad. Four doubles are one vector of the host.

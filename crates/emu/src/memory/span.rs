@@ -107,12 +107,19 @@ impl<'a> Span<'a> {
     }
 
     /// Replaces its value in one atomic step and returns the old one, if it is an aligned dword or
-    /// qword. `update` is called again if another thread comes between.
-    #[inline]
+    /// qword. `update` is called again if another thread comes between. A value that stays is not
+    /// written, which spares the host's cache.
+    #[inline(always)]
     pub(crate) fn update(self, mut update: impl FnMut(u64) -> u64) -> Option<u64> {
         if let Some(dword) = self.unit::<AtomicU32>() {
-            let new = |old| Some((update(u32::from_le(old).into()) as u32).to_le());
-            return dword.try_update(AcqRel, Acquire, new).ok().map(|old| u32::from_le(old).into());
+            let mut old = dword.load(Acquire);
+            while let new = (update(u32::from_le(old).into()) as u32).to_le()
+                && new != old
+                && let Err(other) = dword.compare_exchange_weak(old, new, AcqRel, Acquire)
+            {
+                old = other;
+            }
+            return Some(u32::from_le(old).into());
         }
         let new = |old| Some(update(u64::from_le(old)).to_le());
         self.unit::<AtomicU64>()?.try_update(AcqRel, Acquire, new).ok().map(u64::from_le)

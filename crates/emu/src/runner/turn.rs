@@ -6,7 +6,7 @@ use std::sync::PoisonError;
 use std::sync::atomic::{Ordering, fence};
 
 use super::polls::Polls;
-use crate::block::{Cursor, Decoded, Entry, JudgedBlock, Step};
+use crate::block::{Cursor, Decoded, Entry, Exit, JudgedBlock, Step};
 use crate::device::Device;
 use crate::execute::{Action, Flow, Machine};
 use crate::fault::{Fault, Violation};
@@ -79,16 +79,14 @@ impl<'p> Turn<'_, 'p> {
             {
                 cursor = twin;
             }
-            let (word, yields) = match self.run_block(&cursor)? {
-                Flow::Next => (cursor.end, false),
-                Flow::Jump(address) => {
-                    let word = address.wrapping_sub(self.program.address()) / 4;
-                    (usize::try_from(word).unwrap_or(usize::MAX), false)
+            self.run_block(&cursor)?;
+            let (word, yields) = match cursor.block.exit {
+                Exit::FallThrough => (cursor.end, false),
+                Exit::Branch { word, condition, taken_if } => {
+                    let is_taken = (condition.word(self.machine.wave) != 0) == taken_if;
+                    (if is_taken { word } else { cursor.end }, false)
                 }
-                flow => {
-                    self.suspend(progress, &cursor, flow);
-                    (cursor.end, true)
-                }
+                Exit::Other => self.leave(progress, &cursor)?,
             };
             if yields || self.is_spinning || self.steps_left <= end {
                 progress.last = Some((cursor, word));
@@ -105,6 +103,34 @@ impl<'p> Turn<'_, 'p> {
         Entry { word, mode: self.machine.wave.mode }
     }
 
+    /// Returns the word at which the wave goes on, and whether its turn is over.
+    #[inline(never)]
+    fn leave(
+        &mut self,
+        progress: &mut Progress<'p>,
+        judged: &JudgedBlock,
+    ) -> Result<(usize, bool), Fault> {
+        let last = &judged.block.instructions[judged.length as usize - 1];
+        let flow = match &last.action {
+            Action::Control(control) => control
+                .execute(&mut self.machine, self.program.address() + 4 * last.next as u64)
+                .map_err(|fault| self.annotate(fault, last.word))?,
+            _ if self.program.blocks.rules.splits_lds_loads() => Flow::Halfway,
+            _ => Flow::Next,
+        };
+        Ok(match flow {
+            Flow::Next => (judged.end, false),
+            Flow::Jump(address) => {
+                let word = address.wrapping_sub(self.program.address()) / 4;
+                (usize::try_from(word).unwrap_or(usize::MAX), false)
+            }
+            flow => {
+                self.suspend(progress, judged, flow);
+                (judged.end, true)
+            }
+        })
+    }
+
     fn suspend(&self, progress: &mut Progress<'p>, judged: &JudgedBlock, flow: Flow) {
         progress.is_halfway = flow == Flow::Halfway;
         progress.ended = flow == Flow::End;
@@ -119,23 +145,24 @@ impl<'p> Turn<'_, 'p> {
     }
 
     #[inline]
-    fn run_block(&mut self, judged: &JudgedBlock) -> Result<Flow, Fault> {
+    fn run_block(&mut self, judged: &JudgedBlock) -> Result<(), Fault> {
         let is_routine = judged.findings.is_empty()
             && judged.length <= self.steps_left
             && self.device.tracer.is_none();
         if !is_routine {
             return self.run_one_by_one(judged);
         }
-        let flow = self.run_steps(judged, &judged.block.steps);
+        let outcome = self.run_steps(judged, &judged.block.steps);
         self.steps_left -=
-            flow.as_ref().map_or_else(|&(_, index)| index as u64 + 1, |_| judged.length);
-        flow.map_err(|(fault, index)| self.annotate(fault, judged.block.instructions[index].word))
+            outcome.as_ref().map_or_else(|&(_, index)| index as u64 + 1, |()| judged.length);
+        outcome
+            .map_err(|(fault, index)| self.annotate(fault, judged.block.instructions[index].word))
     }
 
     /// Runs a block in which something must be checked or traced before each instruction.
     #[inline(never)]
-    fn run_one_by_one(&mut self, judged: &JudgedBlock) -> Result<Flow, Fault> {
-        let (mut findings, mut flow) = (judged.findings.iter().peekable(), Flow::Next);
+    fn run_one_by_one(&mut self, judged: &JudgedBlock) -> Result<(), Fault> {
+        let mut findings = judged.findings.iter().peekable();
         for (index, decoded) in judged.block.instructions.iter().enumerate() {
             let limit = Violation::StepLimit(self.device.step_limit);
             self.steps_left =
@@ -150,39 +177,33 @@ impl<'p> Turn<'_, 'p> {
             while let Some((_, finding)) = findings.next_if(|it| it.0 == index) {
                 self.issued.decide(finding, exec).map_err(|it| self.annotate(it, decoded.word))?;
             }
-            flow = self
-                .run_steps(judged, judged.block.steps_of(index))
+            self.run_steps(judged, judged.block.steps_of(index))
                 .map_err(|(fault, _)| self.annotate(fault, decoded.word))?;
         }
-        Ok(flow)
+        Ok(())
     }
 
     /// A fault comes with the index of its instruction.
     #[inline(always)]
-    fn run_steps(&mut self, judged: &JudgedBlock, steps: &[Step]) -> Result<Flow, (Fault, usize)> {
-        let mut flow = Flow::Next;
+    fn run_steps(&mut self, judged: &JudgedBlock, steps: &[Step]) -> Result<(), (Fault, usize)> {
         for step in steps {
             match *step {
                 Step::MicroOp(ref micro_op) => micro_op(self.machine.wave),
                 Step::Action(ref decoded, index) => {
-                    flow = self.act(decoded, judged.reaches_lds).map_err(|fault| (fault, index))?
+                    self.act(decoded, judged.reaches_lds).map_err(|fault| (fault, index))?
                 }
             }
         }
-        Ok(flow)
+        Ok(())
     }
 
-    #[inline(always)]
-    fn act(&mut self, decoded: &Decoded, reaches_lds: bool) -> Result<Flow, Fault> {
+    #[inline(never)]
+    fn act(&mut self, decoded: &Decoded, reaches_lds: bool) -> Result<(), Fault> {
         let machine = &mut self.machine;
-        if let Action::Control(control) = &decoded.action {
-            return control.execute(machine, self.program.address() + 4 * decoded.next as u64);
-        }
         self.issued.record(decoded.events(reaches_lds), machine.wave.exec());
         machine.lds.access.serial = self.issued.last_lds_serial();
         if self.program.blocks.rules.splits_lds_loads() && decoded.action.loads_lds() {
-            decoded.action.load_lds_in(LOWER_HALF, machine)?;
-            return Ok(Flow::Halfway);
+            return decoded.action.load_lds_in(LOWER_HALF, machine);
         }
         // The host must not reorder what a chip would not. Only a coherent load can tell whether it
         // has passed a store.
@@ -194,7 +215,7 @@ impl<'p> Turn<'_, 'p> {
             decoded.action.execute(machine)?;
             self.is_spinning |= self.polls.record(decoded, machine.wave);
         }
-        Ok(Flow::Next)
+        Ok(())
     }
 
     #[cold]

@@ -7,7 +7,7 @@ use super::filter::{Filtering, Floats};
 use super::operands::texel_offset;
 use super::texels::{LevelIndices, Texels};
 use crate::format::{ActiveHalf, half_mask, round};
-use crate::wave::{HALF_WAVE, HalfWave, lane_bit};
+use crate::wave::{HALF_WAVE, HalfWave, hidden_lane_bits};
 
 /// Within so many texels of the origin, a single holds a coordinate and its quotient by a size
 /// finely enough to wrap it.
@@ -87,7 +87,7 @@ fn locate<const SIMPLE: bool>(
     let term = |at: u32, step: u32| {
         if SIMPLE { at.wrapping_mul(step) } else { texels.term(number, at, step) }
     };
-    let (mut too_far, mut outside) = (0, 0);
+    let (mut too_far, mut outside, bits) = (0, 0, hidden_lane_bits());
     for lane in 0..HALF_WAVE {
         let (runs, is_linear) = (SIMPLE || half.runs(lane), SIMPLE || linear.runs(lane));
         let scale = if SIMPLE { sizes[lane] as i32 as f32 } else { sampler.scale(sizes[lane]) };
@@ -102,8 +102,8 @@ fn locate<const SIMPLE: bool>(
         axis.weights[lane] = if is_linear { at - at.floor() } else { 0.0 };
         axis.terms[0][lane] = term(first, steps[lane]);
         axis.terms[1][lane] = term(second, steps[lane]);
-        too_far |= if is_near { 0 } else { lane_bit(lane) };
-        outside |= if first.max(second) < sizes[lane] { 0 } else { lane_bit(lane) };
+        too_far |= bits[lane] & u32::from(!is_near).wrapping_neg();
+        outside |= bits[lane] & u32::from(first.max(second) >= sizes[lane]).wrapping_neg();
     }
     (axis.too_far, axis.outside, axis.borders) = (too_far, outside, [0; 2]);
 }

@@ -9,6 +9,7 @@ use std::ops::Range;
 use lanefold_emu::{Codec, Texel};
 use lanefold_isa::descriptor::{DataFormat, Filter, Format, NumberFormat, Swizzle};
 
+use super::copy::copy_rows;
 use super::region::{Blocks, ImageRegion};
 use super::{Image, ImageDimension};
 use crate::error::{Error, Result, require};
@@ -29,6 +30,9 @@ pub(super) fn blit(
     require(to.layers.len() == from.layers.len(), "a blit keeps its number of layers")?;
     if written.count.contains(&0) || read.count.contains(&0) {
         return Ok(());
+    }
+    if target.info.format == source.info.format && to.extent == from.extent && flip == [false; 3] {
+        return copy_rows(&written.rows(), &read.rows(), &read);
     }
     let size = source.info.level_extent(from.level);
     let [columns, rows, slices] = [0, 1, 2].map(|axis| {
@@ -144,9 +148,11 @@ impl<'a> SourceRows<'a> {
         let [width, height] = self.level.texel.data().block_extent();
         let first_block = self.columns.start;
         let row = self.decode(y / height, slice)?;
+        // A block's width is a power of two, and a division for each texel would be most of a blit.
+        let (shift, line) = (width.ilog2(), y % height);
         let texel = |x: u32| {
-            let block = x / width - first_block;
-            row[((block * height + y % height) * width + x % width) as usize]
+            let block = (x >> shift) - first_block;
+            row[((block * height + line) << shift | x & (width - 1)) as usize]
         };
         Ok(taps.iter().map(|tap| tap.lerp(texel(tap.first), texel(tap.second))).collect())
     }

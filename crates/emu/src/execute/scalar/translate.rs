@@ -1,6 +1,6 @@
 //! Translates a scalar instruction to one micro-operation.
 
-use super::Scalar;
+use super::{ExecRule, Scalar, SccRule};
 use crate::alu::{DataType, Semantics};
 use crate::execute::micro_op::MicroOp;
 use crate::execute::source::SubdwordSel;
@@ -101,6 +101,22 @@ impl Scalar {
                     sources.map(|(sgpr, mask, constant)| wave.pair(sgpr) & mask | constant);
                 let (result, flag) = kernel(a, b, wave.scc);
                 writes.apply(wave, result & mask, flag, b);
+            })
+        } else if !writes.wide
+            && writes.exec == ExecRule::Unchanged
+            && writes.scc != SccRule::ChoseFirst
+        {
+            // Most instructions are of this kind, which needs no branch.
+            let [keeps, tests, flags] =
+                [SccRule::Unchanged, SccRule::NonZero, SccRule::Flag].map(|it| it == writes.scc);
+            let (sources, mask) =
+                (sources.map(|(sgpr, _, constant)| (sgpr, constant as u32)), mask as u32);
+            Box::new(move |wave| {
+                let [a, b] = sources.map(|(sgpr, constant)| u64::from(wave.sgprs[sgpr] | constant));
+                let (result, flag) = kernel(a, b, wave.scc);
+                wave.sgprs[writes.destination] = result as u32 & mask;
+                wave.sgprs[special::NULL] = 0;
+                wave.scc = keeps & wave.scc | tests & (result as u32 & mask != 0) | flags & flag;
             })
         } else {
             Box::new(move |wave| {

@@ -16,9 +16,9 @@ pub(super) fn kernel(operation: &Operation, mode: Mode, registers: Loop) -> Opti
     let kernel = match operation.semantics {
         _ if mode.0 & Mode::ROUNDING != 0 => None,
         _ if result == DOUBLE || source == DOUBLE => double(operation, mode, registers),
-        Semantics::Compare(predicate) => Some(registers.test::<u32>(move |x| {
-            predicate.select(denormals.read_single(x.a), denormals.read_single(x.b))
-        })),
+        Semantics::Compare(predicate) => {
+            Some(registers.compare(predicate, move |bits| denormals.read_single(bits)))
+        }
         Semantics::Bits(_) => packing(name, mode, registers),
         Semantics::Float(_) if name.starts_with("cvt") => it.conversion(name, result, source),
         Semantics::Float(_) if matches!(name, "exp" | "log" | "sin" | "cos") && is_single => {

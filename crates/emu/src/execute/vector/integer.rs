@@ -10,8 +10,10 @@ pub(super) fn kernel(operation: &Operation, registers: Loop) -> Option<MicroOp> 
         Semantics::Compare(predicate) => Some(match (kind.bits(), kind.is_signed()) {
             (64, true) => registers.test::<u64>(move |x| predicate.select(x.a as i64, x.b as i64)),
             (64, false) => registers.test::<u64>(move |x| predicate.select(x.a, x.b)),
-            (_, true) => registers.test::<u32>(move |x| predicate.select(x.a as i32, x.b as i32)),
-            (_, false) => registers.test::<u32>(move |x| predicate.select(x.a, x.b)),
+            (_, is_signed) => {
+                let sign = u32::from(!is_signed) << 31;
+                registers.compare(predicate.of_integers(), move |bits| (bits ^ sign).cast_signed())
+            }
         }),
         _ if operation.result.bits() == 64 => wide(name, operation.result, registers),
         _ if name == "cndmask"

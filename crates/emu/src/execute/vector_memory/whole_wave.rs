@@ -14,7 +14,8 @@ impl VectorMemory {
     pub(super) fn gather_buffer(&self, machine: &mut Machine<'_>) -> u64 {
         let addressing = self.buffer.addressing(machine.wave, machine.buffers);
         let (exec, bytes) = (machine.wave.exec(), self.op.bytes() as u32);
-        if let Some((offsets, limit)) = addressing.raw_offsets(machine.wave) {
+        if let Some(limit) = addressing.raw_limit() {
+            let offsets = addressing.raw_offsets(machine.wave);
             let span = machine.memory.region(addressing.base).rest(addressing.base, limit);
             return self.op.execute_in(
                 Window { span, offsets: &offsets, bias: 0 },
