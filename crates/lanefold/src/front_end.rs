@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use lanefold_backend::{Error, ErrorKind, MachineShader, SourceFile, SourceMap};
 use lanefold_hir as hir;
+use lanefold_isa::{Isa, Opcode};
 
 use crate::options::Options;
 use crate::pass::Pass;
@@ -77,6 +78,8 @@ impl<'a> FrontEnd<'a> {
             optimize: self.options.optimize,
             robust: self.options.robust,
             sample_shading: self.options.sample_shading,
+            unfused_mad: Isa::new(self.options.target, self.options.wave_size())
+                .has(Opcode::v_mad_f32),
         }
     }
 

@@ -130,15 +130,16 @@ pub(crate) fn clamp(b: &mut Builder, [max, min]: [Alu; 2], [x, low, high]: [Valu
 }
 
 /// `x * (1 - a) + y * a`, in two steps that give `x` and `y` exactly at the ends.
-pub(crate) fn mix(b: &mut Builder, [x, y, a]: [Value; 3]) -> Value {
+pub(crate) fn mix(b: &mut Builder, [x, y, a]: [Value; 3], is_fused: bool) -> Value {
     let one = b.float_like(x, 1.0);
     if y == one {
         // The components of a vector share the first step, and need only one more.
         let weight = b.sub(one, a);
         return b.ternary(Alu::FFma, x, weight, a);
     }
-    if b.preserves_signed_zero_inf_nan(b.type_of(x)) {
-        // `x - x * a` would make +0 of -0, and a NaN of an infinity.
+    if !is_fused || b.preserves_signed_zero_inf_nan(b.type_of(x)) {
+        // `x - x * a` would make +0 of -0, and a NaN of an infinity. Unfused, it would be `x` wherever
+        // the product is flushed.
         let (weight, rest) = (b.sub(one, a), b.mul(y, a));
         return b.ternary(Alu::FFma, x, weight, rest);
     }

@@ -19,6 +19,8 @@ pub struct Options<'a> {
     pub robust: bool,
     /// Whether a fragment shader runs for each sample, and interpolates there, without asking for it.
     pub sample_shading: bool,
+    /// Whether the target's multiply-add of singles may round and flush its product.
+    pub unfused_mad: bool,
 }
 
 impl Default for Options<'_> {
@@ -30,6 +32,7 @@ impl Default for Options<'_> {
             optimize: true,
             robust: false,
             sample_shading: false,
+            unfused_mad: false,
         }
     }
 }

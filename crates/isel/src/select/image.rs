@@ -6,14 +6,14 @@ mod query;
 mod sample;
 mod texel;
 
-use lanefold_hir::{Dim, FloatControls, Image, ImageKind, ImageShape, Type, Value};
+use lanefold_hir::{Alu, Dim, FloatControls, Image, ImageKind, ImageShape, Type, Value};
 use lanefold_ir::{self as ir, Bank, Operand};
 use lanefold_isa::{Feature, Quirk, Target};
 use smallvec::SmallVec;
 
 use super::descriptor::Descriptors;
 use super::values::ValueMap;
-use crate::builder::Builder;
+use crate::builder::{Builder, int};
 use crate::error::Result;
 
 /// The dwords of an image address, or the operands of a MIMG instruction.
@@ -92,6 +92,7 @@ fn define_channels(
     values: &mut ValueMap,
     value: Value,
     image: Image,
+    descriptor: Operand,
     result: Operand,
     mask: u8,
 ) {
@@ -99,9 +100,18 @@ fn define_channels(
     for (channel, hir_result) in values.body().results(value) {
         let operand = match (image.element, channel) {
             (Type::B64, 0) => result,
-            (Type::B64, _) => bld.constant64((channel == 3).into()),
+            (Type::B64, 3) => alpha_of_64_bits(bld, descriptor),
+            (Type::B64, _) => bld.constant64(0),
             _ => dwords[compacted_index(mask, channel)],
         };
         values.define(bld, hir_result, operand);
     }
+}
+
+/// One, but zero through a null descriptor. No other has a fourth word of zero, since that holds
+/// the swizzle of images and of texel buffers alike.
+fn alpha_of_64_bits(bld: &mut Builder, descriptor: Operand) -> Operand {
+    let swizzle = bld.split_vector(descriptor)[3];
+    let alpha = int::binary_imm(bld, Alu::UMin, swizzle, 1);
+    bld.create_vector(Bank::Scalar, &[alpha, Operand::constant(0)])
 }

@@ -11,7 +11,7 @@ use lanefold_hir::{Builder, Denormals, Value};
 
 pub(crate) use self::arithmetic::{arithmetic, derivative, extended_arithmetic, integer_dot};
 pub(crate) use self::convert::{bitcast, convert};
-pub(crate) use self::glsl::{decompose_through_pointer, glsl, trinary_min_max};
+pub(crate) use self::glsl::{decompose_through_pointer, glsl, mix, trinary_min_max};
 pub(crate) use self::matrix::matrix_arithmetic;
 use super::reader::Reader;
 use super::vector::Vector;

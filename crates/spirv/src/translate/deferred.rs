@@ -16,11 +16,14 @@ use crate::module::{EntryPoint, Id};
 /// What it costs to record an error, in steps of the budget.
 const RECORDING_STEPS: usize = 64;
 
-/// Defers the `error` of the current declaration, if it is merely not supported.
+/// Defers the `error` of the current declaration, if it is merely not supported, or is an undefined
+/// value that is too large to hold.
 #[cold]
 pub(crate) fn defer(r: &mut Reader<'_>, entry: &EntryPoint<'_>, error: Error) -> Result<()> {
+    let can_wait = error.kind() == ErrorKind::Unsupported
+        || error.kind() == ErrorKind::TooLarge && r.instruction.is(Op::Undef);
     match declared_id(r) {
-        Some(id) if error.kind() == ErrorKind::Unsupported && !writes_output(r, entry, id)? => {
+        Some(id) if can_wait && !writes_output(r, entry, id)? => {
             r.operands = Default::default();
             record(r, id, error)
         }

@@ -254,7 +254,7 @@ impl<'a> Translator<'a> {
     }
 
     fn translate_glsl(&mut self, number: u32, dest: Dest) -> Result<()> {
-        let Self { r, b, memory, inputs, .. } = self;
+        let Self { r, b, info, memory, inputs, .. } = self;
         let op = Glsl::from_u32(number);
         let op = op.ok_or_else(|| invalid!("GLSL.std.450 has no instruction {number}"))?;
         let result = match op {
@@ -267,6 +267,7 @@ impl<'a> Translator<'a> {
                     .interpolate_at(r, b, memory, op)
                     .and_then(|vector| r.define_vector(dest, vector))
             }
+            Glsl::FMix => alu::mix(r, b, info.unfused_mad, dest),
             _ => alu::glsl(r, b, op, dest),
         };
         result.map_err(|error| error.at(format!("OpExtInst {op:?}"), dest.offset as usize))

@@ -5,14 +5,20 @@
 //! %a:s4 = s_load_dwordx4 %set              %t:s8 = s_load_dwordx8 %set
 //! %b:s4 = s_load_dwordx4 %set + 16    ->   %a:s4, %b:s4 = p_split %t
 //! ```
+//!
+//! Under [`Quirk::ScalarLoadOverrun`], loads through a buffer descriptor stay as they are. In a robust
+//! shader the later words may be out of range.
 
 use lanefold_cfg::{Block, Function};
 use lanefold_ir::{Access, Bank, Inst, Memory, Pseudo, RegClass, Source};
 use lanefold_isa::Opcode::{self, *};
+use lanefold_isa::Quirk;
 
 use crate::edit::remove_all;
 
 const DWORD_BYTES: i64 = 4;
+/// The family of the loads that go through a buffer descriptor.
+const BUFFER_LOADS: usize = 1;
 /// The loads of each family, of 1, 2, 4, 8 and 16 registers.
 const FAMILIES: [[Opcode; 5]; 2] = [
     [s_load_dword, s_load_dwordx2, s_load_dwordx4, s_load_dwordx8, s_load_dwordx16],
@@ -26,8 +32,11 @@ const FAMILIES: [[Opcode; 5]; 2] = [
 ];
 
 pub(super) fn run(function: &mut Function, block: Block) {
+    let may_overrun = function.target().has(Quirk::ScalarLoadOverrun);
+    let may_widen = |load: &Load| !(may_overrun && load.family == BUFFER_LOADS);
     let share_address = |a: &Inst, b: &Inst| {
-        Load::of(a).is_some_and(|a| Load::of(b).is_some_and(|b| a.address == b.address))
+        let a = Load::of(a).filter(may_widen);
+        a.is_some_and(|a| Load::of(b).is_some_and(|b| a.address == b.address))
     };
     let mut edits = Vec::new();
     let mut insts = std::mem::take(function[block].insts_mut());

@@ -95,7 +95,9 @@ pub(super) fn sqrt_f64(cx: &mut Rewriter<'_>, a: Value) -> Value {
         let is_zero = cx.binary_with(FEq, a, 0);
         let is_infinite = cx.binary_with(FEq, a, f64::INFINITY.to_bits());
         let is_own_root = cx.binary(Or, is_zero, is_infinite);
-        cx.select(is_own_root, a, root)
+        // Where denormals are flushed they compare equal to zero, and the sum makes them zero.
+        let own_root = if cx.may_keep_denormals(B64) { a } else { cx.binary(FAdd, a, a) };
+        cx.select(is_own_root, own_root, root)
     })
 }
 

@@ -3,7 +3,7 @@
 use super::bits::fold_bitwise;
 use crate::builder::{AluBuilder, Rewriter};
 use crate::ir::Alu::*;
-use crate::ir::{Alu, Type, Value};
+use crate::ir::{Alu, Denormals, Type, Value};
 
 pub(super) fn fold_not(cx: &mut Rewriter<'_>, a: Value) -> Option<Value> {
     if let Some([x]) = cx.match_op(a, Not) {
@@ -103,12 +103,27 @@ fn select_as_min_max(cx: &mut Rewriter<'_>, condition: Value, a: Value, b: Value
         INe => return Some(a),
         ULt | ULe => [UMin, UMax],
         SLt | SLe => [SMin, SMax],
-        FLt | FLe | FLtU | FLeU if cx.allows_fast_math(Type::B32) && !cx.is_exact(condition) => {
+        FLt | FLe | FLtU | FLeU
+            if cx.allows_fast_math(Type::B32)
+                && !cx.is_exact(condition)
+                && survives_min_max(cx, a)
+                && survives_min_max(cx, b) =>
+        {
             [FMin, FMax]
         }
         _ => return None,
     };
     Some(cx.binary(if compared == [a, b] { least } else { most }, a, b))
+}
+
+/// A select keeps a denormal single, which a minimum or a maximum may flush. That cannot matter if
+/// the value comes from an operation that may flush it too.
+fn survives_min_max(cx: &Rewriter<'_>, value: Value) -> bool {
+    let may_flush =
+        |op: Alu| op.is_float() && op != FFrexpExponent || matches!(op, UToF | SToF | FConvert);
+    cx.float_controls().single.denormals == Denormals::Preserve
+        || cx.float_constant(value).is_some_and(|it| !(it as f32).is_subnormal())
+        || cx.defining_op(value).is_some_and(may_flush)
 }
 
 /// Whether `a` is the negation of `b`.

@@ -94,7 +94,7 @@ pub(super) fn select(
             Some(is_scaled) => integer_gather::scaled_to_integer(bld, result.operand(), is_scaled),
             None => result.operand(),
         };
-        define_channels(bld, values, value, image, texels, channels);
+        define_channels(bld, values, value, image, descriptors[0], texels, channels);
     });
 }
 

@@ -75,7 +75,8 @@ fn select_mimg(
             let opcode = if address.has_mip_level { image_load_mip } else { image_load };
             let inst = Inst::new(opcode, &[result], &address.operands);
             bld.push(inst.with(address.detail.dmask(dmask)));
-            define_channels(bld, values, value, image, result.operand(), dmask);
+            let descriptor = address.operands[address.operands.len() - 1];
+            define_channels(bld, values, value, image, descriptor, result.operand(), dmask);
         }
     }
     Ok(())
@@ -104,7 +105,7 @@ fn select_mubuf(
         _ => {
             let count = used_channels(values, value, image).ilog2() + 1;
             let result = address.load(bld, FORMAT_LOADS[count as usize - 1], count);
-            define_channels(bld, values, value, image, result, (1 << count) - 1);
+            define_channels(bld, values, value, image, descriptor, result, (1 << count) - 1);
         }
     }
     Ok(())

@@ -21,7 +21,7 @@ const FLOAT_MAX_MIN: [Alu; 2] = [Alu::FMax, Alu::FMin];
 const SIGNED_MAX_MIN: [Alu; 2] = [Alu::SMax, Alu::SMin];
 const UNSIGNED_MAX_MIN: [Alu; 2] = [Alu::UMax, Alu::UMin];
 
-/// Every instruction of `GLSL.std.450` that has no pointer operand.
+/// The instructions of `GLSL.std.450` that have no pointer operand, and are alike on all targets.
 pub(crate) fn glsl(r: &mut Reader<'_>, b: &mut Builder, op: Glsl, dest: Dest) -> Result<()> {
     match op {
         Glsl::MatrixInverse => {
@@ -43,6 +43,18 @@ pub(crate) fn glsl(r: &mut Reader<'_>, b: &mut Builder, op: Glsl, dest: Dest) ->
             )
             .and_then(|vector| r.define_vector(dest, vector)),
     }
+}
+
+pub(crate) fn mix(
+    r: &mut Reader<'_>,
+    b: &mut Builder,
+    unfused_mad: bool,
+    dest: Dest,
+) -> Result<()> {
+    let shape = r.types.shape(dest.ty)?;
+    let is_fused = !unfused_mad || shape.scalar.ty != HirType::B32;
+    let mixed = componentwise(r, b, Float, shape, |b, operands| math::mix(b, operands, is_fused))?;
+    r.define_vector(dest, mixed)
 }
 
 fn glsl_vector(r: &mut Reader<'_>, b: &mut Builder, op: Glsl, shape: Shape) -> Result<Vector> {
@@ -76,7 +88,7 @@ fn glsl_vector(r: &mut Reader<'_>, b: &mut Builder, op: Glsl, shape: Shape) -> R
         Radians => componentwise(r, b, Float, shape, |b, [x]| b.scale(x, 1f64.to_radians())),
         Degrees => componentwise(r, b, Float, shape, |b, [x]| b.scale(x, 1f64.to_degrees())),
         InverseSqrt => componentwise(r, b, Float, shape, |b, [x]| math::inverse_sqrt(b, x)),
-        FMix => componentwise(r, b, Float, shape, math::mix),
+
         Step => componentwise(r, b, Float, shape, math::step),
         SmoothStep => componentwise(r, b, Float, shape, math::smooth_step),
         FindILsb => count_bits(r, b, Alu::FindLsb, shape),

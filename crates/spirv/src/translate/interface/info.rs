@@ -15,6 +15,7 @@ pub(crate) struct ShaderInfo {
     pub(crate) stage: Stage,
     pub(crate) subgroup_size: u32,
     pub(crate) workgroup_size: [u32; 3],
+    pub(crate) unfused_mad: bool,
     /// Whether the pipeline has a fragment shader run for each sample.
     pub(super) forces_sample_shading: bool,
     /// How a compute shader's invocations form quads, if it takes derivatives.
@@ -38,6 +39,7 @@ impl ShaderInfo {
         Self {
             stage,
             subgroup_size: options.subgroup_size,
+            unfused_mad: options.unfused_mad,
             forces_sample_shading,
             ..Self::default()
         }
