@@ -10,7 +10,7 @@ use crate::error::Result;
 /// One allocation of device memory, as a `VkDeviceMemory` is. A clone is another handle on it.
 ///
 /// Any number of buffers and images may be bound to it, also to the same bytes. It is freed when
-/// the last of them, and the last handle, is dropped.
+/// the last of them, and the last handle, is dropped, or by [`free`](Self::free).
 #[derive(Clone, Debug)]
 pub struct Memory(Arc<Shared>);
 
@@ -50,6 +50,11 @@ impl Memory {
     /// see each other's writes with no flush.
     pub fn as_ptr(&self) -> *mut u8 {
         self.0.allocation.as_ptr()
+    }
+
+    /// Frees it now, whatever is bound to it. A launch that reaches it afterwards is at fault.
+    pub fn free(&self) {
+        self.0.allocation.free();
     }
 
     pub(crate) fn allocation(&self) -> &Allocation {

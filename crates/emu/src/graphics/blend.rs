@@ -163,6 +163,9 @@ struct Terms<'a> {
 }
 
 /// Every factor has the form `offset + scale * value`, so that one loop serves all.
+///
+/// Only the value is clamped, so in a signed format a factor reaches 2. Vulkan's text clamps that too,
+/// but its CTS, which the chips pass, does not.
 struct Factor<'a> {
     offset: f32,
     scale: f32,
@@ -178,8 +181,7 @@ impl<'a> Terms<'a> {
             (self.factor(equation.source, channel), self.factor(equation.destination, channel));
         let clamped = |bits: u32| self.state.clamp(f32::from_bits(bits));
         for (lane, result) in results.iter_mut().enumerate() {
-            let weight =
-                |it: &Factor<'_>| self.state.clamp(it.offset + it.scale * clamped(it.values[lane]));
+            let weight = |it: &Factor<'_>| it.offset + it.scale * clamped(it.values[lane]);
             let values = [
                 clamped(self.sources[0][channel][lane]),
                 f32::from_bits(self.stored[channel][lane]),

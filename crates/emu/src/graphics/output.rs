@@ -1,7 +1,7 @@
 //! The output merger: what happens to a wave's samples before and after its shader.
 //!
 //! The depth and stencil tests run early, before the shader, when it asks for that, or when it can
-//! neither change their outcome nor show that it ran. Otherwise they run late.
+//! neither change their outcome nor show that it ran, and the state lets them. Otherwise they run late.
 
 use lanefold_isa::Quirk;
 use lanefold_object::{ExportFormat, FragmentStage};
@@ -77,7 +77,8 @@ impl<'a> OutputMerger<'a> {
         let stencil = attach(framebuffer.stencil.filter(|_| state.stencil.is_some()))?;
         let exports_depth = stage.is_some_and(|it| it.depth_format() != ExportFormat::Zero);
         let needs_late_tests = |it: &PixelStage<'_>| {
-            it.stage.kills || state.alpha_to_coverage || exports_depth || it.writes_memory
+            let changes_outcome = it.stage.kills || state.alpha_to_coverage || exports_depth;
+            changes_outcome || it.writes_memory || state.depth.late_tests
         };
         let masks_late = stage.is_some_and(|stage| stage.post_depth_coverage);
         Ok(Self {

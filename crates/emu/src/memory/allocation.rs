@@ -83,6 +83,21 @@ impl Allocation {
         self.span(offset, contents.len()).map(|span| span.write(contents))
     }
 
+    /// Gives up its device addresses and its share of the capacity, and if it is large the host's
+    /// pages too. What the host then reads from it is not defined.
+    pub fn free(&self) {
+        self.unmap();
+        self.region.decommit();
+    }
+
+    fn unmap(&self) {
+        // It may have been freed before, and another allocation have the address by now.
+        let mut space = self.memory.space_mut();
+        if space.regions.get(&self.address()).is_some_and(|it| Arc::ptr_eq(it, &self.region)) {
+            space.remove(self.address());
+        }
+    }
+
     fn span(&self, offset: usize, size: usize) -> Result<Span<'_>, Violation> {
         self.region.span(self.address().saturating_add(offset as u64), size)
     }
@@ -90,11 +105,7 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        // `Memory::free` may have come first, and another allocation have the address by now.
-        let mut space = self.memory.space_mut();
-        if space.regions.get(&self.address()).is_some_and(|it| Arc::ptr_eq(it, &self.region)) {
-            space.remove(self.address());
-        }
+        self.unmap();
     }
 }
 

@@ -100,6 +100,17 @@ impl Region {
         Span::new(unsafe { std::slice::from_raw_parts(start, self.size) })
     }
 
+    /// Gives the pages of a mapping back to the host.
+    #[expect(unsafe_code, reason = "this changes bytes that other threads may hold")]
+    pub(super) fn decommit(&self) {
+        #[cfg(unix)]
+        if let Backing::Mapping(mapping) = &self.backing {
+            // SAFETY: the pages stay mapped, and their bytes are reached only as atomics, to which
+            // this is as if another thread had stored zeros.
+            _ = unsafe { mapping.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
+        }
+    }
+
     /// Its bytes from a device address on, but at most `limit`.
     #[inline]
     pub(crate) fn rest(&self, address: u64, limit: u64) -> Span<'_> {

@@ -39,8 +39,8 @@ impl Access<'_> {
         let Some(texels) = &self.texels else {
             return each_lane(half, results, |lane| {
                 let (level, at, sample) = self.operands.texel(wave, lane);
-                let texel =
-                    self.image.level(level).map(|it| self.image.read(self.memory, it, at, sample));
+                let level = self.image.accessible_level(level);
+                let texel = level.map(|it| self.image.read(self.memory, it, at, sample));
                 Ok(texel.transpose()?.flatten().unwrap_or(codec.substitute([0; 4])))
             });
         };
@@ -186,6 +186,10 @@ impl Access<'_> {
         workspace: &mut Workspace,
         results: &mut Channels,
     ) -> Result<(), Fault> {
+        if self.operands.level_zero && self.image.least_level() > 0 {
+            *results = [[self.image.codec.substitute([0; 4])[gather.channel]; HALF_WAVE]; 4];
+            return Ok(());
+        }
         let left = match self.filtering(sampler, wave).filter(|_| self.operands.axes() == 2) {
             Some(filtering) => filtering.gather(half, gather, workspace, results),
             None => half,
@@ -206,7 +210,7 @@ impl Access<'_> {
     /// Where the texel that a lane names by integers lies, if the view has it.
     fn locate(&self, wave: &Wave, lane: usize) -> Option<u64> {
         let (level, at, sample) = self.operands.texel(wave, lane);
-        self.image.locate(self.image.level(level)?, at, sample)
+        self.image.locate(self.image.accessible_level(level)?, at, sample)
     }
 
     fn check_writable(&self) -> Result<(), Violation> {
@@ -241,9 +245,10 @@ fn index(
     let (numbers, samples) = (half.read(wave, operands.level), half.read(wave, operands.sample));
     let mut levels = LevelIndices::default();
     texels.choose_levels(half, numbers, &mut levels);
-    let (level_count, sample_count) = (texels.image.levels.len() as u32, texels.image.samples);
-    let mut inside =
-        half.only(half_mask(|lane| (numbers[lane] < level_count) & (samples[lane] < sample_count)));
+    let image = texels.image;
+    let (least, end) = (image.least_level(), image.levels.len() as u32);
+    let has_level = |lane: usize| (numbers[lane] >= least) & (numbers[lane] < end);
+    let mut inside = half.only(half_mask(|lane| has_level(lane) & (samples[lane] < image.samples)));
     let mut indices = levels.first;
     for axis in 0..3 {
         let at = half.read(wave, operands.coordinates[axis]);

@@ -80,6 +80,16 @@ impl Image {
         self.levels.get(level as usize)
     }
 
+    /// The first level that can be named by an integer. Those below `MIN_LOD` are outside the view.
+    pub(super) fn least_level(&self) -> u32 {
+        self.min_lod as u32
+    }
+
+    /// The level that a load, a store or an atomic names, if it is inside the view.
+    pub(super) fn accessible_level(&self, level: u32) -> Option<&Level> {
+        self.level(level).filter(|_| level >= self.least_level())
+    }
+
     /// A level, or the last if there are not that many.
     pub(super) fn nearest_level(&self, level: u32) -> &Level {
         &self.levels[(level as usize).min(self.levels.len() - 1)]

@@ -100,13 +100,13 @@ impl Format {
     /// What a driver for `target` offers for buffers of this format.
     pub fn buffer_features(self, target: Target) -> FormatFeatures {
         let texel = self.buffer_texel(target.generation());
-        let is_stored = texel.is_some_and(|texel| {
-            let number = texel.format.number();
-            !matches!(number, NumberFormat::Uscaled | NumberFormat::Sscaled)
-                && texel.data() != DataFormat::D32_32_32
+        let texel = texel.filter(|texel| {
+            !matches!(texel.format.number(), NumberFormat::Uscaled | NumberFormat::Sscaled)
         });
+        let is_stored = texel.is_some_and(|texel| texel.data() != DataFormat::D32_32_32);
+        let is_fetched = texel.is_some() && !matches!(self.encoding(), Encoding::Integer64(_));
         when(self.vertex_format().is_some(), Features::VERTEX_BUFFER)
-            | when(texel.is_some(), Features::UNIFORM_TEXEL_BUFFER)
+            | when(is_fetched, Features::UNIFORM_TEXEL_BUFFER)
             | when(is_stored, Features::STORAGE_TEXEL_BUFFER | WITHOUT_FORMAT)
             | when(self.has_atomics(), Features::STORAGE_TEXEL_BUFFER_ATOMIC)
     }

@@ -57,10 +57,10 @@ impl Executable {
         words: Arc<[u32]>,
         options: Options,
     ) -> Result<Self> {
-        // A compiler that panics is not put back.
-        let mut compiler = COMPILER.take();
+        // A compiler that panics is not put back. A thread that is ending has none any more.
+        let mut compiler = COMPILER.try_with(Cell::take).unwrap_or_default();
         let compiled = compiler.compile(&words, &options);
-        COMPILER.set(compiler);
+        _ = COMPILER.try_with(|kept| kept.set(compiler));
         let failed = |error| Error::Compile {
             stage,
             error: Box::new(error),

@@ -4,7 +4,7 @@ use lanefold::Abi;
 use lanefold_runtime::DescriptorKind as Kind;
 use lanefold_runtime::*;
 
-use crate::{device, devices, fails, image, module};
+use crate::{device, devices, evaluate, fails, image, module};
 
 /// Copies the first word of two uniform buffers, and the length of a storage buffer, to set 1.
 const GATHER: &str = "
@@ -225,6 +225,25 @@ fn a_null_image_reads_as_zero_and_takes_no_writes_if_the_device_allows_it() -> R
     for strict in devices() {
         assert_eq!(run(&Device::builder(strict.target()).null_descriptors(true).build())?, [0; 12]);
         assert!(run(&strict).unwrap_err().to_string().contains("it describes no image"));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_texel_of_64_bits_has_an_alpha_of_one_unless_its_descriptor_is_null() -> Result<()> {
+    for target in devices().map(|it| it.target()) {
+        let device = Device::builder(target).null_descriptors(true).build();
+        let picture = image(&device, ImageInfo::new_2d(Format::R64_UINT, [1, 1]), &[7_u64]);
+        let load = |descriptor| {
+            let declared = "picture: texture_storage_2d<r64uint, atomic>";
+            evaluate::<u32, 1>(
+                &device,
+                [(declared, descriptor)],
+                "vec4u(textureLoad(picture, vec2(0)))",
+            )
+        };
+        assert_eq!(load(Descriptor::StorageImage(picture.view()?))?, [7, 0, 0, 1]);
+        assert_eq!(load(Descriptor::Null)?, [0; 4]);
     }
     Ok(())
 }

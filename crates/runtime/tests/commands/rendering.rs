@@ -51,6 +51,27 @@ fn loads_clears_and_draws_stay_in_the_render_area() -> Result<()> {
 }
 
 #[test]
+fn with_late_tests_a_shader_reads_the_depth_that_it_is_about_to_replace() -> Result<()> {
+    let mut info = covering(
+        "@group(0) @binding(0) var depths: texture_depth_2d;
+        @fragment fn fs() -> @location(0) u32 { return u32(8 * textureLoad(depths, vec2(0), 0)); }",
+    );
+    let (device, depth) = (device(), &mut info.state.render.depth);
+    (depth.test, depth.write, depth.late_tests) = (Some(CompareOp::Less), true, true);
+    let depths = image(&device, ImageInfo::new_2d(Format::D32_SFLOAT, [1; 2]), &[0.5_f32]);
+    let words = image(&device, ImageInfo::new_2d(Format::R32_UINT, [1; 2]), &[0_u32]);
+    let mut targets = RenderingInfo::new([1; 2], [Attachment::new(&words.view()?)]);
+    targets.depth = Some(Attachment::new(&depths.view()?));
+    let pipeline = GraphicsPipeline::new(&device, &info)?;
+    let mut bindings = Bindings::for_layout(&device, pipeline.layout())?;
+    bindings.write(0, 0, Descriptor::SampledImage(depths.view()?))?;
+    bindings.push_constants(0, &[0.25_f32; 4])?;
+    Rendering::begin(&device, &targets)?.draw(&pipeline, &bindings, Draw::vertices(0, 3))?;
+    assert_eq!((texels::<u32>(&words), texels::<f32>(&depths)), (vec![4], vec![0.25]));
+    Ok(())
+}
+
+#[test]
 fn depth_and_stencil_are_written_without_a_fragment_shader() -> Result<()> {
     let mut info = covering(PUSHED_WORD);
     info.fragment = None;

@@ -12,6 +12,9 @@ pub struct DepthState {
     pub write: bool,
     /// The least and the greatest stored depth over which a fragment is drawn, if that is tested.
     pub bounds: Option<[f32; 2]>,
+    /// Whether the depth and stencil tests wait for a shader that does not ask for early ones, as under
+    /// `LATE_Z`. A shader that reads their attachment needs that.
+    pub late_tests: bool,
     /// Whether depths are clamped to the viewport's range.
     pub clamp: bool,
     /// Whether primitives are clipped at the near and far planes. Unless this says, they are

@@ -53,6 +53,20 @@ fn a_volume_is_filtered_along_three_axes() {
 }
 
 #[test]
+fn the_levels_below_min_lod_are_outside_the_view_to_loads_and_gathers() {
+    let picture = Picture::new(R32F, ImageLayout::new(DataFormat::D32, [2, 2, 1]).with_levels(2));
+    picture.write(0, 0, &[7.0; 4]);
+    picture.write(1, 0, &[8.0]);
+    let reds = |min_lod| {
+        let view = picture.view(ImageType::D2, 0..2, 0..1).with_min_lod(min_lod);
+        let load =
+            |level| picture.sample("load_mip", view, linear(), &[0.0, 0.0, f32::from_bits(level)]);
+        [load(0), load(1), picture.sample("gather4_lz", view, linear(), &[0.5; 2])].map(|it| it[0])
+    };
+    assert_eq!([reds(0.9), reds(1.1)], [[7.0, 8.0, 7.0], [0.0, 8.0, 0.0]]);
+}
+
+#[test]
 fn the_level_of_detail_chooses_and_blends_levels() {
     let picture = Picture::new(R32F, ImageLayout::new(DataFormat::D32, [4, 4, 1]).with_levels(3));
     for level in 0..3 {

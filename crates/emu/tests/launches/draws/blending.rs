@@ -75,14 +75,14 @@ fn colour_and_alpha_have_their_own_operations() {
 }
 
 #[test]
-fn a_normalized_format_clamps_sources_constants_and_factors() {
+fn a_normalized_format_clamps_sources_and_constants() {
     use BlendFactor::*;
     let equations = [equation(ConstantColor, One, BlendOp::Subtract); 2];
     assert_eq!(blended(pixel(RGBA8, [0.2; 4]), equations, [2.0; 4])[0], 0.8);
-    // One less than -1 would weigh twice.
+    // One minus -1 weighs twice.
     let snorm = Format::new(DataFormat::D8_8_8_8, NumberFormat::Snorm);
     let equations = [equation(OneMinusDstColor, Zero, BlendOp::Add); 2];
-    assert_eq!(blended(pixel(snorm, [-1.0; 4]), equations, [0.25; 4])[0], 32.0 / 127.0);
+    assert_eq!(blended(pixel(snorm, [-1.0; 4]), equations, [0.2; 4])[0], 51.0 / 127.0);
 }
 
 #[test]
