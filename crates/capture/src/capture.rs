@@ -1,7 +1,7 @@
 //! What a device tells its user: faults, statistics and the dump.
 //!
 //! A program may end at any moment, and may be several processes. So nothing waits for the end: a
-//! pipeline is written when it is made, and what it has executed whenever a queue runs empty.
+//! pipeline is written when it is made, and what it has executed after each batch of commands.
 
 mod dump;
 mod id;
@@ -21,7 +21,7 @@ use lanefold_runtime::{self as runtime, Executable};
 use self::dump::Dump;
 pub use self::dump::assembly;
 use self::id::PipelineId;
-pub use self::id::is_captured_name;
+pub use self::id::{Request, is_captured_name};
 pub use self::pipeline::PipelineCapture;
 use self::pipeline::Tally;
 use crate::record::Record;
@@ -40,35 +40,38 @@ pub struct Capture {
 impl Capture {
     /// Starts what `settings` ask for.
     pub fn new(settings: &Settings) -> Self {
-        let output = Arc::new(Output { settings: settings.clone(), complaint: Once::new() });
+        let (settings, index) = (settings.clone(), Mutex::default());
+        let output = Arc::new(Output { settings, index, complaint: Once::new() });
         Self { output, known: Mutex::default(), tallies: Mutex::default() }
     }
 
     /// Records a new pipeline, whose stages these are.
-    pub fn pipeline(&self, executables: &[Executable]) -> PipelineCapture {
-        let pipeline = PipelineCapture::new(&self.output, executables);
+    pub fn pipeline(&self, stages: &[(Executable, Request)]) -> PipelineCapture {
+        let pipeline = PipelineCapture::new(&self.output, stages);
         let Settings { stats, dump, .. } = &self.output.settings;
         if dump.is_some() && lock(&self.known).insert(pipeline.id()) {
             self.output.dump(|dump| {
-                let mut stages = executables.iter();
+                let mut stages = stages.iter().map(|(stage, _)| stage);
                 stages.try_for_each(|stage| dump.shader(&pipeline.id().file(stage.stage()), stage))
             });
         }
         if stats.is_some() {
-            let tally = Tally::new(&pipeline);
+            let (mut tally, mut records) = (Tally::new(&pipeline), Vec::new());
+            tally.collect(&mut records);
+            self.output.stats(records);
             lock(&self.tallies).push(tally);
-            self.flush();
         }
         pipeline
     }
 
-    /// Reports a pipeline that was not made. `words` are those of the stage that `error` names.
-    pub fn refused(&self, error: &runtime::Error, words: &[u32]) {
+    /// Reports a pipeline that was not made. The rest is of the stage that `error` names.
+    pub fn refused(&self, error: &runtime::Error, words: &[u32], request: Request) {
         let runtime::Error::Compile { stage, options, .. } = error else {
             return say(format_args!("cannot make a pipeline: {error}"));
         };
         let options = &**options;
-        let file = PipelineId::new(&self.output.settings, [(words, options)]).file(*stage);
+        let file =
+            PipelineId::new(&self.output.settings, [((words, options), request)]).file(*stage);
         say(format_args!("cannot compile the {stage} shader {file}: {error}"));
         self.output.dump(|dump| dump.refused(&file, words, options, error));
         self.output.stats(vec![Record::failed(file, error)]);
@@ -118,6 +121,7 @@ impl Drop for Capture {
 #[derive(Debug)]
 struct Output {
     settings: Settings,
+    index: Mutex<stats_file::Index>,
     /// One message will do for files that cannot be written.
     complaint: Once,
 }
@@ -125,7 +129,7 @@ struct Output {
 impl Output {
     fn stats(&self, records: Vec<Record>) {
         if let Some(path) = self.settings.stats.as_ref().filter(|_| !records.is_empty()) {
-            self.check(path, stats_file::merge(path, records));
+            self.check(path, lock(&self.index).merge(path, records));
         }
     }
 

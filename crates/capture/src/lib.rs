@@ -4,6 +4,7 @@
 //! driver finds them. Each device then has a [`Capture`], which tells the user of faults and writes
 //! the statistics and the dump, in the forms that the command's own outputs have: a [`Record`] for
 //! each shader, its [`assembly`] and its [`report()`].
+#![doc(hidden)]
 
 mod capture;
 mod file;
@@ -12,7 +13,7 @@ mod record;
 mod report;
 mod settings;
 
-pub use capture::{Capture, PipelineCapture, assembly, is_captured_name};
+pub use capture::{Capture, PipelineCapture, Request, assembly, is_captured_name};
 pub use file::{Sink, replace_file};
 pub use record::{Metric, Metrics, Record, Worse, statistics};
 pub use report::report;

@@ -1,6 +1,6 @@
 //! Finds the Vulkan driver, and tells Vulkan's loader of it. The command never loads it.
 
-use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::env::consts::{DLL_EXTENSION, DLL_PREFIX, DLL_SUFFIX};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -69,6 +69,8 @@ pub(crate) struct Driver(PathBuf);
 impl Driver {
     pub(crate) fn at(library: &Path) -> anyhow::Result<Self> {
         ensure!(library.is_file(), "there is no driver at {}", library.display());
+        let is_library = library.extension() == Some(DLL_EXTENSION.as_ref());
+        ensure!(is_library, "{} is not the driver's {DLL_SUFFIX} file", library.display());
         Ok(Self(library.canonicalize()?))
     }
 

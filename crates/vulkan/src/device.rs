@@ -20,6 +20,8 @@ pub(crate) struct Device {
     pub(crate) chip: Chip,
     /// What each shader is compiled with, before its pipeline adds to that.
     pub(crate) options: Options,
+    /// Whether the program has enabled robust buffer access.
+    pub(crate) is_robust: bool,
     queues: Vec<Arc<Object<Queue>>>,
     api_version: u32,
     /// Its own, and its instance's.
@@ -62,7 +64,8 @@ impl Device {
 
         let PhysicalDevice { ref settings, chip, api_version, .. } = *physical;
         let mut options = settings.options().wave(chip.wave);
-        if features::enabled(info).robust_buffer_access != vk::FALSE {
+        let is_robust = features::enabled(info).robust_buffer_access != vk::FALSE;
+        if is_robust {
             options = options.robust(true);
         }
         // Without the feature, a texel of a descriptor that was never written is a fault.
@@ -74,7 +77,8 @@ impl Device {
             capture: Capture::new(settings),
             start: Instant::now(),
         });
-        let mut device = Self { gpu, chip, options, queues: Vec::new(), api_version, extensions };
+        let queues = Vec::new();
+        let mut device = Self { gpu, chip, options, is_robust, queues, api_version, extensions };
         for family in get!(info.p_queue_create_infos[queue_create_info_count]).iter() {
             for index in 0..family.queue_count {
                 let queue = Queue::start(&device.gpu, family.queue_family_index, index)?;

@@ -402,6 +402,10 @@ table! {
         CmdBeginConditionalRendering => draw::begin_conditional,
         CmdEndConditionalRendering => draw::end_conditional,
     }
+    Device "VK_EXT_multi_draw" {
+        CmdDrawMulti => draw::multiple_vertices,
+        CmdDrawMultiIndexed => draw::multiple_indices,
+    }
     Device "VK_EXT_debug_utils" {
         SetDebugUtilsObjectName => debug_utils::set_name,
         SetDebugUtilsObjectTag => debug_utils::set_tag,

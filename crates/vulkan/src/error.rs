@@ -4,6 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use ash::vk;
+use lanefold_capture::{Capture, Settings};
 use lanefold_runtime as runtime;
 
 use crate::ffi::Object;
@@ -29,7 +30,15 @@ impl Error {
         Self::Runtime(runtime::Error::Invalid(rule))
     }
 
+    /// Ends the command that is being called, from where no result can be returned.
+    pub(crate) fn unwind(self) -> ! {
+        std::panic::resume_unwind(Box::new(self))
+    }
+
     pub(crate) fn from_panic(payload: Box<dyn Any + Send>) -> Self {
+        if let Some(error) = payload.downcast_ref::<Self>() {
+            return error.clone();
+        }
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let text = text.or(payload.downcast_ref::<&str>().copied());
         Self::Panic(text.unwrap_or("a panic without a message").to_owned())
@@ -43,7 +52,11 @@ impl Error {
                 return vk::Result::ERROR_OUT_OF_DEVICE_MEMORY;
             }
             Self::Runtime(error) | Self::Launch(_, error) => print(&error),
-            Self::Panic(message) => print(&format_args!("internal error: {message}")),
+            // No device is at hand, and the command that runs the program must hear of it.
+            Self::Panic(message) => match Settings::from_env() {
+                Ok(Some(settings)) => Capture::new(&settings).panicked(&message),
+                _ => print(&format_args!("internal error: {message}")),
+            },
         }
         vk::Result::ERROR_UNKNOWN
     }

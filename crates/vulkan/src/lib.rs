@@ -7,6 +7,7 @@
 //! To follow a call, start at the table in `entry_points`. It names a safe function for each
 //! command, whose arguments have the types of `ffi`. A `vkCmd` function returns a closure, which
 //! the thread of a `queue` later runs on a `command::Execution`.
+#![doc(hidden)]
 
 #[macro_use]
 mod ffi;

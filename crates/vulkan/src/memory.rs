@@ -60,6 +60,13 @@ impl Create for DeviceMemory {
     }
 }
 
+impl Drop for DeviceMemory {
+    /// Descriptors and command buffers that will never be used again may still name it.
+    fn drop(&mut self) {
+        self.0.free();
+    }
+}
+
 pub(crate) fn properties(_: &Object<PhysicalDevice>, out: Out<vk::PhysicalDeviceMemoryProperties>) {
     out.set(heaps_and_types());
 }

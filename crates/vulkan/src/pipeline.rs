@@ -46,7 +46,8 @@ impl Code {
 pub(crate) trait PipelineInfo: TaggedStructure + Sized {
     fn flags(&self) -> vk::PipelineCreateFlags;
 
-    fn compile(device: &Device, info: In<Self>) -> Result<Code>;
+    /// The code, and the stages in the order of its executables.
+    fn compile(device: &Device, info: In<Self>) -> Result<(Code, Vec<Stage>)>;
 }
 
 impl PipelineInfo for vk::ComputePipelineCreateInfo<'_> {
@@ -54,11 +55,14 @@ impl PipelineInfo for vk::ComputePipelineCreateInfo<'_> {
         self.flags
     }
 
-    fn compile(device: &Device, info: In<Self>) -> Result<Code> {
+    fn compile(device: &Device, info: In<Self>) -> Result<(Code, Vec<Stage>)> {
         let (stage, layout) = (Stage::new(device, info.field(|it| &it.stage))?, get!(info.layout));
-        ComputePipeline::with_layout(&device.gpu.runtime, stage.shader.clone(), &layout.runtime)
-            .map(Code::Compute)
-            .map_err(|error| refuse(device, &stage, error))
+        let pipeline = ComputePipeline::with_layout(
+            &device.gpu.runtime,
+            stage.shader.clone(),
+            &layout.runtime,
+        );
+        Ok((Code::Compute(pipeline.map_err(|error| refuse(device, &stage, error))?), vec![stage]))
     }
 }
 
@@ -67,7 +71,7 @@ fn refuse(device: &Device, stage: &Stage, error: runtime::Error) -> Error {
     if error.stage().is_none() {
         return error.into();
     }
-    device.gpu.capture.refused(&error, stage.module.words());
+    device.gpu.capture.refused(&error, stage.module.words(), stage.request);
     vk::Result::ERROR_UNKNOWN.into()
 }
 
@@ -109,7 +113,7 @@ impl Pipeline {
             !flags(info).contains(vk::PipelineCreateFlags::FAIL_ON_PIPELINE_COMPILE_REQUIRED);
         require(may_compile, vk::Result::PIPELINE_COMPILE_REQUIRED)?;
         let start = Instant::now();
-        let code = Info::compile(device, info)?;
+        let (code, stages) = Info::compile(device, info)?;
         if let Some(feedback) = info.next::<vk::PipelineCreationFeedbackCreateInfo>() {
             let flags = vk::PipelineCreationFeedbackFlags::VALID;
             let whole =
@@ -120,6 +124,7 @@ impl Pipeline {
                 stages.put(stage, Default::default());
             }
         }
-        Ok(Self { capture: device.gpu.capture.pipeline(&code.executables()), code })
+        let stages = code.executables().into_iter().zip(stages.iter().map(|it| it.request));
+        Ok(Self { capture: device.gpu.capture.pipeline(&Vec::from_iter(stages)), code })
     }
 }

@@ -90,10 +90,12 @@ impl Drop for Queue {
 impl Batch {
     fn run(self, gpu: &Gpu, pending: &AtomicU64) {
         let Self { waits, commands, signals, fence } = self;
-        let outcome = ffi::catch(|| {
+        let outcome = ffi::catch(move || {
             gpu.monitor.wait(None, || waits.iter().all(TimePoint::is_reached))?;
-            for commands in commands {
-                Execution::new(gpu).run(&commands)?;
+            for commands in &commands {
+                Execution::new(gpu).run(commands)?;
+            }
+            if !commands.is_empty() {
                 // A program may exit as soon as it sees a signal.
                 gpu.capture.flush();
             }

@@ -112,6 +112,11 @@ impl Description {
 }
 
 impl Subpass {
+    /// Whether its shaders can read the depths or stencil values that it tests.
+    pub(crate) fn reads_depth_stencil(&self) -> bool {
+        self.depth_stencil.is_some() && self.inputs.contains(&self.depth_stencil)
+    }
+
     fn attachments(&self) -> impl Iterator<Item = AttachmentId> {
         let lists = [&self.inputs, &self.colors, &self.resolves].into_iter().flatten();
         let others = [self.depth_stencil, self.depth_stencil_resolve.map(|it| it.0)];

@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 
 use lanefold::{Options, SpecValue, Target, WaveSize};
-use lanefold_capture::{Capture, PipelineCapture, Settings, statistics};
+use lanefold_capture::{Capture, PipelineCapture, Request, Settings, statistics};
 use lanefold_runtime::{
     Bindings, Buffer, ComputePipeline, Device, Format, GraphicsPipeline, GraphicsPipelineInfo,
     Shader, ShaderModule, VertexAttribute, VertexBufferLayout,
@@ -35,7 +35,7 @@ impl Program {
 
     fn pipeline(&self, words: &[u32]) -> (ComputePipeline, PipelineCapture) {
         let pipeline = ComputePipeline::new(&self.device, self.shader(words)).unwrap();
-        let capture = self.capture.pipeline(std::slice::from_ref(pipeline.executable()));
+        let capture = self.capture.pipeline(&[(pipeline.executable().clone(), Request::default())]);
         (pipeline, capture)
     }
 
@@ -100,6 +100,25 @@ fn devices_that_share_a_file_lose_no_count() {
 }
 
 #[test]
+fn a_line_is_found_after_another_device_has_moved_it() {
+    let (desk, source) = (Desk::new(), crate::read("tests/shaders/collatz.wgsl"));
+    let programs = [(); 2].map(|()| Program::with_stats(&desk, "app.jsonl"));
+    let edited = |n: usize| wgsl(&source.replace("= steps;", &format!("= steps + {n};")));
+    let pipelines = Vec::from_iter((0..4).map(|n| programs[n % 2].pipeline(&edited(n))));
+    let name = |n: usize| "long".repeat(20 * n + 9);
+    for (n, pipeline) in pipelines.iter().enumerate() {
+        pipeline.1.set_name(&name(n));
+        pipelines.iter().zip(programs.iter().cycle()).for_each(|(it, program)| program.submit(it));
+    }
+    let lines = lines(&desk, "app.jsonl");
+    assert_eq!(lines.len(), 4);
+    for (n, (line, (pipeline, _))) in lines.iter().zip(&pipelines).enumerate() {
+        assert_eq!(line["pipeline"], name(n));
+        assert_eq!(line["executed"], pipeline.executable().executed().instructions);
+    }
+}
+
+#[test]
 fn two_runs_are_compared_even_after_an_edit_or_with_other_options() {
     let (desk, source) = (Desk::new(), crate::read("tests/shaders/collatz.wgsl"));
     let run = |name: &str, options: Options, source: &str| {
@@ -144,7 +163,9 @@ fn a_dumped_shader_compiles_alone_to_the_same_bytes() {
     info.color_formats = Some(vec![Some(Format::R8G8B8A8_UNORM)]);
     let pipeline = GraphicsPipeline::new(&program.device, &info).unwrap();
     let stages: Vec<_> = pipeline.executables().cloned().collect();
-    let capture = program.capture.pipeline(&stages);
+    let capture = program
+        .capture
+        .pipeline(&Vec::from_iter(stages.iter().map(|it| (it.clone(), Request::default()))));
     let id = capture.name();
     capture.set_name("../sky");
     assert_eq!(text(&desk, &format!("dump/{id}.name")), "../sky\n");
@@ -172,7 +193,7 @@ fn a_refused_shader_is_dumped_with_its_options_and_is_no_fault() {
         Program::new(settings.with_dump(desk.path("dump")).with_stats(desk.path("a.jsonl")));
     let words = crate::sample("collatz");
     let error = ComputePipeline::new(&program.device, program.shader(&words).entry("absent"));
-    program.capture.refused(&error.unwrap_err(), &words);
+    program.capture.refused(&error.unwrap_err(), &words, Request::default());
 
     let line = &lines(&desk, "a.jsonl")[0];
     let [file, error] = ["file", "error"].map(|field| line[field].as_str().unwrap());

@@ -86,11 +86,14 @@ fn what_cannot_work_is_refused() {
         ("-t gfx900 --wave 32 --env", "has no wave32"),
         ("-t gfx1100 --legacy-vertex --env", "needs a target of GFX10"),
         ("-t gfx900 --stats - --env", "a regular file"),
+        ("-t gfx900 --env -- true", "cannot be used with"),
         ("-t gfx900", "COMMAND"),
     ] {
         desk.fails(&format!("vulkan --driver driver.so {flags}"), 2, message);
     }
     desk.fails("vulkan -t gfx900 --driver absent.so --env", 1, "no driver at absent.so");
+    desk.write("icd.json", "{}");
+    desk.fails("vulkan -t gfx900 --driver icd.json --env", 1, "not the driver's .so file");
 }
 
 #[test]

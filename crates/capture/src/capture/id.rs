@@ -3,12 +3,21 @@
 use std::fmt;
 use std::hash::Hasher;
 
-use lanefold::Options;
+use lanefold::{Options, WaveSize};
 use lanefold_runtime::ShaderStage;
 use twox_hash::XxHash64;
 
 use crate::options;
 use crate::settings::Settings;
+
+/// What a program asks for one stage, of the options that the user can set too.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Request {
+    /// The subgroup size that it requires.
+    pub wave: Option<WaveSize>,
+    /// Whether it has enabled robust buffer access.
+    pub robust: bool,
+}
 
 /// A hash of all that the program gave the compiler for a pipeline. It leaves out what the user
 /// set, so that runs with other chips or options can be compared.
@@ -18,15 +27,16 @@ pub(super) struct PipelineId(u64);
 impl PipelineId {
     pub(super) fn new<'a>(
         settings: &Settings,
-        stages: impl IntoIterator<Item = (&'a [u32], &'a Options)>,
+        stages: impl IntoIterator<Item = ((&'a [u32], &'a Options), Request)>,
     ) -> Self {
-        // A wave size is the same whether it is stated or the default.
-        let stated = |options: &Options| options.clone().wave(options.wave_size());
-        let (base, mut hasher) = (stated(&settings.options()), XxHash64::with_seed(0));
-        for (words, options) in stages {
+        // The options cannot tell who asked for these two, and the request can.
+        let rest = |options: &Options| options.clone().wave(WaveSize::Wave64).robust(false);
+        let (base, mut hasher) = (rest(&settings.options()), XxHash64::with_seed(0));
+        for ((words, options), Request { wave, robust }) in stages {
             hasher.write(&super::dump::bytes(words));
-            let changes = serde_json::Value::from(options::changes(&base, &stated(options)));
+            let changes = serde_json::Value::from(options::changes(&base, &rest(options)));
             hasher.write(changes.to_string().as_bytes());
+            hasher.write(&[wave.map_or(0, WaveSize::lanes) as u8, robust.into()]);
         }
         Self(hasher.finish())
     }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use lanefold::Compiler;
 use lanefold_runtime::Executable;
 
-use super::id::PipelineId;
+use super::id::{PipelineId, Request};
 use super::{Output, lock};
 use crate::record::Record;
 
@@ -17,7 +17,7 @@ pub struct PipelineCapture(Arc<Shared>);
 #[derive(Debug)]
 struct Shared {
     output: Arc<Output>,
-    stages: Vec<Executable>,
+    stages: Vec<(Executable, Request)>,
     /// Most pipelines are never asked for it.
     id: OnceLock<PipelineId>,
     name: Mutex<Option<String>>,
@@ -26,7 +26,7 @@ struct Shared {
 }
 
 impl PipelineCapture {
-    pub(super) fn new(output: &Arc<Output>, stages: &[Executable]) -> Self {
+    pub(super) fn new(output: &Arc<Output>, stages: &[(Executable, Request)]) -> Self {
         let (output, stages, (id, name, records)) =
             (output.clone(), stages.to_vec(), Default::default());
         Self(Arc::new(Shared { output, stages, id, name, records }))
@@ -52,12 +52,13 @@ impl PipelineCapture {
 
     pub(super) fn id(&self) -> PipelineId {
         let Shared { output, stages, id, .. } = &*self.0;
-        let sources = stages.iter().filter_map(Executable::source);
+        let sources =
+            stages.iter().filter_map(|(stage, request)| Some((stage.source()?, *request)));
         *id.get_or_init(|| PipelineId::new(&output.settings, sources))
     }
 
     fn records(&self) -> &[(Executable, Record)] {
-        let record = |stage: &Executable| {
+        let record = |(stage, _): &(Executable, Request)| {
             let file = self.id().file(stage.stage());
             Some((stage.clone(), Record::new(file, stage.compiled()?, compile_time(stage)?)))
         };

@@ -29,7 +29,12 @@ use crate::{diagnostic, files, requirements};
   eval "$(lanefold vulkan --target gfx803 --env)""#)]
 pub(crate) struct Arguments {
     /// The program, and its arguments
-    #[arg(value_name = "COMMAND", required_unless_present = "env", trailing_var_arg = true)]
+    #[arg(
+        value_name = "COMMAND",
+        required_unless_present = "env",
+        conflicts_with = "env",
+        trailing_var_arg = true
+    )]
     command: Vec<OsString>,
     /// The chip, such as gfx1030 or navi21
     #[arg(short, long, value_parser = TargetName, hide_possible_values = true)]

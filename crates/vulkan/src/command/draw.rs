@@ -5,10 +5,10 @@ use lanefold_runtime::{
     self as runtime, Bindings, Counters, Draw, GraphicsPipeline, IndirectDraws, Rendering,
 };
 
-use super::{Command, command};
+use super::{Command, command, nothing};
 use crate::buffer::Buffer;
 use crate::error::Result;
-use crate::ffi::{In, Object};
+use crate::ffi::{In, Object, UserData};
 use crate::pipeline::Code;
 
 pub(crate) fn vertices(
@@ -34,12 +34,60 @@ fn direct(what: Draw) -> Result<Command> {
     draw(move |rendering, pipeline, bindings| rendering.draw(pipeline, bindings, what))
 }
 
+pub(crate) fn multiple_vertices(
+    count: u32,
+    infos: UserData,
+    instances: u32,
+    first_instance: u32,
+    stride: u32,
+) -> Result<Command> {
+    let read = |it: In<vk::MultiDrawInfoEXT>| Draw::vertices(it.first_vertex, it.vertex_count);
+    multiple(count, infos, stride, |it| read(it).with_instances(first_instance, instances))
+}
+
+pub(crate) fn multiple_indices(
+    count: u32,
+    infos: UserData,
+    instances: u32,
+    first_instance: u32,
+    stride: u32,
+    vertex_offset: Option<&i32>,
+) -> Result<Command> {
+    multiple(count, infos, stride, |it: In<vk::MultiDrawIndexedInfoEXT>| {
+        let offset = vertex_offset.copied().unwrap_or(it.vertex_offset);
+        Draw::indices(it.first_index, it.index_count, offset)
+            .with_instances(first_instance, instances)
+    })
+}
+
+fn multiple<T: Copy>(
+    count: u32,
+    infos: UserData,
+    stride: u32,
+    read: impl Fn(In<T>) -> Draw,
+) -> Result<Command> {
+    let read =
+        |index: u32| infos.with(index as usize * stride as usize, &read).with_draw_index(index);
+    let draws = Vec::from_iter((0..count).map(read));
+    draw(move |rendering, pipeline, bindings| {
+        let mut counters = Counters::default();
+        for &what in &draws {
+            counters += rendering.draw(pipeline, bindings, what)?;
+        }
+        Ok(counters)
+    })
+}
+
 pub(crate) fn indirect<const IS_INDEXED: bool>(
     buffer: &Object<Buffer>,
     offset: u64,
     count: u32,
     stride: u32,
 ) -> Result<Command> {
+    if count == 0 {
+        // The offset then need not lie in the buffer.
+        return nothing(());
+    }
     from_buffer(commands(IS_INDEXED, &buffer.from(offset)?, count, stride))
 }
 
@@ -51,6 +99,9 @@ pub(crate) fn indirect_count<const IS_INDEXED: bool>(
     max_count: u32,
     stride: u32,
 ) -> Result<Command> {
+    if max_count == 0 {
+        return nothing(());
+    }
     let draws = commands(IS_INDEXED, &buffer.from(offset)?, max_count, stride);
     from_buffer(draws.with_count_buffer(&count_buffer.from(count_offset)?))
 }

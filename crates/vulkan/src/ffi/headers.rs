@@ -30,6 +30,9 @@ structures! {
     PhysicalDeviceShaderReplicatedCompositesFeaturesEXT = 1_000_564_000 {
         shader_replicated_composites
     }
+    PhysicalDeviceShaderSubgroupPartitionedFeaturesEXT = 1_000_662_000 {
+        shader_subgroup_partitioned
+    }
     PhysicalDeviceShaderFmaFeaturesKHR = 1_000_579_000 {
         shader_fma_float16, shader_fma_float32, shader_fma_float64
     }

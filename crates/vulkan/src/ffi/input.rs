@@ -7,6 +7,7 @@ use std::ops::Deref;
 use ash::vk::{self, TaggedStructure};
 
 use super::object::{Handle, Object};
+use crate::error::Error;
 
 /// Follows a field of an [`In`].
 ///
@@ -118,7 +119,8 @@ impl<'a, R: Reference> In<'a, R> {
     }
 
     pub(crate) fn get(self) -> R::Target<'a> {
-        self.optional().expect("the program passed a null that Vulkan does not allow")
+        let null = || Error::invalid("the program passed a null that Vulkan does not allow");
+        self.optional().unwrap_or_else(|| null().unwind())
     }
 }
 
@@ -222,14 +224,14 @@ impl<'a> Text<'a> {
     }
 }
 
-/// The program's own structure, which a descriptor update template describes.
+/// The program's own structure, which a descriptor update template or a stride describes.
 #[repr(transparent)]
 pub(crate) struct UserData<'a>(*const u8, PhantomData<&'a [u8]>);
 
 impl UserData<'_> {
-    /// Calls `read` with the value that the template puts at `offset`, which need not be aligned.
+    /// Calls `read` with the value that is said to lie at `offset`, which need not be aligned.
     pub(crate) fn with<T: Copy, R>(&self, offset: usize, read: impl FnOnce(In<'_, T>) -> R) -> R {
-        // SAFETY: The data is as the template describes it.
+        // SAFETY: The data is as the program describes it.
         read(In(&unsafe { self.0.add(offset).cast::<T>().read_unaligned() }))
     }
 }

@@ -116,11 +116,12 @@ impl<'a, T> OutArray<'a, T> {
         mut write: impl FnMut(*mut T, V) -> Result,
     ) -> Result {
         let values = Vec::from_iter(values);
-        let (room, all) = (*count, values.len() as u32);
+        let all = values.len() as u32;
         if self.is_null() {
             *count = all;
             return Ok(());
         }
+        let room = *count;
         *count = room.min(all);
         let places = (0..room as usize).map(|index| self.0.wrapping_add(index));
         let results = Vec::from_iter(places.zip(values).map(|(place, it)| write(place, it)));

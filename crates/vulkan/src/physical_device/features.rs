@@ -213,6 +213,9 @@ features! {
     }
     [PhysicalDeviceDepthClipControlFeaturesEXT] { depth_clip_control, }
     [PhysicalDeviceDepthClipEnableFeaturesEXT] { depth_clip_enable, }
+    [PhysicalDeviceDynamicRenderingUnusedAttachmentsFeaturesEXT] {
+        dynamic_rendering_unused_attachments,
+    }
     [PhysicalDeviceExtendedDynamicStateFeaturesEXT] { extended_dynamic_state, }
     [PhysicalDeviceExtendedDynamicState2FeaturesEXT] {
         extended_dynamic_state2, extended_dynamic_state2_logic_op,
@@ -225,7 +228,12 @@ features! {
         stippled_bresenham_lines: false, stippled_smooth_lines: false,
     }
     [PhysicalDeviceMaintenance5FeaturesKHR] { maintenance5, }
+    [PhysicalDeviceMultiDrawFeaturesEXT] { multi_draw, }
     [PhysicalDeviceMutableDescriptorTypeFeaturesEXT] { mutable_descriptor_type, }
+    [PhysicalDeviceNestedCommandBufferFeaturesEXT] {
+        nested_command_buffer, nested_command_buffer_rendering,
+        nested_command_buffer_simultaneous_use,
+    }
     [PhysicalDeviceNonSeamlessCubeMapFeaturesEXT] { non_seamless_cube_map, }
     [PhysicalDevicePipelineExecutablePropertiesFeaturesKHR] { pipeline_executable_info, }
     [PhysicalDevicePrimitiveTopologyListRestartFeaturesEXT] {
@@ -271,6 +279,7 @@ features! {
         shader_relaxed_extended_instruction,
     }
     [PhysicalDeviceShaderReplicatedCompositesFeaturesEXT] { shader_replicated_composites, }
+    [PhysicalDeviceShaderSubgroupPartitionedFeaturesEXT] { shader_subgroup_partitioned, }
     [PhysicalDeviceShaderSubgroupRotateFeaturesKHR] {
         shader_subgroup_rotate, shader_subgroup_rotate_clustered,
     }

@@ -1,12 +1,24 @@
 //! What the chip can do with each format, and which images there can be.
 
 use ash::vk::{self, FormatFeatureFlags2 as Features, ImageUsageFlags as Usage};
+use lanefold_isa::Quirk;
 use lanefold_runtime::{Aspect, Format, ImageInfo};
 
 use super::{Chip, PhysicalDevice, limits};
 use crate::convert;
 use crate::error::{Result, require};
 use crate::ffi::{Chain, In, Object, Out};
+
+/// The emulator has images of these, but RADV offers none. A program that needs one would not run on
+/// the real chip, and must not here.
+const NO_IMAGES: [Format; 6] = [
+    Format::X8_D24_UNORM_PACK32,
+    Format::D24_UNORM_S8_UINT,
+    Format::A2R10G10B10_SINT_PACK32,
+    Format::A2B10G10R10_SINT_PACK32,
+    Format::A2R10G10B10_SNORM_PACK32,
+    Format::A2B10G10R10_SNORM_PACK32,
+];
 
 pub(crate) fn properties(
     device: &Object<PhysicalDevice>,
@@ -33,13 +45,17 @@ fn features(chip: Chip, format: vk::Format) -> [Features; 3] {
     let Ok(format) = convert::format(format) else { return Default::default() };
     let [linear, optimal] = [vk::ImageTiling::LINEAR, vk::ImageTiling::OPTIMAL]
         .map(|tiling| image_features(chip, format, tiling));
-    [linear, optimal, Features::from_raw(format.buffer_features(chip.target).bits())]
+    let mut buffer = Features::from_raw(format.buffer_features(chip.target).bits());
+    if NO_IMAGES.contains(&format) {
+        buffer &= Features::UNIFORM_TEXEL_BUFFER | Features::VERTEX_BUFFER;
+    }
+    [linear, optimal, buffer]
 }
 
 /// All images are linear here. On the chip, depths and compressed blocks are always tiled.
 fn image_features(chip: Chip, format: Format, tiling: vk::ImageTiling) -> Features {
     let needs_tiling = format.is_compressed() || !is_color(format);
-    if tiling == vk::ImageTiling::LINEAR && needs_tiling {
+    if tiling == vk::ImageTiling::LINEAR && needs_tiling || NO_IMAGES.contains(&format) {
         return Features::empty();
     }
     Features::from_raw(format.features(chip.target).bits())
@@ -90,7 +106,11 @@ pub(crate) fn image_properties2(
         ycbcr.combined_image_sampler_descriptor_count = 1;
     }
     if let Some(gather) = out.next::<vk::TextureLODGatherFormatPropertiesAMD>() {
-        gather.supports_texture_gather_lod_bias_amd = vk::TRUE;
+        // A shader that shifts a gather of integers knows the size of the first level only.
+        let [_, optimal, _] = features(device.chip, info.format);
+        let is_shifted = device.chip.target.has(Quirk::IntegerGatherShift)
+            && !optimal.contains(Features::SAMPLED_IMAGE_FILTER_LINEAR);
+        gather.supports_texture_gather_lod_bias_amd = (!is_shifted).into();
     }
     let external = info.next::<vk::PhysicalDeviceExternalImageFormatInfo>();
     supported(external.is_none_or(|it| it.handle_type.is_empty()))?;

@@ -248,6 +248,9 @@ properties! {
             | non_strict_wide_lines_use_parallelogram: true,
         early_fragment_sample_mask_test_before_sample_counting: false,
     }
+    [PhysicalDeviceMultiDrawPropertiesEXT] { max_multi_draw_count: 2048_u32, }
+    // Each level takes some of its queue's stack.
+    [PhysicalDeviceNestedCommandBufferPropertiesEXT] { max_command_buffer_nesting_level: 256_u32, }
     [PhysicalDeviceProvokingVertexPropertiesEXT] {
         provoking_vertex_mode_per_pipeline: true,
         transform_feedback_preserves_triangle_fan_provoking_vertex: false,

@@ -40,7 +40,7 @@ impl PipelineInfo for vk::GraphicsPipelineCreateInfo<'_> {
         self.flags
     }
 
-    fn compile(device: &Device, info: In<Self>) -> Result<Code> {
+    fn compile(device: &Device, info: In<Self>) -> Result<(Code, Vec<Stage>)> {
         let dynamic = get!(info.p_dynamic_state?)
             .map_or(Vec::new(), |it| get!(it.p_dynamic_states[dynamic_state_count]).to_vec());
         let mut builder =
@@ -73,7 +73,8 @@ impl PipelineInfo for vk::GraphicsPipelineCreateInfo<'_> {
                     fragment.as_ref().filter(|_| error.stage() == Some(ShaderStage::Fragment));
                 super::refuse(device, culprit.unwrap_or(&vertex), error)
             })?;
-        Ok(Code::Graphics(Box::new(GraphicsPipeline { runtime, state, dynamic })))
+        let code = Code::Graphics(Box::new(GraphicsPipeline { runtime, state, dynamic }));
+        Ok((code, std::iter::once(vertex).chain(fragment).collect()))
     }
 }
 
@@ -94,7 +95,8 @@ impl Builder<'_> {
         if !self.may_rasterize() {
             return Ok(Vec::new());
         }
-        let (colors, has_depth_stencil) = attachments(info)?;
+        let Attachments { colors, has_depth_stencil, reads_depth_stencil } = Attachments::of(info)?;
+        self.fixed.render.depth.late_tests = reads_depth_stencil;
         self.viewports(get!(info.p_viewport_state));
         self.multisampling(get!(info.p_multisample_state));
         if has_depth_stencil && let Some(depth_stencil) = get!(info.p_depth_stencil_state?) {
@@ -233,20 +235,33 @@ fn color_state(given: &vk::PipelineColorBlendAttachmentState) -> ColorState {
     color
 }
 
-/// The format of each colour attachment, and whether there are depths or stencil values.
-fn attachments(info: Info) -> Result<(Vec<Option<Format>>, bool)> {
-    if let Some(pass) = get!(info.render_pass?) {
-        let subpass = pass.subpass(info.subpass as usize)?;
-        let colors = subpass.colors.iter().map(|it| it.map(|it| pass.format(it)));
-        return Ok((colors.collect(), subpass.depth_stencil.is_some()));
+/// What a pipeline knows of the attachments that it draws to.
+#[derive(Default)]
+struct Attachments {
+    colors: Vec<Option<Format>>,
+    has_depth_stencil: bool,
+    reads_depth_stencil: bool,
+}
+
+impl Attachments {
+    fn of(info: Info) -> Result<Self> {
+        if let Some(pass) = get!(info.render_pass?) {
+            let subpass = pass.subpass(info.subpass as usize)?;
+            return Ok(Self {
+                colors: subpass.colors.iter().map(|it| it.map(|it| pass.format(it))).collect(),
+                has_depth_stencil: subpass.depth_stencil.is_some(),
+                reads_depth_stencil: subpass.reads_depth_stencil(),
+            });
+        }
+        let Some(info) = info.next::<vk::PipelineRenderingCreateInfo>() else {
+            return Ok(Self::default());
+        };
+        let colors = get!(info.p_color_attachment_formats[color_attachment_count]);
+        let others = [info.depth_attachment_format, info.stencil_attachment_format];
+        Ok(Self {
+            colors: colors.iter().map(|it| convert::format(*it).ok()).collect(),
+            has_depth_stencil: others != [vk::Format::UNDEFINED; 2],
+            reads_depth_stencil: false,
+        })
     }
-    let Some(info) = info.next::<vk::PipelineRenderingCreateInfo>() else {
-        return Ok(Default::default());
-    };
-    let colors = get!(info.p_color_attachment_formats[color_attachment_count]);
-    let others = [info.depth_attachment_format, info.stencil_attachment_format];
-    Ok((
-        colors.iter().map(|it| convert::format(*it).ok()).collect(),
-        others != [vk::Format::UNDEFINED; 2],
-    ))
 }

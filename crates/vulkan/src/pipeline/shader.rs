@@ -2,6 +2,7 @@
 
 use ash::vk;
 use lanefold::{Options, SpecValue, WaveSize};
+use lanefold_capture::Request;
 use lanefold_runtime::{self as runtime, Shader};
 
 use crate::device::{Create, Device};
@@ -19,9 +20,10 @@ impl Create for ShaderModule {
     }
 }
 
-pub(super) struct Stage {
+pub(crate) struct Stage {
     pub(super) module: runtime::ShaderModule,
     pub(super) shader: Shader,
+    pub(super) request: Request,
 }
 
 impl Stage {
@@ -34,17 +36,17 @@ impl Stage {
             (None, Some(info)) => ShaderModule::new(device, info)?.0,
             (None, None) => return Err(Error::invalid("a stage has no shader module")),
         };
-        let mut options = device.options.clone();
-        if let Some(size) = info.next::<vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo>() {
-            let wave = WaveSize::from_lanes(size.required_subgroup_size);
-            options = options.wave(wave.ok_or(Error::invalid("a subgroup has 32 or 64 lanes"))?);
-        }
+        let required = info.next::<vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo>();
+        let wave = required.map(|it| WaveSize::from_lanes(it.required_subgroup_size));
+        let wave = wave.map(|it| it.ok_or(Error::invalid("a subgroup has 32 or 64 lanes")));
+        let request = Request { wave: wave.transpose()?, robust: device.is_robust };
+        let mut options = request.wave.into_iter().fold(device.options.clone(), Options::wave);
         if let Some(constants) = get!(info.p_specialization_info?) {
             options = specialize(options, constants)?;
         }
         let entry = info.field(|it| &it.p_name).text();
         let entry = entry.ok_or(Error::invalid("the name of an entry point is UTF-8"))?;
-        Ok(Self { shader: Shader::with_options(&module, options).entry(entry), module })
+        Ok(Self { shader: Shader::with_options(&module, options).entry(entry), module, request })
     }
 }
 
