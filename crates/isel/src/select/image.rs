@@ -29,7 +29,7 @@ pub(crate) fn select(
 ) -> Result<()> {
     match image.kind {
         ImageKind::Sample | ImageKind::Gather(_) | ImageKind::Lod => {
-            sample::select(bld, values, descriptors, floats, value, image)
+            sample::select(bld, values, descriptors, floats, value, image)?
         }
         ImageKind::Size | ImageKind::Levels | ImageKind::Samples => {
             query::select(bld, values, descriptors, value, image)

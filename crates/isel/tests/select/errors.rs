@@ -37,3 +37,16 @@ fn hsa_has_only_compute_shaders() {
     let message = error(".shader vertex", |options| options.abi = Abi::Hsa);
     assert_eq!(message, "the HSA ABI has no vertex or fragment shaders; use the Vulkan ABI");
 }
+
+#[test]
+fn an_integer_gather_at_another_level_is_unsupported_before_gfx9() {
+    let hir = "
+        .resource combined_image_sampler(2d)
+        %image = descriptor resource0 0
+        %sampler = descriptor resource0 sampler 0
+        %r = image gather(1) 2d integer %image, sampler: %sampler, lod: 1.0, coordinates: 0.5, 0.5
+        store workgroup 0, %r";
+    let message = select("gfx803", hir, |_| {}).expect_err("it is refused").to_string();
+    assert!(message.starts_with("before GFX9, a gather of integers"), "{message}");
+    assert!(select("gfx900", hir, |_| {}).is_ok());
+}

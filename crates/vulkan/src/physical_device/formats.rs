@@ -106,7 +106,7 @@ pub(crate) fn image_properties2(
         ycbcr.combined_image_sampler_descriptor_count = 1;
     }
     if let Some(gather) = out.next::<vk::TextureLODGatherFormatPropertiesAMD>() {
-        // A shader that shifts a gather of integers knows the size of the first level only.
+        // The compiler refuses these where it must shift a gather of integers.
         let [_, optimal, _] = features(device.chip, info.format);
         let is_shifted = device.chip.target.has(Quirk::IntegerGatherShift)
             && !optimal.contains(Features::SAMPLED_IMAGE_FILTER_LINEAR);

@@ -17,6 +17,7 @@ use super::{
     used_channels, vaddr_operands,
 };
 use crate::builder::{Builder, CseKey, Operands, as_u32, bitfield, const_f32, int};
+use crate::error::{Error, Result};
 use crate::select::alu::float;
 use crate::select::descriptor;
 use crate::select::descriptor::Descriptors;
@@ -42,7 +43,7 @@ pub(super) fn select(
     floats: &FloatControls,
     value: Value,
     image: Image,
-) {
+) -> Result<()> {
     let args = image.args(values.args(value));
     let is_gather = matches!(image.kind, ImageKind::Gather(_));
     let lod_mode = lod_mode(values, is_gather, &args);
@@ -63,6 +64,11 @@ pub(super) fn select(
     let mad = float::mad_or_fma(bld.isa(), floats);
     let (mut dwords, first_coordinate) = address(bld, values, mad, image, &args, lod_mode);
     let needs_half_texel = is_gather && image.integer && bld.has(Quirk::IntegerGatherShift);
+    if needs_half_texel && lod_mode != LodMode::Zero {
+        // Only the sampler knows which level it will read, and so how large half a texel is.
+        let what = "before GFX9, a gather of integers with a bias or a level of detail";
+        return Err(Error::Unsupported(what.into()));
+    }
     let needs_scaled_format =
         needs_half_texel && image.shape.dim == Dim::Cube && bld.has(Quirk::IntegerCubeGather);
     let vaddr = (!needs_half_texel).then(|| vaddr_operands(bld, &dwords, true));
@@ -96,6 +102,7 @@ pub(super) fn select(
         };
         define_channels(bld, values, value, image, descriptors[0], texels, channels);
     });
+    Ok(())
 }
 
 fn lod_mode(values: &ValueMap, is_gather: bool, args: &ImageArgs) -> LodMode {
