@@ -31,7 +31,7 @@ pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<()> {
 
 /// The files that `cargo build` makes.
 pub(crate) struct Built {
-    command: PathBuf,
+    pub(crate) command: PathBuf,
     pub(crate) driver: PathBuf,
 }
 

@@ -4,23 +4,13 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, ensure};
-use cargo_metadata::MetadataCommand;
+use anyhow::Context;
 use lanefold_runtime::DeviceBuilder;
 use walkdir::WalkDir;
 
 /// The root of the workspace.
 pub(crate) fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies in the workspace")
-}
-
-/// Builds the command and the Vulkan driver beside it, and returns the command's path.
-pub(crate) fn build_driver(profile: &str) -> anyhow::Result<PathBuf> {
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(workspace()).args(["build", "--quiet", "--profile", profile]);
-    ensure!(cargo.status()?.success(), "the driver does not build");
-    let metadata = MetadataCommand::new().current_dir(workspace()).no_deps().exec()?;
-    Ok(metadata.target_directory.join(profile).join("lanefold").into())
 }
 
 /// The files below a folder that have an extension, in the order of their names.

@@ -159,7 +159,7 @@ impl Output {
 }
 
 /// Writes to standard error in one piece. That may be closed, which is no reason to stop a program.
-fn say(message: impl Display) {
+pub fn say(message: impl Display) {
     _ = io::stderr().write_all(format!("lanefold: {message}\n").as_bytes());
 }
 

@@ -13,7 +13,7 @@ mod record;
 mod report;
 mod settings;
 
-pub use capture::{Capture, PipelineCapture, Request, assembly, is_captured_name};
+pub use capture::{Capture, PipelineCapture, Request, assembly, is_captured_name, say};
 pub use file::{Sink, replace_file};
 pub use record::{Metric, Metrics, Record, Worse, statistics};
 pub use report::report;

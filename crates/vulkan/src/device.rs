@@ -99,7 +99,6 @@ impl Drop for Device {
         // A queue that still waits for something must not keep the program from ending.
         self.gpu.monitor.lose();
         self.queues.clear();
-        self.gpu.capture.flush();
     }
 }
 

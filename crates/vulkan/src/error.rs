@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use ash::vk;
-use lanefold_capture::{Capture, Settings};
+use lanefold_capture::{Capture, Settings, say};
 use lanefold_runtime as runtime;
 
 use crate::ffi::Object;
@@ -51,21 +51,15 @@ impl Error {
             Self::Runtime(runtime::Error::OutOfMemory { .. }) => {
                 return vk::Result::ERROR_OUT_OF_DEVICE_MEMORY;
             }
-            Self::Runtime(error) | Self::Launch(_, error) => print(&error),
+            Self::Runtime(error) | Self::Launch(_, error) => say(error),
             // No device is at hand, and the command that runs the program must hear of it.
             Self::Panic(message) => match Settings::from_env() {
                 Ok(Some(settings)) => Capture::new(&settings).panicked(&message),
-                _ => print(&format_args!("internal error: {message}")),
+                _ => say(format_args!("internal error: {message}")),
             },
         }
         vk::Result::ERROR_UNKNOWN
     }
-}
-
-/// Tells the user, unless standard error is closed.
-pub(crate) fn print(message: &dyn std::fmt::Display) {
-    use std::io::Write;
-    _ = writeln!(std::io::stderr(), "lanefold: {message}");
 }
 
 /// Gives `status` unless a condition `holds`.

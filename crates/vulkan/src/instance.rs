@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use ash::vk;
-use lanefold_capture::Settings;
+use lanefold_capture::{Settings, say};
 
 use crate::entry_points;
-use crate::error::{self, Result, require};
+use crate::error::{Result, require};
 use crate::ffi::{Allocator, Function, In, Object, Out, OutArray, Owned, Text};
 use crate::physical_device::{API_VERSION, Extension, PhysicalDevice};
 
@@ -50,7 +50,7 @@ pub(crate) fn create(
     let extensions = Extension::enable(names, EXTENSIONS)?;
     let version = get!(info.p_application_info?).map_or(0, |it| it.api_version);
     let settings = Settings::from_env().map_err(|error| {
-        error::print(&error);
+        say(error);
         vk::Result::ERROR_INITIALIZATION_FAILED
     })?;
     let physical_device = settings.map(|settings| {

@@ -8,7 +8,8 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, ensure};
 
 use super::median;
-use crate::tools::{build_driver, workspace};
+use crate::install::Built;
+use crate::tools::workspace;
 
 const WORKLOADS: [&str; 6] = ["product", "tiled", "divergent", "atomics", "blur", "triangles"];
 
@@ -40,7 +41,7 @@ struct Report {
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let lanefold = match &arguments.lanefold {
         Some(path) => std::path::absolute(path)?,
-        None => build_driver("release")?,
+        None => Built::new("release")?.command,
     };
     let mut ours = Command::new(lanefold);
     ours.args(["vulkan", "--target", &arguments.target]);

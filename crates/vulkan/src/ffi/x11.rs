@@ -6,11 +6,12 @@
 use std::sync::LazyLock;
 
 use ash::vk;
+use lanefold_capture::say;
 use libloading::Library;
 use x11rb::xcb_ffi::{XCBConnection, load_libxcb};
 
 use super::In;
-use crate::error::{self, Error, Result};
+use crate::error::{Error, Result};
 
 /// A connection that stays open for as long as the program uses surfaces on it.
 pub(crate) trait Display {
@@ -63,8 +64,6 @@ impl Display for Xlib {
 
 fn unavailable(cause: &dyn std::error::Error) -> Error {
     let detail = cause.source().map(|it| format!(": {it}")).unwrap_or_default();
-    error::print(&format_args!(
-        "cannot use X11, which needs libxcb and libX11-xcb: {cause}{detail}"
-    ));
+    say(format_args!("cannot use X11, which needs libxcb and libX11-xcb: {cause}{detail}"));
     vk::Result::ERROR_INITIALIZATION_FAILED.into()
 }

@@ -88,7 +88,6 @@ fn glsl_vector(r: &mut Reader<'_>, b: &mut Builder, op: Glsl, shape: Shape) -> R
         Radians => componentwise(r, b, Float, shape, |b, [x]| b.scale(x, 1f64.to_radians())),
         Degrees => componentwise(r, b, Float, shape, |b, [x]| b.scale(x, 1f64.to_degrees())),
         InverseSqrt => componentwise(r, b, Float, shape, |b, [x]| math::inverse_sqrt(b, x)),
-
         Step => componentwise(r, b, Float, shape, math::step),
         SmoothStep => componentwise(r, b, Float, shape, math::smooth_step),
         FindILsb => count_bits(r, b, Alu::FindLsb, shape),
