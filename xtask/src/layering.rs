@@ -32,6 +32,7 @@ const STACK: &[(&str, Needs)] = &[
     ("backend", Earlier),
     ("hir", Only(&["entity"])),
     ("spirv", Only(&["entity", "hir"])),
+    ("stages", Only(&["isa", "object", "hir"])),
     ("isel", Earlier),
     ("lanefold", Earlier),
     ("runtime", Only(&["isa", "object", "emu", "lanefold"])),

@@ -5,7 +5,9 @@ use std::fmt::Display;
 
 use lanefold_entity::{Arena, entity};
 use lanefold_isa::WaveSize;
-use lanefold_runtime::{CompareOp, DescriptorKind, RenderState, Sampler, Topology, ViewType};
+use lanefold_runtime::{
+    CompareOp, DescriptorKind, RenderState, Sampler, ShaderStage, Topology, ViewType,
+};
 use spirv::ExecutionModel;
 
 use crate::data_type::DataType;
@@ -70,16 +72,63 @@ impl Script {
 pub enum Stage {
     /// A vertex shader.
     Vertex,
+    /// A tessellation control shader.
+    TessellationControl,
+    /// A tessellation evaluation shader.
+    TessellationEvaluation,
+    /// A geometry shader.
+    Geometry,
+    /// A task shader.
+    Task,
+    /// A mesh shader.
+    Mesh,
     /// A fragment shader.
     Fragment,
     /// A compute shader.
     Compute,
 }
 
+impl Stage {
+    /// Every stage.
+    pub const ALL: [Self; 8] = {
+        use Stage::*;
+        [
+            Vertex,
+            TessellationControl,
+            TessellationEvaluation,
+            Geometry,
+            Task,
+            Mesh,
+            Fragment,
+            Compute,
+        ]
+    };
+}
+
+impl From<Stage> for ShaderStage {
+    fn from(stage: Stage) -> Self {
+        match stage {
+            Stage::Vertex => Self::Vertex,
+            Stage::TessellationControl => Self::TessellationControl,
+            Stage::TessellationEvaluation => Self::TessellationEvaluation,
+            Stage::Geometry => Self::Geometry,
+            Stage::Task => Self::Task,
+            Stage::Mesh => Self::Mesh,
+            Stage::Fragment => Self::Fragment,
+            Stage::Compute => Self::Compute,
+        }
+    }
+}
+
 impl From<Stage> for ExecutionModel {
     fn from(stage: Stage) -> Self {
         match stage {
             Stage::Vertex => Self::Vertex,
+            Stage::TessellationControl => Self::TessellationControl,
+            Stage::TessellationEvaluation => Self::TessellationEvaluation,
+            Stage::Geometry => Self::Geometry,
+            Stage::Task => Self::TaskEXT,
+            Stage::Mesh => Self::MeshEXT,
             Stage::Fragment => Self::Fragment,
             Stage::Compute => Self::GLCompute,
         }
@@ -219,6 +268,7 @@ pub(crate) struct Pipeline {
     pub(crate) resolves: Vec<BufferId>,
     pub(crate) state: RenderState,
     pub(crate) view_index: u32,
+    pub(crate) patch_control_points: u32,
 }
 
 impl Pipeline {
@@ -338,6 +388,8 @@ pub(crate) enum Geometry {
         cells: Option<[u32; 2]>,
     },
     Array(VertexRange),
+    /// Workgroups of a task or mesh shader.
+    MeshTasks([u32; 3]),
 }
 
 #[derive(Clone, Copy, Debug)]

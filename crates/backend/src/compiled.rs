@@ -12,6 +12,8 @@ pub struct Compiled {
     object: CodeObject,
     counts: lanefold_emit::Statistics,
     has_constants: bool,
+    /// The copy shader, and the object that holds both.
+    copy: Option<Box<(Self, CodeObject)>>,
 }
 
 impl Compiled {
@@ -24,12 +26,25 @@ impl Compiled {
             object: CodeObject::new(metadata, program.code),
             counts: program.statistics,
             has_constants: !shader.constants.is_empty(),
+            copy: None,
         }
+    }
+
+    /// This geometry shader, with its copy shader after it in its [object](Self::object).
+    #[must_use]
+    pub fn with_copy_shader(self, copy: Self) -> Self {
+        let both = self.object.clone().followed_by(&copy.object);
+        Self { copy: Some(Box::new((copy, both))), ..self }
+    }
+
+    /// What the VS stage runs after a geometry shader that does not use NGG.
+    pub fn copy_shader(&self) -> Option<&Self> {
+        self.copy.as_ref().map(|copy| &copy.0)
     }
 
     /// The code object. [`CodeObject::to_elf`] gives its bytes.
     pub fn object(&self) -> &CodeObject {
-        &self.object
+        self.copy.as_ref().map_or(&self.object, |copy| &copy.1)
     }
 
     /// All that a driver programs to launch the shader.
@@ -74,7 +89,7 @@ impl Compiled {
                 usage.workgroup_size(sizes.fold(1, u32::saturating_mul))
             }
             Stage::Fragment(fragment) => usage.pixel_inputs(fragment.parameters.len() as u32),
-            _ => usage,
+            _ => usage.workgroup_size(interface.group_lanes().unwrap_or(0)),
         }
     }
 

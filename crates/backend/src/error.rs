@@ -13,6 +13,7 @@ pub struct Error {
     word_offset: Option<usize>,
     line: Option<usize>,
     found: Option<String>,
+    shader: Option<usize>,
 }
 
 /// Whose fault an [`Error`] is.
@@ -34,7 +35,14 @@ pub enum ErrorKind {
 impl Error {
     /// An error of a front end's, which is reported as the back end's are.
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string(), word_offset: None, line: None, found: None }
+        Self {
+            kind,
+            message: message.to_string(),
+            word_offset: None,
+            line: None,
+            found: None,
+            shader: None,
+        }
     }
 
     pub(crate) fn invalid(message: impl fmt::Display) -> Self {
@@ -53,6 +61,12 @@ impl Error {
         Self { word_offset, ..self }
     }
 
+    /// The same, about this one of the shaders that are linked.
+    #[must_use]
+    pub fn in_shader(self, index: usize) -> Self {
+        Self { shader: Some(index), ..self }
+    }
+
     pub(crate) fn at_line(self, number: usize, found: Option<&str>) -> Self {
         Self { line: Some(number), found: found.map(str::to_owned), ..self }
     }
@@ -65,6 +79,11 @@ impl Error {
     /// Where the SPIR-V instruction at fault starts, in words, if one is.
     pub fn word_offset(&self) -> Option<usize> {
         self.word_offset
+    }
+
+    /// Which of several linked shaders is at fault, counted from zero, if one is.
+    pub fn shader(&self) -> Option<usize> {
+        self.shader
     }
 
     /// The line of IR text at fault, counted from one, if one is.

@@ -76,6 +76,14 @@ fn check_stage(interface: &Interface, function: &Function) -> Result<(), Error> 
                 format_args!("{target} cannot run a vertex shader as {:?}", vertex.pipeline),
             )
         }
+        (Stage::Local(_) | Stage::Export(_), _) => require(
+            !target.has(Feature::MergedStages),
+            format_args!("{target} runs the LS and ES stages only as part of the next"),
+        ),
+        (Stage::Hull(_) | Stage::Geometry(_), _) => require(
+            interface.is_merged() == target.has(Feature::MergedStages),
+            "the HS and GS stages run two shaders from GFX9 on, and one before",
+        ),
         _ => Ok(()),
     }
 }
@@ -122,7 +130,8 @@ fn check_memory(function: &Function) -> Result<(), Error> {
     let resources = function.resources();
     let accesses = |unit| {
         let mut insts = function.insts().filter(|inst| inst.storage() != Storage::empty());
-        insts.any(|inst| inst.opcode().is_some_and(|opcode| opcode.unit() == unit))
+        let is_gds = |inst: &Inst| inst.detail().memory().is_some_and(|memory| memory.gds);
+        insts.any(|inst| !is_gds(inst) && inst.opcode().is_some_and(|opcode| opcode.unit() == unit))
     };
     require(
         resources.lds_bytes > 0 || !accesses(Unit::Lds),

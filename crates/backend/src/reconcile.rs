@@ -33,9 +33,10 @@ pub(crate) fn resources(shader: &mut MachineShader) -> Result<(), Error> {
                 fragment.inputs = PixelInputs::PERSPECTIVE_CENTER;
             }
         }
-        (Stage::Vertex(_), ir::Stage::Vertex) => {}
+        (stage, ir::Stage::Vertex) if stage.is_before_rasterizer() => {}
         _ => return Err(Error::invalid("the function and its interface differ in stage")),
     }
+    resources.workgroup_size = resources.workgroup_size.max(interface.group_lanes().unwrap_or(0));
     interface.lds_bytes = agreed("the bytes of LDS", resources.lds_bytes, interface.lds_bytes)?;
     resources.lds_bytes = interface.lds_bytes;
     let most = target.max_lds_bytes();

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::time::Duration;
 
 use lanefold::Compiled;
-use lanefold_object::Stage;
+
 use lanefold_runtime::Executable;
 use serde::{Deserialize, Serialize};
 
@@ -58,7 +58,7 @@ impl Display for Record {
 /// The figures of a shader. [`Metric::ALL`] describes them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Metrics {
-    /// `comp`, `frag` or `vert`.
+    /// The stage, as the extension of a GLSL file: `comp`, `vert`, `tesc` and so on.
     pub stage: String,
     /// The chip.
     pub target: String,
@@ -196,9 +196,5 @@ pub fn statistics(executable: &Executable) -> Vec<(&'static str, &'static str, u
 
 /// The stage as statistics and reports name it.
 pub(crate) fn stage_name(compiled: &Compiled) -> &'static str {
-    match compiled.metadata().interface.stage {
-        Stage::Fragment(_) => "frag",
-        Stage::Vertex(_) => "vert",
-        _ => "comp",
-    }
+    compiled.metadata().interface.shader_stage().extension()
 }

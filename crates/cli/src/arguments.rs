@@ -154,6 +154,9 @@ pub(crate) struct CompilerFlags {
     /// Make a vertex shader export the primitive id, for a fragment shader that reads it
     #[arg(long)]
     pub(crate) primitive_id: bool,
+    /// The vertices of each patch that is drawn [default: those of the control shader's output]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=32))]
+    pub(crate) patch_control_points: Option<u32>,
     /// Drop a fragment shader's second source, for a blend that does not take it
     #[arg(long)]
     pub(crate) no_second_source: bool,
@@ -187,6 +190,7 @@ impl CompilerFlags {
         let options = set(self.code.apply(options)?, Options::abi, self.abi());
         let options = set(options, Options::entry, self.entry.as_deref());
         let options = set(options, Options::primitive_id, self.primitive_id.then_some(true));
+        let options = set(options, Options::patch_control_points, self.patch_control_points);
         Ok(set(options, Options::second_source, self.no_second_source.then_some(false)))
     }
 }

@@ -15,8 +15,6 @@ use crate::shader::{Shader, with_file_context};
 use crate::source::module::{self, Module};
 use crate::source::{self, FrontEnd, script};
 
-const STAGES: [Stage; 3] = [Stage::Compute, Stage::Fragment, Stage::Vertex];
-
 pub(crate) struct Loader<'a> {
     flags: &'a CompilerFlags,
     front_end: FrontEnd,
@@ -54,7 +52,7 @@ impl<'a> Loader<'a> {
             let script = loaded.map_err(|error| script::locate(&error, path, &text))?;
             script.modules().try_for_each(|words| self.satisfy_constants(words))?;
             self.requirements.satisfy(|requirement| match *requirement {
-                Requirement::Stage(stage) => script.stages().any(|other| other == stage),
+                Requirement::Stage(stages) => script.stages().any(|it| stages.contains(&it)),
                 _ => matches!(requirement, Requirement::Before(_)),
             });
             Ok((text, script))
@@ -110,7 +108,9 @@ impl<'a> Loader<'a> {
     fn module(&self, language: Option<Language>, words: Vec<u32>) -> anyhow::Result<Shader> {
         self.satisfy_constants(&words)?;
         self.requirements.satisfy(|requirement| match *requirement {
-            Requirement::Stage(stage) => has_entry_point(&words, stage, self.entry()),
+            Requirement::Stage(stages) => {
+                stages.iter().any(|&it| has_entry_point(&words, it, self.entry()))
+            }
             _ => matches!(requirement, Requirement::Before(_)),
         });
         let settings = self.front_end.settings(language, &words)?;
@@ -153,7 +153,7 @@ impl Kind {
             "spv" | "spirv" => Self::Spirv,
             "spvasm" => Self::Text(Language::SpirvAssembly),
             "wgsl" => Self::Text(Language::Wgsl),
-            "glsl" | "comp" | "frag" | "vert" => Self::Text(Language::Glsl),
+            glsl if glsl == "glsl" || stage_named(glsl).is_some() => Self::Text(Language::Glsl),
             "hlsl" => Self::Text(Language::Hlsl),
             "lf" => Self::Machine,
             _ => return None,
@@ -200,12 +200,12 @@ fn stage(path: &Path) -> anyhow::Result<Stage> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let stage = name.rsplit('.').find_map(stage_named);
     stage.context(
-        "GLSL and HLSL must be in a file whose name gives one of the three stages, such as \
+        "GLSL and HLSL must be in a file whose name gives the stage, such as \
          blur.comp, blur.frag or blur.vert.hlsl",
     )
 }
 
 /// The stage that an extension stands for, in any letter case.
 pub(crate) fn stage_named(extension: &str) -> Option<Stage> {
-    STAGES.into_iter().find(|&stage| source::stage_name(stage).eq_ignore_ascii_case(extension))
+    Stage::ALL.into_iter().find(|&stage| source::stage_name(stage).eq_ignore_ascii_case(extension))
 }

@@ -2,12 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
-use lanefold::{Options, Target};
+use anyhow::{Context, anyhow, bail};
+use lanefold::{Compiler, Options, Target};
 use lanefold_capture::{Record, options};
 
 use crate::arguments::{CompilerFlags, TargetName, usage_error};
+use crate::batch::Input;
 use crate::files;
+use crate::loader::Loader;
+use crate::shader::Shader;
 
 /// The flags that name the chip.
 #[derive(clap::Args)]
@@ -44,6 +47,8 @@ pub(crate) struct InputOptions<'a> {
     common: Options,
     /// Whether `--options` has named the file for all.
     is_named: bool,
+    /// Under `--link`, every input.
+    pipeline: Vec<(PathBuf, Vec<u32>, Options)>,
 }
 
 impl<'a> InputOptions<'a> {
@@ -57,7 +62,33 @@ impl<'a> InputOptions<'a> {
                 ));
             }
         };
-        Ok(Self { flags, common: flags.apply(base)?, is_named: chip.options.is_some() })
+        Ok(Self {
+            flags,
+            common: flags.apply(base)?,
+            is_named: chip.options.is_some(),
+            pipeline: Vec::new(),
+        })
+    }
+
+    /// Takes the inputs for one pipeline. Gives those that the chip does not run as part of the next.
+    pub(crate) fn link(
+        &mut self,
+        loader: &Loader<'_>,
+        inputs: Vec<Input>,
+    ) -> anyhow::Result<Vec<Input>> {
+        for Input { path, .. } in &inputs {
+            let Shader::Spirv(words, settings) = loader.shader(path)? else {
+                bail!("{}: machine IR cannot be linked", path.display());
+            };
+            self.pipeline.push((path.clone(), words, settings.apply(&self.alone(path)?)));
+        }
+        let shaders =
+            Vec::from_iter(self.pipeline.iter().map(|(_, words, options)| (&words[..], options)));
+        let linked = Compiler::new().link(&shaders).map_err(|error| match error.shader() {
+            Some(index) => anyhow!(error).context(inputs[index].path.display().to_string()),
+            None => anyhow!(error),
+        })?;
+        Ok(inputs.into_iter().zip(linked).filter_map(|(input, it)| it.and(Some(input))).collect())
     }
 
     pub(crate) fn target(&self) -> Target {
@@ -65,6 +96,15 @@ impl<'a> InputOptions<'a> {
     }
 
     pub(crate) fn of(&self, input: &Path) -> anyhow::Result<Options> {
+        let own = self
+            .alone(input)
+            .map(|it| if self.pipeline.is_empty() { it } else { it.unlinked() })?;
+        let others = self.pipeline.iter().filter(|(path, ..)| path != input);
+        Ok(others
+            .fold(own, |own, (_, words, options)| own.linked_with(&words[..], options.clone())))
+    }
+
+    fn alone(&self, input: &Path) -> anyhow::Result<Options> {
         let path = options::beside(input);
         if self.is_named || input.extension() != Some("spv".as_ref()) || !path.is_file() {
             return Ok(self.common.clone());

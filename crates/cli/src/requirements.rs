@@ -16,7 +16,7 @@ pub(crate) enum Requirement {
     Constant(SpecKey),
     Language(Language),
     /// A shader of this stage whose instructions are yet to be selected.
-    Stage(Stage),
+    Stage(&'static [Stage]),
     /// Anything but machine IR in this form or a later one.
     Before(Form),
 }
@@ -31,10 +31,27 @@ impl Requirements {
         let switches = [
             (flags.no_bounds_checks, "--no-bounds-checks", Requirement::Language(Language::Wgsl)),
             (flags.shift_registers, "--shift-registers", Requirement::Language(Language::Hlsl)),
-            (flags.no_second_source, "--no-second-source", Requirement::Stage(Stage::Fragment)),
-            (flags.code.scalar_stores, "--scalar-stores", Requirement::Stage(Stage::Fragment)),
-            (flags.code.legacy_vertex, "--legacy-vertex", Requirement::Stage(Stage::Vertex)),
-            (flags.primitive_id, "--primitive-id", Requirement::Stage(Stage::Vertex)),
+            (flags.no_second_source, "--no-second-source", Requirement::Stage(&[Stage::Fragment])),
+            (flags.code.scalar_stores, "--scalar-stores", Requirement::Stage(&[Stage::Fragment])),
+            (
+                flags.code.legacy_vertex,
+                "--legacy-vertex",
+                Requirement::Stage(&[
+                    Stage::Vertex,
+                    Stage::TessellationEvaluation,
+                    Stage::Geometry,
+                ]),
+            ),
+            (
+                flags.patch_control_points.is_some(),
+                "--patch-control-points",
+                Requirement::Stage(&[Stage::TessellationControl, Stage::TessellationEvaluation]),
+            ),
+            (
+                flags.primitive_id,
+                "--primitive-id",
+                Requirement::Stage(&[Stage::Vertex, Stage::TessellationEvaluation]),
+            ),
         ];
         let switches = switches
             .into_iter()
@@ -70,7 +87,12 @@ impl Requirements {
             }
             Requirement::Language(Language::Wgsl) => "no input is WGSL",
             Requirement::Language(_) => "no input is HLSL",
-            Requirement::Stage(Stage::Vertex) => "no input is a vertex shader in source or SPIR-V",
+            Requirement::Stage([Stage::Vertex, ..]) => {
+                "no input is a vertex shader in source or SPIR-V"
+            }
+            Requirement::Stage([Stage::TessellationControl, ..]) => {
+                "no input is a tessellation shader in source or SPIR-V"
+            }
             Requirement::Stage(_) => "no input is a fragment shader in source or SPIR-V",
             Requirement::Before(_) => TOO_LATE,
         };

@@ -84,11 +84,7 @@ impl FrontEnd {
 
 /// The stage as file names and glslang spell it.
 pub(crate) fn stage_name(stage: Stage) -> &'static str {
-    match stage {
-        Stage::Vertex => "vert",
-        Stage::Fragment => "frag",
-        Stage::Compute => "comp",
-    }
+    lanefold::ShaderStage::from(stage).extension()
 }
 
 /// Whether a file starts as SPIR-V does, in either byte order.

@@ -41,6 +41,8 @@ pub(crate) enum Atomic {
     FloatMax,
     FloatCompareSwap,
     PackedHalfAdd,
+    /// If the low words agree, adds the high ones, and counts the low one on: it is whose turn it is.
+    OrderedAdd,
 }
 
 impl Atomic {
@@ -54,6 +56,7 @@ impl Atomic {
             "cmpswap" | "cmpst" | "cmpstore" => Self::CompareSwap,
             "fcmpswap" => Self::FloatCompareSwap,
             "pk" if kind == "add_f16" => Self::PackedHalfAdd,
+            "ordered" if kind == "add_x2" => Self::OrderedAdd,
             "add" if float => Self::FloatAdd,
             "add" => Self::Add,
             "sub" if kind.starts_with("clamp") => Self::ClampedSubtract,
@@ -120,6 +123,10 @@ impl Atomic {
             Self::FloatMin => take_if(real(data).total_cmp(&real(old)).is_lt()),
             Self::FloatMax => take_if(real(data).total_cmp(&real(old)).is_gt()),
             Self::FloatCompareSwap => take_if(real(old) == real(compare)),
+            Self::OrderedAdd if old as u32 == data as u32 => {
+                old.wrapping_add(data >> 32 << 32) >> 32 << 32 | old.wrapping_add(1) & 0xfff
+            }
+            Self::OrderedAdd => old,
             Self::PackedHalfAdd => {
                 add(Precision::Half, old, data) | add(Precision::Half, old >> 16, data >> 16) << 16
             }

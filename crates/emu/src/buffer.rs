@@ -7,6 +7,7 @@ use lanefold_isa::descriptor::{BoundsCheck, BufferDescriptor, BufferField};
 use lanefold_isa::{Instruction, Modifier, Quirk, Role, Target};
 use multiversion::multiversion;
 
+use crate::memory::Memory;
 use crate::operand::{Value, register};
 use crate::wave::{Lanes, MAX_LANES, Wave, add_to_lanes, lanes_where};
 
@@ -123,7 +124,7 @@ impl Buffer {
 impl Addressing<'_> {
     /// Whether the descriptor is of the kind that reaches scratch memory.
     pub(crate) fn is_scratch(&self) -> bool {
-        self.add_tid && self.swizzle.is_some()
+        self.add_tid && self.swizzle.is_some() && !Memory::STAGE_RINGS.contains(&self.base)
     }
 
     /// The address of the `size` bytes that lie `byte_offset` bytes into a lane's access, if in

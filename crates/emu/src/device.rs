@@ -74,7 +74,7 @@ impl Device {
     }
 
     /// Sets how many instructions the waves of one workgroup may run together before they are
-    /// taken for hung. A vertex or pixel wave counts by itself.
+    /// taken for hung. A pixel wave counts by itself.
     pub fn set_step_limit(&mut self, instructions: u64) {
         self.step_limit = instructions;
     }

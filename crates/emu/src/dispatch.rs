@@ -9,14 +9,14 @@ use lanefold_object::{ComputeStage, Metadata, Stage, UserData};
 
 use crate::device::Device;
 use crate::fault::{Fault, Violation};
-use crate::fixed_function::FixedFunction;
+use crate::fixed_function::Compute;
 use crate::judge::check_workgroup;
 use crate::program::Program;
 use crate::runner::{GroupShape, Runner};
 use crate::user_sgprs::UserSgprs;
 use crate::worker::Worker;
 use hsa::Grid;
-use launch::Launch;
+pub(crate) use launch::Launch;
 
 /// The most invocations that a workgroup can have.
 const MAX_WORKGROUP_SIZE: u64 = 1024;
@@ -77,9 +77,15 @@ impl Dispatch {
     }
 }
 
-struct Compute;
+/// The ids of a grid's workgroups, in the order in which they start.
+pub(crate) fn workgroup_ids(counts: [u32; 3]) -> impl Iterator<Item = [u32; 3]> {
+    let (grid, count) = (Dispatch::new(counts), workgroup_count(counts));
+    (0..count).map(move |index| grid.workgroup_id(index))
+}
 
-impl FixedFunction for Compute {}
+fn workgroup_count(counts: [u32; 3]) -> u64 {
+    counts.into_iter().map(u64::from).fold(1, u64::saturating_mul)
+}
 
 impl Device {
     /// Runs a compute shader or kernel to its end.
@@ -102,8 +108,7 @@ impl Device {
 
         let waves = grid.size.iter().product::<u32>().div_ceil(metadata.wave.lanes());
         let shape = GroupShape::new(self, program, waves as usize)?;
-        let count =
-            grid.workgroups.iter().fold(1_u64, |count, &it| count.saturating_mul(it.into()));
+        let count = workgroup_count(grid.workgroups);
         // Counting the work of all launches first refuses a huge grid before any of it runs.
         self.count_work(count.saturating_mul(shape.launch_cost() * u64::from(waves)))?;
         let launch = Launch::new(self.target, stage, grid.size, metadata.wave, user_sgprs);

@@ -20,7 +20,7 @@ mod tests;
 mod vector;
 mod vector_memory;
 
-use lanefold_isa::{Instruction, Isa, Unit};
+use lanefold_isa::{Instruction, Isa, Opcode, Unit};
 
 use crate::fault::{Fault, Violation};
 use crate::format::FormattedBuffer;
@@ -29,7 +29,7 @@ use crate::texture::ImageInstruction;
 use crate::wave::Wave;
 pub(crate) use control::Control;
 use cross_lane::CrossLane;
-use data_share::DataShare;
+use data_share::{DataShare, OrderedCount};
 pub(crate) use machine::{Flow, Machine};
 pub(crate) use micro_op::MicroOp;
 use scalar::Scalar;
@@ -49,6 +49,7 @@ pub(crate) enum Action {
     Vopd(Box<[Vector; 2]>),
     CrossLane(CrossLane),
     DataShare(DataShare),
+    OrderedCount(OrderedCount),
     VectorMemory(VectorMemory),
     FormattedBuffer(Box<FormattedBuffer>),
     Image(Box<ImageInstruction>),
@@ -93,6 +94,9 @@ impl Action {
             Unit::VectorAlu if name.starts_with("v_s_") => scalar(),
             Unit::VectorAlu => CrossLane::new(instruction).map(Self::CrossLane).or_else(vector),
             Unit::Interpolation => vector(),
+            Unit::Lds if opcode == Opcode::ds_ordered_count => {
+                OrderedCount::new(instruction).map(Self::OrderedCount)
+            }
             Unit::Lds => DataShare::new(instruction).map(Self::DataShare),
             Unit::Buffer if name.contains("_format_") => None,
             Unit::Image | Unit::Export => None,
@@ -143,6 +147,7 @@ impl Action {
             Self::Vopd(pair) => vector::execute_vopd(pair, wave),
             Self::CrossLane(operation) => operation.execute(wave)?,
             Self::DataShare(access) => access.execute(machine)?,
+            Self::OrderedCount(count) => count.execute(machine)?,
             Self::VectorMemory(access) => access.execute(machine)?,
             // With no lane to serve, the descriptor need not be valid.
             Self::FormattedBuffer(_) | Self::Image(_) if wave.exec() == 0 => {}

@@ -133,7 +133,7 @@ impl Fault {
         self.0.site.as_ref().map(|site| site.instruction.as_str())
     }
 
-    /// What the wave is called: `"compute"`, `"vertex"` or `"pixel"`.
+    /// What the wave is called, after [its hardware stage](crate::Program::stage).
     pub fn stage(&self) -> Option<&'static str> {
         self.0.site.as_ref().map(|site| site.stage)
     }

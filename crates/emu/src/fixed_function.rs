@@ -1,5 +1,7 @@
 //! The hardware around a wave, which differs by shader stage.
 
+use lanefold_isa::Message;
+
 use crate::fault::{Fault, Violation};
 use crate::graphics::{ExportInstruction, Interpolation};
 use crate::wave::Wave;
@@ -20,8 +22,13 @@ pub(crate) trait FixedFunction {
         Err(Violation::Illegal("this stage has no attributes").into())
     }
 
-    fn message(&mut self, _wave: &Wave, _id: u32) -> Result<(), Fault> {
+    fn message(&mut self, _wave: &Wave, _message: Message) -> Result<(), Fault> {
         Err(Violation::Unimplemented("this message in this stage").into())
+    }
+
+    /// Takes the workgroup's turn at the ordered counter. One that `releases` it ends that turn.
+    fn ordered_count(&mut self, _wave: &Wave, _releases: bool) -> Result<(), Fault> {
+        Err(Violation::Unimplemented("the ordered counter in this stage").into())
     }
 
     /// Records that the wave has reached its workgroup's barrier.
@@ -32,3 +39,8 @@ pub(crate) trait FixedFunction {
         Ok(())
     }
 }
+
+/// A stage whose waves deal only with memory.
+pub(crate) struct Compute;
+
+impl FixedFunction for Compute {}

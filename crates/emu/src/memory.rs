@@ -15,6 +15,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+use lanefold_object::Ring;
+
 use crate::fault::Violation;
 pub use allocation::Allocation;
 pub(crate) use region::Region;
@@ -54,6 +56,23 @@ impl Memory {
 
     /// The address of the attribute ring of GFX11 and later, likewise.
     pub const ATTRIBUTE_RING: u64 = 0x7e_0000_0000;
+
+    /// The address of the ring of task payloads, likewise.
+    pub const TASK_PAYLOAD_RING: u64 = 0x7d_0000_0000;
+
+    /// Where the rings between hardware stages lie.
+    pub(crate) const STAGE_RINGS: Range<u64> = 0x70_0000_0000..Self::TASK_PAYLOAD_RING;
+
+    /// The address of a ring between hardware stages, likewise. The buffers of transform feedback are
+    /// the driver's own, so nothing lies at theirs.
+    pub fn ring(ring: Ring) -> u64 {
+        let shared = match ring {
+            Ring::EsGsWrite => Ring::EsGsRead,
+            Ring::GsVsWrite(_) => Ring::GsVsRead,
+            other => other,
+        };
+        Self::STAGE_RINGS.start + (u64::from(shared.index()) << 31)
+    }
 
     pub(crate) fn new() -> Self {
         Self(Arc::new(RwLock::new(AddressSpace {

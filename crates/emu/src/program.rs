@@ -94,9 +94,14 @@ impl Program {
         self.loaded.memory().is(memory)
     }
 
-    /// What its waves are called.
-    pub(crate) fn stage(&self) -> &'static str {
+    /// What its waves are called: `"compute"`, `"pixel"`, `"vertex"` for the stage that exports
+    /// vertices, or `"local"`, `"hull"`, `"export"` and `"geometry"` for the LS, HS, ES and GS stages.
+    pub fn stage(&self) -> &'static str {
         match self.metadata.interface.stage {
+            Stage::Local(_) => "local",
+            Stage::Hull(_) => "hull",
+            Stage::Export(_) => "export",
+            Stage::Geometry(_) => "geometry",
             Stage::Vertex(_) => "vertex",
             Stage::Fragment(_) => "pixel",
             _ => "compute",

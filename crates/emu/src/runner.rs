@@ -47,7 +47,7 @@ pub(crate) struct GroupShape<'p> {
 }
 
 impl<'p> GroupShape<'p> {
-    /// Workgroups of `waves` waves. A vertex or pixel wave is a workgroup by itself.
+    /// Workgroups of up to `waves` waves. A pixel wave is a workgroup by itself.
     pub(crate) fn new(
         device: &Device,
         program: &'p Program,
@@ -86,6 +86,8 @@ pub(crate) struct Runner<'p> {
     /// The instructions that the waves of the running workgroup may still run.
     steps_left: u64,
     lds: Lds,
+    /// Whether the coming workgroup finds in LDS what the stage before it left.
+    keeps_lds: bool,
     buffers: Box<BufferCache>,
     textures: texture::Cache,
     /// The program is told once, at the end, so that threads do not contend for its counters.
@@ -121,6 +123,7 @@ impl<'p> Runner<'p> {
             started: 0,
             steps_left: 0,
             lds: Lds::new(lds_bytes),
+            keeps_lds: false,
             buffers: Box::default(),
             textures: texture::Cache::new(textures),
             executed: Executed::default(),
@@ -143,6 +146,12 @@ impl<'p> Runner<'p> {
         &mut slot.wave
     }
 
+    /// Gives the coming workgroup the LDS that the last one of `earlier` has left.
+    pub(crate) fn inherit_lds(&mut self, earlier: &mut Self) {
+        std::mem::swap(&mut self.lds, &mut earlier.lds);
+        self.keeps_lds = true;
+    }
+
     /// Runs the waves that were started, until all have ended.
     pub(crate) fn run(
         &mut self,
@@ -151,7 +160,9 @@ impl<'p> Runner<'p> {
     ) -> Result<(), Fault> {
         let waves = std::mem::take(&mut self.started);
         self.steps_left = worker.device.step_limit;
-        self.lds.fill_with_garbage();
+        if !std::mem::take(&mut self.keeps_lds) {
+            self.lds.fill_with_garbage();
+        }
         for (index, slot) in self.slots[..waves].iter_mut().enumerate() {
             self.shape.scratch.assign(
                 index,
@@ -220,12 +231,16 @@ impl<'p> Runner<'p> {
         Ok(())
     }
 
-    /// Lets the waves go on, if all have reached the barrier.
+    /// Lets the waves go on, if all have reached the barrier. Before the rasterizer, where a wave
+    /// may have no lane for a shader, one that has ended counts as having done so.
     fn release_barrier(&mut self, waves: usize) {
         let slots = &mut self.slots[..waves];
-        if slots.iter().rev().all(|slot| slot.progress.signalled.is_some()) {
-            self.lds
-                .pass_barrier(slots.iter_mut().filter_map(|slot| slot.progress.signalled.take()));
+        let may_end = self.shape.program.metadata().interface.stage.is_before_rasterizer();
+        let has_come = |it: &Progress<'_>| it.signalled.is_some() || may_end && it.ended;
+        if slots.iter().rev().all(|slot| has_come(&slot.progress)) {
+            self.lds.pass_barrier(
+                slots.iter_mut().map(|slot| slot.progress.signalled.take().unwrap_or_default()),
+            );
             for WaveSlot { progress, .. } in slots {
                 progress.may_pass = progress.waits_at.take().is_none();
             }

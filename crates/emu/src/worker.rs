@@ -9,6 +9,7 @@
 
 mod schedule;
 
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, Scope};
 
@@ -65,6 +66,16 @@ impl Device {
         self.count_work(cost.work)?;
         let counted = self.count_work(cost.job_work);
         outcome.and(counted.map_err(Fault::from))
+    }
+
+    /// Runs one job by itself.
+    pub(crate) fn run_alone<T: Send + Sync>(
+        &self,
+        run: impl Fn(&mut Worker<'_>) -> Result<T, Fault> + Sync,
+    ) -> Result<T, Fault> {
+        let result = OnceLock::new();
+        self.run_jobs(1, || (), |(), worker, _| run(worker).map(|it| _ = result.set(it)))?;
+        Ok(result.into_inner().expect("the job has run"))
     }
 
     /// Counts work that belongs to no job against the limit.

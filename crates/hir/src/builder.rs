@@ -30,9 +30,8 @@ mod reassociate;
 mod rewriter;
 mod simplify;
 mod ssa;
+mod stage_io;
 mod subgroup;
-
-use std::mem::take;
 
 use smallvec::SmallVec;
 
@@ -103,19 +102,15 @@ impl Builder {
         }
     }
 
-    /// A builder for a new version of `old`, whose arrays and source lines it takes over. Only the
-    /// last rebuild lowers.
+    /// A builder for a new version of some `size` instructions. Only the last rebuild lowers.
     pub(crate) fn for_rebuild(
-        old: &mut Body,
+        size: usize,
         interface: &Interface,
         options: &Options,
         is_last: bool,
     ) -> Self {
-        let (enabled, capacity) = (options.optimizations, old.len() + old.len() / 2);
+        let (enabled, capacity) = (options.optimizations, size + size / 2);
         let mut new = Self::new(enabled);
-        new.draft.body.arrays = old.arrays.clone();
-        new.draft.body.lines = take(&mut old.lines);
-        new.draft.body.files = take(&mut old.files);
         new.draft.known_bits = KnownBitsTable::for_launch(interface, options.wave_size);
         new.reserve(capacity);
         let need_usage =
@@ -127,6 +122,11 @@ impl Builder {
         new.settings = Settings { enabled, target, floats: interface.floats };
         new.push_constant_bytes = interface.push_constant_bytes;
         new
+    }
+
+    /// The body so far, for its arrays, source lines and files.
+    pub(crate) fn tables(&mut self) -> &mut Body {
+        &mut self.draft.body
     }
 
     /// Whether its rules go by how often values are expected to be used.

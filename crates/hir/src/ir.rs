@@ -2,18 +2,22 @@
 
 mod alu;
 mod body;
+mod hardware;
 mod image;
 mod interface;
 mod memory;
 mod op;
+mod stage_io;
 mod types;
 
 pub use alu::{Alu, MultiAlu};
 pub use body::{Array, Body, Inst, MemoryArgs, SourceLine};
+pub use hardware::*;
 pub use image::{Dim, Image, ImageArgs, ImageKind, ImageOperands, ImageShape};
 pub use interface::*;
 pub use memory::*;
 pub use op::*;
+pub use stage_io::*;
 pub use types::*;
 
 /// One entry point, with every call inlined.

@@ -19,6 +19,7 @@ mod options;
 
 mod prepare;
 mod rebuild;
+mod substitute;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -27,6 +28,8 @@ mod validate;
 pub use builder::{AluBuilder, Builder, Label, ValueList, Variable};
 pub use ir::*;
 pub use options::{Optimizations, Options};
-pub use prepare::{Analysis, analyze, prepare};
+pub use prepare::{Analysis, analyze, prepare, prepare_simplified, simplify};
+pub use rebuild::{Composition, Lowered, Lowering, Passes};
+pub use substitute::Substitute;
 pub use text::ParseError;
 pub use validate::{Invalid, validate};

@@ -15,15 +15,28 @@ use crate::rebuild::{Phase, rebuild};
 /// with 32 bits, and with 16 if the target can. Of 64-bit integers it only adds, subtracts,
 /// compares, shifts and combines bits, and it converts only between 32-bit integers and floats of
 /// 32 or 64 bits.
-pub fn prepare(mut shader: Shader, options: &Options) -> (Shader, Analysis) {
+pub fn prepare(shader: Shader, options: &Options) -> (Shader, Analysis) {
     let _span = tracing::debug_span!("optimize").entered();
-    let enabled = options.optimizations;
+    prepare_simplified(simplify(shader, options), options)
+}
+
+/// The rest of [`prepare`], after [`simplify`].
+pub fn prepare_simplified(shader: Shader, options: &Options) -> (Shader, Analysis) {
+    finish(rebuild(shader, options, Phase::Last), options)
+}
+
+/// The first step of [`prepare`]: unrolls loops and promotes arrays, if that may uncover constants.
+pub fn simplify(shader: Shader, options: &Options) -> Shader {
     let early = Optimizations::UNROLL | Optimizations::SROA | Optimizations::COPY_PROPAGATION;
-    if enabled.intersects(early) && needs_early_rebuild(&shader.body) {
-        shader = rebuild(shader, options, Phase::Early);
+    match options.optimizations.intersects(early) && needs_early_rebuild(&shader.body) {
+        true => rebuild(shader, options, Phase::Early),
+        false => shader,
     }
-    shader = rebuild(shader, options, Phase::Last);
-    shader.body = move_code(shader.body, shader.interface.stage, enabled);
+}
+
+/// The steps that follow the last rebuild.
+pub(crate) fn finish(mut shader: Shader, options: &Options) -> (Shader, Analysis) {
+    shader.body = move_code(shader.body, shader.interface.stage, options.optimizations);
     analyze(shader, options)
 }
 
@@ -80,6 +93,9 @@ fn needs_early_rebuild(body: &Body) -> bool {
             Op::Loop(_) if depth > 0 || may_have_trip_count(body, value) => depth += 1,
             Op::EndLoop => depth = depth.saturating_sub(1),
             Op::Load(_) | Op::Store(_) => return depth > 0,
+            Op::LoadInput(io) | Op::LoadOutput(io) | Op::StoreOutput(io) => {
+                return depth > 0 && io.reach > 0;
+            }
             _ => {}
         }
         false

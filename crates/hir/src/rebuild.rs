@@ -11,6 +11,7 @@
 //! | [`clobbers`], [`copy_propagation`] | Themselves, on the old body |
 
 mod clobbers;
+mod composition;
 mod control_flow;
 mod copier;
 mod copy_propagation;
@@ -22,6 +23,9 @@ mod sroa;
 mod unroll;
 mod vectorize;
 
+use std::mem::take;
+
+pub use self::composition::{Composition, Lowered, Lowering, Passes};
 use self::control_flow::copy_control_flow;
 use self::copier::Copier;
 use self::exits::Exits;
@@ -39,24 +43,41 @@ pub(crate) enum Phase {
     Last,
 }
 
-pub(crate) fn rebuild(mut shader: Shader, options: &Options, phase: Phase) -> Shader {
-    let enabled = options.optimizations;
+pub(crate) fn rebuild(shader: Shader, options: &Options, phase: Phase) -> Shader {
+    let Shader { interface, mut body } = edit_in_place(shader, options, phase);
+    let memory = MemoryCopier::plan(&mut body, &interface, options, phase);
+    let mut b = Builder::for_rebuild(body.len(), &interface, options, phase == Phase::Last);
+    let tables = b.tables();
+    tables.arrays = body.arrays.clone();
+    (tables.lines, tables.files) = (take(&mut body.lines), take(&mut body.files));
+    let instructions = InstructionCopier::new(memory, &interface, options, None);
+    copy_body(&mut b, &body, &interface, instructions, options, phase);
+    b.finish(interface)
+}
+
+fn edit_in_place(mut shader: Shader, options: &Options, phase: Phase) -> Shader {
     clobbers::infer_access_flags(&mut shader.body, &shader.interface);
-    if phase == Phase::Early && enabled.contains(Optimizations::COPY_PROPAGATION) {
+    if phase == Phase::Early && options.optimizations.contains(Optimizations::COPY_PROPAGATION) {
         shader = copy_propagation::propagate(shader, options.wave_size);
     }
-    let Shader { interface, mut body } = shader;
-    let memory = MemoryCopier::plan(&mut body, &interface, options, phase);
-    let mut b = Builder::for_rebuild(&mut body, &interface, options, phase == Phase::Last);
-    let exits = Exits::new(&body, enabled.contains(Optimizations::SIMPLIFY_CFG));
+    shader
+}
+
+fn copy_body(
+    b: &mut Builder,
+    body: &Body,
+    interface: &Interface,
+    mut instructions: InstructionCopier<'_>,
+    options: &Options,
+    phase: Phase,
+) {
+    let enabled = options.optimizations;
+    let exits = Exits::new(body, enabled.contains(Optimizations::SIMPLIFY_CFG));
     if phase == Phase::Last && enabled.contains(Optimizations::PRELOAD) {
         let index = b.u32(0);
-        for descriptor in preload::choose_descriptors(&body, &interface, &exits.nesting) {
+        for descriptor in preload::choose_descriptors(body, interface, &exits.nesting) {
             b.descriptor(descriptor, index);
         }
     }
-    let mut instructions = InstructionCopier::new(memory, &interface, options);
-    let copier = Copier::new(&body, b);
-    let b = copy_control_flow(copier, &mut instructions, &exits, interface.floats, enabled);
-    b.finish(interface)
+    copy_control_flow(Copier::new(body, b), &mut instructions, &exits, interface.floats, enabled);
 }

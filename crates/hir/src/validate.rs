@@ -26,6 +26,7 @@ pub fn validate(shader: &Shader) -> Result<(), Invalid> {
     let body = &shader.body;
     let mut check = DominanceCheck {
         body,
+        stage: shader.interface.stage,
         open: Vec::new(),
         last: None,
         reachable: true,
@@ -53,6 +54,7 @@ fn require(condition: bool, reason: &'static str) -> Check {
 
 struct DominanceCheck<'a> {
     body: &'a Body,
+    stage: Stage,
     open: Vec<Open>,
     /// The last marker that dominates this point.
     last: Option<Value>,
@@ -91,7 +93,7 @@ impl DominanceCheck<'_> {
         let is_expired = |&arg: &Value| self.expired.contains(arg);
         require(!body.args(value).iter().any(is_expired), "a descriptor is used after its loop")?;
         match op {
-            Op::Descriptor(_) => {
+            Op::Descriptor(_) | Op::Ring(_) => {
                 self.descriptors.push(value);
                 Ok(())
             }
@@ -101,7 +103,10 @@ impl DominanceCheck<'_> {
                 let follows = before == inst || (is_later && body.args(before) == [inst]);
                 require(follows, "results must marker their instruction, in order")
             }
-            Op::Output(_) => require(self.open.is_empty(), "an output is not at top level"),
+            Op::Output(_) => require(
+                self.open.is_empty() || self.stage == Stage::Geometry,
+                "an output is not at top level",
+            ),
             _ if op.is_control() => self.visit_marker(value),
             _ => Ok(()),
         }

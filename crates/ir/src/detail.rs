@@ -174,7 +174,7 @@ bitflags! {
         const PRIVATE = 1 << 3;
         /// Spilled registers, in scratch.
         const SPILL = 1 << 4;
-        /// Vertex outputs, in the attribute ring.
+        /// Outputs in the rings between stages.
         const OUTPUT = 1 << 5;
     }
 
@@ -241,6 +241,8 @@ record! {
         addr64: bool,
         /// The target's own format code, for typed buffer accesses.
         format: u8,
+        /// It reaches the global data share, not LDS.
+        gds: bool,
     }
 }
 

@@ -9,7 +9,9 @@ mod usage;
 mod vulkan;
 
 pub(crate) use layout::{BindingLayout, Layout, TableEntry, dword_range, push_constant_range};
-pub(crate) use stages::{FRAG_COORD, MRT0_ALPHA, StageInfo, barycentric_input, distance_varying};
+pub(crate) use stages::{FRAG_COORD, MRT0_ALPHA, StageInfo, barycentric_input};
+
+pub(crate) use vulkan::user_data_of;
 
 use lanefold_hir::{Analysis, Denormals, FloatControls, Rounding, Shader};
 use lanefold_isa::Feature;
@@ -18,6 +20,9 @@ use lanefold_object::{Abi, FloatMode, Interface, UserData};
 use crate::error::{Error, Result, check_limit};
 use crate::options::Options;
 use usage::Usage;
+
+/// The most lanes in a workgroup of a stage before the rasterizer.
+const MAX_GROUP_LANES: u32 = 256;
 
 pub(crate) fn lay_out(
     shader: &Shader,
@@ -37,12 +42,17 @@ pub(crate) fn lay_out(
     )?;
 
     let mut interface = Interface::new(declared.name.clone(), options.abi, stage);
+    if let Some(launch) = options.launch {
+        (interface.shaders, interface.inferred) = (launch.shaders.clone(), launch.inferred.clone());
+    }
+    stages::declare_vgprs(&mut interface, &usage, options.target);
     interface.float_mode = float_mode(declared.floats);
     interface.lds_bytes = declared.workgroup_bytes.next_multiple_of(4);
     interface.push_constant_bytes = declared.push_constant_bytes;
     interface.writes_memory = usage.writes_memory;
 
     let mut layout = Layout::of_arrays(&shader.body, &usage.arrays)?;
+    layout.group_lanes = interface.group_lanes().or(usage.waits.then_some(MAX_GROUP_LANES));
     // Only register allocation will tell whether scratch is needed, so it is always asked for.
     if !options.target.has(Feature::GlobalAndScratch) {
         interface.push_user_sgpr(UserData::ScratchDescriptor);

@@ -1,7 +1,7 @@
 //! What a caller can choose.
 
 use lanefold_isa::{Target, WaveSize};
-use lanefold_object::{Abi, ExportFormat, SetLayout, VertexInput};
+use lanefold_object::{Abi, ExportFormat, Interface, SetLayout, VertexInput};
 
 /// What to select instructions for.
 #[derive(Clone, Copy, Debug)]
@@ -16,17 +16,15 @@ pub struct Options<'a> {
     pub robust: bool,
     /// A buffer store with uniform operands uses SMEM in a pixel shader, on GFX8 and GFX9.
     pub scalar_stores: bool,
-    /// A vertex shader runs in the VS stage wherever there is one, rather than as NGG.
-    pub legacy_vertex: bool,
-    /// A vertex shader exports the primitive id.
-    pub primitive_id: bool,
+    /// The hardware stage and the shaders in it, if those have been lowered to one.
+    pub launch: Option<&'a Interface>,
     /// Blending takes a fragment shader's second source, if it has one.
     pub second_source: bool,
     /// The most SGPRs that the shader may take, which leaves fewer for user data.
     pub max_sgprs: Option<u32>,
     /// The driver's set layouts. A set that is not among them is laid out from the module.
     pub sets: &'a [SetLayout],
-    /// The driver's vertex attributes. If there are none, they follow from the module.
+    /// Those of the stage's vertex attributes that the driver gave.
     pub vertex_inputs: &'a [VertexInput],
     /// The export format for a colour location. One that is not among them gets 32-bit channels.
     pub color_formats: &'a [(u32, ExportFormat)],
@@ -41,8 +39,7 @@ impl Options<'_> {
             abi: Abi::Vulkan,
             robust: false,
             scalar_stores: false,
-            legacy_vertex: false,
-            primitive_id: false,
+            launch: None,
             second_source: true,
             max_sgprs: None,
             sets: &[],

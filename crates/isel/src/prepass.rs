@@ -215,7 +215,7 @@ impl Prepass<'_> {
                 Space::Push | Space::Constant => true,
                 Space::Buffer => is_coherent() && self.stays_in_mapped_memory(load, access),
                 Space::Global => is_coherent(),
-                Space::Workgroup | Space::Private => false,
+                Space::Workgroup | Space::Private | Space::Ring => false,
             }
     }
 

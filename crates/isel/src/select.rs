@@ -8,7 +8,9 @@ mod args;
 mod control_flow;
 mod descriptor;
 mod image;
+mod launch_lanes;
 mod memory;
+mod message;
 mod stage;
 mod subgroup;
 mod user_table;
@@ -16,18 +18,19 @@ mod values;
 
 use lanefold_cfg::Function;
 use lanefold_hir::{Analysis, FloatControls, Op, Shader, Value};
-use lanefold_ir::{self as ir, Inst, Pseudo, Resources, SourceLine};
+use lanefold_ir::{self as ir, Inst, Operand, Pseudo, Resources, SourceLine};
 use lanefold_isa::Isa;
 use lanefold_object::Interface;
 
 use crate::abi::{Layout, StageInfo};
-use crate::builder::Builder;
-use crate::error::Result;
+use crate::builder::{Builder, cross_lane};
+use crate::error::{Error, Result};
 use crate::options::Options;
 use crate::prepass;
 use alu::boolean;
 use control_flow::ControlFlow;
 use descriptor::Descriptors;
+use launch_lanes::LaunchLanes;
 use memory::addressing::Addressing;
 use memory::load_store::LoadStore;
 use memory::{atomic, barrier};
@@ -47,11 +50,13 @@ pub(crate) fn run(
     let mut builder = Builder::new(isa, resources(interface, layout), body.len());
     let bld = &mut builder;
     let values = &mut ValueMap::new(body, analysis, prepass::run(body, analysis, options));
-    let (sgprs, vgprs) = args::define(bld, interface);
+    let (sgprs, mut vgprs) = args::define(bld, interface);
+    let launch_lanes = LaunchLanes::start(bld, values, interface, &mut vgprs);
     let descriptors = Descriptors::new(&shader.interface, layout, options.abi, &sgprs);
     let mut selector = Selector {
         floats: shader.interface.floats,
         control_flow: ControlFlow::default(),
+        launch_lanes,
         descriptors: &descriptors,
         addressing: Addressing::new(options, interface, layout, &sgprs, &descriptors),
         load_store: LoadStore::new(options, interface, layout, &sgprs),
@@ -59,7 +64,6 @@ pub(crate) fn run(
         outputs: Outputs::new(&shader.interface.outputs),
     };
 
-    selector.stage.prologue(bld, values)?;
     for value in body.values() {
         // A value that was folded into an earlier instruction has its operand already.
         if values.get(value).is_none() {
@@ -77,6 +81,7 @@ pub(crate) fn run(
 struct Selector<'a> {
     floats: FloatControls,
     control_flow: ControlFlow,
+    launch_lanes: LaunchLanes,
     descriptors: &'a Descriptors<'a>,
     addressing: Addressing<'a>,
     load_store: LoadStore<'a>,
@@ -103,6 +108,13 @@ impl Selector<'_> {
             Op::Subgroup(op) => subgroup::select(bld, values, value, op),
             Op::LcssaCopy => values.vgpr_operand(bld, args[0]),
             Op::Array(array) => self.addressing.array_base(bld, &values.body().arrays[array]),
+            Op::LaneIndex => {
+                let base = values.operand(bld, args[0]);
+                cross_lane::mbcnt(bld, [Operand::constant(u32::MAX); 2], base)
+            }
+            Op::FirstLanes(_) if !self.launch_lanes.sets_exec() => {
+                launch_lanes::mask(bld, values, value)
+            }
             Op::IsHelper => bld.pseudo(Pseudo::IsHelper, bld.lane_mask_class(), &[]),
             _ => return self.select_statement(bld, values, value),
         };
@@ -128,6 +140,29 @@ impl Selector<'_> {
             Op::Image(op) => image::select(bld, values, self.descriptors, &self.floats, value, op)?,
             Op::Barrier(op) => barrier::select(bld, op),
             Op::Output(output) => self.outputs.record(output, args[0]),
+            Op::Attribute(_) => self.stage.fetch_attributes(bld, values, value)?,
+            Op::Ring(ring) => values.set(value, addressing.ring_descriptor(bld, ring)),
+            Op::Export(export) => stage::export::select(bld, values, export, args),
+            Op::Message(message) => {
+                let payload = values.operand(bld, args[0]);
+                message::select(bld, message, payload);
+            }
+            Op::If(_)
+                if self.launch_lanes.sets_exec()
+                    && values.is_divergent(args[0])
+                    && values.get(args[0]).is_none() =>
+            {
+                launch_lanes::set_exec(bld, values, args[0]);
+                self.control_flow.begin_if_scc(bld, values, value);
+                self.launch_lanes.enter(bld, values, value);
+            }
+            op @ (Op::LoadInput(_)
+            | Op::LoadOutput(_)
+            | Op::StoreOutput(_)
+            | Op::EmitVertex(_)
+            | Op::EndPrimitive(_)
+            | Op::SetMeshOutputs
+            | Op::EmitMeshTasks) => return Err(Error::Unsupported(op.to_string())),
             Op::Discard => kill(bld, values, Pseudo::Discard, args[0]),
             Op::Demote => kill(bld, values, Pseudo::Demote, args[0]),
             op if op.is_control() => self.control_flow.select(bld, values, value),
@@ -152,7 +187,9 @@ fn resources(interface: &Interface, layout: &Layout) -> Resources {
             let invocations: u32 = compute.workgroup_size.into_iter().flatten().product();
             resources.stage(ir::Stage::Compute).workgroup_size(invocations)
         }
-        StageInfo::Vertex(_) => resources.stage(ir::Stage::Vertex),
+        StageInfo::Geometry => {
+            resources.stage(ir::Stage::Vertex).workgroup_size(layout.group_lanes.unwrap_or(0))
+        }
         StageInfo::Fragment(_) => resources.stage(ir::Stage::Fragment),
     }
 }

@@ -12,7 +12,9 @@ pub use lanefold_backend::{
     Compiled, Error, ErrorKind, Explanation, MachineShader, Note, Scheme, SourceFile, Statistics,
 };
 pub use lanefold_isa::{Target, WaveSize};
-pub use lanefold_object::{Abi, CodeObject, ExportFormat, Metadata, SetLayout, VertexInput};
+pub use lanefold_object::{
+    Abi, CodeObject, ExportFormat, Metadata, SetLayout, ShaderStage, VertexInput,
+};
 pub use options::{Options, SpecValue};
 pub use pass::Pass;
 pub use spec_constant::{SpecConstant, spec_constants};

@@ -2,6 +2,8 @@
 
 mod names;
 
+use std::sync::Arc;
+
 use lanefold_backend::Scheme;
 use lanefold_isa::{Target, WaveSize};
 use lanefold_object::{Abi, ExportFormat, SetLayout, VertexInput};
@@ -69,6 +71,18 @@ pub struct Options {
     pub(crate) vertex_inputs: Vec<VertexInput>,
     #[serde(default)]
     pub(crate) color_formats: Vec<(u32, ExportFormat)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) patch_control_points: Option<u32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    linked_with: Vec<Partner>,
+}
+
+/// Another shader of the same pipeline.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Partner {
+    options: Options,
+    words: Arc<[u32]>,
 }
 
 fn yes() -> bool {
@@ -99,6 +113,8 @@ impl Options {
             set_layouts: Vec::new(),
             vertex_inputs: Vec::new(),
             color_formats: Vec::new(),
+            patch_control_points: None,
+            linked_with: Vec::new(),
         }
     }
 
@@ -179,12 +195,13 @@ impl Options {
         Self { scalar_stores, ..self }
     }
 
-    /// Runs a vertex shader on GFX10 and GFX10.3 in the hardware's VS stage, rather than as NGG.
+    /// Has vertices on GFX10 and GFX10.3 leave through the hardware's VS stage, rather than NGG.
     pub fn legacy_vertex(self, legacy_vertex: bool) -> Self {
         Self { legacy_vertex, ..self }
     }
 
-    /// Has a vertex shader export the primitive id, as it must if its fragment shader reads that.
+    /// Has a vertex or a tessellation evaluation shader export the primitive id, as it must if its
+    /// fragment shader reads that. Linking sees to this by itself.
     pub fn primitive_id(self, primitive_id: bool) -> Self {
         Self { primitive_id, ..self }
     }
@@ -220,6 +237,29 @@ impl Options {
         self.color_formats.retain(|&(other, _)| other != location);
         self.color_formats.push((location, format));
         self
+    }
+
+    /// Gives the number of vertices in a patch of the draw. By default it is that of the patch that the
+    /// tessellation control shader makes.
+    pub fn patch_control_points(self, vertices: u32) -> Self {
+        Self { patch_control_points: Some(vertices), ..self }
+    }
+
+    /// Adds another shader of the same pipeline. The shader is then compiled as
+    /// [`Compiler::link`](crate::Compiler::link) would compile it with all of those, for this target.
+    pub fn linked_with(mut self, words: impl Into<Arc<[u32]>>, options: Self) -> Self {
+        self.linked_with.push(Partner { options: options.unlinked(), words: words.into() });
+        self
+    }
+
+    /// The shaders that it is [linked with](Self::linked_with).
+    pub fn linked(&self) -> impl Iterator<Item = (&[u32], &Self)> {
+        self.linked_with.iter().map(|partner| (&*partner.words, &partner.options))
+    }
+
+    /// The same options without those.
+    pub fn unlinked(self) -> Self {
+        Self { linked_with: Vec::new(), ..self }
     }
 
     pub(crate) fn for_backend(&self) -> lanefold_backend::Options {

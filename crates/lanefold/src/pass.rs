@@ -30,7 +30,7 @@ macro_rules! passes {
 passes! {
     /// Reads SPIR-V, inlines it and constructs SSA.
     Spirv = "spirv",
-    /// Optimizes, and finds what differs between lanes.
+    /// Links, lowers to a hardware stage, optimizes, and finds what differs between lanes.
     Optimize = "optimize",
     /// Selects instructions.
     Isel = "isel",

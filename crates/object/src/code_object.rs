@@ -39,6 +39,21 @@ impl CodeObject {
         Self { target: metadata.target, text, shaders: vec![metadata], file: None }
     }
 
+    /// This object with the text and the shaders of another after its own. Both are as
+    /// [`new`](Self::new) makes them.
+    #[must_use]
+    pub fn followed_by(mut self, other: &Self) -> Self {
+        const CODE_ALIGNMENT: usize = 256;
+        let text = &mut self.text.contents;
+        let start = text.len().next_multiple_of(CODE_ALIGNMENT);
+        text.resize(start, 0);
+        text.extend(other.text());
+        let moved =
+            |it: &Metadata| Metadata { code_offset: it.code_offset + start as u32, ..it.clone() };
+        self.shaders.extend(other.shaders().map(moved));
+        Self { text: Segment::of_code(0, self.text.contents), ..self }
+    }
+
     /// The chip that the code is for.
     pub fn target(&self) -> Target {
         self.target
@@ -56,7 +71,7 @@ impl CodeObject {
         whole_words(self.text())
     }
 
-    /// The shaders or kernels. lanefold writes one; other compilers may write any number.
+    /// The shaders or kernels. lanefold writes one, or a geometry shader and its copy shader.
     pub fn shaders(&self) -> impl ExactSizeIterator<Item = &Metadata> {
         self.shaders.iter()
     }

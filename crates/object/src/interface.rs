@@ -8,7 +8,11 @@ mod compute;
 mod descriptors;
 mod float_mode;
 mod fragment;
+mod geometry;
+mod launch_registers;
 mod launch_rules;
+mod rings;
+mod shader_stage;
 mod user_data;
 mod vertex;
 
@@ -18,13 +22,18 @@ pub use float_mode::FloatMode;
 pub use fragment::{
     ColorExport, ConservativeDepth, ExportFormat, FragmentStage, Parameter, PixelInputs,
 };
+pub use geometry::{
+    Domain, ExportStage, Geometry, GeometryStage, HullStage, LocalStage, Mesh, Spacing,
+    StreamoutBuffer, Tessellator, VertexSource,
+};
+pub use rings::{Ring, StreamoutCounters};
+pub use shader_stage::ShaderStage;
 pub use user_data::{UserData, UserSgpr};
 pub use vertex::{
     ChannelLayout, InputRate, NumericFormat, Varying, VertexFormat, VertexInput, VertexPipeline,
     VertexStage,
 };
 
-use lanefold_isa::{Feature, Target};
 use serde::{Deserialize, Serialize};
 
 /// The convention by which a shader finds its resources.
@@ -66,6 +75,19 @@ pub struct Interface {
     pub arguments: Vec<Argument>,
     /// Whether the shader may write to buffers or images.
     pub writes_memory: bool,
+    /// The stages of its pipeline that it runs, in order, unless [`stage`](Self::stage) tells.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shaders: Vec<ShaderStage>,
+    /// The stages beside it that were not given, and whose part the compiler has assumed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inferred: Vec<ShaderStage>,
+    /// A bit for each VGPR that it reads at launch, unless `stage` tells.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub input_vgprs: u32,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Interface {
@@ -83,7 +105,21 @@ impl Interface {
             push_constant_bytes: 0,
             arguments: Vec::new(),
             writes_memory: false,
+            shaders: Vec::new(),
+            inferred: Vec::new(),
+            input_vgprs: 0,
         }
+    }
+
+    /// The last stage of a pipeline that it runs. A copy shader counts as the geometry shader.
+    pub fn shader_stage(&self) -> ShaderStage {
+        self.shaders.last().copied().unwrap_or(match self.stage {
+            Stage::Compute(_) => ShaderStage::Compute,
+            Stage::Vertex(_) | Stage::Local(_) | Stage::Export(_) => ShaderStage::Vertex,
+            Stage::Hull(_) => ShaderStage::TessellationControl,
+            Stage::Geometry(_) => ShaderStage::Geometry,
+            Stage::Fragment(_) => ShaderStage::Fragment,
+        })
     }
 
     /// The layouts of the sets that the code may read.
@@ -108,80 +144,61 @@ impl Interface {
         self.user_sgprs.iter().map(|sgpr| sgpr.content.dwords()).sum()
     }
 
-    /// The register at which user data starts.
-    pub fn first_user_sgpr(&self) -> u32 {
-        if self.is_ngg() { NGG_SYSTEM_SGPRS } else { 0 }
-    }
-
-    /// The register after the user data, where the hardware goes on with values of its own.
-    pub fn first_system_sgpr(&self) -> u32 {
-        self.first_user_sgpr() + self.user_sgpr_count()
-    }
-
-    /// The register in which the hardware passes a wave's byte offset into scratch memory, when
-    /// scratch is enabled. From GFX11 on there is none: the hardware sets scratch up by itself.
-    pub fn scratch_offset_sgpr(&self, target: Target) -> Option<u32> {
-        let after = |earlier: usize| self.first_system_sgpr() + earlier as u32;
-        (!target.has(Feature::ArchitectedScratch)).then(|| match &self.stage {
-            Stage::Compute(compute) => {
-                let enables = compute.workgroup_id.into_iter().chain([compute.workgroup_info]);
-                after(enables.filter(|&enabled| enabled).count())
-            }
-            Stage::Vertex(_) if self.is_ngg() => NGG_SCRATCH_OFFSET_SGPR,
-            Stage::Vertex(_) => after(0),
-            Stage::Fragment(_) => after(1),
-        })
-    }
-
-    /// How many SGPRs, from `s0` on, hold something when a wave starts.
-    pub fn launch_sgprs(&self, target: Target, has_scratch: bool) -> u32 {
-        let system = match &self.stage {
-            Stage::Compute(compute) => {
-                let has_ids = !target.has(Feature::ArchitectedWorkgroupIds);
-                let ids = compute.workgroup_id.into_iter().filter(|&enabled| enabled && has_ids);
-                ids.count() as u32 + u32::from(compute.workgroup_info)
-            }
-            Stage::Vertex(_) => 0,
-            Stage::Fragment(_) => 1,
-        };
-        let scratch = self.scratch_offset_sgpr(target).filter(|_| has_scratch);
-        (self.first_system_sgpr() + system).max(scratch.map_or(0, |offset| offset + 1))
-    }
-
-    /// How many VGPRs, from `v0` on, hold something when a wave starts.
-    pub fn launch_vgprs(&self, target: Target) -> u32 {
-        match &self.stage {
-            Stage::Compute(_) if target.has(Feature::PackedLocalIds) => 1,
-            Stage::Compute(compute) => compute.local_id_dimensions,
-            Stage::Fragment(fragment) => fragment.inputs.vgpr_count(),
-            Stage::Vertex(vertex) => 1 + vertex.last_vgpr(target),
-        }
-    }
-
     /// The size of the argument block.
     pub fn argument_bytes(&self) -> u32 {
         let ends = self.arguments.iter().map(|it| it.offset.saturating_add(it.bytes));
         ends.max().unwrap_or(0)
     }
-
-    fn is_ngg(&self) -> bool {
-        matches!(&self.stage, Stage::Vertex(vertex) if vertex.pipeline != VertexPipeline::Legacy)
-    }
 }
 
-/// An NGG wave gets the hardware's values first, and user data after them.
-const NGG_SYSTEM_SGPRS: u32 = 8;
-const NGG_SCRATCH_OFFSET_SGPR: u32 = 5;
-
-/// A shader stage, with the state that only it has.
+/// A hardware stage, with the state that only it has.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Stage {
-    /// A compute shader or kernel.
+    /// A compute shader, a task shader or a kernel.
     Compute(ComputeStage),
-    /// A vertex shader.
+    /// A vertex shader, or whichever else exports the vertices.
     Vertex(VertexStage),
     /// A fragment shader.
     Fragment(FragmentStage),
+    /// The LS stage.
+    Local(LocalStage),
+    /// The HS stage.
+    Hull(HullStage),
+    /// The ES stage.
+    Export(ExportStage),
+    /// The GS stage, without NGG.
+    Geometry(GeometryStage),
+}
+
+impl Stage {
+    /// Whether it works on a draw's vertices or primitives.
+    pub fn is_before_rasterizer(&self) -> bool {
+        !matches!(self, Self::Compute(_) | Self::Fragment(_))
+    }
+
+    /// The attributes that it fetches.
+    pub fn vertex_inputs(&self) -> &[VertexInput] {
+        match self {
+            Self::Vertex(VertexStage { inputs, .. })
+            | Self::Local(LocalStage { inputs })
+            | Self::Hull(HullStage { inputs, .. })
+            | Self::Export(ExportStage { inputs, .. })
+            | Self::Geometry(GeometryStage { inputs, .. }) => inputs,
+            Self::Compute(_) | Self::Fragment(_) => &[],
+        }
+    }
+
+    /// The same for changing, if it can have any.
+    pub fn vertex_inputs_mut(&mut self) -> Option<&mut Vec<VertexInput>> {
+        match self {
+            Self::Vertex(VertexStage { inputs, .. })
+            | Self::Local(LocalStage { inputs })
+            | Self::Hull(HullStage { inputs, .. })
+            | Self::Export(ExportStage { inputs, .. })
+            | Self::Geometry(GeometryStage { inputs, .. }) => Some(inputs),
+            Self::Compute(_) | Self::Fragment(_) => None,
+        }
+    }
 }

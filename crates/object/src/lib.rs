@@ -20,6 +20,10 @@ pub use interface::{
     Interface, NumericFormat, Parameter, PixelInputs, SetLayout, Stage, UserData, UserSgpr,
     Varying, VertexFormat, VertexInput, VertexPipeline, VertexStage,
 };
+pub use interface::{
+    Domain, ExportStage, Geometry, GeometryStage, HullStage, LocalStage, Mesh, Ring, ShaderStage,
+    Spacing, StreamoutBuffer, StreamoutCounters, Tessellator, VertexSource,
+};
 pub use metadata::{METADATA_VERSION, Metadata};
 pub use registers::ProgramRegisters;
 pub use usage::Usage;

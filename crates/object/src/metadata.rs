@@ -13,8 +13,9 @@ use crate::workarounds::Workarounds;
 /// fail on it, as with a new variant or a new field that a launch needs. Any new field has a default.
 ///
 /// A shader states the oldest version that says all about it. Version 2 adds [`Workarounds`], and
-/// the export of the primitive id.
-pub const METADATA_VERSION: u32 = 2;
+/// the export of the primitive id. Version 3 adds the other stages, transform feedback, and all that
+/// fragment shaders have with them.
+pub const METADATA_VERSION: u32 = 3;
 
 /// All that a driver programs to launch one shader. It serializes with `serde`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,8 +77,17 @@ impl Metadata {
 }
 
 pub(crate) fn oldest_version(interface: &Interface, workarounds: Workarounds) -> u32 {
-    let exports_id = matches!(&interface.stage, Stage::Vertex(it) if it.exports_primitive_id());
-    if exports_id || !workarounds.is_empty() { 2 } else { 1 }
+    let of_stage = match &interface.stage {
+        _ if !interface.shaders.is_empty() => 3,
+        Stage::Local(_) | Stage::Hull(_) | Stage::Export(_) | Stage::Geometry(_) => 3,
+        Stage::Vertex(it) if it.shading_rate || !it.streamout.is_empty() => 3,
+        Stage::Fragment(it) if it.parameters.iter().any(|it| it.per_primitive || it.per_vertex) => {
+            3
+        }
+        Stage::Vertex(it) if it.exports_primitive_id() => 2,
+        Stage::Compute(_) | Stage::Vertex(_) | Stage::Fragment(_) => 1,
+    };
+    of_stage.max(if workarounds.is_empty() { 1 } else { 2 })
 }
 
 /// Refuses a version that no release up to this one has written.

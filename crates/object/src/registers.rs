@@ -1,7 +1,7 @@
 //! The program resource registers, `PGM_RSRC1` to `PGM_RSRC3`.
 //!
 //! Their low fields are the same for every stage. The high ones differ between `COMPUTE_PGM_RSRC*`
-//! and the `SPI_SHADER_PGM_RSRC*` registers of the VS, GS and PS stages.
+//! and the `SPI_SHADER_PGM_RSRC*` registers of each graphics stage.
 
 use lanefold_isa::{Feature, Quirk, Target, WaveSize};
 use serde::{Deserialize, Serialize};
@@ -47,6 +47,8 @@ const VS_VGPR_COMP_CNT: Field = Field::new(24, 2);
 const VS_MEM_ORDERED: Field = Field::bit(27);
 const GS_PS_MEM_ORDERED: Field = Field::bit(25);
 const GS_VGPR_COMP_CNT: Field = Field::new(29, 2);
+const HS_MEM_ORDERED: Field = Field::bit(24);
+const LS_VGPR_COMP_CNT: Field = Field::new(28, 2);
 
 // RSRC2.
 const SCRATCH_EN: Field = Field::bit(0);
@@ -56,6 +58,13 @@ const TG_SIZE_EN: Field = Field::bit(10);
 const TIDIG_COMP_CNT: Field = Field::new(11, 2);
 const LDS_SIZE: Field = Field::new(15, 9);
 const ES_VGPR_COMP_CNT: Field = Field::new(16, 2);
+const OC_LDS_EN: Field = Field::bit(7);
+const SO_BASE_EN: Field = Field::new(8, 4);
+const SO_EN: Field = Field::bit(12);
+const LS_LDS_SIZE: Field = Field::new(7, 9);
+const HS_LDS_SIZE: [Field; 2] = [Field::new(16, 9), Field::new(18, 9)];
+const GS_OC_LDS_EN: Field = Field::bit(18);
+const GS_LDS_SIZE: Field = Field::new(19, 8);
 
 // RSRC3.
 const INST_PREF_SIZE: Field = Field::new(4, 6);
@@ -94,6 +103,8 @@ impl ProgramRegisters {
         let mut rsrc2 = SCRATCH_EN.put(usage.scratch_bytes_per_lane > 0)
             | USER_SGPR.put(interface.user_sgpr_count());
         let mut rsrc3 = 0;
+        let lds_blocks = interface.lds_bytes.div_ceil(target.lds_encoding_granule());
+        let vertex_vgprs = || interface.last_vgpr(target) - interface.first_vertex_vgpr(target);
 
         match &interface.stage {
             Stage::Compute(compute) => {
@@ -106,19 +117,37 @@ impl ProgramRegisters {
                 }
                 // Under HSA the command processor takes the size from the dispatch packet.
                 if interface.abi == Abi::Vulkan {
-                    let block = target.lds_encoding_granule();
-                    rsrc2 |= LDS_SIZE.put(interface.lds_bytes.div_ceil(block));
+                    rsrc2 |= LDS_SIZE.put(lds_blocks);
                 }
             }
             Stage::Vertex(vertex) if vertex.pipeline == VertexPipeline::Legacy => {
-                rsrc1 |= VS_VGPR_COMP_CNT.put(vertex.last_vgpr(target));
-                rsrc1 |= VS_MEM_ORDERED.put(in_order);
+                rsrc1 |= VS_VGPR_COMP_CNT.put(vertex_vgprs()) | VS_MEM_ORDERED.put(in_order);
+                let buffers =
+                    vertex.streamout.iter().fold(0_u32, |all, it| all | 1 << (it.buffer % 4));
+                rsrc2 |= SO_BASE_EN.put(buffers) | SO_EN.put(buffers != 0);
+                rsrc2 |= OC_LDS_EN.put(interface.is_after_tessellator());
             }
-            Stage::Vertex(vertex) => {
-                let [vertex_id, _] = vertex.id_vgprs(target);
-                rsrc1 |= GS_VGPR_COMP_CNT.put(vertex.primitive_id_vgpr(target).unwrap_or(0));
-                rsrc1 |= GS_PS_MEM_ORDERED.put(in_order);
-                rsrc2 |= ES_VGPR_COMP_CNT.put(vertex.last_vgpr(target) - vertex_id);
+            Stage::Local(_) => {
+                rsrc1 |= VS_VGPR_COMP_CNT.put(vertex_vgprs());
+                rsrc2 |= LS_LDS_SIZE.put(lds_blocks);
+            }
+            Stage::Export(_) => {
+                rsrc1 |= VS_VGPR_COMP_CNT.put(vertex_vgprs());
+                rsrc2 |= OC_LDS_EN.put(interface.is_after_tessellator());
+            }
+            Stage::Hull(_) if interface.is_merged() => {
+                rsrc1 |= LS_VGPR_COMP_CNT.put(vertex_vgprs()) | HS_MEM_ORDERED.put(in_order);
+                rsrc2 |= HS_LDS_SIZE[usize::from(rdna)].put(lds_blocks);
+            }
+            Stage::Hull(_) => rsrc2 |= OC_LDS_EN.put(true),
+            Stage::Geometry(_) if !interface.is_merged() => {}
+            Stage::Vertex(_) | Stage::Geometry(_) => {
+                let of_primitive = (1 << interface.first_vertex_vgpr(target)) - 1;
+                // The highest count fills the last two.
+                let last = (interface.needed_vgprs(target) & of_primitive | 1).ilog2().min(3);
+                rsrc1 |= GS_VGPR_COMP_CNT.put(last) | GS_PS_MEM_ORDERED.put(in_order);
+                rsrc2 |= ES_VGPR_COMP_CNT.put(vertex_vgprs()) | GS_LDS_SIZE.put(lds_blocks);
+                rsrc2 |= GS_OC_LDS_EN.put(interface.is_after_tessellator());
             }
             Stage::Fragment(_) => rsrc1 |= GS_PS_MEM_ORDERED.put(in_order),
         }
@@ -166,7 +195,12 @@ impl ProgramRegisters {
         USER_SGPR.get(self.rsrc2)
     }
 
-    /// For a vertex shader, how many VGPRs after that of the vertex id the hardware fills.
+    /// For a merged HS stage, how many VGPRs after that of the vertex id the hardware fills.
+    pub fn local_vgprs(self) -> u32 {
+        LS_VGPR_COMP_CNT.get(self.rsrc1)
+    }
+
+    /// The same for any other stage that takes vertices. It is `Legacy` unless it is merged.
     pub fn vertex_vgprs(self, pipeline: VertexPipeline) -> u32 {
         match pipeline {
             VertexPipeline::Legacy => VS_VGPR_COMP_CNT.get(self.rsrc1),
@@ -174,7 +208,8 @@ impl ProgramRegisters {
         }
     }
 
-    /// For an NGG shader, how many VGPRs after that of the primitive the hardware fills.
+    /// For a merged GS stage, how many VGPRs after the primitive's first the hardware fills. Three
+    /// stands for four.
     pub fn primitive_vgprs(self) -> u32 {
         GS_VGPR_COMP_CNT.get(self.rsrc1)
     }

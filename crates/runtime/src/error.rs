@@ -5,8 +5,10 @@ use std::ops::Range;
 
 use lanefold_emu::{Fault, Violation};
 
+use lanefold_object::ShaderStage;
+
 use crate::format::Format;
-use crate::pipeline::{Executable, ShaderStage};
+use crate::pipeline::Executable;
 
 /// The result of a call to the runtime.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -9,17 +9,15 @@ use std::sync::Arc;
 
 use lanefold_emu::{Allocation, Framebuffer, Memory};
 use lanefold_isa::descriptor::BufferDescriptor;
-use lanefold_object::{ArgumentKind, BufferName, Interface, SetLayout, Stage, UserData};
+use lanefold_object::{ArgumentKind, BufferName, Interface, Metadata, SetLayout, UserData};
 
 use crate::descriptor::{Bindings, DescriptorSet};
 use crate::device::Device;
 use crate::element::to_bytes;
 use crate::error::{Error, Result, check_range};
 use crate::pipeline::{Executable, PipelineLayout};
-
-/// The attribute ring interleaves the parameters of this many vertices, in pieces of one parameter.
-const RING_VERTICES: u32 = 32;
-const PARAMETER_BYTES: u32 = 16;
+use crate::rings;
+use crate::transform_feedback::Capture;
 
 /// The most samples that a pixel has. A shader may ask for the position of any.
 const MAX_SAMPLES: u64 = 8;
@@ -44,6 +42,9 @@ pub(crate) struct Launch<'a> {
     /// The layer of the attachments that the view is drawn to.
     pub(crate) view_layer: u32,
     pub(crate) samples: u32,
+    /// The word of `UserData::PrimitiveState`.
+    pub(crate) primitive_state: u32,
+    pub(crate) capture: Option<&'a Capture>,
 }
 
 /// The words of a shader's user SGPRs, and the tables that must live while it runs.
@@ -86,13 +87,14 @@ impl<'a> Launch<'a> {
             view_index: 0,
             view_layer: 0,
             samples: 0,
+            primitive_state: 0,
+            capture: None,
         }
     }
 
-    /// The user SGPRs of a shader under the Vulkan ABI.
+    /// The user SGPRs of one of a shader's programs, under the Vulkan ABI.
     #[deny(clippy::wildcard_enum_match_arm, reason = "a new kind of user data must be seen to")]
-    pub(crate) fn user_sgprs(&self, shader: &Executable) -> Result<UserSgprs> {
-        let metadata = shader.metadata();
+    pub(crate) fn user_sgprs(&self, shader: &Executable, metadata: &Metadata) -> Result<UserSgprs> {
         let (interface, generation) = (&metadata.interface, self.device.generation());
         let mut sgprs = UserSgprs::default();
         for sgpr in &interface.user_sgprs {
@@ -131,13 +133,24 @@ impl<'a> Launch<'a> {
                 UserData::BaseInstance => sgprs.words.push(self.base_instance),
                 UserData::DrawIndex => sgprs.words.push(self.draw_index),
                 UserData::ViewIndex => sgprs.words.push(self.view_index),
-                UserData::AttributeRing => sgprs.words.extend(self.attribute_ring(interface)),
+                UserData::AttributeRing => {
+                    sgprs.words.extend(rings::attribute_ring(generation, interface))
+                }
+                UserData::Rings => {
+                    let table = rings::table(generation, interface, self.capture);
+                    sgprs.push_table(self.table(&to_bytes(&table), 0)?);
+                }
+                UserData::PrimitiveState => sgprs.words.push(self.primitive_state),
+                UserData::StreamoutCounters => {
+                    sgprs.push_address(self.capture.map_or(0, |it| it.counters.address()))
+                }
+                UserData::TaskPayloadRing => sgprs.push_address(Memory::TASK_PAYLOAD_RING),
                 UserData::SamplePositions => {
                     let positions = Framebuffer::sample_locations(self.samples).unwrap_or_default();
                     let bytes = MAX_SAMPLES * size_of::<[f32; 2]>() as u64;
                     sgprs.push_table(self.table(&to_bytes(positions), bytes)?);
                 }
-                UserData::Padding => sgprs.words.push(0),
+                UserData::Padding | UserData::TaskRingEntry => sgprs.words.push(0),
                 UserData::DispatchPacket
                 | UserData::Queue
                 | UserData::Arguments
@@ -236,16 +249,5 @@ impl<'a> Launch<'a> {
             }
         }
         Ok(table)
-    }
-
-    fn attribute_ring(&self, interface: &Interface) -> [u32; 4] {
-        let parameters = match &interface.stage {
-            Stage::Vertex(stage) => stage.parameters.len() as u32,
-            _ => 0,
-        };
-        let (generation, stride) = (self.device.generation(), parameters * PARAMETER_BYTES);
-        BufferDescriptor::structured(generation, Memory::ATTRIBUTE_RING, stride, u32::MAX)
-            .with_interleave(PARAMETER_BYTES, RING_VERTICES)
-            .words()
     }
 }

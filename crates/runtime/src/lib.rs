@@ -14,7 +14,9 @@ mod memory;
 mod pipeline;
 mod query;
 mod rendering;
+mod rings;
 mod sampler;
+mod transform_feedback;
 
 pub use buffer::{Buffer, BufferView};
 pub use clear_value::ClearValue;
@@ -34,12 +36,13 @@ pub use lanefold_emu::{
     RenderState, ResolveMode, StencilOp, StencilState, Step, Topology, Viewport, Violation,
 };
 pub use lanefold_isa::descriptor::{AddressMode, BorderColor, CompareOp, Filter, Reduction};
-pub use lanefold_object::{DescriptorKind, InputRate};
+pub use lanefold_object::{DescriptorKind, InputRate, ShaderStage};
 pub use memory::Memory;
 pub use pipeline::{
     ComputePipeline, DrawState, Executable, GraphicsPipeline, GraphicsPipelineInfo, Grid,
-    PipelineLayout, Shader, ShaderModule, ShaderStage, VertexAttribute, VertexBufferLayout,
+    PipelineLayout, Shader, ShaderModule, Tessellation, VertexAttribute, VertexBufferLayout,
 };
 pub use query::{Counters, PipelineStatistics, QueryPool, QueryResultFlags, QueryType};
 pub use rendering::{Attachment, AttachmentSlot, Draw, IndirectDraws, Rendering, RenderingInfo};
 pub use sampler::Sampler;
+pub use transform_feedback::{StreamCounts, TransformFeedback};

@@ -14,7 +14,7 @@ mod vertex_input;
 
 pub use compute::{ComputePipeline, Grid};
 pub use executable::Executable;
-pub use graphics::{DrawState, GraphicsPipeline, GraphicsPipelineInfo};
+pub use graphics::{DrawState, GraphicsPipeline, GraphicsPipelineInfo, Tessellation};
 pub use layout::PipelineLayout;
-pub use shader::{Shader, ShaderModule, ShaderStage};
+pub use shader::{Shader, ShaderModule};
 pub use vertex_input::{VertexAttribute, VertexBufferLayout};

@@ -9,6 +9,7 @@ use lanefold_emu::DrawStatistics;
 
 use crate::buffer::Buffer;
 use crate::error::{Result, check_range, require};
+use crate::transform_feedback::{StreamCounts, TransformFeedback};
 
 /// What a dispatch or a draw has done. The counts are the same on any number of threads.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -18,18 +19,21 @@ pub struct Counters {
     pub draws: DrawStatistics,
     /// The invocations of compute shaders.
     pub compute_invocations: u64,
+    /// The primitives of each vertex stream, during transform feedback.
+    pub streams: [StreamCounts; TransformFeedback::COUNT as usize],
 }
 
 impl AddAssign for Counters {
     fn add_assign(&mut self, other: Self) {
         self.draws += other.draws;
+        self.streams.iter_mut().zip(other.streams).for_each(|(own, other)| *own += other);
         self.compute_invocations = self.compute_invocations.wrapping_add(other.compute_invocations);
     }
 }
 
 bitflags::bitflags! {
     /// What a pipeline statistics query counts. The bits are Vulkan's, and results come in their
-    /// order. A stage that the compiler lacks counts zero.
+    /// order.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
     pub struct PipelineStatistics: u32 {
         /// The vertices that were taken in.
@@ -54,6 +58,10 @@ bitflags::bitflags! {
         const TESSELLATION_EVALUATION_SHADER_INVOCATIONS = 1 << 9;
         /// The invocations of compute shaders.
         const COMPUTE_SHADER_INVOCATIONS = 1 << 10;
+        /// The invocations of a task shader.
+        const TASK_SHADER_INVOCATIONS = 1 << 11;
+        /// The invocations of a mesh shader.
+        const MESH_SHADER_INVOCATIONS = 1 << 12;
     }
 }
 
@@ -64,6 +72,14 @@ impl PipelineStatistics {
             Self::INPUT_ASSEMBLY_VERTICES => counters.draws.input_vertices,
             Self::INPUT_ASSEMBLY_PRIMITIVES => counters.draws.input_primitives,
             Self::VERTEX_SHADER_INVOCATIONS => counters.draws.vertex_invocations,
+            Self::GEOMETRY_SHADER_INVOCATIONS => counters.draws.geometry_invocations,
+            Self::GEOMETRY_SHADER_PRIMITIVES => counters.draws.geometry_primitives,
+            Self::TESSELLATION_CONTROL_SHADER_PATCHES => counters.draws.patches,
+            Self::TESSELLATION_EVALUATION_SHADER_INVOCATIONS => {
+                counters.draws.evaluation_invocations
+            }
+            Self::TASK_SHADER_INVOCATIONS => counters.draws.task_invocations,
+            Self::MESH_SHADER_INVOCATIONS => counters.draws.mesh_invocations,
             Self::CLIPPING_INVOCATIONS => counters.draws.clipping_invocations,
             Self::CLIPPING_PRIMITIVES => counters.draws.clipping_primitives,
             Self::FRAGMENT_SHADER_INVOCATIONS => counters.draws.fragment_invocations,
@@ -96,11 +112,19 @@ pub enum QueryType {
     PipelineStatistics(PipelineStatistics),
     /// A time, by the caller's clock.
     Timestamp,
+    /// How many primitives of a vertex stream were captured, and how many there were.
+    TransformFeedbackStream,
+    /// How many primitives mesh shaders made.
+    MeshPrimitives,
 }
 
 impl QueryType {
-    fn results(self, counters: &Counters) -> Vec<u64> {
+    fn results(self, counters: &Counters, stream: usize) -> Vec<u64> {
         match self {
+            Self::TransformFeedbackStream => {
+                vec![counters.streams[stream].written, counters.streams[stream].needed]
+            }
+            Self::MeshPrimitives => vec![counters.draws.mesh_primitives],
             Self::Occlusion => vec![counters.draws.samples_passed],
             Self::PipelineStatistics(flags) => flags.iter().map(|it| it.count(counters)).collect(),
             Self::Timestamp => vec![0],
@@ -136,8 +160,14 @@ impl QueryPool {
 
     /// Makes a query available, with the sum of the counters of the commands that it spans.
     pub fn end(&self, query: u32, counters: &Counters) -> Result<()> {
+        self.end_indexed(query, 0, counters)
+    }
+
+    /// The same, for a query that is about this vertex stream.
+    pub fn end_indexed(&self, query: u32, stream: u32, counters: &Counters) -> Result<()> {
+        check_range("vertex streams", stream, 1, TransformFeedback::COUNT)?;
         require(self.0.ty != QueryType::Timestamp, "a timestamp is written, and counts nothing")?;
-        self.store(query, self.0.ty.results(counters))
+        self.store(query, self.0.ty.results(counters, stream as usize))
     }
 
     /// Makes a timestamp available.
@@ -201,7 +231,7 @@ impl QueryPool {
         mut write: impl FnMut(u64, &[u8]) -> Result<()>,
     ) -> Result<bool> {
         let width = if flags.contains(QueryResultFlags::WIDE) { 8 } else { 4 };
-        let zeros = self.0.ty.results(&Counters::default());
+        let zeros = self.0.ty.results(&Counters::default(), 0);
         let partial = flags.contains(QueryResultFlags::PARTIAL).then_some(&zeros);
         self.check(&queries)?;
         let results = self.results();

@@ -11,7 +11,8 @@ use std::ops::Range;
 
 pub use draw::{Draw, IndirectDraws};
 pub use info::{Attachment, AttachmentSlot, RenderingInfo};
-use lanefold_emu::{self as emu, Framebuffer, IndexBuffer, Rect};
+use lanefold_emu::{self as emu, Framebuffer, IndexBuffer, ProvokingVertex, Rect};
+use lanefold_object::{ShaderStage, Stage};
 
 use crate::clear_value::ClearValue;
 use crate::descriptor::Bindings;
@@ -19,8 +20,9 @@ use crate::device::Device;
 use crate::error::{DeviceFault, Error, Result, check_range, require};
 use crate::format::Format;
 use crate::launch::Launch;
-use crate::pipeline::GraphicsPipeline;
+use crate::pipeline::{Executable, GraphicsPipeline};
 use crate::query::Counters;
+use crate::transform_feedback::Capture;
 use bound::BoundAttachment;
 
 /// Attachments that are being drawn to. Every draw is in memory when its call returns, so there are
@@ -78,13 +80,23 @@ impl Rendering {
         bindings: &Bindings,
         draw: Draw,
     ) -> Result<Counters> {
-        self.device.check_is(pipeline.vertex().device())?;
+        self.device.check_is(pipeline.device())?;
         pipeline.check_colors(&self.color_formats)?;
         let indices = draw.index_buffer(bindings, &self.device)?;
         let indices =
             indices.map(|it| it.with_primitive_restart(pipeline.state().primitive_restart));
         let vertex_buffers = pipeline.vertex_fetch().descriptors(&self.device, bindings)?;
+        let (state, feedback) = (pipeline.state(), bindings.transform_feedback.as_ref());
+        let capture = pipeline
+            .executables()
+            .any(captures)
+            .then(|| Capture::begin(&self.device, feedback))
+            .transpose()?;
+        let last_provokes = state.render.provoking_vertex == ProvokingVertex::Last;
         let launch = Launch {
+            workgroups: draw.workgroups.unwrap_or_default(),
+            primitive_state: state.topology.corners() | u32::from(last_provokes) << 2,
+            capture: capture.as_ref(),
             vertex_buffers: &vertex_buffers,
             base_vertex: draw.base_vertex,
             base_instance: draw.first_instance,
@@ -94,8 +106,12 @@ impl Rendering {
         };
         let mut counters = Counters::default();
         for (view_index, view_layer) in self.views() {
+            capture.iter().try_for_each(Capture::restart_turns)?;
             let launch = Launch { view_index, view_layer, ..launch };
             counters.draws += self.draw_view(pipeline, &launch, draw, indices)?;
+        }
+        if let Some((capture, feedback)) = capture.zip(feedback) {
+            counters.streams = capture.end(feedback)?;
         }
         Ok(counters)
     }
@@ -169,23 +185,39 @@ impl Rendering {
         draw: Draw,
         indices: Option<IndexBuffer>,
     ) -> Result<emu::DrawStatistics> {
-        let (vertex, state) = (pipeline.vertex(), pipeline.state());
-        let vertex_sgprs = launch.user_sgprs(vertex)?;
-        let fragment = pipeline.fragment().filter(|_| !state.render.rasterizer_discard);
-        let fragment_sgprs = fragment.map(|it| launch.user_sgprs(it)).transpose()?;
+        let state = pipeline.state();
+        let runs = |it: &&Executable| {
+            it.stage() != ShaderStage::Fragment || !state.render.rasterizer_discard
+        };
+        let mut programs = Vec::new();
+        for executable in pipeline.executables().filter(runs) {
+            for program in executable.programs() {
+                programs.push((program, launch.user_sgprs(executable, program.metadata())?));
+            }
+        }
+        let mut stages =
+            Vec::from_iter(programs.iter().map(|(program, sgprs)| (*program, &sgprs.words[..])));
+        let fragment =
+            stages.pop_if(|(it, _)| matches!(it.metadata().interface.stage, Stage::Fragment(_)));
+        let (vertex, user_data) = stages.pop().expect("a pipeline has a vertex or a mesh shader");
         let (framebuffer, render) = (self.framebuffer(launch), pipeline.render_state());
-        let mut command =
-            emu::Draw::new(vertex.program(), &vertex_sgprs.words, &framebuffer, &render)
-                .with_topology(state.topology)
-                .with_vertex_count(draw.count)
-                .with_instance_count(draw.instance_count);
-        if let Some((fragment, sgprs)) = fragment.zip(fragment_sgprs.as_ref()) {
-            command = command.with_fragment(fragment.program(), &sgprs.words);
+        let mut command = emu::Draw::new(vertex, user_data, &framebuffer, &render)
+            .with_earlier_stages(&stages)
+            .with_topology(state.topology)
+            .with_vertex_count(draw.count)
+            .with_instance_count(draw.instance_count);
+        if let Some((fragment, user_data)) = fragment {
+            command = command.with_fragment(fragment, user_data);
+        }
+        if let Some(capture) = launch.capture {
+            command = command
+                .with_streamout(capture.counters.address(), capture.ranges.map(|(_, size)| size));
         }
         let command = indices.into_iter().fold(command, emu::Draw::with_indices);
+        let command = draw.workgroups.into_iter().fold(command, emu::Draw::with_workgroups);
         self.device.emulator().draw(&command).map_err(|fault| {
             let culprit =
-                fault.stage().and_then(|it| if it == "vertex" { Some(vertex) } else { fragment });
+                pipeline.executables().find(|it| Some(it.program().stage()) == fault.stage());
             DeviceFault::in_launch(fault, pipeline.label(), culprit).into()
         })
     }
@@ -205,4 +237,10 @@ impl Rendering {
             }
         })
     }
+}
+
+/// Whether a shader has outputs for transform feedback.
+fn captures(shader: &Executable) -> bool {
+    let mut stages = shader.programs().iter().map(|it| &it.metadata().interface.stage);
+    stages.any(|it| matches!(it, Stage::Vertex(stage) if !stage.streamout.is_empty()))
 }

@@ -5,7 +5,7 @@ use std::fmt;
 /// How to translate a module.
 #[derive(Clone, Copy, Debug)]
 pub struct Options<'a> {
-    /// The entry point's name, perhaps with `:compute`, `:vertex` or `:fragment` after it. It may
+    /// The entry point's name, perhaps with its stage after it, as in `main:vertex`. It may
     /// be left out if the module has one entry point, or one that is called `main`.
     pub entry: Option<&'a str>,
     /// Values for specialization constants, by `SpecId`. As in Vulkan, ids that the module lacks are

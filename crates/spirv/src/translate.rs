@@ -150,7 +150,7 @@ impl<'a> Translator<'a> {
             _ => Ok(()),
         })?;
         floats.apply_fast_math_defaults(r.module, b);
-        if info.stage == Stage::Compute { info.resolve_workgroup_size(r, b) } else { Ok(()) }
+        if info.stage.has_workgroups() { info.resolve_workgroup_size(r, b) } else { Ok(()) }
     }
 
     /// Translates the entry point's function and all that it calls.
@@ -191,7 +191,7 @@ impl<'a> Translator<'a> {
         self.r.start(self.entry.instruction)?;
         check_size(&self.b)?;
         let mut interface = Interface { name: self.entry.name.to_string(), ..Interface::default() };
-        self.info.finish(&mut interface);
+        self.info.finish(&mut interface)?;
         self.floats.finish(&mut interface);
         self.memory.finish(&mut interface);
         self.inputs.finish(&mut interface);

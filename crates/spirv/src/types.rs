@@ -41,7 +41,7 @@ pub(crate) struct TypeData {
     /// Whether an object of this type may be, or lie in, something that is declared coherent or
     /// volatile. A pointer that has been flattened keeps nothing but its type.
     pub(crate) outer_coherence: AccessFlags,
-    packed_align: u32,
+    pub(crate) packed_align: u32,
     /// What its offsets and strides must be a multiple of. Booleans have no size to go by.
     layout_align: u32,
     depth: u32,

@@ -12,6 +12,7 @@ mod execution;
 pub(crate) mod rendering;
 pub(crate) mod subpass;
 pub(crate) mod transfer;
+pub(crate) mod transform_feedback;
 
 use std::sync::Arc;
 

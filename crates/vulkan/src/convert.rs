@@ -1,7 +1,7 @@
 //! Vulkan's plain values, in the runtime's terms.
 
 use ash::vk;
-use lanefold_runtime::{self as runtime, Aspect, Format, Rect};
+use lanefold_runtime::{self as runtime, Aspect, Format, Rect, ShaderStage};
 
 use crate::error::{Error, Result};
 
@@ -14,6 +14,27 @@ pub(crate) trait Convert {
 pub(crate) fn format(format: vk::Format) -> Result<Format> {
     let known = Format::from_number(format.as_raw().cast_unsigned());
     known.ok_or(Error::invalid("the device does not offer this format"))
+}
+
+const STAGES: [(vk::ShaderStageFlags, ShaderStage); 8] = [
+    (vk::ShaderStageFlags::VERTEX, ShaderStage::Vertex),
+    (vk::ShaderStageFlags::TESSELLATION_CONTROL, ShaderStage::TessellationControl),
+    (vk::ShaderStageFlags::TESSELLATION_EVALUATION, ShaderStage::TessellationEvaluation),
+    (vk::ShaderStageFlags::GEOMETRY, ShaderStage::Geometry),
+    (vk::ShaderStageFlags::TASK_EXT, ShaderStage::Task),
+    (vk::ShaderStageFlags::MESH_EXT, ShaderStage::Mesh),
+    (vk::ShaderStageFlags::FRAGMENT, ShaderStage::Fragment),
+    (vk::ShaderStageFlags::COMPUTE, ShaderStage::Compute),
+];
+
+pub(crate) fn stage(flag: vk::ShaderStageFlags) -> Result<ShaderStage> {
+    let known = STAGES.into_iter().find(|it| it.0 == flag);
+    known.map(|it| it.1).ok_or(Error::invalid("the device does not offer this shader stage"))
+}
+
+pub(crate) fn stage_flags(stages: &[ShaderStage]) -> vk::ShaderStageFlags {
+    let given = STAGES.into_iter().filter(|(_, stage)| stages.contains(stage));
+    given.fold(vk::ShaderStageFlags::empty(), |flags, (flag, _)| flags | flag)
 }
 
 pub(crate) fn aspects(mask: vk::ImageAspectFlags) -> impl Iterator<Item = Aspect> {
@@ -157,7 +178,7 @@ enums! {
         LINE_LIST_WITH_ADJACENCY => LineListWithAdjacency,
         LINE_STRIP_WITH_ADJACENCY => LineStripWithAdjacency,
         TRIANGLE_LIST_WITH_ADJACENCY => TriangleListWithAdjacency,
-        TRIANGLE_STRIP_WITH_ADJACENCY => TriangleStripWithAdjacency,
+        TRIANGLE_STRIP_WITH_ADJACENCY => TriangleStripWithAdjacency, PATCH_LIST => PatchList,
     }
     ProvokingVertexModeEXT => ProvokingVertex { FIRST_VERTEX => First, LAST_VERTEX => Last, }
     ResolveModeFlags => ResolveMode {

@@ -13,6 +13,7 @@ use ash::vk;
 use crate::buffer::{self, Buffer, BufferView};
 use crate::command::{
     self, CommandPool, bind, dispatch, draw, dynamic_state as set, rendering, subpass, transfer,
+    transform_feedback,
 };
 use crate::descriptor::{self, DescriptorPool, DescriptorSetLayout, DescriptorUpdateTemplate};
 use crate::device::{self, create_object as create, destroy_object as destroy};
@@ -259,8 +260,8 @@ table! {
         CmdClearAttachments => rendering::clear_attachments,
         CmdDraw => draw::vertices,
         CmdDrawIndexed => draw::indices,
-        CmdDrawIndirect => draw::indirect::<false>,
-        CmdDrawIndexedIndirect => draw::indirect::<true>,
+        CmdDrawIndirect => draw::indirect::<vk::DrawIndirectCommand>,
+        CmdDrawIndexedIndirect => draw::indirect::<vk::DrawIndexedIndirectCommand>,
         CmdDispatch => dispatch::direct,
         CmdDispatchIndirect => dispatch::indirect,
 
@@ -334,8 +335,8 @@ table! {
         CmdEndRenderPass2 => subpass::end2,
     }
     Device 1.2 | "VK_KHR_draw_indirect_count" {
-        CmdDrawIndirectCount => draw::indirect_count::<false>,
-        CmdDrawIndexedIndirectCount => draw::indirect_count::<true>,
+        CmdDrawIndirectCount => draw::indirect_count::<vk::DrawIndirectCommand>,
+        CmdDrawIndexedIndirectCount => draw::indirect_count::<vk::DrawIndexedIndirectCommand>,
     }
     Device 1.2 | "VK_KHR_timeline_semaphore" {
         GetSemaphoreCounterValue => semaphore::value,
@@ -401,6 +402,19 @@ table! {
     Device "VK_EXT_conditional_rendering" {
         CmdBeginConditionalRendering => draw::begin_conditional,
         CmdEndConditionalRendering => draw::end_conditional,
+    }
+    Device "VK_EXT_mesh_shader" {
+        CmdDrawMeshTasks => draw::mesh_tasks,
+        CmdDrawMeshTasksIndirect => draw::indirect::<vk::DrawMeshTasksIndirectCommandEXT>,
+        CmdDrawMeshTasksIndirectCount => draw::indirect_count::<vk::DrawMeshTasksIndirectCommandEXT>,
+    }
+    Device "VK_EXT_transform_feedback" {
+        CmdBindTransformFeedbackBuffers => transform_feedback::bind,
+        CmdBeginTransformFeedback => transform_feedback::begin,
+        CmdEndTransformFeedback => transform_feedback::end,
+        CmdBeginQueryIndexed => query::cmd_begin_indexed,
+        CmdEndQueryIndexed => query::cmd_end_indexed,
+        CmdDrawIndirectByteCount => draw::byte_count,
     }
     Device "VK_EXT_multi_draw" {
         CmdDrawMulti => draw::multiple_vertices,

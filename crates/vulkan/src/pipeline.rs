@@ -46,7 +46,7 @@ impl Code {
 pub(crate) trait PipelineInfo: TaggedStructure + Sized {
     fn flags(&self) -> vk::PipelineCreateFlags;
 
-    /// The code, and the stages in the order of its executables.
+    /// The code, and the stages that it is made from.
     fn compile(device: &Device, info: In<Self>) -> Result<(Code, Vec<Stage>)>;
 }
 
@@ -124,7 +124,13 @@ impl Pipeline {
                 stages.put(stage, Default::default());
             }
         }
-        let stages = code.executables().into_iter().zip(stages.iter().map(|it| it.request));
+        let request = |it: &Executable| {
+            stages.iter().find(|stage| stage.kind == it.stage()).map(|it| it.request)
+        };
+        let stages = code
+            .executables()
+            .into_iter()
+            .filter_map(|it| request(&it).map(|request| (it, request)));
         Ok(Self { capture: device.gpu.capture.pipeline(&Vec::from_iter(stages)), code })
     }
 }

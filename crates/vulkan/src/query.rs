@@ -31,6 +31,8 @@ impl Create for QueryPool {
             vk::QueryType::OCCLUSION => QueryType::Occlusion,
             vk::QueryType::PIPELINE_STATISTICS => QueryType::PipelineStatistics(statistics),
             vk::QueryType::TIMESTAMP => QueryType::Timestamp,
+            vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT => QueryType::TransformFeedbackStream,
+            vk::QueryType::MESH_PRIMITIVES_GENERATED_EXT => QueryType::MeshPrimitives,
             _ => return Err(Error::invalid("the device does not offer this type of query")),
         };
         Ok(Self(runtime::QueryPool::new(ty, info.query_count)?))
@@ -96,7 +98,25 @@ pub(crate) fn cmd_begin(
     })
 }
 
+/// The end names the stream again.
+pub(crate) fn cmd_begin_indexed(
+    pool: &Object<QueryPool>,
+    query: u32,
+    flags: vk::QueryControlFlags,
+    _stream: u32,
+) -> Result<Command> {
+    cmd_begin(pool, query, flags)
+}
+
 pub(crate) fn cmd_end(pool: &Object<QueryPool>, query: u32) -> Result<Command> {
+    cmd_end_indexed(pool, query, 0)
+}
+
+pub(crate) fn cmd_end_indexed(
+    pool: &Object<QueryPool>,
+    query: u32,
+    stream: u32,
+) -> Result<Command> {
     let pool = pool.share();
     command(move |run| {
         let is_this = |it: &mut ActiveQuery| (it.pool, it.query) == (pool.handle(), query);
@@ -104,7 +124,7 @@ pub(crate) fn cmd_end(pool: &Object<QueryPool>, query: u32) -> Result<Command> {
         let mut counters =
             active.ok_or(Error::invalid("a query ends that has not begun"))?.counters;
         // The first place has the sum of all views.
-        let end = |query| pool.0.end(query, &std::mem::take(&mut counters));
+        let end = |query| pool.0.end_indexed(query, stream, &std::mem::take(&mut counters));
         Ok(run.gpu.monitor.change(|| places(run, query).try_for_each(end))?)
     })
 }

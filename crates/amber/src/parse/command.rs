@@ -13,7 +13,7 @@ use crate::script::{
     PipelineId, PipelineKind, Tolerance, VertexRange,
 };
 
-const TOPOLOGIES: [(&str, Topology); 10] = [
+const TOPOLOGIES: [(&str, Topology); 11] = [
     ("POINT_LIST", Topology::PointList),
     ("LINE_LIST", Topology::LineList),
     ("LINE_STRIP", Topology::LineStrip),
@@ -24,6 +24,7 @@ const TOPOLOGIES: [(&str, Topology); 10] = [
     ("LINE_STRIP_WITH_ADJACENCY", Topology::LineStripWithAdjacency),
     ("TRIANGLE_LIST_WITH_ADJACENCY", Topology::TriangleListWithAdjacency),
     ("TRIANGLE_STRIP_WITH_ADJACENCY", Topology::TriangleStripWithAdjacency),
+    ("PATCH_LIST", Topology::PatchList),
 ];
 
 const COMPARATORS: [(&str, CompareOp); 6] = [
@@ -94,23 +95,19 @@ impl<'a> Parser<'a> {
         lexer.eat("TIMED_EXECUTION");
         let id = *self.pipelines.read(lexer)?;
         if self.script.pipelines[id].kind == PipelineKind::Compute {
-            let grid: [u32; 3] = [lexer.integer()?, lexer.integer()?, lexer.integer()?];
-            let limit = limits::WORKGROUPS;
-            if grid.into_iter().map(u64::from).fold(1, u64::saturating_mul) > limit {
-                let message = format!("a dispatch may have {limit} workgroups at most");
-                return Err(command.position.error(message));
-            }
-            return Ok(Action::Dispatch(id, grid));
+            return Ok(Action::Dispatch(id, grid(lexer, command)?));
         }
-        let token = lexer.token("DRAW_RECT, DRAW_GRID or DRAW_ARRAY")?;
+        let token = lexer.token("DRAW_RECT, DRAW_GRID, DRAW_ARRAY or DRAW_MESH_TASKS")?;
         let geometry = match token.text {
             "DRAW_RECT" | "DRAW_GRID" => rectangle(lexer, token)?,
             "DRAW_ARRAY" => Geometry::Array(self.vertex_range(token, id)?),
+            "DRAW_MESH_TASKS" => Geometry::MeshTasks(grid(lexer, command)?),
             _ => return Err(token.unsupported("draw")),
         };
         let vertices = match geometry {
             Geometry::Rectangle { cells, .. } => cells.map_or(0, |[x, y]| 6 * u64::from(x * y)),
             Geometry::Array(range) => u64::from(range.count) * u64::from(range.instances),
+            Geometry::MeshTasks(_) => 0,
         };
         if vertices > limits::VERTICES {
             let limit = limits::VERTICES;
@@ -194,6 +191,16 @@ fn clear_value(lexer: &mut Lexer<'_>, command: Token<'_>) -> Result<ClearValue> 
             ClearValue::Color(bytes.map(|byte| f32::from(byte) / FULL_COLOR))
         }
     })
+}
+
+fn grid(lexer: &mut Lexer<'_>, command: Token<'_>) -> Result<[u32; 3]> {
+    let grid: [u32; 3] = [lexer.integer()?, lexer.integer()?, lexer.integer()?];
+    let limit = limits::WORKGROUPS;
+    if grid.into_iter().map(u64::from).fold(1, u64::saturating_mul) > limit {
+        let message = format!("a dispatch may have {limit} workgroups at most");
+        return Err(command.position.error(message));
+    }
+    Ok(grid)
 }
 
 fn rectangle(lexer: &mut Lexer<'_>, draw: Token<'_>) -> Result<Geometry> {

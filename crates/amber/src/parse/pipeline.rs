@@ -4,7 +4,7 @@ use lanefold_isa::WaveSize;
 use lanefold_runtime::{DescriptorKind, StencilState};
 
 use super::lexer::{Lexer, Token};
-use super::shader::STAGES;
+use super::shader::stages;
 use super::{Parser, buffer, state};
 use crate::data_type::DataType;
 use crate::error::Result;
@@ -61,6 +61,7 @@ impl<'a> Parser<'a> {
             resolves: Vec::new(),
             state: Default::default(),
             view_index: 0,
+            patch_control_points: 3,
         };
         let name = self.lexer.token("a name")?;
         self.pipeline_body(opener, name, pipeline)
@@ -107,6 +108,7 @@ impl<'a> Parser<'a> {
                         lexer.choice("polygon mode", &state::POLYGON_MODES)?
                 }
                 "ALPHA_TO_COVERAGE" => pipeline.state.alpha_to_coverage = lexer.switch()?,
+                "PATCH_CONTROL_POINTS" => pipeline.patch_control_points = lexer.integer()?,
                 "VIEW_INDEX" => pipeline.view_index = lexer.integer()?,
                 // These passes of spirv-opt keep a shader's meaning, so its results need none.
                 "SHADER_OPTIMIZATION" => while lexer.next_in_block(token)?.is_some() {},
@@ -125,7 +127,7 @@ impl<'a> Parser<'a> {
         let mut attached = AttachedShader::new(shader);
         while let Some(token) = lexer.next() {
             match token.text {
-                "TYPE" => stage = Some(lexer.choice("shader type", &STAGES)?),
+                "TYPE" => stage = Some(lexer.choice("shader type", &stages())?),
                 "ENTRY_POINT" => attached.entry_point = Some(lexer.token("a name")?.text.into()),
                 "SPECIALIZE" => {
                     let key = match lexer.at_number() {
@@ -327,12 +329,23 @@ fn descriptor_settings(lexer: &mut Lexer<'_>, elements: &mut [Resource]) -> Resu
 }
 
 fn check(pipeline: &Pipeline) -> Result<()> {
+    use Stage::*;
     let stages = Vec::from_iter(pipeline.stages.keys().copied());
-    let (is_complete, needs) = match pipeline.kind {
-        PipelineKind::Compute => (stages == [Stage::Compute], "a compute shader"),
-        PipelineKind::Graphics => (
-            matches!(stages[..], [Stage::Vertex] | [Stage::Vertex, Stage::Fragment]),
-            "a vertex shader, perhaps a fragment shader",
+    let (is_complete, needs) = match (
+        pipeline.kind,
+        stages.strip_suffix(&[Fragment]).unwrap_or(&stages),
+    ) {
+        (PipelineKind::Compute, _) => (stages == [Compute], "a compute shader"),
+        (_, first) if first.contains(&Mesh) => (
+            matches!(first, [Mesh] | [Task, Mesh]),
+            "a mesh shader, perhaps a task and a fragment shader",
+        ),
+        (_, first) => (
+            matches!(
+                first.strip_suffix(&[Geometry]).unwrap_or(first),
+                [Vertex] | [Vertex, TessellationControl, TessellationEvaluation]
+            ),
+            "a vertex shader, perhaps both tessellation shaders, a geometry and a fragment shader",
         ),
     };
     if !is_complete {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use lanefold_runtime::ShaderStage;
+
 use super::Parser;
 use super::lexer::Token;
 use crate::error::Result;
@@ -9,8 +11,9 @@ use crate::script::{Code, Shader, Stage};
 use crate::source::{Language, Source};
 use crate::{builtin_shaders, limits};
 
-pub(super) const STAGES: [(&str, Stage); 3] =
-    [("vertex", Stage::Vertex), ("fragment", Stage::Fragment), ("compute", Stage::Compute)];
+pub(super) fn stages() -> [(&'static str, Stage); Stage::ALL.len()] {
+    Stage::ALL.map(|stage| (ShaderStage::from(stage).name(), stage))
+}
 
 const LANGUAGES: [(&str, Option<Language>); 5] = [
     ("GLSL", Some(Language::Glsl)),
@@ -44,7 +47,7 @@ impl<'a> Parser<'a> {
     pub(super) fn shader(&mut self, opener: Token<'a>) -> Result<()> {
         let stage = match self.lexer.eat("multi") {
             true => None,
-            false => Some(self.lexer.choice("shader type", &STAGES)?),
+            false => Some(self.lexer.choice("shader type", &stages())?),
         };
         let name = self.lexer.token("a name")?;
         let code = if stage == Some(Stage::Vertex) && self.lexer.eat("PASSTHROUGH") {

@@ -45,7 +45,7 @@ impl Run<'_> {
     ) -> Result<()> {
         let (rendering, declared) = (self.begin(id, None)?, &self.script.pipelines[id]);
         let vertices = match geometry {
-            Geometry::Array(_) => Vertices::Data,
+            Geometry::Array(_) | Geometry::MeshTasks(_) => Vertices::Data,
             Geometry::Rectangle { .. } => Vertices::Corners,
         };
         let resources = &self.resources;
@@ -60,6 +60,9 @@ impl Run<'_> {
                         bind_indices(&mut bindings, resources, buffer, range.count)?;
                     }
                     (range.topology, array(range))
+                }
+                Geometry::MeshTasks(workgroups) => {
+                    (Topology::default(), Draw::mesh_tasks(workgroups))
                 }
                 Geometry::Rectangle { origin, size, cells } => {
                     let (topology, corners) = rectangle(declared.size, origin, size, cells);

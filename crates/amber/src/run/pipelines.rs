@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 use lanefold::Options;
 use lanefold_runtime::{
     self as runtime, Bindings, ComputePipeline, Executable, Format, GraphicsPipeline,
-    GraphicsPipelineInfo, InputRate, Shader, ShaderStage, VertexAttribute, VertexBufferLayout,
+    GraphicsPipelineInfo, InputRate, Shader, Tessellation, VertexAttribute, VertexBufferLayout,
 };
 
 use super::bindings::{self, Binder};
@@ -106,9 +106,21 @@ impl<'a> Builder<'a> {
         resources: &Resources<'_>,
     ) -> Result<(GraphicsPipeline, Bindings)> {
         let pipeline = self.pipeline(id);
-        let fragment =
-            pipeline.stages.get(&Stage::Fragment).map(|_| self.shader(id, Stage::Fragment));
-        let mut info = GraphicsPipelineInfo::new(self.shader(id, Stage::Vertex), fragment);
+        let shader = |stage| pipeline.stages.get(&stage).map(|_| self.shader(id, stage));
+        let mut info = match shader(Stage::Mesh) {
+            Some(mesh) => {
+                GraphicsPipelineInfo::mesh(shader(Stage::Task), mesh, shader(Stage::Fragment))
+            }
+            None => {
+                GraphicsPipelineInfo::new(self.shader(id, Stage::Vertex), shader(Stage::Fragment))
+            }
+        };
+        info.tessellation = (shader(Stage::TessellationControl)
+            .zip(shader(Stage::TessellationEvaluation)))
+        .map(|(control, evaluation)| {
+            Tessellation::new(control, evaluation, pipeline.patch_control_points)
+        });
+        info.geometry = shader(Stage::Geometry);
         info.layout = bindings::layout(pipeline).map_err(|error| self.error(id, &error))?;
         info.vertex_buffers = vertex_buffers(pipeline, vertices)?;
         info.state.render = pipeline.state.clone();
@@ -141,13 +153,11 @@ impl<'a> Builder<'a> {
 
     /// An error at the shader that is at fault, or else at the pipeline.
     fn error(&self, id: PipelineId, error: &runtime::Error) -> Error {
-        let stage = match error.stage() {
-            Some(ShaderStage::Vertex) => Stage::Vertex,
-            Some(ShaderStage::Fragment) => Stage::Fragment,
-            Some(ShaderStage::Compute) => Stage::Compute,
-            _ => return self.pipeline(id).position.error(error),
-        };
-        self.translated.script.shaders[self.pipeline(id).stages[&stage].shader].error(error)
+        let pipeline = self.pipeline(id);
+        match pipeline.stages.iter().find(|&(&stage, _)| error.stage() == Some(stage.into())) {
+            Some((_, attached)) => self.translated.script.shaders[attached.shader].error(error),
+            None => pipeline.position.error(error),
+        }
     }
 }
 

@@ -61,9 +61,10 @@ pub(super) fn bytes(words: &[u32]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 
-/// A shader's listing, and the constants that follow its code.
+/// A shader's listing and the constants that follow its code, and then the same of any copy shader.
 pub fn assembly(compiled: &Compiled) -> String {
     let words = compiled.constants().as_chunks().0.iter().copied().map(u32::from_le_bytes);
     let data = words.map(|word| format!(".long {word:#010x}\n"));
-    std::iter::once(compiled.listing()).chain(data).collect()
+    let copy = compiled.copy_shader().map(|copy| format!("// the copy shader\n{}", assembly(copy)));
+    std::iter::once(compiled.listing()).chain(data).chain(copy).collect()
 }

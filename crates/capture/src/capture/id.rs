@@ -30,7 +30,8 @@ impl PipelineId {
         stages: impl IntoIterator<Item = ((&'a [u32], &'a Options), Request)>,
     ) -> Self {
         // The options cannot tell who asked for these two, and the request can.
-        let rest = |options: &Options| options.clone().wave(WaveSize::Wave64).robust(false);
+        let rest =
+            |options: &Options| options.clone().unlinked().wave(WaveSize::Wave64).robust(false);
         let (base, mut hasher) = (rest(&settings.options()), XxHash64::with_seed(0));
         for ((words, options), Request { wave, robust }) in stages {
             hasher.write(&super::dump::bytes(words));
@@ -43,12 +44,7 @@ impl PipelineId {
 
     /// The name of a stage's SPIR-V in a dump, which is that of its statistics too.
     pub(super) fn file(self, stage: ShaderStage) -> String {
-        let stage = match stage {
-            ShaderStage::Vertex => "vert",
-            ShaderStage::Fragment => "frag",
-            _ => "comp",
-        };
-        format!("{self}.{stage}.spv")
+        format!("{self}.{}.spv", stage.extension())
     }
 }
 
@@ -61,6 +57,5 @@ impl fmt::Display for PipelineId {
 /// Whether a file's name is one that the driver gives to a shader.
 pub fn is_captured_name(name: &str) -> bool {
     let id = name.split('.').next().and_then(|digits| u64::from_str_radix(digits, 16).ok());
-    let stages = [ShaderStage::Vertex, ShaderStage::Fragment, ShaderStage::Compute];
-    id.is_some_and(|id| stages.into_iter().any(|stage| PipelineId(id).file(stage) == name))
+    id.is_some_and(|id| ShaderStage::all().any(|stage| PipelineId(id).file(stage) == name))
 }

@@ -52,9 +52,25 @@ impl PipelineCapture {
 
     pub(super) fn id(&self) -> PipelineId {
         let Shared { output, stages, id, .. } = &*self.0;
-        let sources =
-            stages.iter().filter_map(|(stage, request)| Some((stage.source()?, *request)));
-        *id.get_or_init(|| PipelineId::new(&output.settings, sources))
+        *id.get_or_init(|| {
+            let own = Vec::from_iter(
+                stages.iter().filter_map(|(stage, request)| Some((stage.source()?, *request))),
+            );
+            let Some(&(last @ (_, options), Request { robust, .. })) =
+                own.last().filter(|it| it.0.1.linked().count() > 0)
+            else {
+                return PipelineId::new(&output.settings, own);
+            };
+            // Which shaders have an executable depends on the chip. The last is linked with them all.
+            let request = |words: &[u32]| {
+                let given = own.iter().find(|((other, _), _)| std::ptr::eq(*other, words));
+                given.map_or(Request { wave: None, robust }, |it| it.1)
+            };
+            PipelineId::new(
+                &output.settings,
+                options.linked().chain([last]).map(|it| (it, request(it.0))),
+            )
+        })
     }
 
     fn records(&self) -> &[(Executable, Record)] {

@@ -27,6 +27,7 @@ Examples:
   lanefold compile blur.spv --target gfx1030                   print the assembly
   lanefold compile blur.wgsl --target navi31 -o blur.elf       write a code object
   lanefold compile shaders/ --target gfx900 --emit asm -o out  a listing for each shader
+  lanefold compile --link sky.vert sky.frag -t gfx1030 -o out  the shaders of one pipeline
   lanefold compile blur.spv --target gfx1030 --emit ir --print-after exec_mask -o blur.lf")]
 pub(crate) struct Arguments {
     /// SPIR-V, WGSL, GLSL, HLSL, SPIR-V assembly or machine IR; a folder of them; or - for standard input
@@ -43,6 +44,9 @@ pub(crate) struct Arguments {
     /// Print the IR after a pass to standard error; with --emit ir, write that IR instead
     #[arg(long, value_name = "PASS", value_parser = pass_names(), value_delimiter = ',')]
     print_after: Vec<Pass>,
+    /// Compile the inputs together, as the shaders of one pipeline
+    #[arg(long)]
+    link: bool,
     #[command(flatten)]
     jobs: Jobs,
     #[command(flatten)]
@@ -82,10 +86,11 @@ fn pass_names() -> impl TypedValueParser<Value = Pass> {
 }
 
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
-    let options = InputOptions::new(&arguments.target, &arguments.flags)?;
+    let mut options = InputOptions::new(&arguments.target, &arguments.flags)?;
     let loader = Loader::new(&arguments.flags, &[options.target()])?;
     let emit = arguments.emit.unwrap_or_else(|| arguments.default_emit());
     let inputs = arguments.shaders()?;
+    let inputs = if arguments.link { options.link(&loader, inputs)? } else { inputs };
     let outputs = arguments.outputs(&inputs, emit)?;
     let shares_output = inputs.len() > 1 && files::is_standard_stream(&outputs[0]);
     let job = Job { arguments, loader, options, emit, shares_output };

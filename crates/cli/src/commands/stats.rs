@@ -47,6 +47,9 @@ pub(crate) struct Arguments {
     /// Exit with status 1 if a shader is worse than its baseline by more than PERCENT [default: 0]
     #[arg(long, value_name = "PERCENT", requires = "baseline", num_args = 0..=1, require_equals = true, default_missing_value = "0", value_parser = parse_percent)]
     fail_on_regression: Option<f64>,
+    /// Compile the inputs together, as the shaders of one pipeline
+    #[arg(long)]
+    link: bool,
     #[command(flatten)]
     jobs: Jobs,
     #[command(flatten)]
@@ -97,9 +100,10 @@ fn is_stored(path: &Path) -> bool {
 
 impl Arguments {
     fn compile_all(&self) -> anyhow::Result<Vec<Record>> {
-        let options = InputOptions::new(&self.target, &self.flags)?;
+        let mut options = InputOptions::new(&self.target, &self.flags)?;
         let loader = Loader::new(&self.flags, &[options.target()])?;
         let inputs = batch::expand(&self.inputs, is_named_like_a_shader)?;
+        let inputs = if self.link { options.link(&loader, inputs)? } else { inputs };
         let results = self.jobs.map(&inputs, |compiler, Input { path, .. }| {
             self.measure(compiler, &loader.shader(path)?, path, &options.of(path)?)
         })?;
@@ -115,6 +119,9 @@ impl Arguments {
 
     /// The records of `.jsonl` files, whose shaders are compiled already.
     fn read_all(&self) -> anyhow::Result<Vec<Record>> {
+        if self.link {
+            return Err(usage_error("--link cannot apply to a .jsonl file"));
+        }
         let mut records = Vec::new();
         for path in &self.inputs {
             let own = stored::read(path)?;

@@ -124,10 +124,18 @@ fn keep_one_entry_point(module: &mut Module, source: &Source) -> anyhow::Result<
 /// The entry point that is named, or else `main`, the only one, or the first for a known stage.
 fn entry_point(module: &Module, source: &Source) -> anyhow::Result<usize> {
     let stage = source.stage.map(|stage| match stage {
-        Stage::Vertex => ShaderStage::Vertex,
-        Stage::Fragment => ShaderStage::Fragment,
-        Stage::Compute => ShaderStage::Compute,
+        Stage::Vertex => Ok(ShaderStage::Vertex),
+        Stage::Fragment => Ok(ShaderStage::Fragment),
+        Stage::Compute => Ok(ShaderStage::Compute),
+        Stage::TessellationControl
+        | Stage::TessellationEvaluation
+        | Stage::Geometry
+        | Stage::Task
+        | Stage::Mesh => {
+            Err(anyhow::anyhow!("WGSL has no {} shaders", lanefold::ShaderStage::from(stage)))
+        }
     });
+    let stage = stage.transpose()?;
     let entries = module.entry_points.iter().enumerate();
     let (indices, names): (Vec<_>, Vec<_>) = entries
         .filter(|(_, entry)| stage.is_none_or(|stage| stage == entry.stage))

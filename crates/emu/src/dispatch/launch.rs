@@ -11,7 +11,7 @@ use crate::wave::{Wave, special};
 const PACKED_ID_BITS: usize = 10;
 
 /// What all waves of a dispatch start from.
-pub(super) struct Launch<'a> {
+pub(crate) struct Launch<'a> {
     target: Target,
     stage: &'a ComputeStage,
     waves: u32,
@@ -21,7 +21,7 @@ pub(super) struct Launch<'a> {
 }
 
 impl<'a> Launch<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         target: Target,
         stage: &'a ComputeStage,
         size: [u32; 3],
@@ -49,7 +49,7 @@ impl<'a> Launch<'a> {
     }
 
     /// Fills the registers of a workgroup's wave number `index`.
-    pub(super) fn fill(&self, wave: &mut Wave, workgroup: [u32; 3], index: u32) {
+    pub(crate) fn fill(&self, wave: &mut Wave, workgroup: [u32; 3], index: u32) {
         self.fill_scalars(wave, workgroup, index);
         let first = index as usize * wave.lane_count();
         let lanes = (self.local_ids[0].len() - first).min(wave.lane_count());

@@ -1,6 +1,6 @@
 //! Branches, barriers, messages and hardware registers.
 
-use lanefold_isa::{HwReg, Instruction, Message, Opcode, Operand, Quirk, Role, Type};
+use lanefold_isa::{Feature, HwReg, Instruction, Message, Opcode, Operand, Quirk, Role, Type};
 
 use super::machine::{Flow, Machine};
 use crate::fault::{Fault, Violation};
@@ -38,7 +38,8 @@ pub(crate) enum Control {
         signals: bool,
         waits: bool,
     },
-    Message(u32),
+    Message(Message),
+
     GetRegister(usize, HwReg),
     SetRegister(HwReg, Value),
     /// Turns GPR indexing on, for the operands that the mask names.
@@ -98,7 +99,8 @@ impl Control {
                 (id as i16 == WORKGROUP_BARRIER)
                     .then_some(Self::Barrier { signals, waits: !signals })?
             }
-            s_sendmsg => Self::Message(number as u32),
+            s_sendmsg => Self::Message(Message::from_bits(number)),
+
             s_getreg_b32 => Self::GetRegister(link?, HwReg::from_bits(number)),
             s_setreg_b32 | s_setreg_imm32_b32 => {
                 Self::SetRegister(HwReg::from_bits(number), value(1))
@@ -127,11 +129,7 @@ impl Control {
     pub(crate) fn execute(&self, machine: &mut Machine<'_>, next: u64) -> Result<Flow, Fault> {
         let wave = &mut *machine.wave;
         match *self {
-            Self::Branch { distance, condition, taken_if } => {
-                if (condition.word(wave) != 0) == taken_if {
-                    return Ok(Flow::Jump(next.wrapping_add_signed(distance)));
-                }
-            }
+            Self::Branch { .. } => unreachable!("the exit of its block takes a branch"),
             Self::Call { link, destination } => {
                 let destination = destination.map(|value| value.read(wave, 0, true));
                 let is_unsigned =
@@ -148,8 +146,11 @@ impl Control {
                 machine.stage.barrier();
                 return Ok(Flow::Barrier { signals, waits });
             }
-            Self::Message(id) if Message::from_bits(id as i32) == Message::DEALLOC_VGPRS => {}
-            Self::Message(id) => machine.stage.message(wave, id)?,
+            // Where there is a VS stage, the same number means `GS_DONE`.
+            Self::Message(Message::DEALLOC_VGPRS) if !machine.target.has(Feature::LegacyVertex) => {
+            }
+            Self::Message(message) => machine.stage.message(wave, message)?,
+
             Self::GetRegister(sgpr, field) => {
                 let bits = *hardware_register(wave, field, &mut 0)? & field_mask(field);
                 wave.set_scalar(sgpr, (bits >> field.offset()).into(), false);

@@ -192,6 +192,33 @@ impl DataShare {
     }
 }
 
+/// A workgroup's turn at the first ordered counter of the global data share.
+pub(crate) struct OrderedCount {
+    to: usize,
+    addend: usize,
+    releases: bool,
+}
+
+impl OrderedCount {
+    pub(super) fn new(instruction: &Instruction) -> Option<Self> {
+        const RELEASE_AND_DONE: i32 = 0x300;
+        let offset = Some(instruction.modifier(Modifier::Offset))
+            .filter(|&it| it == 0 || it == RELEASE_AND_DONE)?;
+        let addend = instruction.operands().nth(1)?.register().map(position)?;
+        Some(Self { to: register(instruction, Role::Dst)?, addend, releases: offset != 0 })
+    }
+
+    pub(super) fn execute(&self, machine: &mut Machine<'_>) -> Result<(), Fault> {
+        let wave = &mut *machine.wave;
+        if wave.active_lanes().any(|lane| wave.vgprs[self.addend][lane] != 0) {
+            return Err(Violation::Unimplemented("adding to an ordered counter").into());
+        }
+        machine.stage.ordered_count(wave, self.releases)?;
+        wave.write_lanes(self.to, &[0; _], wave.exec());
+        Ok(())
+    }
+}
+
 /// The lanes whose address is aligned, and did not wrap around when `offset` was added to it.
 #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
 fn aligned_lanes(addresses: &Lanes, offset: u32, alignment: u32) -> u64 {

@@ -1,122 +1,40 @@
-//! The input assembler: makes primitives of a draw's indices, and gathers them into groups.
-//!
-//! A group takes primitives of one instance until it is full. A vertex that several of them share
-//! is shaded once.
+//! The input assembler: makes primitives of a draw's indices.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::draw::{Draw, IndexBuffer};
+use super::group::{Gatherer, Group};
 use super::state::ProvokingVertex;
 use super::statistics::DrawStatistics;
-use super::topology::{Strip, Topology};
-use super::{PASS_GROUPS, PASS_PRIMITIVES};
+use super::topology::Topology;
 use crate::device::Device;
 use crate::fault::Violation;
 use crate::memory::Region;
-use crate::wave::MAX_LANES;
-
-/// More than one, so that code which takes itself for the group's first wave goes wrong.
-const GROUP_WAVES: usize = 2;
-
-/// The most vertices, and the most primitives, that a group can have.
-pub(super) const MAX_GROUP: usize = GROUP_WAVES * MAX_LANES;
 
 /// How many vertices are assembled in one step of work.
 const VERTICES_IN_A_STEP: u64 = 4;
 
-/// What the vertex stage asks of its groups.
-#[derive(Clone, Copy)]
-pub(super) struct GroupLimits {
-    pub(super) lanes: usize,
-    pub(super) shares_vertices: bool,
-    /// Whether each primitive needs a lane, as under NGG.
-    pub(super) has_primitive_lanes: bool,
-}
-
-impl GroupLimits {
-    /// How many lanes of a group's waves have work.
-    pub(super) fn busy_lanes(self, group: &Group) -> usize {
-        group.vertex_count.max(if self.has_primitive_lanes { group.primitive_count } else { 0 })
-    }
-}
-
-/// Consecutive primitives of one instance, and their vertices.
-pub(super) struct Group {
-    pub(super) instance: u32,
-    pub(super) first_wave: u32,
-    first_primitive: u32,
-    vertex_count: usize,
-    primitive_count: usize,
-    ids: [u32; MAX_GROUP],
-    primitives: [[u8; 3]; MAX_GROUP],
-}
-
-impl Group {
-    /// The id of each vertex.
-    pub(super) fn ids(&self) -> &[u32] {
-        &self.ids[..self.vertex_count]
-    }
-
-    /// The corners of each primitive, as places among the vertices.
-    pub(super) fn primitives(&self) -> &[[u8; 3]] {
-        &self.primitives[..self.primitive_count]
-    }
-
-    pub(super) fn primitive_id(&self, primitive: usize) -> u32 {
-        self.first_primitive + primitive as u32
-    }
-
-    /// The id of a vertex's primitive, in a group that shares no vertices.
-    pub(super) fn primitive_id_of(&self, vertex: usize) -> u32 {
-        self.primitive_id(self.primitives().partition_point(|it| usize::from(it[0]) <= vertex) - 1)
-    }
-
-    /// The place of a vertex. It is added, unless it is there from the place `first` on.
-    #[inline]
-    fn place(&mut self, id: u32, first: usize, places: &mut ReuseTable) -> u8 {
-        let mut slot = (id.wrapping_mul(0x9e37_79b9) >> (u32::BITS - REUSE_SLOTS.ilog2())) as usize;
-        while let Some(place) = places[slot].checked_sub(1) {
-            if self.ids[usize::from(place)] == id {
-                if usize::from(place) >= first {
-                    return place;
-                }
-                break;
-            }
-            slot = (slot + 1) % REUSE_SLOTS;
-        }
-        self.ids[self.vertex_count] = id;
-        self.vertex_count += 1;
-        places[slot] = self.vertex_count as u8;
-        places[slot] - 1
-    }
-}
-
-/// A hash table from a vertex's id to one more than its place in the group.
-type ReuseTable = [u8; REUSE_SLOTS];
-const REUSE_SLOTS: usize = 4 * MAX_GROUP;
-
 pub(super) struct InputAssembler {
-    limits: GroupLimits,
     topology: Topology,
     provoking_vertex: ProvokingVertex,
     indices: Option<(IndexBuffer, Arc<Region>)>,
     vertex_count: u32,
     instance_count: u32,
-    /// What comes next: the instance, its vertex and its primitive, and the wave.
-    instance: u32,
-    vertex: u32,
-    primitive: u32,
-    wave: u32,
-    strip: Strip,
-    statistics: DrawStatistics,
+    /// The instance that comes next, and the id of its next primitive.
+    pub(super) instance: u32,
+    primitive_id: u32,
+    /// The vertices between two restarts that are being assembled, and their primitives still to come.
+    run: Option<Range<u32>>,
+    primitives: Range<u32>,
+    /// The ids of the last primitive's vertices.
+    vertices: Vec<u32>,
+    pub(super) statistics: DrawStatistics,
 }
 
 impl InputAssembler {
-    pub(super) fn new(
-        device: &Device,
-        draw: &Draw<'_>,
-        limits: GroupLimits,
-    ) -> Result<Self, Violation> {
+    /// For a stage that takes `size` vertices of each primitive.
+    pub(super) fn new(device: &Device, draw: &Draw<'_>, size: u32) -> Result<Self, Violation> {
         let &Draw { topology, vertex_count, instance_count, .. } = draw;
         let vertices = u64::from(vertex_count) * u64::from(instance_count);
         let indices = draw.indices.map(|buffer| (buffer, device.memory.region(buffer.address)));
@@ -130,111 +48,96 @@ impl InputAssembler {
         // Counting all of this work first refuses a huge draw before any of it runs.
         device.count_work(vertices.div_ceil(VERTICES_IN_A_STEP))?;
         Ok(Self {
-            limits,
             topology,
             provoking_vertex: draw.state.provoking_vertex,
             indices,
             vertex_count,
             instance_count,
             instance: 0,
-            vertex: 0,
-            primitive: 0,
-            wave: 0,
-            strip: Strip::default(),
+            primitive_id: 0,
+            run: None,
+            primitives: 0..0,
+            vertices: vec![0; size as usize],
             statistics: DrawStatistics::default(),
         })
     }
 
-    pub(super) fn statistics(&self) -> DrawStatistics {
-        self.statistics
+    /// The next primitives of one instance.
+    pub(super) fn next_group(&mut self, gatherer: &mut Gatherer) -> Option<Group> {
+        self.has_next().then_some(())?;
+        let instance = self.instance;
+        while !gatherer.is_full() && self.has_next() && self.instance == instance {
+            let (id, vertices) = self.next_primitive();
+            gatherer.add(id, vertices);
+        }
+        let group = gatherer.take(instance)?;
+        self.statistics.vertex_invocations += group.ids.len() as u64;
+        Some(group)
     }
 
-    /// Replaces `groups` with those of the next pass, and says whether there is any.
-    pub(super) fn next_pass(&mut self, groups: &mut Vec<Group>) -> bool {
-        groups.clear();
-        let mut primitives = 0;
-        while primitives < PASS_PRIMITIVES
-            && groups.len() < PASS_GROUPS
-            && self.instance < self.instance_count
-        {
-            let group = self.gather();
-            let waves = self.limits.busy_lanes(&group).div_ceil(self.limits.lanes);
-            self.wave = self.wave.wrapping_add(waves as u32);
-            self.primitive += group.primitive_count as u32;
-            self.statistics.input_primitives += group.primitive_count as u64;
-            self.statistics.vertex_invocations += group.vertex_count as u64;
-            if self.vertex == self.vertex_count {
-                self.end_instance();
-            }
-            if group.primitive_count != 0 {
-                primitives += group.primitive_count;
-                groups.push(group);
+    /// Whether there is another primitive. If so, it belongs to [`instance`](Self::instance).
+    #[inline]
+    pub(super) fn has_next(&mut self) -> bool {
+        while self.primitives.is_empty() && self.instance < self.instance_count {
+            match self.run.as_ref().map_or(Some(0), |run| run.end.checked_add(1)) {
+                Some(start) if start < self.vertex_count => self.start_run(start),
+                _ => self.end_instance(),
             }
         }
-        !groups.is_empty()
+        !self.primitives.is_empty()
+    }
+
+    /// The id of that primitive, and those of its vertices.
+    #[inline]
+    pub(super) fn next_primitive(&mut self) -> (u32, &[u32]) {
+        let (Some(run), Some(number)) = (self.run.clone(), self.primitives.next()) else {
+            unreachable!("there is another primitive");
+        };
+        self.topology.assemble(
+            number,
+            self.primitives.end,
+            self.provoking_vertex,
+            &mut self.vertices,
+        );
+        for corner in 0..self.vertices.len() {
+            self.vertices[corner] = self.index(run.start + self.vertices[corner]);
+        }
+        self.primitive_id += 1;
+        self.statistics.input_primitives += 1;
+        (self.primitive_id - 1, &self.vertices)
+    }
+
+    fn start_run(&mut self, start: u32) {
+        let restart =
+            self.indices.as_ref().filter(|(it, _)| it.restarts).and_then(|(buffer, _)| {
+                let all_ones = u32::MAX >> (u32::BITS - u8::BITS * buffer.ty.bytes() as u32);
+                (start..self.vertex_count).find(|&vertex| self.index(vertex) == all_ones)
+            });
+        let end = restart.unwrap_or(self.vertex_count);
+        self.statistics.input_vertices += u64::from(end - start);
+        self.primitives = 0..self.topology.primitives(end - start, self.vertices.len() as u32);
+        self.run = Some(start..end);
     }
 
     fn end_instance(&mut self) {
-        if self.primitive == 0 {
+        if self.primitive_id == 0 {
             // No other instance has a primitive either.
             self.statistics.input_vertices *= u64::from(self.instance_count);
             self.instance = self.instance_count;
         } else {
-            self.instance += 1;
-            (self.vertex, self.primitive, self.strip) = (0, 0, Strip::default());
+            (self.instance, self.primitive_id, self.run) = (self.instance + 1, 0, None);
         }
     }
 
-    fn gather(&mut self) -> Group {
-        let mut group = Group {
-            instance: self.instance,
-            first_wave: self.wave,
-            first_primitive: self.primitive,
-            vertex_count: 0,
-            primitive_count: 0,
-            ids: [0; _],
-            primitives: [[0; 3]; _],
-        };
-        let (capacity, places) = (GROUP_WAVES * self.limits.lanes, &mut [0; REUSE_SLOTS]);
-        while group.vertex_count + 3 <= capacity
-            && group.primitive_count < capacity
-            && let Some([a, b, c]) = self.next_primitive()
-        {
-            let first = if self.limits.shares_vertices { 0 } else { group.vertex_count };
-            let mut place = |id| group.place(id, first, places);
-            group.primitives[group.primitive_count] = [place(a), place(b), place(c)];
-            group.primitive_count += 1;
-        }
-        group
-    }
-
+    /// The id of the draw's vertex number `vertex`.
     #[inline]
-    fn next_primitive(&mut self) -> Option<[u32; 3]> {
-        while self.vertex < self.vertex_count {
-            let id = self.vertex_id(self.vertex);
-            self.vertex += 1;
-            let Some(id) = id else {
-                self.strip = Strip::default();
-                continue;
-            };
-            self.statistics.input_vertices += 1;
-            if let Some(primitive) = self.strip.push(self.topology, self.provoking_vertex, id) {
-                return Some(primitive);
-            }
-        }
-        None
-    }
-
-    /// The id of the draw's vertex number `vertex`, unless its index restarts the primitive.
-    #[inline]
-    fn vertex_id(&self, vertex: u32) -> Option<u32> {
-        let Some((buffer, region)) = &self.indices else { return Some(vertex) };
+    fn index(&self, vertex: u32) -> u32 {
+        let Some((buffer, region)) = &self.indices else { return vertex };
         let size = buffer.ty.bytes();
         let offset = u64::from(vertex) * size as u64;
         if offset + size as u64 > buffer.bytes {
-            return Some(0);
+            return 0;
         }
-        let index = region.span(buffer.address + offset, size).map_or(0, |it| it.load() as u32);
-        (!buffer.restarts || index.trailing_ones() as usize != 8 * size).then_some(index)
+        region.span(buffer.address + offset, size).map_or(0, |it| it.load() as u32)
     }
 }

@@ -1,5 +1,7 @@
 //! The description of a draw.
 
+use lanefold_object::StreamoutBuffer;
+
 use super::framebuffer::Framebuffer;
 use super::state::RenderState;
 use super::topology::Topology;
@@ -11,6 +13,7 @@ use crate::program::Program;
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Draw<'a> {
+    pub(super) earlier: &'a [(&'a Program, &'a [u32])],
     pub(super) vertex: Shader<'a>,
     pub(super) fragment: Option<Shader<'a>>,
     pub(super) framebuffer: &'a Framebuffer,
@@ -19,6 +22,14 @@ pub struct Draw<'a> {
     pub(super) vertex_count: u32,
     pub(super) instance_count: u32,
     pub(super) indices: Option<IndexBuffer>,
+    pub(super) workgroups: Option<[u32; 3]>,
+    pub(super) streamout: Option<Streamout>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Streamout {
+    pub(super) counters: u64,
+    pub(super) sizes: [u32; StreamoutBuffer::COUNT],
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +41,8 @@ pub(super) struct Shader<'a> {
 impl<'a> Draw<'a> {
     /// A draw of one instance of a triangle list, as yet without vertices or a fragment shader.
     ///
-    /// `user_data` is the words of the vertex shader's user SGPRs, as a driver gives them. Those
+    /// `vertex` is the hardware stage that exports vertices, whichever shaders that runs.
+    /// `user_data` is the words of its user SGPRs, as a driver gives them. Those
     /// that it never reads may be left off the end; a draw that lacks another is refused.
     pub fn new(
         vertex: &'a Program,
@@ -39,6 +51,7 @@ impl<'a> Draw<'a> {
         state: &'a RenderState,
     ) -> Self {
         Self {
+            earlier: &[],
             vertex: Shader { program: vertex, user_data },
             fragment: None,
             framebuffer,
@@ -47,7 +60,26 @@ impl<'a> Draw<'a> {
             vertex_count: 0,
             instance_count: 1,
             indices: None,
+            workgroups: None,
+            streamout: None,
         }
+    }
+
+    /// Gives the hardware stages before that one, each with its user SGPRs: those of tessellation
+    /// and of a geometry shader, or a task shader.
+    pub fn with_earlier_stages(self, earlier: &'a [(&'a Program, &'a [u32])]) -> Self {
+        Self { earlier, ..self }
+    }
+
+    /// Draws this many workgroups of a task or mesh shader along X, Y and Z, in place of vertices.
+    pub fn with_workgroups(self, workgroups: [u32; 3]) -> Self {
+        Self { workgroups: Some(workgroups), ..self }
+    }
+
+    /// Turns transform feedback on for the VS stage. `counters` is the address of the
+    /// [counters](lanefold_object::StreamoutCounters), and a buffer that is not bound has the size zero.
+    pub fn with_streamout(self, counters: u64, sizes: [u32; StreamoutBuffer::COUNT]) -> Self {
+        Self { streamout: Some(Streamout { counters, sizes }), ..self }
     }
 
     /// Gives the fragment shader, with its user SGPRs. Without one no colour is written.

@@ -25,13 +25,12 @@ pub(super) fn link(
     draws_points: bool,
 ) -> Result<Vec<Link>, Violation> {
     check(from, to, state)?;
-    let has_ring = from.pipeline == VertexPipeline::NggAttributeRing;
     let link = |parameter: &Parameter| match (
         parameter.varying,
         from.parameters.iter().position(|&it| it == parameter.varying),
     ) {
         (Varying::PointCoord, _) if draws_points => Link::PointCoord,
-        (Varying::PrimitiveId, _) if has_ring => Link::PerPrimitive(from.parameters.len() - 1),
+        (_, Some(number)) if number >= from.vertex_parameters() => Link::PerPrimitive(number),
         (_, Some(number)) if parameter.flat => Link::Flat(number),
         (_, Some(number)) => Link::Smooth(number),
         (_, None) => Link::Zero,
@@ -70,8 +69,15 @@ fn check(from: &VertexStage, to: &FragmentStage, state: &RenderState) -> Result<
     let id = to.parameters.iter().position(|it| it.varying == Varying::PrimitiveId);
     let has_ring = from.pipeline == VertexPipeline::NggAttributeRing;
     let is_dual_source = state.takes_second_source();
-    let reason = if id.is_some() && !from.exports_primitive_id() {
+    let reason = if id.is_some() && from.is_vertex_shader() && !from.exports_primitive_id() {
         "the fragment shader reads the primitive id, and the vertex shader does not export it"
+    } else if !to
+        .parameters
+        .iter()
+        .filter(|it| matches!(it.varying, Varying::Location(_)))
+        .is_sorted_by_key(|it| it.per_primitive)
+    {
+        "the attributes of a primitive must follow those of its vertices"
     } else if has_ring && id.is_some_and(|number| number + 1 != to.parameters.len()) {
         "the primitive id must be the fragment shader's last attribute"
     } else if !is_dual_source && to.is_dual_source() && has_ring {

@@ -4,16 +4,15 @@
 //! triangles. It gets its attributes only if any of those is left.
 
 use lanefold_isa::{Feature, Target};
-use lanefold_object::{FragmentStage, VertexStage};
+use lanefold_object::{FragmentStage, VertexSource, VertexStage};
 use multiversion::multiversion;
 
-use super::assembly::Group;
 use super::clip::{Clipper, Primitive};
 use super::draw::Draw;
 use super::interpolate::Attribute;
 use super::linkage::{Link, link};
 use super::rect::Rect;
-use super::state::{PolygonMode, RenderState, Viewport};
+use super::state::{PolygonMode, ProvokingVertex, RenderState, Viewport};
 use super::statistics::DrawStatistics;
 use super::triangle::Triangle;
 use super::triangulate::Triangulator;
@@ -33,6 +32,11 @@ pub(super) struct Triangles {
 }
 
 impl Triangles {
+    pub(super) fn clear(&mut self) {
+        self.triangles.clear();
+        self.attributes.clear();
+        self.statistics = DrawStatistics::default();
+    }
     pub(super) fn len(&self) -> usize {
         self.triangles.len()
     }
@@ -90,9 +94,10 @@ impl<'a> Setup<'a> {
         target: Target,
         draw: &Draw<'a>,
         stage: &'a VertexStage,
+        corners: u32,
         fragment: Option<&FragmentStage>,
     ) -> Result<Self, Violation> {
-        let (state, corners) = (draw.state, draw.topology.corners());
+        let (state, corners) = (draw.state, corners as usize);
         let draws_points = corners == 1 || corners == 3 && state.polygon_mode == PolygonMode::Point;
         let links = fragment.map(|to| link(stage, to, state, draws_points)).transpose()?;
         let whole = [Viewport::new([0.0; 2], draw.framebuffer.size.map(|size| size as f32))];
@@ -111,57 +116,63 @@ impl<'a> Setup<'a> {
         })
     }
 
-    /// Replaces `triangles` with those of a group.
-    pub(super) fn run(
-        &self,
-        group: &Group,
-        outputs: &Outputs,
-        clipper: &mut Clipper,
-        triangles: &mut Triangles,
-    ) {
-        triangles.triangles.clear();
-        triangles.attributes.clear();
-        (triangles.attribute_count, triangles.statistics) = (self.links.len(), Default::default());
+    /// Adds a group's primitives to `triangles`.
+    pub(super) fn run(&self, outputs: &Outputs, clipper: &mut Clipper, triangles: &mut Triangles) {
+        triangles.attribute_count = self.links.len();
         if !self.state.rasterizer_discard {
-            let count = group.primitives().len();
+            let count = outputs.primitives.len();
             triangles.triangles.reserve(count);
             triangles.attributes.reserve(count * self.links.len());
-            triangles.statistics.clipping_invocations = count as u64;
-            set_up_group(self, group, outputs, clipper, triangles);
+            triangles.statistics.clipping_invocations += count as u64;
+            set_up_group(self, outputs, clipper, triangles);
         }
     }
 
-    /// What a primitive's provoking vertex says of its layer and its viewport.
+    /// A primitive's vertices, the provoking one first. A line or a point repeats that.
     #[inline(always)]
-    fn destination(&self, outputs: &Outputs, vertex: usize) -> (u32, &Window) {
+    fn vertices(&self, [a, b, c]: [u8; 3]) -> [usize; 3] {
+        let [a, b, c] = [a.into(), b.into(), c.into()];
+        match (self.state.provoking_vertex, self.corners) {
+            (ProvokingVertex::First, 2) => [a, b, a],
+            (ProvokingVertex::Last, 2) => [b, a, b],
+            (ProvokingVertex::First, _) => [a, b, c],
+            (ProvokingVertex::Last, _) => [c, a, b],
+        }
+    }
+
+    /// A primitive's layer and viewport: as its provoking `vertex` says, or a mesh's `attributes`.
+    #[inline(always)]
+    fn destination(&self, outputs: &Outputs, vertex: usize, attributes: u32) -> (u32, &Window) {
+        let has = |feature| self.target.has(feature);
         let word = |is_exported: bool, channel: usize| {
             if is_exported { outputs.positions[1][channel][vertex] } else { 0 }
         };
-        let layer = word(self.stage.layer, 2) % (1 << self.target.layer_bits());
-        let viewport = match self.target.has(Feature::ViewportWithLayer) {
-            true => word(self.stage.viewport_index, 2) >> u16::BITS,
-            false => word(self.stage.viewport_index, 3),
+        let (layer, viewport) = if let VertexSource::Mesh(mesh) = self.stage.source {
+            let layer = if has(Feature::MeshGrid) { attributes } else { attributes >> 17 & 0b111 };
+            (
+                layer * u32::from(mesh.layer),
+                (attributes >> 20 & 0xf) * u32::from(mesh.viewport_index),
+            )
+        } else if has(Feature::ViewportWithLayer) {
+            (word(self.stage.layer, 2), word(self.stage.viewport_index, 2) >> u16::BITS)
+        } else {
+            (word(self.stage.layer, 2), word(self.stage.viewport_index, 3))
         };
-        (layer, self.windows.get(viewport as usize).unwrap_or(&self.windows[0]))
+        let window = self.windows.get(viewport as usize).unwrap_or(&self.windows[0]);
+        (layer % (1 << self.target.layer_bits()), window)
     }
 }
 
 #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
-fn set_up_group(
-    setup: &Setup<'_>,
-    group: &Group,
-    outputs: &Outputs,
-    clipper: &mut Clipper,
-    out: &mut Triangles,
-) {
+fn set_up_group(setup: &Setup<'_>, outputs: &Outputs, clipper: &mut Clipper, out: &mut Triangles) {
     let Setup { stage, state, .. } = setup;
     let clips_depth = state.depth.clip.unwrap_or(!state.depth.clamp);
     let first_distance = 1 + usize::from(stage.exports_misc_vector());
     let (clipped, culled) = (stage.clip_distances as usize, stage.cull_distances as usize);
     let distances = &mut [[0.0; 3]; MAX_DISTANCES][..clipped + culled];
     let float = |bits| f64::from(f32::from_bits(bits));
-    for (number, &[a, b, c]) in group.primitives().iter().enumerate() {
-        let vertices @ [a, b, c] = [a.into(), b.into(), c.into()];
+    for exported in &outputs.primitives {
+        let vertices @ [a, b, c] = setup.vertices(exported.corners);
         for (plane, values) in
             distances.iter_mut().zip(outputs.positions[first_distance..].as_flattened())
         {
@@ -177,7 +188,7 @@ fn set_up_group(
         let positions = [position(a), position(b), position(c)];
         let primitive =
             Primitive { corners: setup.corners, positions, clip_distances, cull_distances };
-        let (layer, window) = setup.destination(outputs, a);
+        let (layer, window) = setup.destination(outputs, a, exported.attributes);
         let polygon = clipper.clip(&primitive, &window.viewport, clips_depth);
         out.statistics.clipping_primitives += u64::from(!polygon.is_empty());
 
@@ -199,7 +210,11 @@ fn set_up_group(
         triangulator.add(polygon, [size(a), size(b), size(c)]);
         if out.len() != before {
             for link in &setup.links {
-                out.attributes.push(link.attribute(&outputs.parameters, number, vertices));
+                out.attributes.push(link.attribute(
+                    &outputs.parameters,
+                    exported.lane.into(),
+                    vertices,
+                ));
             }
         }
     }

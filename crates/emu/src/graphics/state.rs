@@ -16,6 +16,8 @@ use crate::fault::Violation;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct RenderState {
+    /// Whether the origin of the tessellator's domain is at the lower left, which turns its triangles over.
+    pub lower_left_domain: bool,
     /// Whether primitives are dropped before they are clipped.
     pub rasterizer_discard: bool,
     /// The viewports, by the index that the vertex shader exports. An index beyond them means the
@@ -82,6 +84,7 @@ impl RenderState {
 impl Default for RenderState {
     fn default() -> Self {
         Self {
+            lower_left_domain: false,
             rasterizer_discard: false,
             viewports: Vec::new(),
             scissors: Vec::new(),

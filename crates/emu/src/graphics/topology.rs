@@ -27,66 +27,95 @@ pub enum Topology {
     TriangleListWithAdjacency,
     /// A triangle strip of every other vertex.
     TriangleStripWithAdjacency,
+    /// Patches, each of as many vertices as the HS stage takes.
+    PatchList,
 }
 
 impl Topology {
-    /// How many vertices a primitive has.
-    pub(super) fn corners(self) -> usize {
-        match self {
-            Self::PointList => 1,
-            Self::LineList | Self::LineStrip => 2,
-            Self::LineListWithAdjacency | Self::LineStripWithAdjacency => 2,
-            _ => 3,
+    /// How many corners a primitive has, if that is a point, a line or a triangle.
+    pub fn corners(self) -> u32 {
+        match self.vertices() {
+            vertices @ ..=3 => vertices,
+            with_adjacency => with_adjacency / 2,
         }
     }
-}
 
-/// The vertices since the start of an instance, or since the last restart.
-#[derive(Default)]
-pub(super) struct Strip {
-    length: u32,
-    first: u32,
-    /// The newest first.
-    recent: [u32; 6],
-}
-
-impl Strip {
-    /// Adds a vertex, and returns the primitive that it completes, the provoking vertex first. A
-    /// triangle keeps its winding, and a line or a point repeats a vertex.
-    #[inline]
-    pub(super) fn push(
-        &mut self,
-        topology: Topology,
-        provoking: ProvokingVertex,
-        id: u32,
-    ) -> Option<[u32; 3]> {
-        let [b, c, d, e, f, _] = self.recent;
-        self.recent = [id, b, c, d, e, f];
-        if self.length == 0 {
-            self.first = id;
+    /// How many vertices it has, with the adjacent ones.
+    pub(super) fn vertices(self) -> u32 {
+        match self {
+            Self::PointList | Self::PatchList => 1,
+            Self::LineList | Self::LineStrip => 2,
+            Self::TriangleList | Self::TriangleStrip | Self::TriangleFan => 3,
+            Self::LineListWithAdjacency | Self::LineStripWithAdjacency => 4,
+            Self::TriangleListWithAdjacency | Self::TriangleStripWithAdjacency => 6,
         }
-        self.length += 1;
-        let (a, length) = (id, self.length);
+    }
+
+    /// How many primitives a run of `length` vertices makes, if a patch has `patch` vertices.
+    pub(super) fn primitives(self, length: u32, patch: u32) -> u32 {
+        match self {
+            Self::PatchList => length / patch,
+            Self::PointList | Self::LineList | Self::TriangleList => length / self.vertices(),
+            Self::LineListWithAdjacency | Self::TriangleListWithAdjacency => {
+                length / self.vertices()
+            }
+            Self::LineStrip
+            | Self::LineStripWithAdjacency
+            | Self::TriangleStrip
+            | Self::TriangleFan => length.saturating_sub(self.vertices() - 1),
+            Self::TriangleStripWithAdjacency => length.saturating_sub(4) / 2,
+        }
+    }
+
+    /// Fills in where in their run the vertices of primitive `i` of `count` are, in Vulkan's order:
+    /// the provoking one is the first corner or the last. Adjacent ones are there if they fit.
+    #[inline]
+    pub(super) fn assemble(
+        self,
+        i: u32,
+        count: u32,
+        provoking: ProvokingVertex,
+        vertices: &mut [u32],
+    ) {
+        let from = |first: u32| [0, 1, 2, 3, 4, 5].map(|next| first.wrapping_add(next));
         // Every second triangle of a strip is turned over, so that all have the same winding.
-        let (is_complete, [x, y, z], last_corner) = match topology {
-            Topology::PointList => (true, [a; 3], 2),
-            Topology::LineList => (length % 2 == 0, [b, a, b], 1),
-            Topology::LineStrip => (length >= 2, [b, a, b], 1),
-            Topology::TriangleList => (length % 3 == 0, [c, b, a], 2),
-            Topology::TriangleStrip if length % 2 == 1 => (length >= 3, [c, b, a], 2),
-            Topology::TriangleStrip => (length >= 3, [c, a, b], 1),
-            Topology::TriangleFan => (length >= 3, [b, a, self.first], 1),
-            Topology::LineListWithAdjacency => (length % 4 == 0, [c, b, c], 1),
-            Topology::LineStripWithAdjacency => (length >= 4, [c, b, c], 1),
-            Topology::TriangleListWithAdjacency => (length % 6 == 0, [f, d, b], 2),
-            Topology::TriangleStripWithAdjacency if length % 4 == 2 => (length >= 6, [f, d, b], 2),
-            Topology::TriangleStripWithAdjacency => (length >= 6 && length % 4 == 0, [f, b, d], 1),
+        let is_odd = i % 2 == 1;
+        let (all, is_turned) = match self {
+            Self::PatchList => {
+                let first = i * vertices.len() as u32;
+                return (first..).zip(vertices).for_each(|(vertex, place)| *place = vertex);
+            }
+            Self::PointList | Self::LineList | Self::TriangleList => {
+                (from(i * self.vertices()), false)
+            }
+            Self::LineListWithAdjacency | Self::TriangleListWithAdjacency => {
+                (from(i * self.vertices()), false)
+            }
+            Self::TriangleStrip if is_odd => ([i, i + 2, i + 1, 0, 0, 0], true),
+            Self::LineStrip | Self::LineStripWithAdjacency | Self::TriangleStrip => {
+                (from(i), false)
+            }
+            Self::TriangleFan => ([i + 1, i + 2, 0, 0, 0, 0], true),
+            Self::TriangleStripWithAdjacency => {
+                let [first, _, second, outer, third, end] = from(2 * i);
+                let behind = if i == 0 { 1 } else { first - 2 };
+                let ahead = if i + 1 == count { end } else { end + 1 };
+                match is_odd {
+                    true => ([first, outer, third, ahead, second, behind], true),
+                    false => ([first, behind, second, ahead, third, outer], false),
+                }
+            }
         };
-        is_complete.then_some(match (provoking, last_corner) {
-            (ProvokingVertex::First, _) => [x, y, z],
-            (ProvokingVertex::Last, 1) => [y, z, x],
-            (ProvokingVertex::Last, _) => [z, x, y],
-        })
+        match (self.vertices(), &mut *vertices) {
+            (4, [a, b]) => [*a, *b] = [all[1], all[2]],
+            (6, [a, b, c]) => [*a, *b, *c] = [all[0], all[2], all[4]],
+            (_, vertices) => {
+                vertices.iter_mut().zip(all).for_each(|(place, vertex)| *place = vertex)
+            }
+        }
+        if is_turned && provoking == ProvokingVertex::Last {
+            vertices.rotate_right(vertices.len() / 3);
+        }
     }
 }
 
@@ -95,44 +124,44 @@ mod tests {
     use super::Topology::*;
     use super::*;
 
-    /// The formulas of Vulkan's "Primitive Topologies": how many primitives `n` vertices make, and
-    /// the vertices of primitive `i`.
-    fn defined(topology: Topology, n: u32, i: u32) -> (u32, [u32; 3]) {
-        let strip = [i, i + 1 + i % 2, i + 2 - i % 2];
-        match topology {
-            PointList => (n, [i; 3]),
-            LineList => (n / 2, [2 * i, 2 * i + 1, 2 * i]),
-            LineStrip => (n.saturating_sub(1), [i, i + 1, i]),
-            TriangleList => (n / 3, [3 * i, 3 * i + 1, 3 * i + 2]),
-            TriangleStrip => (n.saturating_sub(2), strip),
-            TriangleFan => (n.saturating_sub(2), [i + 1, i + 2, 0]),
-            LineListWithAdjacency => (n / 4, [4 * i + 1, 4 * i + 2, 4 * i + 1]),
-            LineStripWithAdjacency => (n.saturating_sub(3), [i + 1, i + 2, i + 1]),
-            TriangleListWithAdjacency => (n / 6, [6 * i, 6 * i + 2, 6 * i + 4]),
-            TriangleStripWithAdjacency => (n.saturating_sub(4) / 2, strip.map(|it| 2 * it)),
-        }
+    /// The primitives of a run, each as a string of its vertices.
+    fn made(topology: Topology, length: u32, size: u32, provoking: ProvokingVertex) -> String {
+        let count = topology.primitives(length, size);
+        let primitive = |i| {
+            let mut vertices = vec![0; size as usize];
+            topology.assemble(i, count, provoking, &mut vertices);
+            vertices.iter().map(u32::to_string).collect()
+        };
+        (0..count).map(primitive).collect::<Vec<String>>().join(" ")
     }
 
+    /// These follow the formulas of Vulkan's "Primitive Topologies".
     #[test]
     fn every_topology_makes_the_primitives_that_it_is_defined_to() {
-        let lines = [LineList, LineStrip, LineListWithAdjacency, LineStripWithAdjacency];
-        let triangles = [TriangleList, TriangleStrip, TriangleFan];
-        let others = [PointList, TriangleListWithAdjacency, TriangleStripWithAdjacency];
-        for topology in [&lines[..], &triangles, &others].concat() {
-            for n in 0..20 {
-                let made = |provoking| {
-                    let mut strip = Strip::default();
-                    Vec::from_iter((0..n).filter_map(|id| strip.push(topology, provoking, id)))
-                };
-                let expected = (0..defined(topology, n, 0).0).map(|i| defined(topology, n, i).1);
-                let mut expected = Vec::from_iter(expected);
-                assert_eq!(made(ProvokingVertex::First), expected, "{topology:?} of {n}");
-                for corners in &mut expected {
-                    let last = (0..3).max_by_key(|&at| corners[at]).unwrap();
-                    corners.rotate_left(last);
-                }
-                assert_eq!(made(ProvokingVertex::Last), expected, "{topology:?} of {n}");
-            }
+        for (topology, length, size, first, last) in [
+            (PointList, 2, 1, "0 1", None),
+            (LineList, 5, 2, "01 23", None),
+            (LineStrip, 1, 2, "", None),
+            (LineStrip, 3, 2, "01 12", None),
+            (TriangleList, 8, 3, "012 345", None),
+            (TriangleStrip, 5, 3, "012 132 234", Some("012 213 234")),
+            (TriangleFan, 4, 3, "120 230", Some("012 023")),
+            (LineListWithAdjacency, 9, 2, "12 56", None),
+            (LineStripWithAdjacency, 5, 4, "0123 1234", None),
+            (TriangleListWithAdjacency, 7, 3, "024", None),
+            (TriangleStripWithAdjacency, 7, 6, "012543", None),
+            (TriangleStripWithAdjacency, 8, 3, "024 264", Some("024 426")),
+            (
+                TriangleStripWithAdjacency,
+                10,
+                6,
+                "012643 256840 426987",
+                Some("012643 402568 426987"),
+            ),
+            (PatchList, 9, 4, "0123 4567", None),
+        ] {
+            assert_eq!(made(topology, length, size, ProvokingVertex::First), first);
+            assert_eq!(made(topology, length, size, ProvokingVertex::Last), last.unwrap_or(first));
         }
     }
 }

@@ -37,7 +37,7 @@ pub struct Module {
 }
 
 impl Device {
-    /// Loads the first shader of a code object, which for lanefold's own is the only one.
+    /// Loads the first shader of a code object. Lanefold's own have no other, except a copy shader.
     ///
     /// # Errors
     /// If it has none, is for another generation, asks for a launch that would go wrong on the

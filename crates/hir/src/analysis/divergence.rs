@@ -149,13 +149,17 @@ fn is_source(op: Op) -> bool {
     match op {
         Op::BuiltIn(WorkgroupId(_) | NumWorkgroups(_) | SubgroupId | SubgroupSize) => false,
         Op::BuiltIn(NumSubgroups | BaseVertex | BaseInstance | DrawIndex | ViewIndex) => false,
+        Op::BuiltIn(Sgpr(_) | PrimitiveState | TaskRingEntry | PatchVertices) => false,
+        Op::BuiltIn(TaskPayload | TaskPayloadRing | StreamoutCounters) => false,
+        Op::Attribute(_) | Op::FirstLanes(_) | Op::LaneIndex => true,
+        Op::LoadInput(_) | Op::LoadOutput(_) => true,
         Op::BuiltIn(_) | Op::Input(_) | Op::Interpolate(_) | Op::IsHelper | Op::LcssaCopy => true,
         Op::Atomic(..) | Op::Derivative(_) => true,
         // Texels arrive in a vector register, where they may as well stay.
         Op::Image(image) => {
             !matches!(image.kind, ImageKind::Size | ImageKind::Levels | ImageKind::Samples)
         }
-        Op::Load(access) => access.space == Space::Private,
+        Op::Load(access) => matches!(access.space, Space::Private | Space::Ring),
         Op::Subgroup(Elect | InverseBallot | Mbcnt) => true,
         Op::Subgroup(InclusiveScan(_) | ExclusiveScan(_)) => true,
         Op::Subgroup(Reduce(_, cluster)) => cluster < 64,

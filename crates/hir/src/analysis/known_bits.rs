@@ -94,6 +94,9 @@ impl KnownBitsTable {
             }
             Op::LcssaCopy => Some(self[body.args(value)[0]]),
             Op::BuiltIn(built_in) => self.of_built_in(built_in),
+            Op::LaneIndex => {
+                Some(KnownBits::multiple(ty, Some(self[body.args(value)[0]].max + 63), 0))
+            }
             Op::Subgroup(Subgroup::Mbcnt) => Some(KnownBits::up_to(63)),
             _ => None,
         };
@@ -110,6 +113,7 @@ impl KnownBitsTable {
             // Devices offer at most this many workgroups along y and z.
             BuiltIn::WorkgroupId(1 | 2) | BuiltIn::NumWorkgroups(1 | 2) => 1 << 16,
             BuiltIn::SampleId => 16,
+            BuiltIn::InvocationId => 128,
             _ => return None,
         };
         Some(KnownBits::up_to(count.checked_sub(1)?.into()))

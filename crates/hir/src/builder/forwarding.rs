@@ -22,7 +22,7 @@ pub(super) struct Forwarding {
     /// Counts the events that may change memory.
     generation: u32,
     /// The last clobber of each [`MemoryKind`].
-    clobbers: [Clobber; 3],
+    clobbers: [Clobber; MemoryKind::ALL.len()],
 }
 
 /// An address without its constant offset. Elements that share one never partly overlap.
@@ -96,7 +96,7 @@ impl Forwarding {
     /// Records that anything may have changed, as it has along a back edge.
     pub(super) fn clobber_all(&mut self) {
         self.generation += 1;
-        self.clobbers = [Clobber { generation: self.generation, run: None }; 3];
+        self.clobbers = [Clobber { generation: self.generation, run: None }; _];
     }
 
     fn last_clobber(&self, address: BaseAddress) -> u32 {

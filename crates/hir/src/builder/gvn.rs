@@ -97,7 +97,9 @@ impl ValueNumbering {
 fn is_reusable(draft: &Draft, found: Value) -> bool {
     draft.is_available(found)
         && match draft.body[found].op {
-            Op::Descriptor(_) => !draft.constructs.is_in_closed_loop(draft.places[found].construct),
+            Op::Descriptor(_) | Op::Ring(_) => {
+                !draft.constructs.is_in_closed_loop(draft.places[found].construct)
+            }
             op => !op.is_convergent() || Some(found) > draft.last_exec_change,
         }
 }

@@ -88,6 +88,7 @@ impl Builder {
     pub fn barrier(&mut self, barrier: Barrier) {
         self.forwarding.clobber(Space::Buffer, None);
         self.forwarding.clobber(Space::Workgroup, None);
+        self.forwarding.clobber(Space::Ring, None);
         self.draft.append(Op::Barrier(barrier), Type::Void, &[]);
     }
 

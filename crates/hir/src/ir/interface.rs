@@ -3,6 +3,7 @@
 use lanefold_entity::Arena;
 
 use super::image::ImageShape;
+use super::stage_io::{Capture, Primitives, Rate};
 use super::types::{ResourceId, Type};
 
 /// All that a shader declares, whether or not its body uses it.
@@ -12,7 +13,7 @@ pub struct Interface {
     pub name: String,
     /// Its stage.
     pub stage: Stage,
-    /// The invocations of a workgroup along each axis; unused outside compute shaders.
+    /// The invocations of a workgroup along each axis; unused in a stage that has none.
     pub workgroup_size: [u32; 3],
     /// The bytes of workgroup memory.
     pub workgroup_bytes: u32,
@@ -24,26 +25,43 @@ pub struct Interface {
     pub inputs: Vec<Varying>,
     /// The outputs that have locations.
     pub outputs: Vec<Varying>,
-    /// How many clip distances are written or read.
-    pub clip_distances: u8,
-    /// How many cull distances are written or read.
-    pub cull_distances: u8,
+    /// What transform feedback captures of the outputs.
+    pub captures: Vec<Capture>,
+    /// The primitives that it takes and makes.
+    pub primitives: Primitives,
     /// The execution modes.
     pub modes: Modes,
     /// How floats behave.
     pub floats: FloatControls,
 }
 
-/// A stage of a pipeline.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// A stage of a pipeline. Those of a draw stand in the order in which they run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     /// A compute shader.
     #[default]
     Compute,
     /// A vertex shader.
     Vertex,
+    /// A tessellation control shader.
+    TessControl,
+    /// A tessellation evaluation shader.
+    TessEvaluation,
+    /// A geometry shader.
+    Geometry,
+    /// A task shader.
+    Task,
+    /// A mesh shader.
+    Mesh,
     /// A fragment shader.
     Fragment,
+}
+
+impl Stage {
+    /// Whether its invocations come in workgroups, which share memory.
+    pub const fn has_workgroups(self) -> bool {
+        matches!(self, Self::Compute | Self::Task | Self::Mesh)
+    }
 }
 
 /// A descriptor binding.
@@ -110,6 +128,16 @@ pub struct Varying {
     pub flat: bool,
     /// Whether a fragment output is the second source of blending.
     pub second_source: bool,
+    /// What it has an element for.
+    pub rate: Rate,
+}
+
+impl Varying {
+    /// Whether `slot` is one of its components.
+    pub fn covers(&self, slot: Slot) -> bool {
+        let components = self.slot.component..self.slot.component + self.components;
+        self.slot.location == slot.location && components.contains(&slot.component)
+    }
 }
 
 /// How bits are read as a number.
@@ -156,6 +184,14 @@ pub enum BuiltIn {
     DrawIndex,
     /// The view of a multiview pass.
     ViewIndex,
+    /// The invocation's number among those of its patch or its input primitive.
+    InvocationId,
+    /// The vertices of the input patch.
+    PatchVertices,
+    /// The vertex's place in its patch, as floats.
+    TessCoord(u8),
+    /// The address of the payload that a task shader hands to its mesh shaders: 64 bits.
+    TaskPayload,
     /// The fragment's x, y, z and 1/w, as floats.
     FragCoord(u8),
     /// Whether the primitive faces front: a boolean.
@@ -183,6 +219,18 @@ pub enum BuiltIn {
     /// At the pixel's centre, i/w (0), j/w (1) or 1/w (2) of interpolation with perspective, as a
     /// float. Unlike i and j themselves, these change evenly across the screen.
     PullModel(u8),
+    /// The system SGPR with this number among those that a hardware stage starts with.
+    Sgpr(u8),
+    /// The VGPR with this number, as a hardware stage starts with it.
+    Vgpr(u8),
+    /// The driver's word on the draw's primitives: their vertices, and the provoking one.
+    PrimitiveState,
+    /// The driver's word on where in the task rings a launch starts.
+    TaskRingEntry,
+    /// The address of the ring of task payloads: 64 bits.
+    TaskPayloadRing,
+    /// The address of the counters of transform feedback: 64 bits.
+    StreamoutCounters,
     /// A value that nothing supplies, under a number of the front end's choosing. The front end
     /// refuses a finished shader in which one is still live.
     Unavailable(u32),
@@ -191,10 +239,10 @@ pub enum BuiltIn {
 impl BuiltIn {
     /// The type of its value.
     pub const fn ty(self) -> Type {
-        if matches!(self, Self::FrontFacing | Self::HelperInvocation) {
-            Type::Bool
-        } else {
-            Type::B32
+        match self {
+            Self::FrontFacing | Self::HelperInvocation => Type::Bool,
+            Self::TaskPayload | Self::TaskPayloadRing | Self::StreamoutCounters => Type::B64,
+            _ => Type::B32,
         }
     }
 }
@@ -238,6 +286,18 @@ pub enum Output {
     Layer,
     /// The viewport to draw to.
     ViewportIndex,
+    /// The primitive's id, for the fragment shader.
+    PrimitiveId,
+    /// The primitive's shading rate, in SPIR-V's flags.
+    ShadingRate,
+    /// How finely an edge of the patch is divided.
+    TessLevelOuter(u8),
+    /// How finely its inside is.
+    TessLevelInner(u8),
+    /// Which of a mesh's vertices is this corner of a primitive.
+    PrimitiveIndex(u8),
+    /// Not zero if a mesh's primitive is dropped.
+    CullPrimitive,
     /// The fragment's depth.
     Depth,
     /// The fragment's stencil reference.

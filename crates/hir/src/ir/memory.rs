@@ -23,6 +23,8 @@ pub enum Space {
     /// A table that is part of the shader. The base is an [`Op::Array`](crate::Op::Array) with
     /// contents. The optimizer makes these of private arrays that only ever hold constants.
     Constant,
+    /// Memory between hardware stages. The base is an [`Op::Ring`](crate::Op::Ring).
+    Ring,
 }
 
 /// Memory that can change. Accesses to different kinds never alias.
@@ -31,10 +33,11 @@ pub(crate) enum MemoryKind {
     Device,
     Workgroup,
     Private,
+    Ring,
 }
 
 impl MemoryKind {
-    pub(crate) const ALL: [Self; 3] = [Self::Device, Self::Workgroup, Self::Private];
+    pub(crate) const ALL: [Self; 4] = [Self::Device, Self::Workgroup, Self::Private, Self::Ring];
 }
 
 impl Space {
@@ -43,6 +46,7 @@ impl Space {
             Self::Buffer | Self::Global => Some(MemoryKind::Device),
             Self::Workgroup => Some(MemoryKind::Workgroup),
             Self::Private => Some(MemoryKind::Private),
+            Self::Ring => Some(MemoryKind::Ring),
             Self::Push | Self::Constant => None,
         }
     }
@@ -150,6 +154,8 @@ pub enum Atomic {
     FMin,
     /// Keeps the greater float.
     FMax,
+    /// Of 64 bits. If the low halves are equal, it adds one to that half, and adds the high halves.
+    OrderedAdd,
 }
 
 /// The scope of a barrier: the invocations that it concerns.
@@ -175,6 +181,8 @@ bitflags! {
         const IMAGE = 1 << 1;
         /// Workgroup memory.
         const WORKGROUP = 1 << 2;
+        /// The outputs of a patch or a mesh; in a hardware stage, its rings.
+        const OUTPUT = 1 << 3;
     }
 }
 

@@ -1,9 +1,11 @@
 //! Every kind of instruction.
 
 use super::alu::{Alu, MultiAlu};
+use super::hardware::{Export, Message, Ring};
 use super::image::Image;
 use super::interface::{BuiltIn, Output, Slot};
 use super::memory::{Access, AccessFlags, Atomic, Barrier};
+use super::stage_io::Io;
 use super::types::{ArrayId, ResourceId, Type, Value};
 
 /// What an instruction does. Its operands are listed in brackets.
@@ -79,8 +81,39 @@ pub enum Op {
     /// `[sample]`: where a sample lies in its pixel along this axis, from 0 to 1.
     SamplePosition(u8),
     /// `[value]`: a result of the shader, of 32 bits or 16. Outputs stand at top level, after all
-    /// control flow and side effects, each at most once.
+    /// control flow and side effects, each at most once. A geometry shader has them before each
+    /// [`EmitVertex`](Self::EmitVertex) instead.
     Output(Output),
+
+    /// `[element, offset]`: an input of one vertex or primitive, `offset` words past the one that
+    /// is named. It has 32 bits or 16.
+    LoadInput(Io),
+    /// `[element, offset]`: likewise, an output.
+    LoadOutput(Io),
+    /// `[element, offset, value]`: writes one.
+    StoreOutput(Io),
+    /// Adds a vertex to this stream, with the outputs since the last one.
+    EmitVertex(u8),
+    /// Ends the strip of this stream.
+    EndPrimitive(u8),
+    /// `[vertices, primitives]`: the size of a mesh.
+    SetMeshOutputs,
+    /// `[x, y, z]`: launches so many workgroups of the mesh shader.
+    EmitMeshTasks,
+
+    /// `[index]`: a word of a vertex attribute, of 32 bits or 16, from this element of its buffer.
+    Attribute(Slot),
+    /// `[word]`: true in the lanes below the count that lies at this bit, 0 or 8, of a uniform word.
+    FirstLanes(u8),
+    /// `[base]`: the lane's number in its wave, plus `base`.
+    LaneIndex,
+    /// `[offset, index]`: the base of accesses to a ring. `offset` is the uniform distance of the
+    /// wave's part from its start. `index` is undefined unless the ring has elements.
+    Ring(Ring),
+    /// `[x, y, z, w]`, of which those that are undefined are left out.
+    Export(Export),
+    /// `[payload]`, which is uniform.
+    Message(Message),
 
     /// `[value]`: the difference between neighbours in the quad.
     Derivative(Derivative),
@@ -223,15 +256,18 @@ impl Op {
         Some(match self {
             Const(_) | Undef | Alu(_) | Result(_) | Phi | LcssaCopy => return None,
             Input(_) | Interpolate(_) | Derivative(_) => return None,
+            LoadInput(_) | LoadOutput(_) | Attribute(_) => return None,
+            StoreOutput(_) | EmitVertex(_) | EndPrimitive(_) => Type::Void,
+            SetMeshOutputs | EmitMeshTasks | Export(_) | Message(_) => Type::Void,
             Subgroup(op) => return op.result_type(),
             If(_) | Else | EndIf | Scope | EndScope | Loop(_) | EndLoop | Exit(_) => Type::Void,
             MultiAlu(_) | Load(_) | Image(_) => Type::Void,
             Store(_) | Barrier(_) | Output(_) | Discard | Demote => Type::Void,
-            Descriptor(_) | Array(_) => Type::Descriptor,
+            Descriptor(_) | Array(_) | Ring(_) => Type::Descriptor,
             Atomic(_, access) => access.element,
             BuiltIn(built_in) => built_in.ty(),
-            IsHelper => Type::Bool,
-            BufferSize | SamplePosition(_) => Type::B32,
+            IsHelper | FirstLanes(_) => Type::Bool,
+            BufferSize | SamplePosition(_) | LaneIndex => Type::B32,
         })
     }
 
@@ -267,7 +303,9 @@ impl Op {
     pub fn has_side_effects(self) -> bool {
         match self {
             Self::Store(_) | Self::Atomic(..) | Self::Barrier(_) | Self::Output(_) => true,
-            Self::Discard | Self::Demote => true,
+            Self::Discard | Self::Demote | Self::Export(_) | Self::Message(_) => true,
+            Self::StoreOutput(_) | Self::EmitVertex(_) | Self::EndPrimitive(_) => true,
+            Self::SetMeshOutputs | Self::EmitMeshTasks => true,
             Self::Load(access) => access.flags.contains(AccessFlags::VOLATILE),
             Self::Image(image) => image.writes() || image.flags.contains(AccessFlags::VOLATILE),
             _ => false,

@@ -17,21 +17,21 @@ use super::exits::{Branch, Exits, after, before};
 use super::instructions::InstructionCopier;
 use super::unroll::{SHADER_LIMIT, Unroller};
 use crate::analysis::Construct;
-use crate::builder::{AluBuilder, Builder, Label, ValueList, Variable};
+use crate::builder::{AluBuilder, Label, ValueList, Variable};
 use crate::ir::*;
 use crate::options::Optimizations;
 
 /// How many exits in a row may turn into nested `if`s, each of which keeps a lane mask live.
 const NESTING_LIMIT: usize = 12;
 
-/// Copies the whole body, and gives the builder back.
+/// Copies the whole body.
 pub(super) fn copy_control_flow<'a>(
     copier: Copier<'a>,
-    instructions: &mut InstructionCopier,
+    instructions: &mut InstructionCopier<'_>,
     exits: &'a Exits<'a>,
     floats: FloatControls,
     enabled: Optimizations,
-) -> Builder {
+) {
     let old = copier.old;
     let unroller =
         enabled.contains(Optimizations::UNROLL).then(|| Unroller::new(old, exits, floats));
@@ -49,7 +49,6 @@ pub(super) fn copy_control_flow<'a>(
         copied: 0,
     };
     walk.run(instructions);
-    walk.copier.b
 }
 
 struct ControlFlowCopier<'a> {
@@ -100,7 +99,7 @@ enum Continuation {
 }
 
 impl ControlFlowCopier<'_> {
-    fn run(&mut self, instructions: &mut InstructionCopier) {
+    fn run(&mut self, instructions: &mut InstructionCopier<'_>) {
         let (next, end) = (Value::new(0), Value::new(self.old.len()));
         let continuation = Continuation::Nothing;
         self.regions.push(Region { next, end, destination: None, open_ifs: 0, continuation });

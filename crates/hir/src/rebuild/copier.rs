@@ -7,7 +7,7 @@ use crate::ir::*;
 
 pub(super) struct Copier<'a> {
     pub(super) old: &'a Body,
-    pub(super) b: Builder,
+    pub(super) b: &'a mut Builder,
     /// The old instruction that is being copied.
     pub(super) position: Value,
     /// What each old value has last become.
@@ -19,7 +19,7 @@ pub(super) struct Copier<'a> {
 }
 
 impl<'a> Copier<'a> {
-    pub(super) fn new(old: &'a Body, b: Builder) -> Self {
+    pub(super) fn new(old: &'a Body, b: &'a mut Builder) -> Self {
         let mut use_counts = vec![0_u8; old.len()];
         if b.counts_uses() {
             for user in old.insts.values() {
@@ -85,6 +85,10 @@ impl<'a> Copier<'a> {
         if let Op::Descriptor(descriptor) = op {
             let index = self.get(self.old.args(old)[0]);
             return self.b.descriptor(descriptor, index);
+        }
+        if let (Op::Ring(ring), &[offset, index]) = (op, self.old.args(old)) {
+            let (offset, index) = (self.get(offset), self.get(index));
+            return self.b.ring(ring, offset, Some(index));
         }
         debug_assert!(self.old.args(old).is_empty(), "{old} is used before it is defined");
         let new = match op {

@@ -2,28 +2,36 @@
 
 use smallvec::SmallVec;
 
+use super::composition::{Lowered, Lowering};
 use super::copier::Copier;
 use super::memory::MemoryCopier;
 use crate::builder::{AluBuilder, Builder};
 use crate::ir::*;
 use crate::options::Options;
 
-pub(super) struct InstructionCopier {
+pub(super) struct InstructionCopier<'a> {
     memory: MemoryCopier,
+    lowering: Option<&'a mut Lowering<'a>>,
+    stage: Stage,
     workgroup_size: [u32; 3],
     wave_size: u32,
 }
 
-impl InstructionCopier {
-    pub(super) fn new(memory: MemoryCopier, interface: &Interface, options: &Options) -> Self {
-        Self { memory, workgroup_size: interface.workgroup_size, wave_size: options.wave_size }
+impl<'a> InstructionCopier<'a> {
+    pub(super) fn new(
+        memory: MemoryCopier,
+        &Interface { stage, workgroup_size, .. }: &Interface,
+        options: &Options,
+        lowering: Option<&'a mut Lowering<'a>>,
+    ) -> Self {
+        Self { memory, lowering, stage, workgroup_size, wave_size: options.wave_size }
     }
 
     pub(super) fn copy(&mut self, copier: &mut Copier<'_>, old: Value) {
         let body = copier.old;
         let Inst { op, ty, .. } = body[old];
         if matches!(op, Op::Const(_) | Op::Undef | Op::Array(_) | Op::Descriptor(_))
-            || matches!(op, Op::Result(_) | Op::Phi)
+            || matches!(op, Op::Result(_) | Op::Phi | Op::Ring(_))
         {
             return;
         }
@@ -36,7 +44,12 @@ impl InstructionCopier {
             return copier.define(old, new);
         }
         let args: SmallVec<[Value; 16]> = old_args.iter().map(|&arg| copier.get(arg)).collect();
-        let b = &mut copier.b;
+        let b = &mut *copier.b;
+        match self.lowering.as_mut().map_or(Lowered::Unchanged, |lower| lower(b, op, ty, &args)) {
+            Lowered::Unchanged => {}
+            Lowered::Value(new) => return copier.define(old, new),
+            Lowered::Done => return,
+        }
         let new = match op {
             Op::MultiAlu(op) if body.results(old).all(|(index, _)| index == 0) => {
                 let first = b.alu(op.first_result(), &args);
@@ -59,6 +72,10 @@ impl InstructionCopier {
             Op::Subgroup(op) => b.subgroup(op, &args),
             Op::Discard | Op::Demote => return b.kill(op, args[0]),
             Op::LcssaCopy => args[0],
+            Op::LoadInput(io) => b.load_input(io, ty, args[0], args[1]),
+            Op::LoadOutput(io) => b.load_output(io, ty, args[0], args[1]),
+            Op::StoreOutput(io) => return b.store_output(io, args[0], args[1], args[2]),
+            _ if op.has_side_effects() => return b.effect(op, &args),
             _ => b.pure(op, ty, &args),
         };
         copier.define(old, new);
@@ -73,7 +90,8 @@ impl InstructionCopier {
             BuiltIn::NumSubgroups => b.u32(waves),
             BuiltIn::SubgroupId if waves == 1 => b.u32(0),
             BuiltIn::LocalInvocationId(axis) if size[usize::from(axis)] == 1 => b.u32(0),
-            BuiltIn::LocalInvocationIndex => {
+            // A mesh shader has only the index.
+            BuiltIn::LocalInvocationIndex if self.stage != Stage::Mesh => {
                 let z = self.built_in(b, BuiltIn::LocalInvocationId(2));
                 [1, 0].into_iter().fold(z, |outer, axis| {
                     let id = self.built_in(b, BuiltIn::LocalInvocationId(axis));

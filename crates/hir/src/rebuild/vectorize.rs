@@ -71,10 +71,10 @@ struct Planner<'a> {
     body: &'a Body,
     divergent: BitSet<Value>,
     /// The open groups of loads: for each kind of memory that changes, and last for the rest.
-    loads: [Vec<Group>; 4],
+    loads: [Vec<Group>; MemoryKind::ALL.len() + 1],
     /// Where in its list each of those is.
     load_index: FxHashMap<Key, usize>,
-    stores: [Option<Group>; 3],
+    stores: [Option<Group>; MemoryKind::ALL.len()],
     plan: Vectorization,
 }
 

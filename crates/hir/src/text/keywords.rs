@@ -89,6 +89,12 @@ enums! {
         Image(image) = "image", Barrier(barrier) = "barrier",
         Input(slot) = "input", Interpolate(slot) = "interpolate",
         SamplePosition(axis) = "sample_position", Output(output) = "output",
+        LoadInput(io) = "load_input", LoadOutput(io) = "load_output",
+        StoreOutput(io) = "store_output", EmitVertex(stream) = "emit_vertex",
+        EndPrimitive(stream) = "end_primitive", SetMeshOutputs = "set_mesh_outputs",
+        EmitMeshTasks = "emit_mesh_tasks", Attribute(slot) = "attribute",
+        FirstLanes(bit) = "first_lanes", LaneIndex = "lane_index", Ring(ring) = "ring",
+        Export(export) = "export", Message(message) = "message",
         Derivative(derivative) = "derivative", Subgroup(op) = "subgroup",
         Discard = "discard", Demote = "demote", IsHelper = "is_helper",
         | Alu,
@@ -109,12 +115,13 @@ enums! {
     LoopHint, "a hint" { Unroll = "unroll", DontUnroll = "dont_unroll", None = "", }
     Space, "an address space" {
         Buffer = "buffer", Global = "global", Push = "push", Workgroup = "workgroup",
-        Private = "private", Constant = "constant",
+        Private = "private", Constant = "constant", Ring = "ring",
     }
     Atomic, "an atomic operation" {
         IAdd = "iadd", ISub = "isub", SMin = "smin", UMin = "umin", SMax = "smax", UMax = "umax",
         And = "and", Or = "or", Xor = "xor", Exchange = "exchange",
         CompareExchange = "compare_exchange", FAdd = "fadd", FMin = "fmin", FMax = "fmax",
+        OrderedAdd = "ordered_add",
     }
     MemoryScope, "a memory scope" {
         Invocation = "invocation", Subgroup = "subgroup", Workgroup = "workgroup",
@@ -150,6 +157,11 @@ enums! {
         PrimitiveId = "primitive_id", Layer = "layer", ViewportIndex = "viewport_index",
         ClipDistance(index) = "clip_distance", CullDistance(index) = "cull_distance",
         HelperInvocation = "helper_invocation", Barycentric(mode, axis) = "barycentric",
+        InvocationId = "invocation_id", PatchVertices = "patch_vertices",
+        TessCoord(axis) = "tess_coord", TaskPayload = "task_payload", Sgpr(number) = "sgpr",
+        Vgpr(number) = "vgpr", PrimitiveState = "primitive_state",
+        TaskRingEntry = "task_ring_entry", TaskPayloadRing = "task_payload_ring",
+        StreamoutCounters = "streamout_counters",
         PullModel(axis) = "pull_model", Unavailable(number) = "unavailable",
     }
     Sampling, "a place in a pixel" { Center = "center", Centroid = "centroid", Sample = "sample", }
@@ -159,8 +171,37 @@ enums! {
         ClipDistance(index) = "clip_distance", CullDistance(index) = "cull_distance",
         Layer = "layer", ViewportIndex = "viewport_index", Depth = "depth",
         StencilReference = "stencil_reference", SampleMask = "sample_mask",
+        PrimitiveId = "primitive_id", ShadingRate = "shading_rate",
+        TessLevelOuter(index) = "tess_level_outer", TessLevelInner(index) = "tess_level_inner",
+        PrimitiveIndex(corner) = "primitive_index", CullPrimitive = "cull_primitive",
     }
-    Stage, "a stage" { Compute = "compute", Vertex = "vertex", Fragment = "fragment", }
+    Stage, "a stage" {
+        Compute = "compute", Vertex = "vertex", TessControl = "tess_control",
+        TessEvaluation = "tess_evaluation", Geometry = "geometry", Task = "task", Mesh = "mesh",
+        Fragment = "fragment",
+    }
+    Rate, "a rate" { Vertex = "vertex", Primitive = "primitive", }
+    Domain, "a domain" {
+        Unknown = "unknown", Isolines = "isolines", Triangles = "triangles", Quads = "quads",
+    }
+    Spacing, "a spacing" {
+        Unknown = "unknown", Equal = "equal", FractionalEven = "fractional_even",
+        FractionalOdd = "fractional_odd",
+    }
+    Winding, "a winding" {
+        Unknown = "unknown", Clockwise = "clockwise", CounterClockwise = "counter_clockwise",
+    }
+    Ring, "a ring" {
+        Attributes = "attributes", Linear(place) = "linear", Swizzled(place) = "swizzled",
+    }
+    ExportTarget, "an export target" {
+        Position(number) = "position", Parameter(number) = "parameter", Primitive = "primitive",
+    }
+    Message, "a message" {
+        Allocate = "allocate", Emit(stream) = "emit", Cut(stream) = "cut",
+        GeometryDone = "geometry_done", EnterOrdered = "enter_ordered",
+        LeaveOrdered = "leave_ordered",
+    }
     ResourceKind, "a descriptor type" {
         UniformBuffer = "uniform_buffer", StorageBuffer = "storage_buffer", Sampler = "sampler",
         SampledImage(shape) = "sampled_image",
@@ -194,9 +235,17 @@ structs! {
     ImageShape(dim) [arrayed, multisampled] = Self { dim, arrayed: false, multisampled: false };
     Interpolation(at) [perspective] = Self { at, perspective: false };
 
-    Interface(stage) [
-        name, workgroup_size, workgroup_bytes, push_constant_bytes, clip_distances, cull_distances
-    ] = default_interface(stage);
+    Io(name) [rate, reach] = Self { name, rate: Rate::Vertex, reach: 0 };
+    Export(target) [done] = Self { target, done: false };
+
+    Interface(stage) [name, workgroup_size, workgroup_bytes, push_constant_bytes] =
+        default_interface(stage);
+    Primitives() [
+        input_vertices, invocations, corners, output_vertices, output_primitives, domain, spacing,
+        winding, point_mode
+    ] = Self::default();
+    Capture(output) [stream, buffer, offset, stride] =
+        Self { output, stream: 0, buffer: 0, offset: 0, stride: 0 };
     Modes() [
         early_fragment_tests, post_depth_coverage, depth, sample_shading, quad_derivatives,
         full_quads, maximal_reconvergence
@@ -204,13 +253,14 @@ structs! {
     FloatMode() [denormals, rounding, signed_zero_inf_nan_preserve] = Self::default();
     Resource(kind) [set, binding, count, name] =
         Self { kind, set: 0, binding: 0, count: Some(1), name: String::new() };
-    Varying(slot) [components, ty, numeric, flat, second_source, name] = Self {
+    Varying(slot) [components, ty, numeric, flat, second_source, rate, name] = Self {
         slot,
         components: 1,
         ty: Type::B32,
         numeric: Numeric::Float,
         flat: false,
         second_source: false,
+        rate: Rate::Vertex,
         name: String::new(),
     };
     Array(bytes) [contents] = Self { bytes, contents: None };
@@ -218,6 +268,6 @@ structs! {
 
 /// The interface of a text that names nothing but its stage.
 pub(super) fn default_interface(stage: Stage) -> Interface {
-    let workgroup_size = if stage == Stage::Compute { [64, 1, 1] } else { [0; 3] };
+    let workgroup_size = if stage.has_workgroups() { [64, 1, 1] } else { [0; 3] };
     Interface { name: "main".into(), stage, workgroup_size, ..Interface::default() }
 }

@@ -72,6 +72,8 @@ impl<'a> Parser<'a> {
     fn directive(&mut self, tokens: &mut Tokens<'a>) -> Result<()> {
         let Self { interface, body, .. } = self;
         match tokens.next() {
+            ".primitives" => interface.primitives = tokens.take()?,
+            ".capture" => interface.captures.push(tokens.take()?),
             ".shader" => {
                 let Interface { resources, inputs, outputs, modes, floats, .. } =
                     std::mem::take(interface);

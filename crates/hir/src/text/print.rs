@@ -21,6 +21,9 @@ impl Display for Shader {
         if interface.modes != Modes::default() {
             writeln!(f, "{}", directive(".modes", &interface.modes))?;
         }
+        if interface.primitives != Primitives::default() {
+            writeln!(f, "{}", directive(".primitives", &interface.primitives))?;
+        }
         for ty in [Type::B16, Type::B32, Type::B64] {
             let mode = interface.floats.of(ty);
             if mode != FloatMode::default() {
@@ -32,6 +35,9 @@ impl Display for Shader {
         }
         for (name, varyings) in [(".input", &interface.inputs), (".output", &interface.outputs)] {
             varyings.iter().try_for_each(|varying| writeln!(f, "{}", directive(name, varying)))?;
+        }
+        for capture in &interface.captures {
+            writeln!(f, "{}", directive(".capture", capture))?;
         }
         self.body.fmt(f)
     }

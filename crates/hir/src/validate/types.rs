@@ -28,7 +28,15 @@ pub(super) fn check_types(shader: &Shader, value: Value) -> Check {
         Op::Exit(_) | Op::Array(_) | Op::Barrier(_) | Op::BuiltIn(_) | Op::IsHelper => {
             types.is_empty()
         }
+        Op::EmitVertex(_) | Op::EndPrimitive(_) => types.is_empty(),
         Op::Descriptor(_) | Op::SamplePosition(_) => types == [B32],
+        Op::FirstLanes(_) | Op::LaneIndex | Op::Message(_) => types == [B32],
+        Op::SetMeshOutputs | Op::Ring(_) => types == [B32; 2],
+        Op::EmitMeshTasks => types == [B32; 3],
+        Op::Export(_) => types == [B32; 4],
+        Op::Attribute(_) => types == [B32] && matches!(ty, B16 | B32),
+        Op::LoadInput(_) | Op::LoadOutput(_) => types == [B32; 2] && matches!(ty, B16 | B32),
+        Op::StoreOutput(_) => matches!(types[..], [B32, B32, B16 | B32]),
         Op::BufferSize => types == [Type::Descriptor],
         Op::Load(access) => access_fits(access, &types, 0),
         Op::Store(access) => access_fits(access, &types, access.count.into()),
@@ -47,6 +55,7 @@ pub(super) fn check_types(shader: &Shader, value: Value) -> Check {
         (Space::Constant, Op::Array(array)) => body.arrays[array].contents.is_some(),
         (Space::Private, Op::Array(_)) | (Space::Buffer, Op::Descriptor(_) | Op::Undef) => true,
         (Space::Push | Space::Workgroup, Op::Undef) | (Space::Global, _) => true,
+        (Space::Ring, Op::Ring(_)) => true,
         _ => false,
     });
     require(base_fits, "the base does not fit the address space")

@@ -38,6 +38,9 @@ pub(super) fn access(opcode: Opcode, inst: &Inst, target: Target) -> Instruction
     } else {
         instruction.set(Modifier::Offset, memory.offset);
     }
+    if memory.gds {
+        instruction.set(Modifier::Gds, true);
+    }
     if unit == Unit::Buffer {
         instruction.set(Modifier::Offen, memory.offen);
         instruction.set(Modifier::Idxen, memory.idxen);

@@ -65,6 +65,19 @@ impl Message {
     /// Reserves room for the vertices and primitives that `m0` counts, from GFX9 on.
     pub const GS_ALLOC_REQ: Self = Self(9);
 
+    /// The wave of a geometry shader whose id is in `m0` will emit no more, up to GFX10.3.
+    pub const GS_DONE: Self = Self(3);
+
+    /// Each active lane of that wave has stored a vertex of `stream`.
+    pub const fn gs_emit(stream: u8) -> Self {
+        Self(0x22 | (stream as u16 & 3) << 8)
+    }
+
+    /// Each active lane of that wave ends its strip in `stream`.
+    pub const fn gs_cut(stream: u8) -> Self {
+        Self(0x12 | (stream as u16 & 3) << 8)
+    }
+
     /// The message that an operand stands for.
     pub const fn from_bits(bits: i32) -> Self {
         Self(bits as u16)

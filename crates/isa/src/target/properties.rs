@@ -164,6 +164,20 @@ properties! {
         CompactNgg = since(Gfx12),
         /// Vertex parameters are stored to a ring in memory, not exported.
         AttributeRing = since(Gfx11),
+        /// The LS stage runs in the waves of the HS stage, and the ES stage in those of the GS stage.
+        MergedStages = since(Gfx9) & !CDNA,
+        /// The factors of a workgroup's patches follow a control word.
+        TessControlWord = before(Gfx9),
+        /// Task and mesh shaders.
+        MeshShaders = since(Gfx10_3),
+        /// A mesh shader is told the three ids of its workgroup, and a primitive's layer has 13 bits.
+        MeshGrid = since(Gfx11),
+        /// A fragment may cover several pixels.
+        ShadingRate = since(Gfx10_3),
+        /// A shading rate is one number, with the width in its high bits, rather than two.
+        ShadingRateCodes = since(Gfx11),
+        /// Memory has an atomic addition that takes workgroups in their order.
+        OrderedAdd = since(Gfx12),
         /// The three local invocation ids arrive packed in `v0`.
         PackedLocalIds = since(Gfx11) | CDNA,
         /// Workgroup ids arrive in trap temporaries, not after the user registers.
@@ -378,5 +392,15 @@ properties! {
         NeedsExportMemory = ALL,
         /// Primitive shaders do not work reliably.
         UnreliableNgg = chips(&["gfx1012"]),
+        /// A workgroup of a primitive shader hangs if it exports no primitive that is not null.
+        FullyCulledHang = RDNA1,
+        /// With tessellation, an invocation of a geometry shader cannot have a workgroup to itself.
+        NoGroupPerInvocationAfterTess = span(Gfx10, Gfx11),
+        /// In a wave with no lane of the HS stage, the LS stage's VGPRs start at `v0`.
+        LsVgprInit = chips(&["gfx900", "gfx902"]),
+        /// A workgroup of the LS and HS stages must be one wave.
+        OneWaveHull = GFX6,
+        /// A workgroup that spans two instances numbers its patches on from the first.
+        PatchIdAcrossInstances = GFX6,
     }
 }

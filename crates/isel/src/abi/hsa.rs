@@ -33,7 +33,7 @@ pub(super) fn lay_out(
     layout: &mut Layout,
 ) -> Result<()> {
     if declared.stage != hir::Stage::Compute {
-        return Err(Error::NotInHsa("vertex or fragment shaders"));
+        return Err(Error::NotInHsa("graphics shaders"));
     }
     if options.robust {
         return Err(Error::NotInHsa("robust buffer access"));

@@ -36,6 +36,8 @@ pub(crate) struct Layout {
     pub(crate) arrays: SideTable<ArrayId, u32>,
     pub(crate) scratch_bytes: u32,
     pub(crate) constant_data: Vec<u8>,
+    /// Before the rasterizer, the most lanes that may wait for one another.
+    pub(crate) group_lanes: Option<u32>,
 }
 
 impl Layout {
@@ -60,6 +62,7 @@ impl Layout {
             arrays,
             scratch_bytes,
             constant_data,
+            group_lanes: None,
         })
     }
 }

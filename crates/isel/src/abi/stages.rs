@@ -2,21 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use lanefold_hir::{self as hir, BuiltIn, Interpolation, Output, Sampling, Slot, Type};
-use lanefold_isa::{Feature, Quirk};
+use lanefold_hir::{self as hir, BuiltIn, Interpolation, Output, Rate, Sampling, Slot};
+use lanefold_isa::{Quirk, Target};
 use lanefold_object::{
-    ChannelLayout, ColorExport, ComputeStage, ConservativeDepth, ExportFormat, FragmentStage,
-    InputRate, Interface, NumericFormat, Parameter, PixelInputs, Stage, Varying, VertexFormat,
-    VertexInput, VertexPipeline, VertexStage,
+    ColorExport, ComputeStage, ConservativeDepth, ExportFormat, FragmentStage, Interface,
+    Parameter, PixelInputs, Stage, Varying,
 };
 
 use super::usage::Usage;
-use crate::error::{Result, check_limit};
+use crate::error::{Error, Result, check_limit};
 use crate::options::Options;
 
 const MAX_INVOCATIONS: u32 = 1024;
 const MAX_PARAMETERS: u32 = 32;
-const MAX_DISTANCES: u32 = 8;
+
 const MAX_COLORS: u32 = 8;
 
 /// What alpha to coverage reads.
@@ -26,7 +25,8 @@ pub(crate) const MRT0_ALPHA: Output = Output::Location(Slot { location: 0, compo
 #[derive(Clone, Copy)]
 pub(crate) enum StageInfo<'a> {
     Compute(&'a ComputeStage),
-    Vertex(&'a VertexStage),
+    /// Any stage before the rasterizer. Its plumbing is part of its code.
+    Geometry,
     Fragment(&'a FragmentStage),
 }
 
@@ -34,9 +34,11 @@ impl<'a> StageInfo<'a> {
     pub(crate) fn of(interface: &'a Interface) -> Self {
         match &interface.stage {
             Stage::Compute(stage) => Self::Compute(stage),
-            Stage::Vertex(stage) => Self::Vertex(stage),
             Stage::Fragment(stage) => Self::Fragment(stage),
-            stage => unreachable!("`stage_state` makes no {stage:?}"),
+            stage => {
+                assert!(stage.is_before_rasterizer(), "`stage_state` makes no {stage:?}");
+                Self::Geometry
+            }
         }
     }
 }
@@ -46,11 +48,35 @@ pub(super) fn stage_state(
     usage: &Usage,
     options: &Options,
 ) -> Result<Stage> {
+    use hir::Stage::*;
     Ok(match declared.stage {
-        hir::Stage::Compute => Stage::Compute(compute(declared.workgroup_size, usage)?),
-        hir::Stage::Vertex => Stage::Vertex(vertex(declared, usage, options)?),
-        hir::Stage::Fragment => Stage::Fragment(fragment(declared, usage, options)?),
+        Compute | Task => Stage::Compute(compute(declared.workgroup_size, usage)?),
+        Fragment => Stage::Fragment(fragment(declared, usage, options)?),
+        Vertex | TessControl | TessEvaluation | Geometry | Mesh => {
+            let not_lowered = || Error::Unsupported("a stage that has not been lowered".into());
+            let mut stage = options.launch.ok_or_else(not_lowered)?.stage.clone();
+            let is_read =
+                |location| u8::try_from(location).is_ok_and(|it| usage.inputs.contains_key(&it));
+            if let Some(inputs) = stage.vertex_inputs_mut() {
+                inputs.retain(|input| input.locations().any(is_read));
+            }
+            stage
+        }
     })
+}
+
+/// Says which VGPRs a stage before the rasterizer reads at launch.
+pub(super) fn declare_vgprs(interface: &mut Interface, usage: &Usage, target: Target) {
+    let read = usage.built_ins.iter().fold(0, |all, built_in| match built_in {
+        BuiltIn::Vgpr(number) => all | 1 << number,
+        _ => all,
+    });
+    match &mut interface.stage {
+        Stage::Vertex(stage) if interface.shaders.is_empty() => {
+            stage.instance_id = read >> stage.id_vgprs(target)[1] & 1 != 0;
+        }
+        _ => interface.input_vgprs = read,
+    }
 }
 
 fn compute(size: [u32; 3], usage: &Usage) -> Result<ComputeStage> {
@@ -65,99 +91,6 @@ fn compute(size: [u32; 3], usage: &Usage) -> Result<ComputeStage> {
     stage.workgroup_id = [0, 1, 2].map(|axis| usage.reads(BuiltIn::WorkgroupId(axis)));
     stage.local_id_dimensions = 1 + u32::from((0..3).rfind(reads_axis).unwrap_or(0));
     Ok(stage)
-}
-
-fn vertex(declared: &hir::Interface, usage: &Usage, options: &Options) -> Result<VertexStage> {
-    let has = |feature| options.target.has(feature);
-    // The VS stage gives each vertex its primitive's id, which NGG would have to pass through LDS.
-    let prefers_legacy =
-        options.legacy_vertex || options.primitive_id || options.target.has(Quirk::UnreliableNgg);
-    let mut stage = VertexStage::default();
-    stage.pipeline = if has(Feature::AttributeRing) {
-        VertexPipeline::NggAttributeRing
-    } else if has(Feature::Ngg) && !prefers_legacy {
-        VertexPipeline::Ngg
-    } else {
-        VertexPipeline::Legacy
-    };
-
-    stage.inputs = match options.vertex_inputs {
-        [] => default_vertex_inputs(&declared.inputs),
-        given => given.to_vec(),
-    };
-    // An attribute of more than 16 bytes also feeds the next location.
-    let is_read =
-        |location: u32| u8::try_from(location).is_ok_and(|it| usage.inputs.contains_key(&it));
-    stage.inputs.retain(|input| {
-        is_read(input.location)
-            || input.format.bytes() > 16 && is_read(input.location.saturating_add(1))
-    });
-    stage.instance_id = usage.reads(BuiltIn::InstanceIndex)
-        || stage.inputs.iter().any(|input| input.rate == InputRate::Instance);
-
-    let mut parameters = BTreeSet::new();
-    for &output in &usage.outputs {
-        match output {
-            Output::Location(slot) => {
-                _ = parameters.insert(Varying::Location(slot.location.into()))
-            }
-            Output::ClipDistance(index) => {
-                stage.clip_distances = u32::from(index) + 1;
-                parameters.insert(distance_varying(false, index));
-            }
-            Output::CullDistance(index) => {
-                stage.cull_distances = u32::from(index) + 1;
-                parameters.insert(distance_varying(true, index));
-            }
-            Output::PointSize => stage.point_size = true,
-            Output::Layer => stage.layer = true,
-            Output::ViewportIndex => {
-                stage.viewport_index = parameters.insert(Varying::ViewportIndex)
-            }
-            _ => {}
-        }
-    }
-    stage.parameters = parameters.into_iter().collect();
-    if options.primitive_id {
-        if has(Feature::AttributeRing) && stage.parameters.is_empty() {
-            stage.parameters.push(Varying::Padding);
-        }
-        stage.parameters.push(Varying::PrimitiveId);
-    }
-    check_limit("output locations", stage.parameters.len() as u64, MAX_PARAMETERS)?;
-    check_limit(
-        "clip and cull distances",
-        stage.clip_distances + stage.cull_distances,
-        MAX_DISTANCES,
-    )?;
-    Ok(stage)
-}
-
-/// Each location in the shader's own type, side by side in one buffer.
-fn default_vertex_inputs(declared: &[hir::Varying]) -> Vec<VertexInput> {
-    let mut varyings: Vec<_> = declared.iter().collect();
-    varyings.sort_by_key(|varying| varying.slot);
-    let mut offset = 0;
-    let attribute = |at_location: &[&hir::Varying]| {
-        let last = at_location[at_location.len() - 1];
-        let (layout, numeric) = match (last.ty, last.numeric) {
-            (Type::B64, _) => (ChannelLayout::Bits32, NumericFormat::Uint),
-            (ty, numeric) => (
-                if ty == Type::B16 { ChannelLayout::Bits16 } else { ChannelLayout::Bits32 },
-                match numeric {
-                    hir::Numeric::Float => NumericFormat::Float,
-                    hir::Numeric::Signed => NumericFormat::Sint,
-                    hir::Numeric::Unsigned => NumericFormat::Uint,
-                },
-            ),
-        };
-        let format =
-            VertexFormat::new(layout, u32::from(last.slot.component + last.components), numeric);
-        let input = VertexInput::new(last.slot.location.into(), 0, offset, format);
-        offset += format.bytes().next_multiple_of(4);
-        input
-    };
-    varyings.chunk_by(|a, b| a.slot.location == b.slot.location).map(attribute).collect()
 }
 
 fn fragment(declared: &hir::Interface, usage: &Usage, options: &Options) -> Result<FragmentStage> {
@@ -176,18 +109,28 @@ fn fragment(declared: &hir::Interface, usage: &Usage, options: &Options) -> Resu
         (Varying::Location(location.into()), !is_interpolated)
     });
     let built_ins = usage.built_ins.iter().filter_map(|built_in| match *built_in {
-        BuiltIn::ClipDistance(index) => Some((distance_varying(false, index), false)),
-        BuiltIn::CullDistance(index) => Some((distance_varying(true, index), false)),
+        BuiltIn::ClipDistance(index) => Some((Varying::of_distance(false, index), false)),
+        BuiltIn::CullDistance(index) => Some((Varying::of_distance(true, index), false)),
         BuiltIn::PointCoord(_) => Some((Varying::PointCoord, false)),
         BuiltIn::PrimitiveId => Some((Varying::PrimitiveId, true)),
         BuiltIn::ViewportIndex => Some((Varying::ViewportIndex, true)),
         _ => None,
     });
     let parameters: BTreeSet<_> = locations.chain(built_ins).collect();
-    stage.parameters =
-        parameters.into_iter().map(|(varying, flat)| Parameter::new(varying, flat)).collect();
-    // An attribute that belongs to the primitive follows those of its vertices.
-    stage.parameters.sort_by_key(|parameter| parameter.varying == Varying::PrimitiveId);
+    let parameter = |(varying, flat)| {
+        let is_here = |it: &&hir::Varying| varying == Varying::Location(it.slot.location.into());
+        let mut parameter = Parameter::new(varying, flat);
+        parameter.per_primitive =
+            declared.inputs.iter().filter(is_here).any(|it| it.rate == Rate::Primitive);
+        parameter
+    };
+    stage.parameters = parameters.into_iter().map(parameter).collect();
+    // An attribute that belongs to the primitive, or may, follows those of its vertices.
+    stage.parameters.sort_by_key(|it| match it.varying {
+        Varying::PrimitiveId => 3,
+        Varying::ViewportIndex => 2,
+        _ => u8::from(it.per_primitive),
+    });
     check_limit("input locations", stage.parameters.len() as u64, MAX_PARAMETERS)?;
 
     stage.colors = colors(usage, options);
@@ -297,9 +240,4 @@ pub(crate) fn barycentric_input(interpolation: Interpolation) -> PixelInputs {
         (false, Sampling::Centroid) => PixelInputs::LINEAR_CENTROID,
         (false, Sampling::Sample) => PixelInputs::LINEAR_SAMPLE,
     }
-}
-
-/// The parameter that carries a clip or cull distance.
-pub(crate) fn distance_varying(cull: bool, index: u8) -> Varying {
-    Varying::Distances(u32::from(index / 4) + if cull { MAX_DISTANCES / 4 } else { 0 })
 }

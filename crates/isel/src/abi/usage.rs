@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lanefold_entity::BitSet;
 use lanefold_hir::{
-    Access, Analysis, ArrayId, Body, BuiltIn, Op, Output, ResourceId, Space, Value,
+    Access, Analysis, ArrayId, Body, BuiltIn, MemoryScope, Op, Output, ResourceId, Ring, Space,
+    Value,
 };
 
 use super::layout::{dword_range, push_constant_range};
@@ -27,6 +28,11 @@ pub(super) struct Usage {
     pub(super) sample_positions: bool,
     pub(super) writes_memory: bool,
     pub(super) kills: bool,
+    /// Whether it waits for other waves.
+    pub(super) waits: bool,
+    pub(super) attribute_ring: bool,
+    /// Whether it uses any of the other rings.
+    pub(super) rings: bool,
 }
 
 impl Usage {
@@ -68,7 +74,12 @@ impl Usage {
             }
             Op::Array(array) => _ = self.arrays.insert(array),
             Op::BuiltIn(built_in) if !self.reads(built_in) => self.built_ins.push(built_in),
-            Op::Input(slot) => _ = self.inputs.entry(slot.location).or_default(),
+            Op::Ring(Ring::Attributes) => self.attribute_ring = true,
+            Op::Ring(_) => self.rings = true,
+            Op::Barrier(barrier) => self.waits |= barrier.execution == MemoryScope::Workgroup,
+            Op::Input(slot) | Op::Attribute(slot) => {
+                _ = self.inputs.entry(slot.location).or_default()
+            }
             Op::Interpolate(slot) => _ = self.inputs.insert(slot.location, true),
             Op::Output(output) => _ = self.outputs.insert(output),
             Op::SamplePosition(_) => self.sample_positions = true,

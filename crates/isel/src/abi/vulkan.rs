@@ -4,12 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lanefold_hir::{self as hir, BuiltIn, Resource, ResourceKind};
 use lanefold_isa::Feature;
-use lanefold_object::{
-    Binding, DescriptorKind, InputRate, Interface, SetLayout, UserData, VertexPipeline,
-};
+use lanefold_object::{Binding, DescriptorKind, Interface, SetLayout, Stage, UserData};
 
 use super::layout::{BindingLayout, Layout, TableEntry};
-use super::stages::StageInfo;
+
 use super::usage::Usage;
 use crate::error::{Error, Result, check_limit};
 use crate::options::Options;
@@ -49,7 +47,7 @@ pub(super) fn lay_out(
     let target = options.target;
     let initializes_flat_scratch =
         target.has(Feature::GlobalAndScratch) && !target.has(Feature::ArchitectedScratch);
-    let mut user_data = stage_user_data(StageInfo::of(interface), usage);
+    let mut user_data = stage_user_data(interface, usage);
     user_data.extend([
         (UserData::ScratchAddress, initializes_flat_scratch),
         (UserData::DynamicBuffers, has_dynamic_buffers),
@@ -58,7 +56,11 @@ pub(super) fn lay_out(
         interface.push_user_sgpr(content);
     }
     let has_push_constants = usage.indexes_push_constants || !usage.push_constant_dwords.is_empty();
-    let limit = user_sgpr_limit(declared.stage, options);
+    let limit = user_sgpr_limit(interface, options);
+    let tables = u32::from(!sets.is_empty()) + u32::from(has_push_constants);
+    let least = interface.user_sgpr_count() + ADDRESS_SGPRS * tables;
+    check_limit("user SGPRs", least, max_user_sgprs(interface, options))?;
+    let limit = limit.max(least);
     let addresses = sets.len() as u32 + u32::from(has_push_constants);
     if interface.user_sgpr_count() + ADDRESS_SGPRS * addresses > limit {
         interface.push_user_sgpr(UserData::DescriptorSetTable);
@@ -73,39 +75,48 @@ pub(super) fn lay_out(
     Ok(())
 }
 
-fn user_sgpr_limit(stage: hir::Stage, options: &Options) -> u32 {
+fn user_sgpr_limit(interface: &Interface, options: &Options) -> u32 {
     let left = options.max_sgprs.unwrap_or(u32::MAX).saturating_sub(RESERVED_SGPRS);
-    let allowed = left.clamp(MIN_USER_SGPRS, MAX_USER_SGPRS);
-    options.target.max_user_sgprs(stage != hir::Stage::Compute).min(allowed)
+    max_user_sgprs(interface, options).min(left.clamp(MIN_USER_SGPRS, MAX_USER_SGPRS))
+}
+
+fn max_user_sgprs(interface: &Interface, options: &Options) -> u32 {
+    options.target.max_user_sgprs(!matches!(interface.stage, Stage::Compute(_)))
 }
 
 /// The user data that only some stages have, and whether the shader needs each.
-fn stage_user_data(stage: StageInfo, usage: &Usage) -> Vec<(UserData, bool)> {
-    let mut data = vec![(UserData::ViewIndex, usage.reads(BuiltIn::ViewIndex))];
-    match stage {
-        StageInfo::Vertex(vertex) => {
-            let fetches = |rate| vertex.inputs.iter().any(|input| input.rate == rate);
-            let reads_any =
-                |built_ins: [BuiltIn; 2]| built_ins.into_iter().any(|it| usage.reads(it));
-            let has_ring = vertex.pipeline == VertexPipeline::NggAttributeRing;
-            data.extend([
-                (UserData::AttributeRing, has_ring && !vertex.parameters.is_empty()),
-                (UserData::VertexBuffers, !vertex.inputs.is_empty()),
-                (
-                    UserData::BaseVertex,
-                    fetches(InputRate::Vertex)
-                        || reads_any([BuiltIn::VertexIndex, BuiltIn::BaseVertex]),
-                ),
-                (UserData::BaseInstance, vertex.instance_id || usage.reads(BuiltIn::BaseInstance)),
-                (UserData::DrawIndex, usage.reads(BuiltIn::DrawIndex)),
-            ]);
-        }
-        StageInfo::Fragment(_) => data.push((UserData::SamplePositions, usage.sample_positions)),
-        StageInfo::Compute(_) => data.extend((0..3).map(|axis| {
-            (UserData::WorkgroupCount(axis.into()), usage.reads(BuiltIn::NumWorkgroups(axis)))
-        })),
-    }
+fn stage_user_data(interface: &Interface, usage: &Usage) -> Vec<(UserData, bool)> {
+    let read = |built_in| (user_data_of(built_in).expect("it is user data"), usage.reads(built_in));
+    let mut data = vec![
+        read(BuiltIn::ViewIndex),
+        (UserData::AttributeRing, usage.attribute_ring),
+        (UserData::VertexBuffers, !interface.stage.vertex_inputs().is_empty()),
+        (UserData::SamplePositions, usage.sample_positions),
+        (UserData::Rings, usage.rings),
+    ];
+    use BuiltIn::*;
+    data.extend([BaseVertex, BaseInstance, DrawIndex, PrimitiveState, StreamoutCounters].map(read));
+    data.extend(
+        [NumWorkgroups(0), NumWorkgroups(1), NumWorkgroups(2), TaskRingEntry, TaskPayloadRing]
+            .map(read),
+    );
     data
+}
+
+/// The user data that holds a built-in, if the driver supplies that.
+pub(crate) fn user_data_of(built_in: BuiltIn) -> Option<UserData> {
+    Some(match built_in {
+        BuiltIn::ViewIndex => UserData::ViewIndex,
+        BuiltIn::BaseVertex => UserData::BaseVertex,
+        BuiltIn::BaseInstance => UserData::BaseInstance,
+        BuiltIn::DrawIndex => UserData::DrawIndex,
+        BuiltIn::NumWorkgroups(axis) => UserData::WorkgroupCount(axis.into()),
+        BuiltIn::PrimitiveState => UserData::PrimitiveState,
+        BuiltIn::StreamoutCounters => UserData::StreamoutCounters,
+        BuiltIn::TaskRingEntry => UserData::TaskRingEntry,
+        BuiltIn::TaskPayloadRing => UserData::TaskPayloadRing,
+        _ => return None,
+    })
 }
 
 /// Passes the dwords that are read in user SGPRs: if not all fit, those that are needed first.

@@ -8,10 +8,8 @@ use lanefold_object::{Interface, UserData};
 use crate::abi::StageInfo;
 use crate::builder::Builder;
 
-/// No stage has more system SGPRs than this after its user SGPRs.
+/// No compute or fragment shader has more system SGPRs than this after its user SGPRs.
 const MAX_SYSTEM_SGPRS: u32 = 4;
-/// No vertex shader has more input VGPRs than this.
-const MAX_VERTEX_VGPRS: u32 = 9;
 
 /// The user SGPRs, and the system SGPRs that the hardware fills.
 pub(crate) struct SgprArgs {
@@ -23,7 +21,7 @@ pub(crate) struct SgprArgs {
 
 /// Emits `p_start`. Returns its SGPRs, and its VGPRs by register number.
 pub(crate) fn define(bld: &mut Builder, interface: &Interface) -> (SgprArgs, Vec<Operand>) {
-    let mut defs = Vec::new();
+    let (target, mut defs) = (bld.target(), Vec::new());
     let mut define = |reg, bank, registers| {
         let def = bld.def(RegClass::new(bank, registers)).fixed(reg);
         defs.push(def);
@@ -34,14 +32,14 @@ pub(crate) fn define(bld: &mut Builder, interface: &Interface) -> (SgprArgs, Vec
         .map(|it| (it.content, define(Reg::sgpr(it.register), Bank::Scalar, it.content.dwords())))
         .collect();
     let user_range = interface.first_user_sgpr()..interface.first_system_sgpr();
-    let system = (0..user_range.end + MAX_SYSTEM_SGPRS)
+    let system = (0..(user_range.end + MAX_SYSTEM_SGPRS).max(interface.launch_sgprs(target, true)))
         .map(|index| {
             (!user_range.contains(&index)).then(|| define(Reg::sgpr(index), Bank::Scalar, 1))
         })
         .collect();
     let vgpr_count = match StageInfo::of(interface) {
         StageInfo::Compute(compute) => compute.local_id_dimensions,
-        StageInfo::Vertex(_) => MAX_VERTEX_VGPRS,
+        StageInfo::Geometry => interface.launch_vgprs(target),
         StageInfo::Fragment(fragment) => fragment.inputs.vgpr_count(),
     };
     let vgprs = (0..vgpr_count).map(|index| define(Reg::vgpr(index), Bank::Vector, 1)).collect();

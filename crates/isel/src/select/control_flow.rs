@@ -94,6 +94,12 @@ impl ControlFlow {
         self.constructs.push(Construct { empty_else_operands, ..Construct::new(marker, merge) });
     }
 
+    /// Begins an `if` that has no phis, and whose condition is in SCC.
+    pub(crate) fn begin_if_scc(&mut self, bld: &mut Builder, values: &ValueMap, marker: Value) {
+        bld.begin_if(Operand::SCC);
+        self.constructs.push(Construct::new(marker, construct_end(values, marker)));
+    }
+
     /// Ends the innermost construct, and returns its phi operands.
     fn close(&mut self, bld: &mut Builder, values: &ValueMap) -> Vec<Operand> {
         let mut construct = self.constructs.pop().expect("a construct is open");

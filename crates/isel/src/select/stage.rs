@@ -1,30 +1,28 @@
 //! What differs between shader stages: built-ins, inputs, and the code before and after the body.
 
 mod compute;
-mod export;
+pub(crate) mod export;
 mod fragment;
 mod fragment_export;
-mod ngg;
+mod geometry;
 pub(crate) mod outputs;
-mod vertex;
-mod vertex_export;
 mod vertex_fetch;
 
-use lanefold_hir::{self as hir, BuiltIn, Numeric, Slot, Type, Varying};
+use lanefold_hir::{self as hir, BuiltIn, Numeric, Slot, Type, Value, Varying};
 use lanefold_ir::Operand;
 use lanefold_isa::Opcode;
-use lanefold_object::{Interface, UserData};
+use lanefold_object::Interface;
 
 use super::args::SgprArgs;
 use super::values::ValueMap;
-use crate::abi::StageInfo;
+use crate::abi::{StageInfo, user_data_of};
 use crate::builder::{Builder, cross_lane};
 use crate::error::{Error, Result};
 use crate::options::Options;
 use compute::ComputeShader;
 use fragment::FragmentShader;
+use geometry::GeometryStage;
 use outputs::Outputs;
-use vertex::VertexShader;
 
 /// The inputs and outputs of the shader's stage.
 pub(crate) struct StageIo<'a> {
@@ -34,7 +32,7 @@ pub(crate) struct StageIo<'a> {
 
 enum Stage<'a> {
     Compute(ComputeShader<'a>),
-    Vertex(VertexShader<'a>),
+    Geometry(GeometryStage<'a>),
     Fragment(FragmentShader<'a>),
 }
 
@@ -51,9 +49,8 @@ impl<'a> StageIo<'a> {
                 let (size, arguments) = (declared.workgroup_size, &interface.arguments);
                 Stage::Compute(ComputeShader::new(info, size, arguments, sgprs, vgprs))
             }
-            StageInfo::Vertex(info) => {
-                let (attributes, writes_memory) = (options.vertex_inputs, interface.writes_memory);
-                Stage::Vertex(VertexShader::new(info, attributes, writes_memory, sgprs, vgprs))
+            StageInfo::Geometry => {
+                Stage::Geometry(GeometryStage::new(interface, options.vertex_inputs, sgprs, vgprs))
             }
             StageInfo::Fragment(info) => {
                 Stage::Fragment(FragmentShader::new(info, &declared.inputs, sgprs, vgprs))
@@ -62,29 +59,39 @@ impl<'a> StageIo<'a> {
         Self { sgprs, stage }
     }
 
-    /// Emits what comes before the body.
-    pub(crate) fn prologue(&mut self, bld: &mut Builder, values: &mut ValueMap) -> Result<()> {
-        match &mut self.stage {
-            Stage::Vertex(vertex) => vertex.prologue(bld, values),
-            Stage::Compute(_) | Stage::Fragment(_) => Ok(()),
+    /// Fetches the attribute `first`, and those that can come with it.
+    pub(crate) fn fetch_attributes(
+        &self,
+        bld: &mut Builder,
+        values: &mut ValueMap,
+        first: Value,
+    ) -> Result<()> {
+        match &self.stage {
+            Stage::Geometry(stage) => stage.fetch.load_attributes(bld, values, first),
+            Stage::Compute(_) | Stage::Fragment(_) => {
+                Err(Error::Unsupported("a vertex attribute".into()))
+            }
         }
     }
 
-    /// Emits what comes after the body: above all, the exports.
+    /// Emits what comes after the body: a fragment shader's exports.
     pub(crate) fn epilogue(&self, bld: &mut Builder, values: &ValueMap, outputs: &Outputs) {
         match &self.stage {
-            Stage::Compute(_) => {}
-            Stage::Vertex(vertex) => vertex.epilogue(bld, values, outputs),
+            Stage::Compute(_) | Stage::Geometry(_) => {}
             Stage::Fragment(fragment) => fragment.epilogue(bld, values, outputs),
         }
     }
 
     pub(crate) fn built_in(&self, bld: &mut Builder, built_in: BuiltIn) -> Result<Operand> {
+        if let Some(sgpr) = user_data_of(built_in).and_then(|content| self.sgprs.find_user(content))
+        {
+            return Ok(sgpr);
+        }
         let result = match (built_in, &self.stage) {
             (BuiltIn::SubgroupInvocationId, _) => Some(cross_lane::lane_id(bld)),
-            (BuiltIn::ViewIndex, _) => self.sgprs.find_user(UserData::ViewIndex),
+
             (_, Stage::Compute(compute)) => compute.built_in(bld, built_in),
-            (_, Stage::Vertex(vertex)) => vertex.built_in(bld, built_in),
+            (_, Stage::Geometry(stage)) => stage.built_in(built_in),
             (_, Stage::Fragment(fragment)) => fragment.built_in(bld, built_in),
         };
         result.ok_or_else(|| Error::Unsupported(format!("the built-in {built_in:?}")))
@@ -100,8 +107,8 @@ impl<'a> StageIo<'a> {
     ) -> Result<Operand> {
         let result = match &self.stage {
             Stage::Fragment(fragment) => fragment.input(bld, slot, ty, barycentrics),
-            // The prologue of a vertex shader has defined all its inputs.
-            Stage::Compute(_) | Stage::Vertex(_) => None,
+
+            Stage::Compute(_) | Stage::Geometry(_) => None,
         };
         result.ok_or_else(|| Error::Unsupported(format!("an input at location {}", slot.location)))
     }
@@ -114,7 +121,7 @@ impl<'a> StageIo<'a> {
     ) -> Result<Operand> {
         match &self.stage {
             Stage::Fragment(fragment) => Ok(fragment.sample_position(bld, sample, axis)),
-            Stage::Compute(_) | Stage::Vertex(_) => {
+            Stage::Compute(_) | Stage::Geometry(_) => {
                 Err(Error::Unsupported("a sample's position".into()))
             }
         }
@@ -128,10 +135,8 @@ fn narrow_input(bld: &mut Builder, dword: Operand, ty: Type, is_float: bool) -> 
 
 /// Whether the varying at `slot` is a float, or a signed or unsigned integer.
 fn numeric_type(varyings: &[Varying], slot: Slot) -> Numeric {
-    let covers = |varying: &&Varying| {
-        varying.slot.location == slot.location
-            && (varying.slot.component..varying.slot.component + varying.components)
-                .contains(&slot.component)
-    };
-    varyings.iter().find(covers).map_or(Numeric::Float, |varying| varying.numeric)
+    varyings
+        .iter()
+        .find(|varying| varying.covers(slot))
+        .map_or(Numeric::Float, |varying| varying.numeric)
 }

@@ -24,9 +24,10 @@ mod stage;
 mod subgroup;
 
 use lanefold_cfg::Function;
-use lanefold_hir::Shader;
+use lanefold_hir::{Shader, Stage};
 use lanefold_isa::WaveSize;
 use lanefold_isel::{Error, Options};
+use lanefold_stages::{HardwareShader, Part};
 
 /// A compute shader with `body`, which may use the divergent `%id` and `%v0` to `%v3`, and the
 /// uniform `%s0` to `%s3`. A store to workgroup memory keeps a result alive.
@@ -63,7 +64,22 @@ fn select<'a>(
     configure(&mut options);
     let shader: Shader = hir.parse().unwrap_or_else(|error| panic!("{error}\n{hir}"));
     let preparation = lanefold_isel::preparation(&options, false);
-    let (shader, analysis) = lanefold_hir::analyze(shader, &preparation);
+    let HardwareShader { shader, analysis, launch } = if shader.interface.stage == Stage::Vertex {
+        let Options { target, vertex_inputs, .. } = options;
+        let (legacy_vertex, primitive_id, patch_control_points) = Default::default();
+        let pipeline = lanefold_stages::Options {
+            target,
+            legacy_vertex,
+            primitive_id,
+            patch_control_points,
+            vertex_inputs,
+        };
+        lanefold_stages::lower(vec![Part { shader, preparation }], &pipeline).unwrap().remove(0)
+    } else {
+        let (shader, analysis) = lanefold_hir::analyze(shader, &preparation);
+        HardwareShader { shader, analysis, launch: None }
+    };
+    let options = Options { launch: launch.as_ref(), ..options };
     let function = lanefold_isel::select(&shader, &analysis, &options)?.function;
     function.validate().unwrap_or_else(|error| panic!("{error}\n{function}"));
     Ok(function)

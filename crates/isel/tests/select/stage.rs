@@ -51,7 +51,7 @@ fn attributes_are_converted_from_the_drivers_formats() {
 #[test]
 fn the_misc_vector_and_distances_follow_the_position() {
     let hir = "
-        .shader vertex clip_distances=1
+        .shader vertex
         %instance = instance_index
         output point_size 2.0
         output layer %instance

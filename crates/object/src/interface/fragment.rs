@@ -143,12 +143,18 @@ pub struct Parameter {
     pub varying: Varying,
     /// Whether it takes the provoking vertex's value.
     pub flat: bool,
+    /// Whether it is declared as a value of the primitive, which only a mesh shader has.
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub per_primitive: bool,
+    /// Whether it holds the value of each vertex as it is, the provoking one first.
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub per_vertex: bool,
 }
 
 impl Parameter {
     /// An attribute fed by `varying`.
     pub fn new(varying: Varying, flat: bool) -> Self {
-        Self { varying, flat }
+        Self { varying, flat, per_primitive: false, per_vertex: false }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use lanefold_isa::{ExportTarget, Quirk, Target, WaveSize};
 
-use super::{Abi, ExportFormat, FragmentStage, Interface, PixelInputs, Stage, UserData};
+use super::{Abi, ExportFormat, FragmentStage, Interface, PixelInputs, UserData};
 
 impl Interface {
     /// Appends the [`Padding`](UserData::Padding) that the chip needs, and says how many registers
@@ -10,7 +10,7 @@ impl Interface {
     pub fn pad_user_sgprs(&mut self, target: Target, wave: WaveSize) -> u32 {
         // LLVM counts the system SGPRs towards the least number, and AMD's Vulkan driver does not.
         let filled = match (&self.stage, self.abi) {
-            (Stage::Vertex(_), _) => return 0,
+            (stage, _) if stage.is_before_rasterizer() => return 0,
             (_, Abi::Hsa) => self.launch_sgprs(target, false),
             (_, Abi::Vulkan) => self.user_sgpr_count(),
         };

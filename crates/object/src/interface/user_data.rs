@@ -60,6 +60,17 @@ pub enum UserData {
     ScratchSize,
     /// A register that is counted among the user SGPRs, but may hold anything.
     Padding,
+    /// The address of an array of buffer descriptors, one for each [`Ring`](crate::Ring).
+    Rings,
+    /// The vertices of the draw's primitives in bits 0 and 1, and in bit 2 whether the last provokes.
+    PrimitiveState,
+    /// The address of the counters of transform feedback under NGG.
+    StreamoutCounters,
+    /// The entry of the task rings: a task shader's first, or the one that launched a mesh shader.
+    /// The command processor writes it.
+    TaskRingEntry,
+    /// The address of the ring of task payloads.
+    TaskPayloadRing,
 }
 
 impl UserData {
@@ -74,6 +85,8 @@ impl UserData {
             | Self::DrawIndex
             | Self::ViewIndex
             | Self::ScratchSize
+            | Self::PrimitiveState
+            | Self::TaskRingEntry
             | Self::Padding => 1,
             _ => 2,
         }

@@ -3,7 +3,9 @@
 use lanefold_isa::{Feature, Target};
 use serde::{Deserialize, Serialize};
 
-/// The state that goes with a vertex shader.
+use super::geometry::{Geometry, StreamoutBuffer, VertexSource};
+
+/// The state of the hardware stage that exports vertices: the last before the rasterizer.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct VertexStage {
@@ -25,6 +27,24 @@ pub struct VertexStage {
     pub clip_distances: u32,
     /// How many cull distances it exports, after the clip distances.
     pub cull_distances: u32,
+    /// Whether it exports a shading rate.
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub shading_rate: bool,
+    /// Where its vertices come from.
+    #[serde(default, skip_serializing_if = "VertexSource::is_draw")]
+    pub source: VertexSource,
+    /// The geometry shader that it runs on them, under NGG.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub geometry: Option<Geometry>,
+    /// How many of a mesh shader's parameters, the last ones, belong to primitives.
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub primitive_parameters: u32,
+    /// The buffers that it captures vertices to, by rising number.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub streamout: Vec<StreamoutBuffer>,
+    /// The most vertices in a workgroup, if it passes its primitives through and they need LDS.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group_vertices: Option<u32>,
 }
 
 impl VertexStage {
@@ -46,19 +66,42 @@ impl VertexStage {
     /// The VGPR in which the primitive id arrives, if the shader exports it: in the VS stage for
     /// each vertex, and under NGG for each primitive.
     pub fn primitive_id_vgpr(&self, target: Target) -> Option<u32> {
-        self.exports_primitive_id().then(|| if target.has(Feature::CompactNgg) { 1 } else { 2 })
+        let vgpr = if target.has(Feature::CompactNgg) { 1 } else { 2 };
+        (self.exports_primitive_id() && self.is_vertex_shader()).then_some(vgpr)
     }
 
-    /// The highest VGPR that it asks the hardware to fill.
-    pub(crate) fn last_vgpr(&self, target: Target) -> u32 {
-        let [vertex_id, instance_id] = self.id_vgprs(target);
-        let id = if self.instance_id { instance_id } else { vertex_id };
-        id.max(self.primitive_id_vgpr(target).unwrap_or(0))
+    /// Whether all that it runs is a vertex shader.
+    pub fn is_vertex_shader(&self) -> bool {
+        self.source.is_draw() && self.geometry.is_none()
     }
 
-    /// Whether position export 1 is the vector of point size, layer and viewport index.
+    /// Whether it runs as NGG, and exports the primitives that it is given.
+    pub fn is_passthrough(&self) -> bool {
+        self.pipeline != VertexPipeline::Legacy
+            && self.geometry.is_none()
+            && !matches!(self.source, VertexSource::Mesh(_))
+    }
+
+    /// How many of its parameters belong to vertices. The others follow, and belong to primitives.
+    pub fn vertex_parameters(&self) -> usize {
+        let has_id = self.pipeline == VertexPipeline::NggAttributeRing
+            && self.is_vertex_shader()
+            && self.exports_primitive_id();
+        self.parameters
+            .len()
+            .saturating_sub(self.primitive_parameters as usize + usize::from(has_id))
+    }
+
+    /// A bit for each VGPR that these fields ask the hardware to fill.
+    pub(crate) fn declared_vgprs(&self, target: Target) -> u32 {
+        let [_, instance_id] = self.id_vgprs(target);
+        u32::from(self.instance_id) << instance_id
+            | self.primitive_id_vgpr(target).map_or(0, |vgpr| 1 << vgpr)
+    }
+
+    /// Whether position export 1 is the vector of point size, shading rate, layer and viewport index.
     pub fn exports_misc_vector(&self) -> bool {
-        self.point_size || self.layer || self.viewport_index
+        self.point_size || self.shading_rate || self.layer || self.viewport_index
     }
 
     /// The number of position exports: the position, that vector, then distances in fours.
@@ -76,9 +119,9 @@ pub enum VertexPipeline {
     /// The VS stage, up to GFX10.3.
     #[default]
     Legacy,
-    /// The GS stage in NGG passthrough mode. The shader requests its export space.
+    /// The GS stage under NGG. The shader requests its export space.
     Ngg,
-    /// The same from GFX11 on, with no request, and with parameters in the attribute ring.
+    /// The same from GFX11 on, with parameters in the attribute ring, and in passthrough mode no request.
     NggAttributeRing,
 }
 
@@ -99,6 +142,13 @@ pub enum Varying {
     PointCoord,
     /// Nothing: it stands in for the one parameter of a vertex that the attribute ring must have.
     Padding,
+}
+
+impl Varying {
+    /// The one that carries clip distance `index`, or that cull distance.
+    pub fn of_distance(cull: bool, index: u8) -> Self {
+        Self::Distances(u32::from(index / 4) + if cull { 2 } else { 0 })
+    }
 }
 
 /// Where one attribute lies, and in what format.
@@ -135,6 +185,11 @@ impl VertexInput {
             stride: None,
             divisor: None,
         }
+    }
+
+    /// The locations that it feeds: two, if it has more than 16 bytes.
+    pub fn locations(&self) -> std::ops::Range<u32> {
+        self.location..self.location.saturating_add(if self.format.bytes() > 16 { 2 } else { 1 })
     }
 
     /// The same, in a buffer whose stride is known.

@@ -11,6 +11,7 @@ use crate::device::Device;
 use crate::element::{self, Element};
 use crate::error::{Error, Result, check_alignment, check_range, require};
 use crate::pipeline::PipelineLayout;
+use crate::transform_feedback::TransformFeedback;
 
 /// Descriptor sets, push constants, and vertex and index buffers: what a command buffer has bound.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +22,7 @@ pub struct Bindings {
     pub(crate) kernel_arguments: Vec<u8>,
     pub(crate) vertex_buffers: BTreeMap<u32, BoundVertexBuffer>,
     pub(crate) index_buffer: Option<(Buffer, IndexType)>,
+    pub(crate) transform_feedback: Option<TransformFeedback>,
 }
 
 #[derive(Clone, Debug)]
@@ -112,6 +114,16 @@ impl Bindings {
         check_alignment("an index buffer's offset", buffer.offset(), ty.bytes() as u64)?;
         self.index_buffer = Some((buffer.clone(), ty));
         Ok(())
+    }
+
+    /// Has draws capture their vertices to these buffers.
+    pub fn begin_transform_feedback(&mut self, feedback: &TransformFeedback) {
+        self.transform_feedback = Some(feedback.clone());
+    }
+
+    /// Stops that, and gives the buffers back.
+    pub fn end_transform_feedback(&mut self) -> Option<TransformFeedback> {
+        self.transform_feedback.take()
     }
 
     /// The address and size of a uniform or storage buffer, after its dynamic offset, unless it is

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use lanefold_emu::Dispatch;
-use lanefold_object::{Abi, Stage};
+use lanefold_object::{Abi, ShaderStage, Stage};
 
 use super::executable::Executable;
 use super::layout::PipelineLayout;
-use super::shader::{Shader, ShaderStage};
+use super::shader::Shader;
 use crate::buffer::Buffer;
 use crate::descriptor::Bindings;
 use crate::device::Device;
@@ -66,7 +66,7 @@ impl ComputePipeline {
             Launch { workgroups: grid.workgroups, ..Launch::new(device, &self.layout, bindings) };
         let (sgprs, arguments) = match metadata.interface.abi {
             Abi::Hsa => (UserSgprs::default(), launch.kernel_arguments(&metadata.interface)?),
-            _ => (launch.user_sgprs(&self.executable)?, Vec::new()),
+            _ => (launch.user_sgprs(&self.executable, metadata)?, Vec::new()),
         };
         let dispatch = Dispatch::new(grid.workgroups)
             .with_first_workgroup(grid.base)

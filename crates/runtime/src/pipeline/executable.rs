@@ -6,9 +6,9 @@ use std::sync::{Arc, Weak};
 
 use lanefold::{CodeObject, Compiled, Compiler, Metadata, Options};
 use lanefold_emu::{Executed, Program};
-use lanefold_object::{Binding, DescriptorKind, SetLayout, Stage};
+use lanefold_object::{Binding, DescriptorKind, SetLayout, ShaderStage};
 
-use super::shader::ShaderStage;
+use super::shader::Source;
 use crate::device::Device;
 use crate::error::{DeviceFault, Error, Result, require};
 
@@ -17,19 +17,21 @@ thread_local! {
     static COMPILER: Cell<Compiler> = Cell::default();
 }
 
-/// The machine code of one stage of a pipeline. A clone is another handle on it.
+/// The machine code of one stage of a pipeline, and of those before it that the chip runs as part of
+/// it. A clone is another handle on it.
 #[derive(Clone)]
 pub struct Executable {
     code: Arc<Code>,
-    /// A fork of the code's, which counts for one pipeline.
-    program: Arc<Program>,
+    /// Forks of the code's, which count for one pipeline.
+    programs: Arc<[Program]>,
 }
 
 /// What pipelines share.
 struct Code {
     device: Device,
     stage: ShaderStage,
-    program: Program,
+    /// Its own, and then any copy shader.
+    programs: Vec<Program>,
     /// Those of the sets that it uses, each with its set's place in the metadata.
     dynamic_buffers: Vec<(usize, Binding)>,
     origin: Option<Origin>,
@@ -51,26 +53,36 @@ impl WeakExecutable {
 }
 
 impl Executable {
-    pub(super) fn compile(
-        device: &Device,
-        stage: ShaderStage,
-        words: Arc<[u32]>,
-        options: Options,
-    ) -> Result<Self> {
-        // A compiler that panics is not put back. A thread that is ending has none any more.
-        let mut compiler = COMPILER.try_with(Cell::take).unwrap_or_default();
-        let compiled = compiler.compile(&words, &options);
-        _ = COMPILER.try_with(|kept| kept.set(compiler));
-        let failed = |error| Error::Compile {
-            stage,
+    /// Compiles the shaders of a pipeline together. One that runs as part of the next gets none.
+    pub(super) fn link(device: &Device, sources: &[Source]) -> Result<Vec<Option<Self>>> {
+        let failed = |Source { stage, options, .. }: &Source, error| Error::Compile {
+            stage: *stage,
             error: Box::new(error),
             options: options.clone().into(),
         };
-        let compiled = compiled.map_err(failed)?;
-        let object = CodeObject::parse(&compiled.object().to_elf())
-            .map_err(|error| failed(lanefold::Error::internal("emit", error)))?;
-        let program = load_program(device, stage, &object, None)?;
-        Ok(Self::new(device, stage, program, Some(Origin { words, options, compiled })))
+        // A compiler that panics is not put back. A thread that is ending has none any more.
+        let mut compiler = COMPILER.try_with(Cell::take).unwrap_or_default();
+        let linked = compiler
+            .link(&Vec::from_iter(sources.iter().map(|it| (it.module.words(), &it.options))));
+        _ = COMPILER.try_with(|kept| kept.set(compiler));
+        let linked =
+            linked.map_err(|error| failed(&sources[error.shader().unwrap_or(0)], error))?;
+
+        let load = |source @ Source { stage, module, options }: &Source, compiled: Compiled| {
+            let object = CodeObject::parse(&compiled.object().to_elf())
+                .map_err(|error| failed(source, lanefold::Error::internal("emit", error)))?;
+            let program =
+                |it: &Metadata| load_program(device, *stage, &object, Some(&it.interface.name));
+            let programs = object.shaders().map(program).collect::<Result<_>>()?;
+            let origin =
+                Origin { words: module.shared_words(), options: options.clone(), compiled };
+            Ok(Self::new(device, *stage, programs, Some(origin)))
+        };
+        sources
+            .iter()
+            .zip(linked)
+            .map(|(source, it)| it.map(|it| load(source, it)).transpose())
+            .collect()
     }
 
     pub(super) fn load(
@@ -79,22 +91,33 @@ impl Executable {
         object: &CodeObject,
         name: Option<&str>,
     ) -> Result<Self> {
-        Ok(Self::new(device, stage, load_program(device, stage, object, name)?, None))
+        Ok(Self::new(device, stage, vec![load_program(device, stage, object, name)?], None))
     }
 
-    fn new(device: &Device, stage: ShaderStage, program: Program, origin: Option<Origin>) -> Self {
-        let interface = &program.metadata().interface;
+    fn new(
+        device: &Device,
+        stage: ShaderStage,
+        programs: Vec<Program>,
+        origin: Option<Origin>,
+    ) -> Self {
+        let interface = &programs[0].metadata().interface;
         let sets = interface.sets.iter().enumerate();
         let dynamic_buffers = sets
             .filter(|(_, layout)| !interface.unused_sets.contains(&layout.set))
             .flat_map(|(place, layout)| layout.bindings.iter().map(move |&it| (place, it)))
             .filter(|(_, binding)| binding.kind == DescriptorKind::DynamicBuffer)
             .collect();
-        Self::of(Arc::new(Code { device: device.clone(), stage, program, dynamic_buffers, origin }))
+        Self::of(Arc::new(Code {
+            device: device.clone(),
+            stage,
+            programs,
+            dynamic_buffers,
+            origin,
+        }))
     }
 
     fn of(code: Arc<Code>) -> Self {
-        Self { program: code.program.fork().into(), code }
+        Self { programs: code.programs.iter().map(Program::fork).collect(), code }
     }
 
     /// The stage that it is for.
@@ -102,9 +125,17 @@ impl Executable {
         self.code.stage
     }
 
+    /// All the stages that it runs, in order.
+    pub fn stages(&self) -> &[ShaderStage] {
+        match &self.metadata().interface.shaders[..] {
+            [] => std::slice::from_ref(&self.code.stage),
+            stages => stages,
+        }
+    }
+
     /// What its code object says about it.
     pub fn metadata(&self) -> &Metadata {
-        self.program.metadata()
+        self.program().metadata()
     }
 
     /// The compiler's result, with its statistics and listing, unless the code object was ready.
@@ -120,7 +151,7 @@ impl Executable {
 
     /// How much of it has run so far, in its own pipeline and the clones of that.
     pub fn executed(&self) -> Executed {
-        self.program.executed()
+        self.program().executed()
     }
 
     /// The bindings of dynamic buffers in the sets that it uses, each with its set.
@@ -134,7 +165,12 @@ impl Executable {
     }
 
     pub(crate) fn program(&self) -> &Program {
-        &self.program
+        &self.programs[0]
+    }
+
+    /// That, and then any copy shader.
+    pub(crate) fn programs(&self) -> &[Program] {
+        &self.programs
     }
 
     pub(super) fn downgrade(&self) -> WeakExecutable {
@@ -154,12 +190,7 @@ fn load_program(
     };
     let program =
         program.map_err(|fault| DeviceFault { stage: Some(stage), ..DeviceFault::new(fault) })?;
-    let fits = matches!(
-        (stage, &program.metadata().interface.stage),
-        (ShaderStage::Vertex, Stage::Vertex(_))
-            | (ShaderStage::Fragment, Stage::Fragment(_))
-            | (ShaderStage::Compute, Stage::Compute(_))
-    );
+    let fits = program.metadata().interface.shader_stage() == stage;
     require(fits, "the shader is for another stage of a pipeline").map(|()| program)
 }
 

@@ -5,23 +5,27 @@ use std::sync::Arc;
 
 use lanefold::Options;
 use lanefold_emu::{RenderState, Topology};
-use lanefold_object::{Stage, Varying};
+use lanefold_object::{ShaderStage, Stage, Varying};
 
 use super::executable::Executable;
 use super::export_format::ColorExports;
 use super::layout::PipelineLayout;
-use super::shader::{Shader, ShaderStage};
+use super::shader::{self, Shader};
 use super::vertex_input::{self, VertexBufferLayout, VertexFetch};
 use crate::device::Device;
-use crate::error::Result;
+use crate::error::{Result, require};
 use crate::format::Format;
 
 /// What a [`GraphicsPipeline`] is made from. Start from [`new`](Self::new), and then assign.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct GraphicsPipelineInfo {
-    /// The vertex shader.
+    /// The vertex shader, or in a [mesh pipeline](Self::mesh) the mesh shader.
     pub vertex: Shader,
+    /// The shaders that divide its patches, if it draws those.
+    pub tessellation: Option<Tessellation>,
+    /// The geometry shader.
+    pub geometry: Option<Shader>,
     /// The fragment shader. Without one, only depth and stencil are written.
     pub fragment: Option<Shader>,
     /// The layouts of its descriptor sets, where they do not follow from the shaders.
@@ -34,6 +38,27 @@ pub struct GraphicsPipelineInfo {
     pub color_formats: Option<Vec<Option<Format>>>,
     /// The state that it starts with.
     pub state: DrawState,
+    /// In a mesh pipeline, the task shader if there is one.
+    mesh: Option<Option<Shader>>,
+}
+
+/// The tessellation shaders of a pipeline.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Tessellation {
+    /// The control shader.
+    pub control: Shader,
+    /// The evaluation shader.
+    pub evaluation: Shader,
+    /// The vertices of each patch that is drawn.
+    pub patch_control_points: u32,
+}
+
+impl Tessellation {
+    /// These shaders, for patches of so many vertices.
+    pub fn new(control: Shader, evaluation: Shader, patch_control_points: u32) -> Self {
+        Self { control, evaluation, patch_control_points }
+    }
 }
 
 impl GraphicsPipelineInfo {
@@ -41,29 +66,76 @@ impl GraphicsPipelineInfo {
     pub fn new(vertex: Shader, fragment: Option<Shader>) -> Self {
         Self {
             vertex,
+            tessellation: None,
+            geometry: None,
             fragment,
             layout: PipelineLayout::default(),
             vertex_buffers: Vec::new(),
             color_formats: None,
             state: DrawState::default(),
+            mesh: None,
         }
     }
 
-    /// Compiles the fragment shader first, since the vertex shader must export what that reads.
+    /// Likewise, a pipeline that draws [mesh tasks](crate::Draw::mesh_tasks).
+    pub fn mesh(task: Option<Shader>, mesh: Shader, fragment: Option<Shader>) -> Self {
+        Self { mesh: Some(task), ..Self::new(mesh, fragment) }
+    }
+
+    /// Its shaders, in the order in which they run.
+    fn shaders(&self) -> impl Iterator<Item = (ShaderStage, &Shader)> {
+        let first = if self.mesh.is_some() { ShaderStage::Mesh } else { ShaderStage::Vertex };
+        let shaders = [
+            (ShaderStage::Task, self.mesh.as_ref().and_then(Option::as_ref)),
+            (first, Some(&self.vertex)),
+            (ShaderStage::TessellationControl, self.tessellation.as_ref().map(|it| &it.control)),
+            (
+                ShaderStage::TessellationEvaluation,
+                self.tessellation.as_ref().map(|it| &it.evaluation),
+            ),
+            (ShaderStage::Geometry, self.geometry.as_ref()),
+            (ShaderStage::Fragment, self.fragment.as_ref()),
+        ];
+        shaders.into_iter().filter_map(|(stage, shader)| Some((stage, shader?)))
+    }
+
+    /// Links the shaders. If one is a ready code object, each is by itself instead.
     fn build(&self, device: &Device, layout: &PipelineLayout) -> Result<Stages> {
-        let inform = |options| self.inform_fragment(device, layout.inform(options));
-        let fragment =
-            self.fragment.as_ref().map(|it| it.build(device, ShaderStage::Fragment, inform));
-        let fragment = fragment.transpose()?;
         let inputs = vertex_input::for_compiler(&self.vertex_buffers)?;
+        let inform = |stage, options| {
+            let options = layout.inform(options);
+            match (stage, &self.tessellation) {
+                (ShaderStage::Vertex, _) => {
+                    inputs.iter().copied().fold(options, Options::vertex_input)
+                }
+                (ShaderStage::Fragment, _) => self.inform_fragment(device, options),
+                (ShaderStage::TessellationControl, Some(it)) => {
+                    options.patch_control_points(it.patch_control_points)
+                }
+                _ => options,
+            }
+        };
+        let sources =
+            self.shaders().map(|(stage, it)| it.source(device, stage, |it| inform(stage, it)));
+        if let Some(sources) = sources.collect::<Option<Vec<_>>>() {
+            return shader::link(device, &sources).map(Stages);
+        }
+        let is_simple =
+            self.shaders().all(|(it, _)| matches!(it, ShaderStage::Vertex | ShaderStage::Fragment));
+        require(is_simple, "only a pipeline of vertex and fragment shaders takes code objects")?;
+        let build = |it: &Shader| {
+            it.build(device, ShaderStage::Fragment, |it| inform(ShaderStage::Fragment, it))
+        };
+        let fragment = self.fragment.as_ref().map(build).transpose()?;
         let vertex = self.vertex.build(device, ShaderStage::Vertex, |options| {
-            let options = inputs.into_iter().fold(layout.inform(options), Options::vertex_input);
-            match fragment.as_ref().is_some_and(reads_primitive_id) {
-                true => options.primitive_id(true),
-                false => options,
+            let options = inform(ShaderStage::Vertex, options);
+            if fragment.as_ref().is_some_and(reads_primitive_id) {
+                options.primitive_id(true)
+            } else {
+                options
             }
         })?;
-        Ok(Stages { vertex, fragment })
+        Ok(Stages([vertex].into_iter().chain(fragment).collect()))
     }
 
     fn inform_fragment(&self, device: &Device, mut options: Options) -> Options {
@@ -130,14 +202,11 @@ struct Shared {
 }
 
 #[derive(Debug)]
-struct Stages {
-    vertex: Executable,
-    fragment: Option<Executable>,
-}
+struct Stages(Vec<Executable>);
 
 impl Stages {
     fn iter(&self) -> impl Iterator<Item = &Executable> {
-        std::iter::once(&self.vertex).chain(&self.fragment)
+        self.0.iter()
     }
 
     fn check_layout(&self, layout: &PipelineLayout) -> Result<()> {
@@ -155,7 +224,7 @@ impl GraphicsPipeline {
             stages = info.build(device, &layout)?;
             stages.check_layout(&layout)?;
         }
-        let vertex_fetch = VertexFetch::new(stages.vertex.metadata(), &info.vertex_buffers)?;
+        let vertex_fetch = VertexFetch::new(stages.0[0].metadata(), &info.vertex_buffers)?;
         let color_exports = info.fragment.as_ref().and(info.color_exports());
         let takes_second_source = info.state.render.takes_second_source();
         let shared =
@@ -174,7 +243,7 @@ impl GraphicsPipeline {
         &self.shared.layout
     }
 
-    /// The machine code of each stage, in the order in which they run.
+    /// The machine code of each hardware stage, in the order in which they run.
     pub fn executables(&self) -> impl Iterator<Item = &Executable> {
         self.shared.stages.iter()
     }
@@ -193,7 +262,7 @@ impl GraphicsPipeline {
 
     /// Checks that its colours, in its present state, will do for attachments of these formats.
     pub(crate) fn check_colors(&self, attachments: &[Option<Format>]) -> Result<()> {
-        let (generation, state) = (self.vertex().device().generation(), &self.state.render);
+        let (generation, state) = (self.device().generation(), &self.state.render);
         match &self.shared.color_exports {
             Some(exports) if !state.rasterizer_discard => {
                 exports.check_serve(generation, &ColorExports::new(attachments, state))
@@ -218,12 +287,12 @@ impl GraphicsPipeline {
         state
     }
 
-    pub(crate) fn vertex(&self) -> &Executable {
-        &self.shared.stages.vertex
+    pub(crate) fn device(&self) -> &Device {
+        self.shared.stages.0[0].device()
     }
 
-    pub(crate) fn fragment(&self) -> Option<&Executable> {
-        self.shared.stages.fragment.as_ref()
+    fn fragment(&self) -> Option<&Executable> {
+        self.executables().find(|it| it.stage() == ShaderStage::Fragment)
     }
 
     pub(crate) fn vertex_fetch(&self) -> &VertexFetch {

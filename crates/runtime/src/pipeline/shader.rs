@@ -3,33 +3,11 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use lanefold::{CodeObject, Options};
+use lanefold::{CodeObject, Options, ShaderStage};
 
 use super::executable::{Executable, WeakExecutable};
 use crate::device::Device;
 use crate::error::Result;
-
-/// A stage of a pipeline.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum ShaderStage {
-    /// A vertex shader.
-    Vertex,
-    /// A fragment shader.
-    Fragment,
-    /// A compute shader or a kernel.
-    Compute,
-}
-
-impl fmt::Display for ShaderStage {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(match self {
-            Self::Vertex => "vertex",
-            Self::Fragment => "fragment",
-            Self::Compute => "compute",
-        })
-    }
-}
 
 /// A SPIR-V module. A clone is another handle on it.
 ///
@@ -51,21 +29,8 @@ impl ShaderModule {
         &self.words
     }
 
-    fn compile(&self, device: &Device, stage: ShaderStage, options: Options) -> Result<Executable> {
-        let serves = |it: &Executable| {
-            it.device().is(device)
-                && it.stage() == stage
-                && it.source().is_some_and(|(_, own)| *own == options)
-        };
-        let known = self.executables().iter().filter_map(WeakExecutable::upgrade).find(serves);
-        if let Some(executable) = known {
-            return Ok(executable);
-        }
-        let executable = Executable::compile(device, stage, self.words.clone(), options)?;
-        let mut executables = self.executables();
-        executables.retain(|it| it.upgrade().is_some());
-        executables.push(executable.downgrade());
-        Ok(executable)
+    pub(super) fn shared_words(&self) -> Arc<[u32]> {
+        self.words.clone()
     }
 
     fn executables(&self) -> MutexGuard<'_, Vec<WeakExecutable>> {
@@ -77,6 +42,52 @@ impl fmt::Debug for ShaderModule {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "ShaderModule({} words)", self.words.len())
     }
+}
+
+/// All that one stage is compiled from.
+pub(super) struct Source {
+    pub(super) stage: ShaderStage,
+    pub(super) module: ShaderModule,
+    pub(super) options: Options,
+}
+
+impl Source {
+    /// Its code, if a pipeline has that already.
+    fn known(&self, device: &Device) -> Option<Executable> {
+        let serves = |it: &Executable| {
+            it.device().is(device)
+                && it.stage() == self.stage
+                && it.source().is_some_and(|(_, own)| *own == self.options)
+        };
+        self.module.executables().iter().filter_map(WeakExecutable::upgrade).find(serves)
+    }
+}
+
+/// The executables of a pipeline's shaders, which are linked.
+pub(super) fn link(device: &Device, sources: &[Source]) -> Result<Vec<Executable>> {
+    let with_others = |own: &Source| {
+        let others = sources.iter().filter(|it| it.stage != own.stage);
+        let add = |options: Options, it: &Source| {
+            options.linked_with(it.module.shared_words(), it.options.clone())
+        };
+        Source {
+            stage: own.stage,
+            module: own.module.clone(),
+            options: others.fold(own.options.clone(), add),
+        }
+    };
+    let sources = Vec::from_iter(sources.iter().map(with_others));
+    let known = Vec::from_iter(sources.iter().filter_map(|it| it.known(device)));
+    if known.iter().map(|it| it.stages().len()).sum::<usize>() == sources.len() {
+        return Ok(known);
+    }
+    let linked = Executable::link(device, &sources)?;
+    for (source, executable) in sources.iter().zip(&linked) {
+        let mut executables = source.module.executables();
+        executables.retain(|it| it.upgrade().is_some());
+        executables.extend(executable.as_ref().map(Executable::downgrade));
+    }
+    Ok(linked.into_iter().flatten().collect())
 }
 
 /// The code of one stage: SPIR-V, or a code object that is ready. Make it with `from`.
@@ -114,16 +125,27 @@ impl Shader {
     ) -> Result<Executable> {
         match &self.code {
             Code::Object(object) => Executable::load(device, stage, object, self.entry.as_deref()),
-            Code::Spirv(module, options) => {
-                let mut options =
-                    options.as_deref().cloned().unwrap_or_else(|| Options::new(device.target()));
-                if let Some(entry) = &self.entry {
-                    // The stages of one module may give their entry points the same name.
-                    options = options.entry(format!("{entry}:{stage}"));
-                }
-                module.compile(device, stage, inform(options))
+            Code::Spirv(..) => {
+                Ok(link(device, self.source(device, stage, inform).as_slice())?.remove(0))
             }
         }
+    }
+
+    /// What it is compiled from, unless it is ready.
+    pub(super) fn source(
+        &self,
+        device: &Device,
+        stage: ShaderStage,
+        inform: impl FnOnce(Options) -> Options,
+    ) -> Option<Source> {
+        let Code::Spirv(module, options) = &self.code else { return None };
+        let mut options =
+            options.as_deref().cloned().unwrap_or_else(|| Options::new(device.target()));
+        if let Some(entry) = &self.entry {
+            // The stages of one module may give their entry points the same name.
+            options = options.entry(format!("{entry}:{}", stage.name()));
+        }
+        Some(Source { stage, module: module.clone(), options: inform(options.unlinked()) })
     }
 }
 

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use lanefold_isa::descriptor::{BufferDescriptor, BufferField};
 use lanefold_isa::{Quirk, Target};
-use lanefold_object::{InputRate, Metadata, Stage, VertexInput};
+use lanefold_object::{InputRate, Metadata, VertexInput};
 
 use crate::buffer::Buffer;
 use crate::descriptor::{Bindings, BoundVertexBuffer};
@@ -103,8 +103,7 @@ struct FetchedBuffer {
 impl VertexFetch {
     pub(super) fn new(metadata: &Metadata, layouts: &[VertexBufferLayout]) -> Result<Self> {
         let mut buffers = BTreeMap::<u32, FetchedBuffer>::new();
-        let Stage::Vertex(stage) = &metadata.interface.stage else { return Ok(Self(buffers)) };
-        for input in &stage.inputs {
+        for input in metadata.interface.stage.vertex_inputs() {
             check_range("vertex buffers", input.binding, 1, VertexBufferLayout::MAX_BINDINGS)?;
             let feeds = |it: &VertexAttribute| it.location == input.location;
             let layout = layouts.iter().find(|layout| layout.attributes.iter().any(feeds));

@@ -20,6 +20,8 @@ pub struct Draw {
     pub(super) first_instance: u32,
     pub(super) instance_count: u32,
     pub(super) index: u32,
+    /// Those of a task or mesh shader.
+    pub(super) workgroups: Option<[u32; 3]>,
 }
 
 impl Draw {
@@ -33,7 +35,13 @@ impl Draw {
             first_instance,
             instance_count,
             index: 0,
+            workgroups: None,
         }
+    }
+
+    /// This many workgroups of a mesh pipeline's first shader, along X, Y and Z.
+    pub fn mesh_tasks(workgroups: [u32; 3]) -> Self {
+        Self { workgroups: Some(workgroups), ..Self::vertices(0, 0) }
     }
 
     /// One instance of the vertices that `count` indices name, from index `first` of the bound
@@ -72,12 +80,22 @@ type Command = [u32; 4];
 /// A `VkDrawIndexedIndirectCommand`, which has the vertex offset after the first index.
 type IndexedCommand = [u32; 5];
 
+/// A `VkDrawMeshTasksIndirectCommandEXT`: the counts of workgroups.
+type MeshCommand = [u32; 3];
+
+#[derive(Clone, Copy, Debug)]
+enum CommandKind {
+    Vertices,
+    Indices,
+    MeshTasks,
+}
+
 /// Draws that a buffer describes, in Vulkan's structures.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct IndirectDraws {
     commands: Buffer,
-    is_indexed: bool,
+    kind: CommandKind,
     count: u32,
     stride: u32,
     count_buffer: Option<Buffer>,
@@ -86,12 +104,23 @@ pub struct IndirectDraws {
 impl IndirectDraws {
     /// `count` of `VkDrawIndirectCommand`, which are `stride` bytes apart in `commands`.
     pub fn vertices(commands: &Buffer, count: u32, stride: u32) -> Self {
-        Self { commands: commands.clone(), is_indexed: false, count, stride, count_buffer: None }
+        Self {
+            commands: commands.clone(),
+            kind: CommandKind::Vertices,
+            count,
+            stride,
+            count_buffer: None,
+        }
     }
 
     /// `count` of `VkDrawIndexedIndirectCommand`, which are `stride` bytes apart in `commands`.
     pub fn indices(commands: &Buffer, count: u32, stride: u32) -> Self {
-        Self { is_indexed: true, ..Self::vertices(commands, count, stride) }
+        Self { kind: CommandKind::Indices, ..Self::vertices(commands, count, stride) }
+    }
+
+    /// `count` of `VkDrawMeshTasksIndirectCommandEXT`, which are `stride` bytes apart in `commands`.
+    pub fn mesh_tasks(commands: &Buffer, count: u32, stride: u32) -> Self {
+        Self { kind: CommandKind::MeshTasks, ..Self::vertices(commands, count, stride) }
     }
 
     /// Runs no more draws than the first word of `buffer` says.
@@ -105,7 +134,11 @@ impl IndirectDraws {
         buffers.try_for_each(|buffer| device.check_is(buffer.device()))?;
         let limit = self.count_buffer.as_ref().map_or(Ok(u32::MAX), |buffer| buffer.read(0))?;
         let count = self.count.min(limit);
-        let bytes = if self.is_indexed { IndexedCommand::BYTES } else { Command::BYTES };
+        let bytes = match self.kind {
+            CommandKind::Vertices => Command::BYTES,
+            CommandKind::Indices => IndexedCommand::BYTES,
+            CommandKind::MeshTasks => MeshCommand::BYTES,
+        };
         require(count <= 1 || self.stride as usize >= bytes, "indirect commands cannot overlap")?;
         if let Some(last) = count.checked_sub(1) {
             check_range("bytes", self.offset(last), bytes as u64, self.commands.size())?;
@@ -114,15 +147,20 @@ impl IndirectDraws {
     }
 
     pub(super) fn read(&self, index: u32) -> Result<Draw> {
-        let draw = if self.is_indexed {
-            let [count, instances, first, offset, first_instance] =
-                self.commands.read::<IndexedCommand>(self.offset(index))?;
-            Draw::indices(first, count, offset.cast_signed())
-                .with_instances(first_instance, instances)
-        } else {
-            let [count, instances, first, first_instance] =
-                self.commands.read::<Command>(self.offset(index))?;
-            Draw::vertices(first, count).with_instances(first_instance, instances)
+        let offset = self.offset(index);
+        let draw = match self.kind {
+            CommandKind::Vertices => {
+                let [count, instances, first, first_instance] =
+                    self.commands.read::<Command>(offset)?;
+                Draw::vertices(first, count).with_instances(first_instance, instances)
+            }
+            CommandKind::Indices => {
+                let [count, instances, first, vertex_offset, first_instance] =
+                    self.commands.read::<IndexedCommand>(offset)?;
+                Draw::indices(first, count, vertex_offset.cast_signed())
+                    .with_instances(first_instance, instances)
+            }
+            CommandKind::MeshTasks => Draw::mesh_tasks(self.commands.read::<MeshCommand>(offset)?),
         };
         Ok(draw.with_draw_index(index))
     }

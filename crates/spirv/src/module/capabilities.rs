@@ -31,14 +31,14 @@ pub(super) fn name_unsupported(declared: &[Capability], error: Error) -> Error {
 fn is_supported(capability: Capability) -> bool {
     use Capability::*;
     match capability {
-        // Vertex and fragment shaders declare `Geometry` or `Tessellation` for the sake of a
-        // built-in, and modules with several entry points for the sake of another stage.
         Matrix
         | Shader
         | Geometry
         | Tessellation
         | GeometryPointSize
         | TessellationPointSize
+        | GeometryStreams
+        | TransformFeedback
         | MeshShadingEXT
         | Linkage
         | VulkanMemoryModel

@@ -138,7 +138,7 @@ fn is_supported(decoration: Decoration) -> bool {
     match decoration {
         CPacked | SaturatedConversion => false,
         NonUniform | NoSignedWrap | NoUnsignedWrap | RestrictPointer | AliasedPointer => true,
-        CounterBuffer | UserSemantic | UserTypeGOOGLE => true,
+        CounterBuffer | UserSemantic | UserTypeGOOGLE | PerPrimitiveEXT => true,
         // The rest of the core specification.
         _ => decoration as u32 <= MaxByteOffsetId as u32,
     }

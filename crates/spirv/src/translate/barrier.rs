@@ -3,7 +3,7 @@
 use lanefold_hir::{Barrier, Builder, MemoryScope, Stage, Storage};
 use spirv::{Capability, MemorySemantics as Semantics, Op, Scope};
 
-use super::interface::{ShaderInfo, require_stage};
+use super::interface::ShaderInfo;
 use super::reader::Reader;
 use crate::error::{Result, ensure, invalid};
 
@@ -31,8 +31,8 @@ pub(crate) fn translate(
     if lacks_semantics && !r.module.declares(Capability::VulkanMemoryModel) {
         barrier = WORKGROUP_BARRIER;
     }
-    if execution > MemoryScope::Subgroup {
-        require_stage(info.stage, Stage::Compute)?;
+    if execution > MemoryScope::Subgroup && info.stage != Stage::TessControl {
+        info.require_workgroups()?;
     }
     ensure!(execution != MemoryScope::Device, "no more than a workgroup can wait at a barrier");
     emit_barrier(b, barrier);
@@ -48,6 +48,7 @@ pub(crate) fn take_semantics(r: &mut Reader<'_>, b: &Builder) -> Result<Barrier>
     storage.set(Storage::BUFFER, semantics.contains(Semantics::UNIFORM_MEMORY));
     storage.set(Storage::IMAGE, semantics.contains(Semantics::IMAGE_MEMORY));
     storage.set(Storage::WORKGROUP, semantics.contains(Semantics::WORKGROUP_MEMORY));
+    storage.set(Storage::OUTPUT, semantics.contains(Semantics::OUTPUT_MEMORY));
     Ok(Barrier {
         execution: MemoryScope::Invocation,
         memory,

@@ -7,7 +7,7 @@ use lanefold_hir::{AluBuilder, Builder, Stage};
 use spirv::{GlslStd450Op as Glsl, Op};
 
 use super::deferred::defer;
-use super::interface::require_stage;
+use super::interface::{require_stage, set_mesh_outputs};
 use super::reader::{Dest, Reader};
 use super::vector::Vector;
 use super::{Translator, alu, barrier, composite, declarations, image, subgroup};
@@ -138,7 +138,8 @@ impl<'a> Translator<'a> {
     /// Translates an instruction of a block, other than its phis, calls and terminator.
     pub(super) fn translate_instruction(&mut self, op: Op) -> Result<()> {
         use Op::*;
-        let Self { entry, r, b, info, lines, memory, atomics, inputs, constructs, .. } = self;
+        let Self { entry, r, b, info, lines, memory, atomics, inputs, outputs, constructs, .. } =
+            self;
         match op {
             Load => memory.load(r, b, inputs)?,
             Store => memory.store(r, b)?,
@@ -160,6 +161,11 @@ impl<'a> Translator<'a> {
                 let always = b.bool(true);
                 b.demote(always);
             }
+            EmitVertex | EmitStreamVertex | EndPrimitive | EndStreamPrimitive => {
+                require_stage(info.stage, Stage::Geometry)?;
+                outputs.emit(r, b, &memory.ssa, op)?;
+            }
+            SetMeshOutputsEXT => set_mesh_outputs(r, b, info.stage)?,
             ExtInst | ExtInstWithForwardRefsKHR => return self.translate_extended(),
             Line | NoLine => return lines.line_instruction(r, b, op),
             Nop | AssumeTrueKHR | LifetimeStart | LifetimeStop => return Ok(()),

@@ -30,6 +30,7 @@ use spirv::{LoopControl, Op, SelectionControl};
 pub(crate) use self::constructs::ConstructStack;
 use self::constructs::{Construct, Route};
 pub(crate) use self::phis::Phis;
+use super::interface::require_stage;
 use super::lines::Lines;
 use super::memory::Memory;
 use super::reader::Reader;
@@ -154,6 +155,13 @@ impl Walk<'_, '_> {
             Op::Kill | Op::TerminateInvocation => {
                 let always = self.b.bool(true);
                 self.discard(always)?;
+                self.leave(0)
+            }
+            Op::EmitMeshTasksEXT => {
+                require_stage(self.stage, Stage::Task)?;
+                let Self { r, b, .. } = self;
+                let groups = [r.take_unsigned(b)?, r.take_unsigned(b)?, r.take_unsigned(b)?];
+                b.effect(lanefold_hir::Op::EmitMeshTasks, &groups);
                 self.leave(0)
             }
             Op::Unreachable => self.leave(0),

@@ -8,6 +8,7 @@
 //! | `Function` and `Private` without arrays, `Output` | An [SSA variable](ssa_variables) for each scalar |
 //! | `Function` and `Private` with arrays | A private array, which the optimizer promotes if it can |
 //! | `Input` | An attribute, an interpolation or a built-in at each load |
+//! | The `Input` and `Output` of a whole patch, primitive or mesh | [Accesses](shared_io) by element and word |
 //! | `UniformConstant` | A [`Handle`]: the binding and the index in it |
 //! | The others | Loads and stores at byte offsets |
 
@@ -17,6 +18,7 @@ mod bindings;
 mod flags;
 mod load_store;
 mod pointer;
+mod shared_io;
 mod ssa_variables;
 mod variables;
 mod workgroup;
@@ -30,6 +32,7 @@ pub(crate) use self::bindings::{Bindings, DescriptorUsage, Handle};
 use self::flags::declared_coherence;
 pub(crate) use self::flags::{VOLATILE, access_flags, drop_read_only_if_written};
 pub(crate) use self::pointer::{Pointer, Root, TexelId};
+pub(crate) use self::shared_io::{Direction, IoScalar, IoShape, SharedIo};
 pub(crate) use self::ssa_variables::{Lifetime, SsaVariable, SsaVariables};
 use self::workgroup::WorkgroupMemory;
 use super::reader::{Dest, Reader};
@@ -43,6 +46,8 @@ use crate::types::{Kind, Type};
 pub(crate) struct Memory {
     pub(crate) ssa: SsaVariables,
     pub(crate) bindings: Bindings,
+    pub(crate) shared_io: SharedIo,
+    stage: Stage,
     workgroup: WorkgroupMemory,
     push_constant_bytes: u32,
     pointers: Arena<PointerId, Pointer>,
@@ -57,7 +62,9 @@ impl Memory {
         Self {
             ssa: SsaVariables::default(),
             bindings: Bindings::new(module),
-            workgroup: WorkgroupMemory::new(stage),
+            shared_io: SharedIo::default(),
+            stage,
+            workgroup: WorkgroupMemory::default(),
             push_constant_bytes: 0,
             pointers: Arena::new(),
             globals: Vec::new(),

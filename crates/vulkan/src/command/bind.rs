@@ -93,7 +93,7 @@ pub(crate) fn push_constants(
 ) -> Result<Command> {
     let bytes = bytes.of(size).to_vec();
     command(move |run| {
-        if stages.intersects(vk::ShaderStageFlags::ALL_GRAPHICS) {
+        if stages.intersects(!vk::ShaderStageFlags::COMPUTE) {
             run.graphics.bindings.push_constants(offset, &bytes)?;
         }
         if stages.contains(vk::ShaderStageFlags::COMPUTE) {

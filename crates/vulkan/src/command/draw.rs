@@ -30,6 +30,30 @@ pub(crate) fn indices(
     direct(Draw::indices(first, count, vertex_offset).with_instances(first_instance, instances))
 }
 
+pub(crate) fn mesh_tasks(x: u32, y: u32, z: u32) -> Result<Command> {
+    direct(Draw::mesh_tasks([x, y, z]))
+}
+
+/// Draws the vertices that transform feedback has captured, as its counter tells.
+pub(crate) fn byte_count(
+    instances: u32,
+    first_instance: u32,
+    counter: &Object<Buffer>,
+    offset: u64,
+    skipped_bytes: u32,
+    stride: u32,
+) -> Result<Command> {
+    let counter = counter.from(offset)?;
+    draw(move |rendering, pipeline, bindings| {
+        let count = counter.read::<u32>(0)?.saturating_sub(skipped_bytes).checked_div(stride);
+        rendering.draw(
+            pipeline,
+            bindings,
+            Draw::vertices(0, count.unwrap_or(0)).with_instances(first_instance, instances),
+        )
+    })
+}
+
 fn direct(what: Draw) -> Result<Command> {
     draw(move |rendering, pipeline, bindings| rendering.draw(pipeline, bindings, what))
 }
@@ -78,7 +102,24 @@ fn multiple<T: Copy>(
     })
 }
 
-pub(crate) fn indirect<const IS_INDEXED: bool>(
+/// The structures that the buffer of an indirect draw may hold.
+pub(crate) trait IndirectCommand {
+    const DRAWS: fn(&runtime::Buffer, u32, u32) -> IndirectDraws;
+}
+
+impl IndirectCommand for vk::DrawIndirectCommand {
+    const DRAWS: fn(&runtime::Buffer, u32, u32) -> IndirectDraws = IndirectDraws::vertices;
+}
+
+impl IndirectCommand for vk::DrawIndexedIndirectCommand {
+    const DRAWS: fn(&runtime::Buffer, u32, u32) -> IndirectDraws = IndirectDraws::indices;
+}
+
+impl IndirectCommand for vk::DrawMeshTasksIndirectCommandEXT {
+    const DRAWS: fn(&runtime::Buffer, u32, u32) -> IndirectDraws = IndirectDraws::mesh_tasks;
+}
+
+pub(crate) fn indirect<T: IndirectCommand>(
     buffer: &Object<Buffer>,
     offset: u64,
     count: u32,
@@ -88,10 +129,10 @@ pub(crate) fn indirect<const IS_INDEXED: bool>(
         // The offset then need not lie in the buffer.
         return nothing(());
     }
-    from_buffer(commands(IS_INDEXED, &buffer.from(offset)?, count, stride))
+    from_buffer(T::DRAWS(&buffer.from(offset)?, count, stride))
 }
 
-pub(crate) fn indirect_count<const IS_INDEXED: bool>(
+pub(crate) fn indirect_count<T: IndirectCommand>(
     buffer: &Object<Buffer>,
     offset: u64,
     count_buffer: &Object<Buffer>,
@@ -102,15 +143,8 @@ pub(crate) fn indirect_count<const IS_INDEXED: bool>(
     if max_count == 0 {
         return nothing(());
     }
-    let draws = commands(IS_INDEXED, &buffer.from(offset)?, max_count, stride);
+    let draws = T::DRAWS(&buffer.from(offset)?, max_count, stride);
     from_buffer(draws.with_count_buffer(&count_buffer.from(count_offset)?))
-}
-
-fn commands(is_indexed: bool, buffer: &runtime::Buffer, count: u32, stride: u32) -> IndirectDraws {
-    match is_indexed {
-        true => IndirectDraws::indices(buffer, count, stride),
-        false => IndirectDraws::vertices(buffer, count, stride),
-    }
 }
 
 fn from_buffer(draws: IndirectDraws) -> Result<Command> {

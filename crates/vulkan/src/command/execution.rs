@@ -22,6 +22,7 @@ pub(crate) struct Execution<'a> {
     pub(super) state: DynamicState,
     /// The dynamic stride of each vertex buffer, which outlasts its binding.
     pub(super) strides: BTreeMap<u32, u32>,
+    pub(super) feedback_buffers: BTreeMap<u32, runtime::Buffer>,
     pub(crate) rendering: Option<Rendering>,
     pub(super) pass: Option<PassInstance>,
     pub(crate) queries: Vec<ActiveQuery>,
@@ -45,6 +46,7 @@ impl<'a> Execution<'a> {
             compute: BindPoint::default(),
             state: DynamicState::default(),
             strides: BTreeMap::new(),
+            feedback_buffers: BTreeMap::new(),
             rendering: None,
             pass: None,
             queries: Vec::new(),

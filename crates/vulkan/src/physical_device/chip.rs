@@ -1,6 +1,6 @@
 //! The product that stands for a target, and the ways in which chips differ to a program.
 
-use lanefold_isa::{Generation, Isa, Opcode, Target, WaveSize};
+use lanefold_isa::{Feature, Generation, Isa, Opcode, Target, WaveSize};
 
 /// AMD's PCI vendor id.
 pub(crate) const VENDOR_ID: u32 = 0x1002;
@@ -33,6 +33,10 @@ impl Chip {
 
     pub(super) fn has(self, opcode: Opcode) -> bool {
         Isa::new(self.target, self.wave).has(opcode)
+    }
+
+    pub(super) fn has_mesh_shaders(self) -> bool {
+        self.target.has(Feature::MeshShaders)
     }
 
     /// GFX8 has instructions on halves too, but none that are packed, so drivers leave them out.

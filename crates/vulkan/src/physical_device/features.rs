@@ -79,8 +79,7 @@ features! {
         shader_storage_image_array_dynamic_indexing, shader_clip_distance, shader_cull_distance,
         shader_float64, shader_int64, shader_int16, variable_multisample_rate, inherited_queries,
         shader_resource_min_lod: chip.since(Gfx8),
-        geometry_shader: false, tessellation_shader: false,
-        shader_tessellation_and_geometry_point_size: false,
+        geometry_shader, tessellation_shader, shader_tessellation_and_geometry_point_size,
         texture_compression_etc2: false, texture_compression_astc_ldr: false,
         shader_resource_residency: false, sparse_binding: false, sparse_residency_buffer: false,
         sparse_residency_image2_d: false, sparse_residency_image3_d: false,
@@ -94,7 +93,7 @@ features! {
         storage_push_constant16, storage_input_output16: chip.has_float16(),
     }
     [PhysicalDeviceVulkan11Features, PhysicalDeviceMultiviewFeatures] {
-        multiview, multiview_geometry_shader: false, multiview_tessellation_shader: false,
+        multiview, multiview_geometry_shader, multiview_tessellation_shader,
     }
     [PhysicalDeviceVulkan11Features, PhysicalDeviceVariablePointersFeatures] {
         variable_pointers_storage_buffer, variable_pointers,
@@ -228,6 +227,11 @@ features! {
         stippled_bresenham_lines: false, stippled_smooth_lines: false,
     }
     [PhysicalDeviceMaintenance5FeaturesKHR] { maintenance5, }
+    [PhysicalDeviceMeshShaderFeaturesEXT] {
+        task_shader: chip.has_mesh_shaders(), mesh_shader: chip.has_mesh_shaders(),
+        multiview_mesh_shader: chip.has_mesh_shaders(), mesh_shader_queries: chip.has_mesh_shaders(),
+        primitive_fragment_shading_rate_mesh_shader: false,
+    }
     [PhysicalDeviceMultiDrawFeaturesEXT] { multi_draw, }
     [PhysicalDeviceMutableDescriptorTypeFeaturesEXT] { mutable_descriptor_type, }
     [PhysicalDeviceNestedCommandBufferFeaturesEXT] {
@@ -240,7 +244,7 @@ features! {
         primitive_topology_list_restart, primitive_topology_patch_list_restart: false,
     }
     [PhysicalDeviceProvokingVertexFeaturesEXT] {
-        provoking_vertex_last, transform_feedback_preserves_provoking_vertex: false,
+        provoking_vertex_last, transform_feedback_preserves_provoking_vertex,
     }
     [PhysicalDeviceRobustness2FeaturesEXT] {
         robust_buffer_access2, robust_image_access2, null_descriptor,
@@ -287,6 +291,7 @@ features! {
         shader_subgroup_uniform_control_flow,
     }
     [PhysicalDeviceTexelBufferAlignmentFeaturesEXT] { texel_buffer_alignment, }
+    [PhysicalDeviceTransformFeedbackFeaturesEXT] { transform_feedback, geometry_streams, }
     [PhysicalDeviceVertexAttributeDivisorFeaturesKHR] {
         vertex_attribute_instance_rate_divisor, vertex_attribute_instance_rate_zero_divisor,
     }

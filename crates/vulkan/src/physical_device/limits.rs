@@ -66,6 +66,19 @@ pub(super) fn limits(chip: Chip) -> vk::PhysicalDeviceLimits {
         max_vertex_input_attribute_offset: u16::MAX.into(),
         max_vertex_input_binding_stride: 2048,
         max_vertex_output_components: 128,
+        max_tessellation_generation_level: 64,
+        max_tessellation_patch_size: 32,
+        max_tessellation_control_per_vertex_input_components: 128,
+        max_tessellation_control_per_vertex_output_components: 128,
+        max_tessellation_control_per_patch_output_components: 120,
+        max_tessellation_control_total_output_components: 4096,
+        max_tessellation_evaluation_input_components: 128,
+        max_tessellation_evaluation_output_components: 128,
+        max_geometry_shader_invocations: 32,
+        max_geometry_input_components: 64,
+        max_geometry_output_components: 128,
+        max_geometry_output_vertices: 256,
+        max_geometry_total_output_components: 1024,
         max_fragment_input_components: 128,
         max_fragment_output_attachments: MAX_COLOR_ATTACHMENTS,
         max_fragment_dual_src_attachments: 1,
@@ -125,7 +138,7 @@ pub(super) fn limits(chip: Chip) -> vk::PhysicalDeviceLimits {
         optimal_buffer_copy_offset_alignment: 1,
         optimal_buffer_copy_row_pitch_alignment: 1,
         non_coherent_atom_size: 64,
-        // Those of sparse resources, tessellation and geometry shaders.
+        // Those of sparse resources.
         ..Default::default()
     }
 }

@@ -7,11 +7,17 @@ use super::limits::{self, MAX_BUFFER_BYTES, MAX_DESCRIPTORS};
 use super::{API_VERSION, Chip, PhysicalDevice};
 use crate::ffi::{Chain, Object, Out, c_string, headers as vk};
 
-const STAGES: vk::ShaderStageFlags = vk::ShaderStageFlags::from_raw(
-    vk::ShaderStageFlags::VERTEX.as_raw()
-        | vk::ShaderStageFlags::FRAGMENT.as_raw()
-        | vk::ShaderStageFlags::COMPUTE.as_raw(),
-);
+/// The most mesh or task workgroups of a draw, and along one axis.
+const MAX_MESH_WORKGROUPS: u32 = 1 << 22;
+const MAX_MESH_WORKGROUPS_ALONG: u32 = u16::MAX as u32;
+/// The most invocations, vertices and primitives of a mesh workgroup.
+const MAX_MESH_LANES: u32 = 256;
+
+fn stages(chip: Chip) -> vk::ShaderStageFlags {
+    use vk::ShaderStageFlags as It;
+    let mesh = if chip.has_mesh_shaders() { It::TASK_EXT | It::MESH_EXT } else { It::empty() };
+    It::ALL_GRAPHICS | It::COMPUTE | mesh
+}
 
 pub(crate) fn get(device: &Object<PhysicalDevice>, out: Out<vk::PhysicalDeviceProperties>) {
     out.set(core(device.chip));
@@ -95,13 +101,13 @@ properties! {
     }
     [PhysicalDeviceVulkan11Properties] {
         subgroup_size: chip.wave.lanes(),
-        subgroup_supported_stages: STAGES,
+        subgroup_supported_stages: stages(chip),
         subgroup_supported_operations: subgroup_operations(),
         subgroup_quad_operations_in_all_stages: true,
     }
     [PhysicalDeviceSubgroupProperties] {
         subgroup_size: chip.wave.lanes(),
-        supported_stages: STAGES,
+        supported_stages: stages(chip),
         supported_operations: subgroup_operations(),
         quad_operations_in_all_stages: true,
     }
@@ -184,7 +190,7 @@ properties! {
         min_subgroup_size: chip.target.wave_sizes().map(WaveSize::lanes).fold(u32::MAX, u32::min),
         max_subgroup_size: WaveSize::Wave64.lanes(),
         max_compute_workgroup_subgroups: u32::MAX,
-        required_subgroup_size_stages: STAGES & !vk::ShaderStageFlags::VERTEX,
+        required_subgroup_size_stages: stages(chip) & (!vk::ShaderStageFlags::ALL_GRAPHICS | vk::ShaderStageFlags::FRAGMENT),
     }
     [PhysicalDeviceVulkan13Properties, PhysicalDeviceInlineUniformBlockProperties] {
         max_inline_uniform_block_size: limits::MAX_INLINE_BLOCK_BYTES,
@@ -248,12 +254,33 @@ properties! {
             | non_strict_wide_lines_use_parallelogram: true,
         early_fragment_sample_mask_test_before_sample_counting: false,
     }
+    [PhysicalDeviceMeshShaderPropertiesEXT] {
+        max_task_work_group_total_count | max_mesh_work_group_total_count: MAX_MESH_WORKGROUPS,
+        max_task_work_group_count | max_mesh_work_group_count: [MAX_MESH_WORKGROUPS_ALONG; 3],
+        max_task_work_group_invocations: limits::MAX_WORKGROUP_INVOCATIONS,
+        max_task_work_group_size: [limits::MAX_WORKGROUP_INVOCATIONS; 3],
+        max_task_payload_size: 16_384_u32,
+        max_task_shared_memory_size | max_task_payload_and_shared_memory_size: 65_536_u32,
+        max_mesh_work_group_invocations | max_mesh_output_vertices | max_mesh_output_primitives: MAX_MESH_LANES,
+        max_mesh_work_group_size: [MAX_MESH_LANES; 3],
+        max_mesh_shared_memory_size: 28_672_u32,
+        max_mesh_payload_and_shared_memory_size: 16_384_u32 + 28_672,
+        max_mesh_output_memory_size: 32_768_u32,
+        max_mesh_payload_and_output_memory_size: 16_384_u32 + 32_768,
+        max_mesh_output_components: 128_u32,
+        max_mesh_output_layers | max_mesh_multiview_view_count: 8_u32,
+        mesh_output_per_vertex_granularity | mesh_output_per_primitive_granularity: 1_u32,
+        max_preferred_task_work_group_invocations: 64_u32,
+        max_preferred_mesh_work_group_invocations: 128_u32,
+        prefers_local_invocation_vertex_output | prefers_local_invocation_primitive_output
+            | prefers_compact_vertex_output | prefers_compact_primitive_output: true,
+    }
     [PhysicalDeviceMultiDrawPropertiesEXT] { max_multi_draw_count: 2048_u32, }
     // Each level takes some of its queue's stack.
     [PhysicalDeviceNestedCommandBufferPropertiesEXT] { max_command_buffer_nesting_level: 256_u32, }
     [PhysicalDeviceProvokingVertexPropertiesEXT] {
         provoking_vertex_mode_per_pipeline: true,
-        transform_feedback_preserves_triangle_fan_provoking_vertex: false,
+        transform_feedback_preserves_triangle_fan_provoking_vertex: true,
     }
     [PhysicalDevicePushDescriptorPropertiesKHR] { max_push_descriptors: 32_u32, }
     [PhysicalDeviceRobustness2PropertiesEXT] {
@@ -278,6 +305,14 @@ properties! {
     [PhysicalDeviceShaderCoreProperties2AMD] {
         shader_core_features: vk::ShaderCorePropertiesFlagsAMD::empty(),
         active_compute_unit_count: chip.product.compute_units,
+    }
+    [PhysicalDeviceTransformFeedbackPropertiesEXT] {
+        max_transform_feedback_streams | max_transform_feedback_buffers: lanefold_runtime::TransformFeedback::COUNT,
+        max_transform_feedback_buffer_size: MAX_BUFFER_BYTES,
+        max_transform_feedback_stream_data_size | max_transform_feedback_buffer_data_size
+            | max_transform_feedback_buffer_data_stride: 512_u32,
+        transform_feedback_queries | transform_feedback_streams_lines_triangles | transform_feedback_draw: true,
+        transform_feedback_rasterization_stream_select: false,
     }
     [PhysicalDeviceVertexAttributeDivisorPropertiesEXT, PhysicalDeviceVertexAttributeDivisorPropertiesKHR] {
         max_vertex_attrib_divisor: u32::MAX,

@@ -2,7 +2,9 @@
 
 use ash::vk;
 use lanefold::Compiled;
-use lanefold_runtime::{Executable, ShaderStage};
+use lanefold_runtime::Executable;
+
+use crate::convert;
 
 use crate::device::Device;
 use crate::error::{Error, Result};
@@ -16,11 +18,7 @@ pub(crate) fn properties(
 ) -> Result {
     out.enumerate_with(count, get!(info.pipeline).code.executables(), |mut out, executable| {
         let (stage, target) = (executable.stage(), device.chip.target);
-        out.stages = match stage {
-            ShaderStage::Vertex => vk::ShaderStageFlags::VERTEX,
-            ShaderStage::Fragment => vk::ShaderStageFlags::FRAGMENT,
-            _ => vk::ShaderStageFlags::COMPUTE,
-        };
+        out.stages = convert::stage_flags(executable.stages());
         out.name = c_string(&format!("{stage} shader"));
         out.description = c_string(&format!("The {stage} shader, compiled for {target}"));
         out.subgroup_size = executable.metadata().wave.lanes();

@@ -6,7 +6,7 @@
 use ash::vk;
 use lanefold_runtime::{
     self as runtime, BlendEquation, ColorState, DrawState, Format, GraphicsPipelineInfo,
-    RenderState, ShaderStage, VertexAttribute, VertexBufferLayout,
+    RenderState, ShaderStage, Tessellation, VertexAttribute, VertexBufferLayout,
 };
 
 use super::{Code, DynamicState, PipelineInfo, Stage};
@@ -47,34 +47,23 @@ impl PipelineInfo for vk::GraphicsPipelineCreateInfo<'_> {
             Builder { dynamic: &dynamic, fixed: Default::default(), state: Default::default() };
         let color_formats = builder.read(info)?;
 
-        let stage = |flag| get!(info.p_stages[stage_count]).iter().find(|it| it.stage == flag);
-        let vertex = stage(vk::ShaderStageFlags::VERTEX);
-        let vertex =
-            Stage::new(device, vertex.ok_or(Error::invalid("a pipeline needs a vertex shader"))?)?;
-        let fragment = stage(vk::ShaderStageFlags::FRAGMENT).filter(|_| builder.may_rasterize());
-        let fragment = fragment.map(|it| Stage::new(device, it)).transpose()?;
-        let others = !(vk::ShaderStageFlags::VERTEX | vk::ShaderStageFlags::FRAGMENT);
-        if get!(info.p_stages[stage_count]).iter().any(|it| it.stage.intersects(others)) {
-            return Err(Error::invalid("the device offers only vertex and fragment shaders"));
-        }
-
-        let mut pipeline = GraphicsPipelineInfo::new(
-            vertex.shader.clone(),
-            fragment.as_ref().map(|it| it.shader.clone()),
-        );
+        let runs = |it: &In<vk::PipelineShaderStageCreateInfo>| {
+            it.stage != vk::ShaderStageFlags::FRAGMENT || builder.may_rasterize()
+        };
+        let stages = get!(info.p_stages[stage_count]).iter().filter(runs);
+        let stages = stages.map(|it| Stage::new(device, it)).collect::<Result<Vec<_>>>()?;
+        let mut pipeline = builder.shaders(info, &stages)?;
         pipeline.layout = get!(info.layout).runtime.clone();
-        pipeline.vertex_buffers = builder.vertex_buffers(get!(info.p_vertex_input_state))?;
         pipeline.color_formats = Some(color_formats);
         let Builder { fixed, state, .. } = builder;
         pipeline.state = fixed;
         let runtime =
             runtime::GraphicsPipeline::new(&device.gpu.runtime, &pipeline).map_err(|error| {
-                let culprit =
-                    fragment.as_ref().filter(|_| error.stage() == Some(ShaderStage::Fragment));
-                super::refuse(device, culprit.unwrap_or(&vertex), error)
+                let culprit = stages.iter().find(|it| error.stage() == Some(it.kind));
+                super::refuse(device, culprit.unwrap_or(&stages[0]), error)
             })?;
         let code = Code::Graphics(Box::new(GraphicsPipeline { runtime, state, dynamic }));
-        Ok((code, std::iter::once(vertex).chain(fragment).collect()))
+        Ok((code, stages))
     }
 }
 
@@ -86,11 +75,36 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    /// Reads all state, and gives the formats of the colour attachments.
-    fn read(&mut self, info: Info) -> Result<Vec<Option<Format>>> {
+    /// A pipeline of these stages. It reads the state that only some stages have.
+    fn shaders(&mut self, info: Info, stages: &[Stage]) -> Result<GraphicsPipelineInfo> {
+        let shader = |kind| stages.iter().find(|it| it.kind == kind).map(|it| it.shader.clone());
+        let fragment = shader(ShaderStage::Fragment);
+        if let Some(mesh) = shader(ShaderStage::Mesh) {
+            return Ok(GraphicsPipelineInfo::mesh(shader(ShaderStage::Task), mesh, fragment));
+        }
+        let vertex = shader(ShaderStage::Vertex)
+            .ok_or(Error::invalid("a pipeline needs a vertex or a mesh shader"))?;
+        let mut pipeline = GraphicsPipelineInfo::new(vertex, fragment);
         let assembly = get!(info.p_input_assembly_state);
         self.state.topology = assembly.topology;
         self.state.primitive_restart = assembly.primitive_restart_enable;
+        pipeline.vertex_buffers = self.vertex_buffers(get!(info.p_vertex_input_state))?;
+        pipeline.geometry = shader(ShaderStage::Geometry);
+        if let Some((control, evaluation)) = shader(ShaderStage::TessellationControl)
+            .zip(shader(ShaderStage::TessellationEvaluation))
+        {
+            let state = get!(info.p_tessellation_state);
+            pipeline.tessellation =
+                Some(Tessellation::new(control, evaluation, state.patch_control_points));
+            let origin = state.next::<vk::PipelineTessellationDomainOriginStateCreateInfo>();
+            self.fixed.render.lower_left_domain = origin
+                .is_some_and(|it| it.domain_origin == vk::TessellationDomainOrigin::LOWER_LEFT);
+        }
+        Ok(pipeline)
+    }
+
+    /// Reads all other state, and gives the formats of the colour attachments.
+    fn read(&mut self, info: Info) -> Result<Vec<Option<Format>>> {
         self.rasterization(get!(info.p_rasterization_state));
         if !self.may_rasterize() {
             return Ok(Vec::new());

@@ -3,7 +3,9 @@
 use ash::vk;
 use lanefold::{Options, SpecValue, WaveSize};
 use lanefold_capture::Request;
-use lanefold_runtime::{self as runtime, Shader};
+use lanefold_runtime::{self as runtime, Shader, ShaderStage};
+
+use crate::convert;
 
 use crate::device::{Create, Device};
 use crate::error::{Error, Result};
@@ -21,6 +23,7 @@ impl Create for ShaderModule {
 }
 
 pub(crate) struct Stage {
+    pub(super) kind: ShaderStage,
     pub(super) module: runtime::ShaderModule,
     pub(super) shader: Shader,
     pub(super) request: Request,
@@ -46,7 +49,12 @@ impl Stage {
         }
         let entry = info.field(|it| &it.p_name).text();
         let entry = entry.ok_or(Error::invalid("the name of an entry point is UTF-8"))?;
-        Ok(Self { shader: Shader::with_options(&module, options).entry(entry), module, request })
+        Ok(Self {
+            kind: convert::stage(info.stage)?,
+            shader: Shader::with_options(&module, options).entry(entry),
+            module,
+            request,
+        })
     }
 }
 

@@ -178,7 +178,7 @@ impl TexelAddress {
 
 impl AtomicLocation for TexelAddress {
     fn atomic_opcode(&self, _: Isa, args: AtomicArgs) -> Option<Opcode> {
-        let opcode = atomic_opcodes(args.op).image;
+        let opcode = atomic_opcodes(args.op)?.image;
         let is_float =
             matches!(opcode, image_atomic_add_flt | image_atomic_fmin | image_atomic_fmax);
         (!is_float || args.class() == RegClass::V1).then_some(opcode)

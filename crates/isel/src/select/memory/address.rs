@@ -24,7 +24,7 @@ pub(crate) struct Address {
     /// For MUBUF with `addr64` or `idxen`, this is the 64-bit address or the index.
     offset: Operand,
     const_offset: u32,
-    /// The wave's offset into scratch, which MUBUF takes as `soffset`.
+    /// The wave's offset into scratch or a ring, which MUBUF takes as `soffset`.
     wave_offset: Option<Operand>,
     /// The instruction's other fields.
     detail: Memory,
@@ -60,6 +60,7 @@ impl Address {
         let storage = match access.space {
             Space::Workgroup => Storage::SHARED,
             Space::Private => Storage::PRIVATE,
+            Space::Ring => Storage::OUTPUT,
             Space::Buffer | Space::Global | Space::Push | Space::Constant => Storage::BUFFER,
         };
         let (semantics, scope) = semantics_and_scope(effects, access.flags);
@@ -74,6 +75,7 @@ impl Address {
         let hardware_wraps = match (format, access.space) {
             (MemoryFormat::Ds, _) => !bld.has(Quirk::LdsNegativeBase),
             (MemoryFormat::Mubuf, Space::Buffer) => is_vgpr(offset) && !robust,
+            (MemoryFormat::Mubuf, Space::Ring) => is_vgpr(offset),
             _ => false,
         };
         if let Some(bits) = as_u32(offset) {
@@ -115,6 +117,23 @@ impl Address {
 
     pub(crate) fn with_wave_offset(self, wave_offset: Operand) -> Self {
         Self { wave_offset: Some(wave_offset), ..self }
+    }
+
+    /// The same constant offset into element `index` of a structured buffer.
+    pub(crate) fn in_element(self, index: Operand) -> Self {
+        debug_assert_eq!(self.offset, ZERO);
+        Self { offset: index, detail: self.detail.idxen(true), ..self }
+    }
+
+    pub(crate) fn swizzled(self) -> Self {
+        Self { detail: self.detail.access(self.detail.access | ir::Access::SWIZZLED), ..self }
+    }
+
+    /// Whether each dword lies among those of other lanes, and not beside the lane's next.
+    pub(crate) fn interleaves_dwords(self) -> bool {
+        self.format == MemoryFormat::Mubuf
+            && self.detail.access.contains(ir::Access::SWIZZLED)
+            && !self.detail.idxen
     }
 
     pub(crate) fn format(self) -> MemoryFormat {
@@ -223,7 +242,8 @@ impl Address {
                 inline if (1..=MAX_INLINE_SOFFSET).contains(&excess) => inline,
                 other => soffset(bld, other, false),
             };
-            return [bld.as_vgpr(self.offset), self.base, excess];
+            debug_assert!(self.wave_offset.is_none() || excess == NO_SGPR);
+            return [bld.as_vgpr(self.offset), self.base, self.wave_offset.unwrap_or(excess)];
         }
         let offset = int::add_offset(bld, self.offset, excess);
         let unchecked = bld.has(Quirk::BufferOffsetUnchecked);

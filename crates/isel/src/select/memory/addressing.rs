@@ -1,13 +1,13 @@
 //! Where each address space lies, and which instruction format reaches it.
 
-use lanefold_hir::{Access, AccessFlags, Array, Op, Space, Value};
+use lanefold_hir::{Access, AccessFlags, Array, Op, Ring, Space, Value};
 use lanefold_ir::{self as ir, Def, Inst, Operand, Pseudo, RegClass};
 use lanefold_isa::{Feature, Target};
 use lanefold_object::{Abi, Interface, UserData};
 
 use super::address::{Address, READ_WRITE};
 use super::opcodes::MemoryFormat;
-use crate::abi::Layout;
+use crate::abi::{Layout, TableEntry};
 use crate::builder::{Builder, NO_SGPR, int, int64};
 use crate::options::Options;
 use crate::select::args::SgprArgs;
@@ -59,6 +59,14 @@ impl<'a> Addressing<'a> {
         })
     }
 
+    pub(crate) fn ring_descriptor(&self, bld: &mut Builder, ring: Ring) -> Operand {
+        let (Ring::Linear(index) | Ring::Swizzled(index)) = ring else {
+            return self.sgprs.user(UserData::AttributeRing);
+        };
+        let entry = TableEntry { table: UserData::Rings, offset: 16 * u32::from(index) };
+        user_table::load(bld, self.sgprs, entry, Operand::constant(0), 4)
+    }
+
     /// Calls `emit` with the address of the load, store or atomic `value`, inside a waterfall loop
     /// if its descriptor needs one.
     pub(crate) fn with_address<T>(
@@ -107,8 +115,10 @@ impl<'a> Addressing<'a> {
         }
         let format = self.format(bld.target(), access.space, smem);
         let mut address = Address::new(bld, format, access, effects, base, offset, self.robust);
-        if let Op::Array(array) = values.op(args.base) {
-            address = address.advanced(self.layout.arrays[array]);
+        match values.op(args.base) {
+            Op::Array(array) => address = address.advanced(self.layout.arrays[array]),
+            Op::Ring(ring) => return in_ring(bld, values, address, ring, args.base),
+            _ => {}
         }
         match self.scratch_offset_sgpr.filter(|_| access.space == Space::Private) {
             Some(register) => address.with_wave_offset(self.sgprs.system(register)),
@@ -121,7 +131,7 @@ impl<'a> Addressing<'a> {
             Space::Workgroup => MemoryFormat::Ds,
             Space::Private if target.has(Feature::GlobalAndScratch) => MemoryFormat::Scratch,
             Space::Buffer if smem => MemoryFormat::SmemBuffer,
-            Space::Private | Space::Buffer => MemoryFormat::Mubuf,
+            Space::Private | Space::Buffer | Space::Ring => MemoryFormat::Mubuf,
             Space::Global => MemoryFormat::for_global(target, smem),
             Space::Push | Space::Constant => match MemoryFormat::for_global(target, smem) {
                 // A flat address would take three instructions to add up.
@@ -129,6 +139,26 @@ impl<'a> Addressing<'a> {
                 format => format,
             },
         }
+    }
+}
+
+/// `address` within the part of a ring that `base` names.
+fn in_ring(
+    bld: &mut Builder,
+    values: &ValueMap,
+    mut address: Address,
+    ring: Ring,
+    base: Value,
+) -> Address {
+    let [wave_offset, index] = values.args_array(base);
+    if values.constant(wave_offset) != Some(0) {
+        let wave_offset = values.operand(bld, wave_offset);
+        address = address.with_wave_offset(bld.as_sgpr(wave_offset));
+    }
+    match ring {
+        Ring::Attributes => address.in_element(values.operand(bld, index)).swizzled(),
+        Ring::Swizzled(_) => address.swizzled(),
+        Ring::Linear(_) => address,
     }
 }
 

@@ -143,7 +143,9 @@ fn concatenate(bld: &mut Builder, data: &[Operand]) -> Operand {
 
 impl AtomicLocation for Address {
     fn atomic_opcode(&self, isa: Isa, args: AtomicArgs) -> Option<Opcode> {
-        let table = atomic_opcodes(args.op);
+        let Some(table) = atomic_opcodes(args.op) else {
+            return (self.format() == MemoryFormat::Global).then_some(global_atomic_ordered_add_x2);
+        };
         let is_cmpst = args.data.len() == 2 && isa.has(ds_cmpst_b32);
         let by_size = match (self.format(), args.returns_previous) {
             (MemoryFormat::Mubuf, _) => table.buffer,

@@ -1,7 +1,7 @@
 //! Control barriers and memory barriers.
 
 use lanefold_hir as hir;
-use lanefold_ir::{Barrier, Inst, MemoryScope, Pseudo, Stage, Storage};
+use lanefold_ir::{Barrier, Inst, MemoryScope, Pseudo, Storage};
 
 use crate::builder::Builder;
 
@@ -10,16 +10,11 @@ pub(crate) fn select(bld: &mut Builder, barrier: hir::Barrier) {
     storage.set(Storage::BUFFER, barrier.storage.contains(hir::Storage::BUFFER));
     storage.set(Storage::IMAGE, barrier.storage.contains(hir::Storage::IMAGE));
     storage.set(Storage::SHARED, barrier.storage.contains(hir::Storage::WORKGROUP));
-    // Only a compute shader has other waves to wait for.
-    let widest = if bld.stage() == Stage::Compute {
-        hir::MemoryScope::Workgroup
-    } else {
-        hir::MemoryScope::Subgroup
-    };
+    storage.set(Storage::OUTPUT, barrier.storage.contains(hir::Storage::OUTPUT));
     // In machine IR a barrier orders no memory by saying that its scope is the wave.
     let reach = if storage.is_empty() { MemoryScope::Wave } else { scope(barrier.memory) };
     let detail = Barrier::default()
-        .execution(scope(barrier.execution.min(widest)))
+        .execution(scope(barrier.execution))
         .reach(reach.max(MemoryScope::Wave))
         .storage(storage);
     emit(bld, detail.acquire(barrier.acquire).release(barrier.release));

@@ -15,7 +15,7 @@ use super::addressing::Addressing;
 use super::barrier;
 use super::opcodes::MemoryFormat;
 use crate::abi::{Layout, dword_range, push_constant_range};
-use crate::builder::{Builder, Operands, bitfield};
+use crate::builder::{Builder, NO_VGPR, Operands, bitfield};
 use crate::options::Options;
 use crate::select::args::SgprArgs;
 use crate::select::values::ValueMap;
@@ -98,7 +98,13 @@ impl<'a> LoadStore<'a> {
                     self.widest_opcode(bld.isa(), address, access, offset, access.bytes(), true);
                 let elements = &data[(offset / element_bytes) as usize
                     ..(offset + bytes).div_ceil(element_bytes) as usize];
-                let dwords = pack_into_dwords(bld, values, elements, access.element);
+                let mut dwords = pack_into_dwords(bld, values, elements, access.element);
+                // The channels that a parameter lacks may hold anything.
+                for (dword, &element) in dwords.iter_mut().zip(elements) {
+                    if access.space == Space::Ring && values.op(element) == Op::Undef {
+                        *dword = NO_VGPR;
+                    }
+                }
                 let dwords =
                     &dwords[(offset % element_bytes / 4) as usize..][..bytes.div_ceil(4) as usize];
                 emit_store(bld, opcode, address.advanced(offset), bytes, dwords);
@@ -202,8 +208,7 @@ impl<'a> LoadStore<'a> {
             left if left > 2 || format.is_smem() => left.next_multiple_of(4),
             left => left,
         };
-        let one_dword_at_most = has_bounds_check_bug && self.robust
-            || format == MemoryFormat::Mubuf && address.storage() == Storage::PRIVATE;
+        let one_dword_at_most = has_bounds_check_bug && self.robust || address.interleaves_dwords();
         let max_bytes = if one_dword_at_most { max_bytes.min(4) } else { max_bytes };
 
         let candidate = |bytes: u32| {

@@ -121,7 +121,7 @@ pub(crate) struct AtomicOpcodes {
 }
 
 #[rustfmt::skip]
-pub(crate) fn atomic_opcodes(atomic: Atomic) -> AtomicOpcodes {
+pub(crate) fn atomic_opcodes(atomic: Atomic) -> Option<AtomicOpcodes> {
     let (buffer, global, flat, lds, lds_returning, image) = match atomic {
         Atomic::IAdd => ([buffer_atomic_add, buffer_atomic_add_x2], [global_atomic_add, global_atomic_add_x2], [flat_atomic_add, flat_atomic_add_x2], [ds_add_u32, ds_add_u64], [ds_add_rtn_u32, ds_add_rtn_u64], image_atomic_add),
         Atomic::ISub => ([buffer_atomic_sub, buffer_atomic_sub_x2], [global_atomic_sub, global_atomic_sub_x2], [flat_atomic_sub, flat_atomic_sub_x2], [ds_sub_u32, ds_sub_u64], [ds_sub_rtn_u32, ds_sub_rtn_u64], image_atomic_sub),
@@ -137,6 +137,7 @@ pub(crate) fn atomic_opcodes(atomic: Atomic) -> AtomicOpcodes {
         Atomic::FAdd => ([buffer_atomic_add_f32, buffer_atomic_add_f64], [global_atomic_add_f32, global_atomic_add_f64], [flat_atomic_add_f32, flat_atomic_add_f64], [ds_add_f32, ds_add_f64], [ds_add_rtn_f32, ds_add_rtn_f64], image_atomic_add_flt),
         Atomic::FMin => ([buffer_atomic_fmin, buffer_atomic_fmin_x2], [global_atomic_fmin, global_atomic_fmin_x2], [flat_atomic_fmin, flat_atomic_fmin_x2], [ds_min_f32, ds_min_f64], [ds_min_rtn_f32, ds_min_rtn_f64], image_atomic_fmin),
         Atomic::FMax => ([buffer_atomic_fmax, buffer_atomic_fmax_x2], [global_atomic_fmax, global_atomic_fmax_x2], [flat_atomic_fmax, flat_atomic_fmax_x2], [ds_max_f32, ds_max_f64], [ds_max_rtn_f32, ds_max_rtn_f64], image_atomic_fmax),
+        Atomic::OrderedAdd => return None,
     };
-    AtomicOpcodes { buffer, global, flat, lds, lds_returning, image }
+    Some(AtomicOpcodes { buffer, global, flat, lds, lds_returning, image })
 }

@@ -80,13 +80,12 @@ impl<'a> ComputeShader<'a> {
         }
     }
 
+    /// A kernel has it among its arguments.
     fn num_workgroups(&self, bld: &mut Builder, axis: u32) -> Option<Operand> {
-        self.sgprs.find_user(UserData::WorkgroupCount(axis)).or_else(|| {
-            let mut arguments = self.kernel_arguments.iter();
-            let offset = arguments.find(|it| it.kind == ArgumentKind::WorkgroupCount(axis))?.offset;
-            let entry = TableEntry { table: UserData::Arguments, offset };
-            Some(user_table::load(bld, self.sgprs, entry, Operand::constant(0), 1))
-        })
+        let mut arguments = self.kernel_arguments.iter();
+        let offset = arguments.find(|it| it.kind == ArgumentKind::WorkgroupCount(axis))?.offset;
+        let entry = TableEntry { table: UserData::Arguments, offset };
+        Some(user_table::load(bld, self.sgprs, entry, Operand::constant(0), 1))
     }
 
     /// Waves take invocations in the order of their local index, so any lane's tells the wave.

@@ -1,9 +1,27 @@
 //! The `exp` instruction.
 
+use lanefold_hir::{self as hir, Op, Value};
 use lanefold_ir::{Export, Inst, Operand};
-use lanefold_isa::{ExportTarget, Feature, Opcode};
+use lanefold_isa::{ExportTarget, Feature, Opcode, Quirk};
 
 use crate::builder::{Builder, NO_VGPR};
+use crate::select::values::ValueMap;
+
+/// The export of a vertex or a primitive.
+pub(crate) fn select(bld: &mut Builder, values: &ValueMap, export: hir::Export, args: &[Value]) {
+    let target = match export.target {
+        hir::ExportTarget::Position(index) => ExportTarget::Position(index),
+        hir::ExportTarget::Parameter(index) => ExportTarget::Parameter(index),
+        hir::ExportTarget::Primitive => ExportTarget::Primitive,
+    };
+    let channel = |index: usize| {
+        (values.op(args[index]) != Op::Undef).then(|| values.operand(bld, args[index]))
+    };
+    let channels = std::array::from_fn(channel);
+    let valid_mask = target == ExportTarget::Position(0) && bld.has(Quirk::PositionValidMask);
+    ExportArgs::new(target, channels)
+        .emit(bld, Export::default().done(export.done).valid_mask(valid_mask));
+}
 
 /// The four sources of an export, where it has them.
 pub(super) type Channels = [Option<Operand>; 4];

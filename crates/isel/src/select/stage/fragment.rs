@@ -8,7 +8,7 @@ use lanefold_object::{FragmentStage, PixelInputs, UserData, Varying};
 
 use super::outputs::Outputs;
 use super::{fragment_export, narrow_input, numeric_type};
-use crate::abi::{FRAG_COORD, TableEntry, barycentric_input, distance_varying};
+use crate::abi::{FRAG_COORD, TableEntry, barycentric_input};
 use crate::builder::{Builder, bitfield, const_f32, cross_lane, int, legalize};
 use crate::select::alu::compare;
 use crate::select::args::SgprArgs;
@@ -71,10 +71,10 @@ impl<'a> FragmentShader<'a> {
                 self.interpolate_at_center(bld, Varying::PointCoord, axis)?
             }
             BuiltIn::ClipDistance(index) => {
-                self.interpolate_at_center(bld, distance_varying(false, index), index % 4)?
+                self.interpolate_at_center(bld, Varying::of_distance(false, index), index % 4)?
             }
             BuiltIn::CullDistance(index) => {
-                self.interpolate_at_center(bld, distance_varying(true, index), index % 4)?
+                self.interpolate_at_center(bld, Varying::of_distance(true, index), index % 4)?
             }
             _ => return None,
         })

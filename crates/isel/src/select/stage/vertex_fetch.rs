@@ -1,6 +1,6 @@
 //! Vertex fetch.
 //!
-//! All attributes are loaded before the shader's body. Channels of 32 or 64 bits need no
+//! All attributes are loaded together, at the first of them. Channels of 32 or 64 bits need no
 //! conversion, so untyped loads get them, up to four dwords at a time whichever attributes they
 //! belong to.
 
@@ -9,9 +9,7 @@ use lanefold_ir::{Access, Memory, Operand, Storage};
 use lanefold_isa::Opcode::{self, *};
 use lanefold_isa::descriptor::{DataFormat, Format, NumberFormat};
 use lanefold_isa::{Feature, Quirk, Target};
-use lanefold_object::{
-    ChannelLayout, InputRate, NumericFormat, UserData, VertexFormat, VertexInput,
-};
+use lanefold_object::{ChannelLayout, NumericFormat, UserData, VertexFormat, VertexInput};
 
 use super::narrow_input;
 use crate::abi::TableEntry;
@@ -44,6 +42,8 @@ pub(super) struct VertexFetch<'a> {
 struct Component {
     value: Value,
     attribute: VertexInput,
+    /// The element of the buffer.
+    element: Value,
     /// Its index in memory order: a channel, or half of a 64-bit one.
     channel: u32,
     /// Where the load that yields it starts.
@@ -61,29 +61,26 @@ impl<'a> VertexFetch<'a> {
         Self { attributes, driver_attributes, sgprs }
     }
 
-    /// Defines every input of the shader. `fetch_index` emits the index of an attribute's element.
+    /// Defines the attribute `first`, and all that follow it directly.
     pub(super) fn load_attributes(
         &self,
         bld: &mut Builder,
         values: &mut ValueMap,
-        fetch_index: impl Fn(&mut Builder, InputRate, Option<u32>) -> Operand,
+        first: Value,
     ) -> Result<()> {
         let mut components = Vec::new();
-        for value in values.body().values() {
-            if let Op::Input(slot) = values.op(value) {
-                components.extend(self.find_component(bld, values, value, slot)?);
-            }
+        for value in std::iter::once(first).chain(values.body().after(first)) {
+            let Op::Attribute(slot) = values.op(value) else { break };
+            components.extend(self.find_component(bld, values, value, slot)?);
         }
-        let binding = |&Component { attribute, .. }: &Component| {
-            (attribute.binding, attribute.rate == InputRate::Instance, attribute.divisor)
-        };
-        components.sort_by_key(|it| (binding(it), it.offset, it.channel));
-        for mut components in components.chunk_by(|a, b| binding(a) == binding(b)) {
-            let VertexInput { binding, rate, divisor, .. } = components[0].attribute;
+        let source = |it: &Component| (it.attribute.binding, it.element);
+        components.sort_by_key(|it| (source(it), it.offset, it.channel));
+        for mut components in components.chunk_by(|a, b| source(a) == source(b)) {
+            let (binding, element) = source(&components[0]);
             let offset = binding.wrapping_mul(DESCRIPTOR_BYTES);
             let entry = TableEntry { table: UserData::VertexBuffers, offset };
             let descriptor = user_table::load(bld, self.sgprs, entry, Operand::constant(0), 4);
-            let index = fetch_index(bld, rate, divisor);
+            let index = values.operand(bld, element);
             while !components.is_empty() {
                 components =
                     &components[self.load(bld, values, descriptor, index, components)?..];
@@ -137,7 +134,8 @@ impl<'a> VertexFetch<'a> {
         };
         let format = data_format.map(|it| Format::new(it, number_format(numeric)));
         let offset = attribute.offset.wrapping_add(offset);
-        Ok(Some(Component { value, attribute, channel, offset, format }))
+        let [element] = values.args_array(value);
+        Ok(Some(Component { value, attribute, element, channel, offset, format }))
     }
 
     /// Loads the first of `components` and all that can come with it. Returns how many those are.

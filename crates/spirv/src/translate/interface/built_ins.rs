@@ -1,7 +1,7 @@
 //! Built-in inputs and outputs: which stage has which, and their lowering to system values.
 
 use lanefold_hir::{
-    Alu, AluBuilder, Builder, BuiltIn as SystemValue, Output, Stage, Type as HirType, Value,
+    Alu, AluBuilder, Builder, BuiltIn as SystemValue, Output, Rate, Stage, Type as HirType, Value,
 };
 use spirv::{BuiltIn, StorageClass};
 
@@ -20,15 +20,42 @@ pub(crate) fn check_built_in(
     storage: StorageClass,
 ) -> Result<()> {
     match storage {
-        StorageClass::Input => built_in_input_scalars(info, built_in).map(drop),
-        _ => built_in_output(info, built_in, 0, HirType::B32).map(drop),
+        StorageClass::Input if is_system_value(info.stage, built_in) => {
+            built_in_input_scalars(info, built_in).map(drop)
+        }
+        StorageClass::Input => Ok(()),
+        _ => output_of(info.stage, built_in, 0).map(drop),
+    }
+}
+
+/// Whether a built-in input comes from the pipeline, and not from the outputs of the stage before.
+pub(super) fn is_system_value(stage: Stage, built_in: BuiltIn) -> bool {
+    use BuiltIn::*;
+    match built_in {
+        Position | PointSize | ClipDistance | CullDistance => !takes_primitives(stage),
+        TessLevelOuter | TessLevelInner => stage != Stage::TessEvaluation,
+        _ => true,
+    }
+}
+
+/// Whether the inputs of a stage have an element for each vertex of a primitive.
+pub(super) fn takes_primitives(stage: Stage) -> bool {
+    matches!(stage, Stage::TessControl | Stage::TessEvaluation | Stage::Geometry)
+}
+
+/// What a built-in of a patch or a mesh belongs to.
+pub(super) fn rate_of(built_in: BuiltIn) -> Rate {
+    use BuiltIn::*;
+    match built_in {
+        Position | PointSize | ClipDistance | CullDistance => Rate::Vertex,
+        _ => Rate::Primitive,
     }
 }
 
 /// The most scalars that a built-in input has.
 fn built_in_input_scalars(info: &ShaderInfo, built_in: BuiltIn) -> Result<u32> {
     use BuiltIn::*;
-    use Stage::{Compute, Fragment, Vertex};
+    use Stage::{Compute, Fragment, Geometry, Mesh, Task, TessControl, TessEvaluation, Vertex};
     let stage = info.stage;
     Ok(match (built_in, stage) {
         (SubgroupSize | SubgroupLocalInvocationId | DeviceIndex, _) => 1,
@@ -37,15 +64,17 @@ fn built_in_input_scalars(info: &ShaderInfo, built_in: BuiltIn) -> Result<u32> {
         }
         (
             LocalInvocationId | GlobalInvocationId | WorkgroupId | NumWorkgroups | WorkgroupSize,
-            Compute,
+            Compute | Task | Mesh,
         ) => 3,
-        (LocalInvocationIndex | SubgroupId | NumSubgroups, Compute) => 1,
-        (
-            VertexIndex | InstanceIndex | BaseVertex | BaseInstance | DrawIndex | ViewIndex,
-            Vertex,
-        ) => 1,
+        (LocalInvocationIndex | SubgroupId | NumSubgroups, Compute | Task | Mesh) => 1,
+        (VertexIndex | InstanceIndex | BaseVertex | BaseInstance, Vertex) => 1,
+        (DrawIndex, Vertex | Task | Mesh) => 1,
+        (ViewIndex, Vertex | TessControl | TessEvaluation | Geometry | Task | Mesh | Fragment) => 1,
+        (PrimitiveId, TessControl | TessEvaluation | Geometry | Fragment) => 1,
+        (InvocationId, TessControl | Geometry) | (PatchVertices, TessControl | TessEvaluation) => 1,
+        (TessCoord, TessEvaluation) => 3,
         (FrontFacing | HelperInvocation | SampleId | SampleMask, Fragment) => 1,
-        (PrimitiveId | Layer | ViewportIndex | ViewIndex, Fragment) => 1,
+        (Layer | ViewportIndex, Fragment) => 1,
         (PointCoord | SamplePosition, Fragment) => 2,
         (FragCoord, Fragment) => 4,
         (ClipDistance | CullDistance, Fragment) => MAX_DISTANCES,
@@ -67,31 +96,45 @@ pub(super) fn check_built_in_input(
     Ok(())
 }
 
-/// Checks scalar `index`, of type `ty`, of a built-in output, and says which result it is.
+/// Checks scalar `index`, of type `ty`, of a built-in output of `stage`, and says which result it is.
 pub(super) fn built_in_output(
-    info: &ShaderInfo,
+    stage: Stage,
     built_in: BuiltIn,
     index: u32,
     ty: HirType,
 ) -> Result<Output> {
-    use Stage::{Fragment, Vertex};
-    let stage = info.stage;
-    let (output, scalars) = match (built_in, stage) {
-        (BuiltIn::Position, Vertex) => (Output::Position(index as u8), 4),
-        (BuiltIn::PointSize, Vertex) => (Output::PointSize, 1),
-        (BuiltIn::ClipDistance, Vertex) => (Output::ClipDistance(index as u8), MAX_DISTANCES),
-        (BuiltIn::CullDistance, Vertex) => (Output::CullDistance(index as u8), MAX_DISTANCES),
-        (BuiltIn::Layer, Vertex) => (Output::Layer, 1),
-        (BuiltIn::ViewportIndex, Vertex) => (Output::ViewportIndex, 1),
-        (BuiltIn::FragDepth, Fragment) => (Output::Depth, 1),
-        (BuiltIn::FragStencilRefEXT, Fragment) => (Output::StencilReference, 1),
-        (BuiltIn::SampleMask, Fragment) => (Output::SampleMask, 1),
-        _ => {
-            return Err(unsupported!("the built-in output {built_in:?} of a {stage:?} shader"));
-        }
-    };
-    ensure!(index < scalars && ty == HirType::B32, "built-in {built_in:?} has the wrong type");
+    let (output, scalars) = output_of(stage, built_in, index as u8)?;
+    let expected = if output == Output::CullPrimitive { HirType::Bool } else { HirType::B32 };
+    ensure!(index < scalars && ty == expected, "built-in {built_in:?} has the wrong type");
     Ok(output)
+}
+
+/// Scalar `index` of a built-in output, and the most scalars that it has.
+fn output_of(stage: Stage, built_in: BuiltIn, index: u8) -> Result<(Output, u32)> {
+    use BuiltIn::*;
+    use Stage::{Fragment, Geometry, Mesh, TessControl, TessEvaluation, Vertex};
+    let may_be_last = matches!(stage, Vertex | TessEvaluation | Geometry | Mesh);
+    let makes_vertices = may_be_last || stage == TessControl;
+    Ok(match (built_in, stage) {
+        (Position, _) if makes_vertices => (Output::Position(index), 4),
+        (PointSize, _) if makes_vertices => (Output::PointSize, 1),
+        (ClipDistance, _) if makes_vertices => (Output::ClipDistance(index), MAX_DISTANCES),
+        (CullDistance, _) if makes_vertices => (Output::CullDistance(index), MAX_DISTANCES),
+        (Layer, _) if may_be_last => (Output::Layer, 1),
+        (ViewportIndex, _) if may_be_last => (Output::ViewportIndex, 1),
+        (PrimitiveId, Geometry | Mesh) => (Output::PrimitiveId, 1),
+        (TessLevelOuter, TessControl) => (Output::TessLevelOuter(index), 4),
+        (TessLevelInner, TessControl) => (Output::TessLevelInner(index), 2),
+        (
+            PrimitivePointIndicesEXT | PrimitiveLineIndicesEXT | PrimitiveTriangleIndicesEXT,
+            Mesh,
+        ) => (Output::PrimitiveIndex(index), 3),
+        (CullPrimitiveEXT, Mesh) => (Output::CullPrimitive, 1),
+        (FragDepth, Fragment) => (Output::Depth, 1),
+        (FragStencilRefEXT, Fragment) => (Output::StencilReference, 1),
+        (SampleMask, Fragment) => (Output::SampleMask, 1),
+        _ => return Err(unsupported!("the built-in output {built_in:?} of a {stage:?} shader")),
+    })
 }
 
 /// Scalar `index` of a built-in input that has been declared.
@@ -121,6 +164,9 @@ pub(super) fn read_built_in(
             let row = local_id_after(b, info, layer, 1);
             return local_id_after(b, info, row, 0);
         }
+        LocalInvocationId if info.stage == Stage::Mesh => {
+            return local_id_from_index(b, info, index);
+        }
         SubgroupEqMask | SubgroupGeMask | SubgroupGtMask | SubgroupLeMask | SubgroupLtMask => {
             let mask = subgroup_mask(b, info, built_in);
             return to_ballot(b, info, mask)[usize::from(index)];
@@ -141,6 +187,9 @@ pub(super) fn read_built_in(
         BaseInstance => SystemValue::BaseInstance,
         DrawIndex => SystemValue::DrawIndex,
         ViewIndex => SystemValue::ViewIndex,
+        InvocationId => SystemValue::InvocationId,
+        PatchVertices => SystemValue::PatchVertices,
+        TessCoord => SystemValue::TessCoord(index),
         FragCoord => SystemValue::FragCoord(index),
         FrontFacing => SystemValue::FrontFacing,
         PointCoord => SystemValue::PointCoord(index),
@@ -163,6 +212,20 @@ fn local_id_after(b: &mut Builder, info: &ShaderInfo, groups: Value, axis: u8) -
     let before = b.binary_with(Alu::IMul, groups, size.into());
     let own = read_built_in(b, info, BuiltIn::LocalInvocationId, axis);
     b.binary(Alu::IAdd, before, own)
+}
+
+/// The local invocation id along `axis`, in a stage whose workgroups are launched as one row.
+fn local_id_from_index(b: &mut Builder, info: &ShaderInfo, axis: u8) -> Value {
+    let (inner, rest) = info.workgroup_size.split_at(axis.into());
+    if rest[0] == 1 {
+        return b.u32(0);
+    }
+    let mut id = b.built_in(SystemValue::LocalInvocationIndex);
+    if let step @ 2.. = inner.iter().product::<u32>() {
+        id = b.binary_with(Alu::UDiv, id, step.into());
+    }
+    let is_outermost = rest[1..].iter().all(|&size| size == 1);
+    if is_outermost { id } else { b.binary_with(Alu::URem, id, rest[0].into()) }
 }
 
 /// The local invocation id along `axis`, remapped so that each four lanes are a 2×2 quad.

@@ -10,11 +10,16 @@ use crate::translate::reader::Reader;
 /// How many entry points an error lists.
 const LISTED: usize = 16;
 
-/// The suffixes that tell entry points of one name apart.
-const STAGES: [(&str, ExecutionModel); 3] = [
-    (":compute", ExecutionModel::GLCompute),
-    (":vertex", ExecutionModel::Vertex),
-    (":fragment", ExecutionModel::Fragment),
+/// Each stage, with the suffix that tells entry points of one name apart.
+const STAGES: [(ExecutionModel, Stage, &str); 8] = [
+    (ExecutionModel::GLCompute, Stage::Compute, ":compute"),
+    (ExecutionModel::Vertex, Stage::Vertex, ":vertex"),
+    (ExecutionModel::TessellationControl, Stage::TessControl, ":tessellation_control"),
+    (ExecutionModel::TessellationEvaluation, Stage::TessEvaluation, ":tessellation_evaluation"),
+    (ExecutionModel::Geometry, Stage::Geometry, ":geometry"),
+    (ExecutionModel::TaskEXT, Stage::Task, ":task"),
+    (ExecutionModel::MeshEXT, Stage::Mesh, ":mesh"),
+    (ExecutionModel::Fragment, Stage::Fragment, ":fragment"),
 ];
 
 /// The entry point that `wanted` names, as [`Options::entry`](crate::Options::entry) describes.
@@ -41,19 +46,14 @@ pub(crate) fn choose_entry_point<'a>(
 }
 
 fn suffix(entry: &EntryPoint<'_>) -> &'static str {
-    STAGES.iter().find(|&&(_, model)| model == entry.model).map_or("", |&(suffix, _)| suffix)
+    STAGES.iter().find(|&&(model, ..)| model == entry.model).map_or("", |&(.., suffix)| suffix)
 }
 
 pub(crate) fn stage_of(entry: &EntryPoint<'_>) -> Result<Stage> {
-    match entry.model {
-        ExecutionModel::GLCompute => Ok(Stage::Compute),
-        ExecutionModel::Vertex => Ok(Stage::Vertex),
-        ExecutionModel::Fragment => Ok(Stage::Fragment),
-        model => {
-            let error = unsupported!("the {model:?} stage");
-            Err(error.with_remedy("give a compute, vertex or fragment shader"))
-        }
-    }
+    let found = STAGES.iter().find(|&&(model, ..)| model == entry.model);
+    found.map(|&(_, stage, _)| stage).ok_or_else(|| {
+        unsupported!("the {:?} stage", entry.model).with_remedy("give a shader of another stage")
+    })
 }
 
 pub(crate) fn require_stage(stage: Stage, required: Stage) -> Result<()> {

@@ -1,9 +1,11 @@
 //! What is known of the shader as a whole: its stage, its execution modes and its sizes.
 
-use lanefold_hir::{AluBuilder, Builder, DepthLayout, Interface, Modes, Stage, Type as HirType};
+use lanefold_hir::{
+    AluBuilder, Builder, DepthLayout, Interface, Modes, Primitives, Stage, Type as HirType,
+};
 use spirv::{BuiltIn, Decoration, ExecutionMode};
 
-use super::require_stage;
+use super::{primitives, require_stage};
 use crate::error::{Result, ensure, invalid, too_large, unsupported};
 use crate::limits;
 use crate::module::{Id, Module};
@@ -20,7 +22,10 @@ pub(crate) struct ShaderInfo {
     pub(super) forces_sample_shading: bool,
     /// How a compute shader's invocations form quads, if it takes derivatives.
     pub(super) derivative_groups: Option<DerivativeGroups>,
+    /// Whether transform feedback captures the outputs that are decorated for it.
+    pub(super) captures: bool,
     modes: Modes,
+    primitives: Primitives,
     /// The constant that is decorated as the `WorkgroupSize` built-in.
     workgroup_size_id: Option<Id>,
 }
@@ -62,7 +67,7 @@ impl ShaderInfo {
             RequireFullQuadsKHR => modes.full_quads = true,
             MaximallyReconvergesKHR => modes.maximal_reconvergence = true,
             DerivativeGroupLinearKHR | DerivativeGroupQuadsKHR => {
-                require_stage(self.stage, Stage::Compute)?;
+                self.require_workgroups()?;
                 let is_linear = mode == DerivativeGroupLinearKHR;
                 self.derivative_groups = Some(if is_linear {
                     DerivativeGroups::Linear
@@ -70,12 +75,14 @@ impl ShaderInfo {
                     DerivativeGroups::Quads
                 });
             }
+            Xfb => self.captures = true,
             LocalSizeId | FPFastMathDefault => {}
             // These ask for what always holds, or for what writing the built-in implies.
             OriginUpperLeft
             | SubgroupUniformControlFlowKHR
             | DepthReplacing
             | StencilRefReplacingEXT => {}
+            _ if primitives::read_mode(r, self.stage, mode, &mut self.primitives)? => {}
             _ => return Err(unsupported!("the execution mode {mode:?}")),
         }
         Ok(())
@@ -125,10 +132,17 @@ impl ShaderInfo {
         Ok(())
     }
 
-    pub(crate) fn finish(&self, interface: &mut Interface) {
+    pub(crate) fn finish(&self, interface: &mut Interface) -> Result<()> {
         interface.stage = self.stage;
         interface.workgroup_size = self.workgroup_size;
         interface.modes = self.modes;
+        interface.primitives = self.primitives;
+        primitives::check_modes(self.stage, self.primitives)
+    }
+
+    pub(crate) fn require_workgroups(&self) -> Result<()> {
+        ensure!(self.stage.has_workgroups(), "a {:?} shader has no workgroups", self.stage);
+        Ok(())
     }
 
     pub(crate) fn require_derivatives(&self) -> Result<()> {

@@ -14,7 +14,7 @@ use crate::error::{Result, invalid};
 use crate::layout::{Layout, Object};
 use crate::math::FloatOps;
 use crate::module::Module;
-use crate::translate::memory::{Memory, Pointer, Root};
+use crate::translate::memory::{Direction, Memory, Pointer, Root, SharedIo};
 use crate::translate::reader::{Dest, Reader};
 use crate::translate::vector::Vector;
 use crate::types::BaseType;
@@ -28,8 +28,6 @@ pub(crate) struct Inputs {
     /// Only a shader that may interpolate at an offset has these.
     planes: Option<Planes>,
     sample_shading: bool,
-    clip_distances: u8,
-    cull_distances: u8,
 }
 
 /// One scalar of an input variable.
@@ -53,8 +51,22 @@ impl Inputs {
         }
     }
 
-    pub(crate) fn declare(&mut self, r: &mut Reader<'_>, dest: Dest) -> Result<Pointer> {
-        let (ty, assignment) = assign_locations(r, &self.info, dest)?;
+    pub(crate) fn declare(
+        &mut self,
+        r: &mut Reader<'_>,
+        b: &mut Builder,
+        shared: &mut SharedIo,
+        dest: Dest,
+    ) -> Result<Pointer> {
+        let mut assignment = assign_locations(r, &self.info, dest)?;
+        self.varyings.append(&mut assignment.varyings);
+        let ty = assignment.ty;
+        if let Some(shape) = assignment.shared {
+            let is_evaluation = self.info.stage == Stage::TessEvaluation;
+            let writer = if is_evaluation { Stage::TessControl } else { Stage::Vertex };
+            let root = shared.add(b, assignment.io_scalars(writer)?, shape, Direction::In);
+            return Ok(Pointer::new(dest.ty, root, Object::new(ty, Layout::Flat)));
+        }
         let root = Root::Inputs(self.scalars.len() as u32);
         let mut pointer = Pointer::new(dest.ty, root, Object::new(ty, Layout::Flat));
         let interpolates = self.info.stage == Stage::Fragment;
@@ -75,22 +87,15 @@ impl Inputs {
             };
             self.scalars.push(input);
         }
-        self.varyings.extend(assignment.varyings);
+
         Ok(pointer)
     }
 
     /// Declares scalar `index`, of type `ty`, of a built-in input.
     fn declare_built_in(&mut self, built_in: BuiltIn, index: u32, ty: HirType) -> Result<Input> {
-        use BuiltIn::*;
         check_built_in_input(&self.info, built_in, index, ty)?;
-        let index = index as u8;
-        match built_in {
-            SampleId | SamplePosition => self.sample_shading = true,
-            ClipDistance => self.clip_distances = index + 1,
-            CullDistance => self.cull_distances = index + 1,
-            _ => {}
-        }
-        Ok(Input::BuiltIn(built_in, index))
+        self.sample_shading |= matches!(built_in, BuiltIn::SampleId | BuiltIn::SamplePosition);
+        Ok(Input::BuiltIn(built_in, index as u8))
     }
 
     pub(crate) fn read(&self, b: &mut Builder, scalar: u32, volatile: bool) -> Value {
@@ -145,8 +150,6 @@ impl Inputs {
     pub(crate) fn finish(&mut self, interface: &mut Interface) {
         interface.inputs = std::mem::take(&mut self.varyings);
         interface.modes.sample_shading |= self.sample_shading || self.info.forces_sample_shading;
-        interface.clip_distances = self.clip_distances;
-        interface.cull_distances = self.cull_distances;
     }
 }
 

@@ -1,14 +1,17 @@
 //! Location assignment: which location and component, or which built-in, each scalar of an input or
 //! output variable is.
 
-use lanefold_hir::{Numeric, Sampling, Slot, Stage, Type as HirType, Varying};
-use spirv::{BuiltIn, Decoration};
+use lanefold_hir::{Numeric, Output, Rate, Sampling, Slot, Stage, Type as HirType, Varying};
+use spirv::{BuiltIn, Decoration, StorageClass};
 
 use super::ShaderInfo;
+use super::built_ins::{built_in_output, is_system_value, rate_of, takes_primitives};
+use super::captures::Placement;
 use crate::error::{Result, ensure, invalid, too_large, unsupported};
-use crate::layout::{Layout, Object};
+use crate::layout::{Layout, Object, descriptors};
 use crate::limits;
 use crate::module::DecorationEntry;
+use crate::translate::memory::{IoScalar, IoShape};
 use crate::translate::reader::{Dest, Reader};
 use crate::types::{BaseType, Kind, Shape, Type};
 
@@ -26,6 +29,8 @@ pub(crate) struct Qualifiers {
     pub(crate) sampling: Option<Sampling>,
     pub(crate) second_source: bool,
     pub(crate) volatile: bool,
+    rate: Rate,
+    pub(super) placement: Placement,
 }
 
 /// What a scalar of a variable is.
@@ -40,30 +45,75 @@ pub(crate) enum Semantic {
 pub(crate) struct Assignment {
     name: String,
     next_location: Option<u32>,
+    /// Where transform feedback puts the next scalar.
+    next_offset: Option<u32>,
+    /// The type that the variable points to.
+    pub(crate) ty: Type,
+    /// How it is reached, if other invocations share it. An array then lists only one element.
+    pub(crate) shared: Option<IoShape>,
     pub(crate) scalars: Vec<(Semantic, HirType, Qualifiers)>,
     pub(crate) varyings: Vec<Varying>,
 }
 
-/// The type that a variable points to, and its locations.
+/// The locations of a variable.
 pub(super) fn assign_locations(
     r: &mut Reader<'_>,
     info: &ShaderInfo,
     dest: Dest,
-) -> Result<(Type, Assignment)> {
-    let (_, ty) = r.types.pointer(dest.ty)?;
+) -> Result<Assignment> {
+    let (storage, ty) = r.types.pointer(dest.ty)?;
     r.types.value_len(ty)?;
     let mut qualifiers = Qualifiers::default();
     r.module.decorations.of(dest.id).for_each(|entry| qualifiers.add(entry));
-    let name = r.name_of(dest.id, ty)?;
-    let mut assignment =
-        Assignment { name, next_location: None, scalars: Vec::new(), varyings: Vec::new() };
-    assign(r, ty, qualifiers, &mut assignment)?;
-    let has_locations = info.stage != Stage::Compute;
-    ensure!(
-        has_locations || assignment.varyings.is_empty(),
-        "a compute shader has only built-in inputs"
-    );
-    Ok((ty, assignment))
+    let shared = shared_shape(r, info.stage, storage, ty, qualifiers)?;
+    let element = match (shared, r.types[ty].kind) {
+        (Some(IoShape::Arrayed), Kind::Array { element, .. }) => element,
+        (Some(IoShape::Arrayed), _) => return Err(invalid!("it is not an array")),
+        _ => ty,
+    };
+    let mut assignment = Assignment {
+        name: r.name_of(dest.id, element)?,
+        next_location: None,
+        next_offset: None,
+        ty,
+        shared,
+        scalars: Vec::new(),
+        varyings: Vec::new(),
+    };
+    assign(r, element, qualifiers, &mut assignment)?;
+    let has_locations = match info.stage {
+        Stage::Mesh => storage == StorageClass::Output,
+        stage => !stage.has_workgroups(),
+    };
+    ensure!(has_locations || assignment.varyings.is_empty(), "it must be a built-in");
+    Ok(assignment)
+}
+
+/// The shape of a variable that belongs to a whole patch, primitive or mesh.
+fn shared_shape(
+    r: &mut Reader<'_>,
+    stage: Stage,
+    storage: StorageClass,
+    ty: Type,
+    qualifiers: Qualifiers,
+) -> Result<Option<IoShape>> {
+    let built_in = qualifiers.built_in.and_then(BuiltIn::from_u32);
+    let is_shared = match storage {
+        StorageClass::Input => {
+            takes_primitives(stage) && !built_in.is_some_and(|it| is_system_value(stage, it))
+        }
+        _ => matches!(stage, Stage::TessControl | Stage::Mesh),
+    };
+    if !is_shared {
+        return Ok(None);
+    }
+    let mut is_patch = built_in.map_or(qualifiers.rate, rate_of) == Rate::Primitive;
+    let (block, _) = descriptors(ty, &r.types);
+    for entry in r.module.decorations.of_members(r.types[block].id) {
+        r.budget.spend(1)?;
+        is_patch |= entry.decoration == Decoration::Patch;
+    }
+    Ok(Some(if is_patch && stage != Stage::Mesh { IoShape::Single } else { IoShape::Arrayed }))
 }
 
 fn assign(
@@ -74,14 +124,19 @@ fn assign(
 ) -> Result<()> {
     r.budget.spend(1)?;
     assignment.next_location = qualifiers.location.take().or(assignment.next_location);
+    assignment.next_offset = qualifiers.placement.offset.take().or(assignment.next_offset);
     if let Some(number) = qualifiers.built_in {
         let built_in =
             BuiltIn::from_u32(number).ok_or_else(|| unsupported!("built-in {number}"))?;
+        qualifiers.rate = rate_of(built_in);
         return r.with_leaves(Object::new(ty, Layout::Flat), |_, leaves| {
-            let semantic = |index| Semantic::BuiltIn(built_in, index);
-            assignment
-                .scalars
-                .extend(leaves.iter().map(|leaf| (semantic(leaf.offset), leaf.ty, qualifiers)));
+            for leaf in leaves {
+                assignment.add_scalar(
+                    Semantic::BuiltIn(built_in, leaf.offset),
+                    leaf.ty,
+                    qualifiers,
+                );
+            }
             Ok(())
         });
     }
@@ -97,23 +152,63 @@ fn assign(
             Kind::Array { element, len: Some(len) }
             | Kind::Matrix { column: element, columns: len },
             _,
-        ) => (0..len).try_for_each(|_| assign(r, element, qualifiers, assignment)),
+        ) => (0..len).try_for_each(|index| {
+            // Each of an array of blocks is captured to a buffer of its own.
+            let (block, blocks) = descriptors(element, &r.types);
+            let mut qualifiers = qualifiers;
+            if let Some(buffer) = &mut qualifiers.placement.buffer
+                && r.module.decorations.has(r.types[block].id, Decoration::Block)
+            {
+                *buffer = buffer.saturating_add(index * blocks.unwrap_or(1));
+            }
+            assign(r, element, qualifiers, assignment)
+        }),
         (Kind::Struct { members, .. }, _) => {
             let mut of_members = vec![qualifiers; members as usize];
+            let is_block = r.module.decorations.has(data.id, Decoration::Block);
+            let (start, align) = (assignment.next_offset, data.packed_align);
             for entry in r.module.decorations.of_members(data.id) {
                 r.budget.spend(1)?;
-                of_members[entry.member.unwrap_or(0) as usize].add(entry);
+                if is_block || start.is_none() || entry.decoration != Decoration::Offset {
+                    of_members[entry.member.unwrap_or(0) as usize].add(entry);
+                }
             }
-            (of_members.into_iter().enumerate()).try_for_each(|(index, member)| {
-                let ty = r.types.members(ty)[index].ty;
-                assign(r, ty, member, assignment)
-            })
+            assignment.align_offset(align);
+            for (index, member) in of_members.into_iter().enumerate() {
+                assign(r, r.types.members(ty)[index].ty, member, assignment)?;
+                // A member that is captured does not bring the next along.
+                assignment.next_offset = assignment.next_offset.filter(|_| start.is_some());
+            }
+            assignment.align_offset(align);
+            Ok(())
         }
         _ => Err(invalid!("type {} cannot pass between stages", data.id)),
     }
 }
 
 impl Assignment {
+    /// The scalars of a shared variable, which `writer` has as outputs.
+    pub(super) fn io_scalars(&self, writer: Stage) -> Result<Vec<IoScalar>> {
+        let scalar = |&(semantic, ty, Qualifiers { rate, .. }): &(_, _, Qualifiers)| {
+            let name = match semantic {
+                Semantic::BuiltIn(built_in, index) => built_in_output(writer, built_in, index, ty)?,
+                Semantic::Location(slot) => Output::Location(slot),
+            };
+            Ok(IoScalar { name, rate, ty })
+        };
+        self.scalars.iter().map(scalar).collect()
+    }
+
+    fn align_offset(&mut self, bytes: u32) {
+        self.next_offset = self.next_offset.and_then(|it| it.checked_next_multiple_of(bytes));
+    }
+
+    fn add_scalar(&mut self, semantic: Semantic, ty: HirType, mut qualifiers: Qualifiers) {
+        self.align_offset(ty.bytes().max(1));
+        qualifiers.placement.offset = self.next_offset;
+        self.next_offset = self.next_offset.map(|offset| offset.saturating_add(ty.bytes()));
+        self.scalars.push((semantic, ty, qualifiers));
+    }
     /// Puts a scalar or a vector at the next location, and the one after it if it needs two.
     fn add_vector(&mut self, shape: Shape, signed: bool, mut qualifiers: Qualifiers) -> Result<()> {
         let ty = shape.scalar.ty;
@@ -136,8 +231,9 @@ impl Assignment {
             _ if signed => Numeric::Signed,
             _ => Numeric::Unsigned,
         };
-        qualifiers.flat |= numeric != Numeric::Float || ty == HirType::B64;
-        let Qualifiers { flat, second_source, .. } = qualifiers;
+        qualifiers.flat |=
+            numeric != Numeric::Float || ty == HirType::B64 || qualifiers.rate == Rate::Primitive;
+        let Qualifiers { flat, second_source, rate, .. } = qualifiers;
         let slot = |component: u32| Slot {
             location: (location + component / COMPONENTS_PER_LOCATION) as u8,
             component: (component % COMPONENTS_PER_LOCATION) as u8,
@@ -154,17 +250,18 @@ impl Assignment {
                 numeric,
                 flat,
                 second_source,
+                rate,
             });
         }
-        let starts = (first..end).step_by(width as usize);
-        self.scalars
-            .extend(starts.map(|component| (Semantic::Location(slot(component)), ty, qualifiers)));
+        for component in (first..end).step_by(width as usize) {
+            self.add_scalar(Semantic::Location(slot(component)), ty, qualifiers);
+        }
         Ok(())
     }
 }
 
 impl Qualifiers {
-    fn add(&mut self, DecorationEntry { decoration, literal, .. }: DecorationEntry) {
+    fn add(&mut self, entry @ DecorationEntry { decoration, literal, .. }: DecorationEntry) {
         match decoration {
             Decoration::BuiltIn => self.built_in = Some(literal),
             Decoration::Location => self.location = Some(literal),
@@ -175,7 +272,8 @@ impl Qualifiers {
             Decoration::Centroid => self.sampling = self.sampling.or(Some(Sampling::Centroid)),
             Decoration::Sample => self.sampling = Some(Sampling::Sample),
             Decoration::Volatile => self.volatile = true,
-            _ => {}
+            Decoration::Patch | Decoration::PerPrimitiveEXT => self.rate = Rate::Primitive,
+            _ => self.placement.add(entry),
         }
     }
 }

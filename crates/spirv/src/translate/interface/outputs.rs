@@ -1,27 +1,41 @@
-//! The stage's outputs, which live in SSA variables until the shader ends.
+//! The stage's outputs. An invocation's own live in SSA variables until it ends, or emits a vertex.
 
 use std::collections::BTreeMap;
 
 use lanefold_hir::{
-    AluBuilder, Builder, Interface, Output, Slot, Stage, Type as HirType, ValueList, Varying,
+    self as hir, AluBuilder, Builder, Interface, Output, Slot, Stage, Type as HirType, Value,
+    ValueList, Varying,
 };
+use spirv::Op;
 
 use super::ShaderInfo;
-use super::built_ins::{MAX_DISTANCES, built_in_output};
+use super::built_ins::built_in_output;
+use super::captures::{Captures, STREAMS};
 use super::locations::{Semantic, assign_locations};
 use crate::error::{Result, ensure, invalid};
 use crate::layout::{Layout, Object};
 use crate::math::packing;
-use crate::translate::memory::{Lifetime, Pointer, Root, SsaVariable, SsaVariables};
+use crate::translate::memory::{
+    Direction, Lifetime, Memory, Pointer, Root, SsaVariable, SsaVariables,
+};
 use crate::translate::reader::{Dest, Reader};
 
 const MAX_COLOR_ATTACHMENTS: u8 = 8;
 
 #[derive(Default)]
 pub(crate) struct Outputs {
-    /// The variable of each output, and which word of it.
-    sources: BTreeMap<Output, (SsaVariable, usize)>,
+    sources: BTreeMap<Output, Source>,
     varyings: Vec<Varying>,
+    captures: Captures,
+}
+
+/// Where an output's value is kept.
+#[derive(Clone, Copy)]
+struct Source {
+    variable: SsaVariable,
+    /// Which word of it.
+    word: u32,
+    stream: u32,
 }
 
 impl Outputs {
@@ -30,15 +44,24 @@ impl Outputs {
         r: &mut Reader<'_>,
         b: &mut Builder,
         info: &ShaderInfo,
-        ssa: &mut SsaVariables,
+        memory: &mut Memory,
         dest: Dest,
     ) -> Result<Pointer> {
-        let (ty, assignment) = assign_locations(r, info, dest)?;
-        let first = ssa.add(r, b, ty, Lifetime::Shader)?;
+        let mut assignment = assign_locations(r, info, dest)?;
+        self.varyings.append(&mut assignment.varyings);
+        let object = Object::new(assignment.ty, Layout::Flat);
+        if let Some(shape) = assignment.shared {
+            let scalars = assignment.io_scalars(info.stage)?;
+            let root = memory.shared_io.add(b, scalars, shape, Direction::Out);
+            return Ok(Pointer::new(dest.ty, root, object));
+        }
+        let first = memory.ssa.add(r, b, object.ty, Lifetime::Shader)?;
         let is_color = info.stage == Stage::Fragment;
         for ((semantic, ty, qualifiers), index) in assignment.scalars.into_iter().zip(0..) {
             let output = match semantic {
-                Semantic::BuiltIn(built_in, index) => built_in_output(info, built_in, index, ty)?,
+                Semantic::BuiltIn(built_in, index) => {
+                    built_in_output(info.stage, built_in, index, ty)?
+                }
                 Semantic::Location(slot)
                     if is_color
                         && (ty == HirType::B64 || slot.location >= MAX_COLOR_ATTACHMENTS) =>
@@ -64,13 +87,46 @@ impl Outputs {
                 }
                 _ => None,
             };
+            let stream = qualifiers.placement.stream;
+            let streams = if info.stage == Stage::Geometry { STREAMS } else { 1 };
+            ensure!(stream < streams, "there is no vertex stream {stream}");
             for (output, word) in std::iter::once((output, 0)).chain(high) {
-                let is_new = self.sources.insert(output, (first.plus(index), word)).is_none();
+                let source = Source { variable: first.plus(index), word, stream };
+                let is_new = self.sources.insert(output, source).is_none();
                 ensure!(is_new, "two outputs are both {output:?}");
+                if info.captures && !is_color {
+                    let is_captured = qualifiers.placement.offset.is_some();
+                    ensure!(!is_captured || ty >= HirType::B32, "16 bits cannot be captured");
+                    self.captures.add(output, qualifiers.placement, word)?;
+                }
             }
         }
-        self.varyings.extend(assignment.varyings);
-        Ok(Pointer::new(dest.ty, Root::Ssa(first), Object::new(ty, Layout::Flat)))
+        Ok(Pointer::new(dest.ty, Root::Ssa(first), object))
+    }
+
+    /// `OpEmitVertex`, `OpEndPrimitive`, and their forms that name a stream.
+    pub(crate) fn emit(
+        &self,
+        r: &mut Reader<'_>,
+        b: &mut Builder,
+        ssa: &SsaVariables,
+        op: Op,
+    ) -> Result<()> {
+        let names_stream = matches!(op, Op::EmitStreamVertex | Op::EndStreamPrimitive);
+        let stream = if names_stream { r.take_constant(b)? } else { 0 };
+        ensure!(stream < STREAMS, "there is no vertex stream {stream}");
+        if matches!(op, Op::EndPrimitive | Op::EndStreamPrimitive) {
+            b.effect(hir::Op::EndPrimitive(stream as u8), &[]);
+            return Ok(());
+        }
+        r.budget.spend(self.sources.len())?;
+        // What has not been written yet may still be, before the next round of a loop.
+        for (&output, source) in self.sources.iter().filter(|(_, it)| it.stream == stream) {
+            let value = ssa.read(b, source.variable);
+            source.output(b, output, value);
+        }
+        b.effect(hir::Op::EmitVertex(stream as u8), &[]);
+        Ok(())
     }
 
     /// Hands the final value of each output that is ever written to the builder.
@@ -80,23 +136,21 @@ impl Outputs {
         ssa: &SsaVariables,
         interface: &mut Interface,
     ) -> Result<()> {
-        interface.outputs = std::mem::take(&mut self.varyings);
-        for (output, (variable, word)) in std::mem::take(&mut self.sources) {
-            let Some(value) = ssa.read_if_written(b, variable) else { continue };
-            let (mut words, ty) = (ValueList::new(), b.type_of(value).min(HirType::B32));
-            packing::unpack_bits(b, value, ty, &mut words);
-            b.output(output, words[word]);
-            match output {
-                Output::ClipDistance(index) => interface.clip_distances = index + 1,
-                Output::CullDistance(index) => interface.cull_distances = index + 1,
-                _ => {}
+        let Self { sources, varyings, captures } = std::mem::take(self);
+        (interface.outputs, interface.captures) = (varyings, captures.finish()?);
+        for (output, source) in sources.into_iter().filter(|_| interface.stage != Stage::Geometry) {
+            if let Some(value) = ssa.read_if_written(b, source.variable) {
+                source.output(b, output, value);
             }
         }
-        let distances = interface.clip_distances + interface.cull_distances;
-        ensure!(
-            u32::from(distances) <= MAX_DISTANCES,
-            "it has over {MAX_DISTANCES} clip and cull distances"
-        );
         Ok(())
+    }
+}
+
+impl Source {
+    fn output(self, b: &mut Builder, output: Output, value: Value) {
+        let (mut words, ty) = (ValueList::new(), b.type_of(value).min(HirType::B32));
+        packing::unpack_bits(b, value, ty, &mut words);
+        b.output(output, words[self.word as usize]);
     }
 }

@@ -64,6 +64,7 @@ impl Memory {
                 let volatile = (pointer.flags | operands.flags).contains(AccessFlags::VOLATILE);
                 pointer.read_indexed(r, b, |b, offset| inputs.read(b, first + offset, volatile))?;
             }
+            Root::SharedIo(root) => self.shared_io.read(r, b, root, pointer)?,
             Root::Binding(resource) => {
                 // A handle has no room for a parameter's `Coherent` or `Volatile`, so its binding
                 // gets them.
@@ -96,8 +97,10 @@ impl Memory {
         operands: MemoryOperands,
     ) -> Result<()> {
         r.types.expect_match(value.ty, pointer.object.ty)?;
-        if let Root::Ssa(first) = pointer.root {
-            return self.ssa.write_indexed(r, b, first, pointer, value);
+        match pointer.root {
+            Root::Ssa(first) => return self.ssa.write_indexed(r, b, first, pointer, value),
+            Root::SharedIo(root) => return self.shared_io.write(r, b, root, pointer, value),
+            _ => {}
         }
         let mut scalars = 0..value.len as usize;
         for_each_chunk(r, b, pointer, operands, |r, b, access, offset, leaves| {

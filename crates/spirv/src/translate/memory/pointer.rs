@@ -3,6 +3,7 @@
 use lanefold_entity::entity;
 use lanefold_hir::{AccessFlags, Alu, AluBuilder, Builder, ResourceId, Type as HirType, Value};
 
+use super::shared_io::IoRoot;
 use super::{Handle, SsaVariable};
 use crate::budget::check_size;
 use crate::error::{Result, invalid};
@@ -41,6 +42,7 @@ pub(crate) enum Root {
     Ssa(SsaVariable),
     /// The stage's inputs, from this scalar on.
     Inputs(u32),
+    SharedIo(IoRoot),
     /// A private array.
     Private(Value),
     Workgroup,
@@ -80,13 +82,20 @@ impl Pointer {
             _ if self.is_robust() && !constant.is_some_and(is_in_bounds) => {
                 self.dynamic = Some(add_scaled_robust(b, self.dynamic, index, stride));
             }
+            (Root::SharedIo(mut root @ IoRoot { element: None, .. }), _) => {
+                root.element = Some(b.convert(Alu::SignExtend, HirType::B32, index));
+                self.root = Root::SharedIo(root);
+            }
             (Root::Address(address), _) if may_exceed_32_bits => {
                 let index = b.convert(Alu::SignExtend, HirType::B64, index);
                 let bytes = b.binary_with(Alu::IMul, index, stride.into());
                 self.root = Root::Address(b.binary(Alu::IAdd, address, bytes));
             }
             // An index out of bounds is undefined only if it is used, so it must translate.
-            (Root::Ssa(_) | Root::Inputs(_) | Root::Private(_), Some(index)) => {
+            (
+                Root::Ssa(_) | Root::Inputs(_) | Root::SharedIo(_) | Root::Private(_),
+                Some(index),
+            ) => {
                 let index = index.clamp(0, len.map_or(0, |len| len - 1).into());
                 self.object.offset += index as u32 * stride;
             }
@@ -94,7 +103,7 @@ impl Pointer {
                 let bytes = (index as u32).wrapping_mul(stride);
                 self.object.offset = self.object.offset.wrapping_add(bytes);
             }
-            (Root::Ssa(_) | Root::Inputs(_), None) => {
+            (Root::Ssa(_) | Root::Inputs(_) | Root::SharedIo(_), None) => {
                 let range = IndexRange { step: stride, last: len.map_or(0, |len| len - 1) };
                 self.add_dynamic_index(b, index, range);
             }

@@ -1,14 +1,16 @@
 //! `OpVariable`: allocating the storage of each variable.
 
-use lanefold_hir::{Builder, Stage};
+use lanefold_hir::{self as hir, AccessFlags, Builder, Stage};
 use rustc_hash::FxHashSet;
 use spirv::{BuiltIn, Decoration, StorageClass};
 
 use super::{Lifetime, Memory, MemoryOperands, Pointer, Root};
 use crate::budget::check_variable_size;
-use crate::error::{Result, ensure, unsupported};
+use crate::error::{Result, ensure, invalid, too_large, unsupported};
 use crate::layout::{Layout, Object};
+use crate::limits;
 use crate::module::{EntryPoint, Id, Offset};
+use crate::translate::barrier::WORKGROUP_BARRIER;
 use crate::translate::interface::{Inputs, Outputs, ShaderInfo, check_built_in};
 use crate::translate::reader::{Dest, Reader};
 use crate::translate::values::Definition;
@@ -63,8 +65,9 @@ impl Memory {
             let is_needed = match storage {
                 StorageClass::Input | StorageClass::Output => is_listed,
                 StorageClass::Private => has_initializer,
+                StorageClass::TaskPayloadWorkgroupEXT => false,
                 StorageClass::Workgroup => {
-                    has_initializer && is_used && info.stage == Stage::Compute
+                    has_initializer && is_used && info.stage.has_workgroups()
                 }
                 _ => is_used,
             };
@@ -72,11 +75,15 @@ impl Memory {
                 continue;
             }
             let pointer = match storage {
-                StorageClass::Input => inputs.declare(r, dest)?,
-                StorageClass::Output => outputs.declare(r, b, info, &mut self.ssa, dest)?,
+                StorageClass::Input => inputs.declare(r, b, &mut self.shared_io, dest)?,
+                StorageClass::Output => outputs.declare(r, b, info, self, dest)?,
                 _ => self.allocate(r, b, dest, storage)?,
             };
             self.define_global(r, b, dest.id, storage, pointer)?;
+            if has_initializer && matches!(pointer.root, Root::SharedIo(_)) {
+                // Every invocation has initialized all of it.
+                b.barrier(WORKGROUP_BARRIER);
+            }
         }
         self.bindings.reconcile_aliases();
         self.workgroup.zero_initialize(b, info);
@@ -116,7 +123,13 @@ impl Memory {
             Private => self.allocate_private(r, b, dest, Lifetime::Shader),
             Uniform | UniformConstant | StorageBuffer => self.allocate_binding(r, b, dest),
             PushConstant => self.allocate_push_constants(r, dest),
-            Workgroup => self.workgroup.allocate(r, b, dest),
+            Workgroup if self.stage.has_workgroups() => self.workgroup.allocate(r, b, dest),
+            TaskPayloadWorkgroupEXT if matches!(self.stage, Stage::Task | Stage::Mesh) => {
+                allocate_task_payload(r, b, dest)
+            }
+            Workgroup | TaskPayloadWorkgroupEXT => {
+                Err(invalid!("a {:?} shader has no {storage:?} storage", self.stage))
+            }
             _ => Err(unsupported!("a global variable in {storage:?} storage")),
         }
     }
@@ -184,6 +197,18 @@ impl Memory {
     }
 }
 
+/// A payload lies in a ring in device memory, which other stages and later draws use too.
+fn allocate_task_payload(r: &mut Reader<'_>, b: &mut Builder, dest: Dest) -> Result<Pointer> {
+    let (_, ty) = r.types.pointer(dest.ty)?;
+    if r.types[ty].packed_size > limits::TASK_PAYLOAD_BYTES {
+        return Err(too_large!("the task payload has over {} bytes", limits::TASK_PAYLOAD_BYTES));
+    }
+    let root = Root::Address(b.built_in(hir::BuiltIn::TaskPayload));
+    let mut pointer = Pointer::new(dest.ty, root, Object::new(ty, Layout::Packed));
+    pointer.flags |= AccessFlags::COHERENT;
+    Ok(pointer)
+}
+
 fn take_variable(r: &mut Reader<'_>) -> Result<(Dest, StorageClass)> {
     let dest = r.take_result()?;
     let storage = r.operands.enumerant("storage class", StorageClass::from_u32)?;
@@ -207,6 +232,7 @@ fn check_global(r: &Reader<'_>, info: &ShaderInfo) -> Result<()> {
             check_built_in(info, built_in, storage)
         }
         Uniform | UniformConstant | StorageBuffer | PushConstant | Workgroup | Private => Ok(()),
+        TaskPayloadWorkgroupEXT => Ok(()),
         storage => Err(unsupported!("a global variable in {storage:?} storage")),
     }
 }

@@ -1,7 +1,7 @@
 //! Workgroup memory, which is the hardware's LDS: the layout of its variables, and their initializers.
 
 use lanefold_hir::{
-    Access, Alu, AluBuilder, BranchHint, Builder, BuiltIn, LoopHint, Space, Stage, Type as HirType,
+    Access, Alu, AluBuilder, BranchHint, Builder, BuiltIn, LoopHint, Space, Type as HirType,
 };
 use spirv::{Capability, Decoration};
 
@@ -11,14 +11,14 @@ use crate::budget::check_variable_size;
 use crate::error::{Result, ensure};
 use crate::layout::{Layout, Object};
 use crate::translate::barrier::WORKGROUP_BARRIER;
-use crate::translate::interface::{ShaderInfo, require_stage};
+use crate::translate::interface::ShaderInfo;
 use crate::translate::reader::{Dest, Reader};
 
 /// Workgroup variables start on a multiple of their size, up to that of the widest access.
 const WORKGROUP_ALIGN: u32 = 16;
 
+#[derive(Default)]
 pub(crate) struct WorkgroupMemory {
-    stage: Stage,
     /// The layout that all variables share. Explicit ones all start at 0.
     layout: Option<Layout>,
     bytes: u32,
@@ -27,10 +27,6 @@ pub(crate) struct WorkgroupMemory {
 }
 
 impl WorkgroupMemory {
-    pub(crate) fn new(stage: Stage) -> Self {
-        Self { stage, layout: None, bytes: 0, zeroed_bytes: 0 }
-    }
-
     pub(crate) fn layout(&self) -> Layout {
         self.layout.unwrap_or(Layout::Packed)
     }
@@ -45,7 +41,6 @@ impl WorkgroupMemory {
         b: &Builder,
         dest: Dest,
     ) -> Result<Pointer> {
-        require_stage(self.stage, Stage::Compute)?;
         let (_, ty) = r.types.pointer(dest.ty)?;
         // naga leaves layout decorations on workgroup types, where they mean nothing.
         let is_explicit = r.module.declares(Capability::WorkgroupMemoryExplicitLayoutKHR)
