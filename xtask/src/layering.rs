@@ -31,8 +31,9 @@ const STACK: &[(&str, Needs)] = &[
     // What stands later, the front end, is thus no part of the back end.
     ("backend", Earlier),
     ("hir", Only(&["entity"])),
-    ("spirv", Only(&["entity", "hir"])),
-    ("stages", Only(&["isa", "object", "hir"])),
+    ("rays", Only(&["isa", "object", "hir"])),
+    ("spirv", Only(&["entity", "hir", "rays"])),
+    ("stages", Only(&["isa", "object", "hir", "rays"])),
     ("isel", Earlier),
     ("lanefold", Earlier),
     ("runtime", Only(&["isa", "object", "emu", "lanefold"])),

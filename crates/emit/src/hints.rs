@@ -36,7 +36,9 @@ impl ClauseKind {
         let fits = is_memory
             && (is_load || is_store && target.has(Feature::StoreClauses))
             && !CLAUSE_ERRATA.into_iter().any(meets_erratum);
-        fits.then(|| Self(item.unit, item.flags & (InstFlags::STORE | InstFlags::SAMPLER)))
+        fits.then(|| {
+            Self(item.unit, item.flags & (InstFlags::STORE | InstFlags::SAMPLER | InstFlags::RAY))
+        })
     }
 }
 

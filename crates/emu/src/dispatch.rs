@@ -98,6 +98,10 @@ impl Device {
         let Stage::Compute(stage) = &metadata.interface.stage else {
             return Err(Violation::Launch("this is not a compute shader".into()).into());
         };
+        if let Some(missing) = metadata.interface.inferred.first() {
+            let reason = format!("this stage was compiled without its {missing} shader");
+            return Err(Violation::Launch(reason).into());
+        }
         let grid = Grid { workgroups: dispatch.workgroups, size: workgroup_size(stage, dispatch)? };
         check_workgroup(self.target, metadata, grid.size)?;
         let mut user_data = dispatch.user_data.clone();

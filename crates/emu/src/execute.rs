@@ -25,6 +25,7 @@ use lanefold_isa::{Instruction, Isa, Opcode, Unit};
 use crate::fault::{Fault, Violation};
 use crate::format::FormattedBuffer;
 use crate::graphics::{ExportInstruction, Interpolation};
+use crate::ray::RayIntersection;
 use crate::texture::ImageInstruction;
 use crate::wave::Wave;
 pub(crate) use control::Control;
@@ -53,6 +54,7 @@ pub(crate) enum Action {
     VectorMemory(VectorMemory),
     FormattedBuffer(Box<FormattedBuffer>),
     Image(Box<ImageInstruction>),
+    Ray(Box<RayIntersection>),
     Interpolation(Box<Interpolation>),
     Export(Box<ExportInstruction>),
 }
@@ -64,6 +66,9 @@ impl Action {
             (Some(action), _) => action,
             (_, Unit::Buffer) if opcode.name().contains("_format_") => {
                 Self::FormattedBuffer(FormattedBuffer::new(isa, instruction)?.into())
+            }
+            (_, Unit::Image) if opcode.name().starts_with("image_bvh") => {
+                Self::Ray(RayIntersection::new(isa, instruction)?.into())
             }
             (_, Unit::Image) => Self::Image(ImageInstruction::new(isa, instruction)?.into()),
             (_, Unit::Interpolation) => {
@@ -81,6 +86,8 @@ impl Action {
         let (opcode, name) = (instruction.opcode(), instruction.opcode().name());
         if name.starts_with("s_dcache_inv") {
             return Some(Self::InvalidateScalarCache);
+        } else if let Some(control) = Control::of_time(instruction) {
+            return Some(Self::Control(control));
         } else if control::has_no_effect(opcode) {
             return Some(Self::Nothing);
         }
@@ -150,11 +157,12 @@ impl Action {
             Self::OrderedCount(count) => count.execute(machine)?,
             Self::VectorMemory(access) => access.execute(machine)?,
             // With no lane to serve, the descriptor need not be valid.
-            Self::FormattedBuffer(_) | Self::Image(_) if wave.exec() == 0 => {}
+            Self::FormattedBuffer(_) | Self::Image(_) | Self::Ray(_) if wave.exec() == 0 => {}
             Self::FormattedBuffer(access) => {
                 access.execute(wave, machine.memory, machine.textures)?
             }
             Self::Image(access) => access.execute(wave, machine.memory, machine.textures)?,
+            Self::Ray(intersection) => intersection.execute(wave, machine.memory)?,
             Self::Interpolation(interpolation) => machine.stage.interpolate(wave, interpolation)?,
             Self::Export(export) => machine.stage.export(wave, export)?,
         }

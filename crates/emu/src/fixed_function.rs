@@ -31,6 +31,9 @@ pub(crate) trait FixedFunction {
         Err(Violation::Unimplemented("the ordered counter in this stage").into())
     }
 
+    /// Records that the wave sleeps, or waits for an event.
+    fn pause(&mut self, _wave: &mut Wave) {}
+
     /// Records that the wave has reached its workgroup's barrier.
     fn barrier(&mut self) {}
 

@@ -22,6 +22,7 @@ mod blend;
 mod chain;
 mod clear;
 mod clip;
+mod coarse;
 mod depth_stencil;
 mod draw;
 mod export;
@@ -34,6 +35,7 @@ mod launcher;
 mod line;
 mod linkage;
 mod mask;
+mod ordering;
 mod output;
 mod pixel;
 mod pixel_export;
@@ -44,6 +46,7 @@ mod rasterizer;
 mod rect;
 mod resolve;
 mod setup;
+mod shading_rate;
 mod state;
 mod statistics;
 mod streamout;
@@ -65,6 +68,7 @@ pub use framebuffer::Framebuffer;
 pub(crate) use interpolate::Interpolation;
 pub use rect::Rect;
 pub use resolve::ResolveMode;
+pub use shading_rate::{RateCombiner, RateImage, ShadingRate};
 pub use state::{
     BlendEquation, BlendFactor, BlendOp, ColorState, CullMode, DepthState, FrontFace, LineMode,
     LogicOp, PolygonMode, ProvokingVertex, RenderState, StencilOp, StencilState, Viewport,

@@ -23,6 +23,7 @@ mod lds;
 mod memory;
 mod operand;
 mod program;
+mod ray;
 mod runner;
 mod scalar_cache;
 #[cfg(test)]
@@ -43,6 +44,7 @@ pub use graphics::{
     ProvokingVertex, Rect, RenderState, ResolveMode, StencilOp, StencilState, Surface, Topology,
     Viewport,
 };
+pub use graphics::{RateCombiner, RateImage, ShadingRate};
 pub use memory::{Allocation, Memory};
 pub use program::{Executed, Module, Program};
 pub use texture::{ImageLayout, SubresourceLayout};

@@ -35,6 +35,7 @@ impl Value {
             _ if register.is_vector() => Self::Vector(register.index().into()),
             Register::NULL => Self::Constant(0),
             Register::SCC => Self::Scc,
+            Register::POPS_EXITING_WAVE_ID => Self::Scalar(special::POPS_EXITING_WAVE_ID),
             Register::VCCZ => Self::IsZero(special::VCC),
             Register::EXECZ => Self::IsZero(special::EXEC),
             Register::SHARED_BASE => aperture(SHARED_APERTURE, 0),

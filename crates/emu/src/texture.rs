@@ -43,6 +43,7 @@ use image::Image;
 pub use layout::{ImageLayout, SubresourceLayout};
 use mnemonic::{Mnemonic, Operation};
 use operands::Operands;
+pub(crate) use operands::address_registers;
 use sample::Gather;
 use sampler::Sampler;
 use texels::Texels;

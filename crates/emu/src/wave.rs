@@ -40,6 +40,8 @@ pub(crate) mod special {
     pub(crate) const FLAT_SCRATCH: usize = 128;
 
     // No instruction can name the rest, which serve micro-operations.
+    pub(crate) const POPS_PACKER: usize = 152;
+    pub(crate) const POPS_EXITING_WAVE_ID: usize = 153;
     pub(crate) const ZERO: usize = 154;
     /// exec, while DPP has narrowed it.
     pub(crate) const SAVED_EXEC: usize = 156;
@@ -57,6 +59,7 @@ pub(crate) struct Wave {
     pub(crate) scc: bool,
     /// The MODE hardware register.
     pub(crate) mode: u32,
+    clock: u64,
     lane_count: usize,
     all_lanes: u64,
     declared_vgprs: usize,
@@ -70,6 +73,7 @@ impl Wave {
             vgprs: Vgprs::new(declared_vgprs.max(LAUNCH_REGISTERS)),
             scc: false,
             mode: 0,
+            clock: 0,
             lane_count,
             all_lanes: u64::MAX >> (MAX_LANES - lane_count),
             declared_vgprs,
@@ -78,7 +82,7 @@ impl Wave {
 
     /// Fills every register with garbage, as a wave finds them at launch, and enables all lanes.
     pub(crate) fn fill_with_garbage(&mut self, id: u32) {
-        self.id = id;
+        (self.id, self.clock) = (id, 0);
         self.sgprs
             .copy_from_slice(&garbage::WORDS[id as usize % garbage::PERIOD..][..SCALAR_REGISTERS]);
         fill_vgprs(&mut self.vgprs[..self.declared_vgprs], SCALAR_REGISTERS + id as usize);
@@ -92,6 +96,12 @@ impl Wave {
 
     /// 32 or 64.
     #[inline]
+    /// The emulator keeps no time. So that a run can be repeated, a wave's clock steps when it is read.
+    pub(crate) fn read_clock(&mut self) -> u64 {
+        self.clock += 1;
+        self.clock
+    }
+
     pub(crate) fn lane_count(&self) -> usize {
         self.lane_count
     }

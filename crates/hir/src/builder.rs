@@ -26,6 +26,7 @@ mod forwarding;
 mod gvn;
 mod lower;
 mod memory;
+mod ray;
 mod reassociate;
 mod rewriter;
 mod simplify;
@@ -318,6 +319,36 @@ impl Builder {
         self.control_flow.end_loop(&mut self.draft);
     }
 
+    /// Runs `body` where `condition` is true.
+    pub fn when(&mut self, condition: Value, body: impl FnOnce(&mut Self)) {
+        self.begin_if(condition, BranchHint::None);
+        body(self);
+        self.end_if();
+    }
+
+    /// Runs `then` where `condition` is true, and `otherwise` elsewhere.
+    pub fn either(
+        &mut self,
+        condition: Value,
+        then: impl FnOnce(&mut Self),
+        otherwise: impl FnOnce(&mut Self),
+    ) {
+        self.begin_if(condition, BranchHint::None);
+        then(self);
+        self.begin_else();
+        otherwise(self);
+        self.end_if();
+    }
+
+    /// Runs `body` until it exits to the label that it is given.
+    pub fn repeat(&mut self, body: impl FnOnce(&mut Self, Label)) {
+        let done = self.begin_scope();
+        self.begin_loop(LoopHint::DontUnroll);
+        body(self, done);
+        self.end_loop();
+        self.end_scope();
+    }
+
     fn merge_variables(&mut self, merge: Merge) {
         let Self { draft, variables, gvn, settings, .. } = self;
         variables.end_construct(draft, |draft, incoming| match merge {
@@ -354,6 +385,11 @@ impl Builder {
     /// A vertex attribute or a flat fragment input, of 32 or 16 bits.
     pub fn input(&mut self, slot: Slot, ty: Type) -> Value {
         self.pure(Op::Input(slot), ty, &[])
+    }
+
+    /// A fragment input of 32 or 16 bits, as one vertex has it.
+    pub fn input_at(&mut self, slot: Slot, corner: Corner, ty: Type) -> Value {
+        self.pure(Op::InputAt(slot, corner), ty, &[])
     }
 
     /// The barycentric coordinates for an interpolation mode.
@@ -393,7 +429,16 @@ impl Builder {
 
     /// Makes a private array, and gives the base for accesses to it. That is valid everywhere.
     pub fn array(&mut self, bytes: u32) -> Value {
-        let array = self.draft.body.arrays.push(Array { bytes, contents: None });
+        self.add_array(Array { bytes, contents: None, pinned: false })
+    }
+
+    /// The same for one that stays in memory, whatever is done with it.
+    pub fn pinned_array(&mut self, bytes: u32) -> Value {
+        self.add_array(Array { bytes, contents: None, pinned: true })
+    }
+
+    fn add_array(&mut self, array: Array) -> Value {
+        let array = self.draft.body.arrays.push(array);
         self.pure(Op::Array(array), Type::Descriptor, &[])
     }
 
@@ -415,6 +460,11 @@ impl Builder {
     /// Whether the lane is a helper now.
     pub fn is_helper(&mut self) -> Value {
         self.pure(Op::IsHelper, Type::Bool, &[])
+    }
+
+    /// The time on the clock that all of `scope` share.
+    pub fn clock(&mut self, scope: MemoryScope) -> Value {
+        self.draft.append(Op::Clock(scope), Type::B64, &[])
     }
 
     /// Adds a discard or a demote.

@@ -33,7 +33,7 @@ impl Edit {
 
     /// Adds a constant table, and gives its base.
     pub(crate) fn table(&mut self, contents: Vec<u8>) -> Value {
-        let array = Array { bytes: contents.len() as u32, contents: Some(contents) };
+        let array = Array { bytes: contents.len() as u32, contents: Some(contents), pinned: false };
         let op = Op::Array(self.body.arrays.push(array));
         self.keys.push(0);
         self.body.push(Inst::new(op, Type::Descriptor), &[])

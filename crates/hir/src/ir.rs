@@ -7,6 +7,7 @@ mod image;
 mod interface;
 mod memory;
 mod op;
+mod ray;
 mod stage_io;
 mod types;
 
@@ -17,6 +18,7 @@ pub use image::{Dim, Image, ImageArgs, ImageKind, ImageOperands, ImageShape};
 pub use interface::*;
 pub use memory::*;
 pub use op::*;
+pub use ray::*;
 pub use stage_io::*;
 pub use types::*;
 

@@ -29,7 +29,7 @@ pub use builder::{AluBuilder, Builder, Label, ValueList, Variable};
 pub use ir::*;
 pub use options::{Optimizations, Options};
 pub use prepare::{Analysis, analyze, prepare, prepare_simplified, simplify};
-pub use rebuild::{Composition, Lowered, Lowering, Passes};
+pub use rebuild::{Composition, Coroutine, Frame, Lowered, Lowering, Passes};
 pub use substitute::Substitute;
 pub use text::ParseError;
 pub use validate::{Invalid, validate};

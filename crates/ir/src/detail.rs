@@ -243,6 +243,8 @@ record! {
         format: u8,
         /// It reaches the global data share, not LDS.
         gds: bool,
+        /// A register after the data gets a residency code. All are tied, and start as zero.
+        tfe: bool,
     }
 }
 
@@ -275,6 +277,8 @@ record! {
         a16: bool,
         /// Data is 16 bits wide.
         d16: bool,
+        /// A register after the data gets a residency code. All are tied, and start as zero.
+        tfe: bool,
     }
 }
 

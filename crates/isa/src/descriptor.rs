@@ -19,6 +19,7 @@
 //! for its field is cut to the field's width.
 
 mod buffer;
+mod bvh;
 mod field;
 mod format;
 mod image;
@@ -26,6 +27,7 @@ mod sampler;
 mod swizzle;
 
 pub use buffer::{BoundsCheck, BufferDescriptor, BufferField};
+pub use bvh::BvhDescriptor;
 pub use field::Field;
 pub use format::{DataFormat, Format, NumberFormat};
 pub use image::{ImageDescriptor, ImageField, ImageType};

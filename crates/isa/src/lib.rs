@@ -3,6 +3,7 @@
 
 extern crate alloc;
 
+pub mod bvh;
 mod bytes;
 mod decode;
 pub mod descriptor;

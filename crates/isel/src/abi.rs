@@ -2,6 +2,7 @@
 //!
 //! `docs/abi-vulkan.md` and `docs/abi-hsa.md` describe the outcome.
 
+mod features;
 mod hsa;
 mod layout;
 mod stages;
@@ -34,6 +35,7 @@ pub(crate) fn lay_out(
     }
     let declared = &shader.interface;
     let usage = Usage::gather(&shader.body, analysis);
+    features::check(&usage, options)?;
     let stage = stages::stage_state(declared, &usage, options)?;
     check_limit(
         "bytes of workgroup memory",

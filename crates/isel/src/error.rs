@@ -14,6 +14,16 @@ pub enum Error {
     /// The shader uses something that its stage lacks, or that is not supported.
     #[error("{0} is not supported in this shader")]
     Unsupported(String),
+    /// The shader uses something that the chip lacks.
+    #[error("{target} has no {what}; that needs {first} or a later chip")]
+    Lacks {
+        /// The chip.
+        target: Target,
+        /// What it lacks.
+        what: &'static str,
+        /// The first chip that has it.
+        first: &'static str,
+    },
     /// The shader needs more of something than there is.
     #[error("the shader needs {needed} {what}, and the limit is {limit}")]
     Limit {

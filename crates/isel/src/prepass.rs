@@ -199,6 +199,8 @@ impl Prepass<'_> {
             Op::Atomic(..)
             | Op::Input(_)
             | Op::Interpolate(_)
+            | Op::InputAt(..)
+            | Op::IntersectRay
             | Op::Derivative(_)
             | Op::IsHelper => false,
             _ => inst.ty != Type::Bool || matches!(inst.op, Op::Const(_) | Op::Undef),

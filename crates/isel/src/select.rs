@@ -5,6 +5,7 @@
 
 mod alu;
 mod args;
+mod clock;
 mod control_flow;
 mod descriptor;
 mod image;
@@ -100,6 +101,11 @@ impl Selector<'_> {
                 let barycentrics = values.args_array(value).map(|it| values.vgpr_operand(bld, it));
                 self.stage.input(bld, slot, values.ty(value), Some(barycentrics))?
             }
+            Op::InputAt(slot, corner) => {
+                self.stage.input_at(bld, slot, values.ty(value), corner)?
+            }
+            Op::StructureAddress => self.descriptors.structure_address(bld, values, value),
+            Op::Clock(scope) => clock::read(bld, scope),
             Op::SamplePosition(axis) => {
                 let sample = values.operand(bld, args[0]);
                 self.stage.sample_position(bld, sample, axis)?
@@ -138,7 +144,9 @@ impl Selector<'_> {
             Op::Store(access) => self.load_store.store(bld, values, addressing, value, access),
             Op::Atomic(op, _) => atomic::select(bld, values, addressing, value, op)?,
             Op::Image(op) => image::select(bld, values, self.descriptors, &self.floats, value, op)?,
+            Op::IntersectRay => image::intersect_ray(bld, values, value),
             Op::Barrier(op) => barrier::select(bld, op),
+            Op::BeginInterlock => self.stage.begin_interlock(bld)?,
             Op::Output(output) => self.outputs.record(output, args[0]),
             Op::Attribute(_) => self.stage.fetch_attributes(bld, values, value)?,
             Op::Ring(ring) => values.set(value, addressing.ring_descriptor(bld, ring)),
@@ -161,6 +169,9 @@ impl Selector<'_> {
             | Op::StoreOutput(_)
             | Op::EmitVertex(_)
             | Op::EndPrimitive(_)
+            | Op::Call(_)
+            | Op::LoadRay(_)
+            | Op::StoreRay(_)
             | Op::SetMeshOutputs
             | Op::EmitMeshTasks) => return Err(Error::Unsupported(op.to_string())),
             Op::Discard => kill(bld, values, Pseudo::Discard, args[0]),

@@ -49,6 +49,9 @@ impl Compiler {
     /// inputs of the fragment shader are packed. So the results only work together. There is one
     /// for each shader, but none for a shader that the chip runs as part of the next.
     ///
+    /// The shaders of a ray tracing pipeline all become one, the result for the first. Their order
+    /// gives the numbers in [handles](crate::object::rays::handle).
+    ///
     /// The shaders from the vertex shader to the geometry shader all get the wave size of the last
     /// of them. [`Error::shader`] tells which shader is at fault.
     pub fn link(&mut self, shaders: &[(&[u32], &Options)]) -> Result<Vec<Option<Compiled>>, Error> {

@@ -71,14 +71,20 @@ impl<'a> Pipeline<'a> {
 
     /// The same for the stage that runs the first source.
     pub(crate) fn select_first_source(mut self, watch: Watch<'_>) -> Result<Selected, Error> {
-        let index = self.lowered.iter().position(|it| last_stage(it) >= self.stages[0].0);
+        let first = self.stages[0].0;
+        let index =
+            self.lowered.iter().position(|it| first.traces_rays() || last_stage(it) >= first);
         self.select(index.expect("every shader runs somewhere"), watch)
     }
 
     fn select(&mut self, index: usize, watch: Watch<'_>) -> Result<Selected, Error> {
         let lowered = self.lowered.remove(index);
-        let source =
-            self.source_of(last_stage(&lowered)).expect("no stage runs only what is inferred");
+        let source = match self.stages[0].0.traces_rays() {
+            true => 0,
+            false => {
+                self.source_of(last_stage(&lowered)).expect("no stage runs only what is inferred")
+            }
+        };
         let copy_shader =
             self.lowered.get(index).is_some_and(is_copy_shader).then(|| self.lowered.remove(index));
         let select = |lowered, watch: Watch<'_>| {
@@ -106,7 +112,9 @@ impl<'a> Pipeline<'a> {
 
         let options_of =
             |&stage: &ShaderStage| self.source_of(stage).map(|index| self.sources[index].1);
-        let merged = launch.iter().flat_map(|it| &it.shaders).filter_map(options_of);
+        let runs = |stage| launch.as_ref().is_some_and(|it| it.shaders.contains(stage));
+        let merged = self.sources.iter().zip(&self.stages).filter(|(_, (stage, _))| runs(stage));
+        let merged = merged.map(|(&(_, options), _)| options);
         let selection = lanefold_isel::Options {
             launch: launch.as_ref(),
             robust: merged.chain([options]).any(|it| it.robust),
@@ -180,6 +188,9 @@ fn stage_options<'a>(sources: &[Source<'a>]) -> lanefold_stages::Options<'a> {
         legacy_vertex: all().any(|it| it.legacy_vertex),
         primitive_id: all().any(|it| it.primitive_id),
         patch_control_points: all().find_map(|it| it.patch_control_points),
+        ray_recursion: all().filter_map(|it| it.ray_recursion).max(),
+        ray_stack_bytes: all().filter_map(|it| it.ray_stack_bytes).max().unwrap_or(0),
+        ray_flags: all().filter_map(|it| it.ray_flags).fold(0, |all, flags| all | flags),
         vertex_inputs: &[],
     }
 }
@@ -217,7 +228,7 @@ fn stages_error(error: lanefold_stages::Error) -> Error {
     use lanefold_stages::Error::*;
     let kind = match error {
         Limit { .. } => ErrorKind::TooLarge,
-        Order(..) | MissingMode(_) => ErrorKind::Invalid,
+        Order(..) | MissingMode(_) | NoRayGeneration(_) => ErrorKind::Invalid,
         NoSuchStage { .. } | FloatModes(..) => ErrorKind::Unsupported,
     };
     Error::new(kind, error)
@@ -228,7 +239,7 @@ fn isel_error(error: lanefold_isel::Error) -> Error {
     let kind = match error {
         Limit { .. } => ErrorKind::TooLarge,
         Binding { .. } | VertexFormat(_) => ErrorKind::Options,
-        NotInHsa(_) | Accelerator(_) | Unsupported(_) => ErrorKind::Unsupported,
+        NotInHsa(_) | Accelerator(_) | Lacks { .. } | Unsupported(_) => ErrorKind::Unsupported,
     };
     Error::new(kind, error)
 }

@@ -73,6 +73,12 @@ pub struct Options {
     pub(crate) color_formats: Vec<(u32, ExportFormat)>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) patch_control_points: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) ray_recursion: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) ray_stack_bytes: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) ray_flags: Option<u32>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     linked_with: Vec<Partner>,
 }
@@ -114,6 +120,9 @@ impl Options {
             vertex_inputs: Vec::new(),
             color_formats: Vec::new(),
             patch_control_points: None,
+            ray_recursion: None,
+            ray_stack_bytes: None,
+            ray_flags: None,
             linked_with: Vec::new(),
         }
     }
@@ -243,6 +252,23 @@ impl Options {
     /// tessellation control shader makes.
     pub fn patch_control_points(self, vertices: u32) -> Self {
         Self { patch_control_points: Some(vertices), ..self }
+    }
+
+    /// Says how deep the rays of a ray tracing pipeline may recurse. By default that is 31 levels, and a
+    /// ray generation shader with calls is not a pipeline by itself.
+    pub fn ray_recursion(self, levels: u32) -> Self {
+        Self { ray_recursion: Some(levels), ..self }
+    }
+
+    /// Gives such a pipeline a stack of at least this size. By default it has room for that recursion,
+    /// and for two levels of callable shaders.
+    pub fn ray_stack_bytes(self, bytes: u32) -> Self {
+        Self { ray_stack_bytes: Some(bytes), ..self }
+    }
+
+    /// Has all its rays traced as if they had these of SPIR-V's ray flags too.
+    pub fn ray_flags(self, flags: u32) -> Self {
+        Self { ray_flags: Some(flags), ..self }
     }
 
     /// Adds another shader of the same pipeline. The shader is then compiled as

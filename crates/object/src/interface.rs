@@ -16,7 +16,7 @@ mod shader_stage;
 mod user_data;
 mod vertex;
 
-pub use compute::{Argument, ArgumentKind, BufferName, ComputeStage};
+pub use compute::{Argument, ArgumentKind, BufferName, ComputeStage, RayStack};
 pub use descriptors::{Binding, DescriptorKind, SetLayout};
 pub use float_mode::FloatMode;
 pub use fragment::{
@@ -176,6 +176,19 @@ impl Stage {
     /// Whether it works on a draw's vertices or primitives.
     pub fn is_before_rasterizer(&self) -> bool {
         !matches!(self, Self::Compute(_) | Self::Fragment(_))
+    }
+
+    /// The vertices of the primitives that it passes on, unless those are the ones that were drawn.
+    pub fn output_corners(&self) -> Option<u32> {
+        match self {
+            Self::Vertex(VertexStage { geometry: Some(geometry), .. })
+            | Self::Geometry(GeometryStage { geometry, .. }) => Some(geometry.corners),
+            Self::Vertex(VertexStage { source: VertexSource::Tessellator(it), .. }) => {
+                Some(it.corners())
+            }
+            Self::Vertex(VertexStage { source: VertexSource::Mesh(it), .. }) => Some(it.corners),
+            _ => None,
+        }
     }
 
     /// The attributes that it fetches.

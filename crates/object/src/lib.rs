@@ -7,6 +7,7 @@ mod hsa;
 mod image;
 mod interface;
 mod metadata;
+pub mod rays;
 mod registers;
 mod usage;
 mod workarounds;
@@ -14,6 +15,7 @@ mod workarounds;
 pub use code_object::CodeObject;
 pub use error::ReadError;
 pub use image::{Relocation, RelocationKind, Segment, Variable};
+pub use interface::RayStack;
 pub use interface::{
     Abi, Argument, ArgumentKind, Binding, BufferName, ChannelLayout, ColorExport, ComputeStage,
     ConservativeDepth, DescriptorKind, ExportFormat, FloatMode, FragmentStage, InputRate,

@@ -4,6 +4,7 @@ use lanefold_isa::{Target, WaveSize};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::error::ReadError;
+use crate::interface::{DescriptorKind, UserData};
 use crate::interface::{Interface, Stage};
 use crate::registers::ProgramRegisters;
 use crate::usage::Usage;
@@ -77,10 +78,15 @@ impl Metadata {
 }
 
 pub(crate) fn oldest_version(interface: &Interface, workarounds: Workarounds) -> u32 {
+    let heaps = [UserData::ResourceHeap, UserData::SamplerHeap];
+    let has_heaps = heaps.into_iter().any(|heap| interface.user_sgpr(heap).is_some());
+    let mut bindings = interface.sets.iter().flat_map(|set| &set.bindings);
+    let has_structures = bindings.any(|it| it.kind == DescriptorKind::AccelerationStructure);
     let of_stage = match &interface.stage {
-        _ if !interface.shaders.is_empty() => 3,
+        _ if !interface.shaders.is_empty() || has_heaps || has_structures => 3,
         Stage::Local(_) | Stage::Hull(_) | Stage::Export(_) | Stage::Geometry(_) => 3,
         Stage::Vertex(it) if it.shading_rate || !it.streamout.is_empty() => 3,
+        Stage::Fragment(it) if it.ordered || it.provoking_vertices || it.inner_coverage => 3,
         Stage::Fragment(it) if it.parameters.iter().any(|it| it.per_primitive || it.per_vertex) => {
             3
         }

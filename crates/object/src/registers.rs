@@ -224,6 +224,7 @@ impl ProgramRegisters {
             workgroup_id: TGID_EN.map(|field| field.get(self.rsrc2) != 0),
             workgroup_info: TG_SIZE_EN.get(self.rsrc2) != 0,
             local_id_dimensions: (TIDIG_COMP_CNT.get(self.rsrc2) + 1).min(3),
+            ray_stack: None,
         }
     }
 }

@@ -5,20 +5,24 @@
 //! that a command takes from outside its pipeline.
 
 mod bindings;
+mod heap;
 mod holdings;
 mod layout;
 mod set;
 
 pub use bindings::Bindings;
 pub(crate) use bindings::BoundVertexBuffer;
+pub use heap::DescriptorHeap;
 pub use layout::{DescriptorSetLayout, SetBinding};
 pub use set::DescriptorSet;
 
 use lanefold_object::DescriptorKind;
 
+use crate::acceleration::AccelerationStructure;
 use crate::buffer::{Buffer, BufferView};
 use crate::device::Device;
-use crate::image::ImageView;
+use crate::error::Result;
+use crate::image::{ImageUsage, ImageView};
 use crate::sampler::Sampler;
 
 /// What one element of a binding names. A set keeps it alive until it is overwritten.
@@ -42,6 +46,8 @@ pub enum Descriptor {
     Sampler(Sampler),
     /// An image with its sampler.
     CombinedImageSampler(ImageView, Sampler),
+    /// An acceleration structure of the top level.
+    AccelerationStructure(AccelerationStructure),
 }
 
 impl Descriptor {
@@ -58,6 +64,9 @@ impl Descriptor {
             Self::Sampler(_) => {
                 matches!(kind, Kind::Sampler | Kind::CombinedImageSampler | Kind::Mutable)
             }
+            Self::AccelerationStructure(_) => {
+                matches!(kind, Kind::AccelerationStructure | Kind::Mutable)
+            }
             // A module may declare only one half. A mutable binding has room only for the image.
             Self::CombinedImageSampler(..) => matches!(
                 kind,
@@ -66,8 +75,28 @@ impl Descriptor {
         }
     }
 
+    /// The hardware's words for all of it but a sampler.
+    fn resource_words(&self) -> Result<Vec<u32>> {
+        Ok(match self {
+            Self::Null | Self::Sampler(_) => Vec::new(),
+            Self::Buffer(buffer) => buffer.descriptor()?.into(),
+            Self::TexelBuffer(view) => view.descriptor().into(),
+            Self::SampledImage(view) | Self::CombinedImageSampler(view, _) => {
+                view.descriptor(ImageUsage::Sampled)?.into()
+            }
+            Self::StorageImage(view) => view.descriptor(ImageUsage::Storage)?.into(),
+            Self::InputAttachment(view) => {
+                view.descriptor(ImageUsage::InputAttachment { layer: 0 })?.into()
+            }
+            Self::AccelerationStructure(it) => {
+                vec![it.address() as u32, (it.address() >> u32::BITS) as u32]
+            }
+        })
+    }
+
     fn device(&self) -> Option<&Device> {
         match self {
+            Self::AccelerationStructure(structure) => Some(structure.buffer().device()),
             Self::Null | Self::Sampler(_) => None,
             Self::Buffer(buffer) => Some(buffer.device()),
             Self::TexelBuffer(view) => Some(view.buffer().device()),
@@ -95,6 +124,12 @@ impl From<&Buffer> for Descriptor {
 impl From<&BufferView> for Descriptor {
     fn from(view: &BufferView) -> Self {
         Self::TexelBuffer(view.clone())
+    }
+}
+
+impl From<&AccelerationStructure> for Descriptor {
+    fn from(structure: &AccelerationStructure) -> Self {
+        Self::AccelerationStructure(structure.clone())
     }
 }
 

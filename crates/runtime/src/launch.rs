@@ -11,11 +11,11 @@ use lanefold_emu::{Allocation, Framebuffer, Memory};
 use lanefold_isa::descriptor::BufferDescriptor;
 use lanefold_object::{ArgumentKind, BufferName, Interface, Metadata, SetLayout, UserData};
 
-use crate::descriptor::{Bindings, DescriptorSet};
+use crate::descriptor::{Bindings, DescriptorHeap, DescriptorSet};
 use crate::device::Device;
 use crate::element::to_bytes;
 use crate::error::{Error, Result, check_range};
-use crate::pipeline::{Executable, PipelineLayout};
+use crate::pipeline::{Executable, PipelineLayout, RayLaunch};
 use crate::rings;
 use crate::transform_feedback::Capture;
 
@@ -45,6 +45,7 @@ pub(crate) struct Launch<'a> {
     /// The word of `UserData::PrimitiveState`.
     pub(crate) primitive_state: u32,
     pub(crate) capture: Option<&'a Capture>,
+    pub(crate) rays: Option<&'a RayLaunch>,
 }
 
 /// The words of a shader's user SGPRs, and the tables that must live while it runs.
@@ -89,7 +90,13 @@ impl<'a> Launch<'a> {
             samples: 0,
             primitive_state: 0,
             capture: None,
+            rays: None,
         }
+    }
+
+    fn heap_address(&self, heap: &Option<DescriptorHeap>) -> Result<u64> {
+        let heap = heap.as_ref().ok_or(Error::Invalid("a descriptor heap is not bound"))?;
+        self.device.check_is(heap.buffer().device()).map(|()| heap.buffer().address())
     }
 
     /// The user SGPRs of one of a shader's programs, under the Vulkan ABI.
@@ -149,6 +156,17 @@ impl<'a> Launch<'a> {
                     let positions = Framebuffer::sample_locations(self.samples).unwrap_or_default();
                     let bytes = MAX_SAMPLES * size_of::<[f32; 2]>() as u64;
                     sgprs.push_table(self.table(&to_bytes(positions), bytes)?);
+                }
+                UserData::RayLaunch => {
+                    let rays =
+                        self.rays.ok_or(Error::Invalid("the shader needs a launch of rays"))?;
+                    sgprs.push_table(self.table(&rays.to_bytes(), 0)?);
+                }
+                UserData::ResourceHeap => {
+                    sgprs.push_address(self.heap_address(&self.bindings.resource_heap)?)
+                }
+                UserData::SamplerHeap => {
+                    sgprs.push_address(self.heap_address(&self.bindings.sampler_heap)?)
                 }
                 UserData::Padding | UserData::TaskRingEntry => sgprs.words.push(0),
                 UserData::DispatchPacket

@@ -9,6 +9,7 @@ mod executable;
 mod export_format;
 mod graphics;
 mod layout;
+mod ray_tracing;
 mod shader;
 mod vertex_input;
 
@@ -16,5 +17,8 @@ pub use compute::{ComputePipeline, Grid};
 pub use executable::Executable;
 pub use graphics::{DrawState, GraphicsPipeline, GraphicsPipelineInfo, Tessellation};
 pub use layout::PipelineLayout;
+pub use ray_tracing::{
+    BindingTable, RayLaunch, RayTracingPipeline, RayTracingPipelineInfo, ShaderGroup,
+};
 pub use shader::{Shader, ShaderModule};
 pub use vertex_input::{VertexAttribute, VertexBufferLayout};

@@ -116,6 +116,8 @@ pub enum QueryType {
     TransformFeedbackStream,
     /// How many primitives mesh shaders made.
     MeshPrimitives,
+    /// One number that a command [writes](QueryPool::write), such as a structure's size.
+    Property,
 }
 
 impl QueryType {
@@ -127,7 +129,7 @@ impl QueryType {
             Self::MeshPrimitives => vec![counters.draws.mesh_primitives],
             Self::Occlusion => vec![counters.draws.samples_passed],
             Self::PipelineStatistics(flags) => flags.iter().map(|it| it.count(counters)).collect(),
-            Self::Timestamp => vec![0],
+            Self::Timestamp | Self::Property => vec![0],
         }
     }
 }
@@ -166,7 +168,8 @@ impl QueryPool {
     /// The same, for a query that is about this vertex stream.
     pub fn end_indexed(&self, query: u32, stream: u32, counters: &Counters) -> Result<()> {
         check_range("vertex streams", stream, 1, TransformFeedback::COUNT)?;
-        require(self.0.ty != QueryType::Timestamp, "a timestamp is written, and counts nothing")?;
+        let counts = !matches!(self.0.ty, QueryType::Timestamp | QueryType::Property);
+        require(counts, "a timestamp is written, and counts nothing")?;
         self.store(query, self.0.ty.results(counters, stream as usize))
     }
 
@@ -174,6 +177,12 @@ impl QueryPool {
     pub fn write_timestamp(&self, query: u32, ticks: u64) -> Result<()> {
         require(self.0.ty == QueryType::Timestamp, "the pool does not hold timestamps")?;
         self.store(query, vec![ticks])
+    }
+
+    /// Gives a query of a property its value.
+    pub fn write(&self, query: u32, value: u64) -> Result<()> {
+        require(self.0.ty == QueryType::Property, "the pool does not hold properties")?;
+        self.store(query, vec![value])
     }
 
     /// Makes queries unavailable.

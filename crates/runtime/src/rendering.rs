@@ -11,7 +11,7 @@ use std::ops::Range;
 
 pub use draw::{Draw, IndirectDraws};
 pub use info::{Attachment, AttachmentSlot, RenderingInfo};
-use lanefold_emu::{self as emu, Framebuffer, IndexBuffer, ProvokingVertex, Rect};
+use lanefold_emu::{self as emu, Framebuffer, IndexBuffer, Rect};
 use lanefold_object::{ShaderStage, Stage};
 
 use crate::clear_value::ClearValue;
@@ -23,7 +23,7 @@ use crate::launch::Launch;
 use crate::pipeline::{Executable, GraphicsPipeline};
 use crate::query::Counters;
 use crate::transform_feedback::Capture;
-use bound::BoundAttachment;
+use bound::{BoundAttachment, BoundRates};
 
 /// Attachments that are being drawn to. Every draw is in memory when its call returns, so there are
 /// no store operations.
@@ -38,6 +38,7 @@ pub struct Rendering {
     /// Those of every attachment, if there is one.
     samples: Option<u32>,
     attachments: Vec<BoundAttachment>,
+    rates: Option<BoundRates>,
     /// By location.
     color_formats: Vec<Option<Format>>,
 }
@@ -52,6 +53,8 @@ impl Rendering {
         let samples = attachments.first().map(BoundAttachment::samples);
         let agree = attachments.iter().all(|bound| Some(bound.samples()) == samples);
         require(agree, "the attachments differ in their numbers of samples")?;
+        let rates =
+            info.shading_rates.as_ref().map(|it| BoundRates::new(device, it, reach)).transpose()?;
         let device = device.clone();
         let format = |color: &Option<Attachment>| color.as_ref().map(|it| it.view.info().format);
         let color_formats = info.colors.iter().map(format).collect();
@@ -63,6 +66,7 @@ impl Rendering {
             view_index,
             samples,
             attachments,
+            rates,
             color_formats,
         };
         for (slot, attachment) in info.attachments() {
@@ -86,16 +90,16 @@ impl Rendering {
         let indices =
             indices.map(|it| it.with_primitive_restart(pipeline.state().primitive_restart));
         let vertex_buffers = pipeline.vertex_fetch().descriptors(&self.device, bindings)?;
-        let (state, feedback) = (pipeline.state(), bindings.transform_feedback.as_ref());
+        let feedback = bindings.transform_feedback.as_ref();
         let capture = pipeline
             .executables()
             .any(captures)
             .then(|| Capture::begin(&self.device, feedback))
             .transpose()?;
-        let last_provokes = state.render.provoking_vertex == ProvokingVertex::Last;
+
         let launch = Launch {
             workgroups: draw.workgroups.unwrap_or_default(),
-            primitive_state: state.topology.corners() | u32::from(last_provokes) << 2,
+            primitive_state: pipeline.primitive_state(),
             capture: capture.as_ref(),
             vertex_buffers: &vertex_buffers,
             base_vertex: draw.base_vertex,
@@ -228,6 +232,8 @@ impl Rendering {
             .with_render_area(self.area)
             .with_samples(launch.samples)
             .with_layers(if self.view_mask == 0 { self.layers } else { 1 });
+        let framebuffer =
+            self.rates.iter().fold(framebuffer, |it, rates| it.with_rates(rates.image));
         self.attachments.iter().fold(framebuffer, |framebuffer, bound| {
             let surface = bound.surface.with_base_layer(launch.view_layer);
             match bound.slot {

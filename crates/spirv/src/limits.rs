@@ -32,6 +32,9 @@ pub const WORKGROUP_INVOCATIONS: u32 = 1024;
 /// The bytes that a task shader hands to its mesh shaders.
 pub const TASK_PAYLOAD_BYTES: u32 = 16384;
 
+/// The scalars of a ray's payload, of a callable shader's data, or of a hit's attributes.
+pub const PAYLOAD_SCALARS: u32 = 4096;
+
 /// The work of translating a shader with all its calls inlined. Reading an instruction is a step,
 /// and so is making or copying a scalar, or an operand of a phi.
 pub const STEPS: usize = 1 << 23;

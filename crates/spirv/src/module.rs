@@ -71,6 +71,9 @@ pub(crate) struct BlockData {
 pub(crate) enum InstructionSet {
     Glsl,
     TrinaryMinMax,
+    Ballot,
+    GcnShader,
+    ExplicitVertex,
     DebugInfo,
     /// Any other set that has no bearing on what the shader does.
     NonSemantic,

@@ -8,7 +8,8 @@
 //! | [`flow`] | Structured control flow, phis and inlining |
 //! | [`memory`], [`atomic`], [`barrier`] | Variables, pointers, descriptor bindings and memory accesses |
 //! | [`interface`] | Execution modes, stage inputs and outputs |
-//! | [`alu`], [`composite`], [`subgroup`], [`image`] | Stateless functions from operands to a result |
+//! | [`alu`], [`composite`], [`subgroup`], [`image`], [`amd`] | Stateless functions from operands to a result |
+//! | [`ray_query`], [`ray_pipeline`] | Ray queries, and the calls between ray tracing shaders |
 //! | [`float_controls`], [`lines`] | The exactness and the source line of what is built |
 //! | [`deferred`] | Errors that count only in live code |
 //!
@@ -16,6 +17,7 @@
 //! Throughout, `r` is the [`Reader`] and `b` the `hir` [`Builder`].
 
 mod alu;
+mod amd;
 mod atomic;
 mod barrier;
 mod composite;
@@ -28,6 +30,8 @@ mod image;
 mod interface;
 mod lines;
 mod memory;
+mod ray_pipeline;
+mod ray_query;
 mod reader;
 mod subgroup;
 mod values;
@@ -39,7 +43,7 @@ use lanefold_hir::{Builder, Interface, Optimizations, Shader, Stage};
 use spirv::{ExecutionMode, Op};
 
 use self::atomic::Atomics;
-use self::deferred::{check_available, defer};
+use self::deferred::defer;
 use self::float_controls::FloatControls;
 use self::flow::{ConstructStack, Phis, Position, Walk};
 use self::interface::{Inputs, Outputs, ShaderInfo, choose_entry_point, for_each_mode, stage_of};
@@ -61,7 +65,7 @@ pub(crate) fn run(module: &Module<'_>, options: &Options<'_>) -> Result<Shader> 
     let mut translator = Translator::new(module, options, entry, stage);
     let interface = translator.translate_shader().map_err(|error| translator.locate(error))?;
     let shader = translator.b.finish(interface);
-    check_available(&shader.body, &translator.r.values)?;
+
     check_weight(&shader.body).map(|()| shader)
 }
 
@@ -116,6 +120,7 @@ impl<'a> Translator<'a> {
         let Self { entry, r, b, info, memory, inputs, outputs, .. } = self;
         inputs.prepare(r.module, b, info);
         memory.declare_globals(r, b, entry, info, inputs, outputs)?;
+        ray_pipeline::enter(r, b, info.stage, memory)?;
         self.translate_body()?;
         self.finish_interface()
     }
@@ -192,6 +197,8 @@ impl<'a> Translator<'a> {
         check_size(&self.b)?;
         let mut interface = Interface { name: self.entry.name.to_string(), ..Interface::default() };
         self.info.finish(&mut interface)?;
+        let Self { r, b, memory, inputs, .. } = self;
+        interface.modes.payload_words = ray_pipeline::leave(r, b, memory, inputs)?;
         self.floats.finish(&mut interface);
         self.memory.finish(&mut interface);
         self.inputs.finish(&mut interface);

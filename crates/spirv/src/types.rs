@@ -200,6 +200,12 @@ impl Types {
         }
     }
 
+    /// Whether `ty` is an untyped pointer's type.
+    #[inline]
+    pub(crate) fn is_untyped(&self, ty: Type) -> bool {
+        matches!(self[ty].kind, Kind::Pointer { pointee: Some(it), .. } if self[it].kind == Kind::Untyped)
+    }
+
     /// The shape of a scalar or vector type.
     #[inline]
     pub(crate) fn shape(&self, ty: Type) -> Result<Shape> {

@@ -14,6 +14,9 @@ pub enum Error {
         /// The stage.
         stage: ShaderStage,
     },
+    /// Several ray tracing shaders lack the one that would call them.
+    #[error("a pipeline with a {0} shader needs a ray generation shader")]
+    NoRayGeneration(ShaderStage),
     /// The second stage cannot follow the first.
     #[error("a pipeline cannot have a {1} shader right after a {0} shader")]
     Order(ShaderStage, ShaderStage),

@@ -22,6 +22,16 @@ pub(crate) struct HardwareStage {
 impl HardwareStage {
     /// Starts a stage that runs `last`, after `first` if it merges two shaders.
     pub(crate) fn new(first: Option<&Part>, last: &Part, passes: Passes) -> Result<Self> {
+        Self::of_all(&Vec::from_iter(first.into_iter().chain([last])), passes, |_| {})
+    }
+
+    /// Starts a stage that runs all of `parts`. It is like the last, but for what `adjust` changes.
+    pub(crate) fn of_all(
+        parts: &[&Part],
+        passes: Passes,
+        adjust: impl FnOnce(&mut hir::Interface),
+    ) -> Result<Self> {
+        let (last, others) = parts.split_last().expect("a stage runs a shader");
         let own = &last.shader.interface;
         let mut interface = hir::Interface {
             name: own.name.clone(),
@@ -34,20 +44,21 @@ impl HardwareStage {
             ..hir::Interface::default()
         };
         let mut preparation = last.preparation;
-        if let Some(first) = first {
-            let other = &first.shader.interface;
+        for part in others {
+            let other = &part.shader.interface;
             let conflict = Error::FloatModes(shader_stage(other.stage), shader_stage(own.stage));
-            interface.floats = merge_floats(own.floats, other.floats).ok_or(conflict)?;
-            interface.push_constant_bytes = own.push_constant_bytes.max(other.push_constant_bytes);
-            preparation.robust |= first.preparation.robust;
-            assert_eq!(first.preparation.wave_size, preparation.wave_size, "they share waves");
+            interface.floats = merge_floats(interface.floats, other.floats).ok_or(conflict)?;
+            interface.push_constant_bytes =
+                interface.push_constant_bytes.max(other.push_constant_bytes);
+            preparation.robust |= part.preparation.robust;
+            assert_eq!(part.preparation.wave_size, preparation.wave_size, "they share waves");
         }
-        let parts = || first.into_iter().chain([last]);
-        let size = parts().map(|part| part.shader.body.len()).sum();
+        adjust(&mut interface);
+        let size = parts.iter().map(|part| part.shader.body.len()).sum();
         Ok(Self {
             composition: Composition::new(interface, size, &preparation, passes),
             lanes: preparation.wave_size,
-            shaders: parts().map(|part| shader_stage(part.stage())).collect(),
+            shaders: parts.iter().map(|part| shader_stage(part.stage())).collect(),
             inferred: Vec::new(),
         })
     }
@@ -58,6 +69,15 @@ impl HardwareStage {
 
     pub(crate) fn inline(&mut self, part: Part, lowering: &mut Lowering<'_>) {
         self.composition.inline(part.shader, lowering);
+    }
+
+    pub(crate) fn inline_coroutine(
+        &mut self,
+        part: hir::Coroutine,
+        frame: hir::Frame,
+        lowering: &mut Lowering<'_>,
+    ) {
+        self.composition.inline_coroutine(part, frame, lowering);
     }
 
     /// Runs `body` where `condition` is true.

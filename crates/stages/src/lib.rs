@@ -9,6 +9,7 @@
 //! | Vertex, control, evaluation | LS, HS, VS | HS, VS | HS, GS |
 //! | Vertex, geometry | ES, GS, VS (a copy shader) | GS, VS | GS |
 //! | Task, mesh | | | Compute, GS |
+//! | All of a ray tracing pipeline | | | Compute |
 //!
 //! [`lower()`] first links each shader with the next. It then inlines the shaders of each hardware
 //! stage into the code that the hardware needs around them. Inputs and outputs become accesses to
@@ -29,6 +30,7 @@ mod mesh;
 mod ngg;
 mod pipeline;
 mod plumbing;
+mod rays;
 mod streamout;
 mod task;
 mod vertices;
@@ -53,6 +55,12 @@ pub struct Options<'a> {
     pub primitive_id: bool,
     /// The vertices of a patch of the draw. By default they are those of the output patch.
     pub patch_control_points: Option<u32>,
+    /// How deep a pipeline's rays recurse, if that is known.
+    pub ray_recursion: Option<u32>,
+    /// The least size of the stack of a ray tracing pipeline.
+    pub ray_stack_bytes: u32,
+    /// The flags that hold for all its rays.
+    pub ray_flags: u32,
     /// The driver's vertex attributes. If there are none, they follow from the vertex shader.
     pub vertex_inputs: &'a [VertexInput],
 }

@@ -11,7 +11,7 @@ use crate::hull::Patches;
 use crate::link::{self, Parameters};
 use crate::vertices::Vertices;
 use crate::words::reads_built_in;
-use crate::{HardwareShader, Options, Part, geometry, hull, mesh, ngg, task, vertices};
+use crate::{HardwareShader, Options, Part, geometry, hull, mesh, ngg, rays, task, vertices};
 
 /// Shaders that follow one another without a gap.
 pub(crate) struct Pipeline<'a> {
@@ -30,14 +30,24 @@ pub fn shader_stage(stage: Stage) -> ShaderStage {
         Stage::Task => ShaderStage::Task,
         Stage::Mesh => ShaderStage::Mesh,
         Stage::Fragment => ShaderStage::Fragment,
+        Stage::RayGeneration => ShaderStage::RayGeneration,
+        Stage::Intersection => ShaderStage::Intersection,
+        Stage::AnyHit => ShaderStage::AnyHit,
+        Stage::ClosestHit => ShaderStage::ClosestHit,
+        Stage::Miss => ShaderStage::Miss,
+        Stage::Callable => ShaderStage::Callable,
     }
 }
 
 /// The lanes of the waves that run each of `parts`, which is not always what it asks for.
 ///
 /// The shaders from the vertex shader to the geometry shader may share waves, so all have those of the
-/// last. A geometry shader without NGG has only waves of 64.
+/// last. A geometry shader without NGG has only waves of 64. The shaders of a ray tracing pipeline
+/// all have those of the first.
 pub fn wave_sizes(parts: &[Part], options: &Options) -> Vec<u32> {
+    if let Some(first) = parts.first().filter(|it| it.stage().traces_rays()) {
+        return vec![first.preparation.wave_size; parts.len()];
+    }
     let shares = |part: &Part| (Stage::Vertex..=Stage::Geometry).contains(&part.stage());
     let tessellates = parts.iter().any(|part| part.stage() == Stage::TessEvaluation);
     let shared = parts.iter().filter(|it| shares(it)).max_by_key(|it| it.stage()).map(|last| {
@@ -60,13 +70,14 @@ impl Part {
 impl<'a> Pipeline<'a> {
     pub(crate) fn new(mut parts: Vec<Part>, options: &'a Options<'a>) -> Result<Self> {
         let target = options.target;
-        parts.sort_by_key(Part::stage);
+        // The order of ray tracing shaders is what their handles go by.
+        parts.sort_by_key(|it| it.stage().min(Stage::RayGeneration));
         for (index, stage) in parts.iter().map(Part::stage).enumerate() {
-            if matches!(stage, Stage::Task | Stage::Mesh) && !target.has(Feature::MeshShaders) {
+            if needed_feature(stage).is_some_and(|feature| !target.has(feature)) {
                 return Err(Error::NoSuchStage { target, stage: shader_stage(stage) });
             }
             if let Some(next) = parts.get(index + 1).map(Part::stage)
-                && !successors(stage).contains(&next)
+                && !may_follow(stage, next)
             {
                 return Err(Error::Order(shader_stage(stage), shader_stage(next)));
             }
@@ -79,6 +90,9 @@ impl<'a> Pipeline<'a> {
     }
 
     pub(crate) fn lower(mut self) -> Result<Vec<HardwareShader>> {
+        if self.parts[0].stage().traces_rays() {
+            return Ok(vec![rays::lower(self.parts, self.options)?]);
+        }
         let parameters = link::link(&mut self.parts);
         let mut lowered = Vec::new();
         if let Some(part) = self.take(Stage::Task) {
@@ -150,14 +164,27 @@ impl<'a> Pipeline<'a> {
     }
 }
 
-fn successors(stage: Stage) -> &'static [Stage] {
+fn needed_feature(stage: Stage) -> Option<Feature> {
+    use Stage::*;
     match stage {
-        Stage::Vertex => &[Stage::TessControl, Stage::Geometry, Stage::Fragment],
-        Stage::TessControl => &[Stage::TessEvaluation],
-        Stage::TessEvaluation => &[Stage::Geometry, Stage::Fragment],
-        Stage::Task => &[Stage::Mesh],
-        Stage::Geometry | Stage::Mesh => &[Stage::Fragment],
-        Stage::Compute | Stage::Fragment => &[],
+        Compute | Vertex | TessControl | TessEvaluation | Geometry | Fragment => None,
+        Task | Mesh => Some(Feature::MeshShaders),
+        RayGeneration | Intersection | AnyHit | ClosestHit | Miss | Callable => {
+            Some(Feature::RayTracing)
+        }
+    }
+}
+
+fn may_follow(stage: Stage, next: Stage) -> bool {
+    use Stage::*;
+    match stage {
+        Vertex => matches!(next, TessControl | Geometry | Fragment),
+        TessControl => next == TessEvaluation,
+        TessEvaluation => matches!(next, Geometry | Fragment),
+        Task => next == Mesh,
+        Geometry | Mesh => next == Fragment,
+        Compute | Fragment => false,
+        RayGeneration | Intersection | AnyHit | ClosestHit | Miss | Callable => next.traces_rays(),
     }
 }
 
@@ -169,19 +196,12 @@ fn vertex_pipeline(
     options: &Options,
 ) -> VertexPipeline {
     let (target, interface) = (options.target, &last.shader.interface);
-    let has_other_reason = match interface.stage {
-        // The VS stage gives each vertex its primitive's id, which NGG would have to pass through LDS.
-        Stage::Vertex => exports_primitive_id,
-        Stage::Geometry => {
-            tessellates
-                && target.has(Quirk::NoGroupPerInvocationAfterTess)
-                && ngg::geometry::may_need_group_per_invocation(interface)
-        }
-        Stage::TessEvaluation | Stage::Mesh => false,
-        Stage::TessControl | Stage::Task | Stage::Fragment | Stage::Compute => {
-            unreachable!("a {:?} shader exports no vertices", interface.stage)
-        }
-    };
+    // The VS stage gives each vertex its primitive's id, which NGG would have to pass through LDS.
+    let has_other_reason = interface.stage == Stage::Vertex && exports_primitive_id
+        || interface.stage == Stage::Geometry
+            && tessellates
+            && target.has(Quirk::NoGroupPerInvocationAfterTess)
+            && ngg::geometry::may_need_group_per_invocation(interface);
     // Where there is a VS stage, only that has transform feedback.
     let prefers_legacy = options.legacy_vertex
         || target.has(Quirk::UnreliableNgg)

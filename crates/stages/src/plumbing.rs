@@ -1,8 +1,8 @@
 //! Shorthand for the code around a stage's shaders.
 
 use lanefold_hir::{
-    self as hir, Access, AccessFlags, Alu, AluBuilder, Barrier, BranchHint, Builder, BuiltIn,
-    Label, LoopHint, MemoryScope, Message, Op, Space, Storage, Type, Value, Variable,
+    self as hir, Access, AccessFlags, Alu, AluBuilder, Barrier, Builder, BuiltIn, MemoryScope,
+    Message, Op, Space, Storage, Type, Value, Variable,
 };
 use lanefold_object::Ring;
 
@@ -73,10 +73,6 @@ pub(crate) trait Plumbing {
 
     /// A variable that starts at zero.
     fn counter(&mut self) -> Variable;
-    /// Runs `body` where `condition` is true.
-    fn when(&mut self, condition: Value, body: impl FnOnce(&mut Self));
-    /// Runs `body` until it exits to the label that it is given.
-    fn repeat(&mut self, body: impl FnOnce(&mut Self, Label));
 
     fn load_lds(&mut self, address: Value) -> Value;
     fn store_lds(&mut self, address: Value, word: Value);
@@ -135,20 +131,6 @@ impl Plumbing for Builder {
         let (variable, zero) = (self.local(Type::B32), self.u32(0));
         self.write(variable, zero);
         variable
-    }
-
-    fn when(&mut self, condition: Value, body: impl FnOnce(&mut Self)) {
-        self.begin_if(condition, BranchHint::None);
-        body(self);
-        self.end_if();
-    }
-
-    fn repeat(&mut self, body: impl FnOnce(&mut Self, Label)) {
-        let done = self.begin_scope();
-        self.begin_loop(LoopHint::DontUnroll);
-        body(self, done);
-        self.end_loop();
-        self.end_scope();
     }
 
     fn load_lds(&mut self, address: Value) -> Value {

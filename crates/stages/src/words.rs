@@ -46,7 +46,9 @@ pub(crate) fn output_read(op: Op) -> Option<Io> {
 pub(crate) fn input_read(op: Op) -> Option<Io> {
     match op {
         Op::LoadInput(io) => Some(io),
-        Op::Input(slot) | Op::Interpolate(slot) => Some(of_vertex(Output::Location(slot))),
+        Op::Input(slot) | Op::Interpolate(slot) | Op::InputAt(slot, _) => {
+            Some(of_vertex(Output::Location(slot)))
+        }
         _ => None,
     }
 }

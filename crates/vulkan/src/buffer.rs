@@ -15,8 +15,12 @@ use crate::physical_device::limits::MAX_BUFFER_BYTES;
 /// The largest value that a shader loads at once, and the largest texel.
 const ALIGNMENT: u64 = 16;
 
+/// For acceleration structures and binding tables, which a program places by their offsets alone.
+const RAY_ALIGNMENT: u64 = 256;
+
 pub(crate) struct Buffer {
     size: u64,
+    alignment: u64,
     bound: OnceLock<runtime::Buffer>,
 }
 
@@ -25,8 +29,16 @@ impl Create for Buffer {
 
     fn new(_: &Device, info: In<Self::Info>) -> Result<Self> {
         require(info.size <= MAX_BUFFER_BYTES.into(), vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
-        Ok(Self { size: info.size, bound: OnceLock::new() })
+        Ok(Self { size: info.size, alignment: alignment(info), bound: OnceLock::new() })
     }
+}
+
+fn alignment(info: In<vk::BufferCreateInfo>) -> u64 {
+    use vk::BufferUsageFlags as Usage;
+    let wide = info.next::<vk::BufferUsageFlags2CreateInfoKHR>();
+    let usage = wide.map_or(info.usage, |it| Usage::from_raw(it.usage.as_raw() as u32));
+    let for_rays = Usage::ACCELERATION_STRUCTURE_STORAGE_KHR | Usage::SHADER_BINDING_TABLE_KHR;
+    if usage.intersects(for_rays) { RAY_ALIGNMENT } else { ALIGNMENT }
 }
 
 impl Buffer {
@@ -49,7 +61,7 @@ pub(crate) fn requirements(
     buffer: &Object<Buffer>,
     out: Out<vk::MemoryRequirements>,
 ) {
-    out.set(memory::requirements(buffer.size, ALIGNMENT));
+    out.set(memory::requirements(buffer.size, buffer.alignment));
 }
 
 pub(crate) fn requirements2(
@@ -57,7 +69,8 @@ pub(crate) fn requirements2(
     info: In<vk::BufferMemoryRequirementsInfo2>,
     out: Chain<vk::MemoryRequirements2>,
 ) {
-    memory::report(memory::requirements(get!(info.buffer).size, ALIGNMENT), out);
+    let buffer = get!(info.buffer);
+    memory::report(memory::requirements(buffer.size, buffer.alignment), out);
 }
 
 pub(crate) fn device_requirements(
@@ -65,7 +78,8 @@ pub(crate) fn device_requirements(
     info: In<vk::DeviceBufferMemoryRequirements>,
     out: Chain<vk::MemoryRequirements2>,
 ) {
-    memory::report(memory::requirements(get!(info.p_create_info).size, ALIGNMENT), out);
+    let info = get!(info.p_create_info);
+    memory::report(memory::requirements(info.size, alignment(info)), out);
 }
 
 pub(crate) fn bind(

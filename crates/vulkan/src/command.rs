@@ -11,6 +11,7 @@ pub(crate) mod dynamic_state;
 mod execution;
 pub(crate) mod rendering;
 pub(crate) mod subpass;
+pub(crate) mod trace_rays;
 pub(crate) mod transfer;
 pub(crate) mod transform_feedback;
 

@@ -16,7 +16,7 @@ pub(crate) fn format(format: vk::Format) -> Result<Format> {
     known.ok_or(Error::invalid("the device does not offer this format"))
 }
 
-const STAGES: [(vk::ShaderStageFlags, ShaderStage); 8] = [
+const STAGES: [(vk::ShaderStageFlags, ShaderStage); 14] = [
     (vk::ShaderStageFlags::VERTEX, ShaderStage::Vertex),
     (vk::ShaderStageFlags::TESSELLATION_CONTROL, ShaderStage::TessellationControl),
     (vk::ShaderStageFlags::TESSELLATION_EVALUATION, ShaderStage::TessellationEvaluation),
@@ -25,7 +25,16 @@ const STAGES: [(vk::ShaderStageFlags, ShaderStage); 8] = [
     (vk::ShaderStageFlags::MESH_EXT, ShaderStage::Mesh),
     (vk::ShaderStageFlags::FRAGMENT, ShaderStage::Fragment),
     (vk::ShaderStageFlags::COMPUTE, ShaderStage::Compute),
+    (vk::ShaderStageFlags::RAYGEN_KHR, ShaderStage::RayGeneration),
+    (vk::ShaderStageFlags::ANY_HIT_KHR, ShaderStage::AnyHit),
+    (vk::ShaderStageFlags::CLOSEST_HIT_KHR, ShaderStage::ClosestHit),
+    (vk::ShaderStageFlags::MISS_KHR, ShaderStage::Miss),
+    (vk::ShaderStageFlags::INTERSECTION_KHR, ShaderStage::Intersection),
+    (vk::ShaderStageFlags::CALLABLE_KHR, ShaderStage::Callable),
 ];
+
+/// The six stages from ray generation to callable.
+pub(crate) const RAY_STAGES: vk::ShaderStageFlags = vk::ShaderStageFlags::from_raw(0x3f00);
 
 pub(crate) fn stage(flag: vk::ShaderStageFlags) -> Result<ShaderStage> {
     let known = STAGES.into_iter().find(|it| it.0 == flag);
@@ -35,6 +44,13 @@ pub(crate) fn stage(flag: vk::ShaderStageFlags) -> Result<ShaderStage> {
 pub(crate) fn stage_flags(stages: &[ShaderStage]) -> vk::ShaderStageFlags {
     let given = STAGES.into_iter().filter(|(_, stage)| stages.contains(stage));
     given.fold(vk::ShaderStageFlags::empty(), |flags, (flag, _)| flags | flag)
+}
+
+pub(crate) fn shading_rate(
+    size: vk::Extent2D,
+    combiners: [vk::FragmentShadingRateCombinerOpKHR; 2],
+) -> runtime::ShadingRate {
+    runtime::ShadingRate::new([size.width, size.height], combiners.map(Convert::convert))
 }
 
 pub(crate) fn aspects(mask: vk::ImageAspectFlags) -> impl Iterator<Item = Aspect> {
@@ -155,6 +171,9 @@ enums! {
         NONE => None, FRONT => Front, BACK => Back, FRONT_AND_BACK => FrontAndBack,
     }
     Filter => Filter { NEAREST => Nearest, LINEAR => Linear, }
+    FragmentShadingRateCombinerOpKHR => RateCombiner {
+        KEEP => Keep, REPLACE => Replace, MIN => Min, MAX => Max, MUL => Multiply,
+    }
     FrontFace => FrontFace { COUNTER_CLOCKWISE => CounterClockwise, CLOCKWISE => Clockwise, }
     ImageType => ImageDimension { TYPE_1D => D1, TYPE_2D => D2, TYPE_3D => D3, }
     ImageViewType => ViewType {

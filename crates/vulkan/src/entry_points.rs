@@ -10,18 +10,22 @@ use std::sync::LazyLock;
 
 use ash::vk;
 
+use crate::acceleration_structure::{self as structure, AccelerationStructure};
 use crate::buffer::{self, Buffer, BufferView};
 use crate::command::{
-    self, CommandPool, bind, dispatch, draw, dynamic_state as set, rendering, subpass, transfer,
-    transform_feedback,
+    self, CommandPool, bind, dispatch, draw, dynamic_state as set, rendering, subpass, trace_rays,
+    transfer, transform_feedback,
 };
+use crate::deferred_operation::{self, DeferredOperation};
 use crate::descriptor::{self, DescriptorPool, DescriptorSetLayout, DescriptorUpdateTemplate};
 use crate::device::{self, create_object as create, destroy_object as destroy};
 use crate::ffi::{EntryPoint, Function, In};
 use crate::image::{self, Image, ImageView};
 use crate::memory::{self, DeviceMemory};
-use crate::physical_device::{self, external, features, formats, properties};
-use crate::pipeline::{self, Pipeline, PipelineCache, PipelineLayout, ShaderModule, executable};
+use crate::physical_device::{self, external, features, formats, properties, shading_rates};
+use crate::pipeline::{
+    self, Pipeline, PipelineCache, PipelineLayout, ShaderModule, executable, ray_tracing,
+};
 use crate::private_data::{self, PrivateDataSlot};
 use crate::query::{self, QueryPool};
 use crate::render_pass::{self, Framebuffer, RenderPass};
@@ -436,6 +440,49 @@ table! {
     }
     Device "VK_EXT_line_rasterization" | "VK_KHR_line_rasterization" {
         CmdSetLineStipple => unavailable::set_line_stipple,
+    }
+    Device "VK_KHR_acceleration_structure" {
+        CreateAccelerationStructure => create::<AccelerationStructure>,
+        DestroyAccelerationStructure => destroy::<AccelerationStructure>,
+        GetAccelerationStructureBuildSizes => structure::sizes,
+        GetAccelerationStructureDeviceAddress => structure::address,
+        GetDeviceAccelerationStructureCompatibility => structure::compatibility,
+        CmdBuildAccelerationStructures => structure::cmd_build,
+        CmdCopyAccelerationStructure => structure::cmd_copy,
+        CmdCopyAccelerationStructureToMemory => structure::cmd_serialize,
+        CmdCopyMemoryToAccelerationStructure => structure::cmd_deserialize,
+        CmdWriteAccelerationStructuresProperties => structure::cmd_write_properties,
+        CmdBuildAccelerationStructuresIndirect => unavailable::build_indirect,
+        BuildAccelerationStructures => unavailable::structure_on_host,
+        CopyAccelerationStructure => unavailable::structure_on_host,
+        CopyAccelerationStructureToMemory => unavailable::structure_on_host,
+        CopyMemoryToAccelerationStructure => unavailable::structure_on_host,
+        WriteAccelerationStructuresProperties => unavailable::structure_on_host,
+    }
+    Device "VK_KHR_deferred_host_operations" {
+        CreateDeferredOperation => deferred_operation::create,
+        DestroyDeferredOperation => destroy::<DeferredOperation>,
+        DeferredOperationJoin => deferred_operation::finished,
+        GetDeferredOperationResult => deferred_operation::finished,
+        GetDeferredOperationMaxConcurrency => deferred_operation::max_concurrency,
+    }
+    PhysicalDevice "VK_KHR_fragment_shading_rate" {
+        GetPhysicalDeviceFragmentShadingRates => shading_rates::enumerate,
+    }
+    Device "VK_KHR_fragment_shading_rate" {
+        CmdSetFragmentShadingRate => set::shading_rate,
+    }
+    Device "VK_KHR_ray_tracing_pipeline" {
+        CreateRayTracingPipelines => ray_tracing::create,
+        GetRayTracingShaderGroupHandles => ray_tracing::group_handles,
+        GetRayTracingShaderGroupStackSize => ray_tracing::group_stack_size,
+        GetRayTracingCaptureReplayShaderGroupHandles => unavailable::capture_group_handles,
+        CmdSetRayTracingPipelineStackSize => set::ray_stack_bytes,
+        CmdTraceRays => trace_rays::direct,
+        CmdTraceRaysIndirect => trace_rays::indirect,
+    }
+    Device "VK_KHR_ray_tracing_maintenance1" {
+        CmdTraceRaysIndirect2 => trace_rays::indirect2,
     }
     Device "VK_KHR_maintenance5" {
         CmdBindIndexBuffer2 => bind::index_buffer2,

@@ -28,7 +28,7 @@ mod output;
 pub(crate) mod x11;
 
 pub(crate) use entry::{EntryPoint, Function, catch};
-pub(crate) use input::{Array, In, Text, UserData};
+pub(crate) use input::{Array, GeometryData, In, Text, UserData};
 pub(crate) use object::{Allocator, Header, Kind, Object, Owned};
 pub(crate) use output::{Chain, Out, OutArray, c_string};
 

@@ -12,10 +12,12 @@
 #[macro_use]
 mod ffi;
 
+mod acceleration_structure;
 mod buffer;
 mod command;
 mod convert;
 mod debug_utils;
+mod deferred_operation;
 mod descriptor;
 mod device;
 mod entry_points;

@@ -10,6 +10,7 @@ pub(crate) mod features;
 pub(crate) mod formats;
 pub(crate) mod limits;
 pub(crate) mod properties;
+pub(crate) mod shading_rates;
 
 use ash::vk;
 pub(crate) use chip::Chip;

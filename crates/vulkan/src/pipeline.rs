@@ -1,9 +1,10 @@
-//! Pipelines, and what compute and graphics ones have in common.
+//! Pipelines, and what all their kinds have in common.
 
 pub(crate) mod cache;
 pub(crate) mod executable;
 mod graphics;
 mod layout;
+pub(crate) mod ray_tracing;
 mod shader;
 mod state;
 
@@ -15,6 +16,7 @@ pub(crate) use graphics::GraphicsPipeline;
 use lanefold_capture::PipelineCapture;
 use lanefold_runtime::{self as runtime, ComputePipeline, Executable};
 pub(crate) use layout::PipelineLayout;
+use ray_tracing::{Library, RayTracingPipeline};
 pub(crate) use shader::ShaderModule;
 use shader::Stage;
 pub(crate) use state::DynamicState;
@@ -31,6 +33,8 @@ pub(crate) struct Pipeline {
 pub(crate) enum Code {
     Compute(ComputePipeline),
     Graphics(Box<GraphicsPipeline>),
+    RayTracing(Box<RayTracingPipeline>),
+    Library(Library),
 }
 
 impl Code {
@@ -38,6 +42,8 @@ impl Code {
         match self {
             Self::Compute(pipeline) => vec![pipeline.executable().clone()],
             Self::Graphics(pipeline) => pipeline.runtime.executables().cloned().collect(),
+            Self::RayTracing(pipeline) => vec![pipeline.runtime().executable().clone()],
+            Self::Library(_) => Vec::new(),
         }
     }
 }
@@ -62,15 +68,20 @@ impl PipelineInfo for vk::ComputePipelineCreateInfo<'_> {
             stage.shader.clone(),
             &layout.runtime,
         );
-        Ok((Code::Compute(pipeline.map_err(|error| refuse(device, &stage, error))?), vec![stage]))
+        let stages = vec![stage];
+        Ok((Code::Compute(pipeline.map_err(|error| refuse(device, &stages, error))?), stages))
     }
 }
 
-/// Says why a stage cannot be compiled.
-fn refuse(device: &Device, stage: &Stage, error: runtime::Error) -> Error {
-    if error.stage().is_none() {
-        return error.into();
-    }
+/// Says why one of a pipeline's stages cannot be compiled.
+fn refuse(device: &Device, stages: &[Stage], error: runtime::Error) -> Error {
+    let is_culprit = |stage: &&Stage| match &error {
+        runtime::Error::Compile { stage: kind, error, .. } if kind.traces_rays() => {
+            stages.get(error.shader().unwrap_or(0)).is_some_and(|it| std::ptr::eq(it, *stage))
+        }
+        _ => error.stage() == Some(stage.kind),
+    };
+    let Some(stage) = stages.iter().find(is_culprit) else { return error.into() };
     device.gpu.capture.refused(&error, stage.module.words(), stage.request);
     vk::Result::ERROR_UNKNOWN.into()
 }

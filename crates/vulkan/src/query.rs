@@ -8,13 +8,14 @@ use lanefold_runtime::{
     self as runtime, Counters, PipelineStatistics, QueryResultFlags, QueryType,
 };
 
+use crate::acceleration_structure;
 use crate::buffer::Buffer;
 use crate::command::{Command, Execution, command};
 use crate::device::{Create, Device, Gpu};
 use crate::error::{Error, Result, require};
 use crate::ffi::{In, Object, OutArray};
 
-pub(crate) struct QueryPool(runtime::QueryPool);
+pub(crate) struct QueryPool(pub(crate) runtime::QueryPool);
 
 pub(crate) struct ActiveQuery {
     pool: vk::QueryPool,
@@ -33,6 +34,7 @@ impl Create for QueryPool {
             vk::QueryType::TIMESTAMP => QueryType::Timestamp,
             vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT => QueryType::TransformFeedbackStream,
             vk::QueryType::MESH_PRIMITIVES_GENERATED_EXT => QueryType::MeshPrimitives,
+            ty if acceleration_structure::property(ty).is_some() => QueryType::Property,
             _ => return Err(Error::invalid("the device does not offer this type of query")),
         };
         Ok(Self(runtime::QueryPool::new(ty, info.query_count)?))

@@ -32,6 +32,7 @@ pub(crate) struct Subpass {
     pub(crate) depth_stencil: Option<AttachmentId>,
     /// With the mode of depths, and that of stencil values.
     pub(crate) depth_stencil_resolve: Option<(AttachmentId, [vk::ResolveModeFlags; 2])>,
+    pub(crate) shading_rates: Option<AttachmentId>,
 }
 
 /// An aspect that is cleared as a subpass begins, in these views.
@@ -53,7 +54,7 @@ macro_rules! render_pass {
             descriptions.map(|it| Description::new(it.format, it.load_op, it.stencil_load_op));
         let subpasses = get!($info.p_subpasses[subpass_count]).iter().enumerate();
         let subpasses = subpasses.map(|($index, $subpass)| {
-            let (view_mask, depth_stencil_resolve) = $rest;
+            let (view_mask, depth_stencil_resolve, shading_rates) = $rest;
             let [inputs, colors, resolves] = [
                 get!($subpass.p_input_attachments[input_attachment_count]),
                 get!($subpass.p_color_attachments[color_attachment_count]),
@@ -62,7 +63,15 @@ macro_rules! render_pass {
             .map(|references| references.iter().map(|it| id(it.attachment)).collect());
             let depth_stencil =
                 get!($subpass.p_depth_stencil_attachment?).and_then(|it| id(it.attachment));
-            Subpass { view_mask, inputs, colors, resolves, depth_stencil, depth_stencil_resolve }
+            Subpass {
+                view_mask,
+                inputs,
+                colors,
+                resolves,
+                depth_stencil,
+                depth_stencil_resolve,
+                shading_rates,
+            }
         });
         attachments
             .collect::<Result<_>>()
@@ -78,6 +87,7 @@ impl Create for RenderPass {
         let masks = multiview.map(|it| get!(it.p_view_masks[subpass_count]));
         render_pass!(info, |index, subpass| (
             masks.and_then(|it| it.at(index)).map_or(0, |it| *it),
+            None,
             None
         ))
     }
@@ -93,7 +103,14 @@ pub(crate) fn create2(
         let attachment = id(get!(it.p_depth_stencil_resolve_attachment?)?.attachment)?;
         Some((attachment, [it.depth_resolve_mode, it.stencil_resolve_mode]))
     };
-    pass.create(render_pass!(info, |_, it| (it.view_mask, it.next().and_then(resolve))))
+    let rates = |it: In<vk::FragmentShadingRateAttachmentInfoKHR>| {
+        id(get!(it.p_fragment_shading_rate_attachment?)?.attachment)
+    };
+    pass.create(render_pass!(info, |_, it| (
+        it.view_mask,
+        it.next().and_then(resolve),
+        it.next().and_then(rates)
+    )))
 }
 
 impl Description {

@@ -77,6 +77,7 @@ fn flags(opcode: Opcode, form: Form) -> InstFlags {
         (unit, _) if unit.is_vector_memory() || unit == Unit::ScalarMemory => {
             flags.set(InstFlags::STORE, opcode.may_store());
             flags.set(InstFlags::SAMPLER, opcode.uses_sampler());
+            flags.set(InstFlags::RAY, opcode.traces_ray());
             flags.set(InstFlags::NOT_CLAUSABLE, opcode.is_atomic() || opcode.is_image_query());
             let is_plain_sample = matches!(opcode, image_sample | image_sample_l | image_sample_lz);
             flags.set(InstFlags::POINT_SAMPLE, is_plain_sample);

@@ -16,6 +16,9 @@ pub(super) struct Epilogue {
     /// The code that all early exits share, and the first of them.
     early_exit: Option<(Label, Origin)>,
     null_export_target: ExportTarget,
+    /// Whether a wave that ends early may be in its critical section, and must say that it leaves.
+    is_ordered: bool,
+    is_ordered_by_message: bool,
     sets_export_priority: bool,
     /// Whether the last instruction was an export, after which the priority must drop.
     is_exporting: bool,
@@ -32,9 +35,9 @@ impl Epilogue {
         if sets_export_priority {
             out.control(Opcode::s_setprio, EXPORT_PRIORITY);
         }
-        let null_export_target = match &interface.stage {
-            Stage::Fragment(stage) => stage.null_export_target(target),
-            _ => FragmentStage::default().null_export_target(target),
+        let fragment = match &interface.stage {
+            Stage::Fragment(stage) => stage,
+            _ => &FragmentStage::default(),
         };
         // Scratch is freed with the registers, and its stores may still be under way.
         let releases_vgprs = target.has(Feature::VgprRelease)
@@ -50,7 +53,9 @@ impl Epilogue {
             target.has(Feature::ScalarStores) && function.insts().any(is_scalar_store);
         Self {
             early_exit: None,
-            null_export_target,
+            null_export_target: fragment.null_export_target(target),
+            is_ordered: fragment.ordered,
+            is_ordered_by_message: fragment.is_ordered_by_message(target),
             sets_export_priority,
             is_exporting: false,
             releases_vgprs,
@@ -92,6 +97,12 @@ impl Epilogue {
         out.origin = origin;
         out.stream.bind(label);
         out.set_exec(Operand::sized_constant(0, out.exec().class()));
+        if self.is_ordered {
+            out.await_accesses(Accesses::GLOBAL);
+        }
+        if self.is_ordered_by_message {
+            out.control(Opcode::s_sendmsg, Message::ORDERED_PS_DONE);
+        }
         out.push(&Inst::null_export(self.null_export_target));
         if self.sets_export_priority {
             drop_priority_briefly(out);

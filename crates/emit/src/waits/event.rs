@@ -7,10 +7,11 @@ use crate::stream::{InstFlags, ItemRef};
 /// A wait event. Each stands for a queue of the hardware.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum WaitEvent {
-    /// Vector memory, but for the two events below where they have their own counters.
+    /// Vector memory, but for the three events below where they have their own counters.
     Load,
     Store,
     Sample,
+    Ray,
     Lds,
     Scalar,
     /// A flat access, as it counts for memory, and as it counts for LDS.
@@ -52,6 +53,7 @@ impl WaitEvent {
             _ if !is_store && inst.writes.is_empty() => return None,
             Unit::Flat => Self::FlatMemory,
             _ if inst.is(InstFlags::SAMPLER) && target.has(Feature::SplitCounters) => Self::Sample,
+            _ if inst.is(InstFlags::RAY) && target.has(Feature::SplitCounters) => Self::Ray,
             _ => Self::Load,
         })
     }
@@ -61,6 +63,7 @@ impl WaitEvent {
             Self::Load | Self::FlatMemory => Counter::Vm,
             Self::Store => Counter::Vs,
             Self::Sample => Counter::Sample,
+            Self::Ray => Counter::Bvh,
             Self::Scalar if target.has(Feature::SplitCounters) => Counter::Km,
             Self::Scalar | Self::Lds | Self::FlatLds => Counter::Lgkm,
             _ => Counter::Exp,

@@ -13,7 +13,7 @@ enum Resource {
     /// Registers that it has yet to write.
     Result {
         registers: Register,
-        sampled: bool,
+        path: InstFlags,
     },
     /// Registers that it has yet to read.
     Source(Register),
@@ -39,10 +39,10 @@ impl WaitEntry {
     /// Whether the instruction must wait for this.
     fn blocks(&self, inst: ItemRef, target: Target) -> bool {
         match self.resource {
-            Resource::Result { registers, sampled } => {
+            Resource::Result { registers, path } => {
                 overlaps_any(registers, inst.reads)
                     || overlaps_any(registers, inst.writes)
-                        && !self.writes_before(sampled, inst, target)
+                        && !self.writes_before(path, inst, target)
             }
             Resource::Source(registers) => overlaps_any(registers, inst.writes),
             Resource::Memory(accesses) => inst.item.awaits.intersects(accesses),
@@ -50,14 +50,14 @@ impl WaitEntry {
     }
 
     /// Whether this result is sure to land before that of a later instruction.
-    fn writes_before(&self, sampled: bool, later: ItemRef, target: Target) -> bool {
+    fn writes_before(&self, path: InstFlags, later: ItemRef, target: Target) -> bool {
         WaitEvent::of(later, target) == Some(self.event)
             && match self.event {
                 WaitEvent::Lds => true,
                 WaitEvent::Load => {
-                    sampled == later.is(InstFlags::SAMPLER)
+                    path == path_of(later)
                         && !target.has(Quirk::LoadsWriteOutOfOrder)
-                        && !(sampled && target.has(Quirk::PointSampleOrder))
+                        && !(path == InstFlags::SAMPLER && target.has(Quirk::PointSampleOrder))
                 }
                 _ => false,
             }
@@ -130,8 +130,8 @@ impl Scoreboard {
 
     pub(super) fn issue(&mut self, inst: ItemRef, target: Target) {
         let Some(event) = WaitEvent::of(inst, target) else { return };
-        let sampled = inst.is(InstFlags::SAMPLER);
-        let results = inst.writes.iter().map(|&registers| Resource::Result { registers, sampled });
+        let path = path_of(inst);
+        let results = inst.writes.iter().map(|&registers| Resource::Result { registers, path });
         let memory = inst.item.accesses.iter().map(Resource::Memory);
         if inst.item.unit == Unit::Export {
             let sources = inst.reads.iter().copied().chain([Register::EXEC]);
@@ -172,4 +172,9 @@ impl Scoreboard {
             );
         }
     }
+}
+
+/// Loads, samples and tests of rays each keep an order only among themselves.
+fn path_of(inst: ItemRef) -> InstFlags {
+    inst.item.flags & (InstFlags::SAMPLER | InstFlags::RAY)
 }

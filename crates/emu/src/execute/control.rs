@@ -39,6 +39,10 @@ pub(crate) enum Control {
         waits: bool,
     },
     Message(Message),
+    /// Reads a clock into a pair of registers.
+    Clock(usize),
+    /// Sleeps, or waits for an event. The wave goes on at once, and only its stage takes note.
+    Pause,
 
     GetRegister(usize, HwReg),
     SetRegister(HwReg, Value),
@@ -68,6 +72,17 @@ pub(super) fn has_no_effect(opcode: Opcode) -> bool {
 }
 
 impl Control {
+    /// The instructions that read the time, or let it pass.
+    pub(super) fn of_time(instruction: &Instruction) -> Option<Self> {
+        use Opcode::*;
+        let asks_time = || Message::from_bits(immediate(instruction)) == Message::GET_REALTIME;
+        match instruction.opcode() {
+            s_memtime | s_memrealtime => register(instruction, Role::Dst).map(Self::Clock),
+            s_sendmsg_rtn_b64 if asks_time() => register(instruction, Role::Dst).map(Self::Clock),
+            s_sleep | s_wait_event => Some(Self::Pause),
+            _ => None,
+        }
+    }
     pub(super) fn new(instruction: &Instruction) -> Option<Self> {
         use Opcode::*;
         let (opcode, number) = (instruction.opcode(), immediate(instruction));
@@ -150,6 +165,11 @@ impl Control {
             Self::Message(Message::DEALLOC_VGPRS) if !machine.target.has(Feature::LegacyVertex) => {
             }
             Self::Message(message) => machine.stage.message(wave, message)?,
+            Self::Clock(sgpr) => {
+                let time = wave.read_clock();
+                wave.set_scalar(sgpr, time, true);
+            }
+            Self::Pause => machine.stage.pause(wave),
 
             Self::GetRegister(sgpr, field) => {
                 let bits = *hardware_register(wave, field, &mut 0)? & field_mask(field);
@@ -200,6 +220,12 @@ fn hardware_register<'a>(
         HwReg::MODE => &mut wave.mode,
         HwReg::FLAT_SCRATCH_LO => &mut wave.sgprs[special::FLAT_SCRATCH],
         HwReg::FLAT_SCRATCH_HI => &mut wave.sgprs[special::FLAT_SCRATCH + 1],
+        HwReg::POPS_PACKER => &mut wave.sgprs[special::POPS_PACKER],
+        HwReg::SHADER_CYCLES | HwReg::SHADER_CYCLES_HI => {
+            let is_high = field.id() == HwReg::SHADER_CYCLES_HI.id();
+            *constant = (wave.read_clock() >> (u32::BITS * u32::from(is_high))) as u32;
+            constant
+        }
         APERTURES => {
             *constant = SHARED_APERTURE | PRIVATE_APERTURE >> 16;
             constant

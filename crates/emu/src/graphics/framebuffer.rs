@@ -1,6 +1,7 @@
 //! The attachments of a draw.
 
 use super::rect::Rect;
+use super::shading_rate::RateImage;
 use super::surface::Surface;
 use crate::fault::Violation;
 
@@ -15,6 +16,7 @@ pub struct Framebuffer {
     pub(super) colors: [Option<Surface>; Self::MAX_COLORS],
     pub(super) depth: Option<Surface>,
     pub(super) stencil: Option<Surface>,
+    pub(super) rates: Option<RateImage>,
 }
 
 impl Framebuffer {
@@ -35,6 +37,7 @@ impl Framebuffer {
             colors: [None; _],
             depth: None,
             stencil: None,
+            rates: None,
         }
     }
 
@@ -90,6 +93,11 @@ impl Framebuffer {
     /// Attaches the stencil values: one byte each.
     pub fn with_stencil(self, surface: Surface) -> Self {
         Self { stencil: Some(surface), ..self }
+    }
+
+    /// Gives the image that has a say in the shading rate.
+    pub fn with_rates(self, image: RateImage) -> Self {
+        Self { rates: Some(image), ..self }
     }
 
     pub(super) fn check(&self) -> Result<(), Violation> {

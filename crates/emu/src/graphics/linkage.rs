@@ -12,9 +12,21 @@ use crate::fault::Violation;
 pub(super) enum Link {
     Smooth(usize),
     Flat(usize),
+    /// The value of each vertex, in the order of the rasterizer or of the draw.
+    Rasterized(usize),
+    Drawn(usize),
     PerPrimitive(usize),
     PointCoord,
     Zero,
+}
+
+/// The vertices of a primitive. A line or a point repeats one.
+#[derive(Clone, Copy)]
+pub(super) struct Corners {
+    /// In the order of the barycentrics. In a triangle the provoking one is first.
+    pub(super) rasterized: [usize; 3],
+    pub(super) drawn: [usize; 3],
+    pub(super) provoking: usize,
 }
 
 /// The link of each attribute. It refuses a draw that needs an output which a shader lacks.
@@ -31,6 +43,8 @@ pub(super) fn link(
     ) {
         (Varying::PointCoord, _) if draws_points => Link::PointCoord,
         (_, Some(number)) if number >= from.vertex_parameters() => Link::PerPrimitive(number),
+        (_, Some(number)) if parameter.in_drawn_order => Link::Drawn(number),
+        (_, Some(number)) if parameter.per_vertex => Link::Rasterized(number),
         (_, Some(number)) if parameter.flat => Link::Flat(number),
         (_, Some(number)) => Link::Smooth(number),
         (_, None) => Link::Zero,
@@ -45,7 +59,7 @@ impl Link {
         self,
         parameters: &[Output],
         primitive: usize,
-        [a, b, c]: [usize; 3],
+        Corners { rasterized: rasterized @ [a, b, c], drawn, provoking }: Corners,
     ) -> Attribute {
         let one = 1f32.to_bits();
         let mut attribute = Attribute::default();
@@ -55,7 +69,9 @@ impl Link {
                     let at = |vertex: usize| f32::from_bits(parameters[number][channel][vertex]);
                     [at(a).to_bits(), (at(b) - at(a)).to_bits(), (at(c) - at(a)).to_bits()]
                 }
-                Self::Flat(number) => [parameters[number][channel][a], 0, 0],
+                Self::Flat(number) => [parameters[number][channel][provoking], 0, 0],
+                Self::Rasterized(number) => rasterized.map(|it| parameters[number][channel][it]),
+                Self::Drawn(number) => drawn.map(|it| parameters[number][channel][it]),
                 Self::PerPrimitive(number) => [parameters[number][channel][primitive], 0, 0],
                 Self::PointCoord => [[0, one, 0], [0, 0, one], [0; 3], [one, 0, 0]][channel],
                 Self::Zero => [0; 3],

@@ -3,16 +3,19 @@
 //! Helper lanes are real: a quad's uncovered pixels get their inputs like the others, but start
 //! with exec off, so they run only if the code turns them on.
 
-use lanefold_isa::Target;
+use lanefold_isa::{Feature, Message, Target};
 use lanefold_object::{FragmentStage, Stage};
 
 use super::draw::{Draw, Shader};
 use super::export::{Export, ExportInstruction};
 use super::interpolate::Interpolation;
 use super::mask::first_lanes;
+use super::ordering::Ordering;
 use super::pixel_export::PixelExports;
 use super::pixel_input::InputLoader;
 use super::quad::{QUAD, Quad, SampleLanes, any_sample};
+use super::shading_rate::{BlockRates, ShadingRate};
+use super::state::ProvokingVertex;
 use crate::device::Device;
 use crate::fault::{Fault, Violation};
 use crate::fixed_function::FixedFunction;
@@ -34,6 +37,10 @@ pub(super) struct PixelStage<'a> {
     pub(super) per_sample: bool,
     /// How many quads fill a wave.
     pub(super) quads: usize,
+    /// If fragments may be coarse, what decides that for each block.
+    pub(super) rates: Option<BlockRates<'a>>,
+    /// For each quad, which drawn vertex of a triangle is rasterized first.
+    provoking_vertices: u32,
     target: Target,
     samples: usize,
     shape: GroupShape<'a>,
@@ -43,7 +50,7 @@ pub(super) struct PixelStage<'a> {
 
 impl<'a> PixelStage<'a> {
     pub(super) fn new(
-        device: &Device,
+        device: &'a Device,
         shader: Shader<'a>,
         draw: &Draw<'_>,
     ) -> Result<Self, Violation> {
@@ -54,17 +61,49 @@ impl<'a> PixelStage<'a> {
         if stage.inputs.vgpr_count() > metadata.registers.vgprs(metadata.target, metadata.wave) {
             return Err(Violation::Launch("the pixel inputs do not fit in the VGPRs".into()));
         }
+        let (state, per_sample) = (draw.state, stage.per_sample || draw.state.sample_shading);
+        let is_coarse = state.shading_rate != ShadingRate::default();
+        check_features(device.target, stage, is_coarse)?;
+        let (memory, image) = (&device.memory, draw.framebuffer.rates);
+        let rates = BlockRates { memory, image, combiner: state.shading_rate.combiners[1] };
         Ok(Self {
             stage,
+            rates: (is_coarse && !per_sample).then_some(rates),
+            provoking_vertices: if state.provoking_vertex == ProvokingVertex::Last {
+                0x5555_5555
+            } else {
+                0
+            },
             writes_memory: metadata.interface.writes_memory,
-            per_sample: stage.per_sample || draw.state.sample_shading,
+            per_sample,
             quads: metadata.wave.lanes() as usize / QUAD.len(),
             target: device.target,
             samples: draw.framebuffer.samples as usize,
             shape: GroupShape::new(device, shader.program, 1)?,
             user_sgprs: UserSgprs::new(metadata, shader.user_data)?,
-            inputs: InputLoader::new(device.target, stage.inputs, draw.framebuffer.locations()),
+            inputs: InputLoader::new(device.target, stage, draw.framebuffer.locations()),
         })
+    }
+}
+
+fn check_features(target: Target, stage: &FragmentStage, is_coarse: bool) -> Result<(), Violation> {
+    let counts_vertices =
+        stage.provoking_vertices || stage.parameters.iter().any(|it| it.in_drawn_order);
+    let needs = [
+        (is_coarse, Feature::ShadingRate, "shading rates"),
+        (counts_vertices, Feature::DrawnVertexOrder, "attributes in the order of the draw"),
+        (stage.inner_coverage, Feature::InnerCoverage, "inner coverage"),
+        (stage.ordered, Feature::OrderedPixels, "ordered pixel shading"),
+    ];
+    if let Some((.., what)) = needs.into_iter().find(|&(is_used, it, _)| is_used && !target.has(it))
+    {
+        return Err(Violation::Launch(format!("{target} has no {what}")));
+    }
+    match is_coarse && stage.needs_single_pixels() {
+        true => {
+            Err(Violation::Unimplemented("coarse fragments with sample masks, depths or an order"))
+        }
+        false => Ok(()),
     }
 }
 
@@ -94,12 +133,17 @@ impl<'a> PixelWaves<'a> {
         let primitive_mask = primitive_mask(quads) | if is_covered { COVERED } else { 0 };
         worker.count_work(shader.shape.launch_cost())?;
         let wave = self.runner.start(id);
-        shader.user_sgprs.load(wave)[0] = primitive_mask;
+        let is_ordered = shader.stage.is_ordered_by_message(shader.target);
+        let (ordering, collision) =
+            is_ordered.then(|| Ordering::start(shader.target, wave)).unzip();
+        let provoking = shader.stage.provoking_vertices.then_some(shader.provoking_vertices);
+        let system = [Some(primitive_mask), collision, provoking].into_iter().flatten();
+        shader.user_sgprs.load(wave).iter_mut().zip(system).for_each(|(sgpr, word)| *sgpr = word);
         shader.inputs.load(wave, quads, is_covered);
         wave.set_exec(any_sample(coverage));
         self.exports.reset(any_sample(coverage));
-        self.runner
-            .run(worker, &mut PixelUnit { quads, primitive_mask, exports: &mut self.exports })?;
+        let exports = &mut self.exports;
+        self.runner.run(worker, &mut PixelUnit { quads, primitive_mask, exports, ordering })?;
         Ok(&mut self.exports)
     }
 }
@@ -115,6 +159,7 @@ struct PixelUnit<'a, 's> {
     quads: &'a [Quad<'a>],
     primitive_mask: u32,
     exports: &'a mut PixelExports<'s>,
+    ordering: Option<Ordering>,
 }
 
 impl FixedFunction for PixelUnit<'_, '_> {
@@ -129,7 +174,19 @@ impl FixedFunction for PixelUnit<'_, '_> {
         Ok(instruction.execute(wave, self.quads)?)
     }
 
+    fn message(&mut self, _: &Wave, message: Message) -> Result<(), Fault> {
+        match &mut self.ordering {
+            Some(ordering) if message == Message::ORDERED_PS_DONE => Ok(ordering.leave()?),
+            _ => Err(Violation::Unimplemented("this message in this stage").into()),
+        }
+    }
+
+    fn pause(&mut self, wave: &mut Wave) {
+        self.ordering.iter().for_each(|ordering| ordering.pause(wave));
+    }
+
     fn finish(&mut self, _: &Wave) -> Result<(), Fault> {
+        self.ordering.iter().try_for_each(Ordering::finish)?;
         Ok(self.exports.finish()?)
     }
 }

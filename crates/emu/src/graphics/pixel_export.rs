@@ -101,6 +101,15 @@ impl<'a> PixelExports<'a> {
     }
 
     /// Gets ready for a wave whose live lanes are these.
+    /// Gives each lane the colours of its source, and that lane's fate.
+    pub(super) fn spread(&mut self, sources: &[usize; MAX_LANES]) {
+        for channel in self.colors.iter_mut().flat_map(|color| &mut color.values) {
+            *channel = sources.map(|source| channel[source]);
+        }
+        self.live_lanes =
+            crate::wave::lanes_where(|lane| self.live_lanes >> sources[lane] & 1 != 0);
+    }
+
     pub(super) fn reset(&mut self, live: u64) {
         reset_all(&mut self.colors, &mut self.depth);
         (self.live_lanes, self.has_valid_mask, self.started, self.done) =

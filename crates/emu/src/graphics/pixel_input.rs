@@ -1,7 +1,7 @@
 //! The VGPRs that a pixel wave starts with: barycentrics, the position and the like.
 
-use lanefold_isa::Target;
-use lanefold_object::PixelInputs;
+use lanefold_isa::{Feature, Target};
+use lanefold_object::{FragmentStage, PixelInputs};
 use multiversion::multiversion;
 
 use super::quad::{CENTER, QUAD, Quad};
@@ -54,19 +54,25 @@ pub(super) struct InputLoader {
     /// Those that are enabled, each with its first VGPR.
     inputs: Vec<(Input, usize)>,
     locations: &'static [[f32; 2]],
-    /// The bits of the ancillary VGPR that hold neither the sample nor the layer.
+    /// The bits of the ancillary VGPR that hold none of the rate, the sample and the layer.
     other_ancillary: u32,
+    inner_coverage: bool,
 }
 
 impl InputLoader {
     pub(super) fn new(
         target: Target,
-        enabled: PixelInputs,
+        stage: &FragmentStage,
         locations: &'static [[f32; 2]],
     ) -> Self {
-        let place = |&(bit, input): &_| Some((input, enabled.vgpr(bit)? as usize));
-        let other_ancillary = !(0xf << 8 | ((1 << target.layer_bits()) - 1) << 16);
-        Self { inputs: INPUTS.iter().filter_map(place).collect(), locations, other_ancillary }
+        let place = |&(bit, input): &_| Some((input, stage.inputs.vgpr(bit)? as usize));
+        let rate = if target.has(Feature::ShadingRate) { 0xf << 2 } else { 0 };
+        Self {
+            inputs: INPUTS.iter().filter_map(place).collect(),
+            locations,
+            other_ancillary: !(rate | 0xf << 8 | ((1 << target.layer_bits()) - 1) << 16),
+            inner_coverage: stage.inner_coverage,
+        }
     }
 
     /// Fills the VGPRs in every lane of every quad.
@@ -100,6 +106,9 @@ impl InputLoader {
                 let location = self.locations[usize::from(sample)];
                 quad.points(|_| location)
             }
+            (InterpLocation::Centroid, None) if quad.rate.is_coarse() => {
+                self.coarse_centroids(quad)
+            }
             (InterpLocation::Centroid, None) if self.locations.len() > 1 => self.centroids(quad),
             _ => quad.points(|_| CENTER),
         }
@@ -114,10 +123,35 @@ impl InputLoader {
         quad.points(|pixel| locations[pixel])
     }
 
+    /// The centre of a coarse fragment if that lies in its primitive, or else a sample that does.
+    #[cold]
+    fn coarse_centroids(&self, quad: &Quad<'_>) -> [PerPixel; 2] {
+        let size = [0, 1].map(|axis| quad.rate.pixels(axis));
+        let pixels = QUAD.into_iter().filter(|pixel| pixel[0] < size[0] && pixel[1] < size[1]);
+        let samples = pixels.flat_map(|pixel| {
+            let place =
+                move |at: &[f32; 2]| [0, 1].map(|it| (pixel[it] as f32 + at[it]) / size[it] as f32);
+            self.locations.iter().map(place)
+        });
+        let candidates = std::iter::once(CENTER).chain(samples);
+        let locations = each_pixel(|fragment| {
+            candidates.clone().find(|&at| are_inside(quad, at)[fragment]).unwrap_or(CENTER)
+        });
+        quad.points(|fragment| locations[fragment])
+    }
+
     #[inline(always)]
     fn offsets(&self, quad: &Quad<'_>, location: InterpLocation) -> Offsets {
         quad.triangle.planes.offsets(self.points(quad, location))
     }
+}
+
+/// For each fragment, whether this point of it lies in the triangle.
+fn are_inside(quad: &Quad<'_>, location: [f32; 2]) -> [bool; 4] {
+    let planes = &quad.triangle.planes;
+    let [i, j] =
+        planes.linear.each_ref().map(|it| it.at(planes.offsets(quad.points(|_| location))));
+    each_pixel(|at| i[at] >= 0.0 && j[at] >= 0.0 && i[at] + j[at] <= 1.0)
 }
 
 /// Fills the first of `vgprs` with one input.
@@ -159,12 +193,18 @@ fn load_input(loader: &InputLoader, input: Input, quads: &[Quad<'_>], vgprs: &mu
             Input::FrontFace => set(0, floats([if triangle.is_front { 1.0 } else { -1.0 }; 4])),
             Input::Ancillary => {
                 let sample = u32::from(quad.sample.unwrap_or(0));
-                set(0, [sample << 8 | triangle.layer << 16 | loader.other_ancillary; 4]);
+                let rate = u32::from(quad.rate.0[0]) << 2 | u32::from(quad.rate.0[1]) << 4;
+                set(0, [rate | sample << 8 | triangle.layer << 16 | loader.other_ancillary; 4]);
+            }
+            Input::SampleCoverage if loader.inner_coverage => {
+                let corners = QUAD.map(|corner| are_inside(quad, corner.map(|it| it as f32)));
+                set(0, each_pixel(|at| corners.iter().all(|inside| inside[at]).into()))
             }
             Input::SampleCoverage => set(0, each_pixel(|at| quad.input_coverage.of_pixel(at))),
             Input::FixedPosition => {
                 let [x, y] = quad.origin;
-                set(0, each_pixel(|at| (x + QUAD[at][0]) | (y + QUAD[at][1]) << u16::BITS));
+                let step = |at: usize, axis| QUAD[at][axis] * quad.rate.pixels(axis);
+                set(0, each_pixel(|at| (x + step(at, 0)) | (y + step(at, 1)) << u16::BITS));
             }
         }
     }

@@ -4,6 +4,7 @@ use multiversion::multiversion;
 
 use super::interpolate::Attribute;
 use super::mask::first_lanes;
+use super::shading_rate::Rate;
 use super::triangle::{PerPixel, Triangle, each_pixel};
 use crate::wave::{MAX_LANES, SetBits};
 
@@ -67,6 +68,8 @@ pub(super) struct Quad<'a> {
     pub(super) input_coverage: Coverage,
     /// The sample that is shaded, if the shader runs for each.
     pub(super) sample: Option<u8>,
+    /// The size of each of its four fragments. Only a shader sees a quad of more than four pixels.
+    pub(super) rate: Rate,
 }
 
 impl<'a> Quad<'a> {
@@ -78,15 +81,25 @@ impl<'a> Quad<'a> {
         origin: [u32; 2],
         coverage: Coverage,
     ) -> Self {
-        Self { triangle, attributes, origin, coverage, input_coverage: coverage, sample: None }
+        let (input_coverage, rate) = (coverage, Rate::default());
+        Self { triangle, attributes, origin, coverage, input_coverage, sample: None, rate }
     }
 
-    /// The X and the Y of one point in each pixel.
+    /// Whether it shares a pixel with another.
+    pub(super) fn overlaps(&self, other: &Self) -> bool {
+        let pixels = |quad: &Self| each_pixel(|pixel| quad.coverage.of_pixel(pixel) != 0);
+        self.origin == other.origin
+            && std::iter::zip(pixels(self), pixels(other)).any(|(a, b)| a && b)
+    }
+
+    /// The X and the Y of one point in each fragment.
     #[inline(always)]
     pub(super) fn points(&self, location: impl Fn(usize) -> [f32; 2]) -> [PerPixel; 2] {
         let along = |axis: usize| {
-            let origin = f64::from(self.origin[axis]);
-            each_pixel(|at| origin + (f64::from(QUAD[at][axis]) + f64::from(location(at)[axis])))
+            let (origin, size) = (f64::from(self.origin[axis]), f64::from(self.rate.pixels(axis)));
+            each_pixel(|at| {
+                origin + size * (f64::from(QUAD[at][axis]) + f64::from(location(at)[axis]))
+            })
         };
         [along(0), along(1)]
     }

@@ -10,8 +10,9 @@ use multiversion::multiversion;
 use super::clip::{Clipper, Primitive};
 use super::draw::Draw;
 use super::interpolate::Attribute;
-use super::linkage::{Link, link};
+use super::linkage::{Corners, Link, link};
 use super::rect::Rect;
+use super::shading_rate::{Rate, ShadingRate};
 use super::state::{PolygonMode, ProvokingVertex, RenderState, Viewport};
 use super::statistics::DrawStatistics;
 use super::triangle::Triangle;
@@ -128,16 +129,31 @@ impl<'a> Setup<'a> {
         }
     }
 
-    /// A primitive's vertices, the provoking one first. A line or a point repeats that.
     #[inline(always)]
-    fn vertices(&self, [a, b, c]: [u8; 3]) -> [usize; 3] {
+    fn corners(&self, [a, b, c]: [u8; 3]) -> Corners {
         let [a, b, c] = [a.into(), b.into(), c.into()];
-        match (self.state.provoking_vertex, self.corners) {
-            (ProvokingVertex::First, 2) => [a, b, a],
-            (ProvokingVertex::Last, 2) => [b, a, b],
-            (ProvokingVertex::First, _) => [a, b, c],
-            (ProvokingVertex::Last, _) => [c, a, b],
+        let (rasterized, drawn, provoking) = match (self.corners, self.state.provoking_vertex) {
+            (1, _) => ([a; 3], [a; 3], a),
+            (2, ProvokingVertex::First) => ([a, b, a], [a, b, b], a),
+            (2, ProvokingVertex::Last) => ([a, b, a], [a, b, b], b),
+            (_, ProvokingVertex::First) => ([a, b, c], [a, b, c], a),
+            (_, ProvokingVertex::Last) => ([c, a, b], [a, b, c], c),
+        };
+        Corners { rasterized, drawn, provoking }
+    }
+
+    /// A primitive's shading rate, given its provoking `vertex` or a mesh's `attributes`.
+    #[inline(always)]
+    fn rate(&self, outputs: &Outputs, vertex: usize, attributes: u32) -> Rate {
+        if self.state.shading_rate == ShadingRate::default() {
+            return Rate::default();
         }
+        let bits = match self.stage.source {
+            VertexSource::Mesh(mesh) if mesh.shading_rate => attributes >> 28,
+            _ if self.stage.shading_rate => outputs.positions[1][1][vertex] >> 2,
+            _ => 0,
+        };
+        self.state.shading_rate.of_primitive(self.target, bits)
     }
 
     /// A primitive's layer and viewport: as its provoking `vertex` says, or a mesh's `attributes`.
@@ -172,7 +188,8 @@ fn set_up_group(setup: &Setup<'_>, outputs: &Outputs, clipper: &mut Clipper, out
     let distances = &mut [[0.0; 3]; MAX_DISTANCES][..clipped + culled];
     let float = |bits| f64::from(f32::from_bits(bits));
     for exported in &outputs.primitives {
-        let vertices @ [a, b, c] = setup.vertices(exported.corners);
+        let corners @ Corners { rasterized: [a, b, c], provoking, .. } =
+            setup.corners(exported.corners);
         for (plane, values) in
             distances.iter_mut().zip(outputs.positions[first_distance..].as_flattened())
         {
@@ -188,7 +205,7 @@ fn set_up_group(setup: &Setup<'_>, outputs: &Outputs, clipper: &mut Clipper, out
         let positions = [position(a), position(b), position(c)];
         let primitive =
             Primitive { corners: setup.corners, positions, clip_distances, cull_distances };
-        let (layer, window) = setup.destination(outputs, a, exported.attributes);
+        let (layer, window) = setup.destination(outputs, provoking, exported.attributes);
         let polygon = clipper.clip(&primitive, &window.viewport, clips_depth);
         out.statistics.clipping_primitives += u64::from(!polygon.is_empty());
 
@@ -201,6 +218,7 @@ fn set_up_group(setup: &Setup<'_>, outputs: &Outputs, clipper: &mut Clipper, out
             scissor: window.scissor,
             depth_limits: window.depth_limits,
             layer,
+            rate: setup.rate(outputs, provoking, exported.attributes),
             first_attribute,
             out: &mut out.triangles,
         };
@@ -213,7 +231,7 @@ fn set_up_group(setup: &Setup<'_>, outputs: &Outputs, clipper: &mut Clipper, out
                 out.attributes.push(link.attribute(
                     &outputs.parameters,
                     exported.lane.into(),
-                    vertices,
+                    corners,
                 ));
             }
         }

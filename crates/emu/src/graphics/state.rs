@@ -55,6 +55,8 @@ pub struct RenderState {
     pub blend_constants: [f32; 4],
     /// Takes the place of all blending. Attachments of floats and sRGB are then simply written.
     pub logic_op: Option<LogicOp>,
+    /// How many pixels share a run of the fragment shader, from GFX10.3.
+    pub shading_rate: super::ShadingRate,
 }
 
 impl RenderState {
@@ -84,6 +86,7 @@ impl RenderState {
 impl Default for RenderState {
     fn default() -> Self {
         Self {
+            shading_rate: Default::default(),
             lower_left_domain: false,
             rasterizer_discard: false,
             viewports: Vec::new(),

@@ -8,6 +8,7 @@ use std::mem;
 use multiversion::multiversion;
 
 use super::bin::Tile;
+use super::coarse::Fragments;
 use super::interpolate::Attribute;
 use super::mask::{FIRST_LANES, wqm};
 use super::output::OutputMerger;
@@ -17,6 +18,7 @@ use super::quad::{any_sample, count_samples, sample_lanes};
 use super::raster::{self, BLOCK, BLOCK_PIXELS, SUBPIXELS, snap};
 use super::rect::Rect;
 use super::setup::Triangles;
+use super::shading_rate::Rate;
 use super::statistics::DrawStatistics;
 use super::triangle::Triangle;
 use crate::fault::Fault;
@@ -112,17 +114,14 @@ impl<'a> TileRenderer<'a> {
         if self.untested.is_empty() {
             return Ok(());
         }
-        let samples = self.locations.len();
-        if self.output.has_early_tests() {
-            worker.count_work((self.untested.len() * samples) as u64)?;
-        }
-        let covered = sample_lanes(&self.untested, samples);
-        let passed = self.output.test_early(&self.untested, covered);
-        if self.output.tests_are_early {
-            self.statistics.samples_passed += count_samples(&passed[..samples]);
-        }
+        let covered = sample_lanes(&self.untested, self.locations.len());
+        let passed = self.run_early_tests(worker, covered)?;
         match self.waves.as_ref().map(|waves| waves.shader) {
-            Some(shader) if passed == covered && self.unshaded.is_empty() && !shader.per_sample => {
+            Some(shader)
+                if passed == covered
+                    && self.unshaded.is_empty()
+                    && !(shader.per_sample || shader.stage.ordered) =>
+            {
                 mem::swap(&mut self.untested, &mut self.unshaded);
                 self.shade(worker, passed)?;
             }
@@ -131,6 +130,65 @@ impl<'a> TileRenderer<'a> {
         }
         self.untested.clear();
         Ok(())
+    }
+
+    /// Those of the first queue's samples that pass.
+    #[inline(always)]
+    fn run_early_tests(
+        &mut self,
+        worker: &mut Worker<'_>,
+        covered: SampleLanes,
+    ) -> Result<SampleLanes, Fault> {
+        let samples = self.locations.len();
+        if self.output.has_early_tests() {
+            worker.count_work((self.untested.len() * samples) as u64)?;
+        }
+        let passed = self.output.test_early(&self.untested, covered);
+        if self.output.tests_are_early {
+            self.statistics.samples_passed += count_samples(&passed[..samples]);
+        }
+        Ok(passed)
+    }
+
+    /// Draws the quads of one block, after all that waits, with a lane for each fragment of `rate`.
+    #[inline(never)]
+    fn draw_coarse(
+        &mut self,
+        worker: &mut Worker<'_>,
+        pixels: impl Iterator<Item = Quad<'a>>,
+        rate: Rate,
+    ) -> Result<(), Fault> {
+        self.test_early(worker)?;
+        self.shade_queue(worker)?;
+        self.untested.extend(pixels);
+        let samples = self.locations.len();
+        let passed = self.run_early_tests(worker, sample_lanes(&self.untested, samples))?;
+        let Fragments { quads, sources } = Fragments::new(&self.untested, &passed, rate);
+        let coverage = sample_lanes(&quads, samples);
+        let id = self.count_wave(&coverage);
+        if let Some(waves) = self.waves.as_mut().filter(|_| !quads.is_empty()) {
+            let exports = waves.shade(worker, id, &quads, &coverage)?;
+            exports.spread(&sources);
+            worker.count_work(self.output.wave_cost())?;
+            let written = self.output.write(&self.untested, passed, exports);
+            self.count_late(&written);
+        }
+        self.untested.clear();
+        Ok(())
+    }
+
+    /// Counts a wave with this coverage, and gives its number.
+    fn count_wave(&mut self, coverage: &SampleLanes) -> u32 {
+        let id = self.first_wave.wrapping_add(self.launched.wrapping_mul(self.wave_stride));
+        self.launched = self.launched.wrapping_add(1);
+        self.statistics.fragment_invocations += u64::from(any_sample(coverage).count_ones());
+        id
+    }
+
+    fn count_late(&mut self, written: &SampleLanes) {
+        if !self.output.tests_are_early {
+            self.statistics.samples_passed += count_samples(&written[..self.locations.len()]);
+        }
     }
 
     fn enqueue_survivors(
@@ -145,6 +203,10 @@ impl<'a> TileRenderer<'a> {
             let mut quad = Quad { coverage, ..self.untested[lane / 4] };
             if shader.stage.post_depth_coverage {
                 quad.input_coverage = coverage;
+            }
+            // A wave cannot wait for itself.
+            if shader.stage.ordered && self.unshaded.iter().any(|it| it.overlaps(&quad)) {
+                self.shade_queue(worker)?;
             }
             if !shader.per_sample {
                 self.enqueue(worker, quad)?;
@@ -170,18 +232,15 @@ impl<'a> TileRenderer<'a> {
 
     /// Empties the second queue, whose quads have this coverage, into a wave.
     fn shade(&mut self, worker: &mut Worker<'_>, coverage: SampleLanes) -> Result<(), Fault> {
-        let (quads @ [_, ..], Some(waves)) = (&self.unshaded[..], &mut self.waves) else {
+        if self.unshaded.is_empty() {
             return Ok(());
-        };
-        let id = self.first_wave.wrapping_add(self.launched.wrapping_mul(self.wave_stride));
-        self.launched = self.launched.wrapping_add(1);
-        self.statistics.fragment_invocations += u64::from(any_sample(&coverage).count_ones());
-        let exports = waves.shade(worker, id, quads, &coverage)?;
-        worker.count_work(self.output.wave_cost())?;
-        let written = self.output.write(quads, coverage, exports);
-        if !self.output.tests_are_early {
-            self.statistics.samples_passed += count_samples(&written[..self.locations.len()]);
         }
+        let id = self.count_wave(&coverage);
+        let waves = self.waves.as_mut().expect("only a shader has a queue");
+        let exports = waves.shade(worker, id, &self.unshaded, &coverage)?;
+        worker.count_work(self.output.wave_cost())?;
+        let written = self.output.write(&self.unshaded, coverage, exports);
+        self.count_late(&written);
         self.unshaded.clear();
         Ok(())
     }
@@ -199,6 +258,7 @@ fn rasterize<'a>(
     let (area, edges) = (triangle.outline.bounds.intersection(tile), triangle.outline.edges());
     let covered = &mut [0; MAX_SAMPLES][..renderer.locations.len()];
     let samples = u64::from(renderer.output.sample_masks[0]) & !(u64::MAX << covered.len());
+    let rates = renderer.waves.as_ref().and_then(|waves| waves.shader.rates.as_ref());
     for row in raster::rows(area, BLOCK) {
         let columns = edges.columns(area, BLOCK, row);
         worker.count_work((1 + columns.len() * covered.len()) as u64)?;
@@ -214,11 +274,24 @@ fn rasterize<'a>(
                 covered[sample] = edges.coverage(block, location) & within;
                 any |= covered[sample];
             }
-            for lane in SetBits(wqm(any) & FIRST_LANES) {
+            let quads = SetBits(wqm(any) & FIRST_LANES).map(|lane| {
                 let along = |axis: usize| block[axis] + BLOCK_PIXELS[axis][lane] as u32;
-                let (origin, coverage) =
-                    ([along(0), along(1)], Coverage::from_lanes(covered, lane));
-                renderer.untested.push(Quad::new(triangle, attributes, origin, coverage));
+                Quad::new(
+                    triangle,
+                    attributes,
+                    [along(0), along(1)],
+                    Coverage::from_lanes(covered, lane),
+                )
+            });
+            if let Some(rates) = rates.filter(|_| any != 0)
+                && let rate = rates.at(triangle.rate, block)?
+                && rate.is_coarse()
+            {
+                renderer.draw_coarse(worker, quads, rate)?;
+                continue;
+            }
+            for quad in quads {
+                renderer.untested.push(quad);
                 if renderer.untested.len() == renderer.capacity {
                     renderer.test_early(worker)?;
                 }

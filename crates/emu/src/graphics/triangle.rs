@@ -13,6 +13,8 @@ pub(super) struct Triangle {
     /// Whether it covers all samples of the pixels whose centres it covers, and no others.
     pub(super) is_aliased: bool,
     pub(super) layer: u32,
+    /// Its shading rate, before any image changes that.
+    pub(super) rate: super::shading_rate::Rate,
     /// What its depths are clamped to.
     pub(super) depth_limits: [f32; 2],
     /// Where its attributes start among its group's.

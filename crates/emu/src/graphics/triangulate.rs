@@ -9,7 +9,7 @@ use super::clip::{WindowVertex, edges};
 use super::line;
 use super::raster::{Outline, snap};
 use super::rect::Rect;
-use super::state::{CullMode, FrontFace, LineMode, PolygonMode, ProvokingVertex, RenderState};
+use super::state::{CullMode, FrontFace, LineMode, PolygonMode, RenderState};
 use super::triangle::{Planes, Triangle};
 use crate::format::Codec;
 
@@ -27,6 +27,7 @@ pub(super) struct Triangulator<'a> {
     pub(super) scissor: Rect,
     pub(super) depth_limits: [f32; 2],
     pub(super) layer: u32,
+    pub(super) rate: super::shading_rate::Rate,
     pub(super) first_attribute: u32,
     pub(super) out: &'a mut Vec<Triangle>,
 }
@@ -41,10 +42,7 @@ impl Triangulator<'_> {
                 true,
                 0.0,
             ),
-            (2, &[provoking, other], _) => match self.state.provoking_vertex {
-                ProvokingVertex::First => self.add_line([provoking, other], true, 0.0),
-                ProvokingVertex::Last => self.add_line([other, provoking], true, 0.0),
-            },
+            (2, &[from, to], _) => self.add_line([from, to], true, 0.0),
             (3, _, PolygonMode::Fill) => self.fill(polygon),
             (3, [_, ..], _) => self.add_edges_or_vertices(polygon, point_sizes),
             _ => {}
@@ -136,12 +134,13 @@ impl Triangulator<'_> {
         bias: f64,
     ) -> &mut Triangle {
         planes.depth.value += bias;
-        let Self { layer, first_attribute, depth_limits, .. } = *self;
+        let Self { layer, rate, first_attribute, depth_limits, .. } = *self;
         self.out.push_mut(Triangle {
             outline,
             planes,
             is_front,
             is_aliased: false,
+            rate,
             layer,
             depth_limits,
             first_attribute,

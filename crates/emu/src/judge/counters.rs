@@ -13,6 +13,7 @@ pub(super) enum WaitEvent {
     Load,
     Store,
     Sample,
+    Ray,
     Lds,
     /// In no order.
     ScalarMemory,
@@ -29,12 +30,13 @@ pub(super) enum WaitEvent {
 }
 
 impl WaitEvent {
-    pub(super) const ALL: [Self; 12] = {
+    pub(super) const ALL: [Self; 13] = {
         use WaitEvent::*;
         [
             Load,
             Store,
             Sample,
+            Ray,
             Lds,
             ScalarMemory,
             FlatMemory,
@@ -52,6 +54,7 @@ impl WaitEvent {
             Self::Load | Self::FlatMemory => Counter::Vm,
             Self::Store => Counter::Vs,
             Self::Sample => Counter::Sample,
+            Self::Ray => Counter::Bvh,
             Self::ScalarMemory if target.has(Feature::SplitCounters) => Counter::Km,
             Self::Lds | Self::FlatLds | Self::ScalarMemory => Counter::Lgkm,
             _ => Counter::Exp,
@@ -73,6 +76,7 @@ impl WaitEvent {
         let (opcode, unit) = (instruction.opcode(), instruction.opcode().unit());
         let mut events = match unit {
             Unit::ScalarMemory => vec![Self::ScalarMemory],
+            _ if opcode.name().starts_with("s_sendmsg_rtn") => vec![Self::ScalarMemory],
             Unit::Lds => vec![Self::Lds],
             Unit::Flat if !target.has(Feature::StoreCounter) => {
                 vec![Self::FlatMemory, Self::FlatLds]
@@ -105,6 +109,8 @@ impl WaitEvent {
             Self::Store
         } else if uses_sampler(instruction) && target.has(Feature::SplitCounters) {
             Self::Sample
+        } else if opcode.name().starts_with("image_bvh") && target.has(Feature::SplitCounters) {
+            Self::Ray
         } else {
             Self::Load
         }
@@ -132,6 +138,7 @@ pub(super) fn counter_waits(target: Target, instruction: &Instruction) -> Vec<(C
         s_waitcnt_lgkmcnt | s_wait_dscnt => vec![(Counter::Lgkm, low)],
         s_waitcnt_expcnt | s_wait_expcnt => vec![(Counter::Exp, low)],
         s_wait_samplecnt => vec![(Counter::Sample, low)],
+        s_wait_bvhcnt => vec![(Counter::Bvh, low)],
         s_wait_kmcnt => vec![(Counter::Km, low)],
         s_wait_loadcnt_dscnt => vec![(Counter::Vm, high), (Counter::Lgkm, low)],
         s_wait_storecnt_dscnt => vec![(Counter::Vs, high), (Counter::Lgkm, low)],
@@ -152,6 +159,7 @@ pub(super) fn counter_name(target: Target, counter: Counter) -> &'static str {
         Counter::Vs => ("vscnt", "storecnt"),
         Counter::Lgkm => ("lgkmcnt", "dscnt"),
         Counter::Sample => ("vmcnt", "samplecnt"),
+        Counter::Bvh => ("vmcnt", "bvhcnt"),
         Counter::Km => ("lgkmcnt", "kmcnt"),
         _ => ("expcnt", "expcnt"),
     };

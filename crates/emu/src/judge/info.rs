@@ -52,6 +52,8 @@ bitflags! {
         const MATRIX = 1 << 27;
         /// An interpolation that reads LDS itself, as before GFX11.
         const VINTRP = 1 << 28;
+        /// A test of a ray against a node.
+        const RAY = 1 << 29;
     }
 
     /// The `s_waitcnt_depctr` counters that are zero before an instruction starts.
@@ -207,6 +209,7 @@ fn flags(isa: Isa, instruction: &Instruction, words: usize) -> Flags {
             permlane || has(Modifier::FetchInactive) || opcode == v_readlane_b32,
         ),
         (Flags::SAMPLER, uses_sampler(instruction)),
+        (Flags::RAY, name.starts_with("image_bvh")),
         (Flags::POINT_SAMPLE, point_sample),
         (Flags::BARRIER, opcode == s_barrier),
         (Flags::INVALIDATION, unit == Flags::VMEM && name.contains("inv")),

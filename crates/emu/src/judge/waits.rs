@@ -29,7 +29,8 @@ impl InFlight {
             _ if event.locks_sources() => issuer.reads.vectors() | RegisterSet::scalars(EXEC),
             _ => issuer.writes,
         };
-        let kinds = Flags::LDS | Flags::SAMPLER | Flags::POINT_SAMPLE | Flags::INVALIDATION;
+        let kinds =
+            Flags::LDS | Flags::SAMPLER | Flags::RAY | Flags::POINT_SAMPLE | Flags::INVALIDATION;
         Self {
             locked,
             flags: issuer.flags & kinds,
@@ -148,7 +149,7 @@ fn writes_in_order(
 ) -> bool {
     let may_bypass = target.has(Quirk::PointSampleOrder)
         && (earlier | later.flags).contains(Flags::POINT_SAMPLE);
-    let same_path = earlier.contains(Flags::SAMPLER) == later.is(Flags::SAMPLER) && !may_bypass;
+    let same_path = !(earlier ^ later.flags).intersects(Flags::SAMPLER | Flags::RAY) && !may_bypass;
     later.events.contains(&event)
         && match event {
             WaitEvent::Lds => (earlier & later.flags).contains(Flags::LDS),

@@ -231,7 +231,7 @@ fn dim(target: Target, instruction: &Instruction, ty: ImageType) -> Result<Dim, 
 }
 
 /// The address registers in order, and how many of them there are.
-fn address_registers(
+pub(crate) fn address_registers(
     target: Target,
     instruction: &Instruction,
 ) -> Result<([usize; MAX_OPERANDS], usize), Violation> {

@@ -125,6 +125,6 @@ fn hoist(draft: &mut Draft, found: Value) -> bool {
 /// Whether to make an instruction at the very start, so that all branches share it.
 #[inline]
 fn belongs_in_entry_block(draft: &Draft, op: Op, args: &[Value]) -> bool {
-    matches!(op, Op::BuiltIn(_) | Op::Input(_) | Op::Interpolate(_))
+    matches!(op, Op::BuiltIn(_) | Op::Input(_) | Op::Interpolate(_) | Op::InputAt(..))
         && args.iter().all(|&arg| draft.places[arg].block <= ENTRY)
 }

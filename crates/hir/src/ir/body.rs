@@ -49,6 +49,8 @@ pub struct Array {
     pub bytes: u32,
     /// What a constant table holds.
     pub contents: Option<Vec<u8>>,
+    /// Whether it must stay in memory, and every store to it be made.
+    pub pinned: bool,
 }
 
 /// A line of source.

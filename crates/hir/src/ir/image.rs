@@ -124,6 +124,8 @@ pub struct ImageArgs<'a> {
 }
 
 impl Image {
+    /// The result of a sparse access that is zero if all its texels are resident.
+    pub const RESIDENCY: usize = 4;
     /// An instruction on 32-bit float texels, with no flags.
     pub const fn new(kind: ImageKind, shape: ImageShape) -> Self {
         let (flags, operands) = (AccessFlags::empty(), ImageOperands::empty());
@@ -149,6 +151,7 @@ impl Image {
     /// How many results it gives.
     pub fn result_count(self) -> usize {
         match self.kind {
+            _ if self.flags.contains(AccessFlags::SPARSE) => Self::RESIDENCY + 1,
             ImageKind::Store => 0,
             ImageKind::Sample if self.operands.contains(ImageOperands::REFERENCE) => 1,
             ImageKind::Sample | ImageKind::Gather(_) | ImageKind::Load => 4,

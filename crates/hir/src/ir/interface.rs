@@ -3,6 +3,7 @@
 use lanefold_entity::Arena;
 
 use super::image::ImageShape;
+use super::ray::RayValue;
 use super::stage_io::{Capture, Primitives, Rate};
 use super::types::{ResourceId, Type};
 
@@ -55,12 +56,29 @@ pub enum Stage {
     Mesh,
     /// A fragment shader.
     Fragment,
+    /// A ray generation shader.
+    RayGeneration,
+    /// An intersection shader.
+    Intersection,
+    /// An any-hit shader.
+    AnyHit,
+    /// A closest-hit shader.
+    ClosestHit,
+    /// A miss shader.
+    Miss,
+    /// A callable shader.
+    Callable,
 }
 
 impl Stage {
     /// Whether its invocations come in workgroups, which share memory.
     pub const fn has_workgroups(self) -> bool {
         matches!(self, Self::Compute | Self::Task | Self::Mesh)
+    }
+
+    /// Whether it belongs to a ray tracing pipeline.
+    pub fn traces_rays(self) -> bool {
+        self >= Self::RayGeneration
     }
 }
 
@@ -69,7 +87,7 @@ impl Stage {
 pub struct Resource {
     /// Its name in the source, or nothing.
     pub name: String,
-    /// Its descriptor set.
+    /// Its descriptor set, or [`HEAP`](Self::HEAP).
     pub set: u32,
     /// Its number in the set.
     pub binding: u32,
@@ -77,6 +95,11 @@ pub struct Resource {
     pub kind: ResourceKind,
     /// How many descriptors it has: 1 if it is no array, `None` if it is unbounded.
     pub count: Option<u32>,
+}
+
+impl Resource {
+    /// In place of a set: the heap of samplers, or that of all else. An index then counts bytes.
+    pub const HEAP: u32 = u32::MAX;
 }
 
 /// Vulkan's descriptor types.
@@ -100,6 +123,8 @@ pub enum ResourceKind {
     StorageTexelBuffer,
     /// An attachment of the render pass.
     InputAttachment(ImageShape),
+    /// What rays are traced against.
+    AccelerationStructure,
 }
 
 /// One 32-bit component of an input or output location.
@@ -109,6 +134,15 @@ pub struct Slot {
     pub location: u8,
     /// The component, from 0 to 3.
     pub component: u8,
+}
+
+/// A vertex of the primitive that is being shaded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Corner {
+    /// Counted as the draw has them.
+    Drawn(u8),
+    /// Counted as the barycentrics I and J have them: 1 goes with I, and 2 with J.
+    Rasterized(u8),
 }
 
 /// The components that one input or output variable takes in one location.
@@ -219,6 +253,26 @@ pub enum BuiltIn {
     /// At the pixel's centre, i/w (0), j/w (1) or 1/w (2) of interpolation with perspective, as a
     /// float. Unlike i and j themselves, these change evenly across the screen.
     PullModel(u8),
+    /// Two bits for each quad: which [drawn](Corner::Drawn) vertex is the first that is rasterized.
+    ProvokingVertices,
+    /// The fragment's size, in SPIR-V's flags.
+    ShadingRate,
+    /// Whether the primitive covers all of the fragment: a boolean.
+    FullyCovered,
+    /// The invocation's place in a launch of rays.
+    LaunchId(u8),
+    /// The size of that launch.
+    LaunchSize(u8),
+    /// What is known of the ray when the shader starts.
+    Ray(RayValue),
+    /// The address of the data in the shader's record: 64 bits.
+    ShaderRecord,
+    /// The address of the driver's description of a launch of rays: 64 bits.
+    RayLaunch,
+    /// The address of the heap of resources: 64 bits.
+    ResourceHeap,
+    /// The address of the heap of samplers: 64 bits.
+    SamplerHeap,
     /// The system SGPR with this number among those that a hardware stage starts with.
     Sgpr(u8),
     /// The VGPR with this number, as a hardware stage starts with it.
@@ -231,16 +285,15 @@ pub enum BuiltIn {
     TaskPayloadRing,
     /// The address of the counters of transform feedback: 64 bits.
     StreamoutCounters,
-    /// A value that nothing supplies, under a number of the front end's choosing. The front end
-    /// refuses a finished shader in which one is still live.
-    Unavailable(u32),
 }
 
 impl BuiltIn {
     /// The type of its value.
     pub const fn ty(self) -> Type {
         match self {
-            Self::FrontFacing | Self::HelperInvocation => Type::Bool,
+            Self::FrontFacing | Self::HelperInvocation | Self::FullyCovered => Type::Bool,
+            Self::ShaderRecord | Self::RayLaunch => Type::B64,
+            Self::ResourceHeap | Self::SamplerHeap => Type::B64,
             Self::TaskPayload | Self::TaskPayloadRing | Self::StreamoutCounters => Type::B64,
             _ => Type::B32,
         }
@@ -323,6 +376,8 @@ pub struct Modes {
     pub full_quads: bool,
     /// Lanes reconverge as early as they can, and helpers stay as long as their quad.
     pub maximal_reconvergence: bool,
+    /// The words of the payload or the data that a ray tracing shader is called with.
+    pub payload_words: u32,
 }
 
 /// How a written depth compares with the interpolated one.

@@ -73,6 +73,8 @@ bitflags! {
         /// memory as it was at launch. Whoever else has written it since is in a race with the
         /// load.
         const NO_CLOBBER = 1 << 6;
+        /// An image instruction also tells whether its texels are resident.
+        const SPARSE = 1 << 7;
     }
 }
 

@@ -3,8 +3,9 @@
 use super::alu::{Alu, MultiAlu};
 use super::hardware::{Export, Message, Ring};
 use super::image::Image;
-use super::interface::{BuiltIn, Output, Slot};
-use super::memory::{Access, AccessFlags, Atomic, Barrier};
+use super::interface::{BuiltIn, Corner, Output, Slot};
+use super::memory::{Access, AccessFlags, Atomic, Barrier, MemoryScope};
+use super::ray::{Call, RayWord};
 use super::stage_io::Io;
 use super::types::{ArrayId, ResourceId, Type, Value};
 
@@ -78,6 +79,8 @@ pub enum Op {
     Input(Slot),
     /// `[i, j]`: a fragment input, a float of 32 or 16 bits, at these barycentric coordinates.
     Interpolate(Slot),
+    /// A fragment input as one vertex of the primitive has it: 32 bits, or 16.
+    InputAt(Slot, Corner),
     /// `[sample]`: where a sample lies in its pixel along this axis, from 0 to 1.
     SamplePosition(u8),
     /// `[value]`: a result of the shader, of 32 bits or 16. Outputs stand at top level, after all
@@ -100,6 +103,19 @@ pub enum Op {
     SetMeshOutputs,
     /// `[x, y, z]`: launches so many workgroups of the mesh shader.
     EmitMeshTasks,
+
+    /// Suspends a ray tracing shader while others run.
+    Call(Call),
+    /// What a word between ray tracing shaders holds now.
+    LoadRay(RayWord),
+    /// `[value]`: changes one.
+    StoreRay(RayWord),
+    /// `[descriptor]`: the address of an acceleration structure.
+    StructureAddress,
+    /// `[node, extent, origin.., direction.., inverse direction..]`: tests a ray against the node of
+    /// a BVH that a pointer of 64 bits names. It is a multi-result operation, with the hardware's
+    /// four words.
+    IntersectRay,
 
     /// `[index]`: a word of a vertex attribute, of 32 bits or 16, from this element of its buffer.
     Attribute(Slot),
@@ -125,6 +141,10 @@ pub enum Op {
     Demote,
     /// Whether the lane is a helper now.
     IsHelper,
+    /// The time, as 64 bits, on a clock that all of a wave or of the device share.
+    Clock(MemoryScope),
+    /// Waits until all earlier fragments at the same pixels have left their critical sections.
+    BeginInterlock,
 }
 
 /// What the source asks for a branch.
@@ -234,6 +254,7 @@ impl Op {
             Self::Load(access) => access.count.into(),
             Self::Image(image) => image.result_count(),
             Self::MultiAlu(op) => op.result_types().len(),
+            Self::IntersectRay => 4,
             _ => 0,
         }
     }
@@ -246,6 +267,7 @@ impl Op {
             Self::Load(access) => access.element,
             Self::Image(image) => image.element,
             Self::MultiAlu(op) => op.result_types()[index],
+            Self::IntersectRay => Type::B32,
             _ => Type::Void,
         }
     }
@@ -255,19 +277,21 @@ impl Op {
         use Op::*;
         Some(match self {
             Const(_) | Undef | Alu(_) | Result(_) | Phi | LcssaCopy => return None,
-            Input(_) | Interpolate(_) | Derivative(_) => return None,
+            Input(_) | Interpolate(_) | InputAt(..) | Derivative(_) => return None,
             LoadInput(_) | LoadOutput(_) | Attribute(_) => return None,
             StoreOutput(_) | EmitVertex(_) | EndPrimitive(_) => Type::Void,
             SetMeshOutputs | EmitMeshTasks | Export(_) | Message(_) => Type::Void,
             Subgroup(op) => return op.result_type(),
             If(_) | Else | EndIf | Scope | EndScope | Loop(_) | EndLoop | Exit(_) => Type::Void,
-            MultiAlu(_) | Load(_) | Image(_) => Type::Void,
+            MultiAlu(_) | Load(_) | Image(_) | IntersectRay => Type::Void,
+            Call(_) | StoreRay(_) | BeginInterlock => Type::Void,
+            StructureAddress | Clock(_) => Type::B64,
             Store(_) | Barrier(_) | Output(_) | Discard | Demote => Type::Void,
             Descriptor(_) | Array(_) | Ring(_) => Type::Descriptor,
             Atomic(_, access) => access.element,
             BuiltIn(built_in) => built_in.ty(),
             IsHelper | FirstLanes(_) => Type::Bool,
-            BufferSize | SamplePosition(_) | LaneIndex => Type::B32,
+            BufferSize | SamplePosition(_) | LaneIndex | LoadRay(_) => Type::B32,
         })
     }
 
@@ -306,6 +330,7 @@ impl Op {
             Self::Discard | Self::Demote | Self::Export(_) | Self::Message(_) => true,
             Self::StoreOutput(_) | Self::EmitVertex(_) | Self::EndPrimitive(_) => true,
             Self::SetMeshOutputs | Self::EmitMeshTasks => true,
+            Self::Call(_) | Self::StoreRay(_) | Self::Clock(_) | Self::BeginInterlock => true,
             Self::Load(access) => access.flags.contains(AccessFlags::VOLATILE),
             Self::Image(image) => image.writes() || image.flags.contains(AccessFlags::VOLATILE),
             _ => false,

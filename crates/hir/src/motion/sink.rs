@@ -20,7 +20,7 @@ pub(super) fn sink(
 ) {
     for value in body.values().rev() {
         let (may_sink, is_input) = match body[value].op {
-            Op::Input(_) | Op::Interpolate(_) => (stage == Stage::Fragment, true),
+            Op::Input(_) | Op::Interpolate(_) | Op::InputAt(..) => (stage == Stage::Fragment, true),
             Op::Alu(_) | Op::MultiAlu(_) => (anchors[value.index()] == value, false),
             Op::Phi => continue,
             Op::Result(_) => {

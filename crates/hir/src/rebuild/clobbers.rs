@@ -8,6 +8,10 @@ use crate::ir::*;
 /// Marks the loads from device memory that nothing writes, or nothing has written yet. A coherent
 /// load is never one of them: another stage, another dispatch or the host may write at any time.
 pub(super) fn infer_access_flags(body: &mut Body, interface: &Interface) {
+    // Such a shader runs after others of its pipeline. Only all of them together tell.
+    if interface.stage.traces_rays() {
+        return;
+    }
     let written = Written::new(body, interface);
     let clobbered_from = written.any.then(|| first_clobber(body)).flatten();
     for value in body.values() {
@@ -89,6 +93,7 @@ pub(super) fn writes_device(op: Op) -> bool {
             access.space.kind() == Some(MemoryKind::Device)
         }
         Op::Image(image) => image.writes(),
+        Op::Call(_) => true,
         _ => false,
     }
 }

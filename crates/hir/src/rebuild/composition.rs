@@ -5,12 +5,14 @@
 
 use std::mem::take;
 
+use super::copier::Copier;
+use super::coroutine::{self, Coroutine, Frame};
 use super::instructions::InstructionCopier;
 use super::memory::MemoryCopier;
 use super::{Phase, copy_body, edit_in_place, rebuild};
 use crate::builder::Builder;
 use crate::ir::*;
-use crate::options::Options;
+use crate::options::{Optimizations, Options};
 use crate::prepare::{Analysis, finish};
 
 /// Replaces the instructions of a part that concern its stage. It is shown each built-in, input,
@@ -59,15 +61,42 @@ impl Composition {
     /// Adds all that `part` does, here. It has been [simplified](crate::simplify()).
     pub fn inline(&mut self, part: Shader, lowering: &mut Lowering<'_>) {
         let Self { options, phase, .. } = *self;
-        let Shader { mut interface, mut body } = edit_in_place(part, &options, Phase::Last);
-        let first_array = self.adopt(&mut interface, &mut body);
-        let memory = MemoryCopier::plan(&mut body, &interface, &options, phase);
-        let own_arrays = body.arrays.values().skip(first_array);
-        own_arrays.for_each(|array| _ = self.b.tables().arrays.push(array.clone()));
-        let instructions = InstructionCopier::new(memory, &interface, &options, Some(lowering));
+        let (body, instructions, _) = self.take_in(part, &options, lowering);
         copy_body(&mut self.b, &body, &self.interface, instructions, &options, phase);
         self.b.set_line(None);
         self.b.set_exact(false);
+    }
+
+    /// Likewise for a part that may suspend, and that resumes where `frame` says. The lowering sees
+    /// each call in order, once the frame is saved. The composition must take [`Passes::Two`].
+    pub fn inline_coroutine(&mut self, part: Coroutine, frame: Frame, lowering: &mut Lowering<'_>) {
+        let (part, plan) = part.into_parts();
+        if !plan.has_calls() {
+            return self.inline(part, lowering);
+        }
+        // Its arrays move to its frame.
+        let optimizations = self.options.optimizations - Optimizations::SROA;
+        let options = Options { optimizations, ..self.options };
+        let (body, mut instructions, first_array) = self.take_in(part, &options, lowering);
+        let copier = Copier::new(&body, &mut self.b);
+        coroutine::copy(copier, &mut instructions, &plan, first_array, frame);
+        self.b.set_line(None);
+        self.b.set_exact(false);
+    }
+
+    /// Gives the body of `part`, what copies its instructions, and the number of its first array.
+    fn take_in<'a>(
+        &mut self,
+        part: Shader,
+        options: &Options,
+        lowering: &'a mut Lowering<'a>,
+    ) -> (Body, InstructionCopier<'a>, usize) {
+        let Shader { mut interface, mut body } = edit_in_place(part, options, Phase::Last);
+        let first_array = self.adopt(&mut interface, &mut body);
+        let memory = MemoryCopier::plan(&mut body, &interface, options, self.phase);
+        let own_arrays = body.arrays.values().skip(first_array);
+        own_arrays.for_each(|array| _ = self.b.tables().arrays.push(array.clone()));
+        (body, InstructionCopier::new(memory, &interface, options, Some(lowering)), first_array)
     }
 
     /// The shader, as [`prepare`](crate::prepare()) would leave it.

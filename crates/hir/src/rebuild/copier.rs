@@ -73,6 +73,11 @@ impl<'a> Copier<'a> {
         self.live_out[old] = Some((variable, loop_end));
     }
 
+    /// Gives `old` a variable for all its uses, which lasts until the innermost construct ends.
+    pub(super) fn hold_in_local(&mut self, old: Value) {
+        self.live_out[old] = Some((self.b.local(self.old[old].ty), Value::new(0)));
+    }
+
     /// The bits of `old`, if it is a constant or has become one.
     pub(super) fn known_constant(&self, old: Value) -> Option<u64> {
         let new = self.new[old.index()].filter(|_| self.live_out[old].is_none());

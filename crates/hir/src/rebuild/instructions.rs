@@ -72,6 +72,13 @@ impl<'a> InstructionCopier<'a> {
             Op::Subgroup(op) => b.subgroup(op, &args),
             Op::Discard | Op::Demote => return b.kill(op, args[0]),
             Op::LcssaCopy => args[0],
+            Op::IntersectRay => {
+                let results = b.intersect_ray(&args);
+                return copier.define_results(old, &results);
+            }
+            Op::Call(call) => return b.call(call, &args),
+            Op::LoadRay(word) => b.load_ray(word),
+            Op::Clock(scope) => b.clock(scope),
             Op::LoadInput(io) => b.load_input(io, ty, args[0], args[1]),
             Op::LoadOutput(io) => b.load_output(io, ty, args[0], args[1]),
             Op::StoreOutput(io) => return b.store_output(io, args[0], args[1], args[2]),

@@ -67,7 +67,7 @@ pub(super) fn plan(body: &mut Body, phase: Phase) -> SideTable<ArrayId, Replacem
     let mut replacements = SideTable::new();
     for id in body.arrays.keys() {
         let (array, usage) = (&mut body.arrays[id], &usages[id]);
-        let Some(piece_bytes) = usage.piece_bytes else { continue };
+        let Some(piece_bytes) = usage.piece_bytes.filter(|_| !array.pinned) else { continue };
         replacements[id] = if !usage.is_read {
             Replacement::Dead
         } else if usage.must_stay_in_memory {

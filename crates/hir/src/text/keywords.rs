@@ -97,6 +97,10 @@ enums! {
         Export(export) = "export", Message(message) = "message",
         Derivative(derivative) = "derivative", Subgroup(op) = "subgroup",
         Discard = "discard", Demote = "demote", IsHelper = "is_helper",
+        InputAt(slot, corner) = "input_at", Clock(scope) = "clock",
+        BeginInterlock = "begin_interlock", Call(call) = "call", LoadRay(word) = "load_ray",
+        StoreRay(word) = "store_ray", StructureAddress = "structure_address",
+        IntersectRay = "intersect_ray",
         | Alu,
         | MultiAlu,
         | BuiltIn,
@@ -162,7 +166,25 @@ enums! {
         Vgpr(number) = "vgpr", PrimitiveState = "primitive_state",
         TaskRingEntry = "task_ring_entry", TaskPayloadRing = "task_payload_ring",
         StreamoutCounters = "streamout_counters",
-        PullModel(axis) = "pull_model", Unavailable(number) = "unavailable",
+        PullModel(axis) = "pull_model", ProvokingVertices = "provoking_vertices",
+        ShadingRate = "shading_rate", FullyCovered = "fully_covered", LaunchId(axis) = "launch_id",
+        LaunchSize(axis) = "launch_size", Ray(value) = "ray", ShaderRecord = "shader_record",
+        RayLaunch = "ray_launch", ResourceHeap = "resource_heap", SamplerHeap = "sampler_heap",
+    }
+    Corner, "a corner" { Drawn(number) = "drawn", Rasterized(number) = "rasterized", }
+    Call, "a call" { Trace = "trace", Callable = "callable", Report = "report", }
+    RayWord, "a word of a ray" {
+        Payload(number) = "payload", Attribute(number) = "attribute", Verdict = "verdict",
+        End = "end",
+    }
+    RayValue, "a value of a ray" {
+        Flags = "flags", CullMask = "cull_mask", TMin = "t_min", WorldOrigin(axis) = "world_origin",
+        WorldDirection(axis) = "world_direction", T = "t", ObjectOrigin(axis) = "object_origin",
+        ObjectDirection(axis) = "object_direction", ObjectToWorld(index) = "object_to_world",
+        WorldToObject(index) = "world_to_object", InstanceId = "instance_id",
+        InstanceCustomIndex = "instance_custom_index", RecordOffset = "record_offset",
+        GeometryIndex = "geometry_index", PrimitiveId = "primitive_id", HitKind = "hit_kind",
+        Barycentric(axis) = "barycentric", VertexPosition(index) = "vertex_position",
     }
     Sampling, "a place in a pixel" { Center = "center", Centroid = "centroid", Sample = "sample", }
     Output, "an output" {
@@ -178,7 +200,8 @@ enums! {
     Stage, "a stage" {
         Compute = "compute", Vertex = "vertex", TessControl = "tess_control",
         TessEvaluation = "tess_evaluation", Geometry = "geometry", Task = "task", Mesh = "mesh",
-        Fragment = "fragment",
+        Fragment = "fragment", RayGeneration = "ray_generation", Intersection = "intersection",
+        AnyHit = "any_hit", ClosestHit = "closest_hit", Miss = "miss", Callable = "callable",
     }
     Rate, "a rate" { Vertex = "vertex", Primitive = "primitive", }
     Domain, "a domain" {
@@ -208,6 +231,7 @@ enums! {
         CombinedImageSampler(shape) = "combined_image_sampler",
         StorageImage(shape) = "storage_image", UniformTexelBuffer = "uniform_texel_buffer",
         StorageTexelBuffer = "storage_texel_buffer", InputAttachment(shape) = "input_attachment",
+        AccelerationStructure = "acceleration_structure",
     }
     Numeric, "a numeric type" { Float = "float", Signed = "signed", Unsigned = "unsigned", }
     DepthLayout, "a depth layout" {
@@ -248,7 +272,7 @@ structs! {
         Self { output, stream: 0, buffer: 0, offset: 0, stride: 0 };
     Modes() [
         early_fragment_tests, post_depth_coverage, depth, sample_shading, quad_derivatives,
-        full_quads, maximal_reconvergence
+        full_quads, maximal_reconvergence, payload_words
     ] = Self::default();
     FloatMode() [denormals, rounding, signed_zero_inf_nan_preserve] = Self::default();
     Resource(kind) [set, binding, count, name] =
@@ -263,7 +287,7 @@ structs! {
         rate: Rate::Vertex,
         name: String::new(),
     };
-    Array(bytes) [contents] = Self { bytes, contents: None };
+    Array(bytes) [contents, pinned] = Self { bytes, contents: None, pinned: false };
 }
 
 /// The interface of a text that names nothing but its stage.

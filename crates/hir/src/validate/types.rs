@@ -29,6 +29,11 @@ pub(super) fn check_types(shader: &Shader, value: Value) -> Check {
             types.is_empty()
         }
         Op::EmitVertex(_) | Op::EndPrimitive(_) => types.is_empty(),
+        Op::LoadRay(_) | Op::Clock(_) | Op::BeginInterlock => types.is_empty(),
+        Op::StoreRay(_) | Op::Call(Call::Callable) => types == [B32],
+        Op::Call(Call::Report) => types == [B32; 2],
+        Op::Call(Call::Trace) => types.split_first() == Some((&B64, &[B32; 13])),
+        Op::IntersectRay => types.split_first() == Some((&B64, &[B32; 10])),
         Op::Descriptor(_) | Op::SamplePosition(_) => types == [B32],
         Op::FirstLanes(_) | Op::LaneIndex | Op::Message(_) => types == [B32],
         Op::SetMeshOutputs | Op::Ring(_) => types == [B32; 2],
@@ -37,14 +42,14 @@ pub(super) fn check_types(shader: &Shader, value: Value) -> Check {
         Op::Attribute(_) => types == [B32] && matches!(ty, B16 | B32),
         Op::LoadInput(_) | Op::LoadOutput(_) => types == [B32; 2] && matches!(ty, B16 | B32),
         Op::StoreOutput(_) => matches!(types[..], [B32, B32, B16 | B32]),
-        Op::BufferSize => types == [Type::Descriptor],
+        Op::BufferSize | Op::StructureAddress => types == [Type::Descriptor],
         Op::Load(access) => access_fits(access, &types, 0),
         Op::Store(access) => access_fits(access, &types, access.count.into()),
         Op::Atomic(op, access) => {
             access_fits(access, &types, 1 + usize::from(op == Atomic::CompareExchange))
         }
         Op::Image(image) => image_fits(image, &types),
-        Op::Input(_) => types.is_empty() && matches!(ty, B16 | B32),
+        Op::Input(_) | Op::InputAt(..) => types.is_empty() && matches!(ty, B16 | B32),
         Op::Interpolate(_) => types == [B32, B32] && matches!(ty, B16 | B32),
         Op::Output(_) => matches!(types[..], [B16 | B32]),
         Op::Subgroup(op) => subgroup_fits(op, ty, &types),
@@ -68,7 +73,7 @@ fn check_immediates(Shader { interface, body }: &Shader, op: Op) -> Check {
             return require(interface.resources.get(resource).is_some(), "no such resource");
         }
         Op::Array(array) => {
-            let Array { bytes, contents } = body.arrays.get(array).ok_or("no such array")?;
+            let Array { bytes, contents, .. } = body.arrays.get(array).ok_or("no such array")?;
             let fits = contents.as_ref().is_none_or(|it| it.len() == *bytes as usize);
             return require(fits, "an array's contents do not have its size");
         }
@@ -77,6 +82,8 @@ fn check_immediates(Shader { interface, body }: &Shader, op: Op) -> Check {
         }
         Op::BuiltIn(LocalInvocationId(axis) | WorkgroupId(axis)) => (axis, 3),
         Op::BuiltIn(NumWorkgroups(axis) | PullModel(axis)) => (axis, 3),
+        Op::BuiltIn(LaunchId(axis) | LaunchSize(axis)) => (axis, 3),
+        Op::InputAt(_, Corner::Drawn(corner) | Corner::Rasterized(corner)) => (corner, 3),
         Op::BuiltIn(FragCoord(axis)) => (axis, 4),
         Op::Output(Output::Position(axis) | Output::SecondSource(axis)) => (axis, 4),
         Op::Input(slot) | Op::Interpolate(slot) | Op::Output(Output::Location(slot)) => {

@@ -40,7 +40,7 @@ pub(super) fn check(opcode: Opcode, inst: &Inst, target: Target) -> Result<(), &
 
 fn has_unknown_hazards(opcode: Opcode) -> bool {
     use Opcode::*;
-    opcode.traces_ray()
+    opcode.traces_ray() && !matches!(opcode, image_bvh_intersect_ray | image_bvh64_intersect_ray)
         || opcode.is_global_sync() && opcode != ds_ordered_count
         || opcode.is_pseudo_scalar()
         || matches!(opcode, s_rfe_b64 | s_rfe_restore_b64 | s_barrier_signal_isfirst)

@@ -44,6 +44,7 @@ pub(super) fn access(opcode: Opcode, inst: &Inst, target: Target) -> Instruction
     if unit == Unit::Buffer {
         instruction.set(Modifier::Offen, memory.offen);
         instruction.set(Modifier::Idxen, memory.idxen);
+        instruction.set(Modifier::Tfe, memory.tfe);
         instruction.set(Modifier::Addr64, memory.addr64);
         if opcode.is_typed_buffer_access() {
             instruction.set(Modifier::Format, memory.format);
@@ -98,6 +99,10 @@ pub(super) fn image(
     }
     descriptors.iter().for_each(|&descriptor| instruction.push(operand(descriptor)));
 
+    if opcode.traces_ray() {
+        instruction.set(Modifier::A16, image.a16);
+        return Ok(instruction);
+    }
     let dim = image.dim;
     if target.has(Feature::ImageDim) {
         instruction.set(Modifier::Dim, dim);
@@ -112,6 +117,7 @@ pub(super) fn image(
     instruction.set(Modifier::Dmask, image.dmask);
     instruction.set(Modifier::A16, image.a16);
     instruction.set(Modifier::D16, image.d16);
+    instruction.set(Modifier::Tfe, image.tfe);
     set_cache_policy(&mut instruction, inst, image.reach, target);
     Ok(instruction)
 }
@@ -128,7 +134,9 @@ fn push_addresses(
         addresses.iter().map(|it| it.reg_range().map_or(Register::vgpr(0), Register::from));
     let codes = tuples.clone().flat_map(|it| it.code()..it.code() + u16::from(it.count()));
     let (first, count) = (codes.clone().next().unwrap_or_default(), codes.clone().count());
-    if target.has(Feature::OnlyNsa) && count > 1 {
+    if instruction.opcode().traces_ray() && target.has(Feature::RayVectors) && addresses.len() > 1 {
+        instruction.push_addresses(tuples);
+    } else if target.has(Feature::OnlyNsa) && count > 1 {
         let fields = count.min(target.max_image_addresses(has_sampler));
         let width = |field: usize| if field + 1 == fields { (count - field) as u8 } else { 1 };
         instruction.push_addresses(

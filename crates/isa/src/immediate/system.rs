@@ -15,6 +15,12 @@ impl HwReg {
     pub const FLAT_SCRATCH_LO: Self = Self::new(20);
     /// The high word of the wave's scratch address, on GFX10 and GFX11.
     pub const FLAT_SCRATCH_HI: Self = Self::new(21);
+    /// Whether the wave takes part in primitive-ordered pixel shading, and in which packer, on GFX10.
+    pub const POPS_PACKER: Self = Self::new(25);
+    /// A count of cycles, from GFX10.3. From GFX12 it is the low word of that.
+    pub const SHADER_CYCLES: Self = Self::new(29);
+    /// The high word of that count, from GFX12.
+    pub const SHADER_CYCLES_HI: Self = Self::new(30);
 
     /// All of the register with the given number, modulo 64.
     pub const fn new(id: u8) -> Self {
@@ -67,6 +73,12 @@ impl Message {
 
     /// The wave of a geometry shader whose id is in `m0` will emit no more, up to GFX10.3.
     pub const GS_DONE: Self = Self(3);
+
+    /// A pixel wave has left its critical section, on GFX9 and GFX10.
+    pub const ORDERED_PS_DONE: Self = Self(7);
+
+    /// Asks for the device's clock, from GFX11.
+    pub const GET_REALTIME: Self = Self(131);
 
     /// Each active lane of that wave has stored a vertex of `stream`.
     pub const fn gs_emit(stream: u8) -> Self {

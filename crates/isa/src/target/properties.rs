@@ -172,6 +172,24 @@ properties! {
         MeshShaders = since(Gfx10_3),
         /// A mesh shader is told the three ids of its workgroup, and a primitive's layer has 13 bits.
         MeshGrid = since(Gfx11),
+        /// Instructions that test a ray against a node of a bounding volume hierarchy.
+        RayTracing = since(Gfx10_3),
+        /// Their address is five vectors: the node, the extent, and the three of the ray.
+        RayVectors = since(Gfx11),
+        /// A pixel shader can read each vertex's attributes in the order of the draw.
+        DrawnVertexOrder = since(Gfx10_3),
+        /// A pixel shader can learn whether its primitive covers all of its pixel.
+        InnerCoverage = since(Gfx9),
+        /// Primitive-ordered pixel shading (POPS): a wave can wait for those that it overlaps.
+        OrderedPixels = since(Gfx9),
+        /// It names its packer in a register of its own, rather than in MODE.
+        PackerRegister = since(Gfx10),
+        /// It waits with one instruction, and its last export lets the next wave in.
+        OrderedByExport = since(Gfx11),
+        /// A hardware register counts a wave's cycles.
+        CycleRegister = since(Gfx10_3),
+        /// That count has 64 bits, in two registers, rather than 20.
+        WideCycleRegister = since(Gfx12),
         /// A fragment may cover several pixels.
         ShadingRate = since(Gfx10_3),
         /// A shading rate is one number, with the width in its high bits, rather than two.

@@ -49,11 +49,20 @@ pub(super) fn stage_state(
     options: &Options,
 ) -> Result<Stage> {
     use hir::Stage::*;
+    let not_lowered = || Error::Unsupported("a stage that has not been lowered".into());
     Ok(match declared.stage {
-        Compute | Task => Stage::Compute(compute(declared.workgroup_size, usage)?),
+        Compute | Task => {
+            let mut stage = compute(declared.workgroup_size, usage)?;
+            if let Some(Stage::Compute(given)) = options.launch.map(|it| &it.stage) {
+                stage.ray_stack = given.ray_stack.clone();
+            }
+            Stage::Compute(stage)
+        }
+        RayGeneration | Intersection | AnyHit | ClosestHit | Miss | Callable => {
+            return Err(not_lowered());
+        }
         Fragment => Stage::Fragment(fragment(declared, usage, options)?),
         Vertex | TessControl | TessEvaluation | Geometry | Mesh => {
-            let not_lowered = || Error::Unsupported("a stage that has not been lowered".into());
             let mut stage = options.launch.ok_or_else(not_lowered)?.stage.clone();
             let is_read =
                 |location| u8::try_from(location).is_ok_and(|it| usage.inputs.contains_key(&it));
@@ -105,9 +114,19 @@ fn fragment(declared: &hir::Interface, usage: &Usage, options: &Options) -> Resu
         });
     stage.inputs = pixel_inputs(usage, stage.per_sample);
 
-    let locations = usage.inputs.iter().map(|(&location, &is_interpolated)| {
-        (Varying::Location(location.into()), !is_interpolated)
-    });
+    stage.ordered = usage.interlocks;
+    stage.provoking_vertices = usage.reads(BuiltIn::ProvokingVertices);
+    stage.inner_coverage = usage.reads(BuiltIn::FullyCovered);
+    if stage.inner_coverage && usage.reads(BuiltIn::SampleMask) {
+        return Err(Error::Unsupported("the sample mask beside full coverage".into()));
+    } else if usage.inputs.values().any(|input| input.interpolated && input.per_vertex) {
+        return Err(Error::Unsupported(
+            "a location that is both interpolated and per vertex".into(),
+        ));
+    }
+
+    let locations = (usage.inputs.iter())
+        .map(|(&location, input)| (Varying::Location(location.into()), !input.interpolated));
     let built_ins = usage.built_ins.iter().filter_map(|built_in| match *built_in {
         BuiltIn::ClipDistance(index) => Some((Varying::of_distance(false, index), false)),
         BuiltIn::CullDistance(index) => Some((Varying::of_distance(true, index), false)),
@@ -122,6 +141,10 @@ fn fragment(declared: &hir::Interface, usage: &Usage, options: &Options) -> Resu
         let mut parameter = Parameter::new(varying, flat);
         parameter.per_primitive =
             declared.inputs.iter().filter(is_here).any(|it| it.rate == Rate::Primitive);
+        if let Varying::Location(location) = varying {
+            let input = usage.inputs[&(location as u8)];
+            (parameter.per_vertex, parameter.in_drawn_order) = (input.per_vertex, input.as_drawn);
+        }
         parameter
     };
     stage.parameters = parameters.into_iter().map(parameter).collect();
@@ -164,9 +187,9 @@ fn pixel_inputs(usage: &Usage, per_sample: bool) -> PixelInputs {
         BuiltIn::PullModel(_) => In::PULL_MODEL,
         BuiltIn::FragCoord(axis) => FRAG_COORD[usize::from(axis)],
         BuiltIn::FrontFacing => In::FRONT_FACE,
-        BuiltIn::SampleId | BuiltIn::Layer => In::ANCILLARY,
+        BuiltIn::SampleId | BuiltIn::Layer | BuiltIn::ShadingRate => In::ANCILLARY,
         BuiltIn::SampleMask if per_sample => In::SAMPLE_COVERAGE.union(In::ANCILLARY),
-        BuiltIn::SampleMask => In::SAMPLE_COVERAGE,
+        BuiltIn::SampleMask | BuiltIn::FullyCovered => In::SAMPLE_COVERAGE,
         BuiltIn::PointCoord(_) | BuiltIn::ClipDistance(_) | BuiltIn::CullDistance(_) => {
             In::PERSPECTIVE_CENTER
         }

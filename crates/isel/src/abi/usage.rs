@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lanefold_entity::BitSet;
 use lanefold_hir::{
-    Access, Analysis, ArrayId, Body, BuiltIn, MemoryScope, Op, Output, ResourceId, Ring, Space,
-    Value,
+    Access, Analysis, ArrayId, Body, BuiltIn, Corner, MemoryScope, Op, Output, ResourceId, Ring,
+    Space, Value,
 };
 
 use super::layout::{dword_range, push_constant_range};
@@ -17,8 +17,8 @@ pub(super) struct Usage {
     pub(super) size_queried: BitSet<ResourceId>,
     pub(super) arrays: BitSet<ArrayId>,
     pub(super) built_ins: Vec<BuiltIn>,
-    /// The input locations that are read, and whether each is interpolated.
-    pub(super) inputs: BTreeMap<u8, bool>,
+    /// The input locations that are read.
+    pub(super) inputs: BTreeMap<u8, InputUsage>,
     pub(super) outputs: BTreeSet<Output>,
     /// The dwords of the push constants that are read at a constant offset, the soonest needed
     /// first.
@@ -33,6 +33,18 @@ pub(super) struct Usage {
     pub(super) attribute_ring: bool,
     /// Whether it uses any of the other rings.
     pub(super) rings: bool,
+    pub(super) intersects_rays: bool,
+    pub(super) interlocks: bool,
+    pub(super) device_clock: bool,
+}
+
+/// How an input is read, other than flat.
+#[derive(Clone, Copy, Default)]
+pub(super) struct InputUsage {
+    pub(super) interpolated: bool,
+    pub(super) per_vertex: bool,
+    /// Whether its vertices are counted as the draw has them.
+    pub(super) as_drawn: bool,
 }
 
 impl Usage {
@@ -80,7 +92,16 @@ impl Usage {
             Op::Input(slot) | Op::Attribute(slot) => {
                 _ = self.inputs.entry(slot.location).or_default()
             }
-            Op::Interpolate(slot) => _ = self.inputs.insert(slot.location, true),
+            Op::Interpolate(slot) => {
+                self.inputs.entry(slot.location).or_default().interpolated = true
+            }
+            Op::InputAt(slot, corner) => {
+                let input = self.inputs.entry(slot.location).or_default();
+                (input.per_vertex, input.as_drawn) = (true, matches!(corner, Corner::Drawn(_)));
+            }
+            Op::IntersectRay => self.intersects_rays = true,
+            Op::BeginInterlock => self.interlocks = true,
+            Op::Clock(scope) => self.device_clock |= scope == MemoryScope::Device,
             Op::Output(output) => _ = self.outputs.insert(output),
             Op::SamplePosition(_) => self.sample_positions = true,
             Op::Store(access) | Op::Atomic(_, access) => {

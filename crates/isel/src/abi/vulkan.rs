@@ -31,12 +31,14 @@ pub(super) fn lay_out(
     layout: &mut Layout,
 ) -> Result<()> {
     interface.sets = set_layouts(declared, usage, options.sets)?;
+    let mut user_data = stage_user_data(interface, usage);
     let (mut sets, mut has_dynamic_buffers) = (BTreeSet::new(), false);
     for id in usage.resources.iter() {
         let binding = binding_layout(&declared.resources[id], &interface.sets)?;
         match binding.first.table {
             UserData::DescriptorSet(set) => _ = sets.insert(set),
-            _ => has_dynamic_buffers = true,
+            UserData::DynamicBuffers => has_dynamic_buffers = true,
+            heap => user_data.iter_mut().for_each(|(it, is_needed)| *is_needed |= *it == heap),
         }
         layout.bindings[id] = Some(binding);
     }
@@ -47,7 +49,6 @@ pub(super) fn lay_out(
     let target = options.target;
     let initializes_flat_scratch =
         target.has(Feature::GlobalAndScratch) && !target.has(Feature::ArchitectedScratch);
-    let mut user_data = stage_user_data(interface, usage);
     user_data.extend([
         (UserData::ScratchAddress, initializes_flat_scratch),
         (UserData::DynamicBuffers, has_dynamic_buffers),
@@ -100,6 +101,7 @@ fn stage_user_data(interface: &Interface, usage: &Usage) -> Vec<(UserData, bool)
         [NumWorkgroups(0), NumWorkgroups(1), NumWorkgroups(2), TaskRingEntry, TaskPayloadRing]
             .map(read),
     );
+    data.extend([RayLaunch, ResourceHeap, SamplerHeap].map(read));
     data
 }
 
@@ -115,6 +117,9 @@ pub(crate) fn user_data_of(built_in: BuiltIn) -> Option<UserData> {
         BuiltIn::StreamoutCounters => UserData::StreamoutCounters,
         BuiltIn::TaskRingEntry => UserData::TaskRingEntry,
         BuiltIn::TaskPayloadRing => UserData::TaskPayloadRing,
+        BuiltIn::RayLaunch => UserData::RayLaunch,
+        BuiltIn::ResourceHeap => UserData::ResourceHeap,
+        BuiltIn::SamplerHeap => UserData::SamplerHeap,
         _ => return None,
     })
 }
@@ -154,7 +159,7 @@ fn set_layouts(
     given: &[SetLayout],
 ) -> Result<Vec<SetLayout>> {
     let mut sets = BTreeMap::<u32, BTreeMap<u32, Vec<Alias>>>::new();
-    for (id, resource) in declared.resources.iter() {
+    for (id, resource) in declared.resources.iter().filter(|(_, it)| it.set != Resource::HEAP) {
         sets.entry(resource.set).or_default().entry(resource.binding).or_default().push(Alias {
             kind: kind_of(resource),
             count: resource.count.unwrap_or(UNBOUNDED_COUNT),
@@ -195,6 +200,12 @@ fn default_kind(aliases: &[Alias]) -> DescriptorKind {
 
 fn binding_layout(resource: &Resource, sets: &[SetLayout]) -> Result<BindingLayout> {
     let &Resource { set, binding, .. } = resource;
+    if set == Resource::HEAP {
+        let is_sampler = resource.kind == ResourceKind::Sampler;
+        let table = if is_sampler { UserData::SamplerHeap } else { UserData::ResourceHeap };
+        let first = TableEntry { table, offset: 0 };
+        return Ok(BindingLayout { first, stride: 1, sampler_or_size_offset: 0 });
+    }
     let error = |reason| Error::Binding { set, binding, reason };
     let bindings = sets.iter().filter(|layout| layout.set == set).flat_map(|it| &it.bindings);
     let mut matching = bindings.filter(|it| it.binding == binding);
@@ -236,6 +247,7 @@ fn kind_of(resource: &Resource) -> DescriptorKind {
         UniformTexelBuffer | StorageTexelBuffer => DescriptorKind::TexelBuffer,
         SampledImage(_) | StorageImage(_) | InputAttachment(_) => DescriptorKind::Image,
         Sampler => DescriptorKind::Sampler,
+        AccelerationStructure => DescriptorKind::AccelerationStructure,
         CombinedImageSampler(_) => DescriptorKind::CombinedImageSampler,
     }
 }
@@ -248,6 +260,6 @@ fn is_compatible(provided: DescriptorKind, needed: DescriptorKind) -> bool {
             (provided, needed),
             (DynamicBuffer, Buffer)
                 | (CombinedImageSampler, Image | Sampler)
-                | (Mutable, Buffer | TexelBuffer | Image | Sampler)
+                | (Mutable, Buffer | TexelBuffer | Image | Sampler | AccelerationStructure)
         )
 }

@@ -43,10 +43,26 @@ impl<'a> Descriptors<'a> {
 
     /// Loads a descriptor, unless that must wait for the waterfall loop around each use.
     pub(crate) fn select(&self, bld: &mut Builder, values: &mut ValueMap, value: Value) {
-        if !needs_waterfall(values, value) {
+        let kind = self.declared.resources[as_descriptor(values, value).resource].kind;
+        if !needs_waterfall(values, value) && kind != ResourceKind::AccelerationStructure {
             let index = array_index(bld, values, value);
             values.set(value, self.load(bld, as_descriptor(values, value), index));
         }
+    }
+
+    /// An address is plain data, which each lane can load for itself.
+    pub(crate) fn structure_address(
+        &self,
+        bld: &mut Builder,
+        values: &ValueMap,
+        value: Value,
+    ) -> Operand {
+        let descriptor = values.args(value)[0];
+        let mut index = array_index(bld, values, descriptor);
+        if !needs_waterfall(values, descriptor) {
+            index = bld.as_uniform(index);
+        }
+        self.load_from_binding(bld, as_descriptor(values, descriptor), index, false, 2)
     }
 
     pub(crate) fn buffer_size(&self, bld: &mut Builder, values: &mut ValueMap, value: Value) {

@@ -3,17 +3,19 @@
 mod cube;
 mod integer_gather;
 mod query;
+mod ray;
 mod sample;
 mod texel;
 
 use lanefold_hir::{Alu, Dim, FloatControls, Image, ImageKind, ImageShape, Type, Value};
-use lanefold_ir::{self as ir, Bank, Operand};
+use lanefold_ir::{self as ir, Bank, Def, Operand, RegClass};
 use lanefold_isa::{Feature, Quirk, Target};
 use smallvec::SmallVec;
 
+pub(crate) use self::ray::intersect_ray;
 use super::descriptor::Descriptors;
 use super::values::ValueMap;
-use crate::builder::{Builder, int};
+use crate::builder::{Builder, int, legalize};
 use crate::error::Result;
 
 /// The dwords of an image address, or the operands of a MIMG instruction.
@@ -77,8 +79,43 @@ fn vaddr_operands(bld: &mut Builder, dwords: &[Operand], has_sampler: bool) -> M
 fn used_channels(values: &ValueMap, value: Value, image: Image) -> u8 {
     match image.element {
         Type::B64 => 0b11,
-        _ => values.body().results(value).fold(0, |mask, (channel, _)| mask | 1 << channel).max(1),
+        _ => channels(values, value).fold(0, |mask, (channel, _)| mask | 1 << channel).max(1),
     }
+}
+
+/// The results that are used, but for a residency code.
+fn channels(values: &ValueMap, value: Value) -> impl Iterator<Item = (usize, Value)> + use<> {
+    let results = values.body().results(value).filter(|&(index, _)| index != Image::RESIDENCY);
+    results.collect::<SmallVec<[_; 4]>>().into_iter()
+}
+
+/// The residency code, if that is used.
+fn residency(values: &ValueMap, value: Value) -> Option<Value> {
+    values.body().results(value).find(|&(index, _)| index == Image::RESIDENCY).map(|it| it.1)
+}
+
+/// Has `emit` load so many registers of texels, and gives them. If the residency code is used, it
+/// also gets the zeros that are tied to its result, since a texel that is not resident leaves that
+/// as it was.
+fn load_texels(
+    bld: &mut Builder,
+    values: &mut ValueMap,
+    value: Value,
+    registers: u32,
+    emit: impl FnOnce(&mut Builder, Def, Option<Operand>),
+) -> Operand {
+    let code = residency(values, value);
+    let result = bld.def(RegClass::new(Bank::Vector, registers + u32::from(code.is_some())));
+    let Some(code) = code else {
+        emit(bld, result, None);
+        return result.operand();
+    };
+    let zeros = bld.create_vector(Bank::Vector, &[Operand::constant(0); 5][..=registers as usize]);
+    let zeros = legalize::tied(bld, Bank::Vector, zeros);
+    emit(bld, result, Some(zeros));
+    let dwords = bld.split_vector(result.operand());
+    values.define(bld, code, dwords[registers as usize]);
+    bld.create_vector(Bank::Vector, &dwords[..registers as usize])
 }
 
 /// Where `channel` lies in a result that has only the channels of `mask`.
@@ -97,7 +134,7 @@ fn define_channels(
     mask: u8,
 ) {
     let dwords = bld.split_vector(result);
-    for (channel, hir_result) in values.body().results(value) {
+    for (channel, hir_result) in channels(values, value) {
         let operand = match (image.element, channel) {
             (Type::B64, 0) => result,
             (Type::B64, 3) => alpha_of_64_bits(bld, descriptor),

@@ -5,6 +5,7 @@ use lanefold_ir::{Access, Inst, Memory, Operand, Reg, RegClass};
 use lanefold_isa::Message;
 use lanefold_isa::Opcode::{ds_ordered_count, s_sendmsg, s_waitcnt_lgkmcnt};
 
+use super::clock::immediate;
 use crate::builder::{Builder, legalize};
 
 /// In `offset1` of `ds_ordered_count`: the next workgroup may enter, and this one is done.
@@ -20,8 +21,7 @@ pub(crate) fn select(bld: &mut Builder, message: hir::Message, payload: Operand)
         hir::Message::EnterOrdered => return ordered_count(bld, payload, 0),
         hir::Message::LeaveOrdered => return ordered_count(bld, payload, RELEASE_AND_DONE),
     };
-    let number = lanefold_isa::Operand::from(message).immediate().expect("a message is a number");
-    let operands = [Operand::constant(number as u32), legalize::in_m0(bld, payload)];
+    let operands = [immediate(message), legalize::in_m0(bld, payload)];
     bld.push(Inst::new(s_sendmsg, &[], &operands));
 }
 

@@ -5,10 +5,11 @@ pub(crate) mod export;
 mod fragment;
 mod fragment_export;
 mod geometry;
+mod interlock;
 pub(crate) mod outputs;
 mod vertex_fetch;
 
-use lanefold_hir::{self as hir, BuiltIn, Numeric, Slot, Type, Value, Varying};
+use lanefold_hir::{self as hir, BuiltIn, Corner, Numeric, Slot, Type, Value, Varying};
 use lanefold_ir::Operand;
 use lanefold_isa::Opcode;
 use lanefold_object::Interface;
@@ -113,17 +114,36 @@ impl<'a> StageIo<'a> {
         result.ok_or_else(|| Error::Unsupported(format!("an input at location {}", slot.location)))
     }
 
+    /// The input at `slot`, as one vertex has it.
+    pub(crate) fn input_at(
+        &self,
+        bld: &mut Builder,
+        slot: Slot,
+        ty: Type,
+        (Corner::Drawn(vertex) | Corner::Rasterized(vertex)): Corner,
+    ) -> Result<Operand> {
+        let result = self.fragment("a vertex's input")?.input_at(bld, slot, ty, vertex);
+        Ok(result.expect("every input that is read has an attribute"))
+    }
+
     pub(crate) fn sample_position(
         &self,
         bld: &mut Builder,
         sample: Operand,
         axis: u8,
     ) -> Result<Operand> {
+        Ok(self.fragment("a sample's position")?.sample_position(bld, sample, axis))
+    }
+
+    pub(crate) fn begin_interlock(&self, bld: &mut Builder) -> Result<()> {
+        self.fragment("an interlock").map(|_| interlock::begin(bld, self.sgprs.after_user(1)))
+    }
+
+    /// The stage, which must be the one that has `what`.
+    fn fragment(&self, what: &str) -> Result<&FragmentShader<'a>> {
         match &self.stage {
-            Stage::Fragment(fragment) => Ok(fragment.sample_position(bld, sample, axis)),
-            Stage::Compute(_) | Stage::Geometry(_) => {
-                Err(Error::Unsupported("a sample's position".into()))
-            }
+            Stage::Fragment(fragment) => Ok(fragment),
+            Stage::Compute(_) | Stage::Geometry(_) => Err(Error::Unsupported(what.into())),
         }
     }
 }

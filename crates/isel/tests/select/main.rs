@@ -68,6 +68,9 @@ fn select<'a>(
         let Options { target, vertex_inputs, .. } = options;
         let (legacy_vertex, primitive_id, patch_control_points) = Default::default();
         let pipeline = lanefold_stages::Options {
+            ray_flags: 0,
+            ray_recursion: None,
+            ray_stack_bytes: 0,
             target,
             legacy_vertex,
             primitive_id,

@@ -14,6 +14,20 @@ pub struct ComputeStage {
     pub workgroup_info: bool,
     /// How many dimensions of the local invocation id the hardware passes: 1, 2 or 3.
     pub local_id_dimensions: u32,
+    /// Its stack, if it is a ray tracing pipeline. It then has an invocation for each of the launch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ray_stack: Option<RayStack>,
+}
+
+/// The stack on which the shaders of a ray tracing pipeline wait for those that they call. It is
+/// part of each lane's scratch memory.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RayStack {
+    /// Its size.
+    pub bytes: u32,
+    /// How much of it each shader takes, in the order of the pipeline.
+    pub frames: Vec<u32>,
 }
 
 impl Default for ComputeStage {
@@ -23,6 +37,7 @@ impl Default for ComputeStage {
             workgroup_id: [false; 3],
             workgroup_info: false,
             local_id_dimensions: 1,
+            ray_stack: None,
         }
     }
 }

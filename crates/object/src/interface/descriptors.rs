@@ -23,6 +23,8 @@ pub enum DescriptorKind {
     /// In each element, the descriptor of a buffer, a texel buffer, an image or a sampler, at its
     /// start. This is Vulkan's mutable descriptor type.
     Mutable,
+    /// The address of an acceleration structure, in the first 8 of 16 bytes.
+    AccelerationStructure,
 }
 
 impl DescriptorKind {
@@ -30,6 +32,7 @@ impl DescriptorKind {
     pub fn bytes(self) -> u32 {
         match self {
             Self::Buffer | Self::DynamicBuffer | Self::TexelBuffer | Self::Sampler => 16,
+            Self::AccelerationStructure => 16,
             Self::Image | Self::Mutable => 32,
             Self::CombinedImageSampler => 48,
         }

@@ -36,6 +36,16 @@ pub struct FragmentStage {
     pub post_depth_coverage: bool,
     /// Whether it must run once for each sample.
     pub per_sample: bool,
+    /// Whether it has a critical section, which overlapping fragments enter in the order of their
+    /// primitives. Before GFX11 it then takes the collision SGPR, after the primitive mask.
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub ordered: bool,
+    /// Whether it takes, after those, the SGPR that tells each quad's provoking vertex.
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub provoking_vertices: bool,
+    /// Whether its coverage VGPR says only if the primitive covers all of the fragment.
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub inner_coverage: bool,
 }
 
 impl FragmentStage {
@@ -44,11 +54,18 @@ impl FragmentStage {
         matches!(self.colors[..], [ColorExport { index: 0, .. }, ColorExport { index: 1, .. }])
     }
 
+    /// Whether it must run with a shading rate of one pixel: it is ordered, or has to do with depths,
+    /// stencil values or sample masks.
+    pub fn needs_single_pixels(&self) -> bool {
+        self.ordered
+            || self.depth_format() != ExportFormat::Zero
+            || self.inputs.intersects(PixelInputs::SAMPLE_COVERAGE)
+    }
+
     /// Adds a colour without channels, if the shader must export and has nothing to.
     pub fn reserve_export_memory(&mut self, target: Target) {
         let has_outputs = !self.colors.is_empty() || self.depth_format() != ExportFormat::Zero;
-        let exports = self.kills || target.has(Quirk::AlwaysExport);
-        if exports && !has_outputs && target.has(Quirk::NeedsExportMemory) {
+        if self.must_export(target) && !has_outputs && target.has(Quirk::NeedsExportMemory) {
             self.colors.push(ColorExport { channels: 0, ..ColorExport::new(0, ExportFormat::R32) });
         }
     }
@@ -97,7 +114,8 @@ impl PixelInputs {
     pub const POSITION_W: Self = Self(1 << 11);
     /// A float that is positive on front faces.
     pub const FRONT_FACE: Self = Self(1 << 12);
-    /// The sample id in bits 8 to 11, and the layer from bit 16.
+    /// The fragment's width and height as powers of two, in two bits each from bit 2; the sample id in
+    /// bits 8 to 11; and the layer from bit 16.
     pub const ANCILLARY: Self = Self(1 << 13);
     /// The mask of covered samples.
     pub const SAMPLE_COVERAGE: Self = Self(1 << 14);
@@ -149,12 +167,15 @@ pub struct Parameter {
     /// Whether it holds the value of each vertex as it is, the provoking one first.
     #[serde(default, skip_serializing_if = "super::is_default")]
     pub per_vertex: bool,
+    /// Whether it has those in the order of the draw instead: `ROTATE_PC_PTR`.
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub in_drawn_order: bool,
 }
 
 impl Parameter {
     /// An attribute fed by `varying`.
     pub fn new(varying: Varying, flat: bool) -> Self {
-        Self { varying, flat, per_primitive: false, per_vertex: false }
+        Self { varying, flat, per_primitive: false, per_vertex: false, in_drawn_order: false }
     }
 }
 

@@ -129,7 +129,10 @@ impl Interface {
             Stage::Local(_) => 0,
             Stage::Export(_) => 1 + 2 * after_tessellator,
             Stage::Hull(_) | Stage::Geometry(_) => 2,
-            Stage::Fragment(_) => 1,
+            Stage::Fragment(stage) => {
+                let has_collision = stage.is_ordered_by_message(target);
+                1 + u32::from(has_collision) + u32::from(stage.provoking_vertices)
+            }
         }
     }
 }

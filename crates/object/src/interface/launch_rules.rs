@@ -1,6 +1,6 @@
 //! What the hardware asks of any launch, whoever made the code.
 
-use lanefold_isa::{ExportTarget, Quirk, Target, WaveSize};
+use lanefold_isa::{ExportTarget, Feature, Quirk, Target, WaveSize};
 
 use super::{Abi, ExportFormat, FragmentStage, Interface, PixelInputs, UserData};
 
@@ -36,7 +36,13 @@ impl UserData {
 impl FragmentStage {
     /// Whether the hardware waits for an export from each wave, even if the shader has no output.
     pub fn must_export(&self, target: Target) -> bool {
-        self.kills || target.has(Quirk::AlwaysExport)
+        let ends_by_export = self.ordered && target.has(Feature::OrderedByExport);
+        self.kills || ends_by_export || target.has(Quirk::AlwaysExport)
+    }
+
+    /// Whether a wave takes the collision SGPR, and must say when it has left its critical section.
+    pub fn is_ordered_by_message(&self, target: Target) -> bool {
+        self.ordered && !target.has(Feature::OrderedByExport)
     }
 
     /// Where a wave sends its last export if it has no channel to give.

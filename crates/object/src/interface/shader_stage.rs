@@ -54,6 +54,25 @@ stages! {
     Fragment = "fragment" "frag",
     /// A compute shader or a kernel.
     Compute = "compute" "comp",
+    /// A ray generation shader.
+    RayGeneration = "ray_generation" "rgen",
+    /// An intersection shader.
+    Intersection = "intersection" "rint",
+    /// An any-hit shader.
+    AnyHit = "any_hit" "rahit",
+    /// A closest-hit shader.
+    ClosestHit = "closest_hit" "rchit",
+    /// A miss shader.
+    Miss = "miss" "rmiss",
+    /// A callable shader.
+    Callable = "callable" "rcall",
+}
+
+impl ShaderStage {
+    /// Whether it belongs to a ray tracing pipeline.
+    pub fn traces_rays(self) -> bool {
+        self >= Self::RayGeneration
+    }
 }
 
 impl fmt::Display for ShaderStage {

@@ -71,6 +71,12 @@ pub enum UserData {
     TaskRingEntry,
     /// The address of the ring of task payloads.
     TaskPayloadRing,
+    /// The address of the [description](crate::rays::launch) of a launch of rays.
+    RayLaunch,
+    /// The address of the descriptor heap that holds all but samplers.
+    ResourceHeap,
+    /// The address of the heap of samplers.
+    SamplerHeap,
 }
 
 impl UserData {

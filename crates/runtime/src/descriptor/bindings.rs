@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use lanefold_emu::IndexType;
 use lanefold_object::BufferName;
 
+use super::DescriptorHeap;
 use super::{Descriptor, DescriptorSet};
 use crate::buffer::Buffer;
 use crate::device::Device;
@@ -23,6 +24,8 @@ pub struct Bindings {
     pub(crate) vertex_buffers: BTreeMap<u32, BoundVertexBuffer>,
     pub(crate) index_buffer: Option<(Buffer, IndexType)>,
     pub(crate) transform_feedback: Option<TransformFeedback>,
+    pub(crate) resource_heap: Option<DescriptorHeap>,
+    pub(crate) sampler_heap: Option<DescriptorHeap>,
 }
 
 #[derive(Clone, Debug)]
@@ -32,6 +35,17 @@ pub(crate) struct BoundVertexBuffer {
 }
 
 impl Bindings {
+    /// Binds the heap in which shaders find all descriptors but samplers.
+    pub fn bind_resource_heap(&mut self, heap: &DescriptorHeap) -> &mut Self {
+        self.resource_heap = Some(heap.clone());
+        self
+    }
+
+    /// Binds the heap of samplers.
+    pub fn bind_sampler_heap(&mut self, heap: &DescriptorHeap) -> &mut Self {
+        self.sampler_heap = Some(heap.clone());
+        self
+    }
     /// How many bytes of push constants there can be.
     pub const MAX_PUSH_CONSTANT_BYTES: u32 = 1 << 20;
 

@@ -226,23 +226,14 @@ impl DescriptorSet {
     /// The words of a descriptor, without the sampler of a combined one, and zeros after them.
     fn words(&self, slot: Slot<'_>, descriptor: &Descriptor) -> Result<[u32; 8]> {
         let kind = slot.0.binding.kind;
-        let padded = |[x, y, z, w]: [u32; 4]| Ok([x, y, z, w, 0, 0, 0, 0]);
-        match descriptor {
+        let words = match descriptor {
             Descriptor::Null if matches!(kind, Kind::Buffer | Kind::Mutable) => {
-                padded(self.0.null_buffer)
+                self.0.null_buffer.into()
             }
-            Descriptor::Null => Ok([0; 8]),
-            Descriptor::Buffer(buffer) => padded(buffer.descriptor()?),
-            Descriptor::TexelBuffer(view) => padded(view.descriptor()),
-            Descriptor::Sampler(sampler) => padded(self.sampler_words(slot, sampler)?),
-            Descriptor::SampledImage(view) | Descriptor::CombinedImageSampler(view, _) => {
-                view.descriptor(ImageUsage::Sampled)
-            }
-            Descriptor::StorageImage(view) => view.descriptor(ImageUsage::Storage),
-            Descriptor::InputAttachment(view) => {
-                view.descriptor(ImageUsage::InputAttachment { layer: 0 })
-            }
-        }
+            Descriptor::Sampler(sampler) => self.sampler_words(slot, sampler)?.into(),
+            resource => resource.resource_words()?,
+        };
+        Ok(std::array::from_fn(|index| words.get(index).copied().unwrap_or(0)))
     }
 
     /// Writes an element's immutable sampler, or else the one that is given.

@@ -190,7 +190,9 @@ fn load_program(
     };
     let program =
         program.map_err(|fault| DeviceFault { stage: Some(stage), ..DeviceFault::new(fault) })?;
-    let fits = program.metadata().interface.shader_stage() == stage;
+    let own = program.metadata().interface.shader_stage();
+    let fits =
+        own == stage || own.traces_rays() && program.metadata().interface.shaders.contains(&stage);
     require(fits, "the shader is for another stage of a pipeline").map(|()| program)
 }
 

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use lanefold::Options;
-use lanefold_emu::{RenderState, Topology};
-use lanefold_object::{ShaderStage, Stage, Varying};
+use lanefold_emu::{ProvokingVertex, RenderState, ShadingRate, Topology};
+use lanefold_object::{FragmentStage, ShaderStage, Stage, Varying};
 
 use super::executable::Executable;
 use super::export_format::ColorExports;
@@ -271,14 +271,26 @@ impl GraphicsPipeline {
         }
     }
 
-    /// The state that the device is given. A blend that takes a second source which the shader never
-    /// declared could hang a chip, and has no defined result, so it writes no colours.
+    /// What its shaders are told of the primitives that reach the rasterizer.
+    pub(crate) fn primitive_state(&self) -> u32 {
+        let programs = self.executables().flat_map(Executable::programs);
+        let made = programs.filter_map(|it| it.metadata().interface.stage.output_corners()).last();
+        let last_provokes = self.state.render.provoking_vertex == ProvokingVertex::Last;
+        made.unwrap_or(self.state.topology.corners()) | u32::from(last_provokes) << 2
+    }
+
+    /// The state that the device is given.
     pub(crate) fn render_state(&self) -> Cow<'_, RenderState> {
-        let lacks_source = |it: &Executable| matches!(&it.metadata().interface.stage, Stage::Fragment(stage) if !stage.is_dual_source());
         let mut state = Cow::Borrowed(&self.state.render);
+        let Some(fragment) = self.fragment() else { return state };
+        if fragment.needs_single_pixels() && state.shading_rate != ShadingRate::default() {
+            state.to_mut().shading_rate = ShadingRate::default();
+        }
+        // A blend that takes a second source which the shader never declared could hang a chip, and
+        // has no defined result, so it writes no colours.
         if self.shared.takes_second_source
             && state.takes_second_source()
-            && self.fragment().is_some_and(lacks_source)
+            && !fragment.is_dual_source()
         {
             for color in &mut state.to_mut().colors {
                 (color.blend, color.write_mask) = (None, 0);
@@ -291,8 +303,11 @@ impl GraphicsPipeline {
         self.shared.stages.0[0].device()
     }
 
-    fn fragment(&self) -> Option<&Executable> {
-        self.executables().find(|it| it.stage() == ShaderStage::Fragment)
+    fn fragment(&self) -> Option<&FragmentStage> {
+        self.executables().find_map(|it| match &it.metadata().interface.stage {
+            Stage::Fragment(stage) => Some(stage),
+            _ => None,
+        })
     }
 
     pub(crate) fn vertex_fetch(&self) -> &VertexFetch {

@@ -1,11 +1,11 @@
 //! An attachment, as the device sees it.
 
-use lanefold_emu::{ResolveMode, Surface};
+use lanefold_emu::{RateImage, ResolveMode, Surface};
 
 use super::info::{Attachment, AttachmentSlot};
 use crate::device::Device;
 use crate::error::{Result, check_range, require};
-use crate::format::Aspect;
+use crate::format::{Aspect, Format};
 use crate::image::ImageView;
 
 #[derive(Debug)]
@@ -47,6 +47,29 @@ impl BoundAttachment {
 
     pub(super) fn samples(&self) -> u32 {
         self.attachment.view.image().info().samples
+    }
+}
+
+/// The image that a rendering takes its shading rates from.
+#[derive(Debug)]
+pub(super) struct BoundRates {
+    pub(super) image: RateImage,
+    /// It keeps the memory alive.
+    _view: ImageView,
+}
+
+impl BoundRates {
+    /// Checks that it has a byte for each block of the pixels in `reach`.
+    pub(super) fn new(device: &Device, view: &ImageView, reach: [u32; 3]) -> Result<Self> {
+        device.check_is(view.image().device())?;
+        require(view.info().format == Format::R8_UINT, "shading rates have the format R8_UINT")?;
+        let (surface, size) = view.surface(Aspect::Color)?;
+        for (axis, what) in
+            ["columns of shading rates", "rows of shading rates"].into_iter().enumerate()
+        {
+            check_range(what, 0, reach[axis].div_ceil(RateImage::TEXEL_SIZE), size[axis])?;
+        }
+        Ok(Self { image: RateImage::new(surface), _view: view.clone() })
     }
 }
 

@@ -63,6 +63,8 @@ pub struct RenderingInfo {
     pub depth: Option<Attachment>,
     /// The stencil attachment, which may have the same view.
     pub stencil: Option<Attachment>,
+    /// An image of bytes, with the shading rate of each 8 by 8 pixels.
+    pub shading_rates: Option<ImageView>,
 }
 
 impl RenderingInfo {
@@ -76,6 +78,7 @@ impl RenderingInfo {
             colors: colors.into_iter().map(Some).collect(),
             depth: None,
             stencil: None,
+            shading_rates: None,
         }
     }
 

@@ -40,6 +40,7 @@ fn is_supported(capability: Capability) -> bool {
         | GeometryStreams
         | TransformFeedback
         | MeshShadingEXT
+        | ShaderClockKHR
         | Linkage
         | VulkanMemoryModel
         | VulkanMemoryModelDeviceScope
@@ -47,6 +48,13 @@ fn is_supported(capability: Capability) -> bool {
         | ReplicatedCompositesEXT
         | UniformDecoration
         | OptNoneEXT => true,
+
+        RayQueryKHR
+        | RayTracingKHR
+        | RayTraversalPrimitiveCullingKHR
+        | RayCullMaskKHR
+        | RayQueryPositionFetchKHR
+        | RayTracingPositionFetchKHR => true,
 
         Int8
         | Int16
@@ -79,7 +87,11 @@ fn is_supported(capability: Capability) -> bool {
         | WorkgroupMemoryExplicitLayoutKHR
         | WorkgroupMemoryExplicitLayout8BitAccessKHR
         | WorkgroupMemoryExplicitLayout16BitAccessKHR
+        | UntypedPointersKHR
+        | DescriptorHeapEXT
         | Int64Atomics
+        | AtomicFloat16AddEXT
+        | AtomicFloat16MinMaxEXT
         | AtomicFloat32AddEXT
         | AtomicFloat64AddEXT
         | AtomicFloat32MinMaxEXT
@@ -113,6 +125,7 @@ fn is_supported(capability: Capability) -> bool {
         | InputAttachment
         | ImageQuery
         | MinLod
+        | SparseResidency
         | ImageGatherExtended
         | StorageImageExtendedFormats
         | StorageImageReadWithoutFormat
@@ -136,6 +149,12 @@ fn is_supported(capability: Capability) -> bool {
         | MultiView
         | DeviceGroup
         | StencilExportEXT
+        | FragmentBarycentricKHR
+        | FragmentShadingRateKHR
+        | FragmentFullyCoveredEXT
+        | FragmentShaderPixelInterlockEXT
+        | FragmentShaderSampleInterlockEXT
+        | FragmentShaderShadingRateInterlockEXT
         | DemoteToHelperInvocation
         | SampleMaskPostDepthCoverage => true,
 
@@ -151,6 +170,7 @@ fn is_supported(capability: Capability) -> bool {
         | GroupNonUniformPartitionedEXT
         | SubgroupBallotKHR
         | SubgroupVoteKHR
+        | Groups
         | QuadControlKHR
         | ComputeDerivativeGroupLinearKHR
         | ComputeDerivativeGroupQuadsKHR => true,

@@ -139,6 +139,7 @@ fn is_supported(decoration: Decoration) -> bool {
         CPacked | SaturatedConversion => false,
         NonUniform | NoSignedWrap | NoUnsignedWrap | RestrictPointer | AliasedPointer => true,
         CounterBuffer | UserSemantic | UserTypeGOOGLE | PerPrimitiveEXT => true,
+        PerVertexKHR | ExplicitInterpAMD | ArrayStrideIdEXT | OffsetIdEXT => true,
         // The rest of the core specification.
         _ => decoration as u32 <= MaxByteOffsetId as u32,
     }

@@ -73,7 +73,11 @@ impl<'a> Module<'a> {
                     Ok(
                         Op::FunctionCall | Op::Select | Op::Phi | Op::PtrEqual | Op::PtrNotEqual,
                     ) => 2..words.len(),
-                    Ok(Op::InBoundsPtrAccessChain) => 2..3,
+                    Ok(Op::InBoundsPtrAccessChain | Op::Bitcast | Op::BufferPointerEXT) => 2..3,
+                    Ok(Op::CopyMemorySized) => 0..2,
+                    Ok(Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR) => 3..4,
+                    Ok(Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR) => 3..4,
+                    Ok(Op::UntypedArrayLengthKHR | Op::UntypedImageTexelPointerEXT) => 3..4,
                     Ok(Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT) => 2..3,
                     _ if (Op::AtomicLoad as u16..=Op::AtomicXor as u16)
                         .contains(&instruction.opcode) =>

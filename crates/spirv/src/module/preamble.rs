@@ -126,15 +126,19 @@ impl<'a> Module<'a> {
 }
 
 fn instruction_set(name: LiteralString<'_>, import: Instruction<'_>) -> InstructionSet {
-    if name.is("GLSL.std.450") {
-        InstructionSet::Glsl
-    } else if name.is("SPV_AMD_shader_trinary_minmax") {
-        InstructionSet::TrinaryMinMax
-    } else if name.is("NonSemantic.Shader.DebugInfo.100") {
-        InstructionSet::DebugInfo
-    } else if name.starts_with("NonSemantic.") || name.is("OpenCL.DebugInfo.100") {
-        InstructionSet::NonSemantic
-    } else {
-        InstructionSet::Unsupported(import.offset)
+    const SETS: [(&str, InstructionSet); 8] = [
+        ("GLSL.std.450", InstructionSet::Glsl),
+        ("SPV_AMD_shader_trinary_minmax", InstructionSet::TrinaryMinMax),
+        ("SPV_AMD_shader_ballot", InstructionSet::Ballot),
+        ("SPV_AMD_gcn_shader", InstructionSet::GcnShader),
+        ("SPV_AMD_shader_explicit_vertex_parameter", InstructionSet::ExplicitVertex),
+        ("NonSemantic.Shader.DebugInfo.100", InstructionSet::DebugInfo),
+        ("OpenCL.DebugInfo.100", InstructionSet::NonSemantic),
+        ("DebugInfo", InstructionSet::NonSemantic),
+    ];
+    match SETS.iter().find(|(known, _)| name.is(known)) {
+        Some(&(_, set)) => set,
+        None if name.starts_with("NonSemantic.") => InstructionSet::NonSemantic,
+        None => InstructionSet::Unsupported(import.offset),
     }
 }

@@ -3,6 +3,8 @@
 //! `hir`'s atomics are relaxed, so one that releases gets a barrier before it, and one that acquires
 //! a barrier after it. Atomic loads and stores are volatile accesses.
 
+mod half;
+
 use lanefold_entity::Arena;
 use lanefold_hir::{
     AluBuilder, Atomic, Barrier, Builder, ImageKind, Storage, Type as HirType, Value, ValueList,
@@ -13,14 +15,14 @@ use super::barrier::{emit_barrier, take_semantics};
 use super::image::{ImageAccess, ImageOperands, ImageRef, element, take_texel_coordinates};
 use super::interface::Inputs;
 use super::memory::{
-    Bindings, Handle, Memory, MemoryOperands, Pointer, Root, TexelId, VOLATILE, emit_access,
-    for_each_chunk,
+    Handle, Memory, MemoryOperands, Pointer, Root, TexelId, VOLATILE, emit_access, for_each_chunk,
 };
-use super::reader::Reader;
+use super::reader::{Dest, Reader};
 use super::vector::Vector;
 use crate::error::{Result, ensure, invalid};
 use crate::layout::{Layout, Object};
-use crate::types::{BaseType, ImageUsage, Kind, Scalar, Shape, Types};
+
+use crate::types::{BaseType, ImageUsage, Kind, Scalar, Types};
 
 #[derive(Default)]
 pub(crate) struct Atomics {
@@ -51,9 +53,10 @@ impl Atomics {
         b: &mut Builder,
         memory: &mut Memory,
         op: Op,
-        shape: Shape,
-    ) -> Result<Vector> {
+        dest: Dest,
+    ) -> Result<()> {
         let (pointer, semantics) = (memory.take_pointer(r, b)?, take_semantics(r, b)?);
+        let (pointer, shape) = (pointer.with_pointee(r, dest.ty)?, r.types.shape(dest.ty)?);
         let scalar = atomic_scalar(&r.types, &pointer)?;
         ensure!(shape == scalar.times(1), "its result must have the type that it points to");
         let (action, base_type) = action(op).ok_or_else(|| invalid!("it is not for shaders"))?;
@@ -74,9 +77,9 @@ impl Atomics {
             _ => ValueList::from_slice(&[r.take_scalar(scalar)?]),
         };
         let old = ordered(b, &pointer, semantics, |b| {
-            self.relaxed(r, b, &memory.bindings, &pointer, action, &data)
+            self.relaxed(r, b, memory, &pointer, action, &data)
         })?;
-        Ok(Vector::new(scalar, &old[..1]))
+        r.define_vector(dest, Vector::new(scalar, &old[..1]))
     }
 
     pub(crate) fn store(
@@ -86,11 +89,10 @@ impl Atomics {
         memory: &mut Memory,
     ) -> Result<()> {
         let (pointer, semantics) = (memory.take_pointer(r, b)?, take_semantics(r, b)?);
+        let pointer = pointer.with_pointee(r, r.value({ r.operands }.id()?)?.ty)?;
         let scalar = atomic_scalar(&r.types, &pointer)?;
         let value = r.take_scalar(scalar)?;
-        let store = |b: &mut Builder| {
-            self.relaxed(r, b, &memory.bindings, &pointer, Action::Store, &[value])
-        };
+        let store = |b: &mut Builder| self.relaxed(r, b, memory, &pointer, Action::Store, &[value]);
         ordered(b, &pointer, semantics, store).map(drop)
     }
 
@@ -100,8 +102,13 @@ impl Atomics {
         b: &mut Builder,
         memory: &mut Memory,
         inputs: &Inputs,
+        op: Op,
     ) -> Result<()> {
-        let (dest, pointer) = (r.take_result()?, memory.take_pointer(r, b)?);
+        let dest = r.take_result()?;
+        let pointer = match op {
+            Op::ImageTexelPointer => memory.take_pointer(r, b)?,
+            _ => memory.take_type_and_pointer(r, b)?,
+        };
         let image = memory.read(r, b, inputs, &pointer, Default::default())?;
         let (Kind::Image(ty), &[binding, index]) = (r.types[image.ty].kind, r.values.of(image))
         else {
@@ -110,12 +117,23 @@ impl Atomics {
         ensure!(ty.usage == ImageUsage::Storage, "only a storage image has atomics");
         let (coordinates, sample) = (take_texel_coordinates(r, b, ty.shape)?, r.take_unsigned(b)?);
         let (storage, pointee) = r.types.pointer(dest.ty)?;
+        let pointee = match r.types.is_untyped(dest.ty) {
+            true => {
+                r.types.add(dest.id, Kind::Scalar { scalar: element(ty), signed: false }, None)?
+            }
+            false => pointee,
+        };
         let is_texel =
             storage == StorageClass::Image && r.types[pointee].shape == Some(element(ty).times(1));
         ensure!(is_texel, "its result is not a pointer to a texel of that image");
 
         let texel = self.texels.push(Texel {
-            image: ImageRef { ty, image: Handle { binding, index }, sampler: None },
+            image: ImageRef {
+                ty,
+                image: Handle { binding, index },
+                sampler: None,
+                is_sparse: false,
+            },
             coordinates: Vector::new(Scalar::INT, &coordinates),
             sample: ty.shape.multisampled.then_some(sample),
         });
@@ -127,11 +145,12 @@ impl Atomics {
         &self,
         r: &mut Reader<'_>,
         b: &mut Builder,
-        bindings: &Bindings,
+        memory: &Memory,
         pointer: &Pointer,
         action: Action,
         data: &[Value],
     ) -> Result<ValueList> {
+        let (bindings, stage) = (&memory.bindings, memory.stage);
         let flags = if let Action::Modify(_) = action { Default::default() } else { VOLATILE };
         if let Root::Texel(texel) = pointer.root {
             let Texel { image, coordinates, sample } = self.texels[texel];
@@ -153,6 +172,10 @@ impl Atomics {
                 Action::Store => {
                     b.store(access, base, offset, data);
                     ValueList::new()
+                }
+                Action::Modify(atomic) if access.element == HirType::B16 => {
+                    let old = half::modify(b, stage, atomic, (access, base, offset), data[0]);
+                    ValueList::from_slice(&[old])
                 }
                 Action::Modify(atomic) => {
                     ValueList::from_slice(&[b.atomic(atomic, access, base, offset, data)])
@@ -186,7 +209,8 @@ fn ordered(
 
 fn atomic_scalar(types: &Types, pointer: &Pointer) -> Result<Scalar> {
     let shape = types.shape(pointer.object.ty)?;
-    ensure!(shape.len == 1 && shape.scalar.ty >= HirType::B32, "{shape} cannot be atomic");
+    let is_wide = shape.scalar.ty >= HirType::B32 || shape.scalar.base_type == BaseType::Float;
+    ensure!(shape.len == 1 && is_wide, "{shape} cannot be atomic");
     Ok(shape.scalar)
 }
 

@@ -3,7 +3,7 @@
 use lanefold_hir::{Barrier, Builder, MemoryScope, Stage, Storage};
 use spirv::{Capability, MemorySemantics as Semantics, Op, Scope};
 
-use super::interface::ShaderInfo;
+use super::interface::{ShaderInfo, require_stage};
 use super::reader::Reader;
 use crate::error::{Result, ensure, invalid};
 
@@ -39,6 +39,23 @@ pub(crate) fn translate(
     Ok(())
 }
 
+/// `OpBeginInvocationInterlockEXT` and `OpEndInvocationInterlockEXT`.
+pub(crate) fn interlock(b: &mut Builder, stage: Stage, op: Op) -> Result<()> {
+    require_stage(stage, Stage::Fragment)?;
+    let begins = op == Op::BeginInvocationInterlockEXT;
+    if begins {
+        b.effect(lanefold_hir::Op::BeginInterlock, &[]);
+    }
+    b.barrier(Barrier {
+        execution: MemoryScope::Invocation,
+        memory: MemoryScope::Device,
+        storage: Storage::BUFFER | Storage::IMAGE,
+        acquire: begins,
+        release: !begins,
+    });
+    Ok(())
+}
+
 /// Takes a memory scope and semantics, as a memory barrier.
 pub(crate) fn take_semantics(r: &mut Reader<'_>, b: &Builder) -> Result<Barrier> {
     let memory = take_scope(r, b)?;
@@ -62,7 +79,8 @@ pub(crate) fn take_scope(r: &mut Reader<'_>, b: &Builder) -> Result<MemoryScope>
     let scope = r.take_constant(b)?;
     match Scope::from_u32(scope) {
         Some(Scope::Invocation) => Ok(MemoryScope::Invocation),
-        Some(Scope::Subgroup) => Ok(MemoryScope::Subgroup),
+        // The shaders that call one another all run in one lane.
+        Some(Scope::Subgroup | Scope::ShaderCallKHR) => Ok(MemoryScope::Subgroup),
         Some(Scope::Workgroup) => Ok(MemoryScope::Workgroup),
         Some(Scope::QueueFamily | Scope::Device | Scope::CrossDevice) => Ok(MemoryScope::Device),
         _ => Err(invalid!("{scope} is not a scope of this stage")),

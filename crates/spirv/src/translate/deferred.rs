@@ -4,12 +4,10 @@
 //! its id. Whatever then asks for that id gets the error, so a declaration that builds on it is deferred
 //! in turn, and an instruction of live code is refused.
 
-use lanefold_hir::{self as hir, Body, Builder, Value};
 use spirv::{Op, StorageClass};
 
-use super::lines::Lines;
 use super::reader::Reader;
-use super::values::Values;
+
 use crate::error::{Error, ErrorKind, Result};
 use crate::module::{EntryPoint, Id};
 
@@ -31,32 +29,8 @@ pub(crate) fn defer(r: &mut Reader<'_>, entry: &EntryPoint<'_>, error: Error) ->
     }
 }
 
-/// A word that cannot be computed, for the result `id`. If the shader uses it, `error` refuses it.
-pub(crate) fn unavailable(
-    r: &mut Reader<'_>,
-    b: &mut Builder,
-    lines: &Lines<'_>,
-    id: Id,
-    error: Error,
-) -> Result<Value> {
-    record(r, id, error.on_line(lines.describe()))?;
-    Ok(b.built_in(hir::BuiltIn::Unavailable(id.0)))
-}
-
-/// Refuses a finished shader that uses an [`unavailable`] word.
-pub(crate) fn check_available(body: &Body, values: &Values) -> Result<()> {
-    let errors = values.deferred();
-    if errors.is_empty() {
-        return Ok(());
-    }
-    body.values().try_for_each(|value| match body[value].op {
-        hir::Op::BuiltIn(hir::BuiltIn::Unavailable(id)) => Err(errors[&Id(id)].clone()),
-        _ => Ok(()),
-    })
-}
-
 fn record(r: &mut Reader<'_>, id: Id, error: Error) -> Result<()> {
-    if !r.values.deferred().contains_key(&id) {
+    if !r.values.is_deferred(id) {
         r.budget.spend(RECORDING_STEPS)?;
         r.values.defer(id, r.instruction.locate(error));
     }

@@ -8,9 +8,11 @@ use spirv::{GlslStd450Op as Glsl, Op};
 
 use super::deferred::defer;
 use super::interface::{require_stage, set_mesh_outputs};
+use super::memory::{Memory, descriptor_size};
 use super::reader::{Dest, Reader};
 use super::vector::Vector;
-use super::{Translator, alu, barrier, composite, declarations, image, subgroup};
+use super::{Translator, alu, amd, barrier, composite, declarations, image, subgroup};
+use super::{ray_pipeline, ray_query};
 use crate::error::{Result, invalid, unsupported};
 use crate::module::InstructionSet;
 use crate::types::{Scalar, Shape};
@@ -52,6 +54,9 @@ fn handler<'a>(op: Op) -> Result<Handler<'a>> {
         VectorInsertDynamic => Pure(|r, b, _, shape| composite::insert_dynamic(r, b, shape)),
 
         Bitcast | ConvertPtrToU | ConvertUToPtr => Defines(|t, op, dest| {
+            if op == Bitcast && Memory::is_logical_pointer(&t.r, dest.ty) {
+                return t.memory.cast_pointer(&mut t.r, &mut t.b, dest);
+            }
             let value = t.memory.take_value(&mut t.r, &mut t.b)?;
             alu::bitcast(&mut t.r, &mut t.b, op, dest, value)
         }),
@@ -63,7 +68,19 @@ fn handler<'a>(op: Op) -> Result<Handler<'a>> {
             Defines(|t, op, dest| alu::matrix_arithmetic(&mut t.r, &mut t.b, op, dest))
         }
 
-        ArrayLength => Returns(|t, _, shape| t.memory.array_length(&mut t.r, &mut t.b, shape)),
+        ArrayLength | UntypedArrayLengthKHR => {
+            Returns(|t, op, shape| t.memory.array_length(&mut t.r, &mut t.b, op, shape))
+        }
+        BufferPointerEXT => Defines(|t, _, dest| t.memory.buffer_pointer(&mut t.r, &mut t.b, dest)),
+        ConstantSizeOfEXT => Pure(|r, b, _, shape| descriptor_size(r, b, shape)),
+        ReadClockKHR => Pure(|r, b, _, shape| amd::read_clock(r, b, shape)),
+
+        ConvertUToAccelerationStructureKHR => {
+            Defines(|t, _, dest| ray_query::structure_at(&mut t.r, &mut t.b, dest))
+        }
+        ReportIntersectionKHR => Returns(|t, _, _| {
+            ray_pipeline::report(&mut t.r, &mut t.b, t.info.stage, &mut t.memory, &t.inputs)
+        }),
         PtrEqual | PtrNotEqual | PtrDiff => {
             Returns(|t, op, shape| t.memory.compare_pointers(&mut t.r, &mut t.b, op, shape))
         }
@@ -71,9 +88,7 @@ fn handler<'a>(op: Op) -> Result<Handler<'a>> {
         SampledImage | Image => {
             Defines(|t, op, dest| image::combine_or_extract(&mut t.r, op, dest))
         }
-        ImageSparseTexelsResident => {
-            Defines(|t, _, dest| image::texels_resident(&mut t.r, &mut t.b, &t.lines, dest))
-        }
+        ImageSparseTexelsResident => Pure(|r, b, _, _| image::texels_resident(r, b)),
         FragmentMaskFetchAMD | FragmentFetchAMD => Returns(|t, op, shape| {
             image::fetch_fragment(&mut t.r, &mut t.b, &t.info, &t.memory.bindings, op, shape)
         }),
@@ -106,8 +121,7 @@ fn handler<'a>(op: Op) -> Result<Handler<'a>> {
             || op == ImageSparseRead =>
         {
             Defines(|t, op, dest| {
-                let Translator { r, b, info, memory, lines, .. } = t;
-                image::read_sparse(r, b, info, &memory.bindings, lines, op, dest)
+                image::read_sparse(&mut t.r, &mut t.b, &t.info, &t.memory.bindings, op, dest)
             })
         }
         _ if within(ImageQuerySizeLod, ImageQuerySamples) => Returns(|t, op, shape| {
@@ -121,14 +135,22 @@ fn handler<'a>(op: Op) -> Result<Handler<'a>> {
         _ if within(AtomicLoad, AtomicXor)
             || matches!(op, AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT) =>
         {
-            Returns(|t, op, shape| {
-                t.atomics.with_result(&mut t.r, &mut t.b, &mut t.memory, op, shape)
+            Defines(|t, op, dest| {
+                t.atomics.with_result(&mut t.r, &mut t.b, &mut t.memory, op, dest)
             })
         }
         _ if within(GroupNonUniformElect, GroupNonUniformQuadSwap)
+            || within(GroupAll, GroupSMax)
+            || within(GroupIAddNonUniformAMD, GroupSMaxNonUniformAMD)
             || op == GroupNonUniformRotateKHR =>
         {
             Returns(|t, op, shape| subgroup::scoped(&mut t.r, &mut t.b, &t.info, op, shape))
+        }
+        _ if within(RayQueryGetRayTMinKHR, RayQueryGetIntersectionWorldToObjectKHR)
+            || matches!(op, RayQueryProceedKHR | RayQueryGetIntersectionTypeKHR)
+            || op == RayQueryGetIntersectionTriangleVertexPositionsKHR =>
+        {
+            Defines(|t, op, dest| ray_query::ask(&mut t.r, &mut t.b, &mut t.memory, op, dest))
         }
         _ => return Err(unsupported!("this instruction")),
     })
@@ -144,15 +166,34 @@ impl<'a> Translator<'a> {
             Load => memory.load(r, b, inputs)?,
             Store => memory.store(r, b)?,
             CopyMemory => memory.copy_memory(r, b, inputs)?,
-            Variable => memory
+            CopyMemorySized => memory.copy_bytes(r, b, inputs)?,
+            Variable | UntypedVariableKHR => memory
                 .declare_local(r, b, constructs.is_at_top_of_function())
                 .or_else(|error| defer(r, entry, error))?,
             Undef => {
                 self.translate_value(op).or_else(|error| defer(&mut self.r, self.entry, error))?
             }
-            AccessChain | InBoundsAccessChain => memory.access_chain(r, b)?,
-            PtrAccessChain | InBoundsPtrAccessChain => memory.pointer_access_chain(r, b)?,
-            ImageTexelPointer => atomics.texel_pointer(r, b, memory, inputs)?,
+            AccessChain | InBoundsAccessChain => memory.access_chain(r, b, false)?,
+            PtrAccessChain | InBoundsPtrAccessChain => memory.access_chain(r, b, true)?,
+            UntypedAccessChainKHR | UntypedInBoundsAccessChainKHR => {
+                memory.untyped_access_chain(r, b, false)?
+            }
+            UntypedPtrAccessChainKHR | UntypedInBoundsPtrAccessChainKHR => {
+                memory.untyped_access_chain(r, b, true)?
+            }
+            ImageTexelPointer | UntypedImageTexelPointerEXT => {
+                atomics.texel_pointer(r, b, memory, inputs, op)?
+            }
+            RayQueryInitializeKHR
+            | RayQueryTerminateKHR
+            | RayQueryGenerateIntersectionKHR
+            | RayQueryConfirmIntersectionKHR => ray_query::change(r, b, memory, op)?,
+            TraceRayKHR | ExecuteCallableKHR => {
+                ray_pipeline::call(r, b, info.stage, memory, inputs, op)?
+            }
+            BeginInvocationInterlockEXT | EndInvocationInterlockEXT => {
+                barrier::interlock(b, info.stage, op)?
+            }
             ImageWrite => image::write(r, b, &memory.bindings)?,
             AtomicStore => atomics.store(r, b, memory)?,
             ControlBarrier | MemoryBarrier => barrier::translate(r, b, info, op)?,
@@ -168,7 +209,9 @@ impl<'a> Translator<'a> {
             SetMeshOutputsEXT => set_mesh_outputs(r, b, info.stage)?,
             ExtInst | ExtInstWithForwardRefsKHR => return self.translate_extended(),
             Line | NoLine => return lines.line_instruction(r, b, op),
-            Nop | AssumeTrueKHR | LifetimeStart | LifetimeStop => return Ok(()),
+            Nop | AssumeTrueKHR | LifetimeStart | LifetimeStop | UntypedPrefetchKHR => {
+                return Ok(());
+            }
             _ => self.translate_value(op)?,
         }
         self.r.operands.finish()
@@ -196,8 +239,8 @@ impl<'a> Translator<'a> {
                 let op = declarations::take_spec_constant_op(r)?;
                 self.run_handler(handler(op)?, op, dest)?;
             }
-            Undef => self.translate_value(op)?,
-            Variable => return self.memory.record_global(r, &self.info),
+            Undef | ConstantSizeOfEXT => self.translate_value(op)?,
+            Variable | UntypedVariableKHR => return self.memory.record_global(r, &self.info),
             Line | NoLine | Nop | ExtInst | ExtInstWithForwardRefsKHR => {
                 return self.translate_instruction(op);
             }
@@ -243,6 +286,14 @@ impl<'a> Translator<'a> {
             InstructionSet::TrinaryMinMax => {
                 |t, number, dest| alu::trinary_min_max(&mut t.r, &mut t.b, number, dest)
             }
+            InstructionSet::Ballot => |t, number, dest| t.define_by(amd::ballot, number, dest),
+            InstructionSet::GcnShader => {
+                |t, number, dest| t.define_by(amd::gcn_shader, number, dest)
+            }
+            InstructionSet::ExplicitVertex => |t, _, dest| {
+                let vector = t.inputs.at_vertex(&mut t.r, &mut t.b, &mut t.memory)?;
+                t.r.define_vector(dest, vector)
+            },
             InstructionSet::NonSemantic => return Ok(()),
             InstructionSet::Unsupported(import) => {
                 let name = r.module.string_after_id(import)?;
@@ -257,6 +308,17 @@ impl<'a> Translator<'a> {
         r.operands = header;
         translate(self, number, dest)?;
         self.r.operands.finish()
+    }
+
+    fn define_by(
+        &mut self,
+        compute: fn(&mut Reader<'a>, &mut Builder, u32, Shape) -> Result<Vector>,
+        number: u32,
+        dest: Dest,
+    ) -> Result<()> {
+        let shape = self.r.types.shape(dest.ty)?;
+        let vector = compute(&mut self.r, &mut self.b, number, shape)?;
+        self.r.define_vector(dest, vector)
     }
 
     fn translate_glsl(&mut self, number: u32, dest: Dest) -> Result<()> {

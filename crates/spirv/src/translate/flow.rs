@@ -164,6 +164,10 @@ impl Walk<'_, '_> {
                 b.effect(lanefold_hir::Op::EmitMeshTasks, &groups);
                 self.leave(0)
             }
+            Op::IgnoreIntersectionKHR | Op::TerminateRayKHR => {
+                super::ray_pipeline::give_verdict(self.b, self.stage, op)?;
+                self.leave(0)
+            }
             Op::Unreachable => self.leave(0),
             _ => Err(unsupported!("this terminator")),
         }

@@ -53,10 +53,26 @@ pub(crate) fn read(
     op: Op,
     shape: Shape,
 ) -> Result<Vector> {
-    let is_load = matches!(op, Op::ImageFetch | Op::ImageRead);
-    let source = take_image(r, !is_load)?;
+    let source = take_image(r, !is_load(op))?;
+    read_from(r, b, info, bindings, op, shape, source).map(|(texel, _)| texel)
+}
+
+fn is_load(op: Op) -> bool {
+    matches!(op, Op::ImageFetch | Op::ImageRead)
+}
+
+/// The texel, and all the results that it is made from.
+fn read_from(
+    r: &mut Reader<'_>,
+    b: &mut Builder,
+    info: &ShaderInfo,
+    bindings: &Bindings,
+    op: Op,
+    shape: Shape,
+    source: ImageRef,
+) -> Result<(Vector, ValueList)> {
     expect_base_type(shape, source.ty.texel.base_type)?;
-    let (parts, operands) = if is_load {
+    let (parts, operands) = if is_load(op) {
         let is_sampled = source.ty.usage == ImageUsage::Sampled;
         ensure!(is_sampled == (op == Op::ImageFetch), "it cannot read this type of image");
         let coordinates = take_load_coordinates(r, b, info, source.ty)?;
@@ -69,7 +85,7 @@ pub(crate) fn read(
     };
     ensure!(shape.len() <= parts.len(), "its result has too many components");
     let signed = operands.signed.unwrap_or(source.ty.signed);
-    Ok(Vector::from_fn(shape, |i| resize(b, shape.scalar, signed, parts[i])))
+    Ok((Vector::from_fn(shape, |i| resize(b, shape.scalar, signed, parts[i])), parts))
 }
 
 /// `OpFragmentMaskFetchAMD` and `OpFragmentFetchAMD`. No image has an FMASK, so its fragments

@@ -1,5 +1,6 @@
 //! The shader interface: the entry point, its execution modes, and its inputs and outputs.
 
+mod barycentrics;
 mod built_ins;
 mod captures;
 mod entry_point;
@@ -9,6 +10,7 @@ mod interpolation;
 mod locations;
 mod outputs;
 mod primitives;
+mod ray_built_ins;
 
 pub(crate) use self::built_ins::check_built_in;
 pub(crate) use self::entry_point::{choose_entry_point, for_each_mode, require_stage, stage_of};

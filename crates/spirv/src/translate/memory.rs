@@ -10,16 +10,20 @@
 //! | `Input` | An attribute, an interpolation or a built-in at each load |
 //! | The `Input` and `Output` of a whole patch, primitive or mesh | [Accesses](shared_io) by element and word |
 //! | `UniformConstant` | A [`Handle`]: the binding and the index in it |
+//! | `UniformConstant`, as a [descriptor heap](heap) | A handle whose index counts bytes |
+//! | Payloads and hit attributes | Private variables, which [calls](super::ray_pipeline) copy |
 //! | The others | Loads and stores at byte offsets |
 
 mod access;
 mod access_chain;
 mod bindings;
 mod flags;
+mod heap;
 mod load_store;
 mod pointer;
 mod shared_io;
 mod ssa_variables;
+mod untyped;
 mod variables;
 mod workgroup;
 
@@ -31,6 +35,7 @@ pub(crate) use self::access::{MemoryOperands, emit_access, for_each_chunk};
 pub(crate) use self::bindings::{Bindings, DescriptorUsage, Handle};
 use self::flags::declared_coherence;
 pub(crate) use self::flags::{VOLATILE, access_flags, drop_read_only_if_written};
+pub(crate) use self::heap::descriptor_size;
 pub(crate) use self::pointer::{Pointer, Root, TexelId};
 pub(crate) use self::shared_io::{Direction, IoScalar, IoShape, SharedIo};
 pub(crate) use self::ssa_variables::{Lifetime, SsaVariable, SsaVariables};
@@ -47,7 +52,10 @@ pub(crate) struct Memory {
     pub(crate) ssa: SsaVariables,
     pub(crate) bindings: Bindings,
     pub(crate) shared_io: SharedIo,
-    stage: Stage,
+    pub(crate) stage: Stage,
+    /// What a ray tracing shader is called with: a payload or data, and a hit's attributes.
+    pub(crate) incoming_payload: Option<Pointer>,
+    pub(crate) hit_attributes: Option<Pointer>,
     workgroup: WorkgroupMemory,
     push_constant_bytes: u32,
     pointers: Arena<PointerId, Pointer>,
@@ -61,7 +69,9 @@ impl Memory {
     pub(crate) fn new(module: &Module<'_>, stage: Stage, robust: bool) -> Self {
         Self {
             ssa: SsaVariables::default(),
-            bindings: Bindings::new(module),
+            bindings: Bindings::new(module, stage),
+            incoming_payload: None,
+            hit_attributes: None,
             shared_io: SharedIo::default(),
             stage,
             workgroup: WorkgroupMemory::default(),
@@ -131,7 +141,9 @@ impl Memory {
     ) -> Result<()> {
         r.types.expect_match(dest.ty, pointer.ty)?;
         let (_, pointee) = r.types.pointer(dest.ty)?;
-        r.types.expect_match(pointee, pointer.object.ty)?;
+        if r.types[pointee].kind != Kind::Untyped {
+            r.types.expect_match(pointee, pointer.object.ty)?;
+        }
         let pointer = self.pointers.push(Pointer { ty: dest.ty, ..pointer });
         r.define(dest.id, dest.offset, Definition::Pointer(pointer))
     }

@@ -178,6 +178,18 @@ impl<'a> Reader<'a> {
     /// Takes an integer constant of any width that is below 2³².
     pub(crate) fn take_constant(&mut self, b: &Builder) -> Result<u32> {
         let value = self.take_any_scalar(BaseType::Int)?;
+        Self::word_of(b, value)
+    }
+
+    /// The same for a constant that a decoration names.
+    pub(crate) fn constant(&self, b: &Builder, id: Id) -> Result<u32> {
+        match *self.values.of(self.value(id)?) {
+            [value] => Self::word_of(b, value),
+            _ => Err(invalid!("{id} is not a scalar")),
+        }
+    }
+
+    fn word_of(b: &Builder, value: Value) -> Result<u32> {
         let bits = b.as_constant(value).ok_or_else(|| invalid!("an operand is not constant"))?;
         bits.try_into().map_err(|_| invalid!("the constant {bits} is out of range"))
     }

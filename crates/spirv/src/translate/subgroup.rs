@@ -49,8 +49,8 @@ pub(crate) fn unscoped(
     }
     let result = match op {
         GroupNonUniformElect => b.subgroup(Subgroup::Elect, &[]),
-        GroupNonUniformAll | SubgroupAllKHR => vote(r, b, Subgroup::All)?,
-        GroupNonUniformAny | SubgroupAnyKHR => vote(r, b, Subgroup::Any)?,
+        GroupNonUniformAll | SubgroupAllKHR | GroupAll => vote(r, b, Subgroup::All)?,
+        GroupNonUniformAny | SubgroupAnyKHR | GroupAny => vote(r, b, Subgroup::Any)?,
         GroupNonUniformQuadAnyKHR => vote(r, b, Subgroup::QuadAny)?,
         GroupNonUniformQuadAllKHR => {
             let condition = r.take_scalar(Scalar::BOOL)?;
@@ -169,7 +169,9 @@ fn shuffle(
         GroupNonUniformQuadBroadcast | GroupNonUniformQuadSwap => {
             return quad_shuffle(b, op, vector, operand);
         }
-        GroupNonUniformBroadcast | SubgroupReadInvocationKHR => (Subgroup::ReadLane, operand),
+        GroupNonUniformBroadcast | SubgroupReadInvocationKHR | GroupBroadcast => {
+            (Subgroup::ReadLane, operand)
+        }
         GroupNonUniformShuffleXor => (Subgroup::Shuffle, b.binary(Alu::Xor, own, operand)),
         GroupNonUniformShuffleUp => (Subgroup::Shuffle, b.binary(Alu::ISub, own, operand)),
         GroupNonUniformShuffleDown => (Subgroup::Shuffle, b.binary(Alu::IAdd, own, operand)),
@@ -306,19 +308,19 @@ fn waterfall(
 fn reduction(op: Op) -> Option<(Alu, BaseType)> {
     use BaseType::{Bool, Float, Int};
     Some(match op {
-        Op::GroupNonUniformIAdd => (Alu::IAdd, Int),
+        Op::GroupNonUniformIAdd | Op::GroupIAdd | Op::GroupIAddNonUniformAMD => (Alu::IAdd, Int),
         Op::GroupNonUniformIMul => (Alu::IMul, Int),
-        Op::GroupNonUniformSMin => (Alu::SMin, Int),
-        Op::GroupNonUniformUMin => (Alu::UMin, Int),
-        Op::GroupNonUniformSMax => (Alu::SMax, Int),
-        Op::GroupNonUniformUMax => (Alu::UMax, Int),
+        Op::GroupNonUniformSMin | Op::GroupSMin | Op::GroupSMinNonUniformAMD => (Alu::SMin, Int),
+        Op::GroupNonUniformUMin | Op::GroupUMin | Op::GroupUMinNonUniformAMD => (Alu::UMin, Int),
+        Op::GroupNonUniformSMax | Op::GroupSMax | Op::GroupSMaxNonUniformAMD => (Alu::SMax, Int),
+        Op::GroupNonUniformUMax | Op::GroupUMax | Op::GroupUMaxNonUniformAMD => (Alu::UMax, Int),
         Op::GroupNonUniformBitwiseAnd => (Alu::And, Int),
         Op::GroupNonUniformBitwiseOr => (Alu::Or, Int),
         Op::GroupNonUniformBitwiseXor => (Alu::Xor, Int),
-        Op::GroupNonUniformFAdd => (Alu::FAdd, Float),
+        Op::GroupNonUniformFAdd | Op::GroupFAdd | Op::GroupFAddNonUniformAMD => (Alu::FAdd, Float),
         Op::GroupNonUniformFMul => (Alu::FMul, Float),
-        Op::GroupNonUniformFMin => (Alu::FMin, Float),
-        Op::GroupNonUniformFMax => (Alu::FMax, Float),
+        Op::GroupNonUniformFMin | Op::GroupFMin | Op::GroupFMinNonUniformAMD => (Alu::FMin, Float),
+        Op::GroupNonUniformFMax | Op::GroupFMax | Op::GroupFMaxNonUniformAMD => (Alu::FMax, Float),
         Op::GroupNonUniformLogicalAnd => (Alu::And, Bool),
         Op::GroupNonUniformLogicalOr => (Alu::Or, Bool),
         Op::GroupNonUniformLogicalXor => (Alu::Xor, Bool),

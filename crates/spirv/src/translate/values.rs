@@ -108,8 +108,8 @@ impl Values {
         self.deferred.insert(id, error);
     }
 
-    pub(crate) fn deferred(&self) -> &FxHashMap<Id, Error> {
-        &self.deferred
+    pub(crate) fn is_deferred(&self, id: Id) -> bool {
+        self.deferred.contains_key(&id)
     }
 
     /// The error for an id that is not defined: its deferred one, or else `problem`.

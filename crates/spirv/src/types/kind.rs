@@ -38,6 +38,12 @@ pub(crate) enum Kind {
     Image(ImageType),
     Sampler,
     SampledImage(ImageType),
+    AccelerationStructure,
+    RayQuery,
+    /// The descriptor of a buffer, in a heap.
+    Buffer,
+    /// What an untyped pointer points to.
+    Untyped,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -70,7 +76,8 @@ impl Kind {
     /// The scalars that stand for a value that is not a composite.
     ///
     /// An image or a sampler is a *handle*: the number of its binding and its index there. A logical
-    /// pointer is a handle and an offset. A physical one is its address.
+    /// pointer is a handle and an offset. A physical one is its address, and so is an acceleration
+    /// structure.
     #[inline]
     pub(crate) fn scalar_types(self) -> &'static [hir::Type] {
         use hir::Type::*;
@@ -83,6 +90,7 @@ impl Kind {
                 _ => &[B32],
             },
             Self::Pointer { storage: StorageClass::PhysicalStorageBuffer, .. } => &[B64],
+            Self::AccelerationStructure => &[B64],
             Self::Pointer { .. } => &[B32; 3],
             Self::Image(_) | Self::Sampler => &[B32; 2],
             Self::SampledImage(_) => &[B32; 4],

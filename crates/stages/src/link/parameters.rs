@@ -1,12 +1,13 @@
 //! Parameters: the fours of words in which outputs reach the fragment shader.
 //!
 //! Each interpolation names its own barycentrics, so any words can share a parameter if all are
-//! flat or none is, and all belong to vertices or all to primitives.
+//! read in the same way, and all belong to vertices or all to primitives.
 
 use std::collections::BTreeMap;
 
 use lanefold_hir::{
-    self as hir, BuiltIn, Numeric, Op, Output, Rate, Shader, Slot, Stage, Substitute, Type, Value,
+    self as hir, BuiltIn, Corner, Numeric, Op, Output, Rate, Shader, Slot, Stage, Substitute, Type,
+    Value,
 };
 use lanefold_object::Varying;
 
@@ -28,7 +29,16 @@ pub(crate) struct Parameters(pub(crate) Vec<Parameter>);
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Class {
     rate: Rate,
-    flat: bool,
+    reading: Reading,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reading {
+    Interpolated,
+    Flat,
+    /// Vertex by vertex, in one order or the other.
+    AsDrawn,
+    AsRasterized,
 }
 
 /// What a word holds. Two that hold the same need only one channel.
@@ -55,9 +65,9 @@ impl Parameters {
         };
         let contents = contents(producer);
         let mut classes = BTreeMap::<Class, Vec<Slot>>::new();
-        for (slot, flat) in slots_read(fragment) {
+        for (slot, reading) in slots_read(fragment) {
             let rate = rate_of(Output::Location(slot));
-            classes.entry(Class { rate, flat }).or_default().push(slot);
+            classes.entry(Class { rate, reading }).or_default().push(slot);
         }
 
         let (mut parameters, mut renamed) = (Self::default(), BTreeMap::new());
@@ -135,11 +145,13 @@ fn contents(producer: &Shader) -> BTreeMap<Slot, Value> {
     accesses(body, output_written).filter(|_| is_written_once).filter_map(content).collect()
 }
 
-/// Each slot that a fragment shader reads, and whether it is flat.
-fn slots_read(fragment: &Shader) -> BTreeMap<Slot, bool> {
+/// Each slot that a fragment shader reads, and how.
+fn slots_read(fragment: &Shader) -> BTreeMap<Slot, Reading> {
     let slot = |(value, _)| match fragment.body[value].op {
-        Op::Input(slot) => Some((slot, true)),
-        Op::Interpolate(slot) => Some((slot, false)),
+        Op::Input(slot) => Some((slot, Reading::Flat)),
+        Op::Interpolate(slot) => Some((slot, Reading::Interpolated)),
+        Op::InputAt(slot, Corner::Drawn(_)) => Some((slot, Reading::AsDrawn)),
+        Op::InputAt(slot, Corner::Rasterized(_)) => Some((slot, Reading::AsRasterized)),
         _ => None,
     };
     accesses(&fragment.body, input_read).filter_map(slot).collect()
@@ -159,6 +171,7 @@ fn rename_inputs(fragment: &mut Shader, renamed: &BTreeMap<Slot, Slot>, paramete
     fragment.body.substitute(|op, _| match op {
         Op::Input(slot) => Substitute::Op(Op::Input(renamed[&slot])),
         Op::Interpolate(slot) => Substitute::Op(Op::Interpolate(renamed[&slot])),
+        Op::InputAt(slot, corner) => Substitute::Op(Op::InputAt(renamed[&slot], corner)),
         _ => Substitute::Itself,
     });
     let declared = &fragment.interface.inputs;

@@ -5,7 +5,7 @@ use lanefold_runtime::{self as runtime, DescriptorSet};
 
 use super::{Command, command};
 use crate::buffer::Buffer;
-use crate::convert::Convert;
+use crate::convert::{self, Convert};
 use crate::descriptor::{DescriptorSetLayout, DescriptorUpdateTemplate, Write};
 use crate::error::Result;
 use crate::ffi::{Array, Object, UserData};
@@ -93,13 +93,14 @@ pub(crate) fn push_constants(
 ) -> Result<Command> {
     let bytes = bytes.of(size).to_vec();
     command(move |run| {
-        if stages.intersects(!vk::ShaderStageFlags::COMPUTE) {
-            run.graphics.bindings.push_constants(offset, &bytes)?;
-        }
-        if stages.contains(vk::ShaderStageFlags::COMPUTE) {
-            run.compute.bindings.push_constants(offset, &bytes)?;
-        }
-        Ok(())
+        let (compute, rays) = (vk::ShaderStageFlags::COMPUTE, convert::RAY_STAGES);
+        let points = [
+            (!(compute | rays), &mut run.graphics),
+            (compute, &mut run.compute),
+            (rays, &mut run.ray_tracing),
+        ];
+        let mut reached = points.into_iter().filter(|(own, _)| stages.intersects(*own));
+        Ok(reached.try_for_each(|(_, point)| point.bindings.push_constants(offset, &bytes))?)
     })
 }
 

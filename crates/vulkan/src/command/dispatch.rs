@@ -36,9 +36,7 @@ fn dispatch(
     command(move |run| {
         run.launch(vk::PipelineBindPoint::COMPUTE, |run, pipeline| match &pipeline.code {
             Code::Compute(pipeline) => launch(pipeline, &run.compute.bindings),
-            Code::Graphics(_) => {
-                Err(runtime::Error::Invalid("a dispatch needs a compute pipeline"))
-            }
+            _ => Err(runtime::Error::Invalid("a dispatch needs a compute pipeline")),
         })
     })
 }

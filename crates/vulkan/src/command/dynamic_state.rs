@@ -3,6 +3,7 @@
 use ash::vk;
 
 use super::{Command, command};
+use crate::convert;
 use crate::error::Result;
 use crate::ffi::{Array, In};
 use crate::pipeline::DynamicState;
@@ -37,6 +38,7 @@ setters! {
     depth_bounds_test: vk::Bool32,
     stencil_test: vk::Bool32,
     logic_op: vk::LogicOp,
+    ray_stack_bytes: u32,
 }
 
 pub(crate) fn viewports(first: u32, count: u32, viewports: Array<vk::Viewport>) -> Result<Command> {
@@ -76,6 +78,14 @@ pub(crate) fn depth_bounds(min: f32, max: f32) -> Result<Command> {
 pub(crate) fn blend_constants(constants: In<[f32; 4]>) -> Result<Command> {
     let constants = *constants;
     set(move |state| state.blend_constants = constants)
+}
+
+pub(crate) fn shading_rate(
+    size: In<vk::Extent2D>,
+    combiners: In<[vk::FragmentShadingRateCombinerOpKHR; 2]>,
+) -> Result<Command> {
+    let rate = convert::shading_rate(*size, *combiners);
+    set(move |state| state.shading_rate = rate)
 }
 
 pub(crate) fn color_writes(count: u32, enables: Array<vk::Bool32>) -> Result<Command> {

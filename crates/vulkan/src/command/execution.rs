@@ -19,6 +19,7 @@ pub(crate) struct Execution<'a> {
     pub(crate) gpu: &'a Gpu,
     pub(super) graphics: BindPoint,
     pub(super) compute: BindPoint,
+    pub(super) ray_tracing: BindPoint,
     pub(super) state: DynamicState,
     /// The dynamic stride of each vertex buffer, which outlasts its binding.
     pub(super) strides: BTreeMap<u32, u32>,
@@ -44,6 +45,7 @@ impl<'a> Execution<'a> {
             gpu,
             graphics: BindPoint::default(),
             compute: BindPoint::default(),
+            ray_tracing: BindPoint::default(),
             state: DynamicState::default(),
             strides: BTreeMap::new(),
             feedback_buffers: BTreeMap::new(),
@@ -59,16 +61,21 @@ impl<'a> Execution<'a> {
     }
 
     pub(super) fn bind_point(&mut self, which: vk::PipelineBindPoint) -> &mut BindPoint {
-        if which == vk::PipelineBindPoint::COMPUTE { &mut self.compute } else { &mut self.graphics }
+        match which {
+            vk::PipelineBindPoint::COMPUTE => &mut self.compute,
+            vk::PipelineBindPoint::RAY_TRACING_KHR => &mut self.ray_tracing,
+            _ => &mut self.graphics,
+        }
     }
 
-    /// Runs a draw or a dispatch with the pipeline of a bind point, and counts it for the queries.
+    /// Launches the pipeline of a bind point, and counts it for the queries.
     pub(super) fn launch(
         &mut self,
         which: vk::PipelineBindPoint,
         launch: impl FnOnce(&Self, &Pipeline) -> runtime::Result<Counters>,
     ) -> Result {
-        if self.is_discarding {
+        // Conditional rendering has no hold on rays.
+        if self.is_discarding && which != vk::PipelineBindPoint::RAY_TRACING_KHR {
             return Ok(());
         }
         let pipeline = self.bind_point(which).pipeline.clone();

@@ -61,6 +61,8 @@ pub(crate) fn begin(info: In<vk::RenderingInfo>) -> Result<Command> {
     rendering.depth = get!(info.p_depth_attachment?).and_then(|it| attachment(Aspect::Depth, it));
     rendering.stencil =
         get!(info.p_stencil_attachment?).and_then(|it| attachment(Aspect::Stencil, it));
+    let rates = info.next::<vk::RenderingFragmentShadingRateAttachmentInfoKHR>();
+    rendering.shading_rates = rates.and_then(|it| get!(it.image_view?)).map(|it| it.0.clone());
     command(move |run| run.begin_rendering(&rendering))
 }
 

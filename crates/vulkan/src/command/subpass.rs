@@ -114,6 +114,8 @@ impl PassInstance {
         };
         info.depth = self.target(Aspect::Depth, subpass.depth_stencil, resolve(0))?;
         info.stencil = self.target(Aspect::Stencil, subpass.depth_stencil, resolve(1))?;
+        let rates = subpass.shading_rates.map(|it| self.attachment(it)).transpose()?;
+        info.shading_rates = rates.map(|it| it.0.clone());
         Ok(info)
     }
 

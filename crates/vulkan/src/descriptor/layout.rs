@@ -66,6 +66,7 @@ fn kind(ty: Type) -> Result<DescriptorKind> {
         Type::UNIFORM_BUFFER_DYNAMIC | Type::STORAGE_BUFFER_DYNAMIC => {
             DescriptorKind::DynamicBuffer
         }
+        Type::ACCELERATION_STRUCTURE_KHR => DescriptorKind::AccelerationStructure,
         Type::MUTABLE_EXT => DescriptorKind::Mutable,
         _ => return Err(Error::invalid("the device does not offer this type of descriptor")),
     })

@@ -51,6 +51,9 @@ fn write(
         Source::Buffer => Contents::Descriptors(
             elements.map(|at| data.with(at, update::buffer)).collect::<Result<_>>()?,
         ),
+        Source::AccelerationStructure => Contents::Descriptors(
+            elements.map(|at| data.with(at, update::structure)).collect::<Result<_>>()?,
+        ),
         Source::Byte => Contents::Bytes(offsets(1).map(|at| data.with(at, |it| *it)).collect()),
     };
     Ok(Write { binding, first: entry.dst_array_element, contents })

@@ -26,6 +26,7 @@ pub(super) enum Source {
     Image,
     TexelBuffer,
     Buffer,
+    AccelerationStructure,
     Byte,
 }
 
@@ -36,6 +37,7 @@ impl Source {
             Type::SAMPLED_IMAGE | Type::STORAGE_IMAGE | Type::INPUT_ATTACHMENT => Self::Image,
             Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => Self::TexelBuffer,
             Type::INLINE_UNIFORM_BLOCK => Self::Byte,
+            Type::ACCELERATION_STRUCTURE_KHR => Self::AccelerationStructure,
             _ => Self::Buffer,
         }
     }
@@ -65,6 +67,14 @@ impl Write {
                     .map(buffer)
                     .collect::<Result<_>>()?,
             ),
+            Source::AccelerationStructure => {
+                let given =
+                    write.next::<vk::WriteDescriptorSetAccelerationStructureKHR>().into_iter();
+                let all = given.flat_map(|it| {
+                    get!(it.p_acceleration_structures[acceleration_structure_count]).iter()
+                });
+                Contents::Descriptors(all.map(structure).collect::<Result<_>>()?)
+            }
             Source::Byte => {
                 let block = write.next::<vk::WriteDescriptorSetInlineUniformBlock>();
                 let bytes = block.map(|it| it.field(|it| &it.p_data).bytes(it.data_size as usize));
@@ -106,6 +116,12 @@ pub(super) fn texel_buffer(view: In<vk::BufferView>) -> Descriptor {
 pub(super) fn buffer(info: In<vk::DescriptorBufferInfo>) -> Result<Descriptor> {
     let Some(buffer) = get!(info.buffer?) else { return Ok(Descriptor::Null) };
     buffer.range(info.offset, info.range).map(Descriptor::Buffer)
+}
+
+pub(super) fn structure(handle: In<vk::AccelerationStructureKHR>) -> Result<Descriptor> {
+    handle
+        .optional()
+        .map_or(Ok(Descriptor::Null), |it| it.runtime().map(Descriptor::AccelerationStructure))
 }
 
 pub(crate) fn update(

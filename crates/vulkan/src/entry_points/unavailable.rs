@@ -38,6 +38,19 @@ pub(super) fn set_line_stipple(_factor: u32, _pattern: u16) -> Result<Command> {
     nothing(())
 }
 
+/// Any of the commands that work on acceleration structures on the host. None reads an argument.
+pub(super) fn structure_on_host(_: &Object<Device>) -> Result {
+    Err(Error::invalid("the device does not offer host commands for acceleration structures"))
+}
+
+pub(super) fn build_indirect() -> Result<Command> {
+    Err(Error::invalid("the device does not offer indirect builds of acceleration structures"))
+}
+
+pub(super) fn capture_group_handles(_: &Object<Device>) -> Result {
+    Err(Error::invalid("the device does not offer the capture of shader group handles"))
+}
+
 /// Zero says that an address cannot be captured.
 pub(super) fn capture_address(_: &Object<Device>, _: *const ()) -> u64 {
     0

@@ -7,7 +7,7 @@ use std::ops::Deref;
 use ash::vk::{self, TaggedStructure};
 
 use super::object::{Handle, Object};
-use crate::error::Error;
+use crate::error::{Error, Result};
 
 /// Follows a field of an [`In`].
 ///
@@ -172,6 +172,42 @@ impl In<'_, vk::ClearColorValue> {
     pub(crate) fn words(self) -> [u32; 4] {
         // SAFETY: Every member is four numbers of 32 bits.
         unsafe { self.0.uint32 }
+    }
+}
+
+impl In<'_, vk::DeviceOrHostAddressKHR> {
+    pub(crate) fn address(self) -> u64 {
+        // SAFETY: Both members are 64 bits.
+        unsafe { self.0.device_address }
+    }
+}
+
+impl In<'_, vk::DeviceOrHostAddressConstKHR> {
+    pub(crate) fn address(self) -> u64 {
+        // SAFETY: Both members are 64 bits.
+        unsafe { self.0.device_address }
+    }
+}
+
+/// The member of a `VkAccelerationStructureGeometryDataKHR` that the program has set.
+pub(crate) enum GeometryData<'a, 'b> {
+    Triangles(In<'a, vk::AccelerationStructureGeometryTrianglesDataKHR<'b>>),
+    Boxes(In<'a, vk::AccelerationStructureGeometryAabbsDataKHR<'b>>),
+    Instances(In<'a, vk::AccelerationStructureGeometryInstancesDataKHR<'b>>),
+}
+
+impl<'a, 'b> In<'a, vk::AccelerationStructureGeometryKHR<'b>> {
+    pub(crate) fn data(self) -> Result<GeometryData<'a, 'b>> {
+        let data = &self.0.geometry;
+        // SAFETY: The type says which member is set.
+        Ok(unsafe {
+            match self.geometry_type {
+                vk::GeometryTypeKHR::TRIANGLES => GeometryData::Triangles(In(&data.triangles)),
+                vk::GeometryTypeKHR::AABBS => GeometryData::Boxes(In(&data.aabbs)),
+                vk::GeometryTypeKHR::INSTANCES => GeometryData::Instances(In(&data.instances)),
+                _ => return Err(Error::invalid("the device does not offer this type of geometry")),
+            }
+        })
     }
 }
 

@@ -102,8 +102,10 @@ macro_rules! handles {
 }
 
 handles! {
+    acceleration_structure: AccelerationStructure as AccelerationStructureKHR;
     buffer: Buffer, BufferView;
     command: CommandBuffer, CommandPool;
+    deferred_operation: DeferredOperation as DeferredOperationKHR;
     descriptor: DescriptorPool, DescriptorSet, DescriptorSetLayout, DescriptorUpdateTemplate;
     device: Device;
     image: Image, ImageView;

@@ -39,6 +39,22 @@ impl Chip {
         self.target.has(Feature::MeshShaders)
     }
 
+    pub(super) fn has_ray_tracing(self) -> bool {
+        self.target.has(Feature::RayTracing)
+    }
+
+    pub(super) fn has_shading_rates(self) -> bool {
+        self.target.has(Feature::ShadingRate)
+    }
+
+    pub(super) fn has_barycentrics(self) -> bool {
+        self.target.has(Feature::DrawnVertexOrder)
+    }
+
+    pub(super) fn has_interlock(self) -> bool {
+        self.target.has(Feature::OrderedPixels)
+    }
+
     /// GFX8 has instructions on halves too, but none that are packed, so drivers leave them out.
     pub(super) fn has_float16(self) -> bool {
         self.since(Generation::Gfx9)

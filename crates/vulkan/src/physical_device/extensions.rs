@@ -36,11 +36,20 @@ pub(super) fn offered(chip: Chip) -> Vec<Extension> {
         (Extension("VK_AMD_shader_fragment_mask", 1), !chip.since(Gfx11)),
         (Extension("VK_AMD_texture_gather_bias_lod", 1), !chip.since(Gfx11)),
         (Extension("VK_EXT_border_color_swizzle", 1), chip.since(Gfx10)),
+        (Extension("VK_EXT_fragment_shader_interlock", 1), chip.has_interlock()),
         (Extension("VK_EXT_index_type_uint8", 1), chip.since(Gfx8)),
         (Extension("VK_EXT_mesh_shader", 1), chip.has_mesh_shaders()),
         (Extension("VK_EXT_post_depth_coverage", 1), chip.since(Gfx10)),
         (Extension("VK_EXT_sampler_filter_minmax", 2), chip.has_filter_min_max()),
+        (Extension("VK_KHR_acceleration_structure", 13), chip.has_ray_tracing()),
+        (Extension("VK_KHR_fragment_shader_barycentric", 1), chip.has_barycentrics()),
+        (Extension("VK_KHR_fragment_shading_rate", 2), chip.has_shading_rates()),
         (Extension("VK_KHR_index_type_uint8", 1), chip.since(Gfx8)),
+        (Extension("VK_KHR_pipeline_library", 1), chip.has_ray_tracing()),
+        (Extension("VK_KHR_ray_query", 1), chip.has_ray_tracing()),
+        (Extension("VK_KHR_ray_tracing_maintenance1", 1), chip.has_ray_tracing()),
+        (Extension("VK_KHR_ray_tracing_pipeline", 1), chip.has_ray_tracing()),
+        (Extension("VK_KHR_ray_tracing_position_fetch", 1), chip.has_ray_tracing()),
     ];
     let by_chip = by_chip.into_iter().filter_map(|(it, is_offered)| is_offered.then_some(it));
     let mut all = Vec::from_iter([PROMOTED, SHADERS, OTHERS].concat().into_iter().chain(by_chip));
@@ -114,6 +123,9 @@ const PROMOTED: &[Extension] = &[
 
 /// Those that let a shader use more of the SPIR-V that the compiler takes.
 const SHADERS: &[Extension] = &[
+    Extension("VK_AMD_gcn_shader", 1),
+    Extension("VK_AMD_shader_ballot", 1),
+    Extension("VK_AMD_shader_explicit_vertex_parameter", 1),
     Extension("VK_AMD_shader_image_load_store_lod", 1),
     Extension("VK_AMD_shader_trinary_minmax", 1),
     Extension("VK_EXT_shader_atomic_float", 1),
@@ -128,6 +140,7 @@ const SHADERS: &[Extension] = &[
     Extension("VK_GOOGLE_hlsl_functionality1", 1),
     Extension("VK_GOOGLE_user_type", 1),
     Extension("VK_KHR_compute_shader_derivatives", 1),
+    Extension("VK_KHR_shader_clock", 1),
     Extension("VK_KHR_shader_expect_assume", 1),
     Extension("VK_KHR_shader_float_controls2", 1),
     Extension("VK_KHR_shader_fma", 1),
@@ -162,6 +175,7 @@ const OTHERS: &[Extension] = &[
     Extension("VK_EXT_robustness2", 1),
     Extension("VK_EXT_transform_feedback", 1),
     Extension("VK_EXT_vertex_attribute_divisor", 3),
+    Extension("VK_KHR_deferred_host_operations", 4),
     Extension("VK_KHR_line_rasterization", 1),
     Extension("VK_KHR_load_store_op_none", 1),
     Extension("VK_KHR_maintenance5", 1),

@@ -197,6 +197,12 @@ features! {
     [PhysicalDeviceVulkan13Features, PhysicalDeviceMaintenance4Features] { maintenance4, }
 
     [PhysicalDevice4444FormatsFeaturesEXT] { format_a4r4g4b4, format_a4b4g4r4, }
+    [PhysicalDeviceAccelerationStructureFeaturesKHR] {
+        acceleration_structure: chip.has_ray_tracing(),
+        descriptor_binding_acceleration_structure_update_after_bind: chip.has_ray_tracing(),
+        acceleration_structure_capture_replay: false, acceleration_structure_indirect_build: false,
+        acceleration_structure_host_commands: false,
+    }
     [PhysicalDeviceBorderColorSwizzleFeaturesEXT] {
         border_color_swizzle: chip.since(Gfx10), border_color_swizzle_from_image: chip.since(Gfx10),
     }
@@ -220,6 +226,19 @@ features! {
         extended_dynamic_state2, extended_dynamic_state2_logic_op,
         extended_dynamic_state2_patch_control_points: false,
     }
+    [PhysicalDeviceFragmentShaderBarycentricFeaturesKHR] {
+        fragment_shader_barycentric: chip.has_barycentrics(),
+    }
+    [PhysicalDeviceFragmentShaderInterlockFeaturesEXT] {
+        fragment_shader_sample_interlock: chip.has_interlock(),
+        fragment_shader_pixel_interlock: chip.has_interlock(),
+        fragment_shader_shading_rate_interlock: false,
+    }
+    [PhysicalDeviceFragmentShadingRateFeaturesKHR] {
+        pipeline_fragment_shading_rate: chip.has_shading_rates(),
+        primitive_fragment_shading_rate: chip.has_shading_rates(),
+        attachment_fragment_shading_rate: chip.has_shading_rates(),
+    }
     [PhysicalDeviceImageViewMinLodFeaturesEXT] { min_lod, }
     [PhysicalDeviceIndexTypeUint8FeaturesKHR] { index_type_uint8: chip.since(Gfx8), }
     [PhysicalDeviceLineRasterizationFeaturesKHR] {
@@ -230,7 +249,7 @@ features! {
     [PhysicalDeviceMeshShaderFeaturesEXT] {
         task_shader: chip.has_mesh_shaders(), mesh_shader: chip.has_mesh_shaders(),
         multiview_mesh_shader: chip.has_mesh_shaders(), mesh_shader_queries: chip.has_mesh_shaders(),
-        primitive_fragment_shading_rate_mesh_shader: false,
+        primitive_fragment_shading_rate_mesh_shader: chip.has_mesh_shaders(),
     }
     [PhysicalDeviceMultiDrawFeaturesEXT] { multi_draw, }
     [PhysicalDeviceMutableDescriptorTypeFeaturesEXT] { mutable_descriptor_type, }
@@ -245,6 +264,21 @@ features! {
     }
     [PhysicalDeviceProvokingVertexFeaturesEXT] {
         provoking_vertex_last, transform_feedback_preserves_provoking_vertex,
+    }
+    [PhysicalDeviceRayQueryFeaturesKHR] { ray_query: chip.has_ray_tracing(), }
+    [PhysicalDeviceRayTracingMaintenance1FeaturesKHR] {
+        ray_tracing_maintenance1: chip.has_ray_tracing(),
+        ray_tracing_pipeline_trace_rays_indirect2: chip.has_ray_tracing(),
+    }
+    [PhysicalDeviceRayTracingPipelineFeaturesKHR] {
+        ray_tracing_pipeline: chip.has_ray_tracing(),
+        ray_tracing_pipeline_trace_rays_indirect: chip.has_ray_tracing(),
+        ray_traversal_primitive_culling: chip.has_ray_tracing(),
+        ray_tracing_pipeline_shader_group_handle_capture_replay: false,
+        ray_tracing_pipeline_shader_group_handle_capture_replay_mixed: false,
+    }
+    [PhysicalDeviceRayTracingPositionFetchFeaturesKHR] {
+        ray_tracing_position_fetch: chip.has_ray_tracing(),
     }
     [PhysicalDeviceRobustness2FeaturesEXT] {
         robust_buffer_access2, robust_image_access2, null_descriptor,
@@ -268,6 +302,9 @@ features! {
         shader_buffer_float16_atomic_min_max: false, shader_shared_float16_atomics: false,
         shader_shared_float16_atomic_add: false, shader_shared_float16_atomic_min_max: false,
         sparse_image_float32_atomic_min_max: false,
+    }
+    [PhysicalDeviceShaderClockFeaturesKHR] {
+        shader_subgroup_clock, shader_device_clock: chip.since(Gfx8),
     }
     [PhysicalDeviceShaderExpectAssumeFeaturesKHR] { shader_expect_assume, }
     [PhysicalDeviceShaderFloatControls2FeaturesKHR] { shader_float_controls2, }

@@ -20,6 +20,25 @@ const NO_IMAGES: [Format; 6] = [
     Format::A2B10G10R10_SNORM_PACK32,
 ];
 
+/// What the vertices of an acceleration structure can be.
+const VERTEX_FORMATS: [Format; 15] = [
+    Format::R32G32_SFLOAT,
+    Format::R32G32B32_SFLOAT,
+    Format::R32G32B32A32_SFLOAT,
+    Format::R16G16_SFLOAT,
+    Format::R16G16B16A16_SFLOAT,
+    Format::R16G16_SNORM,
+    Format::R16G16_UNORM,
+    Format::R16G16B16A16_SNORM,
+    Format::R16G16B16A16_UNORM,
+    Format::R8G8_SNORM,
+    Format::R8G8_UNORM,
+    Format::R8G8B8A8_SNORM,
+    Format::R8G8B8A8_UNORM,
+    Format::A2B10G10R10_UNORM_PACK32,
+    Format::R16G16B16_SFLOAT,
+];
+
 pub(crate) fn properties(
     device: &Object<PhysicalDevice>,
     format: vk::Format,
@@ -49,6 +68,9 @@ fn features(chip: Chip, format: vk::Format) -> [Features; 3] {
     if NO_IMAGES.contains(&format) {
         buffer &= Features::UNIFORM_TEXEL_BUFFER | Features::VERTEX_BUFFER;
     }
+    if chip.has_ray_tracing() && VERTEX_FORMATS.contains(&format) {
+        buffer |= Features::ACCELERATION_STRUCTURE_VERTEX_BUFFER_KHR;
+    }
     [linear, optimal, buffer]
 }
 
@@ -58,7 +80,11 @@ fn image_features(chip: Chip, format: Format, tiling: vk::ImageTiling) -> Featur
     if tiling == vk::ImageTiling::LINEAR && needs_tiling || NO_IMAGES.contains(&format) {
         return Features::empty();
     }
-    Features::from_raw(format.features(chip.target).bits())
+    let mut features = Features::from_raw(format.features(chip.target).bits());
+    if chip.has_shading_rates() && format == Format::R8_UINT {
+        features |= Features::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR;
+    }
+    features
 }
 
 fn is_color(format: Format) -> bool {
@@ -179,6 +205,10 @@ fn allowed_usage(features: Features) -> Usage {
         (Usage::STORAGE, Features::STORAGE_IMAGE),
         (Usage::COLOR_ATTACHMENT, Features::COLOR_ATTACHMENT),
         (Usage::DEPTH_STENCIL_ATTACHMENT, Features::DEPTH_STENCIL_ATTACHMENT),
+        (
+            Usage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
+            Features::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
+        ),
         (Usage::TRANSIENT_ATTACHMENT | Usage::INPUT_ATTACHMENT, attachment),
     ];
     let allowed = needs.into_iter().filter(|&(_, needed)| features.intersects(needed));

@@ -1,10 +1,12 @@
 //! The properties, each stated once for all the structures that hold it.
 
-use lanefold_isa::{Generation, Opcode, WaveSize};
+use lanefold_isa::{Generation, Opcode, Target, WaveSize};
+use lanefold_runtime::{AccelerationStructure, ShaderGroup};
 
 use super::chip::VENDOR_ID;
 use super::limits::{self, MAX_BUFFER_BYTES, MAX_DESCRIPTORS};
-use super::{API_VERSION, Chip, PhysicalDevice};
+use super::{API_VERSION, Chip, PhysicalDevice, shading_rates};
+use crate::convert::RAY_STAGES;
 use crate::ffi::{Chain, Object, Out, c_string, headers as vk};
 
 /// The most mesh or task workgroups of a draw, and along one axis.
@@ -16,7 +18,8 @@ const MAX_MESH_LANES: u32 = 256;
 fn stages(chip: Chip) -> vk::ShaderStageFlags {
     use vk::ShaderStageFlags as It;
     let mesh = if chip.has_mesh_shaders() { It::TASK_EXT | It::MESH_EXT } else { It::empty() };
-    It::ALL_GRAPHICS | It::COMPUTE | mesh
+    let rays = if chip.has_ray_tracing() { RAY_STAGES } else { It::empty() };
+    It::ALL_GRAPHICS | It::COMPUTE | mesh | rays
 }
 
 pub(crate) fn get(device: &Object<PhysicalDevice>, out: Out<vk::PhysicalDeviceProperties>) {
@@ -45,10 +48,18 @@ pub(crate) fn core(chip: Chip) -> vk::PhysicalDeviceProperties {
             false => vk::PhysicalDeviceType::DISCRETE_GPU,
         },
         device_name: c_string(&format!("lanefold {} (emulated)", chip.target)),
-        pipeline_cache_uuid: uuid(chip.target.name()),
+        pipeline_cache_uuid: device_uuid(chip.target),
         limits: limits::limits(chip),
         sparse_properties: Default::default(),
     }
+}
+
+pub(crate) fn device_uuid(target: Target) -> [u8; vk::UUID_SIZE] {
+    uuid(target.name())
+}
+
+pub(crate) fn driver_uuid() -> [u8; vk::UUID_SIZE] {
+    uuid(env!("CARGO_PKG_VERSION"))
 }
 
 fn uuid(name: &str) -> [u8; vk::UUID_SIZE] {
@@ -93,8 +104,8 @@ macro_rules! properties {
 properties! {
     chip;
     [PhysicalDeviceVulkan11Properties, PhysicalDeviceIDProperties] {
-        device_uuid: uuid(chip.target.name()),
-        driver_uuid: uuid(env!("CARGO_PKG_VERSION")),
+        device_uuid: device_uuid(chip.target),
+        driver_uuid: driver_uuid(),
         device_luid: [0; vk::LUID_SIZE],
         device_node_mask: 0_u32,
         device_luid_valid: false,
@@ -190,7 +201,7 @@ properties! {
         min_subgroup_size: chip.target.wave_sizes().map(WaveSize::lanes).fold(u32::MAX, u32::min),
         max_subgroup_size: WaveSize::Wave64.lanes(),
         max_compute_workgroup_subgroups: u32::MAX,
-        required_subgroup_size_stages: stages(chip) & (!vk::ShaderStageFlags::ALL_GRAPHICS | vk::ShaderStageFlags::FRAGMENT),
+        required_subgroup_size_stages: stages(chip) & !(vk::ShaderStageFlags::ALL_GRAPHICS | RAY_STAGES) | vk::ShaderStageFlags::FRAGMENT,
     }
     [PhysicalDeviceVulkan13Properties, PhysicalDeviceInlineUniformBlockProperties] {
         max_inline_uniform_block_size: limits::MAX_INLINE_BLOCK_BYTES,
@@ -242,9 +253,38 @@ properties! {
         max_buffer_size: MAX_BUFFER_BYTES,
     }
 
+    [PhysicalDeviceAccelerationStructurePropertiesKHR] {
+        max_geometry_count | max_instance_count: AccelerationStructure::MAX_INSTANCES - 1,
+        max_primitive_count: (1_u64 << 29) - 1,
+        max_per_stage_descriptor_acceleration_structures
+            | max_per_stage_descriptor_update_after_bind_acceleration_structures
+            | max_descriptor_set_acceleration_structures
+            | max_descriptor_set_update_after_bind_acceleration_structures: MAX_DESCRIPTORS,
+        min_acceleration_structure_scratch_offset_alignment: 128_u32,
+    }
     [PhysicalDeviceComputeShaderDerivativesPropertiesKHR] { mesh_and_task_shader_derivatives: false, }
     [PhysicalDeviceCustomBorderColorPropertiesEXT] {
         max_custom_border_color_samplers: lanefold_runtime::Sampler::MAX_CUSTOM_BORDER_COLORS,
+    }
+    [PhysicalDeviceFragmentShaderBarycentricPropertiesKHR] {
+        tri_strip_vertex_order_independent_of_provoking_vertex: false,
+    }
+    [PhysicalDeviceFragmentShadingRatePropertiesKHR] {
+        min_fragment_shading_rate_attachment_texel_size
+            | max_fragment_shading_rate_attachment_texel_size: shading_rates::TEXEL_SIZE,
+        max_fragment_shading_rate_attachment_texel_size_aspect_ratio: 1_u32,
+        max_fragment_size: shading_rates::MAX_SIZE,
+        max_fragment_size_aspect_ratio: 2_u32,
+        max_fragment_shading_rate_coverage_samples: 32_u32,
+        max_fragment_shading_rate_rasterization_samples: vk::SampleCountFlags::TYPE_8,
+        primitive_fragment_shading_rate_with_multiple_viewports
+            | fragment_shading_rate_non_trivial_combiner_ops | fragment_shading_rate_with_sample_mask
+            | fragment_shading_rate_strict_multiply_combiner: true,
+        layered_shading_rate_attachments | fragment_shading_rate_with_shader_depth_stencil_writes
+            | fragment_shading_rate_with_shader_sample_mask
+            | fragment_shading_rate_with_conservative_rasterization
+            | fragment_shading_rate_with_fragment_shader_interlock
+            | fragment_shading_rate_with_custom_sample_locations: false,
     }
     [PhysicalDeviceLineRasterizationPropertiesKHR] { line_sub_pixel_precision_bits: 4_u32, }
     [PhysicalDeviceMaintenance5PropertiesKHR] {
@@ -283,6 +323,15 @@ properties! {
         transform_feedback_preserves_triangle_fan_provoking_vertex: true,
     }
     [PhysicalDevicePushDescriptorPropertiesKHR] { max_push_descriptors: 32_u32, }
+    [PhysicalDeviceRayTracingPipelinePropertiesKHR] {
+        shader_group_handle_size | shader_group_base_alignment
+            | shader_group_handle_capture_replay_size: ShaderGroup::HANDLE_BYTES as u32,
+        shader_group_handle_alignment: 16_u32,
+        max_shader_group_stride: 16_384_u32,
+        max_ray_recursion_depth: 31_u32,
+        max_ray_dispatch_invocation_count: 1_u32 << 30,
+        max_ray_hit_attribute_size: 32_u32,
+    }
     [PhysicalDeviceRobustness2PropertiesEXT] {
         robust_storage_buffer_access_size_alignment
             | robust_uniform_buffer_access_size_alignment: 4_u64,

@@ -57,11 +57,8 @@ impl PipelineInfo for vk::GraphicsPipelineCreateInfo<'_> {
         pipeline.color_formats = Some(color_formats);
         let Builder { fixed, state, .. } = builder;
         pipeline.state = fixed;
-        let runtime =
-            runtime::GraphicsPipeline::new(&device.gpu.runtime, &pipeline).map_err(|error| {
-                let culprit = stages.iter().find(|it| error.stage() == Some(it.kind));
-                super::refuse(device, culprit.unwrap_or(&stages[0]), error)
-            })?;
+        let runtime = runtime::GraphicsPipeline::new(&device.gpu.runtime, &pipeline)
+            .map_err(|error| super::refuse(device, &stages, error))?;
         let code = Code::Graphics(Box::new(GraphicsPipeline { runtime, state, dynamic }));
         Ok((code, stages))
     }
@@ -113,6 +110,9 @@ impl Builder<'_> {
         self.fixed.render.depth.late_tests = reads_depth_stencil;
         self.viewports(get!(info.p_viewport_state));
         self.multisampling(get!(info.p_multisample_state));
+        if let Some(it) = info.next::<vk::PipelineFragmentShadingRateStateCreateInfoKHR>() {
+            self.state.shading_rate = convert::shading_rate(it.fragment_size, it.combiner_ops);
+        }
         if has_depth_stencil && let Some(depth_stencil) = get!(info.p_depth_stencil_state?) {
             self.depth_stencil(&depth_stencil);
         }

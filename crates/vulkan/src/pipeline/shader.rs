@@ -22,6 +22,7 @@ impl Create for ShaderModule {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Stage {
     pub(super) kind: ShaderStage,
     pub(super) module: runtime::ShaderModule,

@@ -4,7 +4,7 @@
 //! for those that the pipeline names as dynamic.
 
 use ash::vk;
-use lanefold_runtime::{DrawState, RenderState, StencilState};
+use lanefold_runtime::{DrawState, RenderState, ShadingRate, StencilState};
 
 use crate::convert::Convert;
 use crate::physical_device::limits::MAX_COLOR_ATTACHMENTS;
@@ -32,6 +32,8 @@ pub(crate) struct DynamicState {
     pub(crate) stencil: [vk::StencilOpState; 2],
     pub(crate) blend_constants: [f32; 4],
     pub(crate) logic_op: vk::LogicOp,
+    pub(crate) shading_rate: ShadingRate,
+    pub(crate) ray_stack_bytes: u32,
     color_write_disables: [bool; MAX_COLOR_ATTACHMENTS as usize],
 }
 
@@ -94,6 +96,7 @@ impl DynamicState {
             It::BLEND_CONSTANTS => self.blend_constants = set.blend_constants,
             It::LOGIC_OP_EXT => self.logic_op = set.logic_op,
             It::COLOR_WRITE_ENABLE_EXT => self.color_write_disables = set.color_write_disables,
+            It::FRAGMENT_SHADING_RATE_KHR => self.shading_rate = set.shading_rate,
             // A stride comes with its vertex buffer.
             _ => {}
         }
@@ -110,6 +113,7 @@ impl DynamicState {
         (render.cull_mode, render.front_face) =
             (self.cull_mode.convert(), self.front_face.convert());
         render.line_width = self.line_width;
+        render.shading_rate = self.shading_rate;
         render.stencil = self.stencil_test.convert().then(|| self.stencil.map(stencil_state));
         render.blend_constants = self.blend_constants;
         render.logic_op = render.logic_op.map(|_| self.logic_op.convert());

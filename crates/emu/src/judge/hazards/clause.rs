@@ -17,6 +17,7 @@ enum Operation {
     Atomic,
     Sample,
     Query,
+    Ray,
 }
 
 impl ClauseType {
@@ -26,6 +27,7 @@ impl ClauseType {
             name if name.contains("_atomic_") => Operation::Atomic,
             name if name.contains("_store") => Operation::Store,
             _ if it.is(Flags::SAMPLER) => Operation::Sample,
+            _ if it.is(Flags::RAY) => Operation::Ray,
             _ => Operation::Load,
         };
         // GFX10 has one type for all of vector memory but flat accesses.

@@ -6,7 +6,7 @@
 use lanefold_hir::{
     Alu, Dim, FloatControls, FloatMode, Image, ImageArgs, ImageKind, Op, Type, Value,
 };
-use lanefold_ir::{self as ir, Bank, Inst, Operand, RegClass};
+use lanefold_ir::{self as ir, Inst, Operand};
 use lanefold_isa::Opcode::{self, *};
 use lanefold_isa::descriptor::SamplerDescriptor;
 use lanefold_isa::{Feature, Quirk, Target};
@@ -16,6 +16,7 @@ use super::{
     MimgOperands, compacted_index, cube, define_channels, integer_gather, is_1d_as_2d, mimg_dim,
     used_channels, vaddr_operands,
 };
+use super::{load_texels, residency};
 use crate::builder::{Builder, CseKey, Operands, as_u32, bitfield, const_f32, int};
 use crate::error::{Error, Result};
 use crate::select::alu::float;
@@ -88,17 +89,19 @@ pub(super) fn select(
                 descriptor::clear_field(bld, descriptors[1], SamplerDescriptor::TRUNCATING);
         }
         operands.extend_from_slice(&descriptors);
-        let result = bld.def(RegClass::new(Bank::Vector, registers));
-        bld.push(Inst::new(opcode, &[result], &operands).with(detail));
-        if image.takes_derivatives() {
-            bld.require_wqm();
-        }
+        let result = load_texels(bld, values, value, registers, |bld, result, zeros| {
+            operands.insert_many(0, zeros);
+            bld.push(Inst::new(opcode, &[result], &operands).with(detail.tfe(zeros.is_some())));
+            if image.takes_derivatives() {
+                bld.require_wqm();
+            }
+        });
         if d16 {
-            return define_d16_users(bld, values, value, result.operand(), channels);
+            return define_d16_users(bld, values, value, result, channels);
         }
         let texels = match is_scaled {
-            Some(is_scaled) => integer_gather::scaled_to_integer(bld, result.operand(), is_scaled),
-            None => result.operand(),
+            Some(is_scaled) => integer_gather::scaled_to_integer(bld, result, is_scaled),
+            None => result,
         };
         define_channels(bld, values, value, image, descriptors[0], texels, channels);
     });
@@ -155,6 +158,7 @@ fn can_use_d16(
     };
     has_d16
         && !image.integer
+        && residency(values, value).is_none()
         && target.has(Feature::PackedMath)
         && floats.half == FloatMode::default()
         && values

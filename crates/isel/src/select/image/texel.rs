@@ -7,6 +7,7 @@ use lanefold_isa::descriptor::ImageField;
 use lanefold_isa::{Isa, Quirk};
 
 use super::{MimgOperands, define_channels, is_1d_as_2d, mimg_dim, used_channels, vaddr_operands};
+use super::{load_texels, residency};
 use crate::builder::{Builder, Operands};
 use crate::error::Result;
 use crate::select::descriptor;
@@ -71,12 +72,16 @@ fn select_mimg(
         }
         _ => {
             let dmask = used_channels(values, value, image);
-            let result = bld.def(RegClass::new(Bank::Vector, dmask.count_ones()));
             let opcode = if address.has_mip_level { image_load_mip } else { image_load };
-            let inst = Inst::new(opcode, &[result], &address.operands);
-            bld.push(inst.with(address.detail.dmask(dmask)));
+            let result =
+                load_texels(bld, values, value, dmask.count_ones(), |bld, result, zeros| {
+                    let operands: MimgOperands =
+                        zeros.into_iter().chain(address.operands.clone()).collect();
+                    let detail = address.detail.dmask(dmask).tfe(zeros.is_some());
+                    bld.push(Inst::new(opcode, &[result], &operands).with(detail));
+                });
             let descriptor = address.operands[address.operands.len() - 1];
-            define_channels(bld, values, value, image, descriptor, result.operand(), dmask);
+            define_channels(bld, values, value, image, descriptor, result, dmask);
         }
     }
     Ok(())
@@ -93,6 +98,7 @@ fn select_mubuf(
     let (semantics, scope) = semantics_and_scope(effects(image), image.flags);
     let detail =
         Memory::default().storage(Storage::IMAGE | Storage::BUFFER).access(semantics).reach(scope);
+    let detail = detail.tfe(residency(values, value).is_some());
     let address = Address::indexed(descriptor, values.operand(bld, args.coordinates[0]), detail);
     match image.kind {
         ImageKind::Atomic(op) => {
@@ -104,7 +110,9 @@ fn select_mubuf(
         }
         _ => {
             let count = used_channels(values, value, image).ilog2() + 1;
-            let result = address.load(bld, FORMAT_LOADS[count as usize - 1], count);
+            let result = load_texels(bld, values, value, count, |bld, result, zeros| {
+                address.emit(bld, FORMAT_LOADS[count as usize - 1], &[result], zeros.as_slice())
+            });
             define_channels(bld, values, value, image, descriptor, result, (1 << count) - 1);
         }
     }

@@ -7,7 +7,7 @@ use lanefold_isa::{DppControl, Feature, Quirk};
 use lanefold_object::{FragmentStage, PixelInputs, UserData, Varying};
 
 use super::outputs::Outputs;
-use super::{fragment_export, narrow_input, numeric_type};
+use super::{fragment_export, interlock, narrow_input, numeric_type};
 use crate::abi::{FRAG_COORD, TableEntry, barycentric_input};
 use crate::builder::{Builder, bitfield, const_f32, cross_lane, int, legalize};
 use crate::select::alu::compare;
@@ -19,8 +19,8 @@ use crate::select::values::ValueMap;
 const SAMPLE_ID_SHIFT: u32 = 8;
 const SAMPLE_ID_BITS: u32 = 4;
 const LAYER_SHIFT: u32 = 16;
-/// How `v_interp_mov_f32` names the provoking vertex's value.
-const P0: u32 = 2;
+/// How `v_interp_mov_f32` names what an attribute has for each vertex: P0, P10 and P20.
+const VERTEX_CODES: [u32; 3] = [2, 0, 1];
 
 pub(super) struct FragmentShader<'a> {
     stage: &'a FragmentStage,
@@ -40,6 +40,9 @@ impl<'a> FragmentShader<'a> {
     }
 
     pub(super) fn epilogue(&self, bld: &mut Builder, values: &ValueMap, outputs: &Outputs) {
+        if self.stage.ordered {
+            interlock::end(bld);
+        }
         fragment_export::export_outputs(bld, values, outputs, self.stage);
     }
 
@@ -63,6 +66,14 @@ impl<'a> FragmentShader<'a> {
             BuiltIn::Layer => self.ancillary_field(bld, LAYER_SHIFT, bld.target().layer_bits())?,
             BuiltIn::SampleMask => self.sample_mask(bld)?,
             BuiltIn::HelperInvocation => bld.pseudo(Pseudo::WasHelper, bld.lane_mask_class(), &[]),
+            BuiltIn::ShadingRate => self.shading_rate(bld)?,
+            BuiltIn::FullyCovered => {
+                let coverage = self.vgpr(PixelInputs::SAMPLE_COVERAGE, 0)?;
+                compare::vopc(bld, v_cmp_ne_u32, Operand::constant(0), coverage)
+            }
+            BuiltIn::ProvokingVertices => {
+                self.sgprs.after_user(1 + u32::from(self.stage.is_ordered_by_message(bld.target())))
+            }
             BuiltIn::PrimitiveId => self.load_flat(bld, self.attribute(Varying::PrimitiveId, 0)?),
             BuiltIn::ViewportIndex => {
                 self.load_flat(bld, self.attribute(Varying::ViewportIndex, 0)?)
@@ -94,6 +105,31 @@ impl<'a> FragmentShader<'a> {
             None => (self.load_flat(bld, attribute), numeric_type(self.declared_inputs, slot)),
         };
         Some(narrow_input(bld, dword, ty, numeric == Numeric::Float))
+    }
+
+    pub(super) fn input_at(
+        &self,
+        bld: &mut Builder,
+        slot: Slot,
+        ty: Type,
+        vertex: u8,
+    ) -> Option<Operand> {
+        let attribute = self.attribute(Varying::Location(slot.location.into()), slot.component)?;
+        let dword = self.load_vertex(bld, attribute, vertex);
+        Some(narrow_input(
+            bld,
+            dword,
+            ty,
+            numeric_type(self.declared_inputs, slot) == Numeric::Float,
+        ))
+    }
+
+    /// No fragment is over two pixels wide or high. So bit 2 says that it is two wide, as in SPIR-V.
+    fn shading_rate(&self, bld: &mut Builder) -> Option<Operand> {
+        let (ancillary, is_high) =
+            (self.vgpr(PixelInputs::ANCILLARY, 0)?, self.ancillary_field(bld, 4, 1)?);
+        let is_wide = int::binary_imm(bld, Alu::And, ancillary, 1 << 2);
+        Some(int::binary(bld, Alu::Or, is_wide, is_high))
     }
 
     pub(super) fn sample_position(&self, bld: &mut Builder, sample: Operand, axis: u8) -> Operand {
@@ -177,13 +213,17 @@ impl<'a> FragmentShader<'a> {
 
     /// An attribute as the provoking vertex has it.
     fn load_flat(&self, bld: &mut Builder, attribute: Interp) -> Operand {
+        self.load_vertex(bld, attribute, 0)
+    }
+
+    fn load_vertex(&self, bld: &mut Builder, attribute: Interp, vertex: u8) -> Operand {
         if !bld.has(Feature::LdsParameterLoads) {
-            let p0 = Operand::constant(P0);
-            return self.read_attribute(bld, v_interp_mov_f32, RegClass::V1, attribute, &[p0]);
+            let code = Operand::constant(VERTEX_CODES[usize::from(vertex)]);
+            return self.read_attribute(bld, v_interp_mov_f32, RegClass::V1, attribute, &[code]);
         }
-        // The load fills every lane of a quad, active or not, and the first has the value.
+        // The load fills every lane of a quad, active or not, and each of the first has one vertex.
         let parameter = self.read_attribute(bld, lds_param_load, RegClass::W1, attribute, &[]);
-        cross_lane::dpp_mov(bld, parameter, DppControl::QuadPerm([0; 4]))
+        cross_lane::dpp_mov(bld, parameter, DppControl::QuadPerm([vertex; 4]))
     }
 
     /// An instruction that finds the primitive's attributes in LDS through m0.

@@ -14,10 +14,13 @@ use crate::types::{BaseType, ImageType, ImageUsage, Kind, Member, Scalar, Type};
 pub(crate) fn declare_type(r: &mut Reader<'_>, b: &Builder, op: Op) -> Result<()> {
     let id = r.operands.id()?;
     let ty = if op == Op::TypeStruct {
-        declare_struct(r, id)?
+        declare_struct(r, b, id)?
     } else {
-        let kind = take_kind(r, b, op)?;
-        let stride = r.module.decorations.get(id, Decoration::ArrayStride);
+        let kind = take_kind(r, b, id, op)?;
+        let stride = match r.module.decorations.get(id, Decoration::ArrayStrideIdEXT) {
+            Some(constant) => Some(r.constant(b, Id(constant))?),
+            None => r.module.decorations.get(id, Decoration::ArrayStride),
+        };
         if let Kind::Pointer { storage, pointee: Some(pointee) } = kind
             && let Some(forward) = r.values.find_type(id)
             && r.types.resolve_forward(forward, storage, pointee)
@@ -29,7 +32,7 @@ pub(crate) fn declare_type(r: &mut Reader<'_>, b: &Builder, op: Op) -> Result<()
     r.define(id, r.instruction.offset, Definition::Type(ty))
 }
 
-fn take_kind(r: &mut Reader<'_>, b: &Builder, op: Op) -> Result<Kind> {
+fn take_kind(r: &mut Reader<'_>, b: &Builder, id: Id, op: Op) -> Result<Kind> {
     Ok(match op {
         Op::TypeVoid => Kind::Void,
         Op::TypeBool => Kind::Scalar { scalar: Scalar::BOOL, signed: false },
@@ -71,6 +74,13 @@ fn take_kind(r: &mut Reader<'_>, b: &Builder, op: Op) -> Result<Kind> {
             let pointee = (op == Op::TypePointer).then(|| r.take_type()).transpose()?;
             Kind::Pointer { storage, pointee }
         }
+        Op::TypeUntypedPointerKHR => {
+            let storage = r.operands.enumerant("storage class", StorageClass::from_u32)?;
+            Kind::Pointer { storage, pointee: Some(r.types.add(id, Kind::Untyped, None)?) }
+        }
+        Op::TypeAccelerationStructureKHR => Kind::AccelerationStructure,
+        Op::TypeRayQueryKHR => Kind::RayQuery,
+        Op::TypeBufferEXT => r.operands.word().map(|_storage| Kind::Buffer)?,
         Op::TypeFunction => {
             // Each call is checked against the function's own parameters.
             r.operands = Default::default();
@@ -139,7 +149,7 @@ fn take_image_type(r: &mut Reader<'_>) -> Result<ImageType> {
     Ok(ImageType { shape: ImageShape { dim, arrayed, multisampled }, texel, signed, usage })
 }
 
-fn declare_struct(r: &mut Reader<'_>, id: Id) -> Result<Type> {
+fn declare_struct(r: &mut Reader<'_>, b: &Builder, id: Id) -> Result<Type> {
     r.budget.spend(r.operands.len())?;
     let mut members = Vec::with_capacity(r.operands.len());
     while !r.operands.is_empty() {
@@ -150,6 +160,7 @@ fn declare_struct(r: &mut Reader<'_>, id: Id) -> Result<Type> {
         let member = member.ok_or_else(|| invalid!("a member that it lacks is decorated"))?;
         match entry.decoration {
             Decoration::Offset => member.offset = Some(entry.literal),
+            Decoration::OffsetIdEXT => member.offset = Some(r.constant(b, Id(entry.literal))?),
             Decoration::MatrixStride => member.matrix.stride = Some(entry.literal),
             Decoration::RowMajor => member.matrix.row_major = true,
             decoration => member.flags |= access_flags(decoration),

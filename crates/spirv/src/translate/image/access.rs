@@ -1,6 +1,8 @@
 //! Emitting one image instruction of `hir`, with its descriptors.
 
-use lanefold_hir::{Builder, Image, ImageArgs, ImageKind, Type as HirType, Value, ValueList};
+use lanefold_hir::{
+    AccessFlags, Builder, Image, ImageArgs, ImageKind, Type as HirType, Value, ValueList,
+};
 
 use super::ImageOperands;
 use crate::budget::Budget;
@@ -14,6 +16,8 @@ pub(crate) struct ImageRef {
     pub(crate) ty: ImageType,
     pub(crate) image: Handle,
     pub(crate) sampler: Option<Handle>,
+    /// Whether an access also gives a residency code.
+    pub(crate) is_sparse: bool,
 }
 
 /// An image instruction whose operands have been decoded.
@@ -53,10 +57,9 @@ impl<'a> ImageAccess<'a> {
         }
         let usage = DescriptorUsage::Image(source.ty);
         bindings.with_descriptor(b, budget, source.image, usage, |b, budget, descriptor, flags| {
-            let image = Image {
-                flags: drop_read_only_if_written(flags | operands.flags, image.writes()),
-                ..image
-            };
+            let mut flags = drop_read_only_if_written(flags | operands.flags, image.writes());
+            flags.set(AccessFlags::SPARSE, source.is_sparse);
+            let image = Image { flags, ..image };
             let args = ImageArgs {
                 bias: operands.bias,
                 lod: operands.lod,

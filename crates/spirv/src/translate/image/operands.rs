@@ -38,9 +38,11 @@ pub(super) fn take_image(r: &mut Reader<'_>, with_sampler: bool) -> Result<Image
         Handle { binding: handles[first], index: handles[first + 1] }
     };
     match (r.types[value.ty].kind, with_sampler) {
-        (Kind::Image(ty), false) => Ok(ImageRef { ty, image: handle(0), sampler: None }),
+        (Kind::Image(ty), false) => {
+            Ok(ImageRef { ty, image: handle(0), sampler: None, is_sparse: false })
+        }
         (Kind::SampledImage(ty), true) => {
-            Ok(ImageRef { ty, image: handle(0), sampler: Some(handle(2)) })
+            Ok(ImageRef { ty, image: handle(0), sampler: Some(handle(2)), is_sparse: false })
         }
         (_, false) => Err(invalid!("its operand is not an image")),
         (_, true) => Err(invalid!("its operand is not a sampled image")),

@@ -1,6 +1,8 @@
 //! Samples and gathers.
 
-use lanefold_hir::{Builder, Dim, ImageKind, ImageShape, Type as HirType, ValueList};
+use lanefold_hir::{
+    Alu, AluBuilder, Builder, Dim, ImageKind, ImageShape, Type as HirType, ValueList,
+};
 use spirv::Op;
 
 use super::operands::{coordinate_count, take_float, take_image_operands, take_widened};
@@ -72,16 +74,21 @@ pub(crate) fn sample(
         info.require_derivatives()?;
     }
 
-    let mut emit = |operands: &ImageOperands| {
+    let mut emit = |b: &mut Builder, operands: &ImageOperands| {
         let access = ImageAccess::new(source, kind, &coordinates, operands);
         ImageAccess { reference, ..access }.emit(b, &mut r.budget, bindings)
     };
-    let Some(offsets) = operands.offsets else { return Ok((emit(&operands)?, operands)) };
+    let Some(offsets) = operands.offsets else { return Ok((emit(b, &operands)?, operands)) };
     // The last texel of a gather is the one at its own offset.
-    let mut texels = ValueList::new();
+    let (mut texels, mut residency) = (ValueList::new(), b.u32(0));
     for offset in offsets {
         operands.offset = ValueList::from_slice(&offset);
-        texels.push(emit(&operands)?[3]);
+        let results = emit(b, &operands)?;
+        texels.push(results[3]);
+        if let Some(&code) = results.get(lanefold_hir::Image::RESIDENCY) {
+            residency = b.binary(Alu::Or, residency, code);
+        }
     }
+    texels.push(residency);
     Ok((texels, operands))
 }

@@ -1,15 +1,11 @@
-//! Sparse image instructions, for shaders that make no use of the residency code.
-//!
-//! HLSL and Slang compilers emit them for any access that has a `status` argument.
+//! Sparse image instructions. A residency code is the hardware's, which is zero if all is resident.
 
-use lanefold_hir::{Alu, AluBuilder, Builder, Value};
+use lanefold_hir::{Alu, AluBuilder, Builder, Image};
 use spirv::Op;
 
-use super::read;
-use crate::error::{Result, ensure, unsupported};
-use crate::translate::deferred::unavailable;
+use super::{ImageRef, is_load, read_from, take_image};
+use crate::error::{Result, ensure};
 use crate::translate::interface::ShaderInfo;
-use crate::translate::lines::Lines;
 use crate::translate::memory::Bindings;
 use crate::translate::reader::{Dest, Reader};
 use crate::translate::vector::Vector;
@@ -21,34 +17,28 @@ pub(crate) fn read_sparse(
     b: &mut Builder,
     info: &ShaderInfo,
     bindings: &Bindings,
-    lines: &Lines<'_>,
     op: Op,
     dest: Dest,
 ) -> Result<()> {
-    let [status, texel] = r.pair_shapes(dest.ty)?;
+    let ([status, texel], op) = (r.pair_shapes(dest.ty)?, non_sparse_form(op));
     ensure!(status.scalar.base_type == BaseType::Int, "its residency code must be an integer");
-    let texel = read(r, b, info, bindings, non_sparse_form(op), texel)?;
-    let code = residency(r, b, lines, dest)?;
-    let code = b.convert(Alu::ZeroExtend, status.scalar.ty, code);
+    ensure!(texel.len == 1 || !compares(op), "its result has too many components");
+    let source = ImageRef { is_sparse: true, ..take_image(r, !is_load(op))? };
+    let (texel, results) = read_from(r, b, info, bindings, op, texel, source)?;
+    let code = b.convert(Alu::ZeroExtend, status.scalar.ty, results[Image::RESIDENCY]);
     r.define_pair(dest, [Vector::new(status.scalar, &[code]), texel])
 }
 
-/// `OpImageSparseTexelsResident`, whose code may also have come from memory.
-pub(crate) fn texels_resident(
-    r: &mut Reader<'_>,
-    b: &mut Builder,
-    lines: &Lines<'_>,
-    dest: Dest,
-) -> Result<()> {
-    r.take_any_scalar(BaseType::Int)?;
-    let answer = residency(r, b, lines, dest)?;
-    let is_resident = b.binary_with(Alu::INe, answer, 0);
-    r.define_vector(dest, Vector::new(Scalar::BOOL, &[is_resident]))
+/// `OpImageSparseTexelsResident`.
+pub(crate) fn texels_resident(r: &mut Reader<'_>, b: &mut Builder) -> Result<Vector> {
+    let code = r.take_any_scalar(BaseType::Int)?;
+    Ok(Vector::new(Scalar::BOOL, &[b.binary_with(Alu::IEq, code, 0)]))
 }
 
-fn residency(r: &mut Reader<'_>, b: &mut Builder, lines: &Lines<'_>, dest: Dest) -> Result<Value> {
-    let error = unsupported!("using a residency code (capability SparseResidency)");
-    unavailable(r, b, lines, dest.id, error.with_remedy("use only the texel"))
+fn compares(op: Op) -> bool {
+    use Op::*;
+    matches!(op, ImageSampleDrefImplicitLod | ImageSampleDrefExplicitLod)
+        || matches!(op, ImageSampleProjDrefImplicitLod | ImageSampleProjDrefExplicitLod)
 }
 
 fn non_sparse_form(op: Op) -> Op {

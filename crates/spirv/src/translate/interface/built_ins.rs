@@ -5,8 +5,8 @@ use lanefold_hir::{
 };
 use spirv::{BuiltIn, StorageClass};
 
-use super::ShaderInfo;
 use super::info::DerivativeGroups;
+use super::{ShaderInfo, barycentrics, ray_built_ins};
 use crate::error::{Result, ensure, unsupported};
 use crate::translate::subgroup::to_ballot;
 
@@ -57,6 +57,9 @@ fn built_in_input_scalars(info: &ShaderInfo, built_in: BuiltIn) -> Result<u32> {
     use BuiltIn::*;
     use Stage::{Compute, Fragment, Geometry, Mesh, Task, TessControl, TessEvaluation, Vertex};
     let stage = info.stage;
+    if let Some(scalars) = ray_built_ins::scalars(stage, built_in) {
+        return Ok(scalars);
+    }
     Ok(match (built_in, stage) {
         (SubgroupSize | SubgroupLocalInvocationId | DeviceIndex, _) => 1,
         (SubgroupEqMask | SubgroupGeMask | SubgroupGtMask | SubgroupLeMask | SubgroupLtMask, _) => {
@@ -74,7 +77,9 @@ fn built_in_input_scalars(info: &ShaderInfo, built_in: BuiltIn) -> Result<u32> {
         (InvocationId, TessControl | Geometry) | (PatchVertices, TessControl | TessEvaluation) => 1,
         (TessCoord, TessEvaluation) => 3,
         (FrontFacing | HelperInvocation | SampleId | SampleMask, Fragment) => 1,
-        (Layer | ViewportIndex, Fragment) => 1,
+        (Layer | ViewportIndex | ShadingRateKHR | FullyCoveredEXT, Fragment) => 1,
+        (BaryCoordKHR | BaryCoordNoPerspKHR | BaryCoordPullModelAMD, Fragment) => 3,
+        (_, Fragment) if barycentrics::raw_mode(built_in).is_some() => 2,
         (PointCoord | SamplePosition, Fragment) => 2,
         (FragCoord, Fragment) => 4,
         (ClipDistance | CullDistance, Fragment) => MAX_DISTANCES,
@@ -90,7 +95,10 @@ pub(super) fn check_built_in_input(
     ty: HirType,
 ) -> Result<()> {
     let scalars = built_in_input_scalars(info, built_in)?;
-    let is_bool = matches!(built_in, BuiltIn::FrontFacing | BuiltIn::HelperInvocation);
+    let is_bool = matches!(
+        built_in,
+        BuiltIn::FrontFacing | BuiltIn::HelperInvocation | BuiltIn::FullyCoveredEXT
+    );
     let expected = if is_bool { HirType::Bool } else { HirType::B32 };
     ensure!(index < scalars && ty == expected, "built-in {built_in:?} has the wrong type");
     Ok(())
@@ -122,6 +130,7 @@ fn output_of(stage: Stage, built_in: BuiltIn, index: u8) -> Result<(Output, u32)
         (CullDistance, _) if makes_vertices => (Output::CullDistance(index), MAX_DISTANCES),
         (Layer, _) if may_be_last => (Output::Layer, 1),
         (ViewportIndex, _) if may_be_last => (Output::ViewportIndex, 1),
+        (PrimitiveShadingRateKHR, Vertex | Geometry | Mesh) => (Output::ShadingRate, 1),
         (PrimitiveId, Geometry | Mesh) => (Output::PrimitiveId, 1),
         (TessLevelOuter, TessControl) => (Output::TessLevelOuter(index), 4),
         (TessLevelInner, TessControl) => (Output::TessLevelInner(index), 2),
@@ -148,6 +157,9 @@ pub(super) fn read_built_in(
     let size = info.workgroup_size;
     let in_quads = info.derivative_groups == Some(DerivativeGroups::Quads);
     let system_value = match built_in {
+        _ if ray_built_ins::scalars(info.stage, built_in).is_some() => {
+            return ray_built_ins::read(b, info.stage, built_in, index);
+        }
         WorkgroupSize => return b.u32(size[usize::from(index)]),
         SubgroupSize => return b.u32(info.subgroup_size),
         NumSubgroups => {
@@ -201,7 +213,13 @@ pub(super) fn read_built_in(
         ClipDistance => SystemValue::ClipDistance(index),
         CullDistance => SystemValue::CullDistance(index),
         HelperInvocation => SystemValue::HelperInvocation,
-        _ => unreachable!("{built_in:?} is refused when it is declared"),
+        ShadingRateKHR => SystemValue::ShadingRate,
+        FullyCoveredEXT => SystemValue::FullyCovered,
+        BaryCoordPullModelAMD => SystemValue::PullModel(index),
+        _ => {
+            let mode = barycentrics::raw_mode(built_in).expect("others are refused when declared");
+            SystemValue::Barycentric(mode, index)
+        }
     };
     b.built_in(system_value)
 }

@@ -11,7 +11,7 @@ use crate::translate::reader::Reader;
 const LISTED: usize = 16;
 
 /// Each stage, with the suffix that tells entry points of one name apart.
-const STAGES: [(ExecutionModel, Stage, &str); 8] = [
+const STAGES: [(ExecutionModel, Stage, &str); 14] = [
     (ExecutionModel::GLCompute, Stage::Compute, ":compute"),
     (ExecutionModel::Vertex, Stage::Vertex, ":vertex"),
     (ExecutionModel::TessellationControl, Stage::TessControl, ":tessellation_control"),
@@ -20,6 +20,12 @@ const STAGES: [(ExecutionModel, Stage, &str); 8] = [
     (ExecutionModel::TaskEXT, Stage::Task, ":task"),
     (ExecutionModel::MeshEXT, Stage::Mesh, ":mesh"),
     (ExecutionModel::Fragment, Stage::Fragment, ":fragment"),
+    (ExecutionModel::RayGenerationKHR, Stage::RayGeneration, ":ray_generation"),
+    (ExecutionModel::IntersectionKHR, Stage::Intersection, ":intersection"),
+    (ExecutionModel::AnyHitKHR, Stage::AnyHit, ":any_hit"),
+    (ExecutionModel::ClosestHitKHR, Stage::ClosestHit, ":closest_hit"),
+    (ExecutionModel::MissKHR, Stage::Miss, ":miss"),
+    (ExecutionModel::CallableKHR, Stage::Callable, ":callable"),
 ];
 
 /// The entry point that `wanted` names, as [`Options::entry`](crate::Options::entry) describes.

@@ -82,6 +82,21 @@ impl ShaderInfo {
             | SubgroupUniformControlFlowKHR
             | DepthReplacing
             | StencilRefReplacingEXT => {}
+            // Fragments that share a pixel are always kept in order, which serves all of these.
+            PixelInterlockOrderedEXT
+            | PixelInterlockUnorderedEXT
+            | SampleInterlockOrderedEXT
+            | SampleInterlockUnorderedEXT
+            | ShadingRateInterlockOrderedEXT
+            | ShadingRateInterlockUnorderedEXT => {}
+            // These only allow tests to come early.
+            EarlyAndLateFragmentTestsAMD
+            | StencilRefUnchangedFrontAMD
+            | StencilRefGreaterFrontAMD
+            | StencilRefLessFrontAMD
+            | StencilRefUnchangedBackAMD
+            | StencilRefGreaterBackAMD
+            | StencilRefLessBackAMD => {}
             _ if primitives::read_mode(r, self.stage, mode, &mut self.primitives)? => {}
             _ => return Err(unsupported!("the execution mode {mode:?}")),
         }

@@ -30,6 +30,7 @@ pub(crate) struct Qualifiers {
     pub(crate) second_source: bool,
     pub(crate) volatile: bool,
     rate: Rate,
+    per_vertex: bool,
     pub(super) placement: Placement,
 }
 
@@ -51,6 +52,8 @@ pub(crate) struct Assignment {
     pub(crate) ty: Type,
     /// How it is reached, if other invocations share it. An array then lists only one element.
     pub(crate) shared: Option<IoShape>,
+    /// The length of a fragment input that has an element for each vertex. Only one is listed.
+    pub(crate) corners: Option<u8>,
     pub(crate) scalars: Vec<(Semantic, HirType, Qualifiers)>,
     pub(crate) varyings: Vec<Varying>,
 }
@@ -66,24 +69,32 @@ pub(super) fn assign_locations(
     let mut qualifiers = Qualifiers::default();
     r.module.decorations.of(dest.id).for_each(|entry| qualifiers.add(entry));
     let shared = shared_shape(r, info.stage, storage, ty, qualifiers)?;
-    let element = match (shared, r.types[ty].kind) {
-        (Some(IoShape::Arrayed), Kind::Array { element, .. }) => element,
+    let per_vertex = (info.stage, storage) == (Stage::Fragment, StorageClass::Input)
+        && (qualifiers.per_vertex || members_have(r, ty, Decoration::PerVertexKHR)?);
+    let (element, corners) = match (shared, r.types[ty].kind) {
+        (Some(IoShape::Arrayed), Kind::Array { element, .. }) => (element, None),
         (Some(IoShape::Arrayed), _) => return Err(invalid!("it is not an array")),
-        _ => ty,
+        (_, Kind::Array { element, len: Some(len @ ..=3) }) if per_vertex => {
+            (element, Some(len as u8))
+        }
+        _ if per_vertex => return Err(invalid!("it is not an array of at most three vertices")),
+        _ => (ty, None),
     };
+    qualifiers.flat |= per_vertex;
     let mut assignment = Assignment {
         name: r.name_of(dest.id, element)?,
         next_location: None,
         next_offset: None,
         ty,
         shared,
+        corners,
         scalars: Vec::new(),
         varyings: Vec::new(),
     };
     assign(r, element, qualifiers, &mut assignment)?;
     let has_locations = match info.stage {
         Stage::Mesh => storage == StorageClass::Output,
-        stage => !stage.has_workgroups(),
+        stage => !stage.has_workgroups() && !stage.traces_rays(),
     };
     ensure!(has_locations || assignment.varyings.is_empty(), "it must be a built-in");
     Ok(assignment)
@@ -107,13 +118,18 @@ fn shared_shape(
     if !is_shared {
         return Ok(None);
     }
-    let mut is_patch = built_in.map_or(qualifiers.rate, rate_of) == Rate::Primitive;
-    let (block, _) = descriptors(ty, &r.types);
-    for entry in r.module.decorations.of_members(r.types[block].id) {
-        r.budget.spend(1)?;
-        is_patch |= entry.decoration == Decoration::Patch;
-    }
+    let is_patch = built_in.map_or(qualifiers.rate, rate_of) == Rate::Primitive
+        || members_have(r, ty, Decoration::Patch)?;
     Ok(Some(if is_patch && stage != Stage::Mesh { IoShape::Single } else { IoShape::Arrayed }))
+}
+
+/// Whether some member of a block, or of an array of blocks, has a decoration.
+fn members_have(r: &mut Reader<'_>, ty: Type, decoration: Decoration) -> Result<bool> {
+    let (block, _) = descriptors(ty, &r.types);
+    let mut entries = r.module.decorations.of_members(r.types[block].id);
+    entries.try_fold(false, |found, it| {
+        r.budget.spend(1).map(|()| found || it.decoration == decoration)
+    })
 }
 
 fn assign(
@@ -267,7 +283,8 @@ impl Qualifiers {
             Decoration::Location => self.location = Some(literal),
             Decoration::Component => self.component = literal,
             Decoration::Index => self.second_source = literal != 0,
-            Decoration::Flat => self.flat = true,
+            Decoration::Flat | Decoration::ExplicitInterpAMD => self.flat = true,
+            Decoration::PerVertexKHR => self.per_vertex = true,
             Decoration::NoPerspective => self.no_perspective = true,
             Decoration::Centroid => self.sampling = self.sampling.or(Some(Sampling::Centroid)),
             Decoration::Sample => self.sampling = Some(Sampling::Sample),

@@ -52,7 +52,7 @@ pub(crate) fn for_each_chunk(
 ) -> Result<()> {
     let space = match pointer.root {
         Root::Buffer(_) => Space::Buffer,
-        Root::Address(_) => Space::Global,
+        Root::Address(_) | Root::Heap(_) => Space::Global,
         Root::PushConstants => Space::Push,
         Root::Workgroup => Space::Workgroup,
         Root::Private(_) => Space::Private,
@@ -106,7 +106,9 @@ pub(crate) fn emit_access(
             );
         }
         Root::PushConstants if writes => return Err(invalid!("push constants are read-only")),
+        Root::Heap(_) if writes => return Err(invalid!("a descriptor heap is read-only")),
         Root::PushConstants => (None, AccessFlags::READ_ONLY),
+        Root::Heap(base) => (Some(base), AccessFlags::READ_ONLY),
         Root::Address(base) | Root::Private(base) => (Some(base), AccessFlags::empty()),
         _ => (None, AccessFlags::empty()),
     };

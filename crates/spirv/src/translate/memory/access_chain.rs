@@ -10,22 +10,25 @@ use crate::translate::vector::Vector;
 use crate::types::{BaseType, Kind, Scalar, Shape};
 
 impl Memory {
-    pub(crate) fn access_chain(&mut self, r: &mut Reader<'_>, b: &mut Builder) -> Result<()> {
-        let (dest, base) = (r.take_result()?, self.take_pointer(r, b)?);
-        self.follow_indices(r, b, dest, base)
-    }
-
-    pub(crate) fn pointer_access_chain(
+    /// An access chain. If it `steps`, its first index moves by whole objects.
+    pub(crate) fn access_chain(
         &mut self,
         r: &mut Reader<'_>,
         b: &mut Builder,
+        steps: bool,
     ) -> Result<()> {
-        let (dest, mut base) = (r.take_result()?, self.take_pointer(r, b)?);
-        let element = r.take_any_scalar(BaseType::Int)?;
-        if b.as_constant(element) != Some(0) {
-            base.step(r, b, element)?;
-        }
-        self.follow_indices(r, b, dest, base)
+        let (dest, base) = (r.take_result()?, self.take_pointer(r, b)?);
+        self.follow_indices(r, b, dest, base, steps)
+    }
+
+    pub(crate) fn untyped_access_chain(
+        &mut self,
+        r: &mut Reader<'_>,
+        b: &mut Builder,
+        steps: bool,
+    ) -> Result<()> {
+        let (dest, base) = (r.take_result()?, self.take_type_and_pointer(r, b)?);
+        self.follow_indices(r, b, dest, base, steps)
     }
 
     fn follow_indices(
@@ -34,7 +37,14 @@ impl Memory {
         b: &mut Builder,
         dest: Dest,
         mut pointer: Pointer,
+        steps: bool,
     ) -> Result<()> {
+        if steps {
+            let element = r.take_any_scalar(BaseType::Int)?;
+            if b.as_constant(element) != Some(0) {
+                pointer.step(r, b, element)?;
+            }
+        }
         r.budget.spend(r.operands.len())?;
         while !r.operands.is_empty() {
             if let Some((element, len)) = r.types[pointer.object.ty].kind.elements() {
@@ -85,14 +95,19 @@ impl Memory {
         Ok(Vector::new(Scalar::BOOL, &[result]))
     }
 
-    /// `OpArrayLength`.
+    /// `OpArrayLength` and its untyped form.
     pub(crate) fn array_length(
         &mut self,
         r: &mut Reader<'_>,
         b: &mut Builder,
+        op: Op,
         shape: Shape,
     ) -> Result<Vector> {
-        let (pointer, index) = (self.take_pointer(r, b)?, r.operands.word()?);
+        let pointer = match op {
+            Op::ArrayLength => self.take_pointer(r, b)?,
+            _ => self.take_type_and_pointer(r, b)?,
+        };
+        let index = r.operands.word()?;
         let member = r.types.members(pointer.object.ty).get(index as usize);
         let array = member.map(|member| pointer.object.member(member, &r.types)).transpose()?;
         let kind = array.map(|array| r.types[array.ty].kind);

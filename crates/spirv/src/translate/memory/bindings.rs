@@ -3,7 +3,7 @@
 use lanefold_entity::{Arena, SideTable};
 use lanefold_hir::{
     AccessFlags, Alu, AluBuilder, BranchHint, Builder, Descriptor, Dim, Resource, ResourceId,
-    ResourceKind, Value, ValueList,
+    ResourceKind, Stage, Value, ValueList,
 };
 use rustc_hash::FxHashMap;
 use spirv::{Capability, Decoration, StorageClass};
@@ -57,8 +57,12 @@ impl DescriptorUsage {
 }
 
 impl Bindings {
-    pub(crate) fn new(module: &Module<'_>) -> Self {
+    pub(crate) fn new(module: &Module<'_>, stage: Stage) -> Self {
+        // The lanes of a ray tracing shader may be anywhere in their loops and their recursion, and
+        // an index into a heap needs no decoration.
         let non_uniform = module.decorations.any(Decoration::NonUniform)
+            || stage.traces_rays()
+            || module.declares(Capability::DescriptorHeapEXT)
             || module.declares(Capability::VariablePointers)
             || module.declares(Capability::VariablePointersStorageBuffer);
         Self { resources: Arena::new(), flags: SideTable::new(), non_uniform }
@@ -72,15 +76,41 @@ impl Bindings {
         let binding = decorations.get(dest.id, Decoration::Binding);
         let binding = binding.ok_or_else(|| invalid!("{} has no Binding decoration", dest.id))?;
         let set = decorations.get(dest.id, Decoration::DescriptorSet).unwrap_or(0);
-        let kind = resource_kind(r, storage, element)?;
+        ensure!(set != Resource::HEAP, "there is no descriptor set {set}");
+        let (kind, name) = (descriptor_kind(r, storage, element)?, r.name_of(dest.id, element)?);
+        let resource = self.add(Resource { name, set, binding, kind, count })?;
+        self.flags[resource] = declared_flags(r, dest.id, element, kind)?;
+        Ok(resource)
+    }
+
+    /// What stands for all descriptors of a kind in a heap. They are as coherent as any access asks.
+    pub(super) fn in_heap(&mut self, kind: ResourceKind, flags: AccessFlags) -> Result<ResourceId> {
+        let known =
+            self.resources.iter().find(|(_, it)| (it.set, it.kind) == (Resource::HEAP, kind));
+        let name = String::new();
+        let resource = match known {
+            Some((resource, _)) => resource,
+            None => {
+                self.add(Resource { name, set: Resource::HEAP, binding: 0, kind, count: None })?
+            }
+        };
+        self.flags[resource] |= flags.coherence();
+        self.flags[resource].set(AccessFlags::READ_ONLY, !is_writable(kind));
+        Ok(resource)
+    }
+
+    fn add(&mut self, resource: Resource) -> Result<ResourceId> {
         if self.resources.len() == limits::BINDINGS {
             return Err(too_large!("the shader has over {} bindings", limits::BINDINGS));
         }
+        Ok(self.resources.push(resource))
+    }
 
-        let name = r.name_of(dest.id, element)?;
-        let resource = self.resources.push(Resource { name, set, binding, kind, count });
-        self.flags[resource] = declared_flags(r, dest.id, element, kind)?;
-        Ok(resource)
+    /// The address of the acceleration structure that is element `index` of a binding.
+    pub(super) fn structure(&self, b: &mut Builder, resource: ResourceId, index: Value) -> Value {
+        let descriptor = Descriptor { resource, sampler: false, non_uniform: self.non_uniform };
+        let descriptor = b.descriptor(descriptor, index);
+        b.structure_address(descriptor)
     }
 
     pub(super) fn add_flags(&mut self, resource: ResourceId, flags: AccessFlags) {
@@ -174,7 +204,16 @@ impl Bindings {
     }
 }
 
-fn resource_kind(r: &Reader<'_>, storage: StorageClass, element: Type) -> Result<ResourceKind> {
+fn is_writable(kind: ResourceKind) -> bool {
+    use ResourceKind::*;
+    matches!(kind, StorageBuffer | StorageImage(_) | StorageTexelBuffer)
+}
+
+pub(super) fn descriptor_kind(
+    r: &Reader<'_>,
+    storage: StorageClass,
+    element: Type,
+) -> Result<ResourceKind> {
     let data = &r.types[element];
     Ok(match (storage, data.kind) {
         (StorageClass::StorageBuffer, Kind::Struct { .. }) => ResourceKind::StorageBuffer,
@@ -183,6 +222,9 @@ fn resource_kind(r: &Reader<'_>, storage: StorageClass, element: Type) -> Result
             if writable { ResourceKind::StorageBuffer } else { ResourceKind::UniformBuffer }
         }
         (StorageClass::UniformConstant, Kind::Sampler) => ResourceKind::Sampler,
+        (StorageClass::UniformConstant, Kind::AccelerationStructure) => {
+            ResourceKind::AccelerationStructure
+        }
         (StorageClass::UniformConstant, Kind::Image(image) | Kind::SampledImage(image)) => {
             let combined = matches!(data.kind, Kind::SampledImage(_));
             let may_combine = image.usage == ImageUsage::Sampled;
@@ -199,11 +241,10 @@ fn declared_flags(
     element: Type,
     kind: ResourceKind,
 ) -> Result<AccessFlags> {
-    use ResourceKind::*;
     let decorations = &r.module.decorations;
     let mut flags: AccessFlags = decorations.of(id).map(|it| access_flags(it.decoration)).collect();
     flags |= r.types[element].member_coherence;
-    if !matches!(kind, StorageBuffer | StorageImage(_) | StorageTexelBuffer) {
+    if !is_writable(kind) {
         return Ok(flags.coherence() | AccessFlags::READ_ONLY);
     }
 

@@ -1,12 +1,13 @@
 //! `OpLoad`, `OpStore` and `OpCopyMemory`, in every storage class.
 
 use lanefold_hir::{
-    AccessFlags, Alu, AluBuilder, Builder, MAX_ELEMENTS, Type as HirType, Value, ValueList,
+    AccessFlags, Alu, AluBuilder, Builder, MAX_ELEMENTS, ResourceId, Type as HirType, Value,
+    ValueList,
 };
 use smallvec::SmallVec;
 
 use super::access::take_memory_operands;
-use super::{Memory, MemoryOperands, Pointer, Root, emit_access, for_each_chunk};
+use super::{Bindings, Handle, Memory, MemoryOperands, Pointer, Root, emit_access, for_each_chunk};
 use crate::error::{Result, unsupported};
 use crate::layout::{Object, descriptors};
 use crate::translate::interface::Inputs;
@@ -23,14 +24,14 @@ impl Memory {
     ) -> Result<()> {
         let (dest, pointer) = (r.take_result()?, self.take_pointer(r, b)?);
         let operands = take_memory_operands(r, b)?;
-        let value = self.read(r, b, inputs, &pointer, operands)?;
+        let value = self.read(r, b, inputs, &pointer.with_pointee(r, dest.ty)?, operands)?;
         r.define_value(dest, value)
     }
 
     pub(crate) fn store(&mut self, r: &mut Reader<'_>, b: &mut Builder) -> Result<()> {
         let (pointer, value) = (self.take_pointer(r, b)?, self.take_value(r, b)?);
         let operands = take_memory_operands(r, b)?;
-        self.write(r, b, &pointer, value, operands)
+        self.write(r, b, &pointer.with_pointee(r, value.ty)?, value, operands)
     }
 
     pub(crate) fn copy_memory(
@@ -42,6 +43,8 @@ impl Memory {
         let (to, from) = (self.take_pointer(r, b)?, self.take_pointer(r, b)?);
         let writing = take_memory_operands(r, b)?;
         let reading = if r.operands.is_empty() { writing } else { take_memory_operands(r, b)? };
+        let from = from.with_pointee(r, to.object.ty)?;
+        let to = to.with_pointee(r, from.object.ty)?;
         let value = self.read(r, b, inputs, &from, reading)?;
         self.write(r, b, &to, value, writing)
     }
@@ -56,6 +59,11 @@ impl Memory {
         operands: MemoryOperands,
     ) -> Result<FlatValue> {
         let start = r.values.mark();
+        if let Root::Heap(_) = pointer.root
+            && let Some(handle) = self.heap_handle(r, b, pointer)?
+        {
+            return Ok(r.values.add(pointer.object.ty, &handle));
+        }
         match pointer.root {
             Root::Ssa(first) => {
                 pointer.read_indexed(r, b, |b, offset| self.ssa.read(b, first.plus(offset)))?;
@@ -70,7 +78,7 @@ impl Memory {
                 // gets them.
                 self.bindings.add_flags(resource, pointer.flags.coherence());
                 let handle = pointer.handle(b, resource);
-                read_handles(r, b, handle.binding, handle.index, pointer.object)?;
+                read_handles(r, b, &self.bindings, resource, handle, pointer.object)?;
             }
             _ => for_each_chunk(r, b, pointer, operands, |r, b, access, offset, leaves| {
                 let load = |b: &mut Builder, access, base| b.load(access, base, offset);
@@ -123,12 +131,13 @@ impl Memory {
     }
 }
 
-/// Adds the handles of an image, a sampler, both, or an array of them to the values.
+/// Adds an image, a sampler, both, an acceleration structure, or an array of them to the values.
 fn read_handles(
     r: &mut Reader<'_>,
     b: &mut Builder,
-    binding: Value,
-    first: Value,
+    bindings: &Bindings,
+    resource: ResourceId,
+    Handle { binding, index: first }: Handle,
     object: Object,
 ) -> Result<()> {
     let (element, count) = descriptors(object.ty, &r.types);
@@ -139,6 +148,10 @@ fn read_handles(
     for offset in 0..count.unwrap_or(0) {
         let index =
             if offset == 0 { first } else { b.binary_with(Alu::IAdd, first, offset.into()) };
+        if r.types[element].kind == Kind::AccelerationStructure {
+            r.values.push(bindings.structure(b, resource, index));
+            continue;
+        }
         // A combined image and sampler is the same handle twice.
         let handles = r.types[element].scalars as usize / 2;
         r.values.extend(std::iter::repeat_n([binding, index], handles).flatten());

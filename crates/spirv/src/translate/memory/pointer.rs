@@ -53,6 +53,13 @@ pub(crate) enum Root {
     /// A buffer device address.
     Address(Value),
     Texel(TexelId),
+    /// The descriptor heap at this address.
+    Heap(Value),
+    /// The two private arrays of some ray queries. The offset counts queries.
+    RayQueries {
+        states: Value,
+        stacks: Value,
+    },
 }
 
 /// The offsets that dynamic indices can add in a flat layout: 0, `step`, ... `last * step`.
@@ -138,7 +145,7 @@ impl Pointer {
     pub(crate) fn stride(&self, r: &mut Reader<'_>) -> Result<u32> {
         match (self.root, self.object.layout) {
             (Root::Workgroup, Layout::Packed) => Ok(r.types[self.object.ty].packed_size),
-            (Root::Workgroup | Root::Buffer(_) | Root::Address(_), _) => {
+            (Root::Workgroup | Root::Buffer(_) | Root::Address(_) | Root::Heap(_), _) => {
                 match r.types[self.ty].stride {
                     Some(stride) => r.types[self.object.ty].aligned("ArrayStride", stride),
                     None => self.object.extent(&r.types, &mut r.budget),
@@ -149,7 +156,7 @@ impl Pointer {
     }
 
     /// The dynamic part of a pointer's offset, plus `offset`.
-    pub(super) fn offset_plus(&self, b: &mut Builder, offset: u32) -> Value {
+    pub(crate) fn offset_plus(&self, b: &mut Builder, offset: u32) -> Value {
         match self.dynamic {
             Some(dynamic) if offset == 0 => dynamic,
             Some(dynamic) if offset >= SMALL_OFFSET && self.is_robust() => {

@@ -1,19 +1,21 @@
 //! `OpVariable`: allocating the storage of each variable.
 
 use lanefold_hir::{self as hir, AccessFlags, Builder, Stage};
+use lanefold_rays::{Query, Stack};
 use rustc_hash::FxHashSet;
-use spirv::{BuiltIn, Decoration, StorageClass};
+use spirv::{BuiltIn, Decoration, Op, StorageClass};
 
-use super::{Lifetime, Memory, MemoryOperands, Pointer, Root};
+use super::{Lifetime, Memory, MemoryOperands, Pointer, Root, heap};
 use crate::budget::check_variable_size;
 use crate::error::{Result, ensure, invalid, too_large, unsupported};
-use crate::layout::{Layout, Object};
+use crate::layout::{Layout, Object, descriptors};
 use crate::limits;
 use crate::module::{EntryPoint, Id, Offset};
 use crate::translate::barrier::WORKGROUP_BARRIER;
 use crate::translate::interface::{Inputs, Outputs, ShaderInfo, check_built_in};
 use crate::translate::reader::{Dest, Reader};
 use crate::translate::values::Definition;
+use crate::types::{Kind, Type};
 
 impl Memory {
     pub(crate) fn declare_local(
@@ -27,7 +29,7 @@ impl Memory {
         ensure!(at_top_of_function, "it is not at the start of its function");
         let pointer = self.allocate_private(r, b, dest, Lifetime::Construct)?;
         self.initialize(r, b, &pointer)?;
-        self.define_pointer(r, dest, pointer)
+        self.define_pointer(r, Dest { ty: declared_type(r)?, ..dest }, pointer)
     }
 
     /// Records a global variable, which is declared once it is known to belong to the shader.
@@ -65,7 +67,13 @@ impl Memory {
             let is_needed = match storage {
                 StorageClass::Input | StorageClass::Output => is_listed,
                 StorageClass::Private => has_initializer,
-                StorageClass::TaskPayloadWorkgroupEXT => false,
+                StorageClass::TaskPayloadWorkgroupEXT | StorageClass::ShaderRecordBufferKHR => {
+                    false
+                }
+                StorageClass::RayPayloadKHR | StorageClass::CallableDataKHR => has_initializer,
+                StorageClass::IncomingRayPayloadKHR
+                | StorageClass::IncomingCallableDataKHR
+                | StorageClass::HitAttributeKHR => is_listed,
                 StorageClass::Workgroup => {
                     has_initializer && is_used && info.stage.has_workgroups()
                 }
@@ -102,10 +110,15 @@ impl Memory {
         let user = (r.instruction, r.operands);
         r.start_at(offset)?;
         let (dest, storage) = take_variable(r)?;
-        let must_be_listed = matches!(storage, StorageClass::Input | StorageClass::Output);
+        let must_be_listed = matches!(storage, StorageClass::Input | StorageClass::Output)
+            || matches!(
+                storage,
+                StorageClass::IncomingRayPayloadKHR | StorageClass::HitAttributeKHR
+            )
+            || storage == StorageClass::IncomingCallableDataKHR;
         ensure!(!must_be_listed, "{} is not in the entry point's interface", dest.id);
         let pointer = self.allocate(r, b, dest, storage)?;
-        self.define_global(r, b, dest.id, storage, pointer)?;
+        let pointer = self.define_global(r, b, dest.id, storage, pointer)?;
         (r.instruction, r.operands) = user;
         Ok(pointer)
     }
@@ -120,14 +133,20 @@ impl Memory {
     ) -> Result<Pointer> {
         use StorageClass::*;
         match storage {
-            Private => self.allocate_private(r, b, dest, Lifetime::Shader),
+            Private | RayPayloadKHR | CallableDataKHR => {
+                self.allocate_private(r, b, dest, Lifetime::Shader)
+            }
+            IncomingRayPayloadKHR | IncomingCallableDataKHR | HitAttributeKHR => {
+                self.allocate_incoming(r, b, dest, storage)
+            }
+            ShaderRecordBufferKHR if self.stage.traces_rays() => allocate_record(r, b, dest),
             Uniform | UniformConstant | StorageBuffer => self.allocate_binding(r, b, dest),
             PushConstant => self.allocate_push_constants(r, dest),
             Workgroup if self.stage.has_workgroups() => self.workgroup.allocate(r, b, dest),
             TaskPayloadWorkgroupEXT if matches!(self.stage, Stage::Task | Stage::Mesh) => {
                 allocate_task_payload(r, b, dest)
             }
-            Workgroup | TaskPayloadWorkgroupEXT => {
+            Workgroup | TaskPayloadWorkgroupEXT | ShaderRecordBufferKHR => {
                 Err(invalid!("a {:?} shader has no {storage:?} storage", self.stage))
             }
             _ => Err(unsupported!("a global variable in {storage:?} storage")),
@@ -141,13 +160,15 @@ impl Memory {
         id: Id,
         storage: StorageClass,
         pointer: Pointer,
-    ) -> Result<()> {
+    ) -> Result<Pointer> {
+        use StorageClass::*;
         // It is defined first, so that an initializer which names it does not declare it again.
-        r.values.redefine_global(id, self.pointers.push(pointer));
-        if matches!(storage, StorageClass::Private | StorageClass::Output) {
+        let declared = Pointer { ty: declared_type(r)?, ..pointer };
+        r.values.redefine_global(id, self.pointers.push(declared));
+        if matches!(storage, Private | Output | RayPayloadKHR | CallableDataKHR) {
             self.initialize(r, b, &pointer)?;
         }
-        r.operands.finish()
+        r.operands.finish().map(|()| declared)
     }
 
     fn initialize(&mut self, r: &mut Reader<'_>, b: &mut Builder, pointer: &Pointer) -> Result<()> {
@@ -167,7 +188,12 @@ impl Memory {
     ) -> Result<Pointer> {
         let (_, ty) = r.types.pointer(dest.ty)?;
         let data = &r.types[ty];
-        let (root, layout) = if data.contains_array && !data.contains_descriptor {
+        let (element, count) = descriptors(ty, &r.types);
+        let (root, layout) = if r.types[element].kind == Kind::RayQuery {
+            let bytes = |each: u32| check_variable_size(each.saturating_mul(count.unwrap_or(!0)));
+            let (states, stacks) = (b.array(bytes(Query::BYTES)?), b.array(bytes(Stack::BYTES)?));
+            (Root::RayQueries { states, stacks }, Layout::Descriptors)
+        } else if data.contains_array && !data.contains_descriptor {
             let bytes = check_variable_size(data.packed_size)?;
             (Root::Private(b.array(bytes)), Layout::Packed)
         } else {
@@ -176,12 +202,43 @@ impl Memory {
         Ok(Pointer::new(dest.ty, root, Object::new(ty, layout)))
     }
 
+    /// Allocates what a ray tracing shader is called with.
+    fn allocate_incoming(
+        &mut self,
+        r: &mut Reader<'_>,
+        b: &mut Builder,
+        dest: Dest,
+        storage: StorageClass,
+    ) -> Result<Pointer> {
+        use Stage::*;
+        let stages: &[Stage] = match storage {
+            StorageClass::HitAttributeKHR => &[Intersection, AnyHit, ClosestHit],
+            StorageClass::IncomingRayPayloadKHR => &[AnyHit, ClosestHit, Miss],
+            _ => &[Callable],
+        };
+        ensure!(
+            stages.contains(&self.stage),
+            "a {:?} shader has no {storage:?} storage",
+            self.stage
+        );
+        let pointer = self.allocate_private(r, b, dest, Lifetime::Shader)?;
+        let slot = match storage {
+            StorageClass::HitAttributeKHR => &mut self.hit_attributes,
+            _ => &mut self.incoming_payload,
+        };
+        ensure!(slot.replace(pointer).is_none(), "a second variable is in {storage:?} storage");
+        Ok(pointer)
+    }
+
     fn allocate_binding(
         &mut self,
         r: &mut Reader<'_>,
         b: &mut Builder,
         dest: Dest,
     ) -> Result<Pointer> {
+        if let Some(heap) = heap::declare(r, b, dest)? {
+            return Ok(heap);
+        }
         let root = Root::Binding(self.bindings.declare(r, dest)?);
         let object = Object::new(r.types.pointer(dest.ty)?.1, Layout::Descriptors);
         let mut pointer = Pointer { robust: self.robust, ..Pointer::new(dest.ty, root, object) };
@@ -209,10 +266,28 @@ fn allocate_task_payload(r: &mut Reader<'_>, b: &mut Builder, dest: Dest) -> Res
     Ok(pointer)
 }
 
+fn allocate_record(r: &mut Reader<'_>, b: &mut Builder, dest: Dest) -> Result<Pointer> {
+    let object = Object::new(r.types.pointer(dest.ty)?.1, Layout::Explicit);
+    let root = Root::Address(b.built_in(hir::BuiltIn::ShaderRecord));
+    let mut pointer = Pointer::new(dest.ty, root, object);
+    pointer.flags |= AccessFlags::READ_ONLY;
+    Ok(pointer)
+}
+
+/// The result type of the current variable, which may be untyped.
+fn declared_type(r: &Reader<'_>) -> Result<Type> {
+    r.values.ty({ r.instruction.operands }.id()?)
+}
+
+/// An untyped variable is given the type of a pointer to its data.
 fn take_variable(r: &mut Reader<'_>) -> Result<(Dest, StorageClass)> {
-    let dest = r.take_result()?;
+    let mut dest = r.take_result()?;
     let storage = r.operands.enumerant("storage class", StorageClass::from_u32)?;
     ensure!(storage == r.types.pointer(dest.ty)?.0, "its type is in another storage class");
+    if r.instruction.is(Op::UntypedVariableKHR) && !r.operands.is_empty() {
+        let pointee = Some(r.take_type()?);
+        dest.ty = r.types.add(dest.id, Kind::Pointer { storage, pointee }, None)?;
+    }
     Ok((dest, storage))
 }
 
@@ -232,7 +307,8 @@ fn check_global(r: &Reader<'_>, info: &ShaderInfo) -> Result<()> {
             check_built_in(info, built_in, storage)
         }
         Uniform | UniformConstant | StorageBuffer | PushConstant | Workgroup | Private => Ok(()),
-        TaskPayloadWorkgroupEXT => Ok(()),
+        TaskPayloadWorkgroupEXT | ShaderRecordBufferKHR | HitAttributeKHR => Ok(()),
+        RayPayloadKHR | IncomingRayPayloadKHR | CallableDataKHR | IncomingCallableDataKHR => Ok(()),
         storage => Err(unsupported!("a global variable in {storage:?} storage")),
     }
 }
