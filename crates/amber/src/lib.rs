@@ -21,7 +21,7 @@ mod translate;
 pub use error::{Error, Position};
 pub use files::{Files, RgbaImage};
 pub use run::{Outcome, Run};
-pub use script::{Script, Stage};
+pub use script::{Script, Stage, execution_model};
 pub use settings::{Settings, SpecKey};
 pub use source::{Language, Source, VirtualFiles};
 pub use translate::Translated;

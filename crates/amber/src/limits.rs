@@ -18,7 +18,7 @@ pub(crate) const STRUCT_SCALARS: usize = 1 << 20;
 /// The commands that a script runs, with every `REPEAT` written out.
 pub(crate) const COMMANDS: u64 = 100_000;
 
-/// The shaders, buffers, samplers or pipelines that a script declares, of each kind.
+/// The shaders, buffers, samplers, structures or pipelines that a script declares, of each kind.
 pub(crate) const DECLARATIONS: usize = 4096;
 
 /// The descriptors in a pipeline.
@@ -26,6 +26,12 @@ pub(crate) const DESCRIPTORS: usize = 4096;
 
 /// The workgroups of one dispatch.
 pub(crate) const WORKGROUPS: u64 = 1 << 20;
+
+/// The shader groups of a pipeline, and the records in all its binding tables.
+pub(crate) const SHADER_GROUPS: usize = 256;
+
+/// The invocations of one launch of a ray tracing pipeline.
+pub(crate) const RAY_INVOCATIONS: u64 = 1 << 24;
 
 /// The vertices of one draw, over all its instances.
 pub(crate) const VERTICES: u64 = 1 << 22;

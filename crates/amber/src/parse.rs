@@ -10,10 +10,12 @@ mod contents;
 mod lexer;
 mod names;
 mod pipeline;
+mod ray_pipeline;
 mod sampler;
 mod shader;
 mod sizes;
 mod state;
+mod structure;
 
 use lexer::{Lexer, Token};
 use names::Names;
@@ -21,7 +23,7 @@ use names::Names;
 use crate::data_type::DataType;
 use crate::error::{Position, Result};
 use crate::files::Files;
-use crate::script::{BufferId, PipelineId, SamplerId, Script, ShaderId};
+use crate::script::{BufferId, PipelineId, SamplerId, Script, ShaderId, StructureId};
 use crate::source::VirtualFiles;
 
 impl Script {
@@ -62,6 +64,7 @@ struct Parser<'a> {
     shaders: Names<'a, ShaderId>,
     buffers: Names<'a, BufferId>,
     samplers: Names<'a, SamplerId>,
+    structures: Names<'a, StructureId>,
     pipelines: Names<'a, PipelineId>,
     /// Each laid out under both std140 and std430.
     structs: Names<'a, [DataType; 2]>,
@@ -81,6 +84,7 @@ impl<'a> Parser<'a> {
             shaders: Names::new("shader"),
             buffers: Names::new("buffer"),
             samplers: Names::new("sampler"),
+            structures: Names::new("acceleration structure"),
             pipelines: Names::new("pipeline"),
             structs: Names::new("structure"),
             virtual_files: VirtualFiles::new(),
@@ -105,6 +109,7 @@ impl<'a> Parser<'a> {
             "BUFFER" => self.buffer(),
             "IMAGE" => self.image(),
             "SAMPLER" => self.sampler(),
+            "ACCELERATION_STRUCTURE" => self.acceleration_structure(token),
             "PIPELINE" => self.new_pipeline(token),
             "DERIVE_PIPELINE" => self.derived_pipeline(token),
             "DEVICE_FEATURE" | "DEVICE_PROPERTY" | "DEVICE_EXTENSION" | "INSTANCE_EXTENSION" => {

@@ -11,12 +11,12 @@ mod resources;
 
 use lanefold::Options;
 use lanefold_entity::Arena;
-use lanefold_runtime::{self as runtime, Device, DeviceBuilder, Violation};
+use lanefold_runtime::{self as runtime, BindingTable, Device, DeviceBuilder, RayLaunch, ShaderGroup, Violation};
 
 use crate::error::{Error, Position, Result};
 use crate::files::RgbaImage;
 use crate::limits;
-use crate::script::{Action, BufferId, ClearValue, Command, Expectation, PipelineId, Script};
+use crate::script::{Action, BufferId, ClearValue, Command, Expectation, PipelineId, Script, Trace};
 use crate::translate::Translated;
 use draw::Clear;
 use expect::{Contents, Probe};
@@ -107,6 +107,7 @@ impl<'a> Run<'a> {
             match *action {
                 Action::Dispatch(pipeline, groups) => self.dispatch(position, pipeline, groups)?,
                 Action::Draw(pipeline, geometry) => self.draw(position, pipeline, geometry)?,
+                Action::Trace(pipeline, trace) => self.trace(position, pipeline, trace)?,
                 Action::SetClearValue(pipeline, value) => match value {
                     ClearValue::Color(color) => self.clears[pipeline].color = color,
                     ClearValue::Depth(depth) => self.clears[pipeline].depth = depth,
@@ -136,6 +137,15 @@ impl<'a> Run<'a> {
     fn dispatch(&mut self, position: Position, id: PipelineId, groups: [u32; 3]) -> Result<()> {
         let (pipeline, bindings) = self.pipelines.compute(id, &self.resources)?;
         let launched = self.resources.launch(|| pipeline.dispatch(bindings, groups).map(drop));
+        launched.map_err(|error| self.launch_error(position, &error))
+    }
+
+    fn trace(&mut self, position: Position, id: PipelineId, trace: Trace) -> Result<()> {
+        let (pipeline, bindings, tables) = self.pipelines.ray_tracing(id, &self.resources)?;
+        let table = |place: usize| BindingTable::of(&tables[place], ShaderGroup::HANDLE_BYTES as u64);
+        let mut rays = RayLaunch::new(trace.size, table(trace.generation).address);
+        [rays.miss, rays.hit, rays.callable] = trace.others.map(|it| it.map(table).unwrap_or_default());
+        let launched = self.resources.launch(|| pipeline.trace(bindings, &rays));
         launched.map_err(|error| self.launch_error(position, &error))
     }
 

@@ -1,13 +1,15 @@
 //! A script as it was read: its declarations, and the commands that use them.
 
+mod rays;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
 use lanefold_entity::{Arena, entity};
 use lanefold_isa::WaveSize;
-use lanefold_runtime::{
-    CompareOp, DescriptorKind, RenderState, Sampler, ShaderStage, Topology, ViewType,
-};
+pub use lanefold_runtime::ShaderStage as Stage;
+use lanefold_runtime::{CompareOp, DescriptorKind, RenderState, Sampler, Topology, ViewType};
+pub(crate) use rays::{RayPipeline, Structure, StructureId, Trace};
 use spirv::ExecutionModel;
 
 use crate::data_type::DataType;
@@ -40,6 +42,7 @@ pub struct Script {
     pub(crate) shaders: Arena<ShaderId, Shader>,
     pub(crate) buffers: Arena<BufferId, Buffer>,
     pub(crate) samplers: Arena<SamplerId, Sampler>,
+    pub(crate) structures: Arena<StructureId, Structure>,
     pub(crate) pipelines: Arena<PipelineId, Pipeline>,
     pub(crate) commands: Vec<Command>,
     /// Whether the script asks for `robustBufferAccess`.
@@ -67,71 +70,23 @@ impl Script {
     }
 }
 
-/// The stage that a shader is written for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Stage {
-    /// A vertex shader.
-    Vertex,
-    /// A tessellation control shader.
-    TessellationControl,
-    /// A tessellation evaluation shader.
-    TessellationEvaluation,
-    /// A geometry shader.
-    Geometry,
-    /// A task shader.
-    Task,
-    /// A mesh shader.
-    Mesh,
-    /// A fragment shader.
-    Fragment,
-    /// A compute shader.
-    Compute,
-}
-
-impl Stage {
-    /// Every stage.
-    pub const ALL: [Self; 8] = {
-        use Stage::*;
-        [
-            Vertex,
-            TessellationControl,
-            TessellationEvaluation,
-            Geometry,
-            Task,
-            Mesh,
-            Fragment,
-            Compute,
-        ]
-    };
-}
-
-impl From<Stage> for ShaderStage {
-    fn from(stage: Stage) -> Self {
-        match stage {
-            Stage::Vertex => Self::Vertex,
-            Stage::TessellationControl => Self::TessellationControl,
-            Stage::TessellationEvaluation => Self::TessellationEvaluation,
-            Stage::Geometry => Self::Geometry,
-            Stage::Task => Self::Task,
-            Stage::Mesh => Self::Mesh,
-            Stage::Fragment => Self::Fragment,
-            Stage::Compute => Self::Compute,
-        }
-    }
-}
-
-impl From<Stage> for ExecutionModel {
-    fn from(stage: Stage) -> Self {
-        match stage {
-            Stage::Vertex => Self::Vertex,
-            Stage::TessellationControl => Self::TessellationControl,
-            Stage::TessellationEvaluation => Self::TessellationEvaluation,
-            Stage::Geometry => Self::Geometry,
-            Stage::Task => Self::TaskEXT,
-            Stage::Mesh => Self::MeshEXT,
-            Stage::Fragment => Self::Fragment,
-            Stage::Compute => Self::GLCompute,
-        }
+/// What SPIR-V calls a stage.
+pub fn execution_model(stage: Stage) -> ExecutionModel {
+    match stage {
+        Stage::Vertex => ExecutionModel::Vertex,
+        Stage::TessellationControl => ExecutionModel::TessellationControl,
+        Stage::TessellationEvaluation => ExecutionModel::TessellationEvaluation,
+        Stage::Geometry => ExecutionModel::Geometry,
+        Stage::Task => ExecutionModel::TaskEXT,
+        Stage::Mesh => ExecutionModel::MeshEXT,
+        Stage::Fragment => ExecutionModel::Fragment,
+        Stage::RayGeneration => ExecutionModel::RayGenerationKHR,
+        Stage::Intersection => ExecutionModel::IntersectionKHR,
+        Stage::AnyHit => ExecutionModel::AnyHitKHR,
+        Stage::ClosestHit => ExecutionModel::ClosestHitKHR,
+        Stage::Miss => ExecutionModel::MissKHR,
+        Stage::Callable => ExecutionModel::CallableKHR,
+        _ => ExecutionModel::GLCompute,
     }
 }
 
@@ -248,6 +203,7 @@ impl ImageShape {
 pub(crate) enum PipelineKind {
     Compute,
     Graphics,
+    RayTracing,
 }
 
 #[derive(Clone, Debug)]
@@ -269,9 +225,15 @@ pub(crate) struct Pipeline {
     pub(crate) state: RenderState,
     pub(crate) view_index: u32,
     pub(crate) patch_control_points: u32,
+    pub(crate) rays: RayPipeline,
 }
 
 impl Pipeline {
+    /// Those that are attached, or those of its shader groups.
+    pub(crate) fn shaders(&self) -> impl Iterator<Item = (Stage, &AttachedShader)> {
+        let grouped = self.rays.shaders.iter().map(|(stage, shader)| (stage, shader));
+        self.stages.iter().chain(grouped).map(|(&stage, shader)| (stage, shader))
+    }
     /// The buffers that it renders to.
     pub(crate) fn attachments(&self) -> impl Iterator<Item = BufferId> {
         self.colors.values().map(|color| color.buffer).chain(self.depth_stencil)
@@ -338,6 +300,7 @@ pub(crate) struct Resource {
     pub(crate) kind: Option<DescriptorKind>,
     pub(crate) buffer: Option<BufferId>,
     pub(crate) sampler: Option<SamplerId>,
+    pub(crate) structure: Option<StructureId>,
     pub(crate) usage: ImageUsage,
     pub(crate) base_level: u32,
     pub(crate) offset: u32,
@@ -365,6 +328,7 @@ pub(crate) struct Command {
 pub(crate) enum Action {
     Dispatch(PipelineId, [u32; 3]),
     Draw(PipelineId, Geometry),
+    Trace(PipelineId, Trace),
     SetClearValue(PipelineId, ClearValue),
     Clear(PipelineId),
     Copy { from: BufferId, to: BufferId },

@@ -6,10 +6,10 @@ use std::fmt::Display;
 use lanefold::SpecValue;
 use lanefold_entity::{Arena, entity};
 use lanefold_runtime::ShaderModule;
-use spirv::{ExecutionModel, Op};
+use spirv::Op;
 
 use crate::error::Result;
-use crate::script::{AttachedShader, Code, PipelineId, Script, Shader, ShaderId, Stage};
+use crate::script::{AttachedShader, Code, Pipeline, Script, Shader, ShaderId, Stage, execution_model};
 use crate::settings::{Settings, SpecKey};
 use crate::source::{Language, Source};
 
@@ -24,7 +24,7 @@ pub struct Translated {
     pub(crate) script: Script,
     pub(crate) modules: Arena<ModuleId, Module>,
     /// Each stage of each pipeline: its module, and what `SPECIALIZE` asks of the compiler.
-    pub(crate) stages: HashMap<(PipelineId, Stage), (ModuleId, Settings)>,
+    pub(crate) stages: HashMap<(Stage, AttachedShader), (ModuleId, Settings)>,
 }
 
 #[derive(Debug)]
@@ -70,18 +70,16 @@ impl Script {
             })
         };
         let mut known = HashMap::new();
-        for (id, pipeline) in self.pipelines.iter() {
-            for (&stage, attached) in &pipeline.stages {
-                let shader = &self.shaders[attached.shader];
-                let key = (attached.shader, FrontEndInputs::new(shader, stage, attached));
-                let module = match known.get(&key) {
-                    Some(&module) => module,
-                    None => modules.push(translate(key.0, &key.1)?),
-                };
-                known.insert(key, module);
-                let settings = specialize(shader, attached, modules[module].spirv.words())?;
-                stages.insert((id, stage), (module, settings));
-            }
+        for (stage, attached) in self.pipelines.values().flat_map(Pipeline::shaders) {
+            let shader = &self.shaders[attached.shader];
+            let key = (attached.shader, FrontEndInputs::new(shader, stage, attached));
+            let module = match known.get(&key) {
+                Some(&module) => module,
+                None => modules.push(translate(key.0, &key.1)?),
+            };
+            known.insert(key, module);
+            let settings = specialize(shader, attached, modules[module].spirv.words())?;
+            stages.insert((stage, attached.clone()), (module, settings));
         }
         // An error in a shader is one even if no pipeline has it.
         let attached: HashSet<_> = known.into_keys().map(|(id, _)| id).collect();
@@ -116,7 +114,7 @@ impl Translated {
 
     /// The stage of each shader in each pipeline.
     pub fn stages(&self) -> impl Iterator<Item = Stage> {
-        self.stages.keys().map(|&(_, stage)| stage)
+        self.stages.keys().map(|&(stage, _)| stage)
     }
 }
 
@@ -157,7 +155,7 @@ impl Module {
     /// The name `main`, unless the module has entry points for the stage and none has that name.
     pub(crate) fn default_entry(&self, stage: Stage) -> String {
         const HEADER_WORDS: usize = 5;
-        let model = ExecutionModel::from(stage);
+        let model = execution_model(stage);
         let mut rest = self.spirv.words().get(HEADER_WORDS..).unwrap_or_default();
         let instructions =
             std::iter::from_fn(|| rest.split_off(..(rest.first()? >> 16).max(1) as usize));

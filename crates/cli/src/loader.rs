@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, anyhow, bail, ensure};
 use lanefold::{MachineShader, Target};
 use lanefold_amber::{Language, Source, Stage, Translated};
-use spirv::{ExecutionModel, Op};
+use spirv::Op;
 
 use crate::arguments::CompilerFlags;
 use crate::diagnostic::Located;
@@ -132,7 +132,7 @@ impl<'a> Loader<'a> {
 /// Whether a module has an entry point for `stage`, with the name if one is given. A damaged module
 /// might, and the compiler will say what is wrong with it.
 fn has_entry_point(words: &[u32], stage: Stage, name: Option<&str>) -> bool {
-    let model = ExecutionModel::from(stage);
+    let model = lanefold_amber::execution_model(stage);
     let is_wanted = |entry: &[u32]| {
         matches!(entry, [own, _, text @ ..]
             if *own == model as u32 && name.is_none_or(|name| name == module::string(text)))
@@ -207,5 +207,5 @@ fn stage(path: &Path) -> anyhow::Result<Stage> {
 
 /// The stage that an extension stands for, in any letter case.
 pub(crate) fn stage_named(extension: &str) -> Option<Stage> {
-    Stage::ALL.into_iter().find(|&stage| source::stage_name(stage).eq_ignore_ascii_case(extension))
+    Stage::all().find(|&stage| stage.extension().eq_ignore_ascii_case(extension))
 }

@@ -46,7 +46,7 @@ impl FrontEnd {
     /// Translates a shader. The module keeps its source, and the line of each instruction.
     pub fn translate(&self, source: &Source) -> anyhow::Result<Translation> {
         let stage =
-            || source.stage.map(stage_name).context("a `multi` shader must be SPIR-V or WGSL");
+            || source.stage.map(Stage::extension).context("a `multi` shader must be SPIR-V or WGSL");
         let entry = source.entry.as_deref().unwrap_or("main");
         let asked = |default| source.spirv_minor.unwrap_or(default);
         let (language, minor) = match source.language {
@@ -82,10 +82,7 @@ impl FrontEnd {
     }
 }
 
-/// The stage as file names and glslang spell it.
-pub(crate) fn stage_name(stage: Stage) -> &'static str {
-    lanefold::ShaderStage::from(stage).extension()
-}
+
 
 /// Whether a file starts as SPIR-V does, in either byte order.
 pub(crate) fn is_spirv(bytes: &[u8]) -> bool {

@@ -90,8 +90,7 @@ bitflags! {
         const BRANCH_TARGET = 1 << 16;
         /// An `s_nop` follows it.
         const PADDED = 1 << 17;
-        /// It tests a ray, on a path of its own through the texture unit.
-        const RAY = 1 << 18;
+        
         /// It could be half of a VOPD instruction.
         const VOPD_CANDIDATE = 1 << 18;
         /// Its first two sources can be exchanged.
@@ -106,6 +105,8 @@ bitflags! {
         const MATRIX = 1 << 23;
         /// It exports one of the two sources of blending.
         const DUAL_SOURCE = 1 << 24;
+        /// It tests a ray, on a path of its own through the texture unit.
+        const RAY = 1 << 25;
     }
 
     /// Kinds of memory access that a barrier can wait for.

@@ -75,13 +75,8 @@ impl PipelineInfo for vk::ComputePipelineCreateInfo<'_> {
 
 /// Says why one of a pipeline's stages cannot be compiled.
 fn refuse(device: &Device, stages: &[Stage], error: runtime::Error) -> Error {
-    let is_culprit = |stage: &&Stage| match &error {
-        runtime::Error::Compile { stage: kind, error, .. } if kind.traces_rays() => {
-            stages.get(error.shader().unwrap_or(0)).is_some_and(|it| std::ptr::eq(it, *stage))
-        }
-        _ => error.stage() == Some(stage.kind),
-    };
-    let Some(stage) = stages.iter().find(is_culprit) else { return error.into() };
+    let Some(culprit) = error.culprit(stages.iter().map(|it| it.kind)) else { return error.into() };
+    let stage = &stages[culprit];
     device.gpu.capture.refused(&error, stage.module.words(), stage.request);
     vk::Result::ERROR_UNKNOWN.into()
 }

@@ -94,8 +94,10 @@ impl<'a> Parser<'a> {
         let lexer = &mut self.lexer;
         lexer.eat("TIMED_EXECUTION");
         let id = *self.pipelines.read(lexer)?;
-        if self.script.pipelines[id].kind == PipelineKind::Compute {
-            return Ok(Action::Dispatch(id, grid(lexer, command)?));
+        match self.script.pipelines[id].kind {
+            PipelineKind::Compute => return Ok(Action::Dispatch(id, grid(lexer, command)?)),
+            PipelineKind::RayTracing => return Ok(Action::Trace(id, self.trace(command, id)?)),
+            PipelineKind::Graphics => {}
         }
         let token = lexer.token("DRAW_RECT, DRAW_GRID, DRAW_ARRAY or DRAW_MESH_TASKS")?;
         let geometry = match token.text {

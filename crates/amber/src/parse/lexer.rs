@@ -96,6 +96,14 @@ impl<'a> Lexer<'a> {
         Ok(Some(token).filter(|token| token.text != "END"))
     }
 
+    /// The rest of this line, or if that is empty the tokens up to an `END`.
+    pub(super) fn list(&mut self, opener: Token<'_>) -> Result<Vec<Token<'a>>> {
+        match self.peek() {
+            Some(_) => Ok(std::iter::from_fn(|| self.next()).take_while(|it| it.text != "END").collect()),
+            None => std::iter::from_fn(|| self.next_in_block(opener).transpose()).collect(),
+        }
+    }
+
     /// The lines that follow, up to the first token `END` that ends a line.
     pub(super) fn text_block(&mut self, opener: Token<'_>) -> Result<String> {
         self.end_line()?;

@@ -36,7 +36,7 @@ impl<'a, T> Names<'a, T> {
 
     /// Reads a name, and gives what it stands for.
     pub(super) fn read(&self, lexer: &mut Lexer<'a>) -> Result<&T> {
-        let Token { text, position } = lexer.token(&format!("the name of a {}", self.kind))?;
+        let Token { text, position } = lexer.token(&format!("the name of the {}", self.kind))?;
         self.get(text).ok_or_else(|| position.error(format!("no {} is named `{text}`", self.kind)))
     }
 }

@@ -21,8 +21,13 @@ const DEFAULT_SIZE: [u32; 2] = [250, 250];
 const LAST_COLOR_LOCATION: u32 = 7;
 const LAST_VERTEX_LOCATION: u32 = 31;
 
-const KINDS: [(&str, PipelineKind); 2] =
-    [("compute", PipelineKind::Compute), ("graphics", PipelineKind::Graphics)];
+/// Amber's manual has the one spelling, and its parser the other.
+const KINDS: [(&str, PipelineKind); 4] = [
+    ("compute", PipelineKind::Compute),
+    ("graphics", PipelineKind::Graphics),
+    ("ray_tracing", PipelineKind::RayTracing),
+    ("raytracing", PipelineKind::RayTracing),
+];
 
 const BINDING_KINDS: [(&str, DescriptorKind); 10] = [
     ("uniform", DescriptorKind::Buffer),
@@ -62,6 +67,7 @@ impl<'a> Parser<'a> {
             state: Default::default(),
             view_index: 0,
             patch_control_points: 3,
+            rays: Default::default(),
         };
         let name = self.lexer.token("a name")?;
         self.pipeline_body(opener, name, pipeline)
@@ -112,6 +118,7 @@ impl<'a> Parser<'a> {
                 "VIEW_INDEX" => pipeline.view_index = lexer.integer()?,
                 // These passes of spirv-opt keep a shader's meaning, so its results need none.
                 "SHADER_OPTIMIZATION" => while lexer.next_in_block(token)?.is_some() {},
+                _ if pipeline.kind == PipelineKind::RayTracing => self.ray_setting(token, &mut pipeline.rays)?,
                 _ => return Err(token.unsupported("pipeline command")),
             }
             self.lexer.end_line()?;
@@ -205,13 +212,17 @@ impl<'a> Parser<'a> {
     }
 
     fn bind(&mut self, opener: Token<'a>, pipeline: &mut Pipeline) -> Result<()> {
-        let what = self.lexer.token("BUFFER or SAMPLER")?;
+        let what = self.lexer.token("BUFFER, SAMPLER or ACCELERATION_STRUCTURE")?;
         let (kind, mut elements) = match what.text {
             "SAMPLER" | "SAMPLER_ARRAY" => {
                 let sampler = |lexer: &mut _| self.samplers.read(lexer).copied();
                 let samplers = list_until(&mut self.lexer, "DESCRIPTOR_SET", sampler)?.into_iter();
                 let resource = |id| Resource { sampler: Some(id), ..Resource::default() };
                 (DescriptorKind::Sampler, samplers.map(resource).collect::<Vec<_>>())
+            }
+            "ACCELERATION_STRUCTURE" => {
+                let structure = Some(self.structure_of_level(true)?);
+                (DescriptorKind::AccelerationStructure, vec![Resource { structure, ..Resource::default() }])
             }
             "BUFFER" | "BUFFER_ARRAY" => {
                 let buffer = |lexer: &mut _| self.buffers.read(lexer).copied();
@@ -336,6 +347,7 @@ fn check(pipeline: &Pipeline) -> Result<()> {
         stages.strip_suffix(&[Fragment]).unwrap_or(&stages),
     ) {
         (PipelineKind::Compute, _) => (stages == [Compute], "a compute shader"),
+        (PipelineKind::RayTracing, _) => (stages.is_empty(), "the shaders of its groups"),
         (_, first) if first.contains(&Mesh) => (
             matches!(first, [Mesh] | [Task, Mesh]),
             "a mesh shader, perhaps a task and a fragment shader",

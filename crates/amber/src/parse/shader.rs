@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use lanefold_runtime::ShaderStage;
+
 
 use super::Parser;
 use super::lexer::Token;
@@ -11,8 +11,8 @@ use crate::script::{Code, Shader, Stage};
 use crate::source::{Language, Source};
 use crate::{builtin_shaders, limits};
 
-pub(super) fn stages() -> [(&'static str, Stage); Stage::ALL.len()] {
-    Stage::ALL.map(|stage| (ShaderStage::from(stage).name(), stage))
+pub(super) fn stages() -> Vec<(&'static str, Stage)> {
+    Stage::all().map(|stage| (stage.name(), stage)).collect()
 }
 
 const LANGUAGES: [(&str, Option<Language>); 5] = [

@@ -107,7 +107,7 @@ impl Parser<'_> {
         let mut total = 0;
         for (times, command) in script.flattened_commands() {
             let each = match command.action {
-                Action::Dispatch(..) => mirrored,
+                Action::Dispatch(..) | Action::Trace(..) => mirrored,
                 Action::Draw(id, _) if script.pipelines[id].resolves.is_empty() => mirrored,
                 Action::Draw(id, _) | Action::Clear(id) => {
                     script.pipelines[id].attachments().map(bytes).sum::<usize>() + mirrored

@@ -78,7 +78,7 @@ impl Binder<'_> {
 
     /// A resource as the kind of descriptor that the shader takes.
     fn descriptor(&self, kind: DescriptorKind, resource: &Resource) -> Result<Descriptor, String> {
-        let id = resource.buffer.ok_or("the shader takes a buffer or an image here, not a sampler");
+        let id = resource.buffer.ok_or("the shader takes a buffer or an image here");
         let view = || self.resources.view(id?, resource.base_level);
         let sampler = resource.sampler.map(|id| self.script.samplers[id]);
         let sampler = sampler.ok_or("the shader takes a sampler here");
@@ -89,6 +89,10 @@ impl Binder<'_> {
                 ImageUsage::InputAttachment => Descriptor::InputAttachment(view()?),
             },
             DescriptorKind::Sampler => Descriptor::Sampler(sampler?),
+            DescriptorKind::AccelerationStructure => {
+                let id = resource.structure.ok_or("the shader takes an acceleration structure here")?;
+                Descriptor::AccelerationStructure(self.resources.structures[id].clone())
+            }
             DescriptorKind::CombinedImageSampler => {
                 Descriptor::CombinedImageSampler(view()?, sampler?)
             }

@@ -5,14 +5,14 @@ use std::collections::hash_map::Entry;
 
 use lanefold::Options;
 use lanefold_runtime::{
-    self as runtime, Bindings, ComputePipeline, Executable, Format, GraphicsPipeline,
+    self as runtime, Buffer, RayTracingPipeline, RayTracingPipelineInfo, ShaderGroup, Bindings, ComputePipeline, Executable, Format, GraphicsPipeline,
     GraphicsPipelineInfo, InputRate, Shader, Tessellation, VertexAttribute, VertexBufferLayout,
 };
 
 use super::bindings::{self, Binder};
 use super::resources::Resources;
 use crate::error::{Error, Result};
-use crate::script::{Pipeline, PipelineId, Stage};
+use crate::script::{AttachedShader, Pipeline, PipelineId, Stage};
 use crate::translate::Translated;
 
 /// Where a draw's vertices come from.
@@ -28,12 +28,16 @@ pub(super) struct Pipelines<'a> {
     builder: Builder<'a>,
     compute: HashMap<PipelineId, (ComputePipeline, Bindings)>,
     graphics: HashMap<(PipelineId, Vertices), (GraphicsPipeline, Bindings)>,
+    ray_tracing: HashMap<PipelineId, WithTables>,
 }
+
+/// A ray tracing pipeline, its descriptors, and a buffer for each of its binding tables.
+type WithTables = (RayTracingPipeline, Bindings, Vec<Buffer>);
 
 impl<'a> Pipelines<'a> {
     pub(super) fn new(translated: &'a Translated, options: &'a Options) -> Self {
         let builder = Builder { translated, options };
-        Self { builder, compute: HashMap::new(), graphics: HashMap::new() }
+        Self { builder, compute: HashMap::new(), graphics: HashMap::new(), ray_tracing: HashMap::new() }
     }
 
     /// A compute pipeline, with its descriptors and its push constants as they are now.
@@ -62,6 +66,16 @@ impl<'a> Pipelines<'a> {
             Entry::Vacant(place) => place.insert(self.builder.graphics(id, vertices, resources)?),
         };
         push_constants(self.builder.pipeline(id), built.0.executables(), &mut built.1, resources)?;
+        Ok(built)
+    }
+
+    /// A ray tracing pipeline, likewise.
+    pub(super) fn ray_tracing(&mut self, id: PipelineId, resources: &Resources<'_>) -> Result<&mut WithTables> {
+        let built = match self.ray_tracing.entry(id) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => place.insert(self.builder.ray_tracing(id, resources)?),
+        };
+        push_constants(self.builder.pipeline(id), [built.0.executable()], &mut built.1, resources)?;
         Ok(built)
     }
 }
@@ -134,13 +148,31 @@ impl<'a> Builder<'a> {
         Ok((built, bindings))
     }
 
+    fn ray_tracing(&self, id: PipelineId, resources: &Resources<'_>) -> Result<WithTables> {
+        let (pipeline, failed) = (self.pipeline(id), |error| self.error(id, &error));
+        let mut info = RayTracingPipelineInfo::default();
+        info.shaders = pipeline.shaders().map(|(stage, it)| (stage, self.attached(stage, it))).collect();
+        info.layout = bindings::layout(pipeline).map_err(failed)?;
+        info.max_recursion = pipeline.rays.max_recursion.unwrap_or(1);
+        let built = RayTracingPipeline::new(&resources.device, &info).map_err(failed)?;
+        let bindings = Binder { script: &self.translated.script, resources }.bind(pipeline, built.layout())?;
+        let table = |(_, groups): &(_, Vec<ShaderGroup>)| {
+            Buffer::from_slice(&resources.device, &Vec::from_iter(groups.iter().flat_map(|it| it.handle())))
+        };
+        let tables = pipeline.rays.tables.iter().map(table).collect::<runtime::Result<_>>();
+        Ok((built, bindings, tables.map_err(failed)?))
+    }
+
     fn pipeline(&self, id: PipelineId) -> &'a Pipeline {
         &self.translated.script.pipelines[id]
     }
 
     fn shader(&self, id: PipelineId, stage: Stage) -> Shader {
-        let attached = &self.pipeline(id).stages[&stage];
-        let (module, specialization) = &self.translated.stages[&(id, stage)];
+        self.attached(stage, &self.pipeline(id).stages[&stage])
+    }
+
+    fn attached(&self, stage: Stage, attached: &AttachedShader) -> Shader {
+        let (module, specialization) = &self.translated.stages[&(stage, attached.clone())];
         let module = &self.translated.modules[*module];
         let mut options = specialization.apply(&module.settings.apply(self.options));
         if self.translated.script.robust {
@@ -154,7 +186,7 @@ impl<'a> Builder<'a> {
     /// An error at the shader that is at fault, or else at the pipeline.
     fn error(&self, id: PipelineId, error: &runtime::Error) -> Error {
         let pipeline = self.pipeline(id);
-        match pipeline.stages.iter().find(|&(&stage, _)| error.stage() == Some(stage.into())) {
+        match error.culprit(pipeline.shaders().map(|it| it.0)).and_then(|it| pipeline.shaders().nth(it)) {
             Some((_, attached)) => self.translated.script.shaders[attached.shader].error(error),
             None => pipeline.position.error(error),
         }

@@ -9,16 +9,17 @@ use std::ops::Range;
 
 use lanefold_entity::Arena;
 use lanefold_runtime::{
-    self as runtime, Buffer, BufferImageLayout, ComponentSwizzle, Device, Image, ImageDimension,
+    self as runtime, AccelerationStructure, Buffer, BufferImageLayout, ComponentSwizzle, Device, Image, ImageDimension,
     ImageInfo, ImageRegion, ImageView, ImageViewInfo, ViewType,
 };
 
 use crate::error::Result;
-use crate::script::{self, BufferId, Script};
+use crate::script::{self, BufferId, Script, Structure, StructureId};
 
 pub(super) struct Resources<'a> {
     script: &'a Script,
     pub(super) device: Device,
+    pub(super) structures: Arena<StructureId, AccelerationStructure>,
     storage: Arena<BufferId, Storage>,
     mirrored: BTreeSet<BufferId>,
 }
@@ -46,7 +47,8 @@ impl<'a> Resources<'a> {
             };
             fill().map_err(|error| buffer.position.error(error))?;
         }
-        Ok(Self { script, device, storage, mirrored: script.mirrored_buffers() })
+        let structures = build_structures(script, &device)?;
+        Ok(Self { script, device, structures, storage, mirrored: script.mirrored_buffers() })
     }
 
     /// The bytes of a buffer, without further mip levels.
@@ -205,4 +207,22 @@ fn image_info(buffer: &script::Buffer) -> Result<ImageInfo, String> {
 
 pub(super) fn lacks_format(name: &str) -> String {
     format!("the hardware lacks the format of `{name}` for this use")
+}
+
+fn build_structures(script: &Script, device: &Device) -> Result<Arena<StructureId, AccelerationStructure>> {
+    let mut built = Arena::<_, AccelerationStructure>::new();
+    for structure in script.structures.values() {
+        let (position, result) = match structure {
+            Structure::Bottom(position, geometry) => (position, AccelerationStructure::of_geometry(device, geometry)),
+            Structure::Top(position, instances) => {
+                let placed = instances.iter().map(|&(id, mut instance)| {
+                    instance.structure = built[id].address();
+                    instance
+                });
+                (position, AccelerationStructure::of_instances(device, &Vec::from_iter(placed)))
+            }
+        };
+        built.push(result.map_err(|error| position.error(error))?);
+    }
+    Ok(built)
 }

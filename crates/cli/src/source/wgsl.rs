@@ -127,13 +127,7 @@ fn entry_point(module: &Module, source: &Source) -> anyhow::Result<usize> {
         Stage::Vertex => Ok(ShaderStage::Vertex),
         Stage::Fragment => Ok(ShaderStage::Fragment),
         Stage::Compute => Ok(ShaderStage::Compute),
-        Stage::TessellationControl
-        | Stage::TessellationEvaluation
-        | Stage::Geometry
-        | Stage::Task
-        | Stage::Mesh => {
-            Err(anyhow::anyhow!("WGSL has no {} shaders", lanefold::ShaderStage::from(stage)))
-        }
+        _ => Err(anyhow::anyhow!("WGSL has no {stage} shaders")),
     });
     let stage = stage.transpose()?;
     let entries = module.entry_points.iter().enumerate();

@@ -43,17 +43,24 @@ pub struct Instance {
     pub flags: u8,
 }
 
-impl Instance {
-    /// The structure as it is, for all rays.
-    pub fn new(structure: &AccelerationStructure) -> Self {
+/// It has no structure yet, no transform and a full mask.
+impl Default for Instance {
+    fn default() -> Self {
         Self {
-            structure: structure.address(),
+            structure: 0,
             transform: [[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 0.0]],
             custom_index: 0,
             mask: u8::MAX,
             record_offset: 0,
             flags: 0,
         }
+    }
+}
+
+impl Instance {
+    /// The structure as it is, for all rays.
+    pub fn new(structure: &AccelerationStructure) -> Self {
+        Self { structure: structure.address(), ..Self::default() }
     }
 
     /// The `count` of `VkAccelerationStructureInstanceKHR` that start at a device address.

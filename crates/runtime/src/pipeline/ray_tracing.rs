@@ -60,6 +60,12 @@ impl ShaderGroup {
         Self { general: closest_hit, any_hit, intersection }
     }
 
+    /// The same group in a pipeline where its shaders have other places.
+    #[must_use]
+    pub fn renumbered(self, place: impl Fn(u32) -> u32) -> Self {
+        Self::hit(self.general.map(&place), self.any_hit.map(&place), self.intersection.map(&place))
+    }
+
     /// What a record starts with. The data for its shaders follows.
     pub fn handle(self) -> [u8; Self::HANDLE_BYTES] {
         let mut bytes = [0; Self::HANDLE_BYTES];

@@ -33,6 +33,9 @@ structures! {
     PhysicalDeviceShaderSubgroupPartitionedFeaturesEXT = 1_000_662_000 {
         shader_subgroup_partitioned
     }
+    PhysicalDeviceShaderUntypedPointersFeaturesKHR = 1_000_387_000 {
+        shader_untyped_pointers
+    }
     PhysicalDeviceShaderFmaFeaturesKHR = 1_000_579_000 {
         shader_fma_float16, shader_fma_float32, shader_fma_float64
     }

@@ -149,6 +149,7 @@ const SHADERS: &[Extension] = &[
     Extension("VK_KHR_shader_relaxed_extended_instruction", 1),
     Extension("VK_KHR_shader_subgroup_rotate", 2),
     Extension("VK_KHR_shader_subgroup_uniform_control_flow", 1),
+    Extension("VK_KHR_shader_untyped_pointers", 1),
     Extension("VK_KHR_workgroup_memory_explicit_layout", 1),
     Extension("VK_NV_compute_shader_derivatives", 1),
     Extension("VK_NV_shader_subgroup_partitioned", 1),

@@ -327,6 +327,7 @@ features! {
     [PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR] {
         shader_subgroup_uniform_control_flow,
     }
+    [PhysicalDeviceShaderUntypedPointersFeaturesKHR] { shader_untyped_pointers, }
     [PhysicalDeviceTexelBufferAlignmentFeaturesEXT] { texel_buffer_alignment, }
     [PhysicalDeviceTransformFeedbackFeaturesEXT] { transform_feedback, geometry_streams, }
     [PhysicalDeviceVertexAttributeDivisorFeaturesKHR] {

@@ -21,7 +21,7 @@ const NO_IMAGES: [Format; 6] = [
 ];
 
 /// What the vertices of an acceleration structure can be.
-const VERTEX_FORMATS: [Format; 15] = [
+const VERTEX_FORMATS: [Format; 14] = [
     Format::R32G32_SFLOAT,
     Format::R32G32B32_SFLOAT,
     Format::R32G32B32A32_SFLOAT,
@@ -36,7 +36,6 @@ const VERTEX_FORMATS: [Format; 15] = [
     Format::R8G8B8A8_SNORM,
     Format::R8G8B8A8_UNORM,
     Format::A2B10G10R10_UNORM_PACK32,
-    Format::R16G16B16_SFLOAT,
 ];
 
 pub(crate) fn properties(

@@ -78,11 +78,8 @@ impl Library {
     }
 
     fn append(&mut self, other: &Self) {
-        let moved = |shader: Option<u32>| shader.map(|it| it + self.stages.len() as u32);
-        let groups = other.groups.iter();
-        self.groups.extend(groups.map(|it| {
-            ShaderGroup::hit(moved(it.general), moved(it.any_hit), moved(it.intersection))
-        }));
+        let first = self.stages.len() as u32;
+        self.groups.extend(other.groups.iter().map(|it| it.renumbered(|place| first + place)));
         self.stages.extend_from_slice(&other.stages);
     }
 }

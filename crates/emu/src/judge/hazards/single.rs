@@ -58,7 +58,7 @@ fn check_access(
     if it.is(Flags::NSA) && instruction.addresses().len() > target.max_image_addresses(false) {
         return Err(Violation::Illegal("too many scattered addresses for this chip"));
     }
-    if instruction.has(Modifier::Lwe) || it.name().contains("bvh") {
+    if instruction.has(Modifier::Lwe) {
         return Err(Violation::Unimplemented("this image instruction"));
     }
     Ok(())
