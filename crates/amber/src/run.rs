@@ -11,12 +11,16 @@ mod resources;
 
 use lanefold::Options;
 use lanefold_entity::Arena;
-use lanefold_runtime::{self as runtime, BindingTable, Device, DeviceBuilder, RayLaunch, ShaderGroup, Violation};
+use lanefold_runtime::{
+    self as runtime, BindingTable, Device, DeviceBuilder, RayLaunch, ShaderGroup, Violation,
+};
 
 use crate::error::{Error, Position, Result};
 use crate::files::RgbaImage;
 use crate::limits;
-use crate::script::{Action, BufferId, ClearValue, Command, Expectation, PipelineId, Script, Trace};
+use crate::script::{
+    Action, BufferId, ClearValue, Command, Expectation, PipelineId, Script, Trace,
+};
 use crate::translate::Translated;
 use draw::Clear;
 use expect::{Contents, Probe};
@@ -142,9 +146,11 @@ impl<'a> Run<'a> {
 
     fn trace(&mut self, position: Position, id: PipelineId, trace: Trace) -> Result<()> {
         let (pipeline, bindings, tables) = self.pipelines.ray_tracing(id, &self.resources)?;
-        let table = |place: usize| BindingTable::of(&tables[place], ShaderGroup::HANDLE_BYTES as u64);
+        let table =
+            |place: usize| BindingTable::of(&tables[place], ShaderGroup::HANDLE_BYTES as u64);
         let mut rays = RayLaunch::new(trace.size, table(trace.generation).address);
-        [rays.miss, rays.hit, rays.callable] = trace.others.map(|it| it.map(table).unwrap_or_default());
+        [rays.miss, rays.hit, rays.callable] =
+            trace.others.map(|it| it.map(table).unwrap_or_default());
         let launched = self.resources.launch(|| pipeline.trace(bindings, &rays));
         launched.map_err(|error| self.launch_error(position, &error))
     }

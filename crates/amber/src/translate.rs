@@ -9,7 +9,9 @@ use lanefold_runtime::ShaderModule;
 use spirv::Op;
 
 use crate::error::Result;
-use crate::script::{AttachedShader, Code, Pipeline, Script, Shader, ShaderId, Stage, execution_model};
+use crate::script::{
+    AttachedShader, Code, Pipeline, Script, Shader, ShaderId, Stage, execution_model,
+};
 use crate::settings::{Settings, SpecKey};
 use crate::source::{Language, Source};
 

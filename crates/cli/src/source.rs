@@ -45,8 +45,9 @@ pub struct Translation {
 impl FrontEnd {
     /// Translates a shader. The module keeps its source, and the line of each instruction.
     pub fn translate(&self, source: &Source) -> anyhow::Result<Translation> {
-        let stage =
-            || source.stage.map(Stage::extension).context("a `multi` shader must be SPIR-V or WGSL");
+        let stage = || {
+            source.stage.map(Stage::extension).context("a `multi` shader must be SPIR-V or WGSL")
+        };
         let entry = source.entry.as_deref().unwrap_or("main");
         let asked = |default| source.spirv_minor.unwrap_or(default);
         let (language, minor) = match source.language {
@@ -81,8 +82,6 @@ impl FrontEnd {
         Ok(settings)
     }
 }
-
-
 
 /// Whether a file starts as SPIR-V does, in either byte order.
 pub(crate) fn is_spirv(bytes: &[u8]) -> bool {

@@ -90,7 +90,7 @@ bitflags! {
         const BRANCH_TARGET = 1 << 16;
         /// An `s_nop` follows it.
         const PADDED = 1 << 17;
-        
+
         /// It could be half of a VOPD instruction.
         const VOPD_CANDIDATE = 1 << 18;
         /// Its first two sources can be exchanged.

@@ -84,7 +84,9 @@ impl Error {
     /// The place of the shader that is at fault, in a pipeline whose shaders have these stages.
     pub fn culprit(&self, stages: impl IntoIterator<Item = ShaderStage>) -> Option<usize> {
         match self {
-            Self::Compile { stage, error, .. } if stage.traces_rays() => Some(error.shader().unwrap_or(0)),
+            Self::Compile { stage, error, .. } if stage.traces_rays() => {
+                Some(error.shader().unwrap_or(0))
+            }
             _ => stages.into_iter().position(|stage| Some(stage) == self.stage()),
         }
     }

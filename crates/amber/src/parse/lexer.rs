@@ -99,7 +99,9 @@ impl<'a> Lexer<'a> {
     /// The rest of this line, or if that is empty the tokens up to an `END`.
     pub(super) fn list(&mut self, opener: Token<'_>) -> Result<Vec<Token<'a>>> {
         match self.peek() {
-            Some(_) => Ok(std::iter::from_fn(|| self.next()).take_while(|it| it.text != "END").collect()),
+            Some(_) => {
+                Ok(std::iter::from_fn(|| self.next()).take_while(|it| it.text != "END").collect())
+            }
             None => std::iter::from_fn(|| self.next_in_block(opener).transpose()).collect(),
         }
     }

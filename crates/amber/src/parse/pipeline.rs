@@ -118,7 +118,9 @@ impl<'a> Parser<'a> {
                 "VIEW_INDEX" => pipeline.view_index = lexer.integer()?,
                 // These passes of spirv-opt keep a shader's meaning, so its results need none.
                 "SHADER_OPTIMIZATION" => while lexer.next_in_block(token)?.is_some() {},
-                _ if pipeline.kind == PipelineKind::RayTracing => self.ray_setting(token, &mut pipeline.rays)?,
+                _ if pipeline.kind == PipelineKind::RayTracing => {
+                    self.ray_setting(token, &mut pipeline.rays)?
+                }
                 _ => return Err(token.unsupported("pipeline command")),
             }
             self.lexer.end_line()?;
@@ -222,7 +224,10 @@ impl<'a> Parser<'a> {
             }
             "ACCELERATION_STRUCTURE" => {
                 let structure = Some(self.structure_of_level(true)?);
-                (DescriptorKind::AccelerationStructure, vec![Resource { structure, ..Resource::default() }])
+                (
+                    DescriptorKind::AccelerationStructure,
+                    vec![Resource { structure, ..Resource::default() }],
+                )
             }
             "BUFFER" | "BUFFER_ARRAY" => {
                 let buffer = |lexer: &mut _| self.buffers.read(lexer).copied();

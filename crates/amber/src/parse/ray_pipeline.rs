@@ -19,7 +19,8 @@ impl<'a> Parser<'a> {
             "SHADER_BINDING_TABLE" => self.binding_table(token, rays)?,
             "USE_LIBRARY" => {
                 while let Some(name) = self.lexer.peek() {
-                    let library = &self.script.pipelines[*self.pipelines.read(&mut self.lexer)?].rays;
+                    let library =
+                        &self.script.pipelines[*self.pipelines.read(&mut self.lexer)?].rays;
                     if !library.is_library {
                         return Err(name.unexpected("a pipeline with FLAGS LIBRARY"));
                     }
@@ -32,7 +33,9 @@ impl<'a> Parser<'a> {
                     rays.is_library = flag.choose("pipeline flag", &[("LIBRARY", true)])?;
                 }
             }
-            "MAX_RAY_RECURSION_DEPTH" => rays.max_recursion = Some(self.lexer.integer_in(0..=MAX_RECURSION)?),
+            "MAX_RAY_RECURSION_DEPTH" => {
+                rays.max_recursion = Some(self.lexer.integer_in(0..=MAX_RECURSION)?)
+            }
             // A pipeline is compiled with its libraries, so the shaders tell these.
             "MAX_RAY_PAYLOAD_SIZE" | "MAX_RAY_HIT_ATTRIBUTE_SIZE" => _ = self.lexer.integer()?,
             _ => return Err(token.unsupported("pipeline command")),
@@ -41,7 +44,8 @@ impl<'a> Parser<'a> {
     }
 
     fn shader_group(&mut self, rays: &mut RayPipeline) -> Result<()> {
-        let (name, mut group, mut stages) = (self.lexer.token("a name")?, ShaderGroup::default(), Vec::new());
+        let (name, mut group, mut stages) =
+            (self.lexer.token("a name")?, ShaderGroup::default(), Vec::new());
         while let Some(token) = self.lexer.peek() {
             let id = *self.shaders.read(&mut self.lexer)?;
             let stage = self.script.shaders[id].stage.filter(|it| it.traces_rays());
@@ -56,7 +60,8 @@ impl<'a> Parser<'a> {
             }
             stages.push(stage);
         }
-        let is_hit = |it: &Stage| matches!(it, Stage::ClosestHit | Stage::AnyHit | Stage::Intersection);
+        let is_hit =
+            |it: &Stage| matches!(it, Stage::ClosestHit | Stage::AnyHit | Stage::Intersection);
         if stages.is_empty() || stages.len() > 1 && !stages.iter().all(is_hit) {
             return Err(name.position.error("a group has one shader, or those of a hit"));
         }
@@ -84,7 +89,8 @@ impl<'a> Parser<'a> {
         let (lexer, rays) = (&mut self.lexer, &self.script.pipelines[pipeline].rays);
         let mut tables = [None; 4];
         while !lexer.at_number() {
-            let role = lexer.choice("table", &[("RAYGEN", 0), ("MISS", 1), ("HIT", 2), ("CALL", 3)])?;
+            let role =
+                lexer.choice("table", &[("RAYGEN", 0), ("MISS", 1), ("HIT", 2), ("CALL", 3)])?;
             let name = lexer.token("the name of a table")?;
             let place = rays.tables.iter().position(|it| it.0 == name.text);
             tables[role] = Some(place.ok_or_else(|| name.unexpected("a table of the pipeline"))?);
@@ -95,7 +101,9 @@ impl<'a> Parser<'a> {
         let size = [lexer.integer()?, lexer.integer()?, lexer.integer()?];
         if size.into_iter().map(u64::from).fold(1, u64::saturating_mul) > limits::RAY_INVOCATIONS {
             let limit = limits::RAY_INVOCATIONS;
-            return Err(command.position.error(format!("a launch may have {limit} invocations at most")));
+            return Err(command
+                .position
+                .error(format!("a launch may have {limit} invocations at most")));
         }
         Ok(Trace { size, generation, others })
     }
@@ -118,9 +126,12 @@ fn take_library(rays: &mut RayPipeline, library: &RayPipeline) {
 }
 
 fn check_size(token: Token<'_>, rays: &RayPipeline) -> Result<()> {
-    let (records, limit) = (rays.tables.iter().map(|it| it.1.len()).sum::<usize>(), limits::SHADER_GROUPS);
+    let (records, limit) =
+        (rays.tables.iter().map(|it| it.1.len()).sum::<usize>(), limits::SHADER_GROUPS);
     if rays.groups.len().max(records) > limit {
-        return Err(token.position.error(format!("a pipeline may have {limit} groups, and as many records, at most")));
+        return Err(token
+            .position
+            .error(format!("a pipeline may have {limit} groups, and as many records, at most")));
     }
     Ok(())
 }

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-
-
 use super::Parser;
 use super::lexer::Token;
 use crate::error::Result;

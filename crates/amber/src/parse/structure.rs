@@ -32,9 +32,8 @@ impl<'a> Parser<'a> {
         while let Some(token) = self.lexer.next_in_block(opener)? {
             match (token.text, is_top) {
                 ("GEOMETRY", false) => geometry.push(primitives(&mut self.lexer, token)?),
-                ("BOTTOM_LEVEL_INSTANCE", true) => {
-                    instances.push((self.structure_of_level(false)?, instance(&mut self.lexer, token)?))
-                }
+                ("BOTTOM_LEVEL_INSTANCE", true) => instances
+                    .push((self.structure_of_level(false)?, instance(&mut self.lexer, token)?)),
                 (_, false) => return Err(token.unexpected("GEOMETRY")),
                 (_, true) => return Err(token.unexpected("BOTTOM_LEVEL_INSTANCE")),
             }
@@ -68,7 +67,9 @@ fn primitives<'a>(lexer: &mut Lexer<'a>, opener: Token<'a>) -> Result<Geometry> 
     }
     let geometry = match numbers.as_chunks() {
         (points, []) if are_boxes && points.len() % 2 == 0 => Geometry::boxes(points.as_chunks().0),
-        (points, []) if !are_boxes && points.len() % 3 == 0 => Geometry::triangles(points.as_chunks().0),
+        (points, []) if !are_boxes && points.len() % 3 == 0 => {
+            Geometry::triangles(points.as_chunks().0)
+        }
         _ => return Err(opener.position.error("a triangle has nine numbers, and a box six")),
     };
     Ok(geometry.opaque(bits & OPAQUE != 0))

@@ -90,7 +90,8 @@ impl Binder<'_> {
             },
             DescriptorKind::Sampler => Descriptor::Sampler(sampler?),
             DescriptorKind::AccelerationStructure => {
-                let id = resource.structure.ok_or("the shader takes an acceleration structure here")?;
+                let id =
+                    resource.structure.ok_or("the shader takes an acceleration structure here")?;
                 Descriptor::AccelerationStructure(self.resources.structures[id].clone())
             }
             DescriptorKind::CombinedImageSampler => {

@@ -5,8 +5,9 @@ use std::collections::hash_map::Entry;
 
 use lanefold::Options;
 use lanefold_runtime::{
-    self as runtime, Buffer, RayTracingPipeline, RayTracingPipelineInfo, ShaderGroup, Bindings, ComputePipeline, Executable, Format, GraphicsPipeline,
-    GraphicsPipelineInfo, InputRate, Shader, Tessellation, VertexAttribute, VertexBufferLayout,
+    self as runtime, Bindings, Buffer, ComputePipeline, Executable, Format, GraphicsPipeline,
+    GraphicsPipelineInfo, InputRate, RayTracingPipeline, RayTracingPipelineInfo, Shader,
+    ShaderGroup, Tessellation, VertexAttribute, VertexBufferLayout,
 };
 
 use super::bindings::{self, Binder};
@@ -37,7 +38,12 @@ type WithTables = (RayTracingPipeline, Bindings, Vec<Buffer>);
 impl<'a> Pipelines<'a> {
     pub(super) fn new(translated: &'a Translated, options: &'a Options) -> Self {
         let builder = Builder { translated, options };
-        Self { builder, compute: HashMap::new(), graphics: HashMap::new(), ray_tracing: HashMap::new() }
+        Self {
+            builder,
+            compute: HashMap::new(),
+            graphics: HashMap::new(),
+            ray_tracing: HashMap::new(),
+        }
     }
 
     /// A compute pipeline, with its descriptors and its push constants as they are now.
@@ -70,7 +76,11 @@ impl<'a> Pipelines<'a> {
     }
 
     /// A ray tracing pipeline, likewise.
-    pub(super) fn ray_tracing(&mut self, id: PipelineId, resources: &Resources<'_>) -> Result<&mut WithTables> {
+    pub(super) fn ray_tracing(
+        &mut self,
+        id: PipelineId,
+        resources: &Resources<'_>,
+    ) -> Result<&mut WithTables> {
         let built = match self.ray_tracing.entry(id) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(place) => place.insert(self.builder.ray_tracing(id, resources)?),
@@ -151,13 +161,18 @@ impl<'a> Builder<'a> {
     fn ray_tracing(&self, id: PipelineId, resources: &Resources<'_>) -> Result<WithTables> {
         let (pipeline, failed) = (self.pipeline(id), |error| self.error(id, &error));
         let mut info = RayTracingPipelineInfo::default();
-        info.shaders = pipeline.shaders().map(|(stage, it)| (stage, self.attached(stage, it))).collect();
+        info.shaders =
+            pipeline.shaders().map(|(stage, it)| (stage, self.attached(stage, it))).collect();
         info.layout = bindings::layout(pipeline).map_err(failed)?;
         info.max_recursion = pipeline.rays.max_recursion.unwrap_or(1);
         let built = RayTracingPipeline::new(&resources.device, &info).map_err(failed)?;
-        let bindings = Binder { script: &self.translated.script, resources }.bind(pipeline, built.layout())?;
+        let bindings =
+            Binder { script: &self.translated.script, resources }.bind(pipeline, built.layout())?;
         let table = |(_, groups): &(_, Vec<ShaderGroup>)| {
-            Buffer::from_slice(&resources.device, &Vec::from_iter(groups.iter().flat_map(|it| it.handle())))
+            Buffer::from_slice(
+                &resources.device,
+                &Vec::from_iter(groups.iter().flat_map(|it| it.handle())),
+            )
         };
         let tables = pipeline.rays.tables.iter().map(table).collect::<runtime::Result<_>>();
         Ok((built, bindings, tables.map_err(failed)?))
@@ -186,7 +201,10 @@ impl<'a> Builder<'a> {
     /// An error at the shader that is at fault, or else at the pipeline.
     fn error(&self, id: PipelineId, error: &runtime::Error) -> Error {
         let pipeline = self.pipeline(id);
-        match error.culprit(pipeline.shaders().map(|it| it.0)).and_then(|it| pipeline.shaders().nth(it)) {
+        match error
+            .culprit(pipeline.shaders().map(|it| it.0))
+            .and_then(|it| pipeline.shaders().nth(it))
+        {
             Some((_, attached)) => self.translated.script.shaders[attached.shader].error(error),
             None => pipeline.position.error(error),
         }

@@ -9,8 +9,8 @@ use std::ops::Range;
 
 use lanefold_entity::Arena;
 use lanefold_runtime::{
-    self as runtime, AccelerationStructure, Buffer, BufferImageLayout, ComponentSwizzle, Device, Image, ImageDimension,
-    ImageInfo, ImageRegion, ImageView, ImageViewInfo, ViewType,
+    self as runtime, AccelerationStructure, Buffer, BufferImageLayout, ComponentSwizzle, Device,
+    Image, ImageDimension, ImageInfo, ImageRegion, ImageView, ImageViewInfo, ViewType,
 };
 
 use crate::error::Result;
@@ -209,11 +209,16 @@ pub(super) fn lacks_format(name: &str) -> String {
     format!("the hardware lacks the format of `{name}` for this use")
 }
 
-fn build_structures(script: &Script, device: &Device) -> Result<Arena<StructureId, AccelerationStructure>> {
+fn build_structures(
+    script: &Script,
+    device: &Device,
+) -> Result<Arena<StructureId, AccelerationStructure>> {
     let mut built = Arena::<_, AccelerationStructure>::new();
     for structure in script.structures.values() {
         let (position, result) = match structure {
-            Structure::Bottom(position, geometry) => (position, AccelerationStructure::of_geometry(device, geometry)),
+            Structure::Bottom(position, geometry) => {
+                (position, AccelerationStructure::of_geometry(device, geometry))
+            }
             Structure::Top(position, instances) => {
                 let placed = instances.iter().map(|&(id, mut instance)| {
                     instance.structure = built[id].address();

@@ -298,9 +298,12 @@ features! {
         shader_buffer_float64_atomic_min_max: chip.has_float_atomic_min_max() && !chip.since(Gfx11),
         shader_image_float32_atomic_min_max:
             chip.has_float_atomic_min_max() && (!chip.since(Gfx11) || chip.since(Gfx12)),
-        shader_buffer_float16_atomics: false, shader_buffer_float16_atomic_add: false,
-        shader_buffer_float16_atomic_min_max: false, shader_shared_float16_atomics: false,
-        shader_shared_float16_atomic_add: false, shader_shared_float16_atomic_min_max: false,
+        shader_buffer_float16_atomics: chip.has_float16(),
+        shader_buffer_float16_atomic_add: chip.has_float16(),
+        shader_buffer_float16_atomic_min_max: chip.has_float16(),
+        shader_shared_float16_atomics: chip.has_float16(),
+        shader_shared_float16_atomic_add: chip.has_float16(),
+        shader_shared_float16_atomic_min_max: chip.has_float16(),
         sparse_image_float32_atomic_min_max: false,
     }
     [PhysicalDeviceShaderClockFeaturesKHR] {

@@ -43,8 +43,7 @@ impl PipelineInfo for vk::GraphicsPipelineCreateInfo<'_> {
     fn compile(device: &Device, info: In<Self>) -> Result<(Code, Vec<Stage>)> {
         let dynamic = get!(info.p_dynamic_state?)
             .map_or(Vec::new(), |it| get!(it.p_dynamic_states[dynamic_state_count]).to_vec());
-        let mut builder =
-            Builder { dynamic: &dynamic, fixed: Default::default(), state: Default::default() };
+        let mut builder = Builder { dynamic, fixed: Default::default(), state: Default::default() };
         let color_formats = builder.read(info)?;
 
         let runs = |it: &In<vk::PipelineShaderStageCreateInfo>| {
@@ -55,7 +54,7 @@ impl PipelineInfo for vk::GraphicsPipelineCreateInfo<'_> {
         let mut pipeline = builder.shaders(info, &stages)?;
         pipeline.layout = get!(info.layout).runtime.clone();
         pipeline.color_formats = Some(color_formats);
-        let Builder { fixed, state, .. } = builder;
+        let Builder { dynamic, fixed, state } = builder;
         pipeline.state = fixed;
         let runtime = runtime::GraphicsPipeline::new(&device.gpu.runtime, &pipeline)
             .map_err(|error| super::refuse(device, &stages, error))?;
@@ -65,13 +64,13 @@ impl PipelineInfo for vk::GraphicsPipelineCreateInfo<'_> {
 }
 
 /// Sorts a pipeline's settings into those that can be dynamic and those that cannot.
-struct Builder<'a> {
-    dynamic: &'a [vk::DynamicState],
+struct Builder {
+    dynamic: Vec<vk::DynamicState>,
     fixed: DrawState,
     state: DynamicState,
 }
 
-impl Builder<'_> {
+impl Builder {
     /// A pipeline of these stages. It reads the state that only some stages have.
     fn shaders(&mut self, info: Info, stages: &[Stage]) -> Result<GraphicsPipelineInfo> {
         let shader = |kind| stages.iter().find(|it| it.kind == kind).map(|it| it.shader.clone());
@@ -110,7 +109,10 @@ impl Builder<'_> {
         self.fixed.render.depth.late_tests = reads_depth_stencil;
         self.viewports(get!(info.p_viewport_state));
         self.multisampling(get!(info.p_multisample_state));
-        if let Some(it) = info.next::<vk::PipelineFragmentShadingRateStateCreateInfoKHR>() {
+        // Sample shading overrides every rate, even where there is one sample.
+        if get!(info.p_multisample_state).sample_shading_enable.convert() {
+            self.dynamic.retain(|&it| it != vk::DynamicState::FRAGMENT_SHADING_RATE_KHR);
+        } else if let Some(it) = info.next::<vk::PipelineFragmentShadingRateStateCreateInfoKHR>() {
             self.state.shading_rate = convert::shading_rate(it.fragment_size, it.combiner_ops);
         }
         if has_depth_stencil && let Some(depth_stencil) = get!(info.p_depth_stencil_state?) {

@@ -5,7 +5,7 @@ use spirv::MemoryAccess;
 
 use super::{Bindings, DescriptorUsage, Pointer, Root, VOLATILE, drop_read_only_if_written};
 use crate::budget::{Budget, check_size};
-use crate::error::{Result, invalid};
+use crate::error::{Result, invalid, unsupported};
 use crate::layout::Leaf;
 use crate::translate::reader::Reader;
 use crate::types::stored_type;
@@ -56,6 +56,9 @@ pub(crate) fn for_each_chunk(
         Root::PushConstants => Space::Push,
         Root::Workgroup => Space::Workgroup,
         Root::Private(_) => Space::Private,
+        Root::RayQueries { .. } => {
+            return Err(unsupported!("a ray query that is loaded or stored"));
+        }
         _ => return Err(invalid!("its pointer cannot be accessed in this way")),
     };
     let mut flags = pointer.flags | operands.flags;

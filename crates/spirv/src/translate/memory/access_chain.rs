@@ -82,7 +82,7 @@ impl Memory {
             ensure!(shape.scalar.base_type == BaseType::Int, "its result must be an integer");
             let bytes = b.binary(Alu::ISub, left[left.len() - 1], right[right.len() - 1]);
             let pointer = self.pointer(r, b, first)?;
-            let stride = pointer.stride(r)?;
+            let stride = if r.types.is_untyped(pointer.ty) { 1 } else { pointer.stride(r)? };
             let elements = b.binary_with(Alu::SDiv, bytes, stride.into());
             let elements = b.convert(Alu::SignExtend, shape.scalar.ty, elements);
             return Ok(Vector::new(shape.scalar, &[elements]));

@@ -1,14 +1,16 @@
 //! Workgroup memory, which is the hardware's LDS: the layout of its variables, and their initializers.
 
+use std::ops::Range;
+
 use lanefold_hir::{
     Access, Alu, AluBuilder, BranchHint, Builder, BuiltIn, LoopHint, Space, Type as HirType,
 };
-use spirv::{Capability, Decoration};
+use spirv::{Capability, Decoration, Op};
 
 use super::flags::declared_coherence;
 use super::{Pointer, Root};
 use crate::budget::check_variable_size;
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, unsupported};
 use crate::layout::{Layout, Object};
 use crate::translate::barrier::WORKGROUP_BARRIER;
 use crate::translate::interface::ShaderInfo;
@@ -19,8 +21,10 @@ const WORKGROUP_ALIGN: u32 = 16;
 
 #[derive(Default)]
 pub(crate) struct WorkgroupMemory {
-    /// The layout that all variables share. Explicit ones all start at 0.
+    /// The layout that all variables share.
     layout: Option<Layout>,
+    /// The bytes of the blocks that alias one another.
+    aliased: Option<Range<u32>>,
     bytes: u32,
     /// How many bytes start as zero.
     zeroed_bytes: u32,
@@ -52,10 +56,14 @@ impl WorkgroupMemory {
 
         let size =
             check_variable_size(object.extent(&r.types, &mut r.budget)?)?.next_multiple_of(4);
-        if !is_explicit {
-            let align = size.next_power_of_two().min(WORKGROUP_ALIGN);
-            object.offset = self.bytes.next_multiple_of(align);
-        }
+        // Typed blocks must be `Aliased` if there are several, and so they are whatever they say.
+        let is_aliased = is_explicit
+            && (r.instruction.op()? == Op::Variable
+                || r.module.decorations.has(dest.id, Decoration::Aliased));
+        object.offset = match is_aliased {
+            true => self.place_aliased(size)?,
+            false => self.bytes.next_multiple_of(size.next_power_of_two().min(WORKGROUP_ALIGN)),
+        };
         let end = check_variable_size(object.offset + size)?;
         self.bytes = self.bytes.max(end);
         if !r.operands.is_empty() {
@@ -69,6 +77,18 @@ impl WorkgroupMemory {
         let mut pointer = Pointer::new(dest.ty, Root::Workgroup, object);
         pointer.flags |= declared_coherence(r, dest);
         Ok(pointer)
+    }
+
+    fn place_aliased(&mut self, size: u32) -> Result<u32> {
+        let start = self.bytes.next_multiple_of(WORKGROUP_ALIGN);
+        let shared = self.aliased.get_or_insert(start..start);
+        if shared.start + size > shared.end && shared.end < self.bytes {
+            return Err(unsupported!(
+                "aliased workgroup blocks of several sizes beside one that is not"
+            ));
+        }
+        shared.end = shared.end.max(shared.start + size);
+        Ok(shared.start)
     }
 
     /// Has the invocations clear the initialized variables, a word each in turn.
