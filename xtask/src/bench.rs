@@ -2,6 +2,7 @@
 //! beside lavapipe.
 
 mod emulator;
+mod pipelines;
 mod vulkan;
 
 use std::process::Command;
@@ -21,6 +22,8 @@ pub(crate) struct Arguments {
 enum Subject {
     /// Time the emulator beside that of an earlier commit
     Emulator(emulator::Arguments),
+    /// Compare the pipelines of the Vulkan CTS with RADV's
+    Pipelines(pipelines::Arguments),
     /// Time the Vulkan driver beside lavapipe
     Vulkan(vulkan::Arguments),
 }
@@ -28,6 +31,7 @@ enum Subject {
 pub(crate) fn run(Arguments { subject, flags }: &Arguments) -> anyhow::Result<()> {
     match subject {
         Some(Subject::Emulator(arguments)) => emulator::run(arguments),
+        Some(Subject::Pipelines(arguments)) => pipelines::run(arguments),
         Some(Subject::Vulkan(arguments)) => vulkan::run(arguments),
         None => compare_with_aco(flags),
     }

@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, ensure};
+use lanefold::Target;
 
 use crate::tools::Tool;
 
@@ -23,6 +24,9 @@ pub(crate) struct Arguments {
     /// The folder of SPIR-V modules, with a folder for each application
     #[arg(long, value_name = "DIR")]
     corpus: Option<PathBuf>,
+    /// Have the part `corpus` take only the configurations of these chips
+    #[arg(long, value_name = "CHIP", value_delimiter = ',')]
+    target: Vec<Target>,
     /// Run only these parts
     #[arg(long, value_name = "PART", value_delimiter = ',')]
     only: Vec<String>,

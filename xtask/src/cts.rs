@@ -7,7 +7,7 @@ mod batch;
 mod configuration;
 mod known;
 mod outcome;
-mod sample;
+pub(crate) mod sample;
 mod summary;
 
 use std::num::NonZeroUsize;
@@ -115,17 +115,11 @@ pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<()> {
 
 impl Arguments {
     fn sample(&self, deqp: &Path, cache: &Path) -> anyhow::Result<Vec<sample::Group>> {
-        let sampler = Sampler {
-            deqp,
-            cache,
-            excluded: self.exclude.iter().map(|pattern| WildMatch::new(pattern)).collect(),
-            count: self.cases.get(),
-            seed: self.seed,
-            configurations: match &self.target[..] {
-                [] => Configuration::all().collect(),
-                named => named.to_vec(),
-            },
-        };
+        let mut sampler = Sampler::new(deqp, cache, self.cases.get(), self.seed);
+        sampler.excluded = self.exclude.iter().map(|pattern| WildMatch::new(pattern)).collect();
+        if !self.target.is_empty() {
+            sampler.configurations = self.target.clone();
+        }
         self.groups.par_iter().map(|group| sampler.sample(group)).collect()
     }
 }

@@ -35,25 +35,41 @@ pub(crate) struct Built {
     pub(crate) driver: PathBuf,
 }
 
+/// All the files of one build.
+pub(crate) struct Artifacts(Vec<PathBuf>);
+
+/// Builds some packages, or without any the default ones.
+pub(crate) fn build(profile: &str, packages: &[&str]) -> anyhow::Result<Artifacts> {
+    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    cargo.current_dir(workspace()).args(["build", "--locked", "--profile", profile]);
+    cargo.args(packages.iter().flat_map(|package| ["--package", package]));
+    cargo.arg("--message-format=json-render-diagnostics").stderr(Stdio::inherit());
+    let output = cargo.output().context("cannot run cargo")?;
+    ensure!(output.status.success(), "the build failed");
+
+    let mut files = Vec::new();
+    for message in Message::parse_stream(BufReader::new(&output.stdout[..])) {
+        if let Message::CompilerArtifact(artifact) = message? {
+            files.extend(artifact.filenames.into_iter().map(PathBuf::from));
+        }
+    }
+    Ok(Artifacts(files))
+}
+
+impl Artifacts {
+    pub(crate) fn file(&self, name: &str) -> anyhow::Result<PathBuf> {
+        let file = self.0.iter().find(|file| file.file_name() == Some(name.as_ref()));
+        file.cloned().with_context(|| format!("cargo built no {name}"))
+    }
+}
+
 impl Built {
     pub(crate) fn new(profile: &str) -> anyhow::Result<Self> {
-        let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-        cargo.current_dir(workspace()).args(["build", "--locked", "--profile", profile]);
-        cargo.arg("--message-format=json-render-diagnostics").stderr(Stdio::inherit());
-        let output = cargo.output().context("cannot run cargo")?;
-        ensure!(output.status.success(), "the build failed");
-
-        let mut files = Vec::new();
-        for message in Message::parse_stream(BufReader::new(&output.stdout[..])) {
-            if let Message::CompilerArtifact(artifact) = message? {
-                files.extend(artifact.filenames);
-            }
-        }
-        let find = |name: &str| {
-            let file = files.iter().find(|file| file.file_name() == Some(name));
-            file.map(PathBuf::from).with_context(|| format!("cargo built no {name}"))
-        };
-        Ok(Self { command: find(&command_name())?, driver: find(&driver::library_name())? })
+        let built = build(profile, &[])?;
+        Ok(Self {
+            command: built.file(&command_name())?,
+            driver: built.file(&driver::library_name())?,
+        })
     }
 
     /// Each file is replaced whole, so programs that have the old ones open run on.

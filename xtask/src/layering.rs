@@ -46,6 +46,7 @@ const STACK: &[(&str, Needs)] = &[
     ("oracle", Only(&[])),
     ("tests", Earlier),
     ("benches", Earlier),
+    ("stopwatch", Only(&[])),
     ("xtask", Earlier),
 ];
 

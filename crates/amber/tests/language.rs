@@ -177,10 +177,7 @@ fn text_may_come_from_any_editor() {
 
 #[test]
 fn what_is_not_understood_is_named() {
-    fails(
-        "  ACCELERATION_STRUCTURE TOP_LEVEL t",
-        "2:3: unsupported command `ACCELERATION_STRUCTURE`",
-    );
+    fails("  TENSOR t", "2:3: unsupported command `TENSOR`");
     fails("BUFFER b FORMAT R8_UINT TILED", "2:25: unsupported buffer setting `TILED`");
     fails("sampler s", "2:1: unsupported command `sampler` (keywords are written in capitals)");
     fails(
@@ -193,8 +190,8 @@ fn what_is_not_understood_is_named() {
     fails("SHADER compute c GLSL\nEND", "2:1: shader `c`: no front end");
     fails("BUFFER b DATA_TYPE vec2<int8> DATA 1 2 3 END", "2:31: expected 4 values, found 3");
     fails(
-        "SHADER geometry g GLSL",
-        "2:8: unsupported shader type `geometry`: use one of vertex, fragment, compute",
+        "SHADER hull h GLSL",
+"2:8: unsupported shader type `hull`: use one of vertex, fragment, compute",
     );
 }
 

@@ -173,12 +173,13 @@ fn bad_input_has_status_1_and_names_its_location() {
     desk.fails("compile typo.lf --target gfx1030", 1, "typo.lf:3");
     desk.fails("compile leaves.wgsl --target gfx1030 --abi hsa", 1, "leaves.wgsl");
 
-    let (mut words, geometry) = (crate::sample("collatz"), [0x2_0011, 2]);
-    words.splice(5..5, geometry.into_iter().chain([0x2_0011, 4479]));
-    let (op_return, op_terminate_ray) = (0x1_00fd, 0x1_1161);
-    words.iter_mut().filter(|word| **word == op_return).for_each(|word| *word = op_terminate_ray);
-    desk.write_words("rays.spv", &words);
-    desk.fails("compile rays.spv --target gfx1030", 1, "RayTracingKHR");
+    let (mut words, op_capability, ray_tracing_nv) = (crate::sample("collatz"), 0x2_0011, 5340);
+words.splice(5..5, [op_capability, ray_tracing_nv]);
+let (op_return, op_terminate_ray_nv) = (0x1_00fd, 0x1_14d8);
+let returns = words.iter_mut().filter(|word| **word == op_return);
+returns.for_each(|word| *word = op_terminate_ray_nv);
+desk.write_words("rays.spv", &words);
+desk.fails("compile rays.spv --target gfx1030", 1, "RayTracingNV");
 }
 
 #[test]

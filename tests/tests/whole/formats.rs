@@ -39,9 +39,9 @@ fn statistics_still_serve_as_a_baseline() {
 #[test]
 fn what_a_later_release_wrote_is_refused_rather_than_misread() {
     let json = crate::read("tests/formats/1/vulkan.json");
-    let json = json.replacen(r#""version": 1"#, r#""version": 3"#, 1);
+    let json = json.replacen(r#""version": 1"#, r#""version": 4"#, 1);
     let error = serde_json::from_str::<Metadata>(&json).unwrap_err();
-    assert!(error.to_string().contains("has version 3"), "{error}");
+    assert!(error.to_string().contains("has version 4"), "{error}");
 
     let text = crate::read("tests/formats/1/structured.lf") + "//! relocations []\n";
     assert_eq!(text.parse::<MachineShader>().unwrap_err().line(), Some(text.lines().count()));

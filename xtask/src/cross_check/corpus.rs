@@ -21,19 +21,18 @@ type Shader<'a> = (&'a Path, Compiled);
 
 pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let modules = modules(arguments.corpus()?)?;
-    let configurations = Vec::from_iter(Target::configurations()).into_par_iter().with_max_len(1);
-    let failures = configurations.map(|(target, wave)| {
+    let is_chosen =
+        |(target, _): &_| arguments.target.is_empty() || arguments.target.contains(target);
+    let configurations = Vec::from_iter(Target::configurations().filter(is_chosen));
+    ensure!(!configurations.is_empty(), "none of the twelve configurations has such a chip");
+    let failures = configurations.par_iter().with_max_len(1).map(|&(target, wave)| {
         let failures = check(Llvm { target, wave }, &modules);
         failures.iter().for_each(|failure| println!("FAIL {target} {wave}: {failure:#}"));
         failures.len()
     });
     let failed: usize = failures.sum();
     ensure!(failed == 0, "{failed} checks failed");
-    println!(
-        "{} modules passed on {} configurations",
-        modules.len(),
-        Target::configurations().count()
-    );
+    println!("{} modules passed on {} configurations", modules.len(), configurations.len());
     Ok(())
 }
 

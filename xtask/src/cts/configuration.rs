@@ -8,7 +8,7 @@ use lanefold::{Target, WaveSize};
 use lanefold_capture::Settings;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Configuration {
+pub(crate) struct Configuration {
     target: Target,
     wave: WaveSize,
 }

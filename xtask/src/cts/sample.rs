@@ -13,23 +13,35 @@ use super::configuration::Configuration;
 const PACKAGE: &str = "dEQP-VK.";
 
 /// The cases to run of one group, each with its configuration.
-pub(super) struct Group {
+pub(crate) struct Group {
     pub(super) name: String,
-    pub(super) cases: Vec<(Configuration, String)>,
+    pub(crate) cases: Vec<(Configuration, String)>,
 }
 
-pub(super) struct Sampler<'a> {
-    pub(super) deqp: &'a Path,
+pub(crate) struct Sampler<'a> {
+    deqp: &'a Path,
     /// The folder that keeps each group's list.
-    pub(super) cache: &'a Path,
+    cache: &'a Path,
+    count: usize,
+    seed: u64,
     pub(super) excluded: Vec<WildMatch>,
-    pub(super) count: usize,
-    pub(super) seed: u64,
     pub(super) configurations: Vec<Configuration>,
 }
 
-impl Sampler<'_> {
-    pub(super) fn sample(&self, group: &str) -> anyhow::Result<Group> {
+impl<'a> Sampler<'a> {
+    /// One that leaves no case out, and spreads them over all configurations.
+    pub(crate) fn new(deqp: &'a Path, cache: &'a Path, count: usize, seed: u64) -> Self {
+        Self {
+            deqp,
+            cache,
+            count,
+            seed,
+            excluded: Vec::new(),
+            configurations: Configuration::all().collect(),
+        }
+    }
+
+    pub(crate) fn sample(&self, group: &str) -> anyhow::Result<Group> {
         let name = group.strip_prefix(PACKAGE).unwrap_or(group);
         let list = self.list(name)?;
         let is_wanted = |case: &&str| !self.excluded.iter().any(|pattern| pattern.matches(case));

@@ -54,7 +54,7 @@ impl MemoryCopier {
             return self.extract_from_wide_loads(copier, load, base, offset);
         }
         let results = match array_of(copier.old, load).map(|array| &mut self.replacements[array]) {
-            Some(Replacement::Variables(scalars)) => scalars.load(&mut copier.b, access, offset),
+            Some(Replacement::Variables(scalars)) => scalars.load(copier.b, access, offset),
             replacement => {
                 if let Some(Replacement::Table) = replacement {
                     access.space = Space::Constant;

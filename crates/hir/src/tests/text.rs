@@ -93,7 +93,7 @@ fn errors_name_their_line() {
         ("%a = not 1\n%b = load private array0, 0", "line 2: no such array"),
         (".array 4\n%a = load buffer array0, 0", "line 2: the base does not fit the address space"),
         ("%a = not 1 @0:1", "line 1: there is no file 0"),
-        (".shader mesh", "line 1: expected a stage, found `mesh`"),
+        (".shader hull", "line 1: expected a stage, found `hull`"),
         (".stage", "line 1: there is no directive `.stage`"),
         ("if true\n\nscope\nend_scope", "line 1: this construct never ends"),
         ("loop\n%i = phi 0, %next\nend_loop", "line 2: `%next` is not defined"),

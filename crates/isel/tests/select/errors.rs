@@ -35,7 +35,7 @@ fn a_limit_is_named_with_what_is_needed() {
 #[test]
 fn hsa_has_only_compute_shaders() {
     let message = error(".shader vertex", |options| options.abi = Abi::Hsa);
-    assert_eq!(message, "the HSA ABI has no vertex or fragment shaders; use the Vulkan ABI");
+    assert_eq!(message, "the HSA ABI has no graphics shaders; use the Vulkan ABI");
 }
 
 #[test]

@@ -28,6 +28,7 @@ pub(super) fn name_unsupported(declared: &[Capability], error: Error) -> Error {
     error.caused_by(&cause, "build the shader without the extension or feature that needs it")
 }
 
+#[expect(clippy::match_like_matches_macro, reason = "the arms group them by subject")]
 fn is_supported(capability: Capability) -> bool {
     use Capability::*;
     match capability {

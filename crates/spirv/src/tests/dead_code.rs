@@ -34,20 +34,17 @@ fn check(module: TestModule<'_>, locals: &str, name: &str) {
 
 #[test]
 fn instructions() {
-    let (preamble, body) = ("OpCapability ShaderClockKHR", "%time = OpReadClockKHR %uint %3");
-    check(TestModule { preamble, body, ..COMPUTE }, "", "ShaderClockKHR");
-    let preamble = r#"%set = OpExtInstImport "SPV_AMD_gcn_shader""#;
-    check(
-        TestModule { preamble, body: "%time = OpExtInst %uint %set 3", ..COMPUTE },
-        "",
-        "gcn_shader",
-    );
+    let preamble = "OpCapability ShaderInvocationReorderNV";
+let body = "OpReorderThreadWithHintNV %word %1";
+check(TestModule { preamble, body, ..COMPUTE }, "", "ShaderInvocationReorderNV");
+let (preamble, body) = (r#"%set = OpExtInstImport "OpenCL.std""#, "%y = OpExtInst %uint %set 3");
+check(TestModule { preamble, body, ..COMPUTE }, "", "OpenCL.std");
 }
 
 #[test]
 fn types_and_what_is_made_of_them() {
     let types = [
-        ("OpTypeRayQueryKHR", "OpTypeRayQueryKHR"),
+        ("OpTypeHitObjectNV", "OpTypeHitObjectNV"),
         ("OpTypeCooperativeMatrixKHR %float %3 %2 %2 %0", "OpTypeCooperativeMatrixKHR"),
         ("OpTypeFloat 16 0", "BFloat16"),
         ("OpTypeVector %float 8", "8 components"),
@@ -72,12 +69,10 @@ fn types_and_what_is_made_of_them() {
 #[test]
 fn variables() {
     let variables = [
-        ("Input", "OpDecorate %v BuiltIn ShadingRateKHR", "ShadingRateKHR"),
-        ("Output", "OpDecorate %v BuiltIn PrimitiveShadingRateKHR", "PrimitiveShadingRateKHR"),
-        ("Input", "OpDecorate %v Location 0\nOpDecorate %v PerVertexKHR", "PerVertexKHR"),
-        ("Input", "OpDecorate %v Location 0\nOpDecorate %v PerPrimitiveEXT", "PerPrimitiveEXT"),
-        ("Input", "OpDecorate %v Location 0\nOpDecorate %v ExplicitInterpAMD", "ExplicitInterpAMD"),
-        ("RayPayloadKHR", "", "RayPayloadKHR"),
+        ("Input", "OpDecorate %v BuiltIn WarpIDNV", "WarpIDNV"),
+("Output", "OpDecorate %v BuiltIn PrimitiveShadingRateKHR", "PrimitiveShadingRateKHR"),
+("Input", "OpDecorate %v Location 0\nOpDecorate %v PerViewNV", "PerViewNV"),
+("TileImageEXT", "", "TileImageEXT"),
     ];
     for (storage, preamble, name) in variables {
         let globals = &format!("%P = OpTypePointer {storage} %uint\n%v = OpVariable %P {storage}");
@@ -88,9 +83,9 @@ fn variables() {
 
 #[test]
 fn decorations_of_members_and_results() {
-    let preamble = "OpMemberDecorateIdEXT %S 0 OffsetIdEXT %0";
-    let (globals, body) = ("%S = OpTypeStruct %uint", "%s = OpCompositeConstruct %S %word");
-    check(TestModule { preamble, globals, body, ..COMPUTE }, "", "OffsetIdEXT");
+let preamble = "OpMemberDecorate %S 0 PerTaskNV";
+let (globals, body) = ("%S = OpTypeStruct %uint", "%s = OpCompositeConstruct %S %word");
+check(TestModule { preamble, globals, body, ..COMPUTE }, "", "PerTaskNV");
     let (preamble, body) = ("OpDecorate %y SaturatedConversion", "%y = OpUConvert %uint %word");
     check(TestModule { preamble, body, ..COMPUTE }, "", "SaturatedConversion");
     let (preamble, body) = ("OpDecorate %y FPRoundingMode RTZ", "%y = OpConvertUToF %float %word");
@@ -106,30 +101,4 @@ fn an_initializer_uses_its_output() {
         ..FRAGMENT
     };
     assert!(module.error().to_string().contains("PrimitiveShadingRateKHR"));
-}
-
-#[test]
-fn residency_codes() {
-    let globals = "%uvec2 = OpTypeVector %uint 2
-        %origin = OpConstantNull %uvec2
-        %Image = OpTypeImage %float 2D 0 0 0 1 Unknown
-        %to_image = OpTypePointer UniformConstant %Image
-        %image = OpVariable %to_image UniformConstant
-        %Sparse = OpTypeStruct %uint %vec4";
-    let fetch = "%loaded = OpLoad %Image %image
-        %both = OpImageSparseFetch %Sparse %loaded %origin
-        %code = OpCompositeExtract %uint %both 0
-        %resident = OpImageSparseTexelsResident %bool %code
-        %red = OpCompositeExtract %float %both 1 0
-        %bits = OpBitcast %uint %red
-        %first = OpAccessChain %to_word %data %0 %0
-        OpStore %first %bits";
-    let uses = [
-        ("OpStore %in %code", "OpImageSparseFetch"),
-        ("%y = OpSelect %uint %resident %1 %0\nOpStore %in %y", "OpImageSparseTexelsResident"),
-    ];
-    for (body, name) in uses {
-        let preamble = "OpDecorate %image Binding 1";
-        check(TestModule { preamble, globals, body, ..COMPUTE }, fetch, name);
-    }
 }

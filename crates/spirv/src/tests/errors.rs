@@ -11,18 +11,18 @@ fn unsupported_features_are_named() {
         "OpCapability Kernel",
         "OpCapability 999999",
         "OpMemoryModel Physical64 OpenCL",
-        "OpExecutionMode %main Xfb",
+        "OpExecutionMode %main ContractionOff",
     ];
     let others = [
-        TestModule { stage: "MeshEXT", ..COMPUTE },
+        TestModule { stage: "MeshNV", ..COMPUTE },
         TestModule {
             globals: "%wide = OpTypeInt 128 0",
             body: "%y = OpUConvert %wide %x\nOpReturn",
             ..COMPUTE
         },
         TestModule {
-            preamble: "OpCapability ShaderClockKHR",
-            body: "%time = OpReadClockKHR %uint %3\nOpReturn",
+            preamble: "OpCapability ShaderInvocationReorderNV",
+body: "OpReorderThreadWithHintNV %x %1\nOpReturn",
             ..COMPUTE
         },
         TestModule { body: "OpEmitVertex\nOpReturn", ..COMPUTE },

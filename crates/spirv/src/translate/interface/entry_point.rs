@@ -63,7 +63,7 @@ pub(crate) fn stage_of(entry: &EntryPoint<'_>) -> Result<Stage> {
 }
 
 pub(crate) fn require_stage(stage: Stage, required: Stage) -> Result<()> {
-    ensure!(stage == required, "it is allowed only in a {required:?} shader");
+    ensure!(stage == required, "it is allowed only in {required:?} shaders");
     Ok(())
 }
 
