@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use spirv::{
-    AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel, Op,
-    StorageClass,
+    AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel,
+    Op, StorageClass,
 };
 
 use crate::instruction::{GLSL, Id, TRINARY, string};
@@ -204,6 +204,14 @@ impl Assembler {
         variable
     }
 
+    /// Declares a built-in input, and loads it.
+    pub(crate) fn built_in(&mut self, built_in: BuiltIn, ty: Type) -> Id {
+        let ty = self.ty(ty);
+        let variable = self.variable(StorageClass::Input, ty, None);
+        self.decorate(variable, Decoration::BuiltIn, &[built_in as u32]);
+        self.value(Op::Load, ty, &[variable])
+    }
+
     /// Appends an instruction that has no result, or whose operands include it.
     pub(crate) fn emit(&mut self, op: Op, operands: &[u32]) {
         append(&mut self.code, op, &[operands]);
@@ -264,6 +272,8 @@ fn extension(capability: Capability) -> Option<&'static str> {
         QuadControlKHR => "SPV_KHR_quad_control",
         ComputeDerivativeGroupLinearKHR => "SPV_KHR_compute_shader_derivatives",
         FMAKHR => "SPV_KHR_fma",
+        MeshShadingEXT => "SPV_EXT_mesh_shader",
+        RayTracingKHR => "SPV_KHR_ray_tracing",
         GroupNonUniformRotateKHR => "SPV_KHR_subgroup_rotate",
         _ => return None,
     })

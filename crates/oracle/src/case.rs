@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::host::Hosted;
 use crate::image::Image;
 use crate::triangle::Triangle;
 
@@ -12,6 +13,15 @@ pub struct Case {
     pub(crate) launch: Launch,
     /// Neighbours with the same usage form an array of descriptors.
     pub(crate) resources: Vec<Resource>,
+    /// What a script runs in place of `module`.
+    pub(crate) hosted: Option<Hosted>,
+}
+
+impl Case {
+    /// Whether its script needs task, mesh or ray tracing shaders, which older chips lack.
+    pub fn needs_mesh_or_rays(&self) -> bool {
+        self.hosted.is_some() && matches!(self.launch, Launch::Compute(_))
+    }
 }
 
 /// The bits of the four components at each location, for each vertex.

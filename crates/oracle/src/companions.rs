@@ -1,11 +1,12 @@
 //! The shaders that complete a pipeline around the one that is tested.
 
-use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
+use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 
 use crate::assembler::{Assembler, Type};
 use crate::case::{Binding, POSITION};
 use crate::instruction::{self, HEADER_WORDS, Id};
 use crate::module::Module;
+use crate::relay::Relay;
 
 const VECTOR: Type = Type::FLOAT.times(4);
 
@@ -18,16 +19,51 @@ pub(crate) fn record_slot(location: u32) -> Binding {
 fn shader(model: ExecutionModel, body: impl FnOnce(&mut Assembler)) -> Vec<u32> {
     let mut module = Assembler::new();
     module.function(Assembler::MAIN, None, &[]);
-    one_block(&mut module, body);
+    one_block(&mut module, model, body);
     module.finish(model)
 }
 
-fn one_block(module: &mut Assembler, body: impl FnOnce(&mut Assembler)) {
+fn one_block(module: &mut Assembler, model: ExecutionModel, body: impl FnOnce(&mut Assembler)) {
     let entry = module.id();
     module.emit(Op::Label, &[entry]);
     body(module);
-    module.emit(Op::Return, &[]);
+    end(module, model);
+}
+
+/// Ends an entry point. A task launches one mesh, which is empty.
+pub(crate) fn end(module: &mut Assembler, model: ExecutionModel) {
+    match model {
+        ExecutionModel::TaskEXT => {
+            module.require(Capability::MeshShadingEXT);
+            let one = module.uint(1);
+            module.emit(Op::EmitMeshTasksEXT, &[one; 3]);
+        }
+        ExecutionModel::MeshEXT => {
+            module.require(Capability::MeshShadingEXT);
+            module.mode(ExecutionMode::OutputPoints, &[]);
+            module.mode(ExecutionMode::OutputVertices, &[1]);
+            module.mode(ExecutionMode::OutputPrimitivesEXT, &[1]);
+            module.emit(Op::Return, &[]);
+        }
+        _ => module.emit(Op::Return, &[]),
+    }
     module.emit(Op::FunctionEnd, &[]);
+}
+
+/// A stage beside a host. If it takes vertices, it passes on these locations.
+pub(crate) fn neighbour(model: ExecutionModel, is_last: bool, locations: &[u32]) -> Vec<u32> {
+    shader(model, |module| match model {
+        ExecutionModel::CallableKHR => module.require(Capability::RayTracingKHR),
+        ExecutionModel::MeshEXT => module.mode(ExecutionMode::LocalSize, &[1; 3]),
+        _ => {
+            let mut relay = Relay::new(module, model, is_last);
+            for &location in locations {
+                let value = relay.read(location);
+                relay.write(location, value);
+            }
+            relay.finish();
+        }
+    })
 }
 
 /// A new input or output with a decoration.
@@ -76,13 +112,7 @@ pub(crate) fn recording_fragment(locations: impl Iterator<Item = u32>) -> Vec<u3
         let block = module.structure(&[(array, 0)]);
         module.decorate(block, Decoration::Block, &[]);
 
-        let pixel = interface_variable(
-            module,
-            StorageClass::Input,
-            vector,
-            (Decoration::BuiltIn, BuiltIn::FragCoord as u32),
-        );
-        let pixel = module.value(Op::Load, vector, &[pixel]);
+        let pixel = module.built_in(BuiltIn::FragCoord, VECTOR);
         let column = module.value(Op::CompositeExtract, float, &[pixel, 0]);
         let (column, zero) = (module.value(Op::ConvertFToU, uint, &[column]), module.uint(0));
         for location in locations {
@@ -125,7 +155,7 @@ fn try_wrapped_vertex(words: &[u32]) -> Option<Vec<u32>> {
     let here = (Decoration::Location, POSITION);
     let [input, output] = [StorageClass::Input, StorageClass::Output]
         .map(|it| interface_variable(&mut module, it, vector, here));
-    one_block(&mut module, |module| {
+    one_block(&mut module, ExecutionModel::Vertex, |module| {
         module.value(Op::FunctionCall, inner.ty, &[inner.id]);
         let (zero, pointer) = (
             module.declare(Op::Constant, integer, &[0]),

@@ -54,7 +54,8 @@ impl Program {
 
     /// The SPIR-V of a random program, whose outcome may be undefined.
     pub fn module(seed: u64) -> Vec<u32> {
-        emit::case(&generate::program(fastrand::Rng::with_seed(seed))).0.module
+        let (case, _) = emit::case(&generate::program(fastrand::Rng::with_seed(seed)));
+        case.hosted.map_or(case.module, |it| it.module)
     }
 
     /// The case that runs the program, and its outcome.

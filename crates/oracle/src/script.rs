@@ -1,7 +1,11 @@
 //! Writes a case and its outcome as an Amber script.
 
+mod hosts;
+
 use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
+
+use spirv::ExecutionModel;
 
 use crate::buffer::Buffer;
 use crate::case::{Attributes, Case, Launch, POSITION, Resource, Usage, VERTICES};
@@ -22,7 +26,11 @@ pub fn script(comment: &str, case: &Case, outcome: &Outcome) -> String {
         writeln!(f, "#!amber")?;
         comment.lines().try_for_each(|line| writeln!(f, "# {line}"))?;
         writeln!(f)?;
+        if let Some(hosted) = &case.hosted {
+            hosts::shaders(f, case, hosted)?;
+        }
         match &case.launch {
+            Launch::Compute(_) if case.hosted.is_some() => {}
             Launch::Compute(_) => shader(f, "compute", "shader", &case.module)?,
             Launch::Fragment(triangle, attributes) => {
                 shader(f, "fragment", "shader", &case.module)?;
@@ -39,12 +47,10 @@ pub fn script(comment: &str, case: &Case, outcome: &Outcome) -> String {
                 )?;
             }
             Launch::Vertex(attributes) => {
-                let outputs = case.resources.iter().filter_map(|resource| match resource.usage {
-                    Usage::Output(location) => Some(location),
-                    _ => None,
-                });
-                shader(f, "vertex", "shader", &companions::wrapped_vertex(&case.module))?;
-                shader(f, "fragment", "companion", &companions::recording_fragment(outputs))?;
+                if case.hosted.is_none() {
+                    shader(f, "vertex", "shader", &companions::wrapped_vertex(&case.module))?;
+                }
+                shader(f, "fragment", "companion", &companions::recording_fragment(outputs(case)))?;
                 vertices(
                     f,
                     &Vec::from_iter((0..VERTICES).map(|x| [x as f32 + 0.5, 0.5])),
@@ -61,6 +67,14 @@ pub fn script(comment: &str, case: &Case, outcome: &Outcome) -> String {
         results.try_for_each(|(index, (_, buffer))| expect(f, index, buffer))
     });
     script.to_string()
+}
+
+/// The locations that a case writes.
+fn outputs(case: &Case) -> impl Iterator<Item = u32> {
+    case.resources.iter().filter_map(|resource| match resource.usage {
+        Usage::Output(location) => Some(location),
+        _ => None,
+    })
 }
 
 fn shader(f: &mut Formatter<'_>, stage: &str, name: &str, words: &[u32]) -> fmt::Result {
@@ -174,6 +188,9 @@ fn numbers(f: &mut Formatter<'_>, number: ScalarType, bytes: &[u8]) -> fmt::Resu
 
 fn pipeline(f: &mut Formatter<'_>, case: &Case, subgroup_size: Option<u32>) -> fmt::Result {
     let run = match &case.launch {
+        Launch::Compute([groups, ..]) if let Some(hosted) = &case.hosted => {
+            hosts::launch(f, hosted, *groups)?
+        }
         Launch::Compute([x, y, z]) => {
             writeln!(f, "\nPIPELINE compute pipeline")?;
             format!("{x} {y} {z}")
@@ -184,11 +201,17 @@ fn pipeline(f: &mut Formatter<'_>, case: &Case, subgroup_size: Option<u32>) -> f
             for location in attributes.keys().chain([&POSITION]) {
                 writeln!(f, "  VERTEX_DATA vertex{location} LOCATION {location}")?;
             }
-            let shape = if let Launch::Vertex(_) = case.launch { "POINT" } else { "TRIANGLE" };
+            let shape = match (&case.launch, &case.hosted) {
+                (Launch::Vertex(_), Some(hosted)) => hosts::attach_chain(f, hosted.host)?,
+                (Launch::Vertex(_), None) => "POINT",
+                _ => "TRIANGLE",
+            };
             format!("DRAW_ARRAY AS {shape}_LIST")
         }
     };
-    writeln!(f, "  ATTACH shader")?;
+    if case.hosted.as_ref().is_none_or(|it| it.host.model != ExecutionModel::RayGenerationKHR) {
+        writeln!(f, "  ATTACH shader")?;
+    }
     if let Some(size) = subgroup_size {
         writeln!(f, "  SUBGROUP shader\n    REQUIRED_SIZE {size}\n  END")?;
     }

@@ -63,7 +63,7 @@ impl Case {
                 .into_iter()
                 .map(|it| Resource { usage: Usage::Output(it), bytes: bytes.clone() }),
         );
-        Ok(Self { module: words.to_vec(), launch, resources })
+        Ok(Self { module: words.to_vec(), launch, resources, hosted: None })
     }
 }
 

@@ -174,12 +174,12 @@ fn bad_input_has_status_1_and_names_its_location() {
     desk.fails("compile leaves.wgsl --target gfx1030 --abi hsa", 1, "leaves.wgsl");
 
     let (mut words, op_capability, ray_tracing_nv) = (crate::sample("collatz"), 0x2_0011, 5340);
-words.splice(5..5, [op_capability, ray_tracing_nv]);
-let (op_return, op_terminate_ray_nv) = (0x1_00fd, 0x1_14d8);
-let returns = words.iter_mut().filter(|word| **word == op_return);
-returns.for_each(|word| *word = op_terminate_ray_nv);
-desk.write_words("rays.spv", &words);
-desk.fails("compile rays.spv --target gfx1030", 1, "RayTracingNV");
+    words.splice(5..5, [op_capability, ray_tracing_nv]);
+    let (op_return, op_terminate_ray_nv) = (0x1_00fd, 0x1_14d8);
+    let returns = words.iter_mut().filter(|word| **word == op_return);
+    returns.for_each(|word| *word = op_terminate_ray_nv);
+    desk.write_words("rays.spv", &words);
+    desk.fails("compile rays.spv --target gfx1030", 1, "RayTracingNV");
 }
 
 #[test]

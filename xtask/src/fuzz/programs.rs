@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use anyhow::anyhow;
 use fastrand::Rng;
+use lanefold::isa::Feature;
 use lanefold::{Options, Scheme, Target, WaveSize};
 use lanefold_amber::{Run, Script};
-use lanefold_oracle::{Program, script};
+use lanefold_oracle::{Case, Outcome, Program, script};
 
 use super::worker::{self, Fuzzer, Message};
 use crate::tools::one_thread;
@@ -35,11 +36,20 @@ struct Setting {
 }
 
 impl Setting {
-    fn all_for(seed: u64) -> [Self; SETTINGS] {
+    /// The program of a seed, and the settings to run it under.
+    fn generate(seed: u64) -> anyhow::Result<((Program, Case, Outcome), [Self; SETTINGS])> {
         let mut random = Rng::with_seed(!seed);
         let wave = if random.u32(..3) == 0 { WaveSize::Wave32 } else { WaveSize::Wave64 };
+        let (program, case, outcome) = Program::generate(seed, wave.lanes())?;
+        let settings = Self::choose(&mut random, wave, &case);
+        Ok(((program, case, outcome), settings))
+    }
+
+    fn choose(random: &mut Rng, wave: WaveSize, case: &Case) -> [Self; SETTINGS] {
+        let can_run =
+            |target: &Target| !case.needs_mesh_or_rays() || target.has(Feature::MeshShaders);
         let targets = Target::configurations().filter(|it| it.1 == wave).map(|it| it.0);
-        let targets: Vec<_> = targets.collect();
+        let targets: Vec<_> = targets.filter(can_run).collect();
         [Scheme::Restore, Scheme::Rejoin].map(|scheme| {
             let target = targets[random.usize(..targets.len())];
             Self {
@@ -58,7 +68,7 @@ impl Setting {
 
     /// The setting without those flags that the command refuses for a script that only computes.
     fn fit(self, script: &str) -> Self {
-        match script.contains("PIPELINE graphics") {
+        match script.contains("SHADER vertex") {
             true => self,
             false => Self { has_scalar_stores: false, has_legacy_vertices: false, ..self },
         }
@@ -111,8 +121,7 @@ impl fmt::Display for Setting {
 
 impl Fuzzer for Programs {
     fn run(&mut self, seed: u64) -> anyhow::Result<Option<String>> {
-        let settings = Setting::all_for(seed);
-        let (program, case, outcome) = Program::generate(seed, settings[0].wave.lanes())?;
+        let ((program, case, outcome), settings) = Setting::generate(seed)?;
         let Some((setting, failure)) = first_failure(&script("", &case, &outcome), &settings)?
         else {
             return Ok(None);
@@ -132,8 +141,8 @@ impl Fuzzer for Programs {
     }
 
     fn save(&self, seed: u64) -> anyhow::Result<PathBuf> {
-        let settings = Setting::all_for(seed);
-        keep(seed, &Program::generate(seed, settings[0].wave.lanes())?.0, &settings)
+        let ((program, ..), settings) = Setting::generate(seed)?;
+        keep(seed, &program, &settings)
     }
 }
 

@@ -147,7 +147,7 @@ impl<'a> Launcher<'a> {
         let ids = &group.ids[self.share(index, group.ids.len())];
         if let Feed::Tessellator(points) = feed {
             let column = |word: usize| ids.iter().map(move |&id| points[id as usize][word]);
-(0..=filled).for_each(|word| load_lanes(wave, first + word, column(word)));
+            (0..=filled).for_each(|word| load_lanes(wave, first + word, column(word)));
             return wave.preload(is_merged.then_some(MERGED_OFFCHIP as u32), &[RING_OFFSET]);
         }
         load_lanes(wave, first, ids.iter().copied());

@@ -3,12 +3,13 @@
 mod access;
 mod capabilities;
 mod flow;
+mod host;
 mod images;
 mod interface;
 mod memory;
 mod types;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use spirv::{Decoration, Op, StorageClass};
 
@@ -18,6 +19,7 @@ use super::shape::Shape;
 use super::tree::{Kind, Node, Program};
 use crate::assembler::{Assembler, Type};
 use crate::case::{Binding, Case, Resource};
+use crate::host::{Host, Hosted};
 use crate::instruction::Id;
 use crate::scalar::Origin;
 use flow::Construct;
@@ -40,6 +42,7 @@ impl SourceMap {
 
 struct Emitter<'a> {
     program: &'a Program,
+    host: Option<Host>,
     module: Assembler,
     resources: Vec<Resource>,
     numbers: HashMap<*const Node, usize>,
@@ -48,12 +51,13 @@ struct Emitter<'a> {
     types: HashMap<(Shape, Option<Layout>), Id>,
     used_places: Vec<usize>,
     addresses: HashMap<usize, Address>,
-    inputs: HashMap<(Decoration, u32), Id>,
+    inputs: BTreeMap<(Decoration, u32), Id>,
     descriptors: HashMap<Binding, Descriptors>,
     non_uniform: HashSet<Id>,
     functions: Vec<Id>,
     /// The private variable that holds the invocation's number.
     invocation_index: Id,
+    callable_data: Option<Id>,
 
     parameters: Vec<Id>,
     constructs: Vec<Construct>,
@@ -62,27 +66,40 @@ struct Emitter<'a> {
 }
 
 pub(super) fn case(program: &Program) -> (Case, SourceMap) {
-    let mut emitter = Emitter::new(program);
-    emitter.globals();
-    for (index, _) in program.called().iter().enumerate().filter(|(_, called)| **called) {
-        emitter.function(index);
-    }
+    let hosted = program.host.map(|host| {
+        let mut emitter = Emitter::with_functions(program, Some(host));
+        emitter.launch();
+        emitter.entry_point(host);
+        Hosted { host, module: emitter.module.finish(host.model), size: program.stage.bounds()[1] }
+    });
+    let mut emitter = Emitter::with_functions(program, None);
     let (model, launch) = emitter.launch();
     let Emitter { module, resources, spans, .. } = emitter;
     let words = module.finish(model);
     let source_map = SourceMap { first_word: words.len() - module.code.len(), spans };
-    (Case { module: words, launch, resources }, source_map)
+    (Case { module: words, launch, resources, hosted }, source_map)
 }
 
 impl<'a> Emitter<'a> {
-    fn new(program: &'a Program) -> Self {
+    fn with_functions(program: &'a Program, host: Option<Host>) -> Self {
+        let mut emitter = Self::new(program, host);
+        emitter.globals();
+        for (index, _) in program.called().iter().enumerate().filter(|(_, called)| **called) {
+            emitter.function(index);
+        }
+        emitter
+    }
+
+    fn new(program: &'a Program, host: Option<Host>) -> Self {
         let mut module = Assembler::new();
+        let first = if host.is_some() { module.id() } else { Assembler::MAIN };
         let others = program.functions[1..].iter().map(|_| module.id());
-        let functions = [Assembler::MAIN].into_iter().chain(others).collect();
+        let functions = [first].into_iter().chain(others).collect();
         let uint = module.ty(Type::UINT);
         let invocation_index = module.variable(StorageClass::Private, uint, None);
         Self {
             program,
+            host,
             module,
             resources: Vec::new(),
             numbers: program.nodes().map(std::ptr::from_ref).zip(0..).collect(),
@@ -90,7 +107,8 @@ impl<'a> Emitter<'a> {
             types: HashMap::new(),
             used_places: program.used_places(),
             addresses: HashMap::new(),
-            inputs: HashMap::new(),
+            inputs: BTreeMap::new(),
+            callable_data: None,
             descriptors: HashMap::new(),
             non_uniform: HashSet::new(),
             functions,
@@ -144,6 +162,9 @@ impl<'a> Emitter<'a> {
     /// Writes a node that has no type, and gives its word if it is an operand.
     fn statement(&mut self, node: &Node) -> Option<u32> {
         let children = &node.children[..];
+        if matches!(node.kind, Kind::If | Kind::Exit(_) | Kind::Call(_)) {
+            self.suspend();
+        }
         match node.kind {
             Kind::Literal(word) => return Some(word),
             Kind::Fixed(ty, bits) => return Some(self.module.constant(ty, bits)),

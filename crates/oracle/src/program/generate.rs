@@ -41,9 +41,9 @@ pub(super) fn program(random: Rng) -> Program {
     for function in (0..generator.functions.len()).rev() {
         generator.functions[function].body = generator.body(function);
     }
-    let Generator { stage, is_strict, places, images, textures, functions, .. } = generator;
+    let Generator { stage, host, is_strict, places, images, textures, functions, .. } = generator;
     let places = places.into_iter().map(|(place, _)| place).collect();
-    Program { stage, is_strict, places, images, textures, functions }
+    Program { stage, host, is_strict, places, images, textures, functions }
 }
 
 /// Whether three such places fit in the 128 bytes of push constants, or for every invocation in the

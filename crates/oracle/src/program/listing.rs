@@ -58,6 +58,9 @@ impl Display for Program {
             self.stage,
             if self.is_strict { ", with strict floats" } else { "" }
         )?;
+        if let Some(host) = self.host {
+            writeln!(f, "{host:?}")?;
+        }
         for index in self.used_places() {
             writeln!(f, "v{index}: {}", self.places[index])?;
         }

@@ -22,6 +22,9 @@ impl Program {
                     break;
                 }
             }
+            if self.host.is_some() {
+                attempt(&mut self, &|it| it.host = None);
+            }
             if self.is_strict {
                 attempt(&mut self, &|it| it.is_strict = false);
             }

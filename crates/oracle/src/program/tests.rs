@@ -43,6 +43,7 @@ fn results(stage: Stage, statements: Vec<Node>) -> Result<Vec<Option<u64>>, Stop
     let body = Node::block([vec![record(Node::uint(99))], statements].concat());
     let program = Program {
         stage,
+        host: None,
         is_strict: false,
         places: places().into(),
         images: Vec::new(),

@@ -6,12 +6,14 @@ use super::place::{Contents, Place, Storage};
 use super::shape::{Pointer, Shape};
 use super::stage::Stage;
 use crate::assembler::Type;
+use crate::host::Host;
 use crate::image::Image;
 
 /// A generated shader, with how it is launched.
 #[derive(Clone, Debug)]
 pub struct Program {
     pub(super) stage: Stage,
+    pub(super) host: Option<Host>,
     /// Whether floats keep denormals and specials, and round after each operation.
     pub(super) is_strict: bool,
     pub(super) places: Vec<Place>,

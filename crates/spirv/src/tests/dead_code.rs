@@ -35,10 +35,11 @@ fn check(module: TestModule<'_>, locals: &str, name: &str) {
 #[test]
 fn instructions() {
     let preamble = "OpCapability ShaderInvocationReorderNV";
-let body = "OpReorderThreadWithHintNV %word %1";
-check(TestModule { preamble, body, ..COMPUTE }, "", "ShaderInvocationReorderNV");
-let (preamble, body) = (r#"%set = OpExtInstImport "OpenCL.std""#, "%y = OpExtInst %uint %set 3");
-check(TestModule { preamble, body, ..COMPUTE }, "", "OpenCL.std");
+    let body = "OpReorderThreadWithHintNV %word %1";
+    check(TestModule { preamble, body, ..COMPUTE }, "", "ShaderInvocationReorderNV");
+    let (preamble, body) =
+        (r#"%set = OpExtInstImport "OpenCL.std""#, "%y = OpExtInst %uint %set 3");
+    check(TestModule { preamble, body, ..COMPUTE }, "", "OpenCL.std");
 }
 
 #[test]
@@ -70,9 +71,9 @@ fn types_and_what_is_made_of_them() {
 fn variables() {
     let variables = [
         ("Input", "OpDecorate %v BuiltIn WarpIDNV", "WarpIDNV"),
-("Output", "OpDecorate %v BuiltIn PrimitiveShadingRateKHR", "PrimitiveShadingRateKHR"),
-("Input", "OpDecorate %v Location 0\nOpDecorate %v PerViewNV", "PerViewNV"),
-("TileImageEXT", "", "TileImageEXT"),
+        ("Output", "OpDecorate %v BuiltIn PrimitiveShadingRateKHR", "PrimitiveShadingRateKHR"),
+        ("Input", "OpDecorate %v Location 0\nOpDecorate %v PerViewNV", "PerViewNV"),
+        ("TileImageEXT", "", "TileImageEXT"),
     ];
     for (storage, preamble, name) in variables {
         let globals = &format!("%P = OpTypePointer {storage} %uint\n%v = OpVariable %P {storage}");
@@ -83,9 +84,9 @@ fn variables() {
 
 #[test]
 fn decorations_of_members_and_results() {
-let preamble = "OpMemberDecorate %S 0 PerTaskNV";
-let (globals, body) = ("%S = OpTypeStruct %uint", "%s = OpCompositeConstruct %S %word");
-check(TestModule { preamble, globals, body, ..COMPUTE }, "", "PerTaskNV");
+    let preamble = "OpMemberDecorate %S 0 PerTaskNV";
+    let (globals, body) = ("%S = OpTypeStruct %uint", "%s = OpCompositeConstruct %S %word");
+    check(TestModule { preamble, globals, body, ..COMPUTE }, "", "PerTaskNV");
     let (preamble, body) = ("OpDecorate %y SaturatedConversion", "%y = OpUConvert %uint %word");
     check(TestModule { preamble, body, ..COMPUTE }, "", "SaturatedConversion");
     let (preamble, body) = ("OpDecorate %y FPRoundingMode RTZ", "%y = OpConvertUToF %float %word");

@@ -22,7 +22,7 @@ fn unsupported_features_are_named() {
         },
         TestModule {
             preamble: "OpCapability ShaderInvocationReorderNV",
-body: "OpReorderThreadWithHintNV %x %1\nOpReturn",
+            body: "OpReorderThreadWithHintNV %x %1\nOpReturn",
             ..COMPUTE
         },
         TestModule { body: "OpEmitVertex\nOpReturn", ..COMPUTE },

@@ -6,6 +6,7 @@ use super::Emitter;
 use super::memory::Address;
 use crate::assembler::Type;
 use crate::case::{Attributes, Launch, POSITION, Resource, Usage, VERTICES};
+use crate::host::Host;
 use crate::instruction::{Id, is_in_range};
 use crate::program::place::{Contents, Storage};
 use crate::program::stage::Stage;
@@ -30,6 +31,9 @@ impl Emitter<'_> {
             [16, 32, 64].into_iter().for_each(|width| self.module.mode(mode, &[width]));
         }
         match self.program.stage {
+            Stage::Compute { groups, .. } if !self.host.is_none_or(Host::has_workgroups) => {
+                (ExecutionModel::RayGenerationKHR, Launch::Compute([groups, 1, 1]))
+            }
             Stage::Compute { size: [x, y], groups } => {
                 self.module.mode(ExecutionMode::LocalSize, &[x, y, 1]);
                 if self
@@ -123,10 +127,13 @@ impl Emitter<'_> {
 
     /// Loads the input that has this decoration.
     pub(super) fn input(&mut self, decoration: Decoration, operand: u32, ty: Type) -> Id {
+        let class = self.class(StorageClass::Input);
         let (id, module) = (self.module.ty(ty), &mut self.module);
         let variable = *self.inputs.entry((decoration, operand)).or_insert_with(|| {
-            let variable = module.variable(StorageClass::Input, id, None);
-            module.decorate(variable, decoration, &[operand]);
+            let variable = module.variable(class, id, None);
+            if class == StorageClass::Input {
+                module.decorate(variable, decoration, &[operand]);
+            }
             if matches!((self.program.stage, ty.number), (Stage::Fragment(_), ScalarType::Int(_))) {
                 module.decorate(variable, Decoration::Flat, &[]);
             }
@@ -137,7 +144,9 @@ impl Emitter<'_> {
 
     /// Declares the place with this index, which is an output.
     pub(super) fn output(&mut self, index: usize, location: u32) {
-        if location == POSITION {
+        if self.host.is_some() {
+            return self.variable(index);
+        } else if location == POSITION {
             self.position(index);
         } else {
             self.variable(index);

@@ -54,7 +54,7 @@ impl Emitter<'_> {
     /// Declares a place that lies in no block.
     pub(super) fn variable(&mut self, index: usize) {
         let place = &self.program.places[index];
-        let class = place.storage.class();
+        let class = self.class(place.storage.class());
         let shape = match place.storage {
             Storage::Workgroup => {
                 Shape::Array(place.shape.clone().into(), self.program.stage.owners(place.storage))

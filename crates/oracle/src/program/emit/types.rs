@@ -59,7 +59,7 @@ impl Emitter<'_> {
             pointee => self.ty(pointee, pointer.layout),
         };
         let stride = pointer.stride().filter(|_| pointer.may_vary());
-        self.strided(Op::TypePointer, &[pointer.class as u32, pointee], stride)
+        self.strided(Op::TypePointer, &[self.class(pointer.class) as u32, pointee], stride)
     }
 
     /// An array or a pointer. One with a stride is a type of its own.

@@ -5,6 +5,7 @@ use spirv::Decoration;
 
 use super::type_pool::TypePool;
 use crate::assembler::Type;
+use crate::host::Host;
 use crate::image::Image;
 use crate::program::data::{self, pick};
 use crate::program::place::{Contents, Place, Storage};
@@ -63,9 +64,11 @@ pub(super) struct Weights {
 }
 
 impl Weights {
-    fn new(random: &mut Rng, stage: Stage) -> Self {
+    fn new(random: &mut Rng, stage: Stage, host: Option<Host>) -> Self {
+        // Other hosts may put invocations in subgroups as they like.
+        let in_subgroups = u32::from(host.is_none_or(Host::has_workgroups));
         let in_fragments = u32::from(matches!(stage, Stage::Fragment(_)));
-        let in_workgroups = u32::from(matches!(stage, Stage::Compute { .. }));
+        let in_workgroups = in_subgroups * u32::from(matches!(stage, Stage::Compute { .. }));
         let mut weight = || pick(random, &[0, 0, 1, 2, 4]);
         Self {
             loops: weight() + weight(),
@@ -77,7 +80,7 @@ impl Weights {
             derivatives: u32::from(stage.has_quads()) * weight() / (2 - in_fragments)
                 + in_fragments * weight(),
             samples: weight(),
-            subgroups: weight(),
+            subgroups: in_subgroups * weight(),
             atomics: weight(),
             sharing: in_workgroups * weight(),
             inexact: weight() / 4,
@@ -95,6 +98,7 @@ impl Weights {
 pub(super) struct Generator {
     pub(super) random: Rng,
     pub(super) stage: Stage,
+    pub(super) host: Option<Host>,
     pub(super) is_strict: bool,
     pub(super) weights: Weights,
     pub(super) type_pool: TypePool,
@@ -150,7 +154,7 @@ impl Scope {
 }
 
 fn stage(random: &mut Rng) -> Stage {
-    if random.u32(..10) == 0 {
+    if random.u32(..5) == 0 {
         return Stage::Vertex;
     }
     if random.bool() {
@@ -165,13 +169,26 @@ fn stage(random: &mut Rng) -> Stage {
     Stage::Fragment(Triangle { origin: legs.map(|leg| random.u32(..=FRAME - leg)), legs })
 }
 
+fn host(random: &mut Rng, stage: Stage) -> Option<Host> {
+    match (stage, random.u32(..4)) {
+        (Stage::Vertex, 1..) => {
+            let stages = pick(random, &Host::CHAINS);
+            Some(Host { model: pick(random, stages), stages })
+        }
+        (Stage::Compute { .. }, 0) => Some(pick(random, &Host::OF_COMPUTE)),
+        _ => None,
+    }
+}
+
 impl Generator {
     pub(super) fn new(mut random: Rng) -> Self {
         let stage = stage(&mut random);
+        let host = host(&mut random, stage);
         Self {
             stage,
+            host,
             is_strict: random.u32(..4) == 0,
-            weights: Weights::new(&mut random, stage),
+            weights: Weights::new(&mut random, stage, host),
             type_pool: TypePool::new(&mut random),
             random,
             places: Vec::new(),
@@ -209,7 +226,9 @@ impl Generator {
     }
 
     pub(super) fn has_whole_quads(&self) -> bool {
-        self.stage.has_quads() && self.scope.flow() <= Divergence::Quad
+        self.stage.has_quads()
+            && self.host.is_none_or(Host::has_workgroups)
+            && self.scope.flow() <= Divergence::Quad
     }
 
     pub(super) fn divergence(&mut self) -> Divergence {
