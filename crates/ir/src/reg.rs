@@ -30,6 +30,8 @@ impl Reg {
     pub const EXEC: Self = Self::new(126);
     /// The high half of the mask of active lanes.
     pub const EXEC_HI: Self = Self::new(127);
+    /// The id of the pixel wave that is leaving its critical section, from GFX9 to GFX10.3.
+    pub const POPS_EXITING_WAVE_ID: Self = Self::new(239);
     /// The scalar condition code.
     pub const SCC: Self = Self::new(253);
 

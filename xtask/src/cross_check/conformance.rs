@@ -1,8 +1,8 @@
 //! The Amber scripts of the conformance suite, compiled with validation and run on the emulator.
 //!
 //! Each runs on all twelve configurations, as do our own in `tests/scripts`, and those in
-//! `divergence/` under both exec-mask schemes. Most of the time would go to glslang, so what it
-//! makes is kept under `target/`.
+//! `divergence/` under both exec-mask schemes. Those in `rdna2/` need GFX10.3 or later. Most of the
+//! time would go to glslang, so what it makes is kept under `target/`.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
@@ -10,6 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{anyhow, ensure};
+use lanefold::isa::Generation;
 use lanefold::{Options, Scheme, Target, WaveSize};
 use lanefold_amber::{Run, Source, Translated};
 use lanefold_cli::source;
@@ -54,6 +55,9 @@ fn configurations_for(index: usize, path: &Path) -> Vec<Configuration> {
         .map(|scheme| Target::configurations().map(move |(target, wave)| (target, wave, scheme)));
     let all: Vec<_> = all.into_iter().flatten().collect();
     let count = match path.parent().and_then(Path::file_name) {
+        Some(folder) if folder == "rdna2" => {
+            return all.into_iter().filter(|it| it.0.generation() >= Generation::Gfx10_3).collect();
+        }
         Some(folder) if folder == "divergence" => all.len(),
         // Any twelve in a row are the twelve configurations, under one scheme or the other.
         _ => all.len() / SCHEMES.len(),

@@ -55,7 +55,7 @@ fn exists(function: &Function, range: RegRange) -> bool {
         Reg::VCC | Reg::VCC_HI => Reg::VCC_HI.number() + 1,
         Reg::EXEC | Reg::EXEC_HI => Reg::EXEC_HI.number() + 1,
         Reg::NULL => Reg::NULL.number() + 2,
-        Reg::M0 | Reg::SCC => first.number() + 1,
+        Reg::M0 | Reg::SCC | Reg::POPS_EXITING_WAVE_ID => first.number() + 1,
         // The trap temporaries lie between vcc and m0. GFX12 launches with ids in them.
         other if (Reg::VCC..Reg::M0).contains(&other) => Reg::M0.number(),
         _ => function.target().addressable_sgprs(),

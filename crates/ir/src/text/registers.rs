@@ -9,11 +9,12 @@ use crate::syntax_error::SyntaxError;
 
 const BANKS: [(Bank, char); 3] = [(Bank::Scalar, 's'), (Bank::Vector, 'v'), (Bank::WholeWave, 'w')];
 
-const NAMED: [(&str, RegRange); 10] = [
+const NAMED: [(&str, RegRange); 11] = [
     ("vcc", RegRange::new(Reg::VCC, RegClass::S2)),
     ("vcc_lo", RegRange::new(Reg::VCC, RegClass::S1)),
     ("vcc_hi", RegRange::new(Reg::VCC_HI, RegClass::S1)),
     ("m0", RegRange::new(Reg::M0, RegClass::S1)),
+    ("pops_exiting_wave_id", RegRange::new(Reg::POPS_EXITING_WAVE_ID, RegClass::S1)),
     ("null", RegRange::new(Reg::NULL, RegClass::S1)),
     ("null64", RegRange::new(Reg::NULL, RegClass::S2)),
     ("exec", RegRange::new(Reg::EXEC, RegClass::S2)),

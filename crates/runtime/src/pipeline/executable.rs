@@ -68,11 +68,11 @@ impl Executable {
         let linked =
             linked.map_err(|error| failed(&sources[error.shader().unwrap_or(0)], error))?;
 
-        let load = |source @ Source { stage, module, options }: &Source, compiled: Compiled| {
-            let object = CodeObject::parse(&compiled.object().to_elf())
-                .map_err(|error| failed(source, lanefold::Error::internal("emit", error)))?;
+        let load = |Source { stage, module, options }: &Source, compiled: Compiled| {
+            let object = compiled.object();
+            debug_assert!(survives_its_file(object), "another driver would read something else");
             let program =
-                |it: &Metadata| load_program(device, *stage, &object, Some(&it.interface.name));
+                |it: &Metadata| load_program(device, *stage, object, Some(&it.interface.name));
             let programs = object.shaders().map(program).collect::<Result<_>>()?;
             let origin =
                 Origin { words: module.shared_words(), options: options.clone(), compiled };
@@ -176,6 +176,11 @@ impl Executable {
     pub(super) fn downgrade(&self) -> WeakExecutable {
         WeakExecutable(Arc::downgrade(&self.code))
     }
+}
+
+fn survives_its_file(object: &CodeObject) -> bool {
+    let read = CodeObject::parse(&object.to_elf());
+    read.is_ok_and(|read| read.text() == object.text() && read.shaders().eq(object.shaders()))
 }
 
 fn load_program(

@@ -1,10 +1,13 @@
-//! The runtime, used as a driver would use it. Shaders are WGSL, so no tool is needed.
+//! The runtime, used as a driver would use it. Shaders are WGSL or stored SPIR-V, so no tool is needed.
 
 mod blits;
 mod descriptors;
 mod dispatches;
 mod draws;
 mod formats;
+mod heaps;
+mod meshes;
+mod rays;
 mod rendering;
 mod samplers;
 mod transfers;
@@ -23,6 +26,11 @@ fn devices() -> impl Iterator<Item = Device> {
     let mut targets = Vec::from_iter(Target::configurations().map(|(target, _)| target));
     targets.dedup();
     targets.into_iter().map(Device::new)
+}
+
+/// Those with mesh shaders and rays.
+fn newer_devices() -> impl Iterator<Item = Device> {
+    devices().filter(|it| it.target().generation() >= Target::GFX1030.generation())
 }
 
 /// For what no generation does in a way of its own.

@@ -262,7 +262,7 @@ properties! {
             | max_descriptor_set_update_after_bind_acceleration_structures: MAX_DESCRIPTORS,
         min_acceleration_structure_scratch_offset_alignment: 128_u32,
     }
-    [PhysicalDeviceComputeShaderDerivativesPropertiesKHR] { mesh_and_task_shader_derivatives: false, }
+    [PhysicalDeviceComputeShaderDerivativesPropertiesKHR] { mesh_and_task_shader_derivatives: chip.has_mesh_shaders(), }
     [PhysicalDeviceCustomBorderColorPropertiesEXT] {
         max_custom_border_color_samplers: lanefold_runtime::Sampler::MAX_CUSTOM_BORDER_COLORS,
     }

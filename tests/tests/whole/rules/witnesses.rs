@@ -158,6 +158,12 @@ pub(super) fn witness(quirk: Quirk) -> Option<Witness> {
         UserSgprInit => ("gfx1100 wave32", "UserSGPRInit16", script("errata/no_outputs")),
         LargeWorkgroupHang => (GFX6, "LargeWorkgroupHang", ir(&[])),
         UnreliableNgg => ("gfx1012 wave32", "UnreliableNgg", script("errata/attributes")),
+        // Tessellation and geometry.
+        LsVgprInit => (GFX9, "", script("errata/few_invocations")),
+        OneWaveHull => (GFX6, "OneWaveHull", script("errata/few_invocations")),
+        PatchIdAcrossInstances => (GFX6, WRONG, script("errata/few_invocations")),
+        FullyCulledHang => (RDNA1, "FullyCulledHang", script("errata/large_geometry")),
+        NoGroupPerInvocationAfterTess => (RDNA2, "NoGroupPerInvocationAfterTess", script("errata/large_geometry")),
         _ => return None,
     };
     Some(Witness { configuration, violation, code })

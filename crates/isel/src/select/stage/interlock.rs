@@ -19,7 +19,6 @@ const ID_BITS: u32 = 10;
 const OVERLAPPED_SHIFT: u32 = 16;
 const PACKER_SHIFT: u32 = 28;
 
-const EXITING_WAVE_ID: Reg = Reg::new(239);
 /// How long to sleep between polls, in units of 64 cycles.
 const SLEEP: u32 = 3;
 
@@ -41,7 +40,7 @@ pub(super) fn begin(bld: &mut Builder, collision: Operand) {
     bld.push_salu(
         s_add_i32,
         &[exiting],
-        &[Operand::register(EXITING_WAVE_ID, RegClass::S1), offset],
+        &[Operand::register(Reg::POPS_EXITING_WAVE_ID, RegClass::S1), offset],
     );
     bld.push_salu(s_cmp_lt_u32, &[], &[newest, exiting.operand()]);
     bld.begin_if(Operand::SCC);

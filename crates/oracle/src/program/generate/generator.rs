@@ -77,7 +77,8 @@ impl Weights {
             returns: weight() / 2,
             discards: in_fragments * weight().div_ceil(2),
             demotes: in_fragments * weight().div_ceil(2),
-            derivatives: u32::from(stage.has_quads()) * weight() / (2 - in_fragments)
+            derivatives: in_subgroups * u32::from(stage.has_quads()) * weight()
+                / (2 - in_fragments)
                 + in_fragments * weight(),
             samples: weight(),
             subgroups: in_subgroups * weight(),
