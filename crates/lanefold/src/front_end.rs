@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use lanefold_backend::{Error, ErrorKind, MachineShader, SourceFile, SourceMap};
 use lanefold_hir as hir;
-use lanefold_isa::{Isa, Opcode, Target, WaveSize};
+use lanefold_isa::{Isa, Opcode, Quirk, Target, WaveSize};
 use lanefold_object::{ShaderStage, Stage, VertexSource};
 use lanefold_stages::{HardwareShader, Part, shader_stage};
 
@@ -155,6 +155,7 @@ fn translate((words, options): Source<'_>, target: Target, wave: WaveSize) -> Re
         optimize: options.optimize,
         robust: options.robust,
         sample_shading: options.sample_shading,
+        coarse_depth_offset: options.coarse_shading && target.has(Quirk::CoarseDepthOffset),
         unfused_mad: Isa::new(target, wave).has(Opcode::v_mad_f32),
     };
     let shader = lanefold_spirv::translate(words, &reading).map_err(spirv_error)?;

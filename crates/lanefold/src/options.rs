@@ -65,6 +65,8 @@ pub struct Options {
     pub(crate) second_source: bool,
     #[serde(default)]
     pub(crate) sample_shading: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) coarse_shading: bool,
     #[serde(default, rename = "descriptor_sets")]
     pub(crate) set_layouts: Vec<SetLayout>,
     #[serde(default)]
@@ -116,6 +118,7 @@ impl Options {
             primitive_id: false,
             second_source: true,
             sample_shading: false,
+            coarse_shading: false,
             set_layouts: Vec::new(),
             vertex_inputs: Vec::new(),
             color_formats: Vec::new(),
@@ -225,6 +228,11 @@ impl Options {
     /// interpolated at that sample, and its sample mask has only that bit.
     pub fn sample_shading(self, sample_shading: bool) -> Self {
         Self { sample_shading, ..self }
+    }
+
+    /// Lets a fragment shader run at a coarse shading rate. Some chips then need its depth corrected.
+    pub fn coarse_shading(self, coarse_shading: bool) -> Self {
+        Self { coarse_shading, ..self }
     }
 
     /// Gives the layout of a descriptor set, in place of the one that follows from the module.

@@ -19,6 +19,8 @@ pub struct Options<'a> {
     pub robust: bool,
     /// Whether a fragment shader runs for each sample, and interpolates there, without asking for it.
     pub sample_shading: bool,
+    /// Whether a fragment may be two pixels wide, and then gets its depth from too far left.
+    pub coarse_depth_offset: bool,
     /// Whether the target's multiply-add of singles may round and flush its product.
     pub unfused_mad: bool,
 }
@@ -32,6 +34,7 @@ impl Default for Options<'_> {
             optimize: true,
             robust: false,
             sample_shading: false,
+            coarse_depth_offset: false,
             unfused_mad: false,
         }
     }

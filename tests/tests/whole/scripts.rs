@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use lanefold::isa::Generation;
 use lanefold::{Abi, ExportFormat, Options, Scheme, Target};
 use lanefold_amber::Run;
 use lanefold_cli::source::FrontEnd;
@@ -10,7 +11,7 @@ use rayon::prelude::*;
 use crate::desk::Desk;
 
 /// Runs every script on the twelve configurations, with the options that `vary` gives. Those in
-/// `bounds/` always have their bounds checks.
+/// `bounds/` always have their bounds checks, and those in `rdna2/` need GFX10.3 or later.
 fn check_all(unchecked: bool, vary: impl Fn(Options) -> Options + Sync) {
     let paths = crate::files("tests/shaders", "amber");
     let failures = paths.par_iter().flat_map(|path| {
@@ -25,7 +26,9 @@ fn check(path: &Path, front_end: &FrontEnd, vary: impl Fn(Options) -> Options) -
     let script = front_end
         .load(&crate::read(path), path, |source| Ok(front_end.translate(source)?.words))
         .unwrap_or_else(|error| panic!("{}: {error}", path.display()));
-    let failures = Target::configurations().filter_map(|(target, wave)| {
+    let is_newer = path.parent().unwrap().ends_with("rdna2");
+    let runs = |(target, _): &(Target, _)| !is_newer || target.generation() >= Generation::Gfx10_3;
+    let failures = Target::configurations().filter(runs).filter_map(|(target, wave)| {
         let options = vary(Options::new(target).wave(wave).validate(true));
         let failure = match Run::new(&script, &options).map(|mut it| it.execute()) {
             Ok(outcome) if outcome.failures.is_empty() && outcome.passed > 0 => return None,

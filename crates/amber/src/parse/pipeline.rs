@@ -115,6 +115,9 @@ impl<'a> Parser<'a> {
                 }
                 "ALPHA_TO_COVERAGE" => pipeline.state.alpha_to_coverage = lexer.switch()?,
                 "PATCH_CONTROL_POINTS" => pipeline.patch_control_points = lexer.integer()?,
+                "SHADING_RATE" => {
+                    pipeline.state.shading_rate.size = lexer.pair(|it| it.integer_in(1..=2))?
+                }
                 "VIEW_INDEX" => pipeline.view_index = lexer.integer()?,
                 // These passes of spirv-opt keep a shader's meaning, so its results need none.
                 "SHADER_OPTIMIZATION" => while lexer.next_in_block(token)?.is_some() {},

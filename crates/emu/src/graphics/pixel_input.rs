@@ -1,6 +1,6 @@
 //! The VGPRs that a pixel wave starts with: barycentrics, the position and the like.
 
-use lanefold_isa::{Feature, Target};
+use lanefold_isa::{Feature, Quirk, Target};
 use lanefold_object::{FragmentStage, PixelInputs};
 use multiversion::multiversion;
 
@@ -57,6 +57,7 @@ pub(super) struct InputLoader {
     /// The bits of the ancillary VGPR that hold none of the rate, the sample and the layer.
     other_ancillary: u32,
     inner_coverage: bool,
+    coarse_depth_offset: bool,
 }
 
 impl InputLoader {
@@ -72,6 +73,7 @@ impl InputLoader {
             locations,
             other_ancillary: !(rate | 0xf << 8 | ((1 << target.layer_bits()) - 1) << 16),
             inner_coverage: stage.inner_coverage,
+            coarse_depth_offset: target.has(Quirk::CoarseDepthOffset),
         }
     }
 
@@ -184,7 +186,11 @@ fn load_input(loader: &InputLoader, input: Input, quads: &[Quad<'_>], vgprs: &mu
                 set(0, floats(loader.points(quad, InterpLocation::Sample)[axis]))
             }
             Input::Depth => {
-                set(0, floats(planes.depth.at(loader.offsets(quad, InterpLocation::Sample))))
+                let [mut x, y] = loader.points(quad, InterpLocation::Sample);
+                if loader.coarse_depth_offset && quad.rate.pixels(0) == 2 {
+                    x = x.map(|x| x - 0.125);
+                }
+                set(0, floats(planes.depth.at(planes.offsets([x, y]))))
             }
             Input::W => {
                 let at = loader.offsets(quad, InterpLocation::Sample);

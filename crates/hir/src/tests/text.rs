@@ -9,6 +9,8 @@ use crate::*;
 
 /// Every directive and kind of instruction, as the printer writes them.
 const EVERYTHING: &str = include_str!("everything.hir");
+/// Likewise, those of the later stages and their plumbing.
+const STAGES: &str = include_str!("stages.hir");
 
 /// Checks that the text of `shader` parses to the same interface and instructions.
 pub(super) fn assert_round_trip(shader: &Shader) {
@@ -46,9 +48,11 @@ fn instructions(
 
 #[test]
 fn every_construct_prints_as_it_was_parsed() {
-    let shader: Shader = EVERYTHING.parse().unwrap();
-    assert_eq!(shader.to_string(), EVERYTHING);
+    for text in [EVERYTHING, STAGES] {
+    let shader: Shader = text.parse().unwrap();
+    assert_eq!(shader.to_string(), text);
     assert_round_trip(&shader);
+}
 }
 
 #[test]

@@ -420,5 +420,7 @@ properties! {
         OneWaveHull = GFX6,
         /// A workgroup that spans two instances numbers its patches on from the first.
         PatchIdAcrossInstances = GFX6,
+        /// A fragment that is two pixels wide gets the depth that lies an eighth of a pixel to its left.
+        CoarseDepthOffset = chips(&["gfx1030", "gfx1031", "gfx1033"]),
     }
 }

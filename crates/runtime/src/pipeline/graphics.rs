@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use lanefold::Options;
 use lanefold_emu::{ProvokingVertex, RenderState, ShadingRate, Topology};
-use lanefold_object::{FragmentStage, ShaderStage, Stage, Varying};
+use lanefold_isa::Quirk;
+use lanefold_object::{FragmentStage, PixelInputs, ShaderStage, Stage, Varying};
 
 use super::executable::Executable;
 use super::export_format::ColorExports;
@@ -145,9 +146,16 @@ impl GraphicsPipelineInfo {
         if self.state.render.sample_shading {
             options = options.sample_shading(true);
         }
+        if self.is_coarse() {
+            options = options.coarse_shading(true);
+        }
         let Some(exports) = self.color_exports() else { return options };
         let formats = exports.formats(device.generation());
         formats.fold(options, |options, (location, format)| options.color_format(location, format))
+    }
+
+    fn is_coarse(&self) -> bool {
+        self.state.render.shading_rate != ShadingRate::default()
     }
 
     fn color_exports(&self) -> Option<ColorExports> {
@@ -199,6 +207,8 @@ struct Shared {
     color_exports: Option<ColorExports>,
     /// Whether the blend that it was made with does.
     takes_second_source: bool,
+    /// Whether it was made with a shading rate.
+    is_coarse: bool,
 }
 
 #[derive(Debug)]
@@ -227,8 +237,14 @@ impl GraphicsPipeline {
         let vertex_fetch = VertexFetch::new(stages.0[0].metadata(), &info.vertex_buffers)?;
         let color_exports = info.fragment.as_ref().and(info.color_exports());
         let takes_second_source = info.state.render.takes_second_source();
-        let shared =
-            Arc::new(Shared { stages, layout, vertex_fetch, color_exports, takes_second_source });
+        let shared = Arc::new(Shared {
+            stages,
+            layout,
+            vertex_fetch,
+            color_exports,
+            takes_second_source,
+            is_coarse: info.is_coarse(),
+        });
         Ok(Self { shared, state: info.state.clone(), label: None })
     }
 
@@ -255,7 +271,8 @@ impl GraphicsPipeline {
 
     /// That state, to change between draws: Vulkan's dynamic state. The shaders stay compiled for
     /// the sample shading and the blend's second source, and with `color_formats` for the blending and the alpha to
-    /// coverage, that the pipeline was made with. A draw that needs more of them is refused.
+    /// coverage, that the pipeline was made with. A draw that needs more of them is refused. On some chips, a
+    /// shader that reads its depth runs at a coarse rate only if the pipeline was made with one.
     pub fn state_mut(&mut self) -> &mut DrawState {
         &mut self.state
     }
@@ -283,7 +300,12 @@ impl GraphicsPipeline {
     pub(crate) fn render_state(&self) -> Cow<'_, RenderState> {
         let mut state = Cow::Borrowed(&self.state.render);
         let Some(fragment) = self.fragment() else { return state };
-        if fragment.needs_single_pixels() && state.shading_rate != ShadingRate::default() {
+        let has_wrong_depth = !self.shared.is_coarse
+            && fragment.inputs.intersects(PixelInputs::POSITION_Z)
+            && self.device().target().has(Quirk::CoarseDepthOffset);
+        if (fragment.needs_single_pixels() || has_wrong_depth)
+            && state.shading_rate != ShadingRate::default()
+        {
             state.to_mut().shading_rate = ShadingRate::default();
         }
         // A blend that takes a second source which the shader never declared could hang a chip, and

@@ -1,7 +1,8 @@
 //! Descriptor heaps.
 
 use lanefold_runtime::{
-    Bindings, Buffer, ComputePipeline, Descriptor, DescriptorHeap, Format, ImageInfo, Result, Sampler,
+    Bindings, Buffer, ComputePipeline, Descriptor, DescriptorHeap, Format, ImageInfo, Result,
+    Sampler,
 };
 
 use crate::{devices, fails, image};

@@ -54,6 +54,12 @@ impl PipelineInfo for vk::GraphicsPipelineCreateInfo<'_> {
         let mut pipeline = builder.shaders(info, &stages)?;
         pipeline.layout = get!(info.layout).runtime.clone();
         pipeline.color_formats = Some(color_formats);
+        // The shaders are compiled for any rate that a command may set.
+        builder.fixed.render.shading_rate =
+            match builder.is_dynamic(&[vk::DynamicState::FRAGMENT_SHADING_RATE_KHR]) {
+                true => runtime::ShadingRate::new([2; 2], Default::default()),
+                false => builder.state.shading_rate,
+            };
         let Builder { dynamic, fixed, state } = builder;
         pipeline.state = fixed;
         let runtime = runtime::GraphicsPipeline::new(&device.gpu.runtime, &pipeline)

@@ -158,7 +158,8 @@ pub(super) fn witness(quirk: Quirk) -> Option<Witness> {
         UserSgprInit => ("gfx1100 wave32", "UserSGPRInit16", script("errata/no_outputs")),
         LargeWorkgroupHang => (GFX6, "LargeWorkgroupHang", ir(&[])),
         UnreliableNgg => ("gfx1012 wave32", "UnreliableNgg", script("errata/attributes")),
-        // Tessellation and geometry.
+        // Tessellation, geometry and coarse pixels.
+        CoarseDepthOffset => (RDNA2, WRONG, script("rdna2/coarse_depth")),
         LsVgprInit => (GFX9, "", script("errata/few_invocations")),
         OneWaveHull => (GFX6, "OneWaveHull", script("errata/few_invocations")),
         PatchIdAcrossInstances => (GFX6, WRONG, script("errata/few_invocations")),

@@ -1,13 +1,15 @@
 //! Built-in inputs and outputs: which stage has which, and their lowering to system values.
 
 use lanefold_hir::{
-    Alu, AluBuilder, Builder, BuiltIn as SystemValue, Output, Rate, Stage, Type as HirType, Value,
+    Alu, AluBuilder, Builder, BuiltIn as SystemValue, Derivative, Output, Rate, Stage,
+    Type as HirType, Value,
 };
-use spirv::{BuiltIn, StorageClass};
+use spirv::{BuiltIn, FragmentShadingRate, StorageClass};
 
 use super::info::DerivativeGroups;
 use super::{ShaderInfo, barycentrics, ray_built_ins};
 use crate::error::{Result, ensure, unsupported};
+use crate::math::FloatOps;
 use crate::translate::subgroup::to_ballot;
 
 /// The most clip and cull distances, together.
@@ -202,6 +204,7 @@ pub(super) fn read_built_in(
         InvocationId => SystemValue::InvocationId,
         PatchVertices => SystemValue::PatchVertices,
         TessCoord => SystemValue::TessCoord(index),
+        FragCoord if index == 2 && info.coarse_depth_offset => return corrected_depth(b),
         FragCoord => SystemValue::FragCoord(index),
         FrontFacing => SystemValue::FrontFacing,
         PointCoord => SystemValue::PointCoord(index),
@@ -222,6 +225,17 @@ pub(super) fn read_built_in(
         }
     };
     b.built_in(system_value)
+}
+
+/// The fragment's depth. That of one which is two pixels wide moves a sixteenth of the way to the next.
+fn corrected_depth(b: &mut Builder) -> Value {
+    let [depth, rate] =
+        [SystemValue::FragCoord(2), SystemValue::ShadingRate].map(|it| b.built_in(it));
+    let (slope, share) = (b.derivative(Derivative::FineX, depth), b.f32(1.0 / 16.0));
+    let moved = b.mul_add(slope, share, depth);
+    let wide = b.binary_with(Alu::And, rate, FragmentShadingRate::HORIZONTAL2_PIXELS.bits().into());
+    let is_wide = b.binary_with(Alu::INe, wide, 0);
+    b.select(is_wide, moved, depth)
 }
 
 /// The local invocation id along `axis`, plus `groups` whole workgroups.

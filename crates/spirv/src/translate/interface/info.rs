@@ -20,6 +20,7 @@ pub(crate) struct ShaderInfo {
     pub(crate) unfused_mad: bool,
     /// Whether the pipeline has a fragment shader run for each sample.
     pub(super) forces_sample_shading: bool,
+    pub(super) coarse_depth_offset: bool,
     /// How a compute shader's invocations form quads, if it takes derivatives.
     pub(super) derivative_groups: Option<DerivativeGroups>,
     /// Whether transform feedback captures the outputs that are decorated for it.
@@ -46,6 +47,7 @@ impl ShaderInfo {
             subgroup_size: options.subgroup_size,
             unfused_mad: options.unfused_mad,
             forces_sample_shading,
+            coarse_depth_offset: options.coarse_depth_offset,
             ..Self::default()
         }
     }
