@@ -108,8 +108,11 @@ impl Exports {
         record: &Record,
         index: Option<Value>,
     ) -> bool {
+        if !self.has_ring() {
+            return false;
+        }
         let mut is_stored = false;
-        for (number, channels) in self.channels(rate, record).filter(|_| self.has_ring()) {
+        for (number, channels) in self.channels(rate, record) {
             let offset = ATTRIBUTE_RING_OFFSET.get(b);
             let offset = b.times(offset, ATTRIBUTE_RING_OFFSET_UNIT);
             let ring = b.ring(hir::Ring::Attributes, offset, index);
@@ -165,7 +168,10 @@ impl Exports {
 
     /// Exports parameters, unless they go to the ring.
     pub(crate) fn export_parameters(&self, b: &mut Builder, rate: Rate, record: &Record) {
-        for (number, channels) in self.channels(rate, record).filter(|_| !self.has_ring()) {
+        if self.has_ring() {
+            return;
+        }
+        for (number, channels) in self.channels(rate, record) {
             export(b, Export { target: ExportTarget::Parameter(number), done: false }, channels);
         }
     }

@@ -137,7 +137,12 @@ pub(crate) fn likely_divergent(body: &Body) -> BitSet<Value> {
 pub(crate) fn guess_divergence(body: &Body, value: Value, divergent: &mut BitSet<Value>) {
     let op = body[value].op;
     let inherits = || body.args(value).iter().any(|&arg| divergent.contains(arg));
-    if is_source(op) || (inherits() && !is_always_uniform(op)) {
+    let is_divergent = match op {
+        Op::Const(_) => false,
+        Op::Alu(_) => inherits(),
+        _ => is_source(op) || (inherits() && !is_always_uniform(op)),
+    };
+    if is_divergent {
         divergent.insert(value);
     }
 }

@@ -81,7 +81,7 @@ impl KnownBitsTable {
     }
 
     /// Infers the known bits of the first value that has none yet.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn infer_next(&mut self, body: &Body) {
         let value = self.values.next_key();
         let Inst { op, ty, .. } = body[value];
@@ -119,6 +119,7 @@ impl KnownBitsTable {
         Some(KnownBits::up_to(count.checked_sub(1)?.into()))
     }
 
+    #[inline(never)]
     fn of_alu(&self, body: &Body, op: Alu, value: Value) -> Option<KnownBits> {
         use Alu::*;
         let (ty, args) = (body[value].ty, body.args(value));

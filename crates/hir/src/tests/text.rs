@@ -49,10 +49,10 @@ fn instructions(
 #[test]
 fn every_construct_prints_as_it_was_parsed() {
     for text in [EVERYTHING, STAGES] {
-    let shader: Shader = text.parse().unwrap();
-    assert_eq!(shader.to_string(), text);
-    assert_round_trip(&shader);
-}
+        let shader: Shader = text.parse().unwrap();
+        assert_eq!(shader.to_string(), text);
+        assert_round_trip(&shader);
+    }
 }
 
 #[test]
