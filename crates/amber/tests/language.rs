@@ -250,6 +250,6 @@ fn limits_are_met_before_any_work() {
     );
     fails(
         "SHADER compute s WGSL\nEND\nPIPELINE compute p\nATTACH s\nEND\nRUN p 1 16777217 1",
-        "7:1: a dispatch may have 1048576 workgroups at most",
+        "7:1: a launch may have 1048576 workgroups at most",
     );
 }

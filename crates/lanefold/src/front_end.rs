@@ -60,7 +60,10 @@ impl<'a> Pipeline<'a> {
         let inputs = stages.iter().position(|&(stage, _)| stage == ShaderStage::Vertex);
         let vertex_inputs = inputs.map_or(&[][..], |index| &sources[index].1.vertex_inputs);
         let options = lanefold_stages::Options { vertex_inputs, ..options };
-        let lowered = lanefold_stages::lower(parts, &options).map_err(stages_error)?;
+        let lowered = lanefold_stages::lower(parts, &options).map_err(|error| {
+            let culprit = stages.iter().position(|&(stage, _)| Some(stage) == error.stage());
+            culprit.into_iter().fold(stages_error(error), Error::in_shader)
+        })?;
         Ok(Self { sources, stages, lowered })
     }
 
@@ -229,7 +232,7 @@ fn stages_error(error: lanefold_stages::Error) -> Error {
     use lanefold_stages::Error::*;
     let kind = match error {
         Limit { .. } => ErrorKind::TooLarge,
-        Order(..) | MissingMode(_) | NoRayGeneration(_) => ErrorKind::Invalid,
+        Together(..) | Twice(_) | Missing(..) | MissingMode(_) => ErrorKind::Invalid,
         NoSuchStage { .. } | FloatModes(..) => ErrorKind::Unsupported,
     };
     Error::new(kind, error)

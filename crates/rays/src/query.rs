@@ -175,6 +175,14 @@ impl Query {
         self.leave_instance(b);
     }
 
+    /// Points the committed hit at the root, so that a question about it after a miss reads memory
+    /// that exists. The answer means nothing.
+    pub fn commit_root(&self, b: &mut Builder) {
+        let (top, root) = (b.read(self.top), b.u32(ROOT));
+        b.write(self.committed.leaf, top);
+        b.write(self.committed.instance, root);
+    }
+
     /// Ends the search.
     pub fn terminate(&self, b: &mut Builder) {
         set(b, self.node, NO_NODE);

@@ -124,12 +124,14 @@ impl<'a> Hull<'a> {
 
         let (lanes, offchip_bytes) = (control.preparation.wave_size, patches.offchip.bytes());
         check_limit("bytes of outputs for a patch", offchip_bytes, OFFCHIP_BYTES[0])?;
+        let lds_bytes = input_vertices * inputs.stride + read_back.bytes();
+        check_limit("bytes of workgroup memory for a patch", lds_bytes, target.max_lds_bytes())?;
         let group_lanes = if target.has(Quirk::OneWaveHull) { lanes } else { MAX_LANES };
         let needs_own_group = target.has(Quirk::PatchIdAcrossInstances)
             && (patches.reads_id || reads_built_in(body, BuiltIn::PrimitiveId));
         let count = (if needs_own_group { 1 } else { MAX_PATCHES })
             .min(group_lanes / input_vertices.max(output_vertices))
-            .min(LDS_BUDGET / (input_vertices * inputs.stride + read_back.bytes()).max(1))
+            .min(LDS_BUDGET / lds_bytes.max(1))
             .min(OFFCHIP_BYTES[1] / offchip_bytes.max(1))
             .max(1);
         Ok(Self {

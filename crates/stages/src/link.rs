@@ -9,7 +9,7 @@ mod parameters;
 
 use std::collections::BTreeMap;
 
-use lanefold_hir::{Io, Output, Rate, Shader, Stage, Substitute, Type};
+use lanefold_hir::{BuiltIn, Io, Op, Output, Rate, Shader, Stage, Substitute, Type};
 
 pub(crate) use self::parameters::{Parameter, Parameters};
 use crate::Part;
@@ -59,7 +59,13 @@ fn propagate_constants(producer: &Shader, consumer: &mut Shader) {
             *known = known.filter(|_| *known == constant);
         }
     }
+    let id = Word { rate: Rate::Vertex, name: Output::PrimitiveId };
+    let lacks_id = matches!(producer.interface.stage, Stage::Geometry | Stage::Mesh)
+        && !written.contains_key(&id);
     consumer.body.substitute(|op, ty| {
+        if lacks_id && op == Op::BuiltIn(BuiltIn::PrimitiveId) {
+            return Substitute::Constant(0);
+        }
         let Some(Io { name, rate, reach: 0 }) = input_read(op) else { return Substitute::Itself };
         match written.get(&Word { rate, name }) {
             None => Substitute::Constant(0),

@@ -76,11 +76,7 @@ impl<'a> Pipeline<'a> {
             if needed_feature(stage).is_some_and(|feature| !target.has(feature)) {
                 return Err(Error::NoSuchStage { target, stage: shader_stage(stage) });
             }
-            if let Some(next) = parts.get(index + 1).map(Part::stage)
-                && !may_follow(stage, next)
-            {
-                return Err(Error::Order(shader_stage(stage), shader_stage(next)));
-            }
+            parts.get(index + 1).map_or(Ok(()), |next| check_order(stage, next.stage()))?;
         }
         let simplify = |Part { shader, preparation }| Part {
             shader: hir::simplify(shader, &preparation),
@@ -98,18 +94,23 @@ impl<'a> Pipeline<'a> {
         if let Some(part) = self.take(Stage::Task) {
             lowered.push(task::lower(part)?);
         }
-        if let Some(part) = self.take(Stage::Mesh) {
-            let pipeline = vertex_pipeline(&part, false, false, self.options);
-            let exports = Exports::new(&part.shader, parameters, pipeline, self.options)?;
-            lowered.push(mesh::lower(part, exports, self.options)?);
-        } else {
-            self.lower_vertices(parameters, &mut lowered)?;
-        }
+        let last = self.parts.iter().map(Part::stage).rfind(|&it| it != Stage::Fragment);
+        let result = match self.take(Stage::Mesh) {
+            Some(part) => self.lower_mesh(part, parameters).map(|it| lowered.push(it)),
+            None => self.lower_vertices(parameters, &mut lowered),
+        };
+        result.map_err(|error| last.map(shader_stage).into_iter().fold(error, Error::of))?;
         lowered.extend(self.parts.into_iter().map(|Part { shader, preparation }| {
             let (shader, analysis) = hir::prepare_simplified(shader, &preparation);
             HardwareShader { shader, analysis, launch: None }
         }));
         Ok(lowered)
+    }
+
+    fn lower_mesh(&self, part: Part, parameters: Option<Parameters>) -> Result<HardwareShader> {
+        let pipeline = vertex_pipeline(&part, false, false, self.options);
+        let exports = Exports::new(&part.shader, parameters, pipeline, self.options)?;
+        mesh::lower(part, exports, self.options)
     }
 
     /// Lowers the shaders from the vertex shader to the geometry shader, as far as there are any.
@@ -126,9 +127,13 @@ impl<'a> Pipeline<'a> {
         if tessellates {
             let reads_id = |it: &Part| reads_built_in(&it.shader.body, BuiltIn::PrimitiveId);
             let has_reader = options.primitive_id || self.parts.iter().any(reads_id);
-            let patches = Patches::new(control.as_ref(), evaluation.as_ref(), has_reader, options)?;
+            let of_control = |error: Error| error.of(ShaderStage::TessellationControl);
+            let patches = Patches::new(control.as_ref(), evaluation.as_ref(), has_reader, options)
+                .map_err(of_control)?;
             if let Some(control) = control {
-                lowered.extend(hull::lower(vertices.take(), control, &patches, options)?);
+                lowered.extend(
+                    hull::lower(vertices.take(), control, &patches, options).map_err(of_control)?,
+                );
             }
             vertices = evaluation.map(|part| Vertices::of_patches(part, patches));
         }
@@ -173,6 +178,21 @@ fn needed_feature(stage: Stage) -> Option<Feature> {
             Some(Feature::RayTracing)
         }
     }
+}
+
+fn check_order(stage: Stage, next: Stage) -> Result<()> {
+    use Stage::*;
+    let [first, second] = [stage, next].map(shader_stage);
+    Err(match (stage, next) {
+        _ if may_follow(stage, next) => return Ok(()),
+        _ if stage == next => Error::Twice(first),
+        (Vertex, TessEvaluation) => Error::Missing(second, ShaderStage::TessellationControl),
+        (TessControl, Geometry | Fragment) => {
+            Error::Missing(first, ShaderStage::TessellationEvaluation)
+        }
+        (Task, Fragment) => Error::Missing(first, ShaderStage::Mesh),
+        _ => Error::Together(first, second),
+    })
 }
 
 fn may_follow(stage: Stage, next: Stage) -> bool {

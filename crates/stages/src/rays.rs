@@ -93,7 +93,8 @@ fn run(stage: &mut HardwareStage, inliner: &Inliner<'_>, shaders: &mut Shaders, 
 fn coroutine(part: Part) -> Result<Coroutine> {
     let (what, limit) = ("values saved across calls", MAX_SAVED_VALUES);
     let coroutine = Coroutine::new(part.shader, limit as usize);
-    let coroutine = coroutine.ok_or(Error::Limit { what, needed: limit + 1, limit })?;
+    let coroutine =
+        coroutine.ok_or(Error::Limit { what, needed: limit + 1, limit, stage: None })?;
     check_limit("calls", coroutine.calls().count() as u32, dispatch::MAX_CALLS)?;
     Ok(coroutine)
 }
@@ -105,7 +106,10 @@ fn is_alone(shaders: &[Coroutine], options: &Options) -> Result<bool> {
         [only] if stage_of(only) != Stage::RayGeneration => Ok(true),
         [only] => Ok(only.calls().next().is_some() && options.ray_recursion.is_none()),
         _ if shaders.iter().any(|it| stage_of(it) == Stage::RayGeneration) => Ok(false),
-        _ => Err(Error::NoRayGeneration(shader_stage(stage_of(&shaders[0])))),
+        _ => Err(Error::Missing(
+            shader_stage(stage_of(&shaders[0])),
+            object::ShaderStage::RayGeneration,
+        )),
     }
 }
 

@@ -199,7 +199,7 @@ fn grid(lexer: &mut Lexer<'_>, command: Token<'_>) -> Result<[u32; 3]> {
     let grid: [u32; 3] = [lexer.integer()?, lexer.integer()?, lexer.integer()?];
     let limit = limits::WORKGROUPS;
     if grid.into_iter().map(u64::from).fold(1, u64::saturating_mul) > limit {
-        let message = format!("a dispatch may have {limit} workgroups at most");
+        let message = format!("a launch may have {limit} workgroups at most");
         return Err(command.position.error(message));
     }
     Ok(grid)

@@ -114,7 +114,9 @@ impl<'a> Parser<'a> {
                         lexer.choice("polygon mode", &state::POLYGON_MODES)?
                 }
                 "ALPHA_TO_COVERAGE" => pipeline.state.alpha_to_coverage = lexer.switch()?,
-                "PATCH_CONTROL_POINTS" => pipeline.patch_control_points = lexer.integer()?,
+                "PATCH_CONTROL_POINTS" => {
+                    pipeline.patch_control_points = lexer.integer_in(1..=32)?
+                }
                 "SHADING_RATE" => {
                     pipeline.state.shading_rate.size = lexer.pair(|it| it.integer_in(1..=2))?
                 }

@@ -11,6 +11,14 @@ use crate::script::{AttachedShader, PipelineId, RayPipeline, Stage, Trace};
 /// The greatest depth that Vulkan's drivers offer.
 const MAX_RECURSION: u32 = 31;
 
+/// The tables of a launch, each with its place and the stage of the group that it starts with.
+const TABLES: [(&str, (usize, Stage)); 4] = [
+    ("RAYGEN", (0, Stage::RayGeneration)),
+    ("MISS", (1, Stage::Miss)),
+    ("HIT", (2, Stage::ClosestHit)),
+    ("CALL", (3, Stage::Callable)),
+];
+
 impl<'a> Parser<'a> {
     /// Reads a command that only a ray tracing pipeline has.
     pub(super) fn ray_setting(&mut self, token: Token<'a>, rays: &mut RayPipeline) -> Result<()> {
@@ -89,11 +97,18 @@ impl<'a> Parser<'a> {
         let (lexer, rays) = (&mut self.lexer, &self.script.pipelines[pipeline].rays);
         let mut tables = [None; 4];
         while !lexer.at_number() {
-            let role =
-                lexer.choice("table", &[("RAYGEN", 0), ("MISS", 1), ("HIT", 2), ("CALL", 3)])?;
+            let (role, stage) = lexer.choice("table", &TABLES)?;
             let name = lexer.token("the name of a table")?;
             let place = rays.tables.iter().position(|it| it.0 == name.text);
-            tables[role] = Some(place.ok_or_else(|| name.unexpected("a table of the pipeline"))?);
+            let place = place.ok_or_else(|| name.unexpected("a table of the pipeline"))?;
+            // A group with no general shader is one for hits.
+            let stage_of = |group: &ShaderGroup| {
+                group.general.map_or(Stage::ClosestHit, |it| rays.shaders[it as usize].0)
+            };
+            if stage_of(&rays.tables[place].1[0]) != stage {
+                return Err(name.unexpected(&format!("a table for {stage} shaders")));
+            }
+            tables[role] = Some(place);
         }
         let [Some(generation), others @ ..] = tables else {
             return Err(command.position.error("this `RUN` needs a RAYGEN table"));

@@ -3,6 +3,7 @@
 //! They run depth first. A workgroup's output goes through all later stages before the next one
 //! starts, so each ring need hold only one workgroup's, and primitives keep their order.
 
+use lanefold_object::UserData;
 use lanefold_object::{Stage, VertexSource};
 
 use super::assembly::InputAssembler;
@@ -52,14 +53,20 @@ impl<'a> Chain<'a> {
         let taken = geometry.as_ref().map(|it| it.geometry).or(last.stage.geometry);
         let is_mesh = matches!(source, VertexSource::Mesh(_));
         refuse_unless(is_mesh || task.is_none(), "a task shader needs a mesh shader")?;
+        let takes_payload =
+            draw.vertex.program.metadata().interface.user_sgpr(UserData::TaskPayloadRing).is_some();
         refuse_unless(
-            is_mesh == draw.workgroups.is_some(),
-            "a mesh shader, and no other, is drawn in workgroups",
+            task.is_some() || !takes_payload,
+            "a mesh shader with a payload needs a task shader",
         )?;
-        let has_patches = draw.topology == Topology::PatchList;
+        let (draws_tasks, has_patches) =
+            (draw.workgroups.is_some(), draw.topology == Topology::PatchList);
+        refuse_unless(draws_tasks || !is_mesh, "a mesh shader draws mesh tasks, and no vertices")?;
+        refuse_unless(is_mesh || !draws_tasks, "a draw of mesh tasks needs a mesh shader")?;
+        refuse_unless(has_patches || hull.is_none(), "tessellation shaders need a patch list")?;
         refuse_unless(
-            is_mesh || has_patches == hull.is_some(),
-            "a list of patches and the HS stage need each other",
+            is_mesh || hull.is_some() || !has_patches,
+            "a patch list needs tessellation shaders",
         )?;
         let given = match (source, &hull) {
             (VertexSource::Tessellator(it), Some(hull)) if it.domain == hull.stage.domain => {
@@ -73,8 +80,11 @@ impl<'a> Chain<'a> {
             (_, None) if taken.is_some() => draw.topology.vertices(),
             (_, None) => draw.topology.corners(),
         };
-        let fits = taken.is_none_or(|it| it.input_vertices == given);
-        refuse_unless(fits, "the geometry shader takes another kind of primitive")?;
+        if let Some(taken) = taken.map(|it| it.input_vertices).filter(|&it| it != given) {
+            return Err(Violation::Launch(format!(
+                "the geometry shader takes primitives of {taken} vertices, and these have {given}"
+            )));
+        }
         Ok(Self { device, task, hull, geometry, last, input_vertices: given as usize })
     }
 

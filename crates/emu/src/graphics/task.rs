@@ -20,6 +20,8 @@ const ENTRY_BYTES: u32 = 16;
 /// The number of a draw's first entry. Its ready bit is set, and the ring soon wraps around.
 const FIRST_ENTRY: u32 = 2 * Ring::TASK_ENTRIES - 2;
 const MAX_INVOCATIONS: u32 = 1024;
+/// The mesh workgroups that one task may launch, as drivers limit them.
+const MAX_MESHES: u32 = 1 << 22;
 
 /// Mesh workgroups to launch.
 #[derive(Clone, Copy)]
@@ -118,6 +120,8 @@ impl<'a> TaskStage<'a> {
                 x == 0 || y.min(z) != 0,
                 "a task workgroup that launches nothing must say so in X",
             )?;
+            let meshes = x.saturating_mul(y).saturating_mul(z);
+            refuse_unless(meshes <= MAX_MESHES, "a task may launch 4,194,304 meshes at most")?;
             launch(worker, MeshLaunch { workgroups: [x, y, z], ring_entry: Some(entry) })?;
         }
         Ok(invocations)

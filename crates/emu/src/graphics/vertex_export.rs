@@ -106,6 +106,8 @@ impl<'a> VertexExports<'a> {
             Expected::AtMost(_) => None,
             Expected::Nothing => Some([0; 2]),
         };
+        let most_lanes = launcher.metadata.interface.group_lanes();
+        let is_one_wave = most_lanes.is_some_and(|it| it <= launcher.metadata.wave.lanes());
         let takes_lock =
             is_ngg && !stage.streamout.is_empty() && !launcher.target.has(Feature::OrderedAdd);
         Self {
@@ -116,7 +118,7 @@ impl<'a> VertexExports<'a> {
             expected,
             counts,
             must_allocate: counts.is_none() || stage.pipeline == VertexPipeline::Ngg,
-            needs_barrier: launcher.target.has(Quirk::BarrierBeforeAllocation),
+            needs_barrier: launcher.target.has(Quirk::BarrierBeforeAllocation) && !is_one_wave,
             turn: if takes_lock { Turn::Awaited } else { Turn::Over },
             waves: Default::default(),
             primitives: vec![[0; 2]; if counts.is_none() { MAX_GROUP } else { 0 }],

@@ -37,6 +37,7 @@ pub(crate) fn change(
             Query::in_memory(b, state, |b, query| {
                 query.set_ray(b, &ray);
                 query.start(b);
+                query.commit_root(b);
             });
         }
         Op::RayQueryGenerateIntersectionKHR => {
