@@ -358,7 +358,7 @@ fn check(pipeline: &Pipeline) -> Result<()> {
     ) {
         (PipelineKind::Compute, _) => (stages == [Compute], "a compute shader"),
         (PipelineKind::RayTracing, _) => (stages.is_empty(), "the shaders of its groups"),
-        (_, first) if first.contains(&Mesh) => (
+        (_, first) if first.contains(&Mesh) || first.contains(&Task) => (
             matches!(first, [Mesh] | [Task, Mesh]),
             "a mesh shader, perhaps a task and a fragment shader",
         ),

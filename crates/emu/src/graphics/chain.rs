@@ -3,7 +3,6 @@
 //! They run depth first. A workgroup's output goes through all later stages before the next one
 //! starts, so each ring need hold only one workgroup's, and primitives keep their order.
 
-use lanefold_object::UserData;
 use lanefold_object::{Stage, VertexSource};
 
 use super::assembly::InputAssembler;
@@ -53,12 +52,7 @@ impl<'a> Chain<'a> {
         let taken = geometry.as_ref().map(|it| it.geometry).or(last.stage.geometry);
         let is_mesh = matches!(source, VertexSource::Mesh(_));
         refuse_unless(is_mesh || task.is_none(), "a task shader needs a mesh shader")?;
-        let takes_payload =
-            draw.vertex.program.metadata().interface.user_sgpr(UserData::TaskPayloadRing).is_some();
-        refuse_unless(
-            task.is_some() || !takes_payload,
-            "a mesh shader with a payload needs a task shader",
-        )?;
+
         let (draws_tasks, has_patches) =
             (draw.workgroups.is_some(), draw.topology == Topology::PatchList);
         refuse_unless(draws_tasks || !is_mesh, "a mesh shader draws mesh tasks, and no vertices")?;

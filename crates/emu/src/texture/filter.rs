@@ -182,10 +182,13 @@ impl<'a> Filtering<'a> {
             if half.only(0b1111 << (4 * quad)).exec == 0 {
                 continue;
             } else if operands.is_cube() {
-                spans[quad] = sampler
-                    .squared_span(image, operands.quad_gradients(wave, half.in_wave(4 * quad)));
+                *lods = std::array::from_fn(|at| {
+                    let gradients = operands.quad_gradients(wave, half.in_wave(4 * quad + at));
+                    lod_of_span(sampler.squared_span(image, gradients)).to_bits()
+                });
+            } else {
+                *lods = [lod_of_span(spans[quad]).to_bits(); 4];
             }
-            *lods = [lod_of_span(spans[quad]).to_bits(); 4];
         }
         lods
     }

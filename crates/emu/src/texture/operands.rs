@@ -164,7 +164,7 @@ impl Operands {
     pub(super) fn quad_gradients(&self, wave: &Wave, lane: usize) -> [[f32; 3]; 2] {
         let corner = lane & !3;
         if self.is_cube() {
-            return self.cube_gradients(wave, corner);
+            return self.cube_gradients(wave, lane);
         }
         let at = |axis: usize, lane| {
             f32::from_bits(word(wave, self.coordinates[axis].filter(|_| axis < self.axes), lane))
@@ -172,16 +172,14 @@ impl Operands {
         [1, 2].map(|step| [0, 1, 2].map(|axis| at(axis, corner + step) - at(axis, corner)))
     }
 
-    /// Those differences in the plane of the face that the quad's `corner` lies on.
-    fn cube_gradients(&self, wave: &Wave, corner: usize) -> [[f32; 3]; 2] {
+    /// Those differences in the plane of the lane's own face.
+    fn cube_gradients(&self, wave: &Wave, lane: usize) -> [[f32; 3]; 2] {
+        let face = self.point(wave, lane).1 % FACES;
         let [origin, right, below] = [0, 1, 2].map(|step| {
-            let ([x, y, _], layer) = self.point(wave, corner + step);
-            FacePoint { face: layer % FACES, at: [x, y] }
+            let ([x, y, _], layer) = self.point(wave, (lane & !3) + step);
+            FacePoint { face: layer % FACES, at: [x, y] }.project_to(face).at
         });
-        [right, below].map(|neighbour| {
-            let [x, y] = neighbour.project_to(origin.face).at;
-            [x - origin.at[0], y - origin.at[1], 0.0]
-        })
+        [right, below].map(|[x, y]| [x - origin[0], y - origin[1], 0.0])
     }
 
     /// A lane's position along the filtered axes, and its layer. The layer is truncated: the shader
