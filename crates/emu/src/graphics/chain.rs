@@ -52,7 +52,6 @@ impl<'a> Chain<'a> {
         let taken = geometry.as_ref().map(|it| it.geometry).or(last.stage.geometry);
         let is_mesh = matches!(source, VertexSource::Mesh(_));
         refuse_unless(is_mesh || task.is_none(), "a task shader needs a mesh shader")?;
-
         let (draws_tasks, has_patches) =
             (draw.workgroups.is_some(), draw.topology == Topology::PatchList);
         refuse_unless(draws_tasks || !is_mesh, "a mesh shader draws mesh tasks, and no vertices")?;
