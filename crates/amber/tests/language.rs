@@ -191,7 +191,9 @@ fn what_is_not_understood_is_named() {
     fails("BUFFER b DATA_TYPE vec2<int8> DATA 1 2 3 END", "2:31: expected 4 values, found 3");
     fails(
         "SHADER hull h GLSL",
-        "2:8: unsupported shader type `hull`: use one of vertex, fragment, compute",
+        "2:8: unsupported shader type `hull`: use one of vertex, tessellation_control, \
+        tessellation_evaluation, geometry, task, mesh, fragment, compute, ray_generation, \
+        intersection, any_hit, closest_hit, miss, callable",
     );
 }
 

@@ -176,8 +176,8 @@ fn bad_input_has_status_1_and_names_its_location() {
     let (mut words, op_capability, ray_tracing_nv) = (crate::sample("collatz"), 0x2_0011, 5340);
     words.splice(5..5, [op_capability, ray_tracing_nv]);
     let (op_return, op_terminate_ray_nv) = (0x1_00fd, 0x1_14d8);
-    let returns = words.iter_mut().filter(|word| **word == op_return);
-    returns.for_each(|word| *word = op_terminate_ray_nv);
+    let end = words.iter().rposition(|&word| word == op_return).unwrap();
+    words.insert(end, op_terminate_ray_nv);
     desk.write_words("rays.spv", &words);
     desk.fails("compile rays.spv --target gfx1030", 1, "RayTracingNV");
 }

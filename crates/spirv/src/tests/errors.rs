@@ -11,7 +11,7 @@ fn unsupported_features_are_named() {
         "OpCapability Kernel",
         "OpCapability 999999",
         "OpMemoryModel Physical64 OpenCL",
-        "OpExecutionMode %main ContractionOff",
+        "OpExecutionMode %main VecTypeHint 0",
     ];
     let others = [
         TestModule { stage: "MeshNV", ..COMPUTE },

@@ -160,8 +160,8 @@ pub(super) fn witness(quirk: Quirk) -> Option<Witness> {
         UnreliableNgg => ("gfx1012 wave32", "UnreliableNgg", script("errata/attributes")),
         // Tessellation, geometry and coarse pixels.
         CoarseDepthOffset => (RDNA2, WRONG, script("rdna2/coarse_depth")),
-        LsVgprInit => (GFX9, "", script("errata/few_invocations")),
-        OneWaveHull => (GFX6, "OneWaveHull", script("errata/few_invocations")),
+        LsVgprInit => (GFX9, "bytes of LDS", script("errata/few_invocations")),
+        OneWaveHull => (GFX6, "OneWaveHull", script("errata/large_geometry")),
         PatchIdAcrossInstances => (GFX6, WRONG, script("errata/few_invocations")),
         FullyCulledHang => (RDNA1, "FullyCulledHang", script("errata/large_geometry")),
         NoGroupPerInvocationAfterTess => (RDNA2, "NoGroupPerInvocationAfterTess", script("errata/large_geometry")),

@@ -155,7 +155,7 @@ impl Scope {
 }
 
 fn stage(random: &mut Rng) -> Stage {
-    if random.u32(..5) == 0 {
+    if random.u32(..10) == 0 {
         return Stage::Vertex;
     }
     if random.bool() {
@@ -184,7 +184,8 @@ fn host(random: &mut Rng, stage: Stage) -> Option<Host> {
 impl Generator {
     pub(super) fn new(mut random: Rng) -> Self {
         let stage = stage(&mut random);
-        let host = host(&mut random, stage);
+        // The choice of a host takes nothing from the numbers that make the program.
+        let host = host(&mut Rng::with_seed(!random.get_seed()), stage);
         Self {
             stage,
             host,
