@@ -182,10 +182,13 @@ impl<'a> Filtering<'a> {
             if half.only(0b1111 << (4 * quad)).exec == 0 {
                 continue;
             } else if operands.is_cube() {
-                *lods = std::array::from_fn(|at| {
+                let lod = |at: usize| {
                     let gradients = operands.quad_gradients(wave, half.in_wave(4 * quad + at));
                     lod_of_span(sampler.squared_span(image, gradients)).to_bits()
-                });
+                };
+                // Lanes on one face share their level of detail.
+                let faces = &half.read(wave, operands.coordinates[2])[4 * quad..][..4];
+                *lods = if faces == [faces[0]; 4] { [lod(0); 4] } else { std::array::from_fn(lod) };
             } else {
                 *lods = [lod_of_span(spans[quad]).to_bits(); 4];
             }
