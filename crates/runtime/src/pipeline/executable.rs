@@ -180,13 +180,12 @@ impl Executable {
 
 fn survives_its_file(object: &CodeObject) -> bool {
     let read = CodeObject::parse(&object.to_elf());
-    // Their targets may differ, since a file does not record that a quirk was ignored.
-    let is_same = |(read, own): (&Metadata, &Metadata)| {
-        (&read.interface, read.usage, read.registers) == (&own.interface, own.usage, own.registers)
-    };
-    read.is_ok_and(|read| {
-        read.text() == object.text() && read.shaders().zip(object.shaders()).all(is_same)
-    })
+    // A file does not record that a quirk was ignored.
+    let written = object.shaders().cloned().map(|mut shader| {
+        shader.target = shader.target.ignoring(None);
+        shader
+    });
+    read.is_ok_and(|read| read.text() == object.text() && read.shaders().cloned().eq(written))
 }
 
 fn load_program(
