@@ -1,5 +1,6 @@
 //! The workspace, and the outside tools that judge it.
 
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -68,4 +69,17 @@ impl Tool {
 /// Keeps a device to one thread, for a chore that runs one device on each core.
 pub(crate) fn one_thread(device: DeviceBuilder) -> DeviceBuilder {
     device.threads(NonZeroUsize::MIN)
+}
+
+/// Gives a command these variables, and takes from it those that have no value.
+pub(crate) fn set_variables(
+    command: &mut Command,
+    variables: impl Iterator<Item = (&'static str, Option<OsString>)>,
+) {
+    for (name, value) in variables {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
 }

@@ -204,12 +204,29 @@ impl Assembler {
         variable
     }
 
+    /// A new input or output with a decoration.
+    pub(crate) fn interface_variable(
+        &mut self,
+        class: StorageClass,
+        ty: Id,
+        (decoration, operand): (Decoration, u32),
+    ) -> Id {
+        let variable = self.variable(class, ty, None);
+        self.decorate(variable, decoration, &[operand]);
+        variable
+    }
+
     /// Declares a built-in input, and loads it.
     pub(crate) fn built_in(&mut self, built_in: BuiltIn, ty: Type) -> Id {
-        let ty = self.ty(ty);
-        let variable = self.variable(StorageClass::Input, ty, None);
-        self.decorate(variable, Decoration::BuiltIn, &[built_in as u32]);
+        let (ty, name) = (self.ty(ty), (Decoration::BuiltIn, built_in as u32));
+        let variable = self.interface_variable(StorageClass::Input, ty, name);
         self.value(Op::Load, ty, &[variable])
+    }
+
+    /// Calls a function that returns nothing. Its arguments follow it in `operands`.
+    pub(crate) fn call(&mut self, operands: &[Id]) {
+        let void = self.intern(Op::TypeVoid, 0, &[]);
+        self.value(Op::FunctionCall, void, operands);
     }
 
     /// Appends an instruction that has no result, or whose operands include it.

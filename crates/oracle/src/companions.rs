@@ -6,9 +6,7 @@ use crate::assembler::{Assembler, Type};
 use crate::case::{Binding, POSITION};
 use crate::instruction::{self, HEADER_WORDS, Id};
 use crate::module::Module;
-use crate::relay::Relay;
-
-const VECTOR: Type = Type::FLOAT.times(4);
+use crate::relay::{REAL_POSITION, Relay, VECTOR};
 
 /// Where [`recording_fragment`] writes the attribute at a location.
 pub(crate) fn record_slot(location: u32) -> Binding {
@@ -57,25 +55,10 @@ pub(crate) fn neighbour(model: ExecutionModel, is_last: bool, locations: &[u32])
         ExecutionModel::MeshEXT => module.mode(ExecutionMode::LocalSize, &[1; 3]),
         _ => {
             let mut relay = Relay::new(module, model, is_last);
-            for &location in locations {
-                let value = relay.read(location);
-                relay.write(location, value);
-            }
+            locations.iter().for_each(|&location| relay.pass(location, location));
             relay.finish();
         }
     })
-}
-
-/// A new input or output with a decoration.
-fn interface_variable(
-    module: &mut Assembler,
-    class: StorageClass,
-    ty: Id,
-    (decoration, operand): (Decoration, u32),
-) -> Id {
-    let variable = module.variable(class, ty, None);
-    module.decorate(variable, decoration, &[operand]);
-    variable
 }
 
 fn copy(module: &mut Assembler, ty: Id, from: Id, to: Id) {
@@ -86,19 +69,10 @@ fn copy(module: &mut Assembler, ty: Id, from: Id, to: Id) {
 /// A vertex shader that passes on these locations, and takes its position from [`POSITION`].
 pub(crate) fn passthrough_vertex(locations: impl Iterator<Item = u32>) -> Vec<u32> {
     shader(ExecutionModel::Vertex, |module| {
-        let vector = module.ty(VECTOR);
-        for location in locations.chain([POSITION]) {
-            let (here, position) =
-                ((Decoration::Location, location), (Decoration::BuiltIn, BuiltIn::Position as u32));
-            let input = interface_variable(module, StorageClass::Input, vector, here);
-            let output = interface_variable(
-                module,
-                StorageClass::Output,
-                vector,
-                if location == POSITION { position } else { here },
-            );
-            copy(module, vector, input, output);
-        }
+        let mut relay = Relay::new(module, ExecutionModel::Vertex, true);
+        locations.for_each(|location| relay.pass(location, location));
+        relay.pass(POSITION, REAL_POSITION);
+        relay.finish();
     })
 }
 
@@ -116,8 +90,7 @@ pub(crate) fn recording_fragment(locations: impl Iterator<Item = u32>) -> Vec<u3
         let column = module.value(Op::CompositeExtract, float, &[pixel, 0]);
         let (column, zero) = (module.value(Op::ConvertFToU, uint, &[column]), module.uint(0));
         for location in locations {
-            let input = interface_variable(
-                module,
+            let input = module.interface_variable(
                 StorageClass::Input,
                 vector,
                 (Decoration::Location, location),
@@ -154,7 +127,7 @@ fn try_wrapped_vertex(words: &[u32]) -> Option<Vec<u32>> {
     module.emit(Op::Function, &[inner.ty, outer, 0, inner.operands[1]]);
     let here = (Decoration::Location, POSITION);
     let [input, output] = [StorageClass::Input, StorageClass::Output]
-        .map(|it| interface_variable(&mut module, it, vector, here));
+        .map(|it| module.interface_variable(it, vector, here));
     one_block(&mut module, ExecutionModel::Vertex, |module| {
         module.value(Op::FunctionCall, inner.ty, &[inner.id]);
         let (zero, pointer) = (

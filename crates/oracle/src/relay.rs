@@ -13,7 +13,8 @@ pub(crate) const PATCH_VERTICES: u32 = 2;
 /// [`POSITION`](crate::case::POSITION).
 pub(crate) const REAL_POSITION: u32 = 30;
 
-const VECTOR: Type = Type::FLOAT.times(4);
+/// The type at every location.
+pub(crate) const VECTOR: Type = Type::FLOAT.times(4);
 
 pub(crate) struct Relay<'a> {
     pub(crate) module: &'a mut Assembler,
@@ -62,8 +63,8 @@ impl<'a> Relay<'a> {
         let ty = module.intern(Op::TypeArray, 0, &operands);
         let one = module.constant(Type::FLOAT, 1.0_f32.to_bits().into());
         let ones = module.intern(Op::ConstantComposite, ty, &[one; 4]);
-        let levels = module.variable(StorageClass::Output, ty, None);
-        module.decorate(levels, Decoration::BuiltIn, &[BuiltIn::TessLevelOuter as u32]);
+        let name = (Decoration::BuiltIn, BuiltIn::TessLevelOuter as u32);
+        let levels = module.interface_variable(StorageClass::Output, ty, name);
         module.decorate(levels, Decoration::Patch, &[]);
         module.emit(Op::Store, &[levels, ones]);
     }
@@ -91,6 +92,12 @@ impl<'a> Relay<'a> {
         self.module.emit(Op::Store, &[pointer, value]);
     }
 
+    /// Copies an input to an output.
+    pub(crate) fn pass(&mut self, from: u32, to: u32) {
+        let value = self.read(from);
+        self.write(to, value);
+    }
+
     pub(crate) fn finish(self) {
         if self.model == ExecutionModel::Geometry {
             self.module.emit(Op::EmitVertex, &[]);
@@ -109,8 +116,8 @@ impl<'a> Relay<'a> {
         let vector = module.ty(VECTOR);
         let length = vertices.map(|count| module.uint(count));
         let ty = length.map_or(vector, |it| module.intern(Op::TypeArray, 0, &[vector, it]));
-        let (variable, pointer) = (module.variable(class, ty, None), module.pointer(class, vector));
-        module.decorate(variable, decoration, &[operand]);
+        let variable = module.interface_variable(class, ty, (decoration, operand));
+        let pointer = module.pointer(class, vector);
         length
             .map_or(variable, |_| module.value(Op::AccessChain, pointer, &[variable, self.vertex]))
     }

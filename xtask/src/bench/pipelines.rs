@@ -15,6 +15,7 @@ use lanefold_cli::driver;
 
 use crate::cts::sample::Sampler;
 use crate::install;
+use crate::tools::set_variables;
 
 const GROUPS: &str = "tessellation,geometry,transform_feedback.simple,mesh_shader.ext,ray_query,\
     ray_tracing_pipeline,fragment_shading_barycentric,fragment_shading_rate,fragment_shader_interlock";
@@ -77,14 +78,9 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     for group in &arguments.groups {
         let cases = Vec::from_iter(sampler.sample(group)?.cases.into_iter().map(|it| it.1));
         let mut ours = Command::new(&deqp);
-        for (name, value) in
-            driver::loader_variables(&manifest)?.into_iter().chain(settings.variables())
-        {
-            match value {
-                Some(value) => ours.env(name, value),
-                None => ours.env_remove(name),
-            };
-        }
+        let variables =
+            driver::loader_variables(&manifest)?.into_iter().chain(settings.variables());
+        set_variables(&mut ours, variables);
         let mut theirs = Command::new(std::path::absolute(arguments.peer.join("radv"))?);
         theirs.arg(chip).arg(&deqp).env("RADV_DEBUG", "nocache,nonggc");
         let [ours, theirs] = [ours, theirs].map(|mut command| {

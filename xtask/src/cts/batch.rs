@@ -11,6 +11,7 @@ use lanefold_cli::driver;
 use super::configuration::Configuration;
 use super::outcome::{self, Outcome};
 use super::sample::Group;
+use crate::tools::set_variables;
 use crate::tools::{self, Tool};
 
 /// Stands in for `deqp-vk`, so that the driver's messages come among those of the cases.
@@ -83,12 +84,8 @@ impl<'a> Runner<'a> {
         command.args(["--", "--deqp-log-images=disable", "--deqp-log-decompiled-spirv=disable"]);
         let settings = batch.configuration.map(|it| it.settings().with_threads(NonZeroUsize::MIN));
         let settings = settings.iter().flat_map(|settings| settings.variables());
-        for (name, value) in driver::loader_variables(batch.manifest)?.into_iter().chain(settings) {
-            match value {
-                Some(value) => command.env(name, value),
-                None => command.env_remove(name),
-            };
-        }
+        let variables = driver::loader_variables(batch.manifest)?.into_iter().chain(settings);
+        set_variables(&mut command, variables);
         let ran = command.output()?;
         let results = std::fs::read_to_string(folder.join("results.csv")).with_context(|| {
             let said = String::from_utf8_lossy(&ran.stderr);

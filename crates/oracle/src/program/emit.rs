@@ -188,9 +188,8 @@ impl<'a> Emitter<'a> {
                 self.module.emit(op, &operands);
             }
             Kind::Call(callee) => {
-                let (operands, void) =
-                    (self.arguments(callee, children), self.module.intern(Op::TypeVoid, 0, &[]));
-                self.module.value(Op::FunctionCall, void, &operands);
+                let operands = self.arguments(callee, children);
+                self.module.call(&operands);
             }
             Kind::Access(op) => self.write(op, children),
             _ => children.iter().try_for_each(|child| self.block.map(|_| _ = self.node(child)))?,

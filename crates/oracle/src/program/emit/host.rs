@@ -40,7 +40,7 @@ impl Emitter<'_> {
         self.module.emit(Op::Label, &[entry]);
         match self.program.stage {
             Stage::Vertex => self.relay(host),
-            _ if host.has_workgroups() => _ = call(&mut self.module, self.functions[0]),
+            _ if host.has_workgroups() => self.module.call(&[self.functions[0]]),
             _ => self.generate_rays(),
         }
         companions::end(&mut self.module, host.model);
@@ -63,7 +63,7 @@ impl Emitter<'_> {
             };
             relay.module.emit(Op::Store, &[variable, value]);
         }
-        call(relay.module, self.functions[0]);
+        relay.module.call(&[self.functions[0]]);
         let vector = relay.module.ty(Type::FLOAT.times(4));
         for index in &self.used_places {
             if let Storage::Output(location) = self.program.places[*index].storage {
@@ -101,13 +101,8 @@ impl Emitter<'_> {
             };
             self.module.emit(Op::Store, &[variable, value]);
         }
-        call(&mut self.module, self.functions[0]);
+        self.module.call(&[self.functions[0]]);
     }
-}
-
-fn call(module: &mut Assembler, function: Id) -> Id {
-    let void = module.intern(Op::TypeVoid, 0, &[]);
-    module.value(Op::FunctionCall, void, &[function])
 }
 
 /// The column of the pixel at a position, which is the number of its vertex.
