@@ -104,7 +104,7 @@ impl Code {
             let start = self.words.len();
             self.starts.push(start as u32);
             if item.prefix == Prefix::NONE {
-                self.words.extend_from_slice(stream.words_of(item));
+                stream.words_of(item).iter().for_each(|&word| self.words.push(word));
             } else {
                 self.write_prefixed(stream.get(index), stream.words_of(item), isa)?;
             }

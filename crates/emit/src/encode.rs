@@ -68,7 +68,7 @@ pub(crate) fn append(
         write_count: (first_read - first_register) as u8,
         read_count: (stream.registers.len() - first_read) as u8,
     });
-    stream.words.extend_from_slice(&words);
+    words.iter().for_each(|&word| stream.words.push(word));
     Ok(())
 }
 

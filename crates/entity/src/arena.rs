@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
-use crate::Entity;
+use crate::{Entity, first_capacity};
 
 /// A vector that names its elements with ids of type `K`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,6 +27,9 @@ impl<K: Entity, V> Arena<K, V> {
     #[inline]
     pub fn push(&mut self, item: V) -> K {
         let key = self.next_key();
+        if self.items.len() == self.items.capacity() {
+            self.grow();
+        }
         self.items.push(item);
         key
     }
@@ -77,6 +80,13 @@ impl<K: Entity, V> Arena<K, V> {
     /// Every id with its item, in order.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (K, &V)> + ExactSizeIterator {
         self.keys().zip(&self.items)
+    }
+}
+
+impl<K, V> Arena<K, V> {
+    #[cold]
+    fn grow(&mut self) {
+        self.items.reserve(first_capacity::<V>());
     }
 }
 

@@ -84,3 +84,9 @@ macro_rules! entity {
         }
     };
 }
+
+/// The items that a table starts with room for. It spares a small shader the first few doublings,
+/// and is still a size that allocators keep at hand.
+fn first_capacity<V>() -> usize {
+    (1024 / size_of::<V>().max(1)).max(4)
+}

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
-use crate::Entity;
+use crate::{Entity, first_capacity};
 
 /// A dense map in which every key has a value: the default, until another is written.
 #[derive(Clone, Debug)]
@@ -48,7 +48,8 @@ impl<K: Entity, V: Clone> SideTable<K, V> {
 
     #[cold]
     fn grow_past(&mut self, index: usize) {
-        self.grow_to(index + 1 + index / 2);
+        self.items.reserve(first_capacity::<V>());
+        self.grow_to(index + 8 + index / 2);
     }
 }
 

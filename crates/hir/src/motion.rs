@@ -8,35 +8,33 @@ mod licm;
 mod sink;
 
 use crate::analysis::Nesting;
-use crate::edit::Edit;
+
 use crate::ir::*;
 use crate::options::Optimizations;
 
-pub(crate) fn move_code(body: Body, stage: Stage, enabled: Optimizations) -> Body {
-    if !enabled.intersects(Optimizations::LICM | Optimizations::SINK) {
-        return body;
+/// The instructions that are to move, each with the one before which it goes.
+pub(crate) fn plan_moves(
+    body: &Body,
+    nesting: &Nesting,
+    stage: Stage,
+    enabled: Optimizations,
+) -> Vec<(Value, Value)> {
+    if !enabled.intersects(Optimizations::LICM | Optimizations::SINK)
+        || nesting.constructs.is_empty() && stage != Stage::Fragment
+    {
+        return Vec::new();
     }
-    let nesting = Nesting::new(&body);
-    if nesting.constructs.is_empty() && stage != Stage::Fragment {
-        return body;
-    }
-    let usages = find_usages(&body, &nesting);
+    let usages = find_usages(body, nesting);
     // For each instruction, itself, or the unmoved one before which it goes.
     let mut anchors: Vec<Value> = body.values().collect();
     if enabled.contains(Optimizations::LICM) {
-        licm::hoist(&body, &nesting, &usages, &mut anchors);
+        licm::hoist(body, nesting, &usages, &mut anchors);
     }
     if enabled.contains(Optimizations::SINK) {
-        sink::sink(&body, &nesting, usages, stage, &mut anchors);
-        sink::sink_scopes(&body, &nesting, &mut anchors);
+        sink::sink(body, nesting, usages, stage, &mut anchors);
+        sink::sink_scopes(body, nesting, &mut anchors);
     }
-    let mut moved = body.values().zip(anchors).filter(|(value, anchor)| value != anchor).peekable();
-    if moved.peek().is_none() {
-        return body;
-    }
-    let mut edit = Edit::new(body);
-    moved.for_each(|(value, anchor)| edit.move_before(value, anchor));
-    edit.finish()
+    body.values().zip(anchors).filter(|(value, anchor)| value != anchor).collect()
 }
 
 /// How a value is used.

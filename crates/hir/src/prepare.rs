@@ -3,9 +3,10 @@
 use lanefold_entity::BitSet;
 
 use crate::analysis::{Divergence, KnownBitsTable, Nesting, Uses};
+use crate::edit::Edit;
 use crate::ir::{Body, Op, Shader, Value};
 use crate::lcssa;
-use crate::motion::move_code;
+use crate::motion::plan_moves;
 use crate::options::{Optimizations, Options};
 use crate::rebuild::{Phase, rebuild};
 
@@ -36,7 +37,14 @@ pub fn simplify(shader: Shader, options: &Options) -> Shader {
 
 /// The steps that follow the last rebuild.
 pub(crate) fn finish(mut shader: Shader, options: &Options) -> (Shader, Analysis) {
-    shader.body = move_code(shader.body, shader.interface.stage, options.optimizations);
+    let nesting = Nesting::new(&shader.body);
+    let moves = plan_moves(&shader.body, &nesting, shader.interface.stage, options.optimizations);
+    if moves.is_empty() {
+        return analyze_nested(shader, nesting, options);
+    }
+    let mut edit = Edit::new(shader.body);
+    moves.into_iter().for_each(|(value, anchor)| edit.move_before(value, anchor));
+    shader.body = edit.finish();
     analyze(shader, options)
 }
 
@@ -111,15 +119,19 @@ fn may_have_trip_count(body: &Body, opener: Value) -> bool {
 }
 
 /// Analyzes a shader that needs no lowering. It changes nothing but to add LCSSA copies.
-pub fn analyze(mut shader: Shader, options: &Options) -> (Shader, Analysis) {
-    loop {
-        let (nesting, uses) = (Nesting::new(&shader.body), Uses::new(&shader.body));
-        let divergence = Divergence::new(&shader.body, &nesting, &uses);
-        if !lcssa::is_needed(&shader.body, &divergence) {
-            let known_bits = KnownBitsTable::of(&shader, options.wave_size);
-            return (shader, Analysis { divergent: divergence.divergent, uses, known_bits });
-        }
-        // This makes nothing divergent that was not, so the second iteration is the last.
+pub fn analyze(shader: Shader, options: &Options) -> (Shader, Analysis) {
+    let nesting = Nesting::new(&shader.body);
+    analyze_nested(shader, nesting, options)
+}
+
+fn analyze_nested(mut shader: Shader, nesting: Nesting, options: &Options) -> (Shader, Analysis) {
+    let uses = Uses::new(&shader.body);
+    let divergence = Divergence::new(&shader.body, &nesting, &uses);
+    if lcssa::is_needed(&shader.body, &divergence) {
+        // This makes nothing divergent that was not, so it is needed only once.
         shader.body = lcssa::insert_copies(shader.body, &nesting, &divergence);
+        return analyze(shader, options);
     }
+    let known_bits = KnownBitsTable::of(&shader, options.wave_size);
+    (shader, Analysis { divergent: divergence.divergent, uses, known_bits })
 }

@@ -63,8 +63,8 @@ impl Inst {
             mode: None,
             line: None,
             detail: Detail::None,
-            defs: SmallVec::from_slice(defs),
-            operands: SmallVec::from_slice(operands),
+            defs: small_list(defs, Def::SCC),
+            operands: small_list(operands, Operand::SCC),
         }
     }
 
@@ -222,6 +222,16 @@ impl Inst {
     pub fn set_line(&mut self, line: Option<SourceLine>) {
         self.line = line;
     }
+}
+
+/// Like [`SmallVec::from_slice`], without a call to `memcpy` for so few items.
+#[inline]
+fn small_list<T: Copy, const N: usize>(items: &[T], padding: T) -> SmallVec<[T; N]> {
+    if items.len() > N {
+        return SmallVec::from_slice(items);
+    }
+    let padded = std::array::from_fn(|index| *items.get(index).unwrap_or(&padding));
+    SmallVec::from_buf_and_len(padded, items.len())
 }
 
 /// Properties.

@@ -11,7 +11,7 @@ use std::ops::Index;
 
 use lanefold_entity::{Arena, entity};
 use lanefold_hir::{self as hir, AccessFlags};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use spirv::StorageClass;
 
@@ -66,11 +66,21 @@ pub(crate) struct MatrixLayout {
     pub(crate) row_major: bool,
 }
 
-#[derive(Default)]
 pub(crate) struct Types {
     types: Arena<Type, TypeData>,
     members: Vec<Member>,
     canonical: FxHashMap<(Kind, SmallVec<[Type; 6]>), Type>,
+}
+
+impl Default for Types {
+    /// With room for those of a small shader.
+    fn default() -> Self {
+        const COUNT: usize = 56;
+        let mut types = Arena::new();
+        types.reserve(COUNT);
+        let canonical = FxHashMap::with_capacity_and_hasher(COUNT, FxBuildHasher);
+        Self { types, members: Vec::with_capacity(COUNT), canonical }
+    }
 }
 
 impl Types {

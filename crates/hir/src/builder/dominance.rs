@@ -31,8 +31,8 @@ struct Node {
 impl DominatorTree {
     /// The two blocks that every body has, and a first block of code below them.
     pub(super) fn new() -> Self {
-        let nodes = [Node { parent: CONSTANTS, depth: 0 }].into_iter().collect();
-        let mut tree = Self { nodes, path: vec![CONSTANTS] };
+        let mut tree = Self { nodes: Arena::new(), path: Vec::with_capacity(32) };
+        tree.path.push(tree.nodes.push(Node { parent: CONSTANTS, depth: 0 }));
         tree.begin_below(CONSTANTS);
         tree.begin_below(ENTRY);
         tree

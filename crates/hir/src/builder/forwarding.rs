@@ -15,6 +15,9 @@ use super::dominance::Block;
 use super::draft::Draft;
 use crate::ir::*;
 
+/// Room for the accesses of a small shader.
+const FIRST_ELEMENTS: usize = 28;
+
 #[derive(Debug, Default)]
 pub(super) struct Forwarding {
     /// The elements, by their address and constant offset.
@@ -81,6 +84,9 @@ impl Forwarding {
         value: Value,
     ) {
         let element = Element { value, block: draft.here.block, generation: self.generation };
+        if self.available.is_empty() {
+            self.available.reserve(FIRST_ELEMENTS);
+        }
         self.available.insert((address, offset), element);
     }
 

@@ -40,9 +40,12 @@ impl ValueNumbering {
 
     /// The value of an instruction that has no side effects: an equal one, or a new one.
     pub(super) fn number(&mut self, draft: &mut Draft, op: Op, ty: Type, args: &[Value]) -> Value {
+        if args.iter().all(|&arg| draft.resolve(arg) == arg) {
+            return self.number_resolved(draft, op, ty, args);
+        }
         let mut args = SmallVec::<[Value; 16]>::from_slice(args);
         args.iter_mut().for_each(|arg| *arg = draft.resolve(*arg));
-        self.number_resolved(draft, op, ty, &args)
+        self.number(draft, op, ty, &args)
     }
 
     /// The same, for operands that are no aliases. Where `op` is known, most of it folds away.

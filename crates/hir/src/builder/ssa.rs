@@ -30,6 +30,8 @@ pub(super) struct Variables {
     frames: Vec<Frame>,
     /// The loops among them.
     loops: Vec<OpenLoop>,
+    /// The emptied lists of edges that have been merged.
+    spare_entries: Vec<Vec<(Variable, Value)>>,
     /// Scratch space for merging: a row for each variable, with a value for each edge.
     rows: Vec<Variable>,
     cells: Vec<Value>,
@@ -75,7 +77,7 @@ struct OpenLoop {
 #[derive(Debug)]
 struct Edge {
     /// A later entry overrides an earlier one.
-    entries: SmallVec<[(Variable, Value); 4]>,
+    entries: Vec<(Variable, Value)>,
     /// Loop phis from this one on are not yet among the entries.
     first_missing_phi: Value,
 }
@@ -130,10 +132,13 @@ impl Variables {
         let logged = &self.undo_log[frame.log_start..];
         self.visits += logged.len() + loops.iter().map(|open| 1 + open.phis.len()).sum::<usize>();
         let carried = loops.iter().flat_map(|open| &open.phis).map(|&(_, variable, _)| variable);
-        let entries = (logged.iter().map(|&(variable, _)| variable).chain(carried))
-            .filter(|&variable| self.data[variable].declared_depth <= target)
-            .map(|variable| (variable, self.data[variable].current.value))
-            .collect();
+        let mut entries = self.spare_entries.pop().unwrap_or_default();
+        entries.reserve(logged.len());
+        for variable in logged.iter().map(|&(variable, _)| variable).chain(carried) {
+            if self.data[variable].declared_depth <= target {
+                entries.push((variable, self.data[variable].current.value));
+            }
+        }
         if let Some(innermost) = loops.last_mut() {
             innermost.exits.push((target, frame.edges.len()));
         }
@@ -146,23 +151,25 @@ impl Variables {
         draft: &mut Draft,
         mut merge: impl FnMut(&mut Draft, &[Value]) -> Value,
     ) {
-        let Frame { edges, log_start } = self.frames.pop().expect("a construct is open");
+        let Frame { mut edges, log_start } = self.frames.pop().expect("a construct is open");
         self.undo(log_start);
         let (mut rows, mut cells) =
             (std::mem::take(&mut self.rows), std::mem::take(&mut self.cells));
-        for (column, edge) in edges.iter().enumerate() {
-            for &(variable, value) in &edge.entries {
+        let columns = edges.len();
+        for (column, Edge { mut entries, .. }) in edges.drain(..).enumerate() {
+            for (variable, value) in entries.drain(..) {
                 let data = &mut self.data[variable];
                 let row = *data.row.get_or_insert_with(|| {
                     rows.push(variable);
-                    cells.extend(std::iter::repeat_n(data.current.value, edges.len()));
+                    cells.extend(std::iter::repeat_n(data.current.value, columns));
                     rows.len() as u32 - 1
                 });
-                cells[row as usize * edges.len() + column] = value;
+                cells[row as usize * columns + column] = value;
             }
+            self.spare_entries.extend(Some(entries).filter(|it| it.capacity() > 0));
         }
         cells.iter_mut().for_each(|cell| *cell = draft.resolve(*cell));
-        for (variable, row) in rows.drain(..).zip(cells.chunks(edges.len().max(1))) {
+        for (variable, row) in rows.drain(..).zip(cells.chunks(columns.max(1))) {
             self.data[variable].row = None;
             let is_trivial = row.iter().all(|&value| value == row[0]);
             let value = if is_trivial { row[0] } else { merge(draft, row) };

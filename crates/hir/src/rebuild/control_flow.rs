@@ -35,7 +35,7 @@ pub(super) fn copy_control_flow<'a>(
     let old = copier.old;
     let unroller =
         enabled.contains(Optimizations::UNROLL).then(|| Unroller::new(old, exits, floats));
-    let (variables, labels, regions) = Default::default();
+    let (variables, labels, regions) = (SideTable::new(), SideTable::new(), Vec::with_capacity(16));
     let simplifies = enabled.contains(Optimizations::SIMPLIFY_CFG);
     let mut walk = ControlFlowCopier {
         old,

@@ -9,6 +9,7 @@
 //! ```
 
 use lanefold_entity::SideTable;
+use smallvec::SmallVec;
 
 use super::Phase;
 use crate::builder::{AluBuilder, Builder, ValueList, Variable, split_offset, split_stride};
@@ -20,6 +21,8 @@ pub(super) const SELECT_LIMIT: u32 = 256;
 const CONSTANT_SELECT_LIMIT: u32 = 16;
 /// The largest array that is taken out of memory at all.
 const PROMOTE_LIMIT: u32 = 1 << 16;
+
+type Candidates = SmallVec<[(usize, Value); 4]>;
 
 /// What replaces an array.
 #[derive(Clone, Default)]
@@ -122,7 +125,8 @@ impl Usage {
 impl Scalars {
     pub(super) fn load(&mut self, b: &mut Builder, access: Access, offset: Value) -> ValueList {
         let pieces_each = (access.element.bytes() / self.piece.bytes()) as usize;
-        let mut pieces = vec![b.undef(self.piece); pieces_each * usize::from(access.count)];
+        let mut pieces =
+            ValueList::from_elem(b.undef(self.piece), pieces_each * usize::from(access.count));
         for (first, condition) in self.candidates(b, access, offset) {
             for (index, piece) in pieces.iter_mut().enumerate() {
                 let variable = self.variable(b, first + index);
@@ -154,14 +158,14 @@ impl Scalars {
     }
 
     /// The pieces at which an access may begin, each with the condition under which it does.
-    fn candidates(&self, b: &mut Builder, access: Access, offset: Value) -> Vec<(usize, Value)> {
+    fn candidates(&self, b: &mut Builder, access: Access, offset: Value) -> Candidates {
         let piece = self.piece.bytes();
         let room = (self.variables.len() as u32 * piece).checked_sub(access.bytes());
-        let Some(last) = room else { return Vec::new() };
+        let Some(last) = room else { return Candidates::new() };
         let (offset, constant) = split_offset(&mut b.rewriter(), offset);
         let constant = constant.wrapping_add(access.offset);
         if let Some(start) = b.as_constant(offset).map(|bits| constant.wrapping_add(bits as u32)) {
-            return Vec::from_iter(
+            return Candidates::from_iter(
                 (start <= last).then(|| ((start / piece) as usize, b.bool(true))),
             );
         }

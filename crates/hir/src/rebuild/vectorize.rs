@@ -81,6 +81,9 @@ struct Planner<'a> {
 impl Vectorization {
     /// `may_vectorize` is asked of each load and store.
     pub(super) fn plan(body: &Body, may_vectorize: impl Fn(Value, Access) -> bool) -> Self {
+        if !body.insts.values().any(|inst| matches!(inst.op, Op::Load(_) | Op::Store(_))) {
+            return Self::default();
+        }
         let (loads, load_index, stores, plan) = Default::default();
         let divergent = crate::analysis::likely_divergent(body);
         let mut planner = Planner { body, divergent, loads, load_index, stores, plan };

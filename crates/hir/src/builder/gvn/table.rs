@@ -28,8 +28,8 @@ pub(super) enum Slot {
 impl ValueTable {
     pub(super) fn reserve(&mut self, count: usize) {
         self.first_users.grow_to(count);
-        if count / 2 > self.hashed.len() {
-            self.resize((count / 2).next_power_of_two());
+        if count > self.hashed.len() * 2 {
+            self.resize((count / 2).next_power_of_two().max(128));
         }
     }
 
