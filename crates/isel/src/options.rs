@@ -20,6 +20,8 @@ pub struct Options<'a> {
     pub launch: Option<&'a Interface>,
     /// Blending takes a fragment shader's second source, if it has one.
     pub second_source: bool,
+    /// The front end has made a fragment shader's depth right at a coarse shading rate.
+    pub corrects_coarse_depth: bool,
     /// The most SGPRs that the shader may take, which leaves fewer for user data.
     pub max_sgprs: Option<u32>,
     /// The driver's set layouts. A set that is not among them is laid out from the module.
@@ -41,6 +43,7 @@ impl Options<'_> {
             scalar_stores: false,
             launch: None,
             second_source: true,
+            corrects_coarse_depth: false,
             max_sgprs: None,
             sets: &[],
             vertex_inputs: &[],

@@ -158,7 +158,7 @@ fn translate((words, options): Source<'_>, target: Target, wave: WaveSize) -> Re
         optimize: options.optimize,
         robust: options.robust,
         sample_shading: options.sample_shading,
-        coarse_depth_offset: options.coarse_shading && target.has(Quirk::CoarseDepthOffset),
+        coarse_depth_offset: corrects_coarse_depth(options, target),
         unfused_mad: Isa::new(target, wave).has(Opcode::v_mad_f32),
     };
     let shader = lanefold_spirv::translate(words, &reading).map_err(spirv_error)?;
@@ -199,12 +199,17 @@ fn stage_options<'a>(sources: &[Source<'a>]) -> lanefold_stages::Options<'a> {
     }
 }
 
+fn corrects_coarse_depth(options: &Options, target: Target) -> bool {
+    options.coarse_shading && target.has(Quirk::CoarseDepthOffset)
+}
+
 fn isel_options(options: &Options, target: Target, wave: WaveSize) -> lanefold_isel::Options<'_> {
     lanefold_isel::Options {
         abi: options.abi,
         robust: options.robust,
         scalar_stores: options.scalar_stores,
         second_source: options.second_source,
+        corrects_coarse_depth: corrects_coarse_depth(options, target),
         max_sgprs: options.max_sgprs,
         sets: &options.set_layouts,
         color_formats: &options.color_formats,

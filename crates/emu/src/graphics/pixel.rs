@@ -3,7 +3,7 @@
 //! Helper lanes are real: a quad's uncovered pixels get their inputs like the others, but start
 //! with exec off, so they run only if the code turns them on.
 
-use lanefold_isa::{Feature, Message, Target};
+use lanefold_isa::{Feature, Message, Quirk, Target};
 use lanefold_object::{FragmentStage, Stage};
 
 use super::draw::{Draw, Shader};
@@ -99,7 +99,8 @@ fn check_features(target: Target, stage: &FragmentStage, is_coarse: bool) -> Res
     {
         return Err(Violation::Launch(format!("{target} has no {what}")));
     }
-    match is_coarse && stage.needs_single_pixels() {
+    // A wrong depth is modelled.
+    match is_coarse && stage.needs_single_pixels(target.ignoring(Some(Quirk::CoarseDepthOffset))) {
         true => {
             Err(Violation::Unimplemented("coarse fragments with sample masks, depths or an order"))
         }

@@ -114,6 +114,7 @@ fn fragment(declared: &hir::Interface, usage: &Usage, options: &Options) -> Resu
         });
     stage.inputs = pixel_inputs(usage, stage.per_sample);
 
+    stage.corrects_coarse_depth = options.corrects_coarse_depth;
     stage.ordered = usage.interlocks;
     stage.provoking_vertices = usage.reads(BuiltIn::ProvokingVertices);
     stage.inner_coverage = usage.reads(BuiltIn::FullyCovered);

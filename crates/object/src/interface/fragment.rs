@@ -46,6 +46,9 @@ pub struct FragmentStage {
     /// Whether its coverage VGPR says only if the primitive covers all of the fragment.
     #[serde(default, skip_serializing_if = "super::is_default")]
     pub inner_coverage: bool,
+    /// Whether it makes up for [`Quirk::CoarseDepthOffset`].
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub corrects_coarse_depth: bool,
 }
 
 impl FragmentStage {
@@ -54,10 +57,14 @@ impl FragmentStage {
         matches!(self.colors[..], [ColorExport { index: 0, .. }, ColorExport { index: 1, .. }])
     }
 
-    /// Whether it must run with a shading rate of one pixel: it is ordered, or has to do with depths,
-    /// stencil values or sample masks.
-    pub fn needs_single_pixels(&self) -> bool {
-        self.ordered
+    /// Whether it must run with a shading rate of one pixel: it is ordered, has to do with sample
+    /// masks, exports a depth or a stencil value, or would be given a wrong depth.
+    pub fn needs_single_pixels(&self, target: Target) -> bool {
+        let has_wrong_depth = target.has(Quirk::CoarseDepthOffset)
+            && self.inputs.intersects(PixelInputs::POSITION_Z)
+            && !self.corrects_coarse_depth;
+        has_wrong_depth
+            || self.ordered
             || self.depth_format() != ExportFormat::Zero
             || self.inputs.intersects(PixelInputs::SAMPLE_COVERAGE)
     }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use lanefold::Options;
 use lanefold_emu::{ProvokingVertex, RenderState, ShadingRate, Topology};
-use lanefold_isa::Quirk;
-use lanefold_object::{FragmentStage, PixelInputs, ShaderStage, Stage, Varying};
+
+use lanefold_isa::Target;
+use lanefold_object::{FragmentStage, ShaderStage, Stage, Varying};
 
 use super::executable::Executable;
 use super::export_format::ColorExports;
@@ -146,16 +147,12 @@ impl GraphicsPipelineInfo {
         if self.state.render.sample_shading {
             options = options.sample_shading(true);
         }
-        if self.is_coarse() {
+        if self.state.render.shading_rate != ShadingRate::default() {
             options = options.coarse_shading(true);
         }
         let Some(exports) = self.color_exports() else { return options };
         let formats = exports.formats(device.generation());
         formats.fold(options, |options, (location, format)| options.color_format(location, format))
-    }
-
-    fn is_coarse(&self) -> bool {
-        self.state.render.shading_rate != ShadingRate::default()
     }
 
     fn color_exports(&self) -> Option<ColorExports> {
@@ -207,8 +204,6 @@ struct Shared {
     color_exports: Option<ColorExports>,
     /// Whether the blend that it was made with does.
     takes_second_source: bool,
-    /// Whether it was made with a shading rate.
-    is_coarse: bool,
 }
 
 #[derive(Debug)]
@@ -237,14 +232,8 @@ impl GraphicsPipeline {
         let vertex_fetch = VertexFetch::new(stages.0[0].metadata(), &info.vertex_buffers)?;
         let color_exports = info.fragment.as_ref().and(info.color_exports());
         let takes_second_source = info.state.render.takes_second_source();
-        let shared = Arc::new(Shared {
-            stages,
-            layout,
-            vertex_fetch,
-            color_exports,
-            takes_second_source,
-            is_coarse: info.is_coarse(),
-        });
+        let shared =
+            Arc::new(Shared { stages, layout, vertex_fetch, color_exports, takes_second_source });
         Ok(Self { shared, state: info.state.clone(), label: None })
     }
 
@@ -299,13 +288,8 @@ impl GraphicsPipeline {
     /// The state that the device is given.
     pub(crate) fn render_state(&self) -> Cow<'_, RenderState> {
         let mut state = Cow::Borrowed(&self.state.render);
-        let Some(fragment) = self.fragment() else { return state };
-        let has_wrong_depth = !self.shared.is_coarse
-            && fragment.inputs.intersects(PixelInputs::POSITION_Z)
-            && self.device().target().has(Quirk::CoarseDepthOffset);
-        if (fragment.needs_single_pixels() || has_wrong_depth)
-            && state.shading_rate != ShadingRate::default()
-        {
+        let Some((fragment, target)) = self.fragment() else { return state };
+        if fragment.needs_single_pixels(target) && state.shading_rate != ShadingRate::default() {
             state.to_mut().shading_rate = ShadingRate::default();
         }
         // A blend that takes a second source which the shader never declared could hang a chip, and
@@ -325,9 +309,10 @@ impl GraphicsPipeline {
         self.shared.stages.0[0].device()
     }
 
-    fn fragment(&self) -> Option<&FragmentStage> {
+    /// The fragment shader, and what it was compiled for.
+    fn fragment(&self) -> Option<(&FragmentStage, Target)> {
         self.executables().find_map(|it| match &it.metadata().interface.stage {
-            Stage::Fragment(stage) => Some(stage),
+            Stage::Fragment(stage) => Some((stage, it.metadata().target)),
             _ => None,
         })
     }
