@@ -30,13 +30,15 @@ pub(crate) use llvm::Llvm;
 use write::Findings;
 
 /// The chips that are compared, each at all its wave sizes.
-const TARGETS: [Target; 11] = [
+const TARGETS: [Target; 13] = [
     Target::GFX600,
     Target::GFX700,
     Target::GFX803,
     Target::GFX900,
+    Target::GFX908,
     Target::GFX90A,
     Target::GFX942,
+    Target::GFX950,
     Target::GFX1010,
     Target::GFX1030,
     Target::GFX1100,

@@ -15,7 +15,9 @@ use crate::numbering::LITERAL;
 use crate::operand::{Inline, Operand, Role};
 use crate::register::{FIRST_AGPR, FIRST_VGPR, Half, Register};
 use crate::shape::{address_shift, address_words_field, buffer_address_dwords};
-use crate::tables::schema::{Codec, Field, Layout, NO, Place, SlotData, Style, accept};
+use crate::tables::schema::{
+    Codec, Field, Layout, NO, Place, SlotData, Style, TRUTH_TABLE, accept,
+};
 use crate::tables::{Opcode, ROWS, rows_matching};
 use crate::target::Feature;
 
@@ -186,12 +188,16 @@ impl Reader {
         match field.place {
             Place::Unsigned(shift, width) => self.get(shift, width) as i32,
             Place::Signed(shift, width) => self.get_signed(shift, width),
-            Place::Scattered(positions, _) => positions
-                .iter()
-                .rfold(0, |value, &position| value << 1 | i32::from(self.is_set(position))),
+            Place::Scattered(positions, _) => self.gather(&positions),
+            Place::TruthTable => self.gather(&TRUTH_TABLE),
             Place::OneOfTwo(shift) => self.get(shift + 1, 1) as i32,
             Place::Required => 1,
         }
+    }
+
+    #[inline]
+    fn gather(&self, positions: &[u8]) -> i32 {
+        positions.iter().rfold(0, |value, &position| value << 1 | i32::from(self.is_set(position)))
     }
 
     // Inlined, the work of its rare cases would be hoisted to where every instruction pays for it.

@@ -21,7 +21,7 @@ use crate::modifier::Modifier;
 use crate::operand::Operand;
 use crate::spelling::MODIFIERS;
 use crate::tables::Row;
-use crate::tables::schema::{Codec, Field, NO, Place, fact};
+use crate::tables::schema::{Codec, Field, NO, Place, TRUTH_TABLE, fact};
 
 /// An image instruction with three words of NSA addresses.
 const MAX_WORDS: usize = 5;
@@ -228,6 +228,11 @@ fn place_modifier(
                 return Err(Problem::ModifierRange(modifier, (-limit).into(), (limit - 1).into()));
             }
             packer.put(shift, value as u32 & ((1 << width) - 1));
+        }
+        Place::TruthTable => {
+            let table = u8::try_from(value)
+                .map_err(|_| Problem::ModifierRange(modifier, 0, u8::MAX.into()))?;
+            (0..).zip(TRUTH_TABLE).for_each(|(bit, at)| packer.put(at, (table >> bit & 1).into()));
         }
         Place::Scattered(positions, _) => {
             // The half of a third source may be named where there is none, or it is the result.

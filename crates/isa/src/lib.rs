@@ -18,6 +18,7 @@ mod instruction;
 mod isa;
 mod latency;
 mod lines;
+mod matrix;
 mod modifier;
 mod numbering;
 mod opcode;
@@ -46,6 +47,7 @@ pub use immediate::{
 pub use instruction::Instruction;
 pub use isa::Isa;
 pub use latency::LatencyClass;
+pub use matrix::{MatrixShape, Number};
 pub use modifier::Modifier;
 pub use operand::{Inline, Operand, Role, Type};
 pub use program::{Label, Program, ProgramError};

@@ -78,6 +78,8 @@ pub enum Modifier {
     IndexKey,
     /// The byte that an 8-bit float conversion reads or writes.
     ByteSel,
+    /// The truth table of `v_bitop3_b32`.
+    BitOp3,
     /// Saturates the result.
     Clamp,
     /// DPP reads zero from a lane out of bounds, rather than not writing.

@@ -105,6 +105,12 @@ impl Opcode {
         is_pseudo_scalar = PSEUDO_SCALAR;
         /// Whether it multiplies matrices that are spread over a wave (WMMA), dense or sparse.
         is_wave_matrix = WAVE_MATRIX;
+        /// Whether it does so on the matrix cores of an accelerator (MFMA), dense or sparse.
+        is_mfma = MFMA;
+        /// Whether it is either. Such an instruction computes all lanes, whatever exec is.
+        is_matrix_product = WAVE_MATRIX | MFMA;
+        /// Whether it adds a dot product of packed elements to a sum.
+        is_dot_product = DOT_PRODUCT;
         /// Whether its 16-bit constant is extended with zeros, where that of most SOPK operations
         /// has a sign.
         has_unsigned_constant = UNSIGNED_CONSTANT;

@@ -13,6 +13,8 @@ pub(crate) enum Notation {
     /// Left out if zero.
     Hex,
     AlwaysHex,
+    /// In decimal up to ten and in hexadecimal beyond, left out if it is zero.
+    HexAboveTen,
     /// A list of bits, left out if it is the default.
     List,
     /// One of these names.
@@ -75,6 +77,7 @@ pub(crate) static MODIFIERS: [(Modifier, &str, Notation); RowEn as usize + 1] = 
     (MatrixNeg, "neg", List),
     (IndexKey, "index_key", Decimal),
     (ByteSel, "byte_sel", Decimal),
+    (BitOp3, "bitop3", HexAboveTen),
     (Clamp, "clamp", Flag),
     (BoundCtrl, "bound_ctrl", Decimal),
     (FetchInactive, "fi", Decimal),

@@ -46,10 +46,14 @@ impl Target {
     pub const GFX803: Self = Self::at(row("gfx803"));
     /// Vega 10, GFX9.
     pub const GFX900: Self = Self::at(row("gfx900"));
+    /// MI100, CDNA 1.
+    pub const GFX908: Self = Self::at(row("gfx908"));
     /// MI200, CDNA 2.
     pub const GFX90A: Self = Self::at(row("gfx90a"));
     /// MI300, CDNA 3.
     pub const GFX942: Self = Self::at(row("gfx942"));
+    /// MI350, CDNA 4.
+    pub const GFX950: Self = Self::at(row("gfx950"));
     /// Navi 10, RDNA 1.
     pub const GFX1010: Self = Self::at(row("gfx1010"));
     /// Navi 21, RDNA 2.
@@ -76,6 +80,16 @@ impl Target {
         let gcn = [Self::GFX600, Self::GFX700, Self::GFX803, Self::GFX900];
         let rdna = [Self::GFX1010, Self::GFX1030, Self::GFX1100, Self::GFX1200];
         gcn.into_iter().chain(rdna).flat_map(|chip| chip.wave_sizes().map(move |wave| (chip, wave)))
+    }
+
+    /// The [`configurations`](Self::configurations), and then the [`accelerators`](Self::accelerators).
+    pub fn compute_configurations() -> impl Iterator<Item = (Self, WaveSize)> + Clone {
+        Self::configurations().chain(Self::accelerators().map(|chip| (chip, WaveSize::Wave64)))
+    }
+
+    /// The Instinct chips, which have matrix cores and no graphics.
+    pub fn accelerators() -> impl Iterator<Item = Self> + Clone {
+        Self::all().filter(|target| target.has(Feature::Accumulators))
     }
 
     /// The chip with this LLVM name or AMD code name, in any letter case.

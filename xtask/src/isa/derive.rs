@@ -20,9 +20,10 @@ use super::write::Findings;
 
 /// A chip for each instruction set. Any other chip has the first set of its generation, unless
 /// `lanefold-isa` lists it as sharing another's.
-const SETS: [&str; 16] = [
-    "gfx600", "gfx700", "gfx803", "gfx810", "gfx900", "gfx904", "gfx906", "gfx90a", "gfx942",
-    "gfx1010", "gfx1011", "gfx1013", "gfx1030", "gfx1100", "gfx1150", "gfx1200",
+const SETS: [&str; 18] = [
+    "gfx600", "gfx700", "gfx803", "gfx810", "gfx900", "gfx904", "gfx906", "gfx908", "gfx90a",
+    "gfx942", "gfx950", "gfx1010", "gfx1011", "gfx1013", "gfx1030", "gfx1100", "gfx1150",
+    "gfx1200",
 ];
 
 /// What `llvm-mc` shows of every instruction set.

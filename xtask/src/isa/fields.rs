@@ -16,7 +16,7 @@ pub(super) struct Modifier {
 }
 
 /// Values to try. A modifier that is not listed is a flag, spelled as its name in lower case.
-const SPELLINGS: [(&str, &[&str]); 19] = [
+const SPELLINGS: [(&str, &[&str]); 20] = [
     ("Omod", &["mul:2"]),
     ("Offset0", &["offset0:1"]),
     ("Offset1", &["offset1:1"]),
@@ -31,6 +31,7 @@ const SPELLINGS: [(&str, &[&str]); 19] = [
     ("Abid", &["abid:1"]),
     ("Blgp", &["blgp:1"]),
     ("ByteSel", &["byte_sel:1"]),
+    ("BitOp3", &["bitop3:1"]),
     ("RowEn", &["row_en"]),
     ("DstSel", &["dst_sel"]),
     ("DstUnused", &["dst_unused"]),
@@ -124,6 +125,12 @@ fn modifier(probe: &mut Probe, slots: &[Slot], field: &Field) -> Option<Modifier
     let chosen_by_seed = matches!(field.name, "DppControl" | "Dmask" | "Dim" | "Th");
     let default = if chosen_by_seed { 0 } else { field.bits.read(seed.answer.bits()) };
     present.then(|| match field.name {
+        "BitOp3" => Modifier {
+            name: field.name,
+            place: "TruthTable".into(),
+            default: 0,
+            mask: field.bits.mask(),
+        },
         "ByteSel" => scattered(field.name, field.bits.0.iter().map(|bit| 1 << bit), 0),
         _ => range(field.name, "Unsigned", &field.bits, default),
     })

@@ -140,7 +140,7 @@ fn vector_variants(probe: &mut Probe, index: usize, registers: Registers, slot: 
         slot.half = high.map_or(0, |change| change.flipped);
         slot.accepts.push("HALF");
     }
-    if !["gfx90a", "gfx942"].contains(&probe.llvm.target.name()) || registers.file == 'a' {
+    if !probe.llvm.target.has(lanefold_isa::Feature::Accumulators) || registers.file == 'a' {
         return;
     }
     // Operands that share their bit must all be accumulators, or none.

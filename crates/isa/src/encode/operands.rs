@@ -194,7 +194,7 @@ fn check_tuple(isa: Isa, register: Register, dwords: u8) -> Result<(), Problem> 
         || register.code() >= 3 * FILE_SIZE
     {
         Err(Problem::NoSuchRegister(register))
-    } else if dwords > 1 && register.index() & 1 != 0 && isa.target().has(Feature::Accumulators) {
+    } else if dwords > 1 && register.index() & 1 != 0 && isa.target().has(Feature::AlignedTuples) {
         Err(Problem::Alignment(2))
     } else {
         Ok(())

@@ -166,7 +166,7 @@ fn global_wave_sync(isa: Isa, instruction: &Instruction) -> Checked {
     let has_data = matches!(instruction.opcode, ds_gws_init | ds_gws_sema_br | ds_gws_barrier);
     let is_odd = instruction.operands[0].register().is_some_and(|data| data.index() % 2 != 0);
     require(
-        !(has_data && is_odd && isa.target().has(Feature::Accumulators)),
+        !(has_data && is_odd && isa.target().has(Feature::AlignedTuples)),
         "the register must be an even one",
     )
 }
@@ -189,10 +189,8 @@ fn dpp_control(isa: Isa, layout: &Layout, instruction: &Instruction) -> Checked 
     let is_wide = layout.slots.iter().any(|slot| slot.takes(accept::VGPR) && isa.dwords(slot) > 1);
     let exists = match DppControl::from_bits(instruction.modifier(Modifier::DppControl)) {
         None => false,
-        Some(RowShare(_)) => {
-            !target.has(Feature::DppBroadcast) || target.has(Feature::Accumulators)
-        }
-        Some(_) if is_wide && target.has(Feature::Accumulators) => false,
+        Some(RowShare(_)) => !target.has(Feature::DppBroadcast) || target.has(Feature::WideDpp),
+        Some(_) if is_wide && target.has(Feature::WideDpp) => false,
         Some(RowXmask(_)) => !target.has(Feature::DppBroadcast),
         Some(WaveShl | WaveRol | WaveShr | WaveRor | RowBcast15 | RowBcast31) => {
             target.has(Feature::DppBroadcast)

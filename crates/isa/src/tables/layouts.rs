@@ -7,7 +7,7 @@ use crate::modifier::Modifier as M;
 use crate::operand::{Role as R, Type::*};
 use crate::target::Generation;
 
-pub(crate) const SETS: [(&str, Generation); 16] = [
+pub(crate) const SETS: [(&str, Generation); 18] = [
     ("gfx600", Generation::Gfx6),
     ("gfx700", Generation::Gfx7),
     ("gfx803", Generation::Gfx8),
@@ -15,8 +15,10 @@ pub(crate) const SETS: [(&str, Generation); 16] = [
     ("gfx900", Generation::Gfx9),
     ("gfx904", Generation::Gfx9),
     ("gfx906", Generation::Gfx9),
+    ("gfx908", Generation::Gfx9),
     ("gfx90a", Generation::Gfx9),
     ("gfx942", Generation::Gfx9),
+    ("gfx950", Generation::Gfx9),
     ("gfx1010", Generation::Gfx10),
     ("gfx1011", Generation::Gfx10),
     ("gfx1013", Generation::Gfx10),
@@ -27,55 +29,55 @@ pub(crate) const SETS: [(&str, Generation); 16] = [
 ];
 
 pub(crate) static FORMATS: [Format; 49] = [
-    Format { sets: 0xffff, prefix: (0b10, 2), opcode: (23, 7), top_bit: NO },
-    Format { sets: 0xffff, prefix: (0b1011, 4), opcode: (23, 5), top_bit: NO },
-    Format { sets: 0xffff, prefix: (0b101111101, 9), opcode: (8, 8), top_bit: NO },
-    Format { sets: 0xffff, prefix: (0b101111110, 9), opcode: (16, 7), top_bit: NO },
-    Format { sets: 0xffff, prefix: (0b101111111, 9), opcode: (16, 7), top_bit: NO },
+    Format { sets: 0x3ffff, prefix: (0b10, 2), opcode: (23, 7), top_bit: NO },
+    Format { sets: 0x3ffff, prefix: (0b1011, 4), opcode: (23, 5), top_bit: NO },
+    Format { sets: 0x3ffff, prefix: (0b101111101, 9), opcode: (8, 8), top_bit: NO },
+    Format { sets: 0x3ffff, prefix: (0b101111110, 9), opcode: (16, 7), top_bit: NO },
+    Format { sets: 0x3ffff, prefix: (0b101111111, 9), opcode: (16, 7), top_bit: NO },
     Format { sets: 0x0003, prefix: (0b11000, 5), opcode: (22, 5), top_bit: NO },
-    Format { sets: 0x01fc, prefix: (0b110000, 6), opcode: (18, 8), top_bit: NO },
-    Format { sets: 0x1e00, prefix: (0b111101, 6), opcode: (18, 8), top_bit: NO },
-    Format { sets: 0x6000, prefix: (0b111101, 6), opcode: (18, 8), top_bit: NO },
-    Format { sets: 0x8000, prefix: (0b111101, 6), opcode: (13, 6), top_bit: NO },
-    Format { sets: 0xffff, prefix: (0b0, 1), opcode: (25, 6), top_bit: NO },
-    Format { sets: 0xffff, prefix: (0b0111111, 7), opcode: (9, 8), top_bit: NO },
-    Format { sets: 0xffff, prefix: (0b0111110, 7), opcode: (17, 8), top_bit: NO },
+    Format { sets: 0x07fc, prefix: (0b110000, 6), opcode: (18, 8), top_bit: NO },
+    Format { sets: 0x7800, prefix: (0b111101, 6), opcode: (18, 8), top_bit: NO },
+    Format { sets: 0x18000, prefix: (0b111101, 6), opcode: (18, 8), top_bit: NO },
+    Format { sets: 0x20000, prefix: (0b111101, 6), opcode: (13, 6), top_bit: NO },
+    Format { sets: 0x3ffff, prefix: (0b0, 1), opcode: (25, 6), top_bit: NO },
+    Format { sets: 0x3ffff, prefix: (0b0111111, 7), opcode: (9, 8), top_bit: NO },
+    Format { sets: 0x3ffff, prefix: (0b0111110, 7), opcode: (17, 8), top_bit: NO },
     Format { sets: 0x0003, prefix: (0b110100, 6), opcode: (17, 9), top_bit: NO },
-    Format { sets: 0x01fc, prefix: (0b110100, 6), opcode: (16, 10), top_bit: NO },
-    Format { sets: 0xfe00, prefix: (0b110101, 6), opcode: (16, 10), top_bit: NO },
-    Format { sets: 0x01f0, prefix: (0b110100111, 9), opcode: (16, 7), top_bit: NO },
-    Format { sets: 0xfe00, prefix: (0b11001100, 8), opcode: (16, 7), top_bit: NO },
-    Format { sets: 0xe000, prefix: (0b110010, 6), opcode: (17, 5), top_bit: NO },
+    Format { sets: 0x07fc, prefix: (0b110100, 6), opcode: (16, 10), top_bit: NO },
+    Format { sets: 0x3f800, prefix: (0b110101, 6), opcode: (16, 10), top_bit: NO },
+    Format { sets: 0x07f0, prefix: (0b110100111, 9), opcode: (16, 7), top_bit: NO },
+    Format { sets: 0x3f800, prefix: (0b11001100, 8), opcode: (16, 7), top_bit: NO },
+    Format { sets: 0x38000, prefix: (0b110010, 6), opcode: (17, 5), top_bit: NO },
     Format { sets: 0x0003, prefix: (0b110010, 6), opcode: (16, 2), top_bit: NO },
-    Format { sets: 0x01fc, prefix: (0b110101, 6), opcode: (16, 2), top_bit: NO },
-    Format { sets: 0x1e00, prefix: (0b110010, 6), opcode: (16, 2), top_bit: NO },
-    Format { sets: 0xe000, prefix: (0b11001101, 8), opcode: (16, 7), top_bit: NO },
-    Format { sets: 0xe000, prefix: (0b11001110, 8), opcode: (20, 2), top_bit: NO },
+    Format { sets: 0x07fc, prefix: (0b110101, 6), opcode: (16, 2), top_bit: NO },
+    Format { sets: 0x7800, prefix: (0b110010, 6), opcode: (16, 2), top_bit: NO },
+    Format { sets: 0x38000, prefix: (0b11001101, 8), opcode: (16, 7), top_bit: NO },
+    Format { sets: 0x38000, prefix: (0b11001110, 8), opcode: (20, 2), top_bit: NO },
     Format { sets: 0x0003, prefix: (0b110110, 6), opcode: (18, 8), top_bit: NO },
-    Format { sets: 0xfe00, prefix: (0b110110, 6), opcode: (18, 8), top_bit: NO },
-    Format { sets: 0x01fc, prefix: (0b110110, 6), opcode: (17, 8), top_bit: NO },
+    Format { sets: 0x3f800, prefix: (0b110110, 6), opcode: (18, 8), top_bit: NO },
+    Format { sets: 0x07fc, prefix: (0b110110, 6), opcode: (17, 8), top_bit: NO },
     Format { sets: 0x0003, prefix: (0b111000, 6), opcode: (18, 7), top_bit: NO },
-    Format { sets: 0x01fc, prefix: (0b111000, 6), opcode: (18, 7), top_bit: NO },
-    Format { sets: 0x1e00, prefix: (0b111000, 6), opcode: (18, 8), top_bit: NO },
-    Format { sets: 0x6000, prefix: (0b111000, 6), opcode: (18, 8), top_bit: NO },
-    Format { sets: 0x8000, prefix: (0b110001, 6), opcode: (14, 8), top_bit: NO },
+    Format { sets: 0x07fc, prefix: (0b111000, 6), opcode: (18, 7), top_bit: NO },
+    Format { sets: 0x7800, prefix: (0b111000, 6), opcode: (18, 8), top_bit: NO },
+    Format { sets: 0x18000, prefix: (0b111000, 6), opcode: (18, 8), top_bit: NO },
+    Format { sets: 0x20000, prefix: (0b110001, 6), opcode: (14, 8), top_bit: NO },
     Format { sets: 0x0003, prefix: (0b111010, 6), opcode: (16, 3), top_bit: NO },
-    Format { sets: 0x01fc, prefix: (0b111010, 6), opcode: (15, 4), top_bit: NO },
-    Format { sets: 0x1e00, prefix: (0b111010, 6), opcode: (16, 3), top_bit: 53 },
-    Format { sets: 0x6000, prefix: (0b111010, 6), opcode: (15, 4), top_bit: NO },
+    Format { sets: 0x07fc, prefix: (0b111010, 6), opcode: (15, 4), top_bit: NO },
+    Format { sets: 0x7800, prefix: (0b111010, 6), opcode: (16, 3), top_bit: 53 },
+    Format { sets: 0x18000, prefix: (0b111010, 6), opcode: (15, 4), top_bit: NO },
     Format { sets: 0x000f, prefix: (0b111100, 6), opcode: (18, 7), top_bit: NO },
-    Format { sets: 0x01f0, prefix: (0b111100, 6), opcode: (18, 7), top_bit: NO },
-    Format { sets: 0x1e00, prefix: (0b111100, 6), opcode: (18, 7), top_bit: 0 },
-    Format { sets: 0x6000, prefix: (0b111100, 6), opcode: (18, 8), top_bit: NO },
-    Format { sets: 0x8000, prefix: (0b110100, 6), opcode: (14, 8), top_bit: NO },
-    Format { sets: 0x8000, prefix: (0b111001, 6), opcode: (14, 8), top_bit: NO },
-    Format { sets: 0x01fe, prefix: (0b110111, 6), opcode: (18, 7), top_bit: NO },
-    Format { sets: 0x1e00, prefix: (0b110111, 6), opcode: (18, 7), top_bit: NO },
-    Format { sets: 0x6000, prefix: (0b110111, 6), opcode: (18, 7), top_bit: NO },
-    Format { sets: 0x8000, prefix: (0b111011, 6), opcode: (14, 8), top_bit: NO },
+    Format { sets: 0x07f0, prefix: (0b111100, 6), opcode: (18, 7), top_bit: NO },
+    Format { sets: 0x7800, prefix: (0b111100, 6), opcode: (18, 7), top_bit: 0 },
+    Format { sets: 0x18000, prefix: (0b111100, 6), opcode: (18, 8), top_bit: NO },
+    Format { sets: 0x20000, prefix: (0b110100, 6), opcode: (14, 8), top_bit: NO },
+    Format { sets: 0x20000, prefix: (0b111001, 6), opcode: (14, 8), top_bit: NO },
+    Format { sets: 0x07fe, prefix: (0b110111, 6), opcode: (18, 7), top_bit: NO },
+    Format { sets: 0x7800, prefix: (0b110111, 6), opcode: (18, 7), top_bit: NO },
+    Format { sets: 0x18000, prefix: (0b110111, 6), opcode: (18, 7), top_bit: NO },
+    Format { sets: 0x20000, prefix: (0b111011, 6), opcode: (14, 8), top_bit: NO },
     Format { sets: 0x0003, prefix: (0b111110, 6), opcode: (0, 0), top_bit: NO },
-    Format { sets: 0x01fc, prefix: (0b110001, 6), opcode: (0, 0), top_bit: NO },
-    Format { sets: 0xfe00, prefix: (0b111110, 6), opcode: (0, 0), top_bit: NO },
+    Format { sets: 0x07fc, prefix: (0b110001, 6), opcode: (0, 0), top_bit: NO },
+    Format { sets: 0x3f800, prefix: (0b111110, 6), opcode: (0, 0), top_bit: NO },
 ];
 
 const S0: SlotData = slot(R::Data, Payload, I32, [1, 1], (40, 8, 0), [NO, NO, NO], VGPR);
@@ -315,363 +317,404 @@ const S233: SlotData = slot(R::Src0, Register, I16x2, [1, 1], (32, 8, 0), [NO, N
 const S234: SlotData = slot(R::Src0, Register, I16x2, [1, 1], (32, 8, 0), [NO, NO, 55], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS | SEXT);
 const S235: SlotData = slot(R::Src0, Register, I16x2, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS | LDS_DIRECT | LITERAL);
 const S236: SlotData = slot(R::Src2, Register, F32, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS);
-const S237: SlotData = slot(R::Data, Payload, I32, [1, 1], (40, 8, 0), [NO, 55, NO], VGPR | AGPR);
-const S238: SlotData = slot(R::Data, Payload, I64, [2, 2], (40, 8, 0), [NO, 55, NO], VGPR | AGPR);
-const S239: SlotData = slot(R::Data, Payload, I32, [4, 4], (40, 8, 0), [NO, 55, NO], VGPR | AGPR);
-const S240: SlotData = slot(R::Dst, Payload, I32, [1, 1], (40, 8, 0), [NO, 55, NO], VGPR | AGPR);
-const S241: SlotData = slot(R::Dst, Payload, I64, [2, 2], (40, 8, 0), [NO, 55, NO], VGPR | AGPR);
-const S242: SlotData = slot(R::Dst, Payload, I32, [3, 3], (40, 8, 0), [NO, 55, NO], VGPR | AGPR);
-const S243: SlotData = slot(R::Dst, Payload, I32, [4, 4], (40, 8, 0), [NO, 55, NO], VGPR | AGPR);
-const S244: SlotData = slot(R::Data, Payload, I32, [3, 3], (40, 8, 0), [NO, 55, NO], VGPR | AGPR);
-const S245: SlotData = slot(R::Data, Register, I32, [1, 1], (40, 8, 0), [NO, 25, NO], VGPR | AGPR);
-const S246: SlotData = slot(R::Data, Register, I64, [2, 2], (40, 8, 0), [NO, 25, NO], VGPR | AGPR);
-const S247: SlotData = slot(R::Dst, Register, I32, [1, 1], (56, 8, 0), [NO, 25, NO], VGPR | AGPR);
-const S248: SlotData = slot(R::Dst, Register, I64, [2, 2], (56, 8, 0), [NO, 25, NO], VGPR | AGPR);
-const S249: SlotData = slot(R::Data1, Register, I32, [1, 1], (48, 8, 0), [NO, 25, NO], VGPR | AGPR);
-const S250: SlotData = slot(R::Data1, Register, I64, [2, 2], (48, 8, 0), [NO, 25, NO], VGPR | AGPR);
-const S251: SlotData = slot(R::Vaddr, Register, I32, [1, 1], (32, 8, 0), [NO, 25, NO], VGPR | AGPR);
-const S252: SlotData = slot(R::Dst, Register, I32, [4, 4], (56, 8, 0), [NO, 25, NO], VGPR | AGPR);
-const S253: SlotData = slot(R::Dst, Register, I32, [3, 3], (56, 8, 0), [NO, 25, NO], VGPR | AGPR);
-const S254: SlotData = slot(R::Data, Register, I32, [4, 4], (40, 8, 0), [NO, 25, NO], VGPR | AGPR);
-const S255: SlotData = slot(R::Data, Register, I32, [3, 3], (40, 8, 0), [NO, 25, NO], VGPR | AGPR);
-const S256: SlotData = slot(R::Data, Register, I32, [1, 1], (40, 8, 0), [NO, 55, NO], VGPR | AGPR);
-const S257: SlotData = slot(R::Dst, Register, I32, [1, 1], (56, 8, 0), [NO, 55, NO], VGPR | AGPR);
-const S258: SlotData = slot(R::Data, Register, I64, [2, 2], (40, 8, 0), [NO, 55, NO], VGPR | AGPR);
-const S259: SlotData = slot(R::Dst, Register, I64, [2, 2], (56, 8, 0), [NO, 55, NO], VGPR | AGPR);
-const S260: SlotData = slot(R::Data, Register, I32, [4, 4], (40, 8, 0), [NO, 55, NO], VGPR | AGPR);
-const S261: SlotData = slot(R::Dst, Register, I32, [3, 3], (56, 8, 0), [NO, 55, NO], VGPR | AGPR);
-const S262: SlotData = slot(R::Dst, Register, I32, [4, 4], (56, 8, 0), [NO, 55, NO], VGPR | AGPR);
-const S263: SlotData = slot(R::Data, Register, I32, [3, 3], (40, 8, 0), [NO, 55, NO], VGPR | AGPR);
-const S264: SlotData = slot(R::Vaddr, Register, I32, [2, 2], (32, 8, 0), [NO, NO, NO], VGPR);
-const S265: SlotData = slot(R::Saddr, Register, I32, [2, 2], (48, 7, 0), [NO, NO, NO], SGPR);
-const S266: SlotData = slot(R::Data, Payload, I32, [1, 1], (40, 8, 0), [NO, 16, NO], VGPR | AGPR);
-const S267: SlotData = slot(R::Data, Payload, I64, [2, 2], (40, 8, 0), [NO, 16, NO], VGPR | AGPR);
-const S268: SlotData = slot(R::Dst, Payload, I32, [1, 1], (40, 8, 0), [NO, 16, NO], VGPR | AGPR);
-const S269: SlotData = slot(R::Dst, Register, I32, [1, 1], (17, 8, 0), [NO, NO, NO], AGPR);
-const S270: SlotData = slot(R::Src0, Register, I32, [1, 1], (0, 9, 0), [NO, NO, NO], AGPR);
-const S271: SlotData = slot(R::Src0, Register, I32, [1, 1], (32, 9, 0), [NO, NO, NO], AGPR);
-const S272: SlotData = slot(R::Dst, Register, I32, [1, 1], (0, 8, 0), [NO, NO, NO], AGPR);
-const S273: SlotData = slot(R::Src0, Register, F64, [2, 2], (32, 8, 0), [NO, NO, NO], VGPR | NEG | ABS);
-const S274: SlotData = slot(R::Src0, Register, I32, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | INLINE | NEG | ABS);
-const S275: SlotData = slot(R::Src0, Register, F32, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | INLINE | NEG | ABS);
-const S276: SlotData = slot(R::Src0, Register, F32, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS | NEG);
-const S277: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS);
-const S278: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (32, 8, 0), [NO, NO, NO], VGPR | NEG | ABS);
-const S279: SlotData = slot(R::Src1, Register, F16x2, [1, 1], (9, 8, 0), [NO, NO, NO], VGPR | NEG | ABS);
-const S280: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS | LITERAL);
-const S281: SlotData = slot(R::Src1, Register, F16x2, [1, 1], (9, 8, 0), [NO, NO, NO], VGPR);
-const S282: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS | NEG | ABS);
-const S283: SlotData = slot(R::Src1, Register, F16x2, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS | NEG | ABS);
-const S284: SlotData = slot(R::Src1, Register, F64, [2, 2], (9, 8, 0), [NO, NO, NO], VGPR | NEG | ABS);
-const S285: SlotData = slot(R::Src0, Register, F16, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | INLINE | LITERAL);
-const S286: SlotData = slot(R::Src0, Register, F32, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | INLINE | LITERAL);
-const S287: SlotData = slot(R::Dst, Register, F32, [4, 4], (0, 8, 0), [NO, 15, NO], VGPR | AGPR);
-const S288: SlotData = slot(R::Src0, Register, I64, [2, 2], (32, 9, 0), [NO, 59, NO], VGPR | AGPR);
-const S289: SlotData = slot(R::Src1, Register, I64, [2, 2], (41, 9, 0), [NO, 60, NO], VGPR | AGPR);
-const S290: SlotData = slot(R::Src2, Register, I32, [4, 4], (50, 9, 0), [NO, 15, NO], VGPR | AGPR | INLINE | STATUS);
-const S291: SlotData = slot(R::Dst, Register, F32, [16, 16], (0, 8, 0), [NO, 15, NO], VGPR | AGPR);
-const S292: SlotData = slot(R::Src0, Register, I32, [1, 1], (32, 9, 0), [NO, 59, NO], VGPR | AGPR);
-const S293: SlotData = slot(R::Src1, Register, I32, [1, 1], (41, 9, 0), [NO, 60, NO], VGPR | AGPR);
-const S294: SlotData = slot(R::Src2, Register, I32, [16, 16], (50, 9, 0), [NO, 15, NO], VGPR | AGPR | INLINE | STATUS);
-const S295: SlotData = slot(R::Dst, Register, F32, [32, 32], (0, 8, 0), [NO, 15, NO], VGPR | AGPR);
-const S296: SlotData = slot(R::Src2, Register, I32, [32, 32], (50, 9, 0), [NO, 15, NO], VGPR | AGPR | INLINE | STATUS);
-const S297: SlotData = slot(R::Dst, Register, F32, [8, 8], (0, 8, 0), [NO, 15, NO], VGPR | AGPR);
-const S298: SlotData = slot(R::Src2, Register, I64, [8, 8], (50, 9, 0), [NO, 15, NO], VGPR | AGPR | INLINE | STATUS);
-const S299: SlotData = slot(R::Dst, Register, F64, [2, 2], (0, 8, 0), [NO, 15, NO], VGPR | AGPR);
-const S300: SlotData = slot(R::Src2, Register, I64, [2, 2], (50, 9, 0), [NO, 15, NO], VGPR | AGPR | INLINE | STATUS);
-const S301: SlotData = slot(R::Dst, Register, I32, [4, 4], (0, 8, 0), [NO, 15, NO], VGPR | AGPR);
-const S302: SlotData = slot(R::Dst, Register, I32, [16, 16], (0, 8, 0), [NO, 15, NO], VGPR | AGPR);
-const S303: SlotData = slot(R::Dst, Register, I32, [32, 32], (0, 8, 0), [NO, 15, NO], VGPR | AGPR);
-const S304: SlotData = slot(R::Dst, Register, F32, [2, 2], (0, 8, 0), [NO, NO, NO], VGPR);
-const S305: SlotData = slot(R::Src0, Register, F32, [2, 2], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | STATUS);
-const S306: SlotData = slot(R::Src1, Register, F32, [2, 2], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | STATUS);
-const S307: SlotData = slot(R::Src2, Register, F32, [2, 2], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | STATUS);
-const S308: SlotData = slot(R::Src0, Register, F32, [1, 1], (32, 8, 0), [NO, NO, 55], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS);
-const S309: SlotData = slot(R::Src1, Register, F32, [1, 1], (9, 8, 0), [NO, NO, 63], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS);
-const S310: SlotData = slot(R::Dst, Register, I32, [2, 2], (0, 8, 0), [NO, NO, NO], VGPR);
-const S311: SlotData = slot(R::Src0, Register, I32, [2, 2], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | STATUS);
-const S312: SlotData = slot(R::Src1, Register, I32, [2, 2], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | STATUS);
-const S313: SlotData = slot(R::Src0, Register, I16x2, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS | LITERAL);
-const S314: SlotData = slot(R::Src0, Register, I32, [1, 1], (32, 8, 0), [NO, NO, 55], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS);
-const S315: SlotData = slot(R::Dst, Register, F32, [2, 2], (17, 8, 0), [NO, NO, NO], VGPR);
-const S316: SlotData = slot(R::Dst, Register, I64, [2, 2], (17, 8, 0), [NO, NO, NO], VGPR);
-const S317: SlotData = slot(R::Src0, Register, I64, [2, 2], (32, 8, 0), [NO, NO, NO], VGPR);
-const S318: SlotData = slot(R::Src1, Register, I32, [4, 4], (41, 9, 0), [NO, 60, NO], VGPR | AGPR);
-const S319: SlotData = slot(R::Src2, Register, I32, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR);
-const S320: SlotData = slot(R::Src0, Register, F64, [2, 2], (32, 9, 0), [NO, 59, NO], VGPR | AGPR);
-const S321: SlotData = slot(R::Src1, Register, F32, [4, 4], (41, 9, 0), [NO, 60, NO], VGPR | AGPR);
-const S322: SlotData = slot(R::Src2, Register, F16, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR);
-const S323: SlotData = slot(R::Soffset, Register, I32, [1, 1], (56, 8, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS);
-const S324: SlotData = slot(R::Saddr, Register, I64, [2, 2], (48, 7, 0), [NO, NO, NO], SGPR | EXEC | NULL);
-const S325: SlotData = slot(R::Vaddr, ImageAddress, I32, [5, 5], (32, 8, 0), [NO, NO, NO], VGPR);
-const S326: SlotData = slot(R::Vaddr, ImageAddress, I32, [6, 6], (32, 8, 0), [NO, NO, NO], VGPR);
-const S327: SlotData = slot(R::Dst, Register, I32, [1, 1], (16, 7, 0), [NO, NO, NO], SGPR | M0 | EXEC | EXEC_HI | NULL | STATUS);
-const S328: SlotData = slot(R::Src0, Register, I32, [1, 1], (0, 8, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S329: SlotData = slot(R::Src1, Register, I32, [1, 1], (8, 8, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S330: SlotData = slot(R::Dst, Register, I64, [2, 2], (16, 7, 0), [NO, NO, NO], SGPR | EXEC | NULL);
-const S331: SlotData = slot(R::Src0, Register, I64, [2, 2], (0, 8, 0), [NO, NO, NO], SGPR | INLINE | EXEC | NULL | STATUS | LITERAL);
-const S332: SlotData = slot(R::Src1, Register, I64, [2, 2], (8, 8, 0), [NO, NO, NO], SGPR | INLINE | EXEC | NULL | STATUS | LITERAL);
-const S333: SlotData = slot(R::Saddr, Register, I64, [2, 2], (0, 6, 1), [NO, NO, NO], SGPR | EXEC | NULL);
-const S334: SlotData = slot(R::Soffset, Register, I32, [1, 1], (57, 7, 0), [NO, NO, NO], SGPR | M0 | EXEC | EXEC_HI | NULL | STATUS);
-const S335: SlotData = slot(R::Data, Register, I32, [1, 1], (6, 7, 0), [NO, NO, NO], SGPR | NULL | STATUS);
-const S336: SlotData = slot(R::Data, Register, I64, [2, 2], (6, 7, 0), [NO, NO, NO], SGPR | NULL);
-const S337: SlotData = slot(R::Data, Register, I32, [4, 4], (6, 7, 0), [NO, NO, NO], SGPR | NULL);
-const S338: SlotData = slot(R::Dst, Register, I32, [1, 1], (6, 7, 0), [NO, NO, NO], SGPR | NULL | STATUS);
-const S339: SlotData = slot(R::Dst, Register, I32, [16, 16], (6, 7, 0), [NO, NO, NO], SGPR | NULL);
-const S340: SlotData = slot(R::Dst, Register, I64, [2, 2], (6, 7, 0), [NO, NO, NO], SGPR | NULL);
-const S341: SlotData = slot(R::Dst, Register, I32, [4, 4], (6, 7, 0), [NO, NO, NO], SGPR | NULL);
-const S342: SlotData = slot(R::Dst, Register, I32, [8, 8], (6, 7, 0), [NO, NO, NO], SGPR | NULL);
-const S343: SlotData = slot(R::Src0, Register, I32, [1, 1], (16, 7, 0), [NO, NO, NO], SGPR | M0 | EXEC | EXEC_HI | NULL | STATUS);
-const S344: SlotData = slot(R::Src0, Register, I32, [1, 1], (0, 8, 0), [NO, NO, NO], SGPR | M0 | EXEC | EXEC_HI | NULL | STATUS);
-const S345: SlotData = slot(R::Src0, Register, I64, [2, 2], (0, 8, 0), [NO, NO, NO], SGPR | EXEC | NULL);
-const S346: SlotData = slot(R::Immediate, Number(Version), I32, [0, 0], (0, 16, 0), [NO, NO, NO], 0);
-const S347: SlotData = slot(R::Immediate, Number(DepCtr), I32, [0, 0], (0, 16, 0), [NO, NO, NO], 0);
-const S348: SlotData = slot(R::Saddr, Register, I32, [1, 1], (48, 7, 0), [NO, NO, NO], SGPR | M0 | EXEC | NULL | STATUS);
-const S349: SlotData = slot(R::Src0, Register, I32, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL);
-const S350: SlotData = slot(R::Src1, Register, I32, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S351: SlotData = slot(R::Src2, Register, I32, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S352: SlotData = slot(R::Src0, Register, I32, [1, 1], (32, 8, 0), [NO, NO, 55], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | SEXT);
-const S353: SlotData = slot(R::Src1, Register, I32, [1, 1], (9, 8, 0), [NO, NO, 63], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | SEXT);
-const S354: SlotData = slot(R::Src0, Register, I32, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL);
-const S355: SlotData = slot(R::CarryOut, Register, I64, [1, 2], (8, 7, 0), [NO, NO, NO], SGPR | M0 | EXEC | EXEC_HI | NULL | STATUS | LANE_MASK);
-const S356: SlotData = slot(R::Src2, Register, I64, [1, 2], (50, 9, 0), [NO, NO, NO], SGPR | M0 | EXEC | EXEC_HI | NULL | STATUS | LANE_MASK);
-const S357: SlotData = slot(R::Src0, Register, F16, [1, 1], (32, 8, 0), [NO, NO, NO], VGPR);
-const S358: SlotData = slot(R::Src0, Register, F16, [1, 1], (32, 8, 0), [NO, NO, 55], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | NEG | ABS);
-const S359: SlotData = slot(R::Src1, Register, F16, [1, 1], (9, 8, 0), [NO, NO, 63], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | NEG | ABS);
-const S360: SlotData = slot(R::Src0, Register, F16, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL);
-const S361: SlotData = slot(R::Src0, Register, F16, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL | NEG | ABS);
-const S362: SlotData = slot(R::Src1, Register, F16, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
-const S363: SlotData = slot(R::Src0, Register, F32, [1, 1], (32, 8, 0), [NO, NO, NO], VGPR);
-const S364: SlotData = slot(R::Src0, Register, F32, [1, 1], (32, 8, 0), [NO, NO, 55], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | NEG | ABS);
-const S365: SlotData = slot(R::Src1, Register, F32, [1, 1], (9, 8, 0), [NO, NO, 63], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | NEG | ABS);
-const S366: SlotData = slot(R::Src0, Register, F32, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL);
-const S367: SlotData = slot(R::Src0, Register, F32, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL | NEG | ABS);
-const S368: SlotData = slot(R::Src1, Register, F32, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
-const S369: SlotData = slot(R::Src0, Register, F64, [2, 2], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | NULL | STATUS | LITERAL | NEG | ABS);
-const S370: SlotData = slot(R::Src1, Register, F64, [2, 2], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | NULL | STATUS | LITERAL | NEG | ABS);
-const S371: SlotData = slot(R::Src0, Register, I16, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL);
-const S372: SlotData = slot(R::Src1, Register, I16, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S373: SlotData = slot(R::Src0, Register, I16, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S374: SlotData = slot(R::Src0, Register, I32, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S375: SlotData = slot(R::Src0, Register, I32, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S376: SlotData = slot(R::Src1, Register, I64, [2, 2], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | NULL | STATUS | LITERAL);
-const S377: SlotData = slot(R::Src0, Register, F64, [2, 2], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | NULL | STATUS | LITERAL);
-const S378: SlotData = slot(R::Dst, SdwaMask, I64, [1, 2], (40, 7, 0), [NO, NO, 47], SGPR | M0 | EXEC | EXEC_HI | NULL | STATUS | LANE_MASK);
-const S379: SlotData = slot(R::Dst, Register, I64, [1, 2], (0, 8, 0), [NO, NO, NO], SGPR | M0 | EXEC | EXEC_HI | NULL | STATUS | LANE_MASK);
-const S380: SlotData = slot(R::Src0, Register, I16, [1, 1], (32, 8, 0), [NO, NO, 55], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | SEXT);
-const S381: SlotData = slot(R::Src1, Register, I16, [1, 1], (9, 8, 0), [NO, NO, 63], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | SEXT);
-const S382: SlotData = slot(R::Src0, Register, I16, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL);
-const S383: SlotData = slot(R::Src0, Register, I64, [2, 2], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | NULL | STATUS | LITERAL);
-const S384: SlotData = slot(R::Src0, Register, I64, [2, 2], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | NULL | STATUS | LITERAL);
-const S385: SlotData = slot(R::Src0, Register, I32, [1, 1], (32, 8, 0), [NO, NO, 55], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | NEG | ABS);
-const S386: SlotData = slot(R::Src1, Register, I32, [1, 1], (9, 8, 0), [NO, NO, 63], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | NEG | ABS);
-const S387: SlotData = slot(R::Src0, Register, I32, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL | NEG | ABS);
-const S388: SlotData = slot(R::Src1, Register, I32, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
-const S389: SlotData = slot(R::Src2, Register, F32, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
-const S390: SlotData = slot(R::Src2, Register, F16, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
-const S391: SlotData = slot(R::Src2, Register, F64, [2, 2], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | NULL | STATUS | LITERAL | NEG | ABS);
-const S392: SlotData = slot(R::Src0, Register, F32, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL | NEG);
-const S393: SlotData = slot(R::Src1, Register, F32, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG);
-const S394: SlotData = slot(R::Src2, Register, F32, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG);
-const S395: SlotData = slot(R::Src0, Register, F64, [2, 2], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | NULL | STATUS | LITERAL | NEG);
-const S396: SlotData = slot(R::Src1, Register, F64, [2, 2], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | NULL | STATUS | LITERAL | NEG);
-const S397: SlotData = slot(R::Src2, Register, F64, [2, 2], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | NULL | STATUS | LITERAL | NEG);
-const S398: SlotData = slot(R::Src1, Register, F16, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S399: SlotData = slot(R::Src2, Register, I16, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S400: SlotData = slot(R::Src2, Register, I64, [2, 2], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | NULL | STATUS | LITERAL);
-const S401: SlotData = slot(R::Src1, Register, I32, [1, 1], (41, 9, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S402: SlotData = slot(R::Src2, Register, I32, [1, 1], (50, 9, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S403: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL);
-const S404: SlotData = slot(R::Src1, Register, F16x2, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S405: SlotData = slot(R::Src0, Register, I16x2, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL);
-const S406: SlotData = slot(R::Src1, Register, I16x2, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S407: SlotData = slot(R::Src0, Register, I16x2, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S408: SlotData = slot(R::Src2, Register, F16x2, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S409: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (32, 8, 0), [NO, NO, NO], VGPR);
-const S410: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL);
-const S411: SlotData = slot(R::Src2, Register, I16x2, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S412: SlotData = slot(R::Dst, Register, I32, [1, 1], (17, 8, 0), [NO, NO, NO], SGPR | EXEC | EXEC_HI | NULL | STATUS);
-const S413: SlotData = slot(R::Dst, Register, I32, [1, 1], (0, 8, 0), [NO, NO, NO], SGPR | EXEC | EXEC_HI | NULL | STATUS);
-const S414: SlotData = slot(R::Src1, Register, I32, [1, 1], (41, 9, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS);
-const S415: SlotData = slot(R::Src0, Register, I16x2, [1, 1], (32, 8, 0), [NO, NO, 55], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | SEXT);
-const S416: SlotData = slot(R::Src0, Register, I16x2, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL);
-const S417: SlotData = slot(R::Src0, Register, F16, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S418: SlotData = slot(R::Src0, Register, F16, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
-const S419: SlotData = slot(R::Src0, Register, F32, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S420: SlotData = slot(R::Src0, Register, F32, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
-const S421: SlotData = slot(R::Src0, Register, I32, [1, 1], (32, 9, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL);
-const S422: SlotData = slot(R::Src2, Register, F32, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S423: SlotData = slot(R::Vaddr, ImageAddress, I32, [12, 12], (32, 8, 0), [NO, NO, NO], VGPR);
-const S424: SlotData = slot(R::Vaddr, ImageAddress, I32, [11, 11], (32, 8, 0), [NO, NO, NO], VGPR);
-const S425: SlotData = slot(R::Data1, Register, I32, [4, 4], (48, 8, 0), [NO, NO, NO], VGPR);
-const S426: SlotData = slot(R::Ssamp, Register, I32, [4, 4], (58, 5, 2), [NO, NO, NO], SGPR);
-const S427: SlotData = slot(R::Immediate, Number(DelayAlu), I32, [0, 0], (0, 16, 0), [NO, NO, NO], 0);
-const S428: SlotData = slot(R::Immediate, Number(Message), I32, [0, 0], (0, 8, 0), [NO, NO, NO], 0);
-const S429: SlotData = slot(R::Src0, Register, I32, [1, 1], (16, 7, 0), [NO, NO, NO], NULL);
-const S430: SlotData = slot(R::Src0, Register, I32, [1, 1], (64, 8, 0), [NO, NO, NO], VGPR);
-const S431: SlotData = slot(R::Src1, Register, I32, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR);
-const S432: SlotData = slot(R::Src2, Register, I32, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS);
-const S433: SlotData = slot(R::Dst, Register, F16, [1, 1], (17, 8, 0), [24, NO, NO], VGPR | HALF);
-const S434: SlotData = slot(R::Src0, Register, F16, [1, 1], (32, 8, 0), [39, NO, NO], VGPR | HALF | NEG | ABS);
-const S435: SlotData = slot(R::Src1, Register, F16, [1, 1], (9, 8, 0), [16, NO, NO], VGPR | HALF | NEG | ABS);
-const S436: SlotData = slot(R::Src0, Register, F16, [1, 1], (32, 8, 0), [39, NO, NO], VGPR | HALF);
-const S437: SlotData = slot(R::Src1, Register, F16, [1, 1], (9, 8, 0), [16, NO, NO], VGPR | HALF);
-const S438: SlotData = slot(R::Src0, Register, F16, [1, 1], (0, 9, 0), [7, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S439: SlotData = slot(R::Dst, Register, F16, [1, 1], (0, 8, 0), [14, NO, NO], VGPR | HALF);
-const S440: SlotData = slot(R::Src0, Register, F16, [1, 1], (32, 9, 0), [11, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
-const S441: SlotData = slot(R::Src1, Register, F16, [1, 1], (41, 9, 0), [12, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
-const S442: SlotData = slot(R::Src0, Register, F16, [1, 1], (64, 8, 0), [11, NO, NO], VGPR | HALF | NEG | ABS);
-const S443: SlotData = slot(R::Src1, Register, F16, [1, 1], (41, 9, 0), [12, NO, NO], VGPR | HALF | NEG | ABS);
-const S444: SlotData = slot(R::Src0, Register, F32, [1, 1], (64, 8, 0), [NO, NO, NO], VGPR | NEG | ABS);
-const S445: SlotData = slot(R::Src1, Register, F32, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | NEG | ABS);
-const S446: SlotData = slot(R::Dst, Register, I16, [1, 1], (0, 8, 0), [14, NO, NO], VGPR | HALF);
-const S447: SlotData = slot(R::Src0, Register, I16, [1, 1], (32, 9, 0), [11, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S448: SlotData = slot(R::Src1, Register, I16, [1, 1], (41, 9, 0), [12, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S449: SlotData = slot(R::Src0, Register, I16, [1, 1], (64, 8, 0), [11, NO, NO], VGPR | HALF);
-const S450: SlotData = slot(R::Src1, Register, I16, [1, 1], (41, 9, 0), [12, NO, NO], VGPR | HALF);
-const S451: SlotData = slot(R::Src2, Register, I16, [1, 1], (50, 9, 0), [13, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S452: SlotData = slot(R::Src2, Register, I16, [1, 1], (50, 9, 0), [13, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS);
-const S453: SlotData = slot(R::Src0, Register, I16, [1, 1], (32, 8, 0), [39, NO, NO], VGPR | HALF);
-const S454: SlotData = slot(R::Src1, Register, I16, [1, 1], (9, 8, 0), [16, NO, NO], VGPR | HALF);
-const S455: SlotData = slot(R::Src0, Register, I16, [1, 1], (0, 9, 0), [7, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S456: SlotData = slot(R::Src0, Register, I16, [1, 1], (32, 9, 0), [11, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
-const S457: SlotData = slot(R::Src1, Register, I16, [1, 1], (41, 9, 0), [12, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
-const S458: SlotData = slot(R::Src0, Register, I16, [1, 1], (64, 8, 0), [11, NO, NO], VGPR | HALF | NEG | ABS);
-const S459: SlotData = slot(R::Src1, Register, I16, [1, 1], (41, 9, 0), [12, NO, NO], VGPR | HALF | NEG | ABS);
-const S460: SlotData = slot(R::Src0, Register, I32, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
-const S461: SlotData = slot(R::Src0, Register, I32, [1, 1], (64, 8, 0), [NO, NO, NO], VGPR | NEG | ABS);
-const S462: SlotData = slot(R::Src1, Register, I32, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | NEG | ABS);
-const S463: SlotData = slot(R::Src2, Register, F32, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | NEG | ABS);
-const S464: SlotData = slot(R::Dst, Register, I16, [1, 1], (17, 8, 0), [24, NO, NO], VGPR | HALF);
-const S465: SlotData = slot(R::Src2, Register, F16, [1, 1], (50, 9, 0), [13, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
-const S466: SlotData = slot(R::Src2, Register, F16, [1, 1], (50, 9, 0), [13, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | NEG | ABS);
-const S467: SlotData = slot(R::Src0, Register, F32, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG);
-const S468: SlotData = slot(R::Dst, Register, I32, [1, 1], (0, 8, 0), [14, NO, NO], VGPR | HALF);
-const S469: SlotData = slot(R::Src0, Register, Bf16x2, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
-const S470: SlotData = slot(R::Src1, Register, Bf16x2, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
-const S471: SlotData = slot(R::Src2, Register, Bf16, [1, 1], (50, 9, 0), [13, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
-const S472: SlotData = slot(R::Src0, Register, Bf16x2, [1, 1], (64, 8, 0), [NO, NO, NO], VGPR | NEG | ABS);
-const S473: SlotData = slot(R::Src1, Register, Bf16x2, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | NEG | ABS);
-const S474: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
-const S475: SlotData = slot(R::Src1, Register, F16x2, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
-const S476: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (64, 8, 0), [NO, NO, NO], VGPR | NEG | ABS);
-const S477: SlotData = slot(R::Src1, Register, F16x2, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | NEG | ABS);
-const S478: SlotData = slot(R::Src0, Register, Bf16x2, [1, 1], (64, 8, 0), [NO, NO, NO], VGPR);
-const S479: SlotData = slot(R::Src1, Register, Bf16x2, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR);
-const S480: SlotData = slot(R::Src0, Register, Bf16x2, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S481: SlotData = slot(R::Src1, Register, Bf16x2, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S482: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (64, 8, 0), [NO, NO, NO], VGPR);
-const S483: SlotData = slot(R::Src1, Register, F16x2, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR);
-const S484: SlotData = slot(R::Src2, Register, F32, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS);
-const S485: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S486: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S487: SlotData = slot(R::Src0, Register, F16, [1, 1], (64, 8, 0), [NO, NO, NO], VGPR | NEG | ABS);
-const S488: SlotData = slot(R::Src1, Register, F16, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | NEG | ABS);
-const S489: SlotData = slot(R::Src2, Register, F16, [1, 1], (9, 8, 0), [16, NO, NO], VGPR | HALF);
-const S490: SlotData = slot(R::Src0, Register, F32, [1, 1], (32, 9, 0), [11, NO, NO], VGPR | HALF | NEG);
-const S491: SlotData = slot(R::Src1, Register, F32, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | NEG);
-const S492: SlotData = slot(R::Src2, Register, F32, [1, 1], (50, 9, 0), [13, NO, NO], VGPR | HALF | NEG);
-const S493: SlotData = slot(R::Src0, Register, F32, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | NEG);
-const S494: SlotData = slot(R::Src2, Register, F32, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | NEG);
-const S495: SlotData = slot(R::Src1, Register, F16, [1, 1], (41, 9, 0), [12, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S496: SlotData = slot(R::Src1, Register, F16, [1, 1], (41, 9, 0), [12, NO, NO], VGPR | HALF);
-const S497: SlotData = slot(R::Src0, Register, F16Twice, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S498: SlotData = slot(R::Dst, Register, I32, [1, 1], (17, 8, 0), [24, NO, NO], VGPR | HALF);
-const S499: SlotData = slot(R::Src0, Register, I16x2, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S500: SlotData = slot(R::Src0, Register, I16x2, [1, 1], (64, 8, 0), [NO, NO, NO], VGPR);
-const S501: SlotData = slot(R::Src0, Register, I16, [1, 1], (0, 9, 0), [7, NO, NO], VGPR | HALF);
-const S502: SlotData = slot(R::Dst, Register, I32, [8, 4], (0, 8, 0), [NO, NO, NO], VGPR);
-const S503: SlotData = slot(R::Src0, Register, I32, [8, 8], (32, 9, 0), [NO, NO, NO], VGPR);
-const S504: SlotData = slot(R::Src1, Register, I32, [8, 8], (41, 9, 0), [NO, NO, NO], VGPR);
-const S505: SlotData = slot(R::Src2, Register, I64, [8, 4], (50, 9, 0), [NO, NO, NO], VGPR | INLINE | NULL | STATUS);
-const S506: SlotData = slot(R::Dst, Register, F32, [8, 4], (0, 8, 0), [NO, NO, NO], VGPR);
-const S507: SlotData = slot(R::Src0, Register, F32, [8, 8], (32, 9, 0), [NO, NO, NO], VGPR);
-const S508: SlotData = slot(R::Src1, Register, F32, [8, 8], (41, 9, 0), [NO, NO, NO], VGPR);
-const S509: SlotData = slot(R::Src2, Register, F64, [8, 4], (50, 9, 0), [NO, NO, NO], VGPR | INLINE | NULL | STATUS);
-const S510: SlotData = slot(R::Src0, Register, I64, [2, 2], (32, 9, 0), [NO, NO, NO], VGPR);
-const S511: SlotData = slot(R::Src1, Register, I64, [2, 2], (41, 9, 0), [NO, NO, NO], VGPR);
-const S512: SlotData = slot(R::Src0, Register, I32, [4, 4], (32, 9, 0), [NO, NO, NO], VGPR);
-const S513: SlotData = slot(R::Src1, Register, I32, [4, 4], (41, 9, 0), [NO, NO, NO], VGPR);
-const S514: SlotData = slot(R::Src0, Register, I32, [1, 1], (32, 9, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S515: SlotData = slot(R::Dst, Register, F32, [1, 1], (56, 8, 0), [NO, NO, NO], VGPR);
-const S516: SlotData = slot(R::Src0, Register, Bf16x2, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S517: SlotData = slot(R::Src1, Register, Bf16x2, [1, 1], (9, 8, 0), [NO, NO, NO], VGPR);
-const S518: SlotData = slot(R::Dst, Register, F16, [1, 1], (16, 7, 0), [NO, NO, NO], SGPR | M0 | EXEC | EXEC_HI | NULL | STATUS);
-const S519: SlotData = slot(R::Src0, Register, F16, [1, 1], (0, 8, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S520: SlotData = slot(R::Src1, Register, F16, [1, 1], (8, 8, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S521: SlotData = slot(R::Dst, Register, F32, [1, 1], (16, 7, 0), [NO, NO, NO], SGPR | M0 | EXEC | EXEC_HI | NULL | STATUS);
-const S522: SlotData = slot(R::Src0, Register, F32, [1, 1], (0, 8, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S523: SlotData = slot(R::Src1, Register, F32, [1, 1], (8, 8, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S524: SlotData = slot(R::Src0, Register, I16, [1, 1], (0, 8, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S525: SlotData = slot(R::Src1, Register, I16, [1, 1], (8, 8, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S526: SlotData = slot(R::Dst, Register, F16x2, [1, 1], (16, 7, 0), [NO, NO, NO], SGPR | M0 | EXEC | EXEC_HI | NULL | STATUS);
-const S527: SlotData = slot(R::Src2, Register, F32, [1, 1], (8, 8, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S528: SlotData = slot(R::Src1, Register, I32, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS);
-const S529: SlotData = slot(R::Src1, Register, F16, [1, 1], (41, 9, 0), [12, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | NEG | ABS);
-const S530: SlotData = slot(R::Src1, Register, F32, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | NEG | ABS);
-const S531: SlotData = slot(R::Src1, Register, I16, [1, 1], (41, 9, 0), [12, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS);
-const S532: SlotData = slot(R::Src1, Register, I32, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | NEG | ABS);
-const S533: SlotData = slot(R::Src1, Register, Bf16, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS);
-const S534: SlotData = slot(R::Src1, Register, F16, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS);
-const S535: SlotData = slot(R::Data, Payload, I32, [1, 1], (32, 8, 0), [NO, NO, NO], VGPR);
-const S536: SlotData = slot(R::Vaddr, BufferAddress, I32, [0, 0], (64, 8, 0), [NO, NO, NO], VGPR);
-const S537: SlotData = slot(R::Srsrc, Register, I32, [4, 4], (41, 9, 0), [NO, NO, NO], SGPR);
-const S538: SlotData = slot(R::Soffset, Register, I32, [1, 1], (0, 7, 0), [NO, NO, NO], SGPR | M0 | EXEC | EXEC_HI | NULL | STATUS);
-const S539: SlotData = slot(R::Data, Payload, I64, [2, 2], (32, 8, 0), [NO, NO, NO], VGPR);
-const S540: SlotData = slot(R::Data, Payload, I32, [4, 4], (32, 8, 0), [NO, NO, NO], VGPR);
-const S541: SlotData = slot(R::Dst, Payload, I32, [4, 4], (32, 8, 0), [NO, NO, NO], VGPR);
-const S542: SlotData = slot(R::Dst, Payload, I32, [1, 1], (32, 8, 0), [NO, NO, NO], VGPR);
-const S543: SlotData = slot(R::Dst, Payload, I64, [2, 2], (32, 8, 0), [NO, NO, NO], VGPR);
-const S544: SlotData = slot(R::Dst, Payload, I32, [3, 3], (32, 8, 0), [NO, NO, NO], VGPR);
-const S545: SlotData = slot(R::Data, Payload, I32, [3, 3], (32, 8, 0), [NO, NO, NO], VGPR);
-const S546: SlotData = slot(R::Data1, Register, I32, [8, 8], (48, 8, 0), [NO, NO, NO], VGPR);
-const S547: SlotData = slot(R::Vaddr, Register, I64, [2, 2], (64, 8, 0), [NO, NO, NO], VGPR);
-const S548: SlotData = slot(R::Data, Register, I32, [1, 1], (55, 8, 0), [NO, NO, NO], VGPR);
-const S549: SlotData = slot(R::Dst, Register, I32, [1, 1], (32, 8, 0), [NO, NO, NO], VGPR);
-const S550: SlotData = slot(R::Data, Register, I64, [2, 2], (55, 8, 0), [NO, NO, NO], VGPR);
-const S551: SlotData = slot(R::Dst, Register, I64, [2, 2], (32, 8, 0), [NO, NO, NO], VGPR);
-const S552: SlotData = slot(R::Data, Register, I32, [4, 4], (55, 8, 0), [NO, NO, NO], VGPR);
-const S553: SlotData = slot(R::Vaddr, Register, I32, [2, 2], (64, 8, 0), [NO, NO, NO], VGPR);
-const S554: SlotData = slot(R::Dst, Register, I32, [4, 4], (32, 8, 0), [NO, NO, NO], VGPR);
-const S555: SlotData = slot(R::Dst, Register, I32, [3, 3], (32, 8, 0), [NO, NO, NO], VGPR);
-const S556: SlotData = slot(R::Data, Register, I32, [3, 3], (55, 8, 0), [NO, NO, NO], VGPR);
-const S557: SlotData = slot(R::Vaddr, Register, I32, [1, 1], (64, 8, 0), [NO, NO, NO], VGPR);
-const S558: SlotData = slot(R::Saddr, Register, I64, [2, 2], (0, 7, 0), [NO, NO, NO], SGPR);
-const S559: SlotData = slot(R::Saddr, Register, I32, [2, 2], (0, 7, 0), [NO, NO, NO], SGPR);
-const S560: SlotData = slot(R::Saddr, Register, I64, [2, 2], (0, 7, 0), [NO, NO, NO], SGPR | EXEC | NULL);
-const S561: SlotData = slot(R::Dst, Register, I32, [32, 32], (32, 8, 0), [NO, NO, NO], VGPR);
-const S562: SlotData = slot(R::Dst, Register, I64, [4, 2], (32, 8, 0), [NO, NO, NO], VGPR);
-const S563: SlotData = slot(R::Dst, Register, I32, [2, 1], (32, 8, 0), [NO, NO, NO], VGPR);
-const S564: SlotData = slot(R::Data, Register, I32, [32, 32], (55, 8, 0), [NO, NO, NO], VGPR);
-const S565: SlotData = slot(R::Vaddr, ImageAddress, I32, [1, 1], (64, 8, 0), [NO, NO, NO], VGPR);
-const S566: SlotData = slot(R::Srsrc, Register, I32, [8, 8], (41, 9, 0), [NO, NO, NO], SGPR);
-const S567: SlotData = slot(R::Vaddr, ImageAddress, I64, [2, 2], (64, 8, 0), [NO, NO, NO], VGPR);
-const S568: SlotData = slot(R::Dst, Payload, I32, [10, 10], (32, 8, 0), [NO, NO, NO], VGPR);
-const S569: SlotData = slot(R::Ssamp, Register, I32, [4, 4], (55, 9, 0), [NO, NO, NO], SGPR);
-const S570: SlotData = slot(R::Immediate, Number(Mixed), I32, [0, 0], (6, 5, 0), [NO, NO, NO], 0);
-const S571: SlotData = slot(R::Src0, Register, I32, [1, 1], (0, 8, 0), [NO, NO, NO], INLINE | M0 | NULL | STATUS);
-const S572: SlotData = slot(R::Dst, Register, I32, [3, 3], (6, 7, 0), [NO, NO, NO], SGPR | NULL);
-const S573: SlotData = slot(R::Immediate, Number(SignedHex), I32, [0, 0], (32, 24, 0), [NO, NO, NO], 0);
-const S574: SlotData = slot(R::Saddr, Register, I32, [1, 1], (0, 7, 0), [NO, NO, NO], SGPR | M0 | EXEC | NULL | STATUS);
-const S575: SlotData = slot(R::Src0, Register, F16, [1, 1], (32, 9, 0), [11, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
-const S576: SlotData = slot(R::Dst, Register, F16, [1, 1], (0, 8, 0), [NO, NO, NO], SGPR | M0 | NULL | STATUS);
-const S577: SlotData = slot(R::Src0, Register, F16, [1, 1], (32, 9, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
-const S578: SlotData = slot(R::Dst, Register, F32, [1, 1], (0, 8, 0), [NO, NO, NO], SGPR | M0 | NULL | STATUS);
-const S579: SlotData = slot(R::Src0, Register, F32, [1, 1], (32, 9, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
-const S580: SlotData = slot(R::Dst, Register, I64, [4, 2], (0, 8, 0), [NO, NO, NO], VGPR);
-const S581: SlotData = slot(R::Src0, Register, I64, [4, 2], (32, 9, 0), [NO, NO, NO], VGPR);
-const S582: SlotData = slot(R::Src1, Register, I32, [8, 4], (41, 9, 0), [NO, NO, NO], VGPR);
-const S583: SlotData = slot(R::Dst, Register, F64, [4, 2], (0, 8, 0), [NO, NO, NO], VGPR);
-const S584: SlotData = slot(R::Src0, Register, F64, [4, 2], (32, 9, 0), [NO, NO, NO], VGPR);
-const S585: SlotData = slot(R::Src1, Register, F32, [8, 4], (41, 9, 0), [NO, NO, NO], VGPR);
-const S586: SlotData = slot(R::Src0, Register, I32, [2, 1], (32, 9, 0), [NO, NO, NO], VGPR);
-const S587: SlotData = slot(R::Src1, Register, I64, [4, 2], (41, 9, 0), [NO, NO, NO], VGPR);
-const S588: SlotData = slot(R::Src1, Register, I32, [2, 1], (41, 9, 0), [NO, NO, NO], VGPR);
-const S589: SlotData = slot(R::Src2, Register, Bf16, [4, 2], (50, 9, 0), [NO, NO, NO], VGPR | INLINE | NULL | STATUS);
-const S590: SlotData = slot(R::Src1, Register, F64, [4, 2], (41, 9, 0), [NO, NO, NO], VGPR);
-const S591: SlotData = slot(R::Src2, Register, F16, [4, 2], (50, 9, 0), [NO, NO, NO], VGPR | INLINE | NULL | STATUS);
-const S592: SlotData = slot(R::Src2, Register, I32, [8, 4], (50, 9, 0), [NO, NO, NO], VGPR | INLINE | NULL | STATUS);
-const S593: SlotData = slot(R::Src2, Register, F32, [8, 4], (50, 9, 0), [NO, NO, NO], VGPR | INLINE | NULL | STATUS);
+const S237: SlotData = slot(R::Vaddr, Register, I32, [2, 2], (32, 8, 0), [NO, NO, NO], VGPR);
+const S238: SlotData = slot(R::Saddr, Register, I32, [2, 2], (48, 7, 0), [NO, NO, NO], SGPR);
+const S239: SlotData = slot(R::Src0, Register, I32, [1, 1], (32, 9, 0), [NO, NO, NO], AGPR);
+const S240: SlotData = slot(R::Dst, Register, I32, [1, 1], (0, 8, 0), [NO, NO, NO], AGPR);
+const S241: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (32, 8, 0), [NO, NO, NO], VGPR | NEG | ABS);
+const S242: SlotData = slot(R::Src1, Register, F16x2, [1, 1], (9, 8, 0), [NO, NO, NO], VGPR | NEG | ABS);
+const S243: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS | LDS_DIRECT | LITERAL);
+const S244: SlotData = slot(R::Src1, Register, F16x2, [1, 1], (9, 8, 0), [NO, NO, NO], VGPR);
+const S245: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS | LDS_DIRECT | NEG | ABS);
+const S246: SlotData = slot(R::Src1, Register, F16x2, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS | NEG | ABS);
+const S247: SlotData = slot(R::Dst, Register, F32, [4, 4], (0, 8, 0), [NO, NO, NO], AGPR);
+const S248: SlotData = slot(R::Src0, Register, I64, [2, 2], (32, 9, 0), [NO, 59, NO], VGPR | AGPR);
+const S249: SlotData = slot(R::Src1, Register, I64, [2, 2], (41, 9, 0), [NO, 60, NO], VGPR | AGPR);
+const S250: SlotData = slot(R::Src2, Register, I32, [4, 4], (50, 9, 0), [NO, NO, NO], AGPR);
+const S251: SlotData = slot(R::Dst, Register, F32, [16, 16], (0, 8, 0), [NO, NO, NO], AGPR);
+const S252: SlotData = slot(R::Src0, Register, I32, [1, 1], (32, 9, 0), [NO, 59, NO], VGPR | AGPR);
+const S253: SlotData = slot(R::Src1, Register, I32, [1, 1], (41, 9, 0), [NO, 60, NO], VGPR | AGPR);
+const S254: SlotData = slot(R::Src2, Register, I32, [16, 16], (50, 9, 0), [NO, NO, NO], AGPR);
+const S255: SlotData = slot(R::Dst, Register, F32, [32, 32], (0, 8, 0), [NO, NO, NO], AGPR);
+const S256: SlotData = slot(R::Src2, Register, I32, [32, 32], (50, 9, 0), [NO, NO, NO], AGPR);
+const S257: SlotData = slot(R::Dst, Register, I32, [4, 4], (0, 8, 0), [NO, NO, NO], AGPR);
+const S258: SlotData = slot(R::Dst, Register, I32, [16, 16], (0, 8, 0), [NO, NO, NO], AGPR);
+const S259: SlotData = slot(R::Dst, Register, I32, [32, 32], (0, 8, 0), [NO, NO, NO], AGPR);
+const S260: SlotData = slot(R::Src0, Register, F32, [1, 1], (32, 8, 0), [NO, NO, 55], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS);
+const S261: SlotData = slot(R::Src1, Register, F32, [1, 1], (9, 8, 0), [NO, NO, 63], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS);
+const S262: SlotData = slot(R::Data, Payload, I32, [1, 1], (40, 8, 0), [NO, 55, NO], VGPR | AGPR);
+const S263: SlotData = slot(R::Data, Payload, I64, [2, 2], (40, 8, 0), [NO, 55, NO], VGPR | AGPR);
+const S264: SlotData = slot(R::Data, Payload, I32, [4, 4], (40, 8, 0), [NO, 55, NO], VGPR | AGPR);
+const S265: SlotData = slot(R::Dst, Payload, I32, [1, 1], (40, 8, 0), [NO, 55, NO], VGPR | AGPR);
+const S266: SlotData = slot(R::Dst, Payload, I64, [2, 2], (40, 8, 0), [NO, 55, NO], VGPR | AGPR);
+const S267: SlotData = slot(R::Dst, Payload, I32, [3, 3], (40, 8, 0), [NO, 55, NO], VGPR | AGPR);
+const S268: SlotData = slot(R::Dst, Payload, I32, [4, 4], (40, 8, 0), [NO, 55, NO], VGPR | AGPR);
+const S269: SlotData = slot(R::Data, Payload, I32, [3, 3], (40, 8, 0), [NO, 55, NO], VGPR | AGPR);
+const S270: SlotData = slot(R::Data, Register, I32, [1, 1], (40, 8, 0), [NO, 25, NO], VGPR | AGPR);
+const S271: SlotData = slot(R::Data, Register, I64, [2, 2], (40, 8, 0), [NO, 25, NO], VGPR | AGPR);
+const S272: SlotData = slot(R::Dst, Register, I32, [1, 1], (56, 8, 0), [NO, 25, NO], VGPR | AGPR);
+const S273: SlotData = slot(R::Dst, Register, I64, [2, 2], (56, 8, 0), [NO, 25, NO], VGPR | AGPR);
+const S274: SlotData = slot(R::Data1, Register, I32, [1, 1], (48, 8, 0), [NO, 25, NO], VGPR | AGPR);
+const S275: SlotData = slot(R::Data1, Register, I64, [2, 2], (48, 8, 0), [NO, 25, NO], VGPR | AGPR);
+const S276: SlotData = slot(R::Vaddr, Register, I32, [1, 1], (32, 8, 0), [NO, 25, NO], VGPR | AGPR);
+const S277: SlotData = slot(R::Dst, Register, I32, [4, 4], (56, 8, 0), [NO, 25, NO], VGPR | AGPR);
+const S278: SlotData = slot(R::Dst, Register, I32, [3, 3], (56, 8, 0), [NO, 25, NO], VGPR | AGPR);
+const S279: SlotData = slot(R::Data, Register, I32, [4, 4], (40, 8, 0), [NO, 25, NO], VGPR | AGPR);
+const S280: SlotData = slot(R::Data, Register, I32, [3, 3], (40, 8, 0), [NO, 25, NO], VGPR | AGPR);
+const S281: SlotData = slot(R::Data, Register, I32, [1, 1], (40, 8, 0), [NO, 55, NO], VGPR | AGPR);
+const S282: SlotData = slot(R::Dst, Register, I32, [1, 1], (56, 8, 0), [NO, 55, NO], VGPR | AGPR);
+const S283: SlotData = slot(R::Data, Register, I64, [2, 2], (40, 8, 0), [NO, 55, NO], VGPR | AGPR);
+const S284: SlotData = slot(R::Dst, Register, I64, [2, 2], (56, 8, 0), [NO, 55, NO], VGPR | AGPR);
+const S285: SlotData = slot(R::Data, Register, I32, [4, 4], (40, 8, 0), [NO, 55, NO], VGPR | AGPR);
+const S286: SlotData = slot(R::Dst, Register, I32, [3, 3], (56, 8, 0), [NO, 55, NO], VGPR | AGPR);
+const S287: SlotData = slot(R::Dst, Register, I32, [4, 4], (56, 8, 0), [NO, 55, NO], VGPR | AGPR);
+const S288: SlotData = slot(R::Data, Register, I32, [3, 3], (40, 8, 0), [NO, 55, NO], VGPR | AGPR);
+const S289: SlotData = slot(R::Data, Payload, I32, [1, 1], (40, 8, 0), [NO, 16, NO], VGPR | AGPR);
+const S290: SlotData = slot(R::Data, Payload, I64, [2, 2], (40, 8, 0), [NO, 16, NO], VGPR | AGPR);
+const S291: SlotData = slot(R::Dst, Payload, I32, [1, 1], (40, 8, 0), [NO, 16, NO], VGPR | AGPR);
+const S292: SlotData = slot(R::Dst, Register, I32, [1, 1], (17, 8, 0), [NO, NO, NO], AGPR);
+const S293: SlotData = slot(R::Src0, Register, I32, [1, 1], (0, 9, 0), [NO, NO, NO], AGPR);
+const S294: SlotData = slot(R::Src0, Register, F64, [2, 2], (32, 8, 0), [NO, NO, NO], VGPR | NEG | ABS);
+const S295: SlotData = slot(R::Src0, Register, I32, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | INLINE | NEG | ABS);
+const S296: SlotData = slot(R::Src0, Register, F32, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | INLINE | NEG | ABS);
+const S297: SlotData = slot(R::Src0, Register, F32, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS | NEG);
+const S298: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS);
+const S299: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS | LITERAL);
+const S300: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS | NEG | ABS);
+const S301: SlotData = slot(R::Src1, Register, F64, [2, 2], (9, 8, 0), [NO, NO, NO], VGPR | NEG | ABS);
+const S302: SlotData = slot(R::Src0, Register, F16, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | INLINE | LITERAL);
+const S303: SlotData = slot(R::Src0, Register, F32, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | INLINE | LITERAL);
+const S304: SlotData = slot(R::Dst, Register, F32, [4, 4], (0, 8, 0), [NO, 15, NO], VGPR | AGPR);
+const S305: SlotData = slot(R::Src2, Register, I32, [4, 4], (50, 9, 0), [NO, 15, NO], VGPR | AGPR | INLINE | STATUS);
+const S306: SlotData = slot(R::Dst, Register, F32, [16, 16], (0, 8, 0), [NO, 15, NO], VGPR | AGPR);
+const S307: SlotData = slot(R::Src2, Register, I32, [16, 16], (50, 9, 0), [NO, 15, NO], VGPR | AGPR | INLINE | STATUS);
+const S308: SlotData = slot(R::Dst, Register, F32, [32, 32], (0, 8, 0), [NO, 15, NO], VGPR | AGPR);
+const S309: SlotData = slot(R::Src2, Register, I32, [32, 32], (50, 9, 0), [NO, 15, NO], VGPR | AGPR | INLINE | STATUS);
+const S310: SlotData = slot(R::Dst, Register, F32, [8, 8], (0, 8, 0), [NO, 15, NO], VGPR | AGPR);
+const S311: SlotData = slot(R::Src2, Register, I64, [8, 8], (50, 9, 0), [NO, 15, NO], VGPR | AGPR | INLINE | STATUS);
+const S312: SlotData = slot(R::Dst, Register, F64, [2, 2], (0, 8, 0), [NO, 15, NO], VGPR | AGPR);
+const S313: SlotData = slot(R::Src2, Register, I64, [2, 2], (50, 9, 0), [NO, 15, NO], VGPR | AGPR | INLINE | STATUS);
+const S314: SlotData = slot(R::Dst, Register, I32, [4, 4], (0, 8, 0), [NO, 15, NO], VGPR | AGPR);
+const S315: SlotData = slot(R::Dst, Register, I32, [16, 16], (0, 8, 0), [NO, 15, NO], VGPR | AGPR);
+const S316: SlotData = slot(R::Dst, Register, I32, [32, 32], (0, 8, 0), [NO, 15, NO], VGPR | AGPR);
+const S317: SlotData = slot(R::Dst, Register, F32, [2, 2], (0, 8, 0), [NO, NO, NO], VGPR);
+const S318: SlotData = slot(R::Src0, Register, F32, [2, 2], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | STATUS);
+const S319: SlotData = slot(R::Src1, Register, F32, [2, 2], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | STATUS);
+const S320: SlotData = slot(R::Src2, Register, F32, [2, 2], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | STATUS);
+const S321: SlotData = slot(R::Dst, Register, I32, [2, 2], (0, 8, 0), [NO, NO, NO], VGPR);
+const S322: SlotData = slot(R::Src0, Register, I32, [2, 2], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | STATUS);
+const S323: SlotData = slot(R::Src1, Register, I32, [2, 2], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | STATUS);
+const S324: SlotData = slot(R::Src0, Register, I16x2, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS | LITERAL);
+const S325: SlotData = slot(R::Src0, Register, I32, [1, 1], (32, 8, 0), [NO, NO, 55], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS);
+const S326: SlotData = slot(R::Dst, Register, F32, [2, 2], (17, 8, 0), [NO, NO, NO], VGPR);
+const S327: SlotData = slot(R::Dst, Register, I64, [2, 2], (17, 8, 0), [NO, NO, NO], VGPR);
+const S328: SlotData = slot(R::Src0, Register, I64, [2, 2], (32, 8, 0), [NO, NO, NO], VGPR);
+const S329: SlotData = slot(R::Src1, Register, I32, [4, 4], (41, 9, 0), [NO, 60, NO], VGPR | AGPR);
+const S330: SlotData = slot(R::Src2, Register, I32, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR);
+const S331: SlotData = slot(R::Src0, Register, F64, [2, 2], (32, 9, 0), [NO, 59, NO], VGPR | AGPR);
+const S332: SlotData = slot(R::Src1, Register, F32, [4, 4], (41, 9, 0), [NO, 60, NO], VGPR | AGPR);
+const S333: SlotData = slot(R::Src2, Register, F16, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR);
+const S334: SlotData = slot(R::Src0, Register, Bf16, [1, 1], (32, 8, 0), [NO, NO, NO], VGPR | NEG | ABS);
+const S335: SlotData = slot(R::Src0, Register, Bf16, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS | LITERAL);
+const S336: SlotData = slot(R::Src0, Register, Bf16, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS | NEG | ABS);
+const S337: SlotData = slot(R::Dst, Register, F32, [6, 6], (0, 8, 0), [NO, NO, NO], VGPR);
+const S338: SlotData = slot(R::Src0, Register, F32, [16, 16], (32, 9, 0), [NO, NO, NO], VGPR);
+const S339: SlotData = slot(R::Src1, Register, F32, [16, 16], (41, 9, 0), [NO, NO, NO], VGPR);
+const S340: SlotData = slot(R::Src1, Register, I32, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS | NEG | ABS);
+const S341: SlotData = slot(R::Dst, Register, I32, [16, 16], (0, 8, 0), [NO, NO, NO], VGPR);
+const S342: SlotData = slot(R::Src0, Register, I32, [6, 6], (32, 9, 0), [NO, NO, NO], VGPR);
+const S343: SlotData = slot(R::Dst, Register, I32, [6, 6], (0, 8, 0), [NO, NO, NO], VGPR);
+const S344: SlotData = slot(R::Src0, Register, I32, [16, 16], (32, 9, 0), [NO, NO, NO], VGPR);
+const S345: SlotData = slot(R::Src1, Register, F32, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS);
+const S346: SlotData = slot(R::Dst, Register, F32, [16, 16], (0, 8, 0), [NO, NO, NO], VGPR);
+const S347: SlotData = slot(R::Src0, Register, F32, [6, 6], (32, 9, 0), [NO, NO, NO], VGPR);
+const S348: SlotData = slot(R::Dst, Register, F32, [32, 32], (0, 8, 0), [NO, NO, NO], VGPR);
+const S349: SlotData = slot(R::Src0, Register, Bf16x2, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS | NEG | ABS);
+const S350: SlotData = slot(R::Src2, Register, I32, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS | NEG | ABS);
+const S351: SlotData = slot(R::Src0, Register, F32, [32, 32], (32, 9, 0), [NO, NO, NO], VGPR);
+const S352: SlotData = slot(R::Src0, Register, F16, [2, 2], (32, 9, 0), [NO, NO, NO], VGPR | INLINE | STATUS | LITERAL | NEG | ABS);
+const S353: SlotData = slot(R::Src0, Register, Bf16x2, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS);
+const S354: SlotData = slot(R::Src1, Register, Bf16x2, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS);
+const S355: SlotData = slot(R::Src0, Register, Bf16x2, [1, 1], (32, 8, 0), [NO, NO, NO], VGPR | NEG | ABS);
+const S356: SlotData = slot(R::Src1, Register, Bf16x2, [1, 1], (9, 8, 0), [NO, NO, NO], VGPR | NEG | ABS);
+const S357: SlotData = slot(R::Src0, Register, Bf16x2, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS | LITERAL);
+const S358: SlotData = slot(R::Src1, Register, Bf16x2, [1, 1], (9, 8, 0), [NO, NO, NO], VGPR);
+const S359: SlotData = slot(R::Src1, Register, Bf16x2, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | STATUS | NEG | ABS);
+const S360: SlotData = slot(R::Src0, Register, I32, [8, 8], (32, 9, 0), [NO, 59, NO], VGPR | AGPR);
+const S361: SlotData = slot(R::Src1, Register, I32, [8, 8], (41, 9, 0), [NO, 60, NO], VGPR | AGPR);
+const S362: SlotData = slot(R::Src0, Register, I32, [4, 4], (32, 9, 0), [NO, 59, NO], VGPR | AGPR);
+const S363: SlotData = slot(R::Src0, Register, F32, [4, 4], (32, 9, 0), [NO, 59, NO], VGPR | AGPR);
+const S364: SlotData = slot(R::Src1, Register, F32, [8, 8], (41, 9, 0), [NO, 60, NO], VGPR | AGPR);
+const S365: SlotData = slot(R::Soffset, Register, I32, [1, 1], (56, 8, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS);
+const S366: SlotData = slot(R::Saddr, Register, I64, [2, 2], (48, 7, 0), [NO, NO, NO], SGPR | EXEC | NULL);
+const S367: SlotData = slot(R::Vaddr, ImageAddress, I32, [5, 5], (32, 8, 0), [NO, NO, NO], VGPR);
+const S368: SlotData = slot(R::Vaddr, ImageAddress, I32, [6, 6], (32, 8, 0), [NO, NO, NO], VGPR);
+const S369: SlotData = slot(R::Dst, Register, I32, [1, 1], (16, 7, 0), [NO, NO, NO], SGPR | M0 | EXEC | EXEC_HI | NULL | STATUS);
+const S370: SlotData = slot(R::Src0, Register, I32, [1, 1], (0, 8, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S371: SlotData = slot(R::Src1, Register, I32, [1, 1], (8, 8, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S372: SlotData = slot(R::Dst, Register, I64, [2, 2], (16, 7, 0), [NO, NO, NO], SGPR | EXEC | NULL);
+const S373: SlotData = slot(R::Src0, Register, I64, [2, 2], (0, 8, 0), [NO, NO, NO], SGPR | INLINE | EXEC | NULL | STATUS | LITERAL);
+const S374: SlotData = slot(R::Src1, Register, I64, [2, 2], (8, 8, 0), [NO, NO, NO], SGPR | INLINE | EXEC | NULL | STATUS | LITERAL);
+const S375: SlotData = slot(R::Saddr, Register, I64, [2, 2], (0, 6, 1), [NO, NO, NO], SGPR | EXEC | NULL);
+const S376: SlotData = slot(R::Soffset, Register, I32, [1, 1], (57, 7, 0), [NO, NO, NO], SGPR | M0 | EXEC | EXEC_HI | NULL | STATUS);
+const S377: SlotData = slot(R::Data, Register, I32, [1, 1], (6, 7, 0), [NO, NO, NO], SGPR | NULL | STATUS);
+const S378: SlotData = slot(R::Data, Register, I64, [2, 2], (6, 7, 0), [NO, NO, NO], SGPR | NULL);
+const S379: SlotData = slot(R::Data, Register, I32, [4, 4], (6, 7, 0), [NO, NO, NO], SGPR | NULL);
+const S380: SlotData = slot(R::Dst, Register, I32, [1, 1], (6, 7, 0), [NO, NO, NO], SGPR | NULL | STATUS);
+const S381: SlotData = slot(R::Dst, Register, I32, [16, 16], (6, 7, 0), [NO, NO, NO], SGPR | NULL);
+const S382: SlotData = slot(R::Dst, Register, I64, [2, 2], (6, 7, 0), [NO, NO, NO], SGPR | NULL);
+const S383: SlotData = slot(R::Dst, Register, I32, [4, 4], (6, 7, 0), [NO, NO, NO], SGPR | NULL);
+const S384: SlotData = slot(R::Dst, Register, I32, [8, 8], (6, 7, 0), [NO, NO, NO], SGPR | NULL);
+const S385: SlotData = slot(R::Src0, Register, I32, [1, 1], (16, 7, 0), [NO, NO, NO], SGPR | M0 | EXEC | EXEC_HI | NULL | STATUS);
+const S386: SlotData = slot(R::Src0, Register, I32, [1, 1], (0, 8, 0), [NO, NO, NO], SGPR | M0 | EXEC | EXEC_HI | NULL | STATUS);
+const S387: SlotData = slot(R::Src0, Register, I64, [2, 2], (0, 8, 0), [NO, NO, NO], SGPR | EXEC | NULL);
+const S388: SlotData = slot(R::Immediate, Number(Version), I32, [0, 0], (0, 16, 0), [NO, NO, NO], 0);
+const S389: SlotData = slot(R::Immediate, Number(DepCtr), I32, [0, 0], (0, 16, 0), [NO, NO, NO], 0);
+const S390: SlotData = slot(R::Saddr, Register, I32, [1, 1], (48, 7, 0), [NO, NO, NO], SGPR | M0 | EXEC | NULL | STATUS);
+const S391: SlotData = slot(R::Src0, Register, I32, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL);
+const S392: SlotData = slot(R::Src1, Register, I32, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S393: SlotData = slot(R::Src2, Register, I32, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S394: SlotData = slot(R::Src0, Register, I32, [1, 1], (32, 8, 0), [NO, NO, 55], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | SEXT);
+const S395: SlotData = slot(R::Src1, Register, I32, [1, 1], (9, 8, 0), [NO, NO, 63], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | SEXT);
+const S396: SlotData = slot(R::Src0, Register, I32, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL);
+const S397: SlotData = slot(R::CarryOut, Register, I64, [1, 2], (8, 7, 0), [NO, NO, NO], SGPR | M0 | EXEC | EXEC_HI | NULL | STATUS | LANE_MASK);
+const S398: SlotData = slot(R::Src2, Register, I64, [1, 2], (50, 9, 0), [NO, NO, NO], SGPR | M0 | EXEC | EXEC_HI | NULL | STATUS | LANE_MASK);
+const S399: SlotData = slot(R::Src0, Register, F16, [1, 1], (32, 8, 0), [NO, NO, NO], VGPR);
+const S400: SlotData = slot(R::Src0, Register, F16, [1, 1], (32, 8, 0), [NO, NO, 55], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | NEG | ABS);
+const S401: SlotData = slot(R::Src1, Register, F16, [1, 1], (9, 8, 0), [NO, NO, 63], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | NEG | ABS);
+const S402: SlotData = slot(R::Src0, Register, F16, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL);
+const S403: SlotData = slot(R::Src0, Register, F16, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL | NEG | ABS);
+const S404: SlotData = slot(R::Src1, Register, F16, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
+const S405: SlotData = slot(R::Src0, Register, F32, [1, 1], (32, 8, 0), [NO, NO, NO], VGPR);
+const S406: SlotData = slot(R::Src0, Register, F32, [1, 1], (32, 8, 0), [NO, NO, 55], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | NEG | ABS);
+const S407: SlotData = slot(R::Src1, Register, F32, [1, 1], (9, 8, 0), [NO, NO, 63], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | NEG | ABS);
+const S408: SlotData = slot(R::Src0, Register, F32, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL);
+const S409: SlotData = slot(R::Src0, Register, F32, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL | NEG | ABS);
+const S410: SlotData = slot(R::Src1, Register, F32, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
+const S411: SlotData = slot(R::Src0, Register, F64, [2, 2], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | NULL | STATUS | LITERAL | NEG | ABS);
+const S412: SlotData = slot(R::Src1, Register, F64, [2, 2], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | NULL | STATUS | LITERAL | NEG | ABS);
+const S413: SlotData = slot(R::Src0, Register, I16, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL);
+const S414: SlotData = slot(R::Src1, Register, I16, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S415: SlotData = slot(R::Src0, Register, I16, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S416: SlotData = slot(R::Src0, Register, I32, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S417: SlotData = slot(R::Src0, Register, I32, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S418: SlotData = slot(R::Src1, Register, I64, [2, 2], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | NULL | STATUS | LITERAL);
+const S419: SlotData = slot(R::Src0, Register, F64, [2, 2], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | NULL | STATUS | LITERAL);
+const S420: SlotData = slot(R::Dst, SdwaMask, I64, [1, 2], (40, 7, 0), [NO, NO, 47], SGPR | M0 | EXEC | EXEC_HI | NULL | STATUS | LANE_MASK);
+const S421: SlotData = slot(R::Dst, Register, I64, [1, 2], (0, 8, 0), [NO, NO, NO], SGPR | M0 | EXEC | EXEC_HI | NULL | STATUS | LANE_MASK);
+const S422: SlotData = slot(R::Src0, Register, I16, [1, 1], (32, 8, 0), [NO, NO, 55], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | SEXT);
+const S423: SlotData = slot(R::Src1, Register, I16, [1, 1], (9, 8, 0), [NO, NO, 63], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | SEXT);
+const S424: SlotData = slot(R::Src0, Register, I16, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL);
+const S425: SlotData = slot(R::Src0, Register, I64, [2, 2], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | NULL | STATUS | LITERAL);
+const S426: SlotData = slot(R::Src0, Register, I64, [2, 2], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | NULL | STATUS | LITERAL);
+const S427: SlotData = slot(R::Src0, Register, I32, [1, 1], (32, 8, 0), [NO, NO, 55], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | NEG | ABS);
+const S428: SlotData = slot(R::Src1, Register, I32, [1, 1], (9, 8, 0), [NO, NO, 63], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | NEG | ABS);
+const S429: SlotData = slot(R::Src0, Register, I32, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL | NEG | ABS);
+const S430: SlotData = slot(R::Src1, Register, I32, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
+const S431: SlotData = slot(R::Src2, Register, F32, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
+const S432: SlotData = slot(R::Src2, Register, F16, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
+const S433: SlotData = slot(R::Src2, Register, F64, [2, 2], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | NULL | STATUS | LITERAL | NEG | ABS);
+const S434: SlotData = slot(R::Src0, Register, F32, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL | NEG);
+const S435: SlotData = slot(R::Src1, Register, F32, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG);
+const S436: SlotData = slot(R::Src2, Register, F32, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG);
+const S437: SlotData = slot(R::Src0, Register, F64, [2, 2], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | NULL | STATUS | LITERAL | NEG);
+const S438: SlotData = slot(R::Src1, Register, F64, [2, 2], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | NULL | STATUS | LITERAL | NEG);
+const S439: SlotData = slot(R::Src2, Register, F64, [2, 2], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | NULL | STATUS | LITERAL | NEG);
+const S440: SlotData = slot(R::Src1, Register, F16, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S441: SlotData = slot(R::Src2, Register, I16, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S442: SlotData = slot(R::Src2, Register, I64, [2, 2], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | EXEC | NULL | STATUS | LITERAL);
+const S443: SlotData = slot(R::Src1, Register, I32, [1, 1], (41, 9, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S444: SlotData = slot(R::Src2, Register, I32, [1, 1], (50, 9, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S445: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL);
+const S446: SlotData = slot(R::Src1, Register, F16x2, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S447: SlotData = slot(R::Src0, Register, I16x2, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL);
+const S448: SlotData = slot(R::Src1, Register, I16x2, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S449: SlotData = slot(R::Src0, Register, I16x2, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S450: SlotData = slot(R::Src2, Register, F16x2, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S451: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (32, 8, 0), [NO, NO, NO], VGPR);
+const S452: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL);
+const S453: SlotData = slot(R::Src2, Register, I16x2, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S454: SlotData = slot(R::Dst, Register, I32, [1, 1], (17, 8, 0), [NO, NO, NO], SGPR | EXEC | EXEC_HI | NULL | STATUS);
+const S455: SlotData = slot(R::Dst, Register, I32, [1, 1], (0, 8, 0), [NO, NO, NO], SGPR | EXEC | EXEC_HI | NULL | STATUS);
+const S456: SlotData = slot(R::Src1, Register, I32, [1, 1], (41, 9, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS);
+const S457: SlotData = slot(R::Src0, Register, I16x2, [1, 1], (32, 8, 0), [NO, NO, 55], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | SEXT);
+const S458: SlotData = slot(R::Src0, Register, I16x2, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL);
+const S459: SlotData = slot(R::Src0, Register, F16, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S460: SlotData = slot(R::Src0, Register, F16, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
+const S461: SlotData = slot(R::Src0, Register, F32, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S462: SlotData = slot(R::Src0, Register, F32, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
+const S463: SlotData = slot(R::Src0, Register, I32, [1, 1], (32, 9, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LDS_DIRECT | LITERAL);
+const S464: SlotData = slot(R::Src2, Register, F32, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S465: SlotData = slot(R::Vaddr, ImageAddress, I32, [12, 12], (32, 8, 0), [NO, NO, NO], VGPR);
+const S466: SlotData = slot(R::Vaddr, ImageAddress, I32, [11, 11], (32, 8, 0), [NO, NO, NO], VGPR);
+const S467: SlotData = slot(R::Data1, Register, I32, [4, 4], (48, 8, 0), [NO, NO, NO], VGPR);
+const S468: SlotData = slot(R::Ssamp, Register, I32, [4, 4], (58, 5, 2), [NO, NO, NO], SGPR);
+const S469: SlotData = slot(R::Immediate, Number(DelayAlu), I32, [0, 0], (0, 16, 0), [NO, NO, NO], 0);
+const S470: SlotData = slot(R::Immediate, Number(Message), I32, [0, 0], (0, 8, 0), [NO, NO, NO], 0);
+const S471: SlotData = slot(R::Src0, Register, I32, [1, 1], (16, 7, 0), [NO, NO, NO], NULL);
+const S472: SlotData = slot(R::Src0, Register, I32, [1, 1], (64, 8, 0), [NO, NO, NO], VGPR);
+const S473: SlotData = slot(R::Src1, Register, I32, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR);
+const S474: SlotData = slot(R::Src2, Register, I32, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS);
+const S475: SlotData = slot(R::Dst, Register, F16, [1, 1], (17, 8, 0), [24, NO, NO], VGPR | HALF);
+const S476: SlotData = slot(R::Src0, Register, F16, [1, 1], (32, 8, 0), [39, NO, NO], VGPR | HALF | NEG | ABS);
+const S477: SlotData = slot(R::Src1, Register, F16, [1, 1], (9, 8, 0), [16, NO, NO], VGPR | HALF | NEG | ABS);
+const S478: SlotData = slot(R::Src0, Register, F16, [1, 1], (32, 8, 0), [39, NO, NO], VGPR | HALF);
+const S479: SlotData = slot(R::Src1, Register, F16, [1, 1], (9, 8, 0), [16, NO, NO], VGPR | HALF);
+const S480: SlotData = slot(R::Src0, Register, F16, [1, 1], (0, 9, 0), [7, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S481: SlotData = slot(R::Dst, Register, F16, [1, 1], (0, 8, 0), [14, NO, NO], VGPR | HALF);
+const S482: SlotData = slot(R::Src0, Register, F16, [1, 1], (32, 9, 0), [11, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
+const S483: SlotData = slot(R::Src1, Register, F16, [1, 1], (41, 9, 0), [12, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
+const S484: SlotData = slot(R::Src0, Register, F16, [1, 1], (64, 8, 0), [11, NO, NO], VGPR | HALF | NEG | ABS);
+const S485: SlotData = slot(R::Src1, Register, F16, [1, 1], (41, 9, 0), [12, NO, NO], VGPR | HALF | NEG | ABS);
+const S486: SlotData = slot(R::Src0, Register, F32, [1, 1], (64, 8, 0), [NO, NO, NO], VGPR | NEG | ABS);
+const S487: SlotData = slot(R::Src1, Register, F32, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | NEG | ABS);
+const S488: SlotData = slot(R::Dst, Register, I16, [1, 1], (0, 8, 0), [14, NO, NO], VGPR | HALF);
+const S489: SlotData = slot(R::Src0, Register, I16, [1, 1], (32, 9, 0), [11, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S490: SlotData = slot(R::Src1, Register, I16, [1, 1], (41, 9, 0), [12, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S491: SlotData = slot(R::Src0, Register, I16, [1, 1], (64, 8, 0), [11, NO, NO], VGPR | HALF);
+const S492: SlotData = slot(R::Src1, Register, I16, [1, 1], (41, 9, 0), [12, NO, NO], VGPR | HALF);
+const S493: SlotData = slot(R::Src2, Register, I16, [1, 1], (50, 9, 0), [13, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S494: SlotData = slot(R::Src2, Register, I16, [1, 1], (50, 9, 0), [13, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS);
+const S495: SlotData = slot(R::Src0, Register, I16, [1, 1], (32, 8, 0), [39, NO, NO], VGPR | HALF);
+const S496: SlotData = slot(R::Src1, Register, I16, [1, 1], (9, 8, 0), [16, NO, NO], VGPR | HALF);
+const S497: SlotData = slot(R::Src0, Register, I16, [1, 1], (0, 9, 0), [7, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S498: SlotData = slot(R::Src0, Register, I16, [1, 1], (32, 9, 0), [11, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
+const S499: SlotData = slot(R::Src1, Register, I16, [1, 1], (41, 9, 0), [12, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
+const S500: SlotData = slot(R::Src0, Register, I16, [1, 1], (64, 8, 0), [11, NO, NO], VGPR | HALF | NEG | ABS);
+const S501: SlotData = slot(R::Src1, Register, I16, [1, 1], (41, 9, 0), [12, NO, NO], VGPR | HALF | NEG | ABS);
+const S502: SlotData = slot(R::Src0, Register, I32, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
+const S503: SlotData = slot(R::Src0, Register, I32, [1, 1], (64, 8, 0), [NO, NO, NO], VGPR | NEG | ABS);
+const S504: SlotData = slot(R::Src1, Register, I32, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | NEG | ABS);
+const S505: SlotData = slot(R::Src2, Register, F32, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | NEG | ABS);
+const S506: SlotData = slot(R::Dst, Register, I16, [1, 1], (17, 8, 0), [24, NO, NO], VGPR | HALF);
+const S507: SlotData = slot(R::Src2, Register, F16, [1, 1], (50, 9, 0), [13, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
+const S508: SlotData = slot(R::Src2, Register, F16, [1, 1], (50, 9, 0), [13, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | NEG | ABS);
+const S509: SlotData = slot(R::Src0, Register, F32, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG);
+const S510: SlotData = slot(R::Dst, Register, I32, [1, 1], (0, 8, 0), [14, NO, NO], VGPR | HALF);
+const S511: SlotData = slot(R::Src0, Register, Bf16x2, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
+const S512: SlotData = slot(R::Src1, Register, Bf16x2, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
+const S513: SlotData = slot(R::Src2, Register, Bf16, [1, 1], (50, 9, 0), [13, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
+const S514: SlotData = slot(R::Src0, Register, Bf16x2, [1, 1], (64, 8, 0), [NO, NO, NO], VGPR | NEG | ABS);
+const S515: SlotData = slot(R::Src1, Register, Bf16x2, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | NEG | ABS);
+const S516: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
+const S517: SlotData = slot(R::Src1, Register, F16x2, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
+const S518: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (64, 8, 0), [NO, NO, NO], VGPR | NEG | ABS);
+const S519: SlotData = slot(R::Src1, Register, F16x2, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | NEG | ABS);
+const S520: SlotData = slot(R::Src0, Register, Bf16x2, [1, 1], (64, 8, 0), [NO, NO, NO], VGPR);
+const S521: SlotData = slot(R::Src1, Register, Bf16x2, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR);
+const S522: SlotData = slot(R::Src0, Register, Bf16x2, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S523: SlotData = slot(R::Src1, Register, Bf16x2, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S524: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (64, 8, 0), [NO, NO, NO], VGPR);
+const S525: SlotData = slot(R::Src1, Register, F16x2, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR);
+const S526: SlotData = slot(R::Src2, Register, F32, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS);
+const S527: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S528: SlotData = slot(R::Src0, Register, F16x2, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S529: SlotData = slot(R::Src0, Register, F16, [1, 1], (64, 8, 0), [NO, NO, NO], VGPR | NEG | ABS);
+const S530: SlotData = slot(R::Src1, Register, F16, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | NEG | ABS);
+const S531: SlotData = slot(R::Src2, Register, F16, [1, 1], (9, 8, 0), [16, NO, NO], VGPR | HALF);
+const S532: SlotData = slot(R::Src0, Register, F32, [1, 1], (32, 9, 0), [11, NO, NO], VGPR | HALF | NEG);
+const S533: SlotData = slot(R::Src1, Register, F32, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | NEG);
+const S534: SlotData = slot(R::Src2, Register, F32, [1, 1], (50, 9, 0), [13, NO, NO], VGPR | HALF | NEG);
+const S535: SlotData = slot(R::Src0, Register, F32, [1, 1], (32, 9, 0), [NO, NO, NO], VGPR | NEG);
+const S536: SlotData = slot(R::Src2, Register, F32, [1, 1], (50, 9, 0), [NO, NO, NO], VGPR | NEG);
+const S537: SlotData = slot(R::Src1, Register, F16, [1, 1], (41, 9, 0), [12, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S538: SlotData = slot(R::Src1, Register, F16, [1, 1], (41, 9, 0), [12, NO, NO], VGPR | HALF);
+const S539: SlotData = slot(R::Src0, Register, F16Twice, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S540: SlotData = slot(R::Dst, Register, I32, [1, 1], (17, 8, 0), [24, NO, NO], VGPR | HALF);
+const S541: SlotData = slot(R::Src0, Register, I16x2, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S542: SlotData = slot(R::Src0, Register, I16x2, [1, 1], (64, 8, 0), [NO, NO, NO], VGPR);
+const S543: SlotData = slot(R::Src0, Register, I16, [1, 1], (0, 9, 0), [7, NO, NO], VGPR | HALF);
+const S544: SlotData = slot(R::Dst, Register, I32, [8, 4], (0, 8, 0), [NO, NO, NO], VGPR);
+const S545: SlotData = slot(R::Src0, Register, I32, [8, 8], (32, 9, 0), [NO, NO, NO], VGPR);
+const S546: SlotData = slot(R::Src1, Register, I32, [8, 8], (41, 9, 0), [NO, NO, NO], VGPR);
+const S547: SlotData = slot(R::Src2, Register, I64, [8, 4], (50, 9, 0), [NO, NO, NO], VGPR | INLINE | NULL | STATUS);
+const S548: SlotData = slot(R::Dst, Register, F32, [8, 4], (0, 8, 0), [NO, NO, NO], VGPR);
+const S549: SlotData = slot(R::Src0, Register, F32, [8, 8], (32, 9, 0), [NO, NO, NO], VGPR);
+const S550: SlotData = slot(R::Src1, Register, F32, [8, 8], (41, 9, 0), [NO, NO, NO], VGPR);
+const S551: SlotData = slot(R::Src2, Register, F64, [8, 4], (50, 9, 0), [NO, NO, NO], VGPR | INLINE | NULL | STATUS);
+const S552: SlotData = slot(R::Src0, Register, I64, [2, 2], (32, 9, 0), [NO, NO, NO], VGPR);
+const S553: SlotData = slot(R::Src1, Register, I64, [2, 2], (41, 9, 0), [NO, NO, NO], VGPR);
+const S554: SlotData = slot(R::Src0, Register, I32, [4, 4], (32, 9, 0), [NO, NO, NO], VGPR);
+const S555: SlotData = slot(R::Src1, Register, I32, [4, 4], (41, 9, 0), [NO, NO, NO], VGPR);
+const S556: SlotData = slot(R::Src0, Register, I32, [1, 1], (32, 9, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S557: SlotData = slot(R::Dst, Register, F32, [1, 1], (56, 8, 0), [NO, NO, NO], VGPR);
+const S558: SlotData = slot(R::Src0, Register, Bf16x2, [1, 1], (0, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S559: SlotData = slot(R::Dst, Register, F16, [1, 1], (16, 7, 0), [NO, NO, NO], SGPR | M0 | EXEC | EXEC_HI | NULL | STATUS);
+const S560: SlotData = slot(R::Src0, Register, F16, [1, 1], (0, 8, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S561: SlotData = slot(R::Src1, Register, F16, [1, 1], (8, 8, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S562: SlotData = slot(R::Dst, Register, F32, [1, 1], (16, 7, 0), [NO, NO, NO], SGPR | M0 | EXEC | EXEC_HI | NULL | STATUS);
+const S563: SlotData = slot(R::Src0, Register, F32, [1, 1], (0, 8, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S564: SlotData = slot(R::Src1, Register, F32, [1, 1], (8, 8, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S565: SlotData = slot(R::Src0, Register, I16, [1, 1], (0, 8, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S566: SlotData = slot(R::Src1, Register, I16, [1, 1], (8, 8, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S567: SlotData = slot(R::Dst, Register, F16x2, [1, 1], (16, 7, 0), [NO, NO, NO], SGPR | M0 | EXEC | EXEC_HI | NULL | STATUS);
+const S568: SlotData = slot(R::Src2, Register, F32, [1, 1], (8, 8, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S569: SlotData = slot(R::Src1, Register, I32, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS);
+const S570: SlotData = slot(R::Src1, Register, F16, [1, 1], (41, 9, 0), [12, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | NEG | ABS);
+const S571: SlotData = slot(R::Src1, Register, F32, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | NEG | ABS);
+const S572: SlotData = slot(R::Src1, Register, I16, [1, 1], (41, 9, 0), [12, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS);
+const S573: SlotData = slot(R::Src1, Register, I32, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | NEG | ABS);
+const S574: SlotData = slot(R::Src1, Register, Bf16, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS);
+const S575: SlotData = slot(R::Src1, Register, F16, [1, 1], (41, 9, 0), [NO, NO, NO], VGPR | SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS);
+const S576: SlotData = slot(R::Data, Payload, I32, [1, 1], (32, 8, 0), [NO, NO, NO], VGPR);
+const S577: SlotData = slot(R::Vaddr, BufferAddress, I32, [0, 0], (64, 8, 0), [NO, NO, NO], VGPR);
+const S578: SlotData = slot(R::Srsrc, Register, I32, [4, 4], (41, 9, 0), [NO, NO, NO], SGPR);
+const S579: SlotData = slot(R::Soffset, Register, I32, [1, 1], (0, 7, 0), [NO, NO, NO], SGPR | M0 | EXEC | EXEC_HI | NULL | STATUS);
+const S580: SlotData = slot(R::Data, Payload, I64, [2, 2], (32, 8, 0), [NO, NO, NO], VGPR);
+const S581: SlotData = slot(R::Data, Payload, I32, [4, 4], (32, 8, 0), [NO, NO, NO], VGPR);
+const S582: SlotData = slot(R::Dst, Payload, I32, [4, 4], (32, 8, 0), [NO, NO, NO], VGPR);
+const S583: SlotData = slot(R::Dst, Payload, I32, [1, 1], (32, 8, 0), [NO, NO, NO], VGPR);
+const S584: SlotData = slot(R::Dst, Payload, I64, [2, 2], (32, 8, 0), [NO, NO, NO], VGPR);
+const S585: SlotData = slot(R::Dst, Payload, I32, [3, 3], (32, 8, 0), [NO, NO, NO], VGPR);
+const S586: SlotData = slot(R::Data, Payload, I32, [3, 3], (32, 8, 0), [NO, NO, NO], VGPR);
+const S587: SlotData = slot(R::Data1, Register, I32, [8, 8], (48, 8, 0), [NO, NO, NO], VGPR);
+const S588: SlotData = slot(R::Vaddr, Register, I64, [2, 2], (64, 8, 0), [NO, NO, NO], VGPR);
+const S589: SlotData = slot(R::Data, Register, I32, [1, 1], (55, 8, 0), [NO, NO, NO], VGPR);
+const S590: SlotData = slot(R::Dst, Register, I32, [1, 1], (32, 8, 0), [NO, NO, NO], VGPR);
+const S591: SlotData = slot(R::Data, Register, I64, [2, 2], (55, 8, 0), [NO, NO, NO], VGPR);
+const S592: SlotData = slot(R::Dst, Register, I64, [2, 2], (32, 8, 0), [NO, NO, NO], VGPR);
+const S593: SlotData = slot(R::Data, Register, I32, [4, 4], (55, 8, 0), [NO, NO, NO], VGPR);
+const S594: SlotData = slot(R::Vaddr, Register, I32, [2, 2], (64, 8, 0), [NO, NO, NO], VGPR);
+const S595: SlotData = slot(R::Dst, Register, I32, [4, 4], (32, 8, 0), [NO, NO, NO], VGPR);
+const S596: SlotData = slot(R::Dst, Register, I32, [3, 3], (32, 8, 0), [NO, NO, NO], VGPR);
+const S597: SlotData = slot(R::Data, Register, I32, [3, 3], (55, 8, 0), [NO, NO, NO], VGPR);
+const S598: SlotData = slot(R::Vaddr, Register, I32, [1, 1], (64, 8, 0), [NO, NO, NO], VGPR);
+const S599: SlotData = slot(R::Saddr, Register, I64, [2, 2], (0, 7, 0), [NO, NO, NO], SGPR);
+const S600: SlotData = slot(R::Saddr, Register, I32, [2, 2], (0, 7, 0), [NO, NO, NO], SGPR);
+const S601: SlotData = slot(R::Saddr, Register, I64, [2, 2], (0, 7, 0), [NO, NO, NO], SGPR | EXEC | NULL);
+const S602: SlotData = slot(R::Dst, Register, I32, [32, 32], (32, 8, 0), [NO, NO, NO], VGPR);
+const S603: SlotData = slot(R::Dst, Register, I64, [4, 2], (32, 8, 0), [NO, NO, NO], VGPR);
+const S604: SlotData = slot(R::Dst, Register, I32, [2, 1], (32, 8, 0), [NO, NO, NO], VGPR);
+const S605: SlotData = slot(R::Data, Register, I32, [32, 32], (55, 8, 0), [NO, NO, NO], VGPR);
+const S606: SlotData = slot(R::Vaddr, ImageAddress, I32, [1, 1], (64, 8, 0), [NO, NO, NO], VGPR);
+const S607: SlotData = slot(R::Srsrc, Register, I32, [8, 8], (41, 9, 0), [NO, NO, NO], SGPR);
+const S608: SlotData = slot(R::Vaddr, ImageAddress, I64, [2, 2], (64, 8, 0), [NO, NO, NO], VGPR);
+const S609: SlotData = slot(R::Dst, Payload, I32, [10, 10], (32, 8, 0), [NO, NO, NO], VGPR);
+const S610: SlotData = slot(R::Ssamp, Register, I32, [4, 4], (55, 9, 0), [NO, NO, NO], SGPR);
+const S611: SlotData = slot(R::Immediate, Number(Mixed), I32, [0, 0], (6, 5, 0), [NO, NO, NO], 0);
+const S612: SlotData = slot(R::Src0, Register, I32, [1, 1], (0, 8, 0), [NO, NO, NO], INLINE | M0 | NULL | STATUS);
+const S613: SlotData = slot(R::Dst, Register, I32, [3, 3], (6, 7, 0), [NO, NO, NO], SGPR | NULL);
+const S614: SlotData = slot(R::Immediate, Number(SignedHex), I32, [0, 0], (32, 24, 0), [NO, NO, NO], 0);
+const S615: SlotData = slot(R::Saddr, Register, I32, [1, 1], (0, 7, 0), [NO, NO, NO], SGPR | M0 | EXEC | NULL | STATUS);
+const S616: SlotData = slot(R::Src0, Register, F16, [1, 1], (32, 9, 0), [11, NO, NO], VGPR | SGPR | HALF | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL);
+const S617: SlotData = slot(R::Dst, Register, F16, [1, 1], (0, 8, 0), [NO, NO, NO], SGPR | M0 | NULL | STATUS);
+const S618: SlotData = slot(R::Src0, Register, F16, [1, 1], (32, 9, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
+const S619: SlotData = slot(R::Dst, Register, F32, [1, 1], (0, 8, 0), [NO, NO, NO], SGPR | M0 | NULL | STATUS);
+const S620: SlotData = slot(R::Src0, Register, F32, [1, 1], (32, 9, 0), [NO, NO, NO], SGPR | INLINE | M0 | EXEC | EXEC_HI | NULL | STATUS | LITERAL | NEG | ABS);
+const S621: SlotData = slot(R::Dst, Register, I64, [4, 2], (0, 8, 0), [NO, NO, NO], VGPR);
+const S622: SlotData = slot(R::Src0, Register, I64, [4, 2], (32, 9, 0), [NO, NO, NO], VGPR);
+const S623: SlotData = slot(R::Src1, Register, I32, [8, 4], (41, 9, 0), [NO, NO, NO], VGPR);
+const S624: SlotData = slot(R::Dst, Register, F64, [4, 2], (0, 8, 0), [NO, NO, NO], VGPR);
+const S625: SlotData = slot(R::Src0, Register, F64, [4, 2], (32, 9, 0), [NO, NO, NO], VGPR);
+const S626: SlotData = slot(R::Src1, Register, F32, [8, 4], (41, 9, 0), [NO, NO, NO], VGPR);
+const S627: SlotData = slot(R::Src0, Register, I32, [2, 1], (32, 9, 0), [NO, NO, NO], VGPR);
+const S628: SlotData = slot(R::Src1, Register, I64, [4, 2], (41, 9, 0), [NO, NO, NO], VGPR);
+const S629: SlotData = slot(R::Src1, Register, I32, [2, 1], (41, 9, 0), [NO, NO, NO], VGPR);
+const S630: SlotData = slot(R::Src2, Register, Bf16, [4, 2], (50, 9, 0), [NO, NO, NO], VGPR | INLINE | NULL | STATUS);
+const S631: SlotData = slot(R::Src1, Register, F64, [4, 2], (41, 9, 0), [NO, NO, NO], VGPR);
+const S632: SlotData = slot(R::Src2, Register, F16, [4, 2], (50, 9, 0), [NO, NO, NO], VGPR | INLINE | NULL | STATUS);
+const S633: SlotData = slot(R::Src2, Register, I32, [8, 4], (50, 9, 0), [NO, NO, NO], VGPR | INLINE | NULL | STATUS);
+const S634: SlotData = slot(R::Src2, Register, F32, [8, 4], (50, 9, 0), [NO, NO, NO], VGPR | INLINE | NULL | STATUS);
 
 const P0: Field = field(M::Idxen, Unsigned(13, 1), 0);
 const P1: Field = field(M::Offen, Unsigned(12, 1), 0);
@@ -754,13 +797,13 @@ const P77: Field = field(M::NegHi, Scattered([8, 9, NO, NO], 0b11), 0);
 const P78: Field = field(M::OpSelHi, Scattered([59, 60, 14, NO], 0b111), 7);
 const P79: Field = field(M::NegLo, Scattered([61, 62, 63, NO], 0b111), 0);
 const P80: Field = field(M::NegHi, Scattered([8, 9, 10, NO], 0b111), 0);
-const P81: Field = field(M::Scc, Unsigned(15, 1), 0);
-const P82: Field = field(M::Scc, Unsigned(25, 1), 0);
-const P83: Field = field(M::Scc, Unsigned(7, 1), 0);
-const P84: Field = field(M::Scc, Unsigned(53, 1), 0);
-const P85: Field = field(M::Cbsz, Unsigned(8, 3), 0);
-const P86: Field = field(M::Abid, Unsigned(11, 4), 0);
-const P87: Field = field(M::Blgp, Unsigned(61, 3), 0);
+const P81: Field = field(M::Cbsz, Unsigned(8, 3), 0);
+const P82: Field = field(M::Abid, Unsigned(11, 4), 0);
+const P83: Field = field(M::Blgp, Unsigned(61, 3), 0);
+const P84: Field = field(M::Scc, Unsigned(15, 1), 0);
+const P85: Field = field(M::Scc, Unsigned(25, 1), 0);
+const P86: Field = field(M::Scc, Unsigned(7, 1), 0);
+const P87: Field = field(M::Scc, Unsigned(53, 1), 0);
 const P88: Field = field(M::Sc0, Unsigned(14, 1), 0);
 const P89: Field = field(M::Nt, Unsigned(17, 1), 0);
 const P90: Field = field(M::Sc1, Unsigned(15, 1), 0);
@@ -770,77 +813,82 @@ const P93: Field = field(M::Sc0, Unsigned(16, 1), 0);
 const P94: Field = field(M::Nt, Unsigned(54, 1), 0);
 const P95: Field = field(M::Sc1, Unsigned(53, 1), 0);
 const P96: Field = field(M::MatrixNeg, Scattered([61, 62, 63, NO], 0b111), 0);
-const P97: Field = field(M::Dlc, Unsigned(15, 1), 0);
-const P98: Field = field(M::Offset, Unsigned(0, 11), 0);
-const P99: Field = field(M::Dlc, Unsigned(12, 1), 0);
-const P100: Field = field(M::Offset, Signed(0, 12), 0);
-const P101: Field = field(M::Dim, Unsigned(3, 3), 0);
-const P102: Field = field(M::Dlc, Unsigned(7, 1), 0);
-const P103: Field = field(M::A16, Unsigned(62, 1), 0);
-const P104: Field = field(M::Dlc, Unsigned(14, 1), 0);
-const P105: Field = field(M::FetchInactive, Unsigned(50, 1), 0);
-const P106: Field = field(M::Dpp8, Unsigned(40, 24), 0);
-const P107: Field = field(M::FetchInactive, OneOfTwo(0), 0);
-const P108: Field = field(M::Idxen, Unsigned(55, 1), 0);
-const P109: Field = field(M::Offen, Unsigned(54, 1), 0);
-const P110: Field = field(M::Slc, Unsigned(12, 1), 0);
-const P111: Field = field(M::Dlc, Unsigned(13, 1), 0);
-const P112: Field = field(M::Tfe, Unsigned(53, 1), 0);
-const P113: Field = field(M::RowEn, Unsigned(13, 1), 0);
-const P114: Field = field(M::Slc, Unsigned(15, 1), 0);
-const P115: Field = field(M::Dim, Unsigned(2, 3), 0);
-const P116: Field = field(M::Unorm, Unsigned(7, 1), 0);
-const P117: Field = field(M::A16, Unsigned(16, 1), 0);
-const P118: Field = field(M::Lwe, Unsigned(54, 1), 0);
-const P119: Field = field(M::D16, Unsigned(17, 1), 0);
-const P120: Field = field(M::WaitVdst, Unsigned(16, 4), 0);
-const P121: Field = field(M::DppControl, Unsigned(72, 9), 0);
-const P122: Field = field(M::RowMask, Unsigned(92, 4), 15);
-const P123: Field = field(M::BankMask, Unsigned(88, 4), 15);
-const P124: Field = field(M::BoundCtrl, Unsigned(83, 1), 0);
-const P125: Field = field(M::FetchInactive, Unsigned(82, 1), 0);
-const P126: Field = field(M::Dpp8, Unsigned(72, 24), 0);
-const P127: Field = field(M::FetchInactive, OneOfTwo(32), 0);
-const P128: Field = field(M::OpSel, Scattered([11, NO, NO, 14], 0b1001), 0);
-const P129: Field = field(M::OpSel, Scattered([11, 12, NO, NO], 0b1011), 0);
-const P130: Field = field(M::OpSel, Scattered([11, 12, NO, 14], 0b0), 0);
-const P131: Field = field(M::OpSel, Scattered([NO, NO, 13, 14], 0b1111), 0);
-const P132: Field = field(M::OpSel, Scattered([11, 12, NO, 14], 0b1111), 0);
-const P133: Field = field(M::WaitExp, Unsigned(8, 3), 0);
-const P134: Field = field(M::Idxen, Unsigned(63, 1), 0);
-const P135: Field = field(M::Offen, Unsigned(62, 1), 0);
-const P136: Field = field(M::Offset, Unsigned(72, 23), 0);
-const P137: Field = field(M::Th, Unsigned(52, 3), 0);
-const P138: Field = field(M::Scope, Unsigned(50, 2), 0);
-const P139: Field = field(M::Nv, Unsigned(7, 1), 0);
-const P140: Field = field(M::Tfe, Unsigned(22, 1), 0);
-const P141: Field = field(M::WaitVsrc, Unsigned(23, 1), 0);
-const P142: Field = field(M::Offset, Signed(72, 24), 0);
-const P143: Field = field(M::ScaleOffset, Unsigned(48, 1), 0);
-const P144: Field = field(M::Dmask, Unsigned(22, 4), 0);
-const P145: Field = field(M::Dim, Unsigned(0, 3), 0);
-const P146: Field = field(M::R128, Unsigned(4, 1), 0);
-const P147: Field = field(M::A16, Unsigned(6, 1), 0);
-const P148: Field = field(M::Unorm, Unsigned(13, 1), 0);
-const P149: Field = field(M::Tfe, Unsigned(3, 1), 0);
-const P150: Field = field(M::Lwe, Unsigned(40, 1), 0);
-const P151: Field = field(M::D16, Unsigned(5, 1), 0);
-const P152: Field = field(M::Offset, Signed(32, 24), 0);
-const P153: Field = field(M::Offset, Unsigned(32, 23), 0);
-const P154: Field = field(M::ScaleOffset, Unsigned(56, 1), 0);
-const P155: Field = field(M::Th, Unsigned(23, 2), 0);
-const P156: Field = field(M::Scope, Unsigned(21, 2), 0);
-const P157: Field = field(M::Nv, Unsigned(20, 1), 0);
-const P158: Field = field(M::Format, Unsigned(55, 7), 1);
-const P159: Field = field(M::ByteSel, Scattered([12, 11, NO, NO], 0b0), 0);
-const P160: Field = field(M::ByteSel, Scattered([13, 14, NO, NO], 0b0), 0);
-const P161: Field = field(M::NegLo, Scattered([NO, NO, 63, NO], 0b111), 0);
-const P162: Field = field(M::NegHi, Scattered([NO, NO, 10, NO], 0b111), 0);
-const P163: Field = field(M::IndexKey, Unsigned(11, 1), 0);
-const P164: Field = field(M::NegLo, Scattered([61, 62, NO, NO], 0b111), 0);
-const P165: Field = field(M::NegHi, Scattered([8, 9, NO, NO], 0b111), 0);
+const P97: Field = field(M::BitOp3, TruthTable, 0);
+const P98: Field = field(M::Neg, Scattered([NO, 62, NO, NO], 0b0), 0);
+const P99: Field = field(M::Abs, Scattered([NO, 9, NO, NO], 0b0), 0);
+const P100: Field = field(M::Neg, Scattered([61, NO, 63, NO], 0b0), 0);
+const P101: Field = field(M::Abs, Scattered([8, NO, 10, NO], 0b0), 0);
+const P102: Field = field(M::Dlc, Unsigned(15, 1), 0);
+const P103: Field = field(M::Offset, Unsigned(0, 11), 0);
+const P104: Field = field(M::Dlc, Unsigned(12, 1), 0);
+const P105: Field = field(M::Offset, Signed(0, 12), 0);
+const P106: Field = field(M::Dim, Unsigned(3, 3), 0);
+const P107: Field = field(M::Dlc, Unsigned(7, 1), 0);
+const P108: Field = field(M::A16, Unsigned(62, 1), 0);
+const P109: Field = field(M::Dlc, Unsigned(14, 1), 0);
+const P110: Field = field(M::FetchInactive, Unsigned(50, 1), 0);
+const P111: Field = field(M::Dpp8, Unsigned(40, 24), 0);
+const P112: Field = field(M::FetchInactive, OneOfTwo(0), 0);
+const P113: Field = field(M::Idxen, Unsigned(55, 1), 0);
+const P114: Field = field(M::Offen, Unsigned(54, 1), 0);
+const P115: Field = field(M::Slc, Unsigned(12, 1), 0);
+const P116: Field = field(M::Dlc, Unsigned(13, 1), 0);
+const P117: Field = field(M::Tfe, Unsigned(53, 1), 0);
+const P118: Field = field(M::RowEn, Unsigned(13, 1), 0);
+const P119: Field = field(M::Slc, Unsigned(15, 1), 0);
+const P120: Field = field(M::Dim, Unsigned(2, 3), 0);
+const P121: Field = field(M::Unorm, Unsigned(7, 1), 0);
+const P122: Field = field(M::A16, Unsigned(16, 1), 0);
+const P123: Field = field(M::Lwe, Unsigned(54, 1), 0);
+const P124: Field = field(M::D16, Unsigned(17, 1), 0);
+const P125: Field = field(M::WaitVdst, Unsigned(16, 4), 0);
+const P126: Field = field(M::DppControl, Unsigned(72, 9), 0);
+const P127: Field = field(M::RowMask, Unsigned(92, 4), 15);
+const P128: Field = field(M::BankMask, Unsigned(88, 4), 15);
+const P129: Field = field(M::BoundCtrl, Unsigned(83, 1), 0);
+const P130: Field = field(M::FetchInactive, Unsigned(82, 1), 0);
+const P131: Field = field(M::Dpp8, Unsigned(72, 24), 0);
+const P132: Field = field(M::FetchInactive, OneOfTwo(32), 0);
+const P133: Field = field(M::OpSel, Scattered([11, NO, NO, 14], 0b1001), 0);
+const P134: Field = field(M::OpSel, Scattered([11, 12, NO, NO], 0b1011), 0);
+const P135: Field = field(M::OpSel, Scattered([11, 12, NO, 14], 0b0), 0);
+const P136: Field = field(M::OpSel, Scattered([NO, NO, 13, 14], 0b1111), 0);
+const P137: Field = field(M::OpSel, Scattered([11, 12, NO, 14], 0b1111), 0);
+const P138: Field = field(M::WaitExp, Unsigned(8, 3), 0);
+const P139: Field = field(M::Idxen, Unsigned(63, 1), 0);
+const P140: Field = field(M::Offen, Unsigned(62, 1), 0);
+const P141: Field = field(M::Offset, Unsigned(72, 23), 0);
+const P142: Field = field(M::Th, Unsigned(52, 3), 0);
+const P143: Field = field(M::Scope, Unsigned(50, 2), 0);
+const P144: Field = field(M::Nv, Unsigned(7, 1), 0);
+const P145: Field = field(M::Tfe, Unsigned(22, 1), 0);
+const P146: Field = field(M::WaitVsrc, Unsigned(23, 1), 0);
+const P147: Field = field(M::Offset, Signed(72, 24), 0);
+const P148: Field = field(M::ScaleOffset, Unsigned(48, 1), 0);
+const P149: Field = field(M::Dmask, Unsigned(22, 4), 0);
+const P150: Field = field(M::Dim, Unsigned(0, 3), 0);
+const P151: Field = field(M::R128, Unsigned(4, 1), 0);
+const P152: Field = field(M::A16, Unsigned(6, 1), 0);
+const P153: Field = field(M::Unorm, Unsigned(13, 1), 0);
+const P154: Field = field(M::Tfe, Unsigned(3, 1), 0);
+const P155: Field = field(M::Lwe, Unsigned(40, 1), 0);
+const P156: Field = field(M::D16, Unsigned(5, 1), 0);
+const P157: Field = field(M::Offset, Signed(32, 24), 0);
+const P158: Field = field(M::Offset, Unsigned(32, 23), 0);
+const P159: Field = field(M::ScaleOffset, Unsigned(56, 1), 0);
+const P160: Field = field(M::Th, Unsigned(23, 2), 0);
+const P161: Field = field(M::Scope, Unsigned(21, 2), 0);
+const P162: Field = field(M::Nv, Unsigned(20, 1), 0);
+const P163: Field = field(M::Format, Unsigned(55, 7), 1);
+const P164: Field = field(M::ByteSel, Scattered([12, 11, NO, NO], 0b0), 0);
+const P165: Field = field(M::ByteSel, Scattered([13, 14, NO, NO], 0b0), 0);
+const P166: Field = field(M::NegLo, Scattered([NO, NO, 63, NO], 0b111), 0);
+const P167: Field = field(M::NegHi, Scattered([NO, NO, 10, NO], 0b111), 0);
+const P168: Field = field(M::IndexKey, Unsigned(11, 1), 0);
+const P169: Field = field(M::NegLo, Scattered([61, 62, NO, NO], 0b111), 0);
+const P170: Field = field(M::NegHi, Scattered([8, 9, NO, NO], 0b111), 0);
 
-pub(crate) static LAYOUTS: [Layout; 2201] = [
+pub(crate) static LAYOUTS: [Layout; 2274] = [
     layout(E::Mubuf, 27, 2, "", 0xe0000000, &[S0, S1, S2, S3], &[P0, P1, P2, P3, P4, P5]),
     layout(E::Mubuf, 27, 2, "", 0xe0000000, &[S4, S1, S2, S3], &[P0, P1, P2, P3, P4, P5]),
     layout(E::Mubuf, 27, 2, "", 0xe0000000, &[S5, S1, S2, S3], &[P0, P1, P2, P3, P4, P5]),
@@ -1457,137 +1505,157 @@ pub(crate) static LAYOUTS: [Layout; 2201] = [
     layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S63, S226, S227, S236], &[P72, P78, P79, P80, P54]),
     layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S73, S75, S76, S82], &[P72, P78, P79, P80, P54]),
     layout(E::Vop3p, 16, 2, "", 0x18000000d3804000, &[S73, S75, S76, S82], &[P79, P80, P54]),
-    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S237, S1, S2, S3], &[P0, P1, P3, P4, P34, P81]),
-    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S237, S1, S2, S3], &[P0, P1, P3, P4, P34]),
-    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S238, S1, S2, S3], &[P0, P1, P3, P4, P34]),
-    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S238, S1, S2, S3], &[P0, P1, P3, P4, P34, P81]),
-    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S239, S1, S2, S3], &[P0, P1, P3, P4, P34, P81]),
-    layout(E::Mubuf, 28, 2, "", 0xe0010000, &[S1, S2, S3], &[P0, P1, P3, P4, P34, P81, P6]),
-    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S240, S1, S2, S3], &[P0, P1, P3, P4, P34, P81]),
-    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S241, S1, S2, S3], &[P0, P1, P3, P4, P34, P81]),
-    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S242, S1, S2, S3], &[P0, P1, P3, P4, P34, P81]),
-    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S243, S1, S2, S3], &[P0, P1, P3, P4, P34, P81]),
-    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S244, S1, S2, S3], &[P0, P1, P3, P4, P34, P81]),
-    layout(E::Mubuf, 28, 2, "", 0xe0010000, &[S2, S3], &[P3, P6, P4, P34, P81]),
-    layout(E::Ds, 26, 2, "", 0xd8000000, &[S12, S245], &[P8]),
-    layout(E::Ds, 26, 2, "", 0xd8000000, &[S12, S246], &[P8]),
-    layout(E::Ds, 26, 2, "", 0xd8000000, &[S247, S12, S245], &[P8]),
-    layout(E::Ds, 26, 2, "", 0xd8000000, &[S248, S12, S246], &[P8]),
-    layout(E::Ds, 26, 2, "", 0xd8000000, &[S247], &[P8]),
-    layout(E::Ds, 26, 2, "", 0xd8000000, &[S12, S245, S249], &[P8]),
-    layout(E::Ds, 26, 2, "", 0xd8000000, &[S12, S246, S250], &[P8]),
-    layout(E::Ds, 26, 2, "", 0xd8000000, &[S247, S12, S245, S249], &[P8]),
-    layout(E::Ds, 26, 2, "", 0xd8000000, &[S248, S12, S246, S250], &[P8]),
-    layout(E::Ds, 26, 2, "", 0xd8010000, &[S251], &[P8, P10]),
-    layout(E::Ds, 26, 2, "", 0xd8000000, &[S248, S12], &[P11, P12]),
-    layout(E::Ds, 26, 2, "", 0xd8000000, &[S252, S12], &[P11, P12]),
-    layout(E::Ds, 26, 2, "", 0xd8000000, &[S252, S12], &[P8]),
-    layout(E::Ds, 26, 2, "", 0xd8000000, &[S247, S12], &[P8]),
-    layout(E::Ds, 26, 2, "", 0xd8000000, &[S248, S12], &[P8]),
-    layout(E::Ds, 26, 2, "", 0xd8000000, &[S253, S12], &[P8]),
-    layout(E::Ds, 26, 2, "", 0xd8000000, &[S12, S245, S249], &[P11, P12]),
-    layout(E::Ds, 26, 2, "", 0xd8000000, &[S12, S246, S250], &[P11, P12]),
-    layout(E::Ds, 26, 2, "", 0xd8000000, &[S245], &[P8]),
-    layout(E::Ds, 26, 2, "", 0xd8000000, &[S12, S254], &[P8]),
-    layout(E::Ds, 26, 2, "", 0xd8000000, &[S12, S255], &[P8]),
-    layout(E::Ds, 26, 2, "", 0xd8000000, &[S248, S12, S245, S249], &[P11, P12]),
-    layout(E::Ds, 26, 2, "", 0xd8000000, &[S252, S12, S246, S250], &[P11, P12]),
-    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S256], &[P3, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc010000, &[S257, S146, S256], &[P3, P35, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S258], &[P3, P34]),
-    layout(E::Flat, 42, 2, "", 0xdc010000, &[S259, S146, S258], &[P3, P35, P34]),
-    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S258], &[P3, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc010000, &[S259, S146, S258], &[P3, P35, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc010000, &[S257, S146, S258], &[P3, P35, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S260], &[P3, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc010000, &[S259, S146, S260], &[P3, P35, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc000000, &[S257, S146], &[P3, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc000000, &[S259, S146], &[P3, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc000000, &[S261, S146], &[P3, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc000000, &[S262, S146], &[P3, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S256], &[P3, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S258], &[P3, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S263], &[P3, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S260], &[P3, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S256, S207], &[P65, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S256, S208], &[P65, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S257, S146, S256, S207], &[P65, P35, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc018000, &[S257, S12, S256, S208], &[P65, P35, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S256, S207], &[P65, P34]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S256, S208], &[P65, P34]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S257, S146, S256, S207], &[P65, P35, P34]),
-    layout(E::Flat, 42, 2, "", 0xdc018000, &[S257, S12, S256, S208], &[P65, P35, P34]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S258, S207], &[P65, P34]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S258, S208], &[P65, P34]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S259, S146, S258, S207], &[P65, P35, P34]),
-    layout(E::Flat, 42, 2, "", 0xdc018000, &[S259, S12, S258, S208], &[P65, P35, P34]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S258, S207], &[P65, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S258, S208], &[P65, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S259, S146, S258, S207], &[P65, P35, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc018000, &[S259, S12, S258, S208], &[P65, P35, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S257, S146, S258, S207], &[P65, P35, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc018000, &[S257, S12, S258, S208], &[P65, P35, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S260, S207], &[P65, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S260, S208], &[P65, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S259, S146, S260, S207], &[P65, P35, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc018000, &[S259, S12, S260, S208], &[P65, P35, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S264, S256, S207], &[P65, P34]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S256, S265], &[P65, P34]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S257, S264, S256, S207], &[P65, P35, P34]),
-    layout(E::Flat, 42, 2, "", 0xdc018000, &[S257, S12, S256, S265], &[P65, P35, P34]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc00a000, &[S146, S207], &[P65, P36, P34, P82, P6]),
-    layout(E::Flat, 42, 2, "", 0xdc00a000, &[S12, S209], &[P65, P36, P34, P82, P6]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S257, S146, S207], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S257, S12, S208], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S259, S146, S207], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S259, S12, S208], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S261, S146, S207], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S261, S12, S208], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S262, S146, S207], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S262, S12, S208], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S256, S207], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S256, S208], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S258, S207], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S258, S208], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S263, S207], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S263, S208], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S260, S207], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S260, S208], &[P65, P36, P34, P82]),
-    layout(E::Mimg, 37, 2, "", 0xf0000000, &[S266, S24, S25], &[P16, P17, P18, P19, P83, P66, P22, P23]),
-    layout(E::Mimg, 37, 2, "", 0xf0000000, &[S267, S24, S25], &[P16, P17, P18, P19, P83, P66, P22, P23]),
-    layout(E::Mimg, 37, 2, "", 0xf0000000, &[S268, S24, S25], &[P16, P17, P18, P19, P83, P66, P22, P23]),
-    layout(E::Mimg, 37, 2, "", 0xf0000000, &[S268, S24, S25], &[P16, P17, P18, P19, P83, P66, P22, P23, P39]),
-    layout(E::Mimg, 37, 2, "", 0xf0000000, &[S268, S24, S25, S26], &[P16, P17, P18, P19, P83, P66, P22, P23, P39]),
-    layout(E::Mimg, 37, 2, "", 0xf0000000, &[S266, S24, S25], &[P16, P17, P18, P19, P83, P66, P22, P23, P39]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc006000, &[S12, S207], &[P65, P36, P34, P82, P6]),
-    layout(E::Flat, 42, 2, "", 0xdc006000, &[S211, S212], &[P65, P36, P34, P82, P6]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S257, S12, S207], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc004000, &[S257, S211, S212], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S259, S12, S207], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc004000, &[S259, S211, S212], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S261, S12, S207], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc004000, &[S261, S211, S212], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S262, S12, S207], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc004000, &[S262, S211, S212], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S12, S256, S207], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc004000, &[S211, S256, S212], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S12, S258, S207], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc004000, &[S211, S258, S212], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S12, S263, S207], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc004000, &[S211, S263, S212], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S12, S260, S207], &[P65, P36, P34, P82]),
-    layout(E::Flat, 42, 2, "", 0xdc004000, &[S211, S260, S212], &[P65, P36, P34, P82]),
-    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S240, S1, S2, S3], &[P25, P0, P1, P3, P4, P5, P84]),
-    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S241, S1, S2, S3], &[P25, P0, P1, P3, P4, P5, P84]),
-    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S242, S1, S2, S3], &[P25, P0, P1, P3, P4, P5, P84]),
-    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S243, S1, S2, S3], &[P25, P0, P1, P3, P4, P5, P84]),
-    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S237, S1, S2, S3], &[P25, P0, P1, P3, P4, P5, P84]),
-    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S238, S1, S2, S3], &[P25, P0, P1, P3, P4, P5, P84]),
-    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S244, S1, S2, S3], &[P25, P0, P1, P3, P4, P5, P84]),
-    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S239, S1, S2, S3], &[P25, P0, P1, P3, P4, P5, P84]),
-    layout(E::Vop1, 11, 1, "", 0x7e000000, &[S269, S270], &[]),
-    layout(E::Vop3p, 16, 2, "", 0x18000000d3804000, &[S73, S271], &[]),
-    layout(E::Vop3p, 16, 2, "", 0x18000000d3804000, &[S272, S86], &[]),
+    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S0, S1, S2, S3], &[P0, P1, P3, P34]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S237, S13, S207], &[P65, P34]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S13, S238], &[P65, P34]),
+    layout(E::Vop3p, 16, 2, "", 0x18000000d3804000, &[S73, S239], &[]),
+    layout(E::Vop3p, 16, 2, "", 0x18000000d3804000, &[S240, S79], &[]),
+    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S60, S241, S242], &[P41, P42, P43, P44, P45, P46]),
+    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S60, S243, S244], &[]),
+    layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S63, S245, S246], &[P26, P27, P54, P29]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S247, S248, S249, S250], &[P81, P82, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S251, S252, S253, S254], &[P81, P82, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S251, S248, S249, S254], &[P81, P82, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S247, S252, S253, S250], &[P81, P82, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S255, S252, S253, S256], &[P81, P82, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S255, S248, S249, S256], &[P81, P82, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S257, S252, S253, S250], &[P81, P82, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S258, S252, S253, S254], &[P81, P82, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S259, S252, S253, S256], &[P81, P82, P83]),
+    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S104, S241, S242], &[P41, P42, P43, P44, P45, P46]),
+    layout(E::Sdwa, 10, 2, "_sdwa", 0xf9, &[S104, S260, S261], &[P49, P68, P50, P51, P52, P53]),
+    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S104, S243, S244], &[]),
+    layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S105, S245, S246], &[P26, P27, P54, P29]),
+    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S262, S1, S2, S3], &[P0, P1, P3, P4, P34, P84]),
+    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S262, S1, S2, S3], &[P0, P1, P3, P4, P34]),
+    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S263, S1, S2, S3], &[P0, P1, P3, P4, P34]),
+    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S263, S1, S2, S3], &[P0, P1, P3, P4, P34, P84]),
+    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S264, S1, S2, S3], &[P0, P1, P3, P4, P34, P84]),
+    layout(E::Mubuf, 28, 2, "", 0xe0010000, &[S1, S2, S3], &[P0, P1, P3, P4, P34, P84, P6]),
+    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S265, S1, S2, S3], &[P0, P1, P3, P4, P34, P84]),
+    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S266, S1, S2, S3], &[P0, P1, P3, P4, P34, P84]),
+    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S267, S1, S2, S3], &[P0, P1, P3, P4, P34, P84]),
+    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S268, S1, S2, S3], &[P0, P1, P3, P4, P34, P84]),
+    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S269, S1, S2, S3], &[P0, P1, P3, P4, P34, P84]),
+    layout(E::Mubuf, 28, 2, "", 0xe0010000, &[S2, S3], &[P3, P6, P4, P34, P84]),
+    layout(E::Ds, 26, 2, "", 0xd8000000, &[S12, S270], &[P8]),
+    layout(E::Ds, 26, 2, "", 0xd8000000, &[S12, S271], &[P8]),
+    layout(E::Ds, 26, 2, "", 0xd8000000, &[S272, S12, S270], &[P8]),
+    layout(E::Ds, 26, 2, "", 0xd8000000, &[S273, S12, S271], &[P8]),
+    layout(E::Ds, 26, 2, "", 0xd8000000, &[S272], &[P8]),
+    layout(E::Ds, 26, 2, "", 0xd8000000, &[S12, S270, S274], &[P8]),
+    layout(E::Ds, 26, 2, "", 0xd8000000, &[S12, S271, S275], &[P8]),
+    layout(E::Ds, 26, 2, "", 0xd8000000, &[S272, S12, S270, S274], &[P8]),
+    layout(E::Ds, 26, 2, "", 0xd8000000, &[S273, S12, S271, S275], &[P8]),
+    layout(E::Ds, 26, 2, "", 0xd8010000, &[S276], &[P8, P10]),
+    layout(E::Ds, 26, 2, "", 0xd8000000, &[S273, S12], &[P11, P12]),
+    layout(E::Ds, 26, 2, "", 0xd8000000, &[S277, S12], &[P11, P12]),
+    layout(E::Ds, 26, 2, "", 0xd8000000, &[S277, S12], &[P8]),
+    layout(E::Ds, 26, 2, "", 0xd8000000, &[S272, S12], &[P8]),
+    layout(E::Ds, 26, 2, "", 0xd8000000, &[S273, S12], &[P8]),
+    layout(E::Ds, 26, 2, "", 0xd8000000, &[S278, S12], &[P8]),
+    layout(E::Ds, 26, 2, "", 0xd8000000, &[S12, S270, S274], &[P11, P12]),
+    layout(E::Ds, 26, 2, "", 0xd8000000, &[S12, S271, S275], &[P11, P12]),
+    layout(E::Ds, 26, 2, "", 0xd8000000, &[S270], &[P8]),
+    layout(E::Ds, 26, 2, "", 0xd8000000, &[S12, S279], &[P8]),
+    layout(E::Ds, 26, 2, "", 0xd8000000, &[S12, S280], &[P8]),
+    layout(E::Ds, 26, 2, "", 0xd8000000, &[S273, S12, S270, S274], &[P11, P12]),
+    layout(E::Ds, 26, 2, "", 0xd8000000, &[S277, S12, S271, S275], &[P11, P12]),
+    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S281], &[P3, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc010000, &[S282, S146, S281], &[P3, P35, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S283], &[P3, P34]),
+    layout(E::Flat, 42, 2, "", 0xdc010000, &[S284, S146, S283], &[P3, P35, P34]),
+    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S283], &[P3, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc010000, &[S284, S146, S283], &[P3, P35, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc010000, &[S282, S146, S283], &[P3, P35, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S285], &[P3, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc010000, &[S284, S146, S285], &[P3, P35, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc000000, &[S282, S146], &[P3, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc000000, &[S284, S146], &[P3, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc000000, &[S286, S146], &[P3, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc000000, &[S287, S146], &[P3, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S281], &[P3, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S283], &[P3, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S288], &[P3, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S285], &[P3, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S281, S207], &[P65, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S281, S208], &[P65, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S282, S146, S281, S207], &[P65, P35, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc018000, &[S282, S12, S281, S208], &[P65, P35, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S281, S207], &[P65, P34]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S281, S208], &[P65, P34]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S282, S146, S281, S207], &[P65, P35, P34]),
+    layout(E::Flat, 42, 2, "", 0xdc018000, &[S282, S12, S281, S208], &[P65, P35, P34]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S283, S207], &[P65, P34]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S283, S208], &[P65, P34]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S284, S146, S283, S207], &[P65, P35, P34]),
+    layout(E::Flat, 42, 2, "", 0xdc018000, &[S284, S12, S283, S208], &[P65, P35, P34]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S283, S207], &[P65, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S283, S208], &[P65, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S284, S146, S283, S207], &[P65, P35, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc018000, &[S284, S12, S283, S208], &[P65, P35, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S282, S146, S283, S207], &[P65, P35, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc018000, &[S282, S12, S283, S208], &[P65, P35, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S285, S207], &[P65, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S285, S208], &[P65, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S284, S146, S285, S207], &[P65, P35, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc018000, &[S284, S12, S285, S208], &[P65, P35, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S237, S281, S207], &[P65, P34]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S281, S238], &[P65, P34]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S282, S237, S281, S207], &[P65, P35, P34]),
+    layout(E::Flat, 42, 2, "", 0xdc018000, &[S282, S12, S281, S238], &[P65, P35, P34]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc00a000, &[S146, S207], &[P65, P36, P34, P85, P6]),
+    layout(E::Flat, 42, 2, "", 0xdc00a000, &[S12, S209], &[P65, P36, P34, P85, P6]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S282, S146, S207], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S282, S12, S208], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S284, S146, S207], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S284, S12, S208], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S286, S146, S207], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S286, S12, S208], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S287, S146, S207], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S287, S12, S208], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S281, S207], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S281, S208], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S283, S207], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S283, S208], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S288, S207], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S288, S208], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S285, S207], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S285, S208], &[P65, P36, P34, P85]),
+    layout(E::Mimg, 37, 2, "", 0xf0000000, &[S289, S24, S25], &[P16, P17, P18, P19, P86, P66, P22, P23]),
+    layout(E::Mimg, 37, 2, "", 0xf0000000, &[S290, S24, S25], &[P16, P17, P18, P19, P86, P66, P22, P23]),
+    layout(E::Mimg, 37, 2, "", 0xf0000000, &[S291, S24, S25], &[P16, P17, P18, P19, P86, P66, P22, P23]),
+    layout(E::Mimg, 37, 2, "", 0xf0000000, &[S291, S24, S25], &[P16, P17, P18, P19, P86, P66, P22, P23, P39]),
+    layout(E::Mimg, 37, 2, "", 0xf0000000, &[S291, S24, S25, S26], &[P16, P17, P18, P19, P86, P66, P22, P23, P39]),
+    layout(E::Mimg, 37, 2, "", 0xf0000000, &[S289, S24, S25], &[P16, P17, P18, P19, P86, P66, P22, P23, P39]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc006000, &[S12, S207], &[P65, P36, P34, P85, P6]),
+    layout(E::Flat, 42, 2, "", 0xdc006000, &[S211, S212], &[P65, P36, P34, P85, P6]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S282, S12, S207], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc004000, &[S282, S211, S212], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S284, S12, S207], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc004000, &[S284, S211, S212], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S286, S12, S207], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc004000, &[S286, S211, S212], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S287, S12, S207], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc004000, &[S287, S211, S212], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S12, S281, S207], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc004000, &[S211, S281, S212], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S12, S283, S207], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc004000, &[S211, S283, S212], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S12, S288, S207], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc004000, &[S211, S288, S212], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S12, S285, S207], &[P65, P36, P34, P85]),
+    layout(E::Flat, 42, 2, "", 0xdc004000, &[S211, S285, S212], &[P65, P36, P34, P85]),
+    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S265, S1, S2, S3], &[P25, P0, P1, P3, P4, P5, P87]),
+    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S266, S1, S2, S3], &[P25, P0, P1, P3, P4, P5, P87]),
+    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S267, S1, S2, S3], &[P25, P0, P1, P3, P4, P5, P87]),
+    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S268, S1, S2, S3], &[P25, P0, P1, P3, P4, P5, P87]),
+    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S262, S1, S2, S3], &[P25, P0, P1, P3, P4, P5, P87]),
+    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S263, S1, S2, S3], &[P25, P0, P1, P3, P4, P5, P87]),
+    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S269, S1, S2, S3], &[P25, P0, P1, P3, P4, P5, P87]),
+    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S264, S1, S2, S3], &[P25, P0, P1, P3, P4, P5, P87]),
+    layout(E::Vop1, 11, 1, "", 0x7e000000, &[S292, S293], &[]),
+    layout(E::Vop3p, 16, 2, "", 0x18000000d3804000, &[S240, S86], &[]),
     layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S86, S76, S82], &[]),
     layout(E::Vop3, 14, 2, "", 0xd0000000, &[S136, S182, S177], &[P69, P54]),
     layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S86, S76], &[P54]),
@@ -1599,7 +1667,7 @@ pub(crate) static LAYOUTS: [Layout; 2201] = [
     layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S98, S204], &[P30, P31, P54, P29]),
     layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S60, S139], &[]),
     layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S63, S140], &[P30, P31, P54, P29]),
-    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S101, S273], &[P57, P58, P43, P44, P45, P46]),
+    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S101, S294], &[P57, P58, P43, P44, P45, P46]),
     layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S87, S204, S76], &[P30, P31]),
     layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S203, S72], &[]),
     layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S87, S140, S76], &[P30, P31]),
@@ -1613,7 +1681,7 @@ pub(crate) static LAYOUTS: [Layout; 2201] = [
     layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S87, S86, S76], &[]),
     layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S85, S72], &[]),
     layout(E::Vop2, 10, 1, "_e32", 0x0, &[S69, S137, S72, S78], &[]),
-    layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S73, S274, S95, S81], &[P26, P27]),
+    layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S73, S295, S95, S81], &[P26, P27]),
     layout(E::Vop3, 14, 2, "", 0xd0000000, &[S63, S140, S65, S96], &[P32, P33, P54, P29]),
     layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S97, S139], &[]),
     layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S98, S140], &[P30, P31, P54, P29]),
@@ -1621,7 +1689,7 @@ pub(crate) static LAYOUTS: [Layout; 2201] = [
     layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S98, S182], &[P54, P29]),
     layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S60, S203], &[]),
     layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S63, S204], &[P30, P31, P54, P29]),
-    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S60, S273], &[P57, P58, P43, P44, P45, P46]),
+    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S60, S294], &[P57, P58, P43, P44, P45, P46]),
     layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S60, S85], &[]),
     layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S63, S86], &[P54, P29]),
     layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S101, S139], &[]),
@@ -1633,7 +1701,7 @@ pub(crate) static LAYOUTS: [Layout; 2201] = [
     layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S170, S203], &[]),
     layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S136, S204], &[P30, P31, P54, P29]),
     layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S73, S140], &[P30, P31, P54, P29]),
-    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S69, S273], &[P57, P58, P43, P44, P45, P46]),
+    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S69, S294], &[P57, P58, P43, P44, P45, P46]),
     layout(E::Vop3, 14, 2, "", 0xd0000000, &[S103, S86, S76], &[]),
     layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S140, S76, S82], &[P30, P31, P54]),
     layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S140, S76], &[P30, P31, P54]),
@@ -1642,17 +1710,16 @@ pub(crate) static LAYOUTS: [Layout; 2201] = [
     layout(E::Vop3, 14, 2, "", 0xd0000000, &[S105, S140, S65], &[P26, P27, P54, P29]),
     layout(E::Vop3, 14, 2, "", 0xd0000000, &[S98, S204, S167, S185], &[P32, P33, P70, P54, P29]),
     layout(E::Vop3, 14, 2, "", 0xd0000000, &[S98, S204, S167, S185], &[P32, P33, P54, P29]),
-    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S63, S275, S108, S109], &[P32, P33, P54, P29]),
-    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S63, S74, S276, S114, S115], &[P32, P54, P29]),
-    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S63, S277, S227, S236], &[P72, P78, P79, P80, P54]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S63, S296, S108, S109], &[P32, P33, P54, P29]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S63, S74, S297, S114, S115], &[P32, P54, P29]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S63, S298, S227, S236], &[P72, P78, P79, P80, P54]),
     layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S73, S86, S76, S82], &[P72, P78, P79, P80, P54]),
-    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S60, S278, S279], &[P41, P42, P43, P44, P45, P46]),
-    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S60, S280, S281], &[]),
-    layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S63, S282, S283], &[P26, P27, P54, P29]),
+    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S60, S299, S244], &[]),
+    layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S63, S300, S246], &[P26, P27, P54, P29]),
     layout(E::Vop3p, 16, 2, "", 0x18000000d3804000, &[S73, S86, S76, S82], &[P79, P80, P54]),
     layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S63, S204, S167, S185], &[P32, P33, P72, P73, P54]),
     layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S98, S204, S167, S185], &[P32, P33, P72, P73, P54]),
-    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S101, S273, S284], &[P41, P42, P43, P44, P45, P46]),
+    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S101, S294, S301], &[P41, P42, P43, P44, P45, P46]),
     layout(E::Vop2, 10, 1, "_e32", 0x0, &[S101, S89, S90], &[]),
     layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S66, S67, S68], &[P26, P27, P54, P29]),
     layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S98, S204, S194], &[P30, P31, P54, P29]),
@@ -1662,184 +1729,238 @@ pub(crate) static LAYOUTS: [Layout; 2201] = [
     layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S86, S76, S82], &[P54]),
     layout(E::Vop3, 14, 2, "", 0xd0000000, &[S83, S74, S86, S76, S132], &[P54]),
     layout(E::Vop3, 14, 2, "", 0xd0000000, &[S136, S182, S177, S195], &[P54]),
-    layout(E::Vop2, 10, 1, "", 0x0, &[S97, S285, S165, S197], &[]),
-    layout(E::Vop2, 10, 1, "", 0x0, &[S60, S286, S62, S124], &[]),
-    layout(E::Vop2, 10, 1, "", 0x0, &[S97, S285, S198, S199], &[]),
-    layout(E::Vop2, 10, 1, "", 0x0, &[S60, S286, S125, S126], &[]),
-    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S287, S288, S289, S290], &[P85, P86, P87]),
-    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S291, S292, S293, S294], &[P85, P86, P87]),
-    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S291, S288, S289, S294], &[P85, P86, P87]),
-    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S287, S292, S293, S290], &[P85, P86, P87]),
-    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S295, S292, S293, S296], &[P85, P86, P87]),
-    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S295, S288, S289, S296], &[P85, P86, P87]),
-    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S297, S288, S289, S298], &[P85, P86, P87]),
-    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S299, S288, S289, S300], &[P85, P86, P87]),
-    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S301, S292, S293, S290], &[P85, P86, P87]),
-    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S302, S292, S293, S294], &[P85, P86, P87]),
-    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S303, S292, S293, S296], &[P85, P86, P87]),
+    layout(E::Vop2, 10, 1, "", 0x0, &[S97, S302, S165, S197], &[]),
+    layout(E::Vop2, 10, 1, "", 0x0, &[S60, S303, S62, S124], &[]),
+    layout(E::Vop2, 10, 1, "", 0x0, &[S97, S302, S198, S199], &[]),
+    layout(E::Vop2, 10, 1, "", 0x0, &[S60, S303, S125, S126], &[]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S304, S248, S249, S305], &[P81, P82, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S306, S252, S253, S307], &[P81, P82, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S306, S248, S249, S307], &[P81, P82, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S304, S252, S253, S305], &[P81, P82, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S308, S252, S253, S309], &[P81, P82, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S308, S248, S249, S309], &[P81, P82, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S310, S248, S249, S311], &[P81, P82, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S312, S248, S249, S313], &[P81, P82, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S314, S252, S253, S305], &[P81, P82, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S315, S252, S253, S307], &[P81, P82, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S316, S252, S253, S309], &[P81, P82, P83]),
     layout(E::Vop3, 14, 2, "", 0xd0000000, &[S63, S140, S65], &[P26, P27, P54, P29]),
     layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S204, S167], &[P26, P27, P69, P54]),
-    layout(E::Vop3p, 16, 2, "", 0xd3804000, &[S105, S277, S227], &[P74, P75, P76, P77, P54]),
-    layout(E::Vop3p, 16, 2, "", 0xd3804000, &[S304, S305, S306], &[P74, P75, P76, P77, P54]),
-    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S105, S277, S227, S231], &[P72, P78, P79, P80, P54]),
-    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S304, S305, S306, S307], &[P72, P78, P79, P80, P54]),
-    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S104, S278, S279], &[P41, P42, P43, P44, P45, P46]),
-    layout(E::Sdwa, 10, 2, "_sdwa", 0xf9, &[S104, S308, S309], &[P49, P68, P50, P51, P52, P53]),
-    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S104, S280, S281], &[]),
-    layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S105, S282, S283], &[P26, P27, P54, P29]),
+    layout(E::Vop3p, 16, 2, "", 0xd3804000, &[S105, S298, S227], &[P74, P75, P76, P77, P54]),
+    layout(E::Vop3p, 16, 2, "", 0xd3804000, &[S317, S318, S319], &[P74, P75, P76, P77, P54]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S105, S298, S227, S231], &[P72, P78, P79, P80, P54]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S317, S318, S319, S320], &[P72, P78, P79, P80, P54]),
+    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S104, S299, S244], &[]),
+    layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S105, S300, S246], &[P26, P27, P54, P29]),
     layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S103, S230, S229, S232], &[P72, P78, P79, P80, P54]),
-    layout(E::Vop3p, 16, 2, "", 0xd3804000, &[S310, S311, S312], &[P74, P75, P76, P77, P54]),
+    layout(E::Vop3p, 16, 2, "", 0xd3804000, &[S321, S322, S323], &[P74, P75, P76, P77, P54]),
     layout(E::Vop1, 11, 1, "", 0x7e000000, &[S133, S129], &[]),
     layout(E::Vop3, 14, 2, "", 0xd0000000, &[S200, S130, S202], &[]),
     layout(E::Vop3, 14, 2, "", 0xd0000000, &[S136, S86, S76, S82], &[P54]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S69, S313], &[]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S69, S324], &[]),
     layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S73, S230], &[]),
-    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S237, S1, S2, S3], &[P0, P1, P3, P88, P89, P90]),
-    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S238, S1, S2, S3], &[P0, P1, P3, P88, P89, P90]),
-    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S239, S1, S2, S3], &[P0, P1, P3, P88, P89, P90]),
+    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S262, S1, S2, S3], &[P0, P1, P3, P88, P89, P90]),
+    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S263, S1, S2, S3], &[P0, P1, P3, P88, P89, P90]),
+    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S264, S1, S2, S3], &[P0, P1, P3, P88, P89, P90]),
     layout(E::Mubuf, 28, 2, "", 0xe0000000, &[], &[P88, P90]),
     layout(E::Mubuf, 28, 2, "", 0xe0010000, &[S1, S2, S3], &[P0, P1, P3, P88, P89, P90, P6]),
-    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S240, S1, S2, S3], &[P0, P1, P3, P88, P89, P90]),
-    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S241, S1, S2, S3], &[P0, P1, P3, P88, P89, P90]),
-    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S242, S1, S2, S3], &[P0, P1, P3, P88, P89, P90]),
-    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S243, S1, S2, S3], &[P0, P1, P3, P88, P89, P90]),
-    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S244, S1, S2, S3], &[P0, P1, P3, P88, P89, P90]),
-    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S256], &[P3, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc010000, &[S257, S146, S256], &[P3, P92, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S258], &[P3, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc010000, &[S259, S146, S258], &[P3, P92, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc010000, &[S257, S146, S258], &[P3, P92, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S260], &[P3, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc010000, &[S259, S146, S260], &[P3, P92, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc000000, &[S264, S256], &[P3, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc010000, &[S257, S264, S256], &[P3, P92, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc000000, &[S257, S146], &[P3, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc000000, &[S259, S146], &[P3, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc000000, &[S261, S146], &[P3, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc000000, &[S262, S146], &[P3, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S256], &[P3, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S258], &[P3, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S263], &[P3, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S260], &[P3, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S256, S207], &[P65, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S256, S208], &[P65, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S257, S146, S256, S207], &[P65, P92, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc018000, &[S257, S12, S256, S208], &[P65, P92, P89, P91]),
+    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S265, S1, S2, S3], &[P0, P1, P3, P88, P89, P90]),
+    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S266, S1, S2, S3], &[P0, P1, P3, P88, P89, P90]),
+    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S267, S1, S2, S3], &[P0, P1, P3, P88, P89, P90]),
+    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S268, S1, S2, S3], &[P0, P1, P3, P88, P89, P90]),
+    layout(E::Mubuf, 28, 2, "", 0xe0000000, &[S269, S1, S2, S3], &[P0, P1, P3, P88, P89, P90]),
+    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S281], &[P3, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc010000, &[S282, S146, S281], &[P3, P92, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S283], &[P3, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc010000, &[S284, S146, S283], &[P3, P92, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc010000, &[S282, S146, S283], &[P3, P92, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S285], &[P3, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc010000, &[S284, S146, S285], &[P3, P92, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc000000, &[S237, S281], &[P3, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc010000, &[S282, S237, S281], &[P3, P92, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc000000, &[S282, S146], &[P3, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc000000, &[S284, S146], &[P3, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc000000, &[S286, S146], &[P3, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc000000, &[S287, S146], &[P3, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S281], &[P3, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S283], &[P3, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S288], &[P3, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc000000, &[S146, S285], &[P3, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S281, S207], &[P65, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S281, S208], &[P65, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S282, S146, S281, S207], &[P65, P92, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc018000, &[S282, S12, S281, S208], &[P65, P92, P89, P91]),
     layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S11, S146, S13, S207], &[P65, P92, P89, P91]),
     layout(E::Flat, 42, 2, "", 0xdc018000, &[S11, S12, S13, S208], &[P65, P92, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S258, S207], &[P65, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S258, S208], &[P65, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S259, S146, S258, S207], &[P65, P92, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc018000, &[S259, S12, S258, S208], &[P65, P92, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S257, S146, S258, S207], &[P65, P92, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc018000, &[S257, S12, S258, S208], &[P65, P92, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S260, S207], &[P65, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S260, S208], &[P65, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S259, S146, S260, S207], &[P65, P92, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc018000, &[S259, S12, S260, S208], &[P65, P92, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S264, S256, S207], &[P65, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S256, S265], &[P65, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S257, S264, S256, S207], &[P65, P92, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc018000, &[S257, S12, S256, S265], &[P65, P92, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S11, S264, S13, S207], &[P65, P92, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc018000, &[S11, S12, S13, S265], &[P65, P92, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S257, S146, S207], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S257, S12, S208], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S259, S146, S207], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S259, S12, S208], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S261, S146, S207], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S261, S12, S208], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S262, S146, S207], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S262, S12, S208], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S283, S207], &[P65, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S283, S208], &[P65, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S284, S146, S283, S207], &[P65, P92, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc018000, &[S284, S12, S283, S208], &[P65, P92, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S282, S146, S283, S207], &[P65, P92, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc018000, &[S282, S12, S283, S208], &[P65, P92, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S285, S207], &[P65, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S285, S208], &[P65, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S284, S146, S285, S207], &[P65, P92, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc018000, &[S284, S12, S285, S208], &[P65, P92, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S237, S281, S207], &[P65, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S281, S238], &[P65, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S282, S237, S281, S207], &[P65, P92, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc018000, &[S282, S12, S281, S238], &[P65, P92, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc018000, &[S11, S237, S13, S207], &[P65, P92, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc018000, &[S11, S12, S13, S238], &[P65, P92, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S282, S146, S207], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S282, S12, S208], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S284, S146, S207], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S284, S12, S208], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S286, S146, S207], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S286, S12, S208], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S287, S146, S207], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S287, S12, S208], &[P65, P93, P89, P91]),
     layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S207], &[P65, P93, P89, P91]),
     layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S209], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S256, S207], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S256, S208], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S258, S207], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S258, S208], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S263, S207], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S263, S208], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S260, S207], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S260, S208], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S257, S211, S207], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc006000, &[S257, S12, S207], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc004000, &[S257, S211, S212], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc006000, &[S257, S12, S212], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S259, S211, S207], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc006000, &[S259, S12, S207], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc004000, &[S259, S211, S212], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc006000, &[S259, S12, S212], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S261, S211, S207], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc006000, &[S261, S12, S207], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc004000, &[S261, S211, S212], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc006000, &[S261, S12, S212], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S262, S211, S207], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc006000, &[S262, S12, S207], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc004000, &[S262, S211, S212], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc006000, &[S262, S12, S212], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S281, S207], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S281, S208], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S283, S207], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S283, S208], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S288, S207], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S288, S208], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc008000, &[S146, S285, S207], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc008000, &[S12, S285, S208], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S282, S211, S207], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc006000, &[S282, S12, S207], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc004000, &[S282, S211, S212], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc006000, &[S282, S12, S212], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S284, S211, S207], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc006000, &[S284, S12, S207], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc004000, &[S284, S211, S212], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc006000, &[S284, S12, S212], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S286, S211, S207], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc006000, &[S286, S12, S207], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc004000, &[S286, S211, S212], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc006000, &[S286, S12, S212], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S287, S211, S207], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc006000, &[S287, S12, S207], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc004000, &[S287, S211, S212], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc006000, &[S287, S12, S212], &[P65, P93, P89, P91]),
     layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S211, S207], &[P65, P93, P89, P91]),
     layout(E::Flat, 42, 2, "", 0x7f0000dc006000, &[S12, S207], &[P65, P93, P89, P91]),
     layout(E::Flat, 42, 2, "", 0xdc004000, &[S211, S212], &[P65, P93, P89, P91]),
     layout(E::Flat, 42, 2, "", 0xdc006000, &[S12, S212], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S211, S256, S207], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc006000, &[S12, S256, S207], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc004000, &[S211, S256, S212], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc006000, &[S12, S256, S212], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S211, S258, S207], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc006000, &[S12, S258, S207], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc004000, &[S211, S258, S212], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc006000, &[S12, S258, S212], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S211, S263, S207], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc006000, &[S12, S263, S207], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc004000, &[S211, S263, S212], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc006000, &[S12, S263, S212], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S211, S260, S207], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0x7f0000dc006000, &[S12, S260, S207], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc004000, &[S211, S260, S212], &[P65, P93, P89, P91]),
-    layout(E::Flat, 42, 2, "", 0xdc006000, &[S12, S260, S212], &[P65, P93, P89, P91]),
-    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S240, S1, S2, S3], &[P25, P0, P1, P3, P88, P94, P95]),
-    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S241, S1, S2, S3], &[P25, P0, P1, P3, P88, P94, P95]),
-    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S242, S1, S2, S3], &[P25, P0, P1, P3, P88, P94, P95]),
-    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S243, S1, S2, S3], &[P25, P0, P1, P3, P88, P94, P95]),
-    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S237, S1, S2, S3], &[P25, P0, P1, P3, P88, P94, P95]),
-    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S238, S1, S2, S3], &[P25, P0, P1, P3, P88, P94, P95]),
-    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S244, S1, S2, S3], &[P25, P0, P1, P3, P88, P94, P95]),
-    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S239, S1, S2, S3], &[P25, P0, P1, P3, P88, P94, P95]),
-    layout(E::Sdwa, 11, 2, "_sdwa", 0x6007e0000f9, &[S60, S314], &[P49, P68, P52]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S211, S281, S207], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc006000, &[S12, S281, S207], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc004000, &[S211, S281, S212], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc006000, &[S12, S281, S212], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S211, S283, S207], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc006000, &[S12, S283, S207], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc004000, &[S211, S283, S212], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc006000, &[S12, S283, S212], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S211, S288, S207], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc006000, &[S12, S288, S207], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc004000, &[S211, S288, S212], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc006000, &[S12, S288, S212], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc004000, &[S211, S285, S207], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0x7f0000dc006000, &[S12, S285, S207], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc004000, &[S211, S285, S212], &[P65, P93, P89, P91]),
+    layout(E::Flat, 42, 2, "", 0xdc006000, &[S12, S285, S212], &[P65, P93, P89, P91]),
+    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S265, S1, S2, S3], &[P25, P0, P1, P3, P88, P94, P95]),
+    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S266, S1, S2, S3], &[P25, P0, P1, P3, P88, P94, P95]),
+    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S267, S1, S2, S3], &[P25, P0, P1, P3, P88, P94, P95]),
+    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S268, S1, S2, S3], &[P25, P0, P1, P3, P88, P94, P95]),
+    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S262, S1, S2, S3], &[P25, P0, P1, P3, P88, P94, P95]),
+    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S263, S1, S2, S3], &[P25, P0, P1, P3, P88, P94, P95]),
+    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S269, S1, S2, S3], &[P25, P0, P1, P3, P88, P94, P95]),
+    layout(E::Mtbuf, 33, 2, "", 0xe8000000, &[S264, S1, S2, S3], &[P25, P0, P1, P3, P88, P94, P95]),
+    layout(E::Sdwa, 11, 2, "_sdwa", 0x6007e0000f9, &[S60, S325], &[P49, P68, P52]),
     layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S140, S65], &[P26, P27, P69]),
-    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S315, S178], &[P43, P44, P45, P46]),
-    layout(E::Sdwa, 11, 2, "_sdwa", 0x6007e0000f9, &[S315, S314], &[P49, P68, P52]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S315, S85], &[]),
-    layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S304, S86], &[P54, P29]),
+    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S326, S178], &[P43, P44, P45, P46]),
+    layout(E::Sdwa, 11, 2, "_sdwa", 0x6007e0000f9, &[S326, S325], &[P49, P68, P52]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S326, S85], &[]),
+    layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S317, S86], &[P54, P29]),
     layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S140, S76], &[P30, P31, P70]),
-    layout(E::Vop3p, 16, 2, "", 0x18000000d3804000, &[S63, S277, S227, S236], &[P79, P80, P54]),
+    layout(E::Vop3p, 16, 2, "", 0x18000000d3804000, &[S63, S298, S227, S236], &[P79, P80, P54]),
     layout(E::Vop3, 14, 2, "", 0xd0000000, &[S83, S84, S76, S132], &[]),
-    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S297, S288, S289, S298], &[P85, P86, P96]),
-    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S299, S288, S289, S300], &[P85, P86, P96]),
-    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S301, S288, S289, S290], &[P85, P86, P87]),
-    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S302, S288, S289, S294], &[P85, P86, P87]),
-    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S316, S317], &[P43, P44, P45, P46]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S316, S92], &[]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S310, S248, S249, S311], &[P81, P82, P96]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S312, S248, S249, S313], &[P81, P82, P96]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S314, S248, S249, S305], &[P81, P82, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S315, S248, S249, S307], &[P81, P82, P83]),
+    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S327, S328], &[P43, P44, P45, P46]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S327, S92], &[]),
     layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S83, S84], &[]),
-    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S287, S288, S318, S319], &[P85, P86]),
-    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S287, S320, S321, S322], &[P85, P86]),
-    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S291, S288, S318, S319], &[P85, P86]),
-    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S291, S320, S321, S322], &[P85, P86]),
-    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S301, S288, S318, S319], &[P85, P86]),
-    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S302, S288, S318, S319], &[P85, P86]),
-    layout(E::Mubuf, 29, 2, "", 0xe0000000, &[S0, S1, S2, S323], &[P0, P1, P3, P4, P5]),
-    layout(E::Mubuf, 29, 2, "", 0xe0000000, &[S4, S1, S2, S323], &[P0, P1, P3, P4, P5]),
-    layout(E::Mubuf, 29, 2, "", 0xe0000000, &[S5, S1, S2, S323], &[P0, P1, P3, P4, P5]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S304, S248, S329, S330], &[P81, P82]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S304, S331, S332, S333], &[P81, P82]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S306, S248, S329, S330], &[P81, P82]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S306, S331, S332, S333], &[P81, P82]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S314, S248, S329, S330], &[P81, P82]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S315, S248, S329, S330], &[P81, P82]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S86, S76, S82], &[P70]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S182, S177, S195], &[P70, P97]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S86, S76, S82], &[P97]),
+    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S60, S334], &[P57, P58, P43, P44, P45, P46]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S60, S335], &[]),
+    layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S63, S336], &[P30, P31, P54, P29]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S140, S65], &[P26, P27, P54, P29]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S337, S338, S339, S236], &[]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S98, S86, S340], &[P98, P99, P69]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S98, S86, S65], &[P98, P99, P69]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S63, S86, S340], &[P98, P99, P69]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S63, S86, S65], &[P98, P99, P69]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S341, S342, S76], &[]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S343, S344, S76], &[]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S337, S338, S345], &[]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S346, S347, S345], &[]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S348, S347, S345], &[]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S86, S340], &[P98, P99, P69]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S86, S65], &[P98, P99, P69]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S349, S340], &[P26, P27, P69]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S300, S65], &[P26, P27, P69]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S140, S65, S96], &[P32, P33, P70]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S105, S86, S340], &[P98, P99, P69]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S105, S86, S65], &[P98, P99, P69]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S317, S86, S340], &[P98, P99, P69]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S317, S86, S65], &[P98, P99, P69]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S349, S340], &[P26, P27, P70]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S300, S65], &[P26, P27, P70]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S336, S76, S350], &[P100, P101, P70]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S204, S76, S96], &[P100, P101, P70]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S140, S76, S96], &[P100, P101, P70]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S343, S344, S76, S82], &[]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S337, S338, S345, S236], &[]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S337, S351, S345, S236], &[]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S349, S76, S350], &[P100, P101, P70]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S300, S76, S96], &[P100, P101, P70]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S352, S76, S96], &[P100, P101, P70]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S73, S140, S76], &[P30, P31, P69]),
+    layout(E::Vop3, 14, 2, "", 0xd0000000, &[S98, S140, S76], &[P30, P31, P69]),
+    layout(E::Vop3p, 16, 2, "", 0x18000000d3804000, &[S63, S353, S354, S82], &[P79, P80, P54]),
+    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S60, S355, S356], &[P41, P42, P43, P44, P45, P46]),
+    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S60, S357, S358], &[]),
+    layout(E::Vop3, 14, 2, "_e64", 0xd0000000, &[S63, S349, S359], &[P26, P27, P54, P29]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S304, S360, S361, S305], &[P81, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S304, S362, S329, S305], &[P81, P82, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S306, S362, S329, S307], &[P81, P82, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S306, S360, S361, S307], &[P81, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S314, S362, S329, S305], &[P81, P82, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S315, S362, S329, S307], &[P81, P82, P83]),
+    layout(E::Vop3p, 16, 2, "", 0xd3804000, &[S86, S76], &[P74, P75]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S304, S362, S361, S330], &[P81, P82]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S304, S363, S364, S333], &[P81, P82]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S306, S362, S361, S330], &[P81, P82]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S306, S363, S364, S333], &[P81, P82]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S314, S362, S361, S330], &[P81, P82]),
+    layout(E::Vop3p, 16, 2, "", 0xd3800000, &[S315, S362, S361, S330], &[P81, P82]),
+    layout(E::Mubuf, 29, 2, "", 0xe0000000, &[S0, S1, S2, S365], &[P0, P1, P3, P4, P5]),
+    layout(E::Mubuf, 29, 2, "", 0xe0000000, &[S4, S1, S2, S365], &[P0, P1, P3, P4, P5]),
+    layout(E::Mubuf, 29, 2, "", 0xe0000000, &[S5, S1, S2, S365], &[P0, P1, P3, P4, P5]),
     layout(E::Mubuf, 29, 2, "", 0xe0000000, &[], &[]),
-    layout(E::Mubuf, 29, 2, "", 0xe0010000, &[S1, S2, S323], &[P0, P1, P3, P4, P5, P97, P6]),
-    layout(E::Mubuf, 29, 2, "", 0xe0000000, &[S6, S1, S2, S323], &[P0, P1, P3, P4, P5, P97, P7]),
-    layout(E::Mubuf, 29, 2, "", 0xe0000000, &[S7, S1, S2, S323], &[P0, P1, P3, P4, P5, P97, P7]),
-    layout(E::Mubuf, 29, 2, "", 0xe0000000, &[S8, S1, S2, S323], &[P0, P1, P3, P4, P5, P97, P7]),
-    layout(E::Mubuf, 29, 2, "", 0xe0000000, &[S9, S1, S2, S323], &[P0, P1, P3, P4, P5, P97, P7]),
-    layout(E::Mubuf, 29, 2, "", 0xe0000000, &[S0, S1, S2, S323], &[P0, P1, P3, P4, P5, P97]),
-    layout(E::Mubuf, 29, 2, "", 0xe0000000, &[S4, S1, S2, S323], &[P0, P1, P3, P4, P5, P97]),
-    layout(E::Mubuf, 29, 2, "", 0xe0000000, &[S10, S1, S2, S323], &[P0, P1, P3, P4, P5, P97]),
-    layout(E::Mubuf, 29, 2, "", 0xe0000000, &[S5, S1, S2, S323], &[P0, P1, P3, P4, P5, P97]),
+    layout(E::Mubuf, 29, 2, "", 0xe0010000, &[S1, S2, S365], &[P0, P1, P3, P4, P5, P102, P6]),
+    layout(E::Mubuf, 29, 2, "", 0xe0000000, &[S6, S1, S2, S365], &[P0, P1, P3, P4, P5, P102, P7]),
+    layout(E::Mubuf, 29, 2, "", 0xe0000000, &[S7, S1, S2, S365], &[P0, P1, P3, P4, P5, P102, P7]),
+    layout(E::Mubuf, 29, 2, "", 0xe0000000, &[S8, S1, S2, S365], &[P0, P1, P3, P4, P5, P102, P7]),
+    layout(E::Mubuf, 29, 2, "", 0xe0000000, &[S9, S1, S2, S365], &[P0, P1, P3, P4, P5, P102, P7]),
+    layout(E::Mubuf, 29, 2, "", 0xe0000000, &[S0, S1, S2, S365], &[P0, P1, P3, P4, P5, P102]),
+    layout(E::Mubuf, 29, 2, "", 0xe0000000, &[S4, S1, S2, S365], &[P0, P1, P3, P4, P5, P102]),
+    layout(E::Mubuf, 29, 2, "", 0xe0000000, &[S10, S1, S2, S365], &[P0, P1, P3, P4, P5, P102]),
+    layout(E::Mubuf, 29, 2, "", 0xe0000000, &[S5, S1, S2, S365], &[P0, P1, P3, P4, P5, P102]),
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S12, S13], &[P8, P9]),
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S11, S12, S13], &[P8, P9]),
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S14, S12, S15], &[P8, P9]),
@@ -1869,348 +1990,348 @@ pub(crate) static LAYOUTS: [Layout; 2201] = [
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S14, S12, S13, S16], &[P11, P12, P9]),
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S18, S12, S15, S17], &[P11, P12, P9]),
     layout(E::Export, 48, 2, "", 0xf8000000, &[S19, S20, S21, S22, S23], &[P13, P14, P15]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc000000, &[S146, S13], &[P98, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc010000, &[S11, S146, S13], &[P98, P35, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc000000, &[S146, S15], &[P98, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc010000, &[S14, S146, S15], &[P98, P35, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc010000, &[S11, S146, S15], &[P98, P35, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc000000, &[S146, S144], &[P98, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc010000, &[S14, S146, S144], &[P98, P35, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc000000, &[S11, S146], &[P98, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc000000, &[S14, S146], &[P98, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc000000, &[S143, S146], &[P98, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc000000, &[S18, S146], &[P98, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc000000, &[S146, S13], &[P98, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc000000, &[S146, S15], &[P98, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc000000, &[S146, S145], &[P98, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc000000, &[S146, S144], &[P98, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S146, S13, S207], &[P100, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc008000, &[S12, S13, S208], &[P100, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc018000, &[S11, S146, S13, S207], &[P100, P35, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc018000, &[S11, S12, S13, S208], &[P100, P35, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S146, S15, S207], &[P100, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc008000, &[S12, S15, S208], &[P100, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc018000, &[S14, S146, S15, S207], &[P100, P35, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc018000, &[S14, S12, S15, S208], &[P100, P35, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc018000, &[S11, S146, S15, S207], &[P100, P35, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc018000, &[S11, S12, S15, S208], &[P100, P35, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S146, S144, S207], &[P100, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc008000, &[S12, S144, S208], &[P100, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc018000, &[S14, S146, S144, S207], &[P100, P35, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc018000, &[S14, S12, S144, S208], &[P100, P35, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc00a000, &[S146, S207], &[P100, P36, P34, P99, P6]),
-    layout(E::Flat, 43, 2, "", 0xdc00a000, &[S12, S324], &[P100, P36, P34, P99, P6]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S11, S146, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc008000, &[S11, S12, S208], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S14, S146, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc008000, &[S14, S12, S208], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S143, S146, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc008000, &[S143, S12, S208], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S18, S146, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc008000, &[S18, S12, S208], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S146, S13, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc008000, &[S12, S13, S208], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S146, S15, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc008000, &[S12, S15, S208], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S146, S145, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc008000, &[S12, S145, S208], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S146, S144, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc008000, &[S12, S144, S208], &[P100, P36, P34, P99]),
-    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S0, S24, S25], &[P16, P101, P17, P18, P19, P102, P20, P103, P21, P22]),
-    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S4, S24, S25], &[P16, P101, P17, P18, P19, P102, P20, P103, P21, P22]),
-    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S9, S24, S25, S26], &[P16, P101, P17, P18, P19, P102, P20, P103, P21, P22, P39]),
-    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S9, S27, S25, S26], &[P16, P101, P17, P18, P19, P102, P20, P103, P21, P22, P39]),
-    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S9, S28, S25, S26], &[P16, P101, P17, P18, P19, P102, P20, P103, P21, P22, P39]),
-    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S9, S29, S25, S26], &[P16, P101, P17, P18, P19, P102, P20, P103, P21, P22, P39]),
-    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S9, S325, S25, S26], &[P16, P101, P17, P18, P19, P102, P20, P103, P21, P22, P39]),
-    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S6, S24, S25, S26], &[P16, P101, P17, P18, P19, P102, P20, P103, P21, P22]),
-    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S6, S24, S25], &[P16, P101, P17, P18, P19, P102, P20, P103, P21, P22]),
-    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S6, S24, S25], &[P16, P101, P17, P18, P19, P102, P20, P103, P21, P22, P39]),
-    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S6, S27, S25], &[P16, P101, P17, P18, P19, P102, P20, P103, P21, P22, P39]),
-    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S6, S27, S25], &[P16, P101, P17, P18, P19, P102, P20, P103, P21, P22]),
-    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S6, S24, S25, S26], &[P16, P101, P17, P18, P19, P102, P20, P103, P21, P22, P39]),
-    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S6, S27, S25, S26], &[P16, P101, P17, P18, P19, P102, P20, P103, P21, P22, P39]),
-    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S6, S28, S25, S26], &[P16, P101, P17, P18, P19, P102, P20, P103, P21, P22, P39]),
-    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S6, S29, S25, S26], &[P16, P101, P17, P18, P19, P102, P20, P103, P21, P22, P39]),
-    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S6, S325, S25, S26], &[P16, P101, P17, P18, P19, P102, P20, P103, P21, P22, P39]),
-    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S6, S326, S25, S26], &[P16, P101, P17, P18, P19, P102, P20, P103, P21, P22, P39]),
-    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S0, S24, S25], &[P16, P101, P17, P18, P19, P102, P20, P103, P21, P22, P39]),
-    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S0, S27, S25], &[P16, P101, P17, P18, P19, P102, P20, P103, P21, P22, P39]),
-    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S0, S27, S25], &[P16, P101, P17, P18, P19, P102, P20, P103, P21, P22]),
-    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S327, S328], &[]),
-    layout(E::Sop2, 0, 1, "", 0x80000000, &[S327, S328, S329], &[]),
-    layout(E::Sopk, 1, 1, "", 0xb0000000, &[S327, S33], &[]),
-    layout(E::Sop2, 0, 1, "", 0x80000000, &[S330, S331, S332], &[]),
-    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S330, S331], &[]),
-    layout(E::Sop2, 0, 1, "", 0x80000000, &[S330, S331, S329], &[]),
-    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S149, S333, S40], &[P67]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S149, S333, S334], &[]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S149, S333, S334], &[P67]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc000000, &[S146, S13], &[P103, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc010000, &[S11, S146, S13], &[P103, P35, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc000000, &[S146, S15], &[P103, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc010000, &[S14, S146, S15], &[P103, P35, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc010000, &[S11, S146, S15], &[P103, P35, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc000000, &[S146, S144], &[P103, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc010000, &[S14, S146, S144], &[P103, P35, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc000000, &[S11, S146], &[P103, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc000000, &[S14, S146], &[P103, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc000000, &[S143, S146], &[P103, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc000000, &[S18, S146], &[P103, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc000000, &[S146, S13], &[P103, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc000000, &[S146, S15], &[P103, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc000000, &[S146, S145], &[P103, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc000000, &[S146, S144], &[P103, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S146, S13, S207], &[P105, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc008000, &[S12, S13, S208], &[P105, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc018000, &[S11, S146, S13, S207], &[P105, P35, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc018000, &[S11, S12, S13, S208], &[P105, P35, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S146, S15, S207], &[P105, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc008000, &[S12, S15, S208], &[P105, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc018000, &[S14, S146, S15, S207], &[P105, P35, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc018000, &[S14, S12, S15, S208], &[P105, P35, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc018000, &[S11, S146, S15, S207], &[P105, P35, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc018000, &[S11, S12, S15, S208], &[P105, P35, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S146, S144, S207], &[P105, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc008000, &[S12, S144, S208], &[P105, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc018000, &[S14, S146, S144, S207], &[P105, P35, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc018000, &[S14, S12, S144, S208], &[P105, P35, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc00a000, &[S146, S207], &[P105, P36, P34, P104, P6]),
+    layout(E::Flat, 43, 2, "", 0xdc00a000, &[S12, S366], &[P105, P36, P34, P104, P6]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S11, S146, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc008000, &[S11, S12, S208], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S14, S146, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc008000, &[S14, S12, S208], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S143, S146, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc008000, &[S143, S12, S208], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S18, S146, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc008000, &[S18, S12, S208], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S146, S13, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc008000, &[S12, S13, S208], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S146, S15, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc008000, &[S12, S15, S208], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S146, S145, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc008000, &[S12, S145, S208], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S146, S144, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc008000, &[S12, S144, S208], &[P105, P36, P34, P104]),
+    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S0, S24, S25], &[P16, P106, P17, P18, P19, P107, P20, P108, P21, P22]),
+    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S4, S24, S25], &[P16, P106, P17, P18, P19, P107, P20, P108, P21, P22]),
+    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S9, S24, S25, S26], &[P16, P106, P17, P18, P19, P107, P20, P108, P21, P22, P39]),
+    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S9, S27, S25, S26], &[P16, P106, P17, P18, P19, P107, P20, P108, P21, P22, P39]),
+    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S9, S28, S25, S26], &[P16, P106, P17, P18, P19, P107, P20, P108, P21, P22, P39]),
+    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S9, S29, S25, S26], &[P16, P106, P17, P18, P19, P107, P20, P108, P21, P22, P39]),
+    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S9, S367, S25, S26], &[P16, P106, P17, P18, P19, P107, P20, P108, P21, P22, P39]),
+    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S6, S24, S25, S26], &[P16, P106, P17, P18, P19, P107, P20, P108, P21, P22]),
+    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S6, S24, S25], &[P16, P106, P17, P18, P19, P107, P20, P108, P21, P22]),
+    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S6, S24, S25], &[P16, P106, P17, P18, P19, P107, P20, P108, P21, P22, P39]),
+    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S6, S27, S25], &[P16, P106, P17, P18, P19, P107, P20, P108, P21, P22, P39]),
+    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S6, S27, S25], &[P16, P106, P17, P18, P19, P107, P20, P108, P21, P22]),
+    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S6, S24, S25, S26], &[P16, P106, P17, P18, P19, P107, P20, P108, P21, P22, P39]),
+    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S6, S27, S25, S26], &[P16, P106, P17, P18, P19, P107, P20, P108, P21, P22, P39]),
+    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S6, S28, S25, S26], &[P16, P106, P17, P18, P19, P107, P20, P108, P21, P22, P39]),
+    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S6, S29, S25, S26], &[P16, P106, P17, P18, P19, P107, P20, P108, P21, P22, P39]),
+    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S6, S367, S25, S26], &[P16, P106, P17, P18, P19, P107, P20, P108, P21, P22, P39]),
+    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S6, S368, S25, S26], &[P16, P106, P17, P18, P19, P107, P20, P108, P21, P22, P39]),
+    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S0, S24, S25], &[P16, P106, P17, P18, P19, P107, P20, P108, P21, P22, P39]),
+    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S0, S27, S25], &[P16, P106, P17, P18, P19, P107, P20, P108, P21, P22, P39]),
+    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S0, S27, S25], &[P16, P106, P17, P18, P19, P107, P20, P108, P21, P22]),
+    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S369, S370], &[]),
+    layout(E::Sop2, 0, 1, "", 0x80000000, &[S369, S370, S371], &[]),
+    layout(E::Sopk, 1, 1, "", 0xb0000000, &[S369, S33], &[]),
+    layout(E::Sop2, 0, 1, "", 0x80000000, &[S372, S373, S374], &[]),
+    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S372, S373], &[]),
+    layout(E::Sop2, 0, 1, "", 0x80000000, &[S372, S373, S371], &[]),
+    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S149, S375, S40], &[P67]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S149, S375, S376], &[]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S149, S375, S376], &[P67]),
     layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S149, S152, S40], &[P40]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S149, S152, S334], &[]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S149, S152, S334], &[P40]),
-    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S335, S333, S40], &[P67, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S335, S333, S334], &[P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S335, S333, S334], &[P67, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S336, S333, S40], &[P67, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S336, S333, S334], &[P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S336, S333, S334], &[P67, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S337, S333, S40], &[P67, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S337, S333, S334], &[P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S337, S333, S334], &[P67, P36, P104]),
-    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S327, S331], &[]),
-    layout(E::Sop2, 0, 1, "", 0x80000000, &[S330, S328, S329], &[]),
-    layout(E::Sopc, 3, 1, "", 0xbf000000, &[S328, S329], &[]),
-    layout(E::Sopc, 3, 1, "", 0xbf000000, &[S331, S329], &[]),
-    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S330, S328], &[]),
-    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S335, S152, S40], &[P40, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S335, S152, S334], &[P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S335, S152, S334], &[P40, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S336, S152, S40], &[P40, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S336, S152, S334], &[P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S336, S152, S334], &[P40, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S337, S152, S40], &[P40, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S337, S152, S334], &[P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S337, S152, S334], &[P40, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S338, S152, S40], &[P40, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S338, S152, S334], &[P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S338, S152, S334], &[P40, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S339, S152, S40], &[P40, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S339, S152, S334], &[P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S339, S152, S334], &[P40, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S340, S152, S40], &[P40, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S340, S152, S334], &[P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S340, S152, S334], &[P40, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S341, S152, S40], &[P40, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S341, S152, S334], &[P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S341, S152, S334], &[P40, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S342, S152, S40], &[P40, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S342, S152, S334], &[P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S342, S152, S334], &[P40, P36, P104]),
-    layout(E::Sopk, 1, 1, "", 0xb0000000, &[S330, S37], &[]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S149, S152, S376], &[]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S149, S152, S376], &[P40]),
+    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S377, S375, S40], &[P67, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S377, S375, S376], &[P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S377, S375, S376], &[P67, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S378, S375, S40], &[P67, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S378, S375, S376], &[P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S378, S375, S376], &[P67, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S379, S375, S40], &[P67, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S379, S375, S376], &[P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S379, S375, S376], &[P67, P36, P109]),
+    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S369, S373], &[]),
+    layout(E::Sop2, 0, 1, "", 0x80000000, &[S372, S370, S371], &[]),
+    layout(E::Sopc, 3, 1, "", 0xbf000000, &[S370, S371], &[]),
+    layout(E::Sopc, 3, 1, "", 0xbf000000, &[S373, S371], &[]),
+    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S372, S370], &[]),
+    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S377, S152, S40], &[P40, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S377, S152, S376], &[P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S377, S152, S376], &[P40, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S378, S152, S40], &[P40, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S378, S152, S376], &[P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S378, S152, S376], &[P40, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S379, S152, S40], &[P40, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S379, S152, S376], &[P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S379, S152, S376], &[P40, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S380, S152, S40], &[P40, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S380, S152, S376], &[P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S380, S152, S376], &[P40, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S381, S152, S40], &[P40, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S381, S152, S376], &[P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S381, S152, S376], &[P40, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S382, S152, S40], &[P40, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S382, S152, S376], &[P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S382, S152, S376], &[P40, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S383, S152, S40], &[P40, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S383, S152, S376], &[P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S383, S152, S376], &[P40, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S384, S152, S40], &[P40, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S384, S152, S376], &[P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S384, S152, S376], &[P40, P36, P109]),
+    layout(E::Sopk, 1, 1, "", 0xb0000000, &[S372, S37], &[]),
     layout(E::Sopp, 4, 1, "", 0xbf800000, &[S33], &[]),
-    layout(E::Sopc, 3, 1, "", 0xbf000000, &[S331, S332], &[]),
-    layout(E::Sopk, 1, 1, "", 0xb0000000, &[S343, S33], &[]),
-    layout(E::Sopk, 1, 1, "", 0xb0000000, &[S343, S51], &[]),
-    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S333, S40], &[P67]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S333, S334], &[]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S333, S334], &[P67]),
+    layout(E::Sopc, 3, 1, "", 0xbf000000, &[S373, S374], &[]),
+    layout(E::Sopk, 1, 1, "", 0xb0000000, &[S385, S33], &[]),
+    layout(E::Sopk, 1, 1, "", 0xb0000000, &[S385, S51], &[]),
+    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S375, S40], &[P67]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S375, S376], &[]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S375, S376], &[P67]),
     layout(E::Smem, 7, 2, "", 0xf4000000, &[], &[]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S338], &[]),
-    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S330], &[]),
-    layout(E::Sopk, 1, 1, "", 0xb0000000, &[S327, S54], &[]),
-    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S338, S333, S40], &[P67, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S338, S333, S334], &[P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S338, S333, S334], &[P67, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S339, S333, S40], &[P67, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S339, S333, S334], &[P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S339, S333, S334], &[P67, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S340, S333, S40], &[P67, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S340, S333, S334], &[P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S340, S333, S334], &[P67, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S341, S333, S40], &[P67, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S341, S333, S334], &[P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S341, S333, S334], &[P67, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S342, S333, S40], &[P67, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S342, S333, S334], &[P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S342, S333, S334], &[P67, P36, P104]),
-    layout(E::Smem, 7, 2, "", 0xf4000000, &[S340], &[]),
-    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S327, S344], &[]),
-    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S330, S345], &[]),
-    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S345], &[]),
-    layout(E::Sopk, 1, 1, "", 0xb0000000, &[S54, S343], &[]),
-    layout(E::Sopk, 1, 1, "", 0xb0000000, &[S327, S37], &[]),
-    layout(E::Sopk, 1, 1, "", 0xb0000000, &[S346], &[]),
-    layout(E::Sopp, 4, 1, "", 0xbf800000, &[S347], &[]),
-    layout(E::Flat, 43, 2, "", 0x7f0000dc006000, &[S211, S207], &[P100, P36, P34, P99, P6]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc006000, &[S12, S207], &[P100, P36, P34, P99, P6]),
-    layout(E::Flat, 43, 2, "", 0xdc006000, &[S211, S348], &[P100, P36, P34, P99, P6]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc004000, &[S11, S12, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc004000, &[S11, S211, S348], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc004000, &[S14, S12, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc004000, &[S14, S211, S348], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc004000, &[S143, S12, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc004000, &[S143, S211, S348], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc004000, &[S18, S12, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc004000, &[S18, S211, S348], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc004000, &[S12, S13, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc004000, &[S211, S13, S348], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc004000, &[S12, S15, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc004000, &[S211, S15, S348], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc004000, &[S12, S145, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc004000, &[S211, S145, S348], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc004000, &[S12, S144, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc004000, &[S211, S144, S348], &[P100, P36, P34, P99]),
-    layout(E::Mtbuf, 34, 2, "", 0xe8000000, &[S6, S1, S2, S323], &[P25, P0, P1, P3, P4, P5, P97]),
-    layout(E::Mtbuf, 34, 2, "", 0xe8000000, &[S7, S1, S2, S323], &[P25, P0, P1, P3, P4, P5, P97]),
-    layout(E::Mtbuf, 34, 2, "", 0xe8000000, &[S8, S1, S2, S323], &[P25, P0, P1, P3, P4, P5, P97]),
-    layout(E::Mtbuf, 34, 2, "", 0xe8000000, &[S9, S1, S2, S323], &[P25, P0, P1, P3, P4, P5, P97]),
-    layout(E::Mtbuf, 34, 2, "", 0xe8000000, &[S0, S1, S2, S323], &[P25, P0, P1, P3, P4, P5, P97]),
-    layout(E::Mtbuf, 34, 2, "", 0xe8000000, &[S4, S1, S2, S323], &[P25, P0, P1, P3, P4, P5, P97]),
-    layout(E::Mtbuf, 34, 2, "", 0xe8000000, &[S10, S1, S2, S323], &[P25, P0, P1, P3, P4, P5, P97]),
-    layout(E::Mtbuf, 34, 2, "", 0xe8000000, &[S5, S1, S2, S323], &[P25, P0, P1, P3, P4, P5, P97]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S349, S350, S351], &[]),
-    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S69, S70, S178, S72, S78], &[P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 10, 2, "_dpp", 0xe8, &[S69, S70, S178, S72, S78], &[P106, P107]),
-    layout(E::Sdwa, 10, 2, "_sdwa", 0xf9, &[S69, S70, S352, S353, S78], &[P55, P49, P50, P51, P52, P53]),
-    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S69, S70, S354, S72, S78], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S355, S349, S350, S356], &[P54]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S355, S349, S350], &[P54]),
-    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S97, S163, S164], &[P41, P42, P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 10, 2, "_dpp", 0xe8, &[S97, S357, S165], &[P106, P107]),
-    layout(E::Sdwa, 10, 2, "_sdwa", 0xf9, &[S97, S358, S359], &[P47, P48, P49, P68, P50, P51, P52, P53]),
-    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S97, S360, S165], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S98, S361, S362], &[P26, P27, P54, P29]),
-    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S60, S168, S169], &[P41, P42, P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 10, 2, "_dpp", 0xe8, &[S60, S363, S62], &[P106, P107]),
-    layout(E::Sdwa, 10, 2, "_sdwa", 0xf9, &[S60, S364, S365], &[P47, P48, P49, P68, P50, P51, P52, P53]),
-    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S60, S366, S62], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S63, S367, S368], &[P26, P27, P54, P29]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S66, S369, S370], &[P26, P27, P54, P29]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S136, S371, S372], &[P69, P54]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S349, S350], &[P54]),
-    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S69, S178, S72], &[P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 10, 2, "_dpp", 0xe8, &[S69, S178, S72], &[P106, P107]),
-    layout(E::Sdwa, 10, 2, "_sdwa", 0xf9, &[S69, S352, S353], &[P55, P49, P50, P51, P52, P53]),
-    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S69, S354, S72], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S349, S350], &[P54]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S349, S350, S351], &[P70, P54]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S349, S350], &[]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S136, S373, S372], &[P69, P54]),
-    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S69, S374, S72], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S375, S350], &[]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S83, S375, S376], &[]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S349, S350], &[]),
-    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S69, S178], &[P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S69, S178], &[P106, P107]),
-    layout(E::Sdwa, 11, 2, "_sdwa", 0x7e0000f9, &[S69, S352], &[P56, P49, P50, P51, P52]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S69, S354], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S349], &[]),
-    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S97, S163], &[P57, P58, P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S97, S357], &[P106, P107]),
-    layout(E::Sdwa, 11, 2, "_sdwa", 0x7e0000f9, &[S97, S358], &[P57, P58, P49, P68, P50, P51, P52]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S97, S360], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S98, S361], &[P30, P31, P54, P29]),
-    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S60, S168], &[P57, P58, P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S60, S363], &[P106, P107]),
-    layout(E::Sdwa, 11, 2, "_sdwa", 0x7e0000f9, &[S60, S364], &[P57, P58, P49, P68, P50, P51, P52]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S60, S366], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S63, S367], &[P30, P31, P54, P29]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S101, S377], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S66, S369], &[P30, P31, P54, P29]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S380], &[]),
+    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S372], &[]),
+    layout(E::Sopk, 1, 1, "", 0xb0000000, &[S369, S54], &[]),
+    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S380, S375, S40], &[P67, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S380, S375, S376], &[P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S380, S375, S376], &[P67, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S381, S375, S40], &[P67, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S381, S375, S376], &[P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S381, S375, S376], &[P67, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S382, S375, S40], &[P67, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S382, S375, S376], &[P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S382, S375, S376], &[P67, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S383, S375, S40], &[P67, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S383, S375, S376], &[P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S383, S375, S376], &[P67, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xfa000000f4000000, &[S384, S375, S40], &[P67, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S384, S375, S376], &[P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S384, S375, S376], &[P67, P36, P109]),
+    layout(E::Smem, 7, 2, "", 0xf4000000, &[S382], &[]),
+    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S369, S386], &[]),
+    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S372, S387], &[]),
+    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S387], &[]),
+    layout(E::Sopk, 1, 1, "", 0xb0000000, &[S54, S385], &[]),
+    layout(E::Sopk, 1, 1, "", 0xb0000000, &[S369, S37], &[]),
+    layout(E::Sopk, 1, 1, "", 0xb0000000, &[S388], &[]),
+    layout(E::Sopp, 4, 1, "", 0xbf800000, &[S389], &[]),
+    layout(E::Flat, 43, 2, "", 0x7f0000dc006000, &[S211, S207], &[P105, P36, P34, P104, P6]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc006000, &[S12, S207], &[P105, P36, P34, P104, P6]),
+    layout(E::Flat, 43, 2, "", 0xdc006000, &[S211, S390], &[P105, P36, P34, P104, P6]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc004000, &[S11, S12, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc004000, &[S11, S211, S390], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc004000, &[S14, S12, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc004000, &[S14, S211, S390], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc004000, &[S143, S12, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc004000, &[S143, S211, S390], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc004000, &[S18, S12, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc004000, &[S18, S211, S390], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc004000, &[S12, S13, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc004000, &[S211, S13, S390], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc004000, &[S12, S15, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc004000, &[S211, S15, S390], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc004000, &[S12, S145, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc004000, &[S211, S145, S390], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc004000, &[S12, S144, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc004000, &[S211, S144, S390], &[P105, P36, P34, P104]),
+    layout(E::Mtbuf, 34, 2, "", 0xe8000000, &[S6, S1, S2, S365], &[P25, P0, P1, P3, P4, P5, P102]),
+    layout(E::Mtbuf, 34, 2, "", 0xe8000000, &[S7, S1, S2, S365], &[P25, P0, P1, P3, P4, P5, P102]),
+    layout(E::Mtbuf, 34, 2, "", 0xe8000000, &[S8, S1, S2, S365], &[P25, P0, P1, P3, P4, P5, P102]),
+    layout(E::Mtbuf, 34, 2, "", 0xe8000000, &[S9, S1, S2, S365], &[P25, P0, P1, P3, P4, P5, P102]),
+    layout(E::Mtbuf, 34, 2, "", 0xe8000000, &[S0, S1, S2, S365], &[P25, P0, P1, P3, P4, P5, P102]),
+    layout(E::Mtbuf, 34, 2, "", 0xe8000000, &[S4, S1, S2, S365], &[P25, P0, P1, P3, P4, P5, P102]),
+    layout(E::Mtbuf, 34, 2, "", 0xe8000000, &[S10, S1, S2, S365], &[P25, P0, P1, P3, P4, P5, P102]),
+    layout(E::Mtbuf, 34, 2, "", 0xe8000000, &[S5, S1, S2, S365], &[P25, P0, P1, P3, P4, P5, P102]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S391, S392, S393], &[]),
+    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S69, S70, S178, S72, S78], &[P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 10, 2, "_dpp", 0xe8, &[S69, S70, S178, S72, S78], &[P111, P112]),
+    layout(E::Sdwa, 10, 2, "_sdwa", 0xf9, &[S69, S70, S394, S395, S78], &[P55, P49, P50, P51, P52, P53]),
+    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S69, S70, S396, S72, S78], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S397, S391, S392, S398], &[P54]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S397, S391, S392], &[P54]),
+    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S97, S163, S164], &[P41, P42, P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 10, 2, "_dpp", 0xe8, &[S97, S399, S165], &[P111, P112]),
+    layout(E::Sdwa, 10, 2, "_sdwa", 0xf9, &[S97, S400, S401], &[P47, P48, P49, P68, P50, P51, P52, P53]),
+    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S97, S402, S165], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S98, S403, S404], &[P26, P27, P54, P29]),
+    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S60, S168, S169], &[P41, P42, P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 10, 2, "_dpp", 0xe8, &[S60, S405, S62], &[P111, P112]),
+    layout(E::Sdwa, 10, 2, "_sdwa", 0xf9, &[S60, S406, S407], &[P47, P48, P49, P68, P50, P51, P52, P53]),
+    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S60, S408, S62], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S63, S409, S410], &[P26, P27, P54, P29]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S66, S411, S412], &[P26, P27, P54, P29]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S136, S413, S414], &[P69, P54]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S391, S392], &[P54]),
+    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S69, S178, S72], &[P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 10, 2, "_dpp", 0xe8, &[S69, S178, S72], &[P111, P112]),
+    layout(E::Sdwa, 10, 2, "_sdwa", 0xf9, &[S69, S394, S395], &[P55, P49, P50, P51, P52, P53]),
+    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S69, S396, S72], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S391, S392], &[P54]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S391, S392, S393], &[P70, P54]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S391, S392], &[]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S136, S415, S414], &[P69, P54]),
+    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S69, S416, S72], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S417, S392], &[]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S83, S417, S418], &[]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S391, S392], &[]),
+    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S69, S178], &[P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S69, S178], &[P111, P112]),
+    layout(E::Sdwa, 11, 2, "_sdwa", 0x7e0000f9, &[S69, S394], &[P56, P49, P50, P51, P52]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S69, S396], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S391], &[]),
+    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S97, S163], &[P57, P58, P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S97, S399], &[P111, P112]),
+    layout(E::Sdwa, 11, 2, "_sdwa", 0x7e0000f9, &[S97, S400], &[P57, P58, P49, P68, P50, P51, P52]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S97, S402], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S98, S403], &[P30, P31, P54, P29]),
+    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S60, S168], &[P57, P58, P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S60, S405], &[P111, P112]),
+    layout(E::Sdwa, 11, 2, "_sdwa", 0x7e0000f9, &[S60, S406], &[P57, P58, P49, P68, P50, P51, P52]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S60, S408], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S63, S409], &[P30, P31, P54, P29]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S101, S419], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S66, S411], &[P30, P31, P54, P29]),
     layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[], &[]),
-    layout(E::Sdwa, 12, 2, "_sdwa", 0x7c0000f9, &[S378, S358, S353], &[P57, P58, P59, P52, P53]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S379, S361, S350], &[P30, P31]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S360, S72], &[]),
-    layout(E::Sdwa, 12, 2, "_sdwa", 0x7c0000f9, &[S378, S364, S353], &[P57, P58, P59, P52, P53]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S379, S367, S350], &[P30, P31]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S366, S72], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S379, S369, S350], &[P30, P31]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S377, S72], &[]),
-    layout(E::Sdwa, 12, 2, "_sdwa", 0x7c0000f9, &[S378, S358, S359], &[P47, P48, P52, P53]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S379, S361, S362], &[P26, P27, P54]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S360, S165], &[]),
-    layout(E::Sdwa, 12, 2, "_sdwa", 0x7c0000f9, &[S378, S364, S365], &[P47, P48, P52, P53]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S379, S367, S368], &[P26, P27, P54]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S366, S62], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S379, S369, S370], &[P26, P27, P54]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S377, S90], &[]),
-    layout(E::Sdwa, 12, 2, "_sdwa", 0x7c0000f9, &[S378, S380, S381], &[P55, P52, P53]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S379, S371, S372], &[]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S382, S172], &[]),
-    layout(E::Sdwa, 12, 2, "_sdwa", 0x7c0000f9, &[S378, S352, S353], &[P55, P52, P53]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S379, S349, S350], &[]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S354, S72], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S379, S383, S376], &[]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S384, S93], &[]),
-    layout(E::Sdwa, 12, 2, "_sdwa", 0x7c0000f9, &[S358, S353], &[P57, P58, P59, P52, P53]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S361, S350], &[P30, P31]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S360, S72], &[]),
-    layout(E::Sdwa, 12, 2, "_sdwa", 0x7c0000f9, &[S364, S353], &[P57, P58, P59, P52, P53]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S367, S350], &[P30, P31]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S366, S72], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S369, S350], &[P30, P31]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S377, S72], &[]),
-    layout(E::Sdwa, 12, 2, "_sdwa", 0x7c0000f9, &[S358, S359], &[P47, P48, P52, P53]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S361, S362], &[P26, P27, P54]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S360, S165], &[]),
-    layout(E::Sdwa, 12, 2, "_sdwa", 0x7c0000f9, &[S364, S365], &[P47, P48, P52, P53]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S367, S368], &[P26, P27, P54]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S366, S62], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S369, S370], &[P26, P27, P54]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S377, S90], &[]),
-    layout(E::Sdwa, 12, 2, "_sdwa", 0x7c0000f9, &[S380, S381], &[P55, P52, P53]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S371, S372], &[]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S382, S172], &[]),
-    layout(E::Sdwa, 12, 2, "_sdwa", 0x7c0000f9, &[S352, S353], &[P55, P52, P53]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S349, S350], &[]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S354, S72], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S383, S376], &[]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S384, S93], &[]),
-    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S69, S183, S184, S78], &[P41, P42, P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 10, 2, "_dpp", 0xe8, &[S69, S178, S72, S78], &[P106, P107]),
-    layout(E::Sdwa, 10, 2, "_sdwa", 0xf9, &[S69, S385, S386, S78], &[P47, P48, P49, P50, P51, P52, P53]),
-    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S69, S354, S72, S78], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S387, S388, S356], &[P26, P27]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S63, S367, S368, S389], &[P32, P33, P54, P29]),
-    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S97, S168], &[P57, P58, P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S97, S363], &[P106, P107]),
-    layout(E::Sdwa, 11, 2, "_sdwa", 0x7e0000f9, &[S97, S364], &[P57, P58, P49, P68, P50, P51, P52]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S97, S366], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S98, S367], &[P30, P31, P54, P29]),
-    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S97, S171], &[P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S97, S171], &[P106, P107]),
-    layout(E::Sdwa, 11, 2, "_sdwa", 0x7e0000f9, &[S97, S380], &[P56, P49, P68, P50, P51, P52]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S97, S382], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S98, S371], &[P54, P29]),
-    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S60, S163], &[P57, P58, P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S60, S357], &[P106, P107]),
-    layout(E::Sdwa, 11, 2, "_sdwa", 0x7e0000f9, &[S60, S358], &[P57, P58, P49, P68, P50, P51, P52]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S60, S360], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S63, S361], &[P30, P31, P54, P29]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S60, S377], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S63, S369], &[P30, P31, P54, P29]),
-    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S60, S178], &[P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S60, S178], &[P106, P107]),
-    layout(E::Sdwa, 11, 2, "_sdwa", 0x7e0000f9, &[S60, S352], &[P56, P49, P68, P50, P51, P52]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S60, S354], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S63, S349], &[P54, P29]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S101, S366], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S66, S367], &[P30, P31, P54, P29]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S101, S354], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S66, S349], &[P54, P29]),
-    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S69, S168], &[P57, P58, P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S69, S363], &[P106, P107]),
-    layout(E::Sdwa, 11, 2, "_sdwa", 0x7e0000f9, &[S69, S364], &[P57, P58, P49, P50, P51, P52]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S69, S366], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S367], &[P30, P31, P54]),
-    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S170, S163], &[P57, P58, P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S170, S357], &[P106, P107]),
-    layout(E::Sdwa, 11, 2, "_sdwa", 0x7e0000f9, &[S170, S358], &[P57, P58, P49, P50, P51, P52]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S170, S360], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S136, S361], &[P30, P31, P54, P29]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S367], &[P30, P31, P54, P29]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S69, S377], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S369], &[P30, P31, P54, P29]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S103, S349, S350], &[]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S367, S350, S351], &[P30, P31, P54]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S103, S361, S362], &[P26, P27, P69, P54]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S103, S367, S368], &[P26, P27, P54]),
-    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S104, S168, S169], &[P41, P42, P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 10, 2, "_dpp", 0xe8, &[S104, S363, S62], &[P106, P107]),
-    layout(E::Sdwa, 10, 2, "_sdwa", 0xf9, &[S104, S364, S365], &[P47, P48, P49, P68, P50, P51, P52, P53]),
-    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S104, S366, S62], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S105, S367, S368], &[P26, P27, P54, P29]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S98, S361, S362, S390], &[P32, P33, P70, P54, P29]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S66, S369, S370, S391], &[P32, P33, P54, P29]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S63, S355, S392, S393, S394], &[P32, P54, P29]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S66, S355, S395, S396, S397], &[P32, P54, P29]),
-    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S63, S361, S362, S390], &[P32, P33, P72, P73, P54]),
-    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S98, S361, S362, S390], &[P32, P33, P72, P73, P54]),
-    layout(E::Vop2, 10, 1, "", 0x0, &[S97, S360, S165, S197], &[]),
-    layout(E::Vop2, 10, 1, "", 0x0, &[S60, S366, S62, S124], &[]),
-    layout(E::Vop2, 10, 1, "", 0x0, &[S97, S360, S198, S199], &[]),
-    layout(E::Vop2, 10, 1, "", 0x0, &[S60, S366, S125, S126], &[]),
+    layout(E::Sdwa, 12, 2, "_sdwa", 0x7c0000f9, &[S420, S400, S395], &[P57, P58, P59, P52, P53]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S421, S403, S392], &[P30, P31]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S402, S72], &[]),
+    layout(E::Sdwa, 12, 2, "_sdwa", 0x7c0000f9, &[S420, S406, S395], &[P57, P58, P59, P52, P53]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S421, S409, S392], &[P30, P31]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S408, S72], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S421, S411, S392], &[P30, P31]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S419, S72], &[]),
+    layout(E::Sdwa, 12, 2, "_sdwa", 0x7c0000f9, &[S420, S400, S401], &[P47, P48, P52, P53]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S421, S403, S404], &[P26, P27, P54]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S402, S165], &[]),
+    layout(E::Sdwa, 12, 2, "_sdwa", 0x7c0000f9, &[S420, S406, S407], &[P47, P48, P52, P53]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S421, S409, S410], &[P26, P27, P54]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S408, S62], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S421, S411, S412], &[P26, P27, P54]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S419, S90], &[]),
+    layout(E::Sdwa, 12, 2, "_sdwa", 0x7c0000f9, &[S420, S422, S423], &[P55, P52, P53]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S421, S413, S414], &[]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S424, S172], &[]),
+    layout(E::Sdwa, 12, 2, "_sdwa", 0x7c0000f9, &[S420, S394, S395], &[P55, P52, P53]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S421, S391, S392], &[]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S396, S72], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S421, S425, S418], &[]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S426, S93], &[]),
+    layout(E::Sdwa, 12, 2, "_sdwa", 0x7c0000f9, &[S400, S395], &[P57, P58, P59, P52, P53]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S403, S392], &[P30, P31]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S402, S72], &[]),
+    layout(E::Sdwa, 12, 2, "_sdwa", 0x7c0000f9, &[S406, S395], &[P57, P58, P59, P52, P53]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S409, S392], &[P30, P31]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S408, S72], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S411, S392], &[P30, P31]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S419, S72], &[]),
+    layout(E::Sdwa, 12, 2, "_sdwa", 0x7c0000f9, &[S400, S401], &[P47, P48, P52, P53]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S403, S404], &[P26, P27, P54]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S402, S165], &[]),
+    layout(E::Sdwa, 12, 2, "_sdwa", 0x7c0000f9, &[S406, S407], &[P47, P48, P52, P53]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S409, S410], &[P26, P27, P54]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S408, S62], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S411, S412], &[P26, P27, P54]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S419, S90], &[]),
+    layout(E::Sdwa, 12, 2, "_sdwa", 0x7c0000f9, &[S422, S423], &[P55, P52, P53]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S413, S414], &[]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S424, S172], &[]),
+    layout(E::Sdwa, 12, 2, "_sdwa", 0x7c0000f9, &[S394, S395], &[P55, P52, P53]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S391, S392], &[]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S396, S72], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S425, S418], &[]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S426, S93], &[]),
+    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S69, S183, S184, S78], &[P41, P42, P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 10, 2, "_dpp", 0xe8, &[S69, S178, S72, S78], &[P111, P112]),
+    layout(E::Sdwa, 10, 2, "_sdwa", 0xf9, &[S69, S427, S428, S78], &[P47, P48, P49, P50, P51, P52, P53]),
+    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S69, S396, S72, S78], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S429, S430, S398], &[P26, P27]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S63, S409, S410, S431], &[P32, P33, P54, P29]),
+    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S97, S168], &[P57, P58, P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S97, S405], &[P111, P112]),
+    layout(E::Sdwa, 11, 2, "_sdwa", 0x7e0000f9, &[S97, S406], &[P57, P58, P49, P68, P50, P51, P52]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S97, S408], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S98, S409], &[P30, P31, P54, P29]),
+    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S97, S171], &[P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S97, S171], &[P111, P112]),
+    layout(E::Sdwa, 11, 2, "_sdwa", 0x7e0000f9, &[S97, S422], &[P56, P49, P68, P50, P51, P52]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S97, S424], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S98, S413], &[P54, P29]),
+    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S60, S163], &[P57, P58, P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S60, S399], &[P111, P112]),
+    layout(E::Sdwa, 11, 2, "_sdwa", 0x7e0000f9, &[S60, S400], &[P57, P58, P49, P68, P50, P51, P52]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S60, S402], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S63, S403], &[P30, P31, P54, P29]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S60, S419], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S63, S411], &[P30, P31, P54, P29]),
+    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S60, S178], &[P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S60, S178], &[P111, P112]),
+    layout(E::Sdwa, 11, 2, "_sdwa", 0x7e0000f9, &[S60, S394], &[P56, P49, P68, P50, P51, P52]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S60, S396], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S63, S391], &[P54, P29]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S101, S408], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S66, S409], &[P30, P31, P54, P29]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S101, S396], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S66, S391], &[P54, P29]),
+    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S69, S168], &[P57, P58, P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S69, S405], &[P111, P112]),
+    layout(E::Sdwa, 11, 2, "_sdwa", 0x7e0000f9, &[S69, S406], &[P57, P58, P49, P50, P51, P52]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S69, S408], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S409], &[P30, P31, P54]),
+    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S170, S163], &[P57, P58, P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S170, S399], &[P111, P112]),
+    layout(E::Sdwa, 11, 2, "_sdwa", 0x7e0000f9, &[S170, S400], &[P57, P58, P49, P50, P51, P52]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S170, S402], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S136, S403], &[P30, P31, P54, P29]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S409], &[P30, P31, P54, P29]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S69, S419], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S411], &[P30, P31, P54, P29]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S103, S391, S392], &[]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S409, S392, S393], &[P30, P31, P54]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S103, S403, S404], &[P26, P27, P69, P54]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S103, S409, S410], &[P26, P27, P54]),
+    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S104, S168, S169], &[P41, P42, P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 10, 2, "_dpp", 0xe8, &[S104, S405, S62], &[P111, P112]),
+    layout(E::Sdwa, 10, 2, "_sdwa", 0xf9, &[S104, S406, S407], &[P47, P48, P49, P68, P50, P51, P52, P53]),
+    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S104, S408, S62], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S105, S409, S410], &[P26, P27, P54, P29]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S98, S403, S404, S432], &[P32, P33, P70, P54, P29]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S66, S411, S412, S433], &[P32, P33, P54, P29]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S63, S397, S434, S435, S436], &[P32, P54, P29]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S66, S397, S437, S438, S439], &[P32, P54, P29]),
+    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S63, S403, S404, S432], &[P32, P33, P72, P73, P54]),
+    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S98, S403, S404, S432], &[P32, P33, P72, P73, P54]),
+    layout(E::Vop2, 10, 1, "", 0x0, &[S97, S402, S165, S197], &[]),
+    layout(E::Vop2, 10, 1, "", 0x0, &[S60, S408, S62, S124], &[]),
+    layout(E::Vop2, 10, 1, "", 0x0, &[S97, S402, S198, S199], &[]),
+    layout(E::Vop2, 10, 1, "", 0x0, &[S60, S408, S125, S126], &[]),
     layout(E::Vop2, 10, 1, "", 0x0, &[], &[]),
     layout(E::Vintrp, 21, 1, "_e32", 0xc8000000, &[S119, S120, S121], &[]),
     layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S63, S186, S187], &[P54, P29]),
@@ -2219,634 +2340,634 @@ pub(crate) static LAYOUTS: [Layout; 2201] = [
     layout(E::Vop3, 15, 2, "", 0xd4000000, &[S98, S191, S190], &[P60, P61, P62, P54, P29]),
     layout(E::Vop3, 15, 2, "", 0xd4000000, &[S98, S191, S190, S192], &[P63, P64, P62, P54, P29]),
     layout(E::Vop3, 15, 2, "", 0xd4000000, &[S98, S191, S190, S192], &[P63, P64, P62, P54]),
-    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S97, S163, S165], &[P57, P58, P43, P44, P45, P46, P105]),
-    layout(E::Sdwa, 10, 2, "_sdwa", 0xf9, &[S97, S358, S381], &[P57, P58, P59, P49, P68, P50, P51, P52, P53]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S98, S361, S398], &[P30, P31, P54, P29]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S63, S367, S350], &[P30, P31, P54, P29]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S66, S369, S350], &[P30, P31, P54, P29]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S136, S371, S372, S399], &[P70, P54]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S371, S372, S351], &[P70, P54]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S349, S350, S351], &[P54]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S83, S355, S349, S350, S400], &[P54]),
+    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S97, S163, S165], &[P57, P58, P43, P44, P45, P46, P110]),
+    layout(E::Sdwa, 10, 2, "_sdwa", 0xf9, &[S97, S400, S423], &[P57, P58, P59, P49, P68, P50, P51, P52, P53]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S98, S403, S440], &[P30, P31, P54, P29]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S63, S409, S392], &[P30, P31, P54, P29]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S66, S411, S392], &[P30, P31, P54, P29]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S136, S413, S414, S441], &[P70, P54]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S413, S414, S393], &[P70, P54]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S391, S392, S393], &[P54]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S83, S397, S391, S392, S442], &[P54]),
     layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S130], &[]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S131, S383, S350, S400], &[P54]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S147, S383, S350, S148], &[P54]),
-    layout(E::Dpp, 11, 2, "", 0x7e0000fa, &[], &[P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 11, 2, "", 0x7e0000e8, &[], &[P106, P107]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S361, S362], &[P26, P27, P69, P54]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S130, S401, S402], &[P74]),
-    layout(E::Vop3p, 17, 2, "", 0xcc004000, &[S105, S403, S404], &[P74, P75, P76, P77, P54]),
-    layout(E::Vop3p, 17, 2, "", 0xcc004000, &[S103, S405, S406], &[P74, P75, P76, P77, P54]),
-    layout(E::Vop3p, 17, 2, "", 0xcc004000, &[S103, S407, S406], &[P74, P75, P76, P77, P54]),
-    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S105, S403, S404, S408], &[P72, P78, P79, P80, P54]),
-    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S104, S278, S279], &[P41, P42, P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 10, 2, "_dpp", 0xe8, &[S104, S409, S281], &[P106, P107]),
-    layout(E::Vop2, 10, 1, "", 0x0, &[S104, S410, S281], &[]),
-    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S103, S405, S406, S411], &[P72, P78, P79, P80, P54]),
-    layout(E::Vop1, 11, 1, "", 0x7e000000, &[S412, S134], &[]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S413, S201, S414], &[]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S136, S349, S350, S351], &[P54]),
-    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S69, S233], &[P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S69, S233], &[P106, P107]),
-    layout(E::Sdwa, 11, 2, "_sdwa", 0x7e0000f9, &[S69, S415], &[P56, P49, P50, P51, P52]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S69, S416], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S405], &[]),
-    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S69, S70, S374, S72, S78], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S355, S375, S350, S356], &[P54]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S355, S375, S350], &[P54]),
-    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S97, S417, S165], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S98, S418, S362], &[P26, P27, P54, P29]),
-    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S60, S419, S62], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S63, S420, S368], &[P26, P27, P54, P29]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S375, S350], &[P54]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S421, S414], &[]),
-    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S63, S403, S404, S422], &[P72, P78, P79, P80, P54]),
-    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S73, S349, S350, S351], &[P72, P78, P79, P80, P54]),
-    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S60, S278, S164], &[P41, P42, P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 10, 2, "_dpp", 0xe8, &[S60, S409, S165], &[P106, P107]),
-    layout(E::Vop2, 10, 1, "", 0x0, &[S60, S410, S165], &[]),
-    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S73, S349, S350, S351], &[P79, P80, P54]),
-    layout(E::Vop2, 10, 1, "", 0x0, &[S69, S354, S72], &[]),
-    layout(E::Mimg, 38, 2, "", 0xf0009f00, &[S9, S423, S2], &[P103]),
-    layout(E::Mimg, 38, 2, "", 0xf0009f00, &[S9, S424, S2], &[P103]),
-    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S6, S28, S25], &[P16, P101, P17, P18, P19, P102, P20, P103, P21, P22, P39]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S11, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc008000, &[S11, S324], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S13, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0xdc008000, &[S13, S324], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7f0000dc004000, &[S11, S211, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7f0000dc004000, &[S14, S211, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7f0000dc004000, &[S143, S211, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7f0000dc004000, &[S18, S211, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7f0000dc004000, &[S211, S13, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7f0000dc004000, &[S211, S15, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7f0000dc004000, &[S211, S145, S207], &[P100, P36, P34, P99]),
-    layout(E::Flat, 43, 2, "", 0x7f0000dc004000, &[S211, S144, S207], &[P100, P36, P34, P99]),
-    layout(E::Mubuf, 30, 2, "", 0xe0000000, &[S0, S1, S2, S323], &[P108, P109, P3, P4, P110, P111]),
-    layout(E::Mubuf, 30, 2, "", 0xe0000000, &[S4, S1, S2, S323], &[P108, P109, P3, P4, P110, P111]),
-    layout(E::Mubuf, 30, 2, "", 0xe0000000, &[S5, S1, S2, S323], &[P108, P109, P3, P4, P110, P111]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S131, S425, S392, S442], &[P54]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S147, S425, S392, S148], &[P54]),
+    layout(E::Dpp, 11, 2, "", 0x7e0000fa, &[], &[P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 11, 2, "", 0x7e0000e8, &[], &[P111, P112]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S403, S404], &[P26, P27, P69, P54]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S130, S443, S444], &[P74]),
+    layout(E::Vop3p, 17, 2, "", 0xcc004000, &[S105, S445, S446], &[P74, P75, P76, P77, P54]),
+    layout(E::Vop3p, 17, 2, "", 0xcc004000, &[S103, S447, S448], &[P74, P75, P76, P77, P54]),
+    layout(E::Vop3p, 17, 2, "", 0xcc004000, &[S103, S449, S448], &[P74, P75, P76, P77, P54]),
+    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S105, S445, S446, S450], &[P72, P78, P79, P80, P54]),
+    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S104, S241, S242], &[P41, P42, P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 10, 2, "_dpp", 0xe8, &[S104, S451, S244], &[P111, P112]),
+    layout(E::Vop2, 10, 1, "", 0x0, &[S104, S452, S244], &[]),
+    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S103, S447, S448, S453], &[P72, P78, P79, P80, P54]),
+    layout(E::Vop1, 11, 1, "", 0x7e000000, &[S454, S134], &[]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S455, S201, S456], &[]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S136, S391, S392, S393], &[P54]),
+    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S69, S233], &[P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S69, S233], &[P111, P112]),
+    layout(E::Sdwa, 11, 2, "_sdwa", 0x7e0000f9, &[S69, S457], &[P56, P49, P50, P51, P52]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S69, S458], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S447], &[]),
+    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S69, S70, S416, S72, S78], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S397, S417, S392, S398], &[P54]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S397, S417, S392], &[P54]),
+    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S97, S459, S165], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S98, S460, S404], &[P26, P27, P54, P29]),
+    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S60, S461, S62], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S63, S462, S410], &[P26, P27, P54, P29]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S417, S392], &[P54]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S463, S456], &[]),
+    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S63, S445, S446, S464], &[P72, P78, P79, P80, P54]),
+    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S73, S391, S392, S393], &[P72, P78, P79, P80, P54]),
+    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S60, S241, S164], &[P41, P42, P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 10, 2, "_dpp", 0xe8, &[S60, S451, S165], &[P111, P112]),
+    layout(E::Vop2, 10, 1, "", 0x0, &[S60, S452, S165], &[]),
+    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S73, S391, S392, S393], &[P79, P80, P54]),
+    layout(E::Vop2, 10, 1, "", 0x0, &[S69, S396, S72], &[]),
+    layout(E::Mimg, 38, 2, "", 0xf0009f00, &[S9, S465, S2], &[P108]),
+    layout(E::Mimg, 38, 2, "", 0xf0009f00, &[S9, S466, S2], &[P108]),
+    layout(E::Mimg, 38, 2, "", 0xf0000000, &[S6, S28, S25], &[P16, P106, P17, P18, P19, P107, P20, P108, P21, P22, P39]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S11, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc008000, &[S11, S366], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7d0000dc008000, &[S13, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0xdc008000, &[S13, S366], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7f0000dc004000, &[S11, S211, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7f0000dc004000, &[S14, S211, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7f0000dc004000, &[S143, S211, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7f0000dc004000, &[S18, S211, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7f0000dc004000, &[S211, S13, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7f0000dc004000, &[S211, S15, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7f0000dc004000, &[S211, S145, S207], &[P105, P36, P34, P104]),
+    layout(E::Flat, 43, 2, "", 0x7f0000dc004000, &[S211, S144, S207], &[P105, P36, P34, P104]),
+    layout(E::Mubuf, 30, 2, "", 0xe0000000, &[S0, S1, S2, S365], &[P113, P114, P3, P4, P115, P116]),
+    layout(E::Mubuf, 30, 2, "", 0xe0000000, &[S4, S1, S2, S365], &[P113, P114, P3, P4, P115, P116]),
+    layout(E::Mubuf, 30, 2, "", 0xe0000000, &[S5, S1, S2, S365], &[P113, P114, P3, P4, P115, P116]),
     layout(E::Mubuf, 30, 2, "", 0xe0000000, &[], &[]),
-    layout(E::Mubuf, 30, 2, "", 0xe0000000, &[S9, S1, S2, S323], &[P108, P109, P3, P4, P110, P111, P112]),
-    layout(E::Mubuf, 30, 2, "", 0xe0000000, &[S6, S1, S2, S323], &[P108, P109, P3, P4, P110, P111, P112]),
-    layout(E::Mubuf, 30, 2, "", 0xe0000000, &[S7, S1, S2, S323], &[P108, P109, P3, P4, P110, P111, P112]),
-    layout(E::Mubuf, 30, 2, "", 0xe0000000, &[S8, S1, S2, S323], &[P108, P109, P3, P4, P110, P111, P112]),
-    layout(E::Mubuf, 30, 2, "", 0xe0000000, &[S10, S1, S2, S323], &[P108, P109, P3, P4, P110, P111]),
+    layout(E::Mubuf, 30, 2, "", 0xe0000000, &[S9, S1, S2, S365], &[P113, P114, P3, P4, P115, P116, P117]),
+    layout(E::Mubuf, 30, 2, "", 0xe0000000, &[S6, S1, S2, S365], &[P113, P114, P3, P4, P115, P116, P117]),
+    layout(E::Mubuf, 30, 2, "", 0xe0000000, &[S7, S1, S2, S365], &[P113, P114, P3, P4, P115, P116, P117]),
+    layout(E::Mubuf, 30, 2, "", 0xe0000000, &[S8, S1, S2, S365], &[P113, P114, P3, P4, P115, P116, P117]),
+    layout(E::Mubuf, 30, 2, "", 0xe0000000, &[S10, S1, S2, S365], &[P113, P114, P3, P4, P115, P116]),
     layout(E::Ds, 25, 2, "", 0xd8020000, &[S14, S13], &[P8, P10]),
-    layout(E::Ds, 25, 2, "", 0xd8000000, &[S11, S12, S13, S425], &[P8]),
-    layout(E::Export, 48, 2, "", 0xf8000000, &[S19, S20, S21, S22, S23], &[P13, P113]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc000000, &[S146, S13], &[P3, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc004000, &[S11, S146, S13], &[P3, P35, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc000000, &[S146, S15], &[P3, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc004000, &[S14, S146, S15], &[P3, P35, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc004000, &[S11, S146, S15], &[P3, P35, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc000000, &[S146, S144], &[P3, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc004000, &[S14, S146, S144], &[P3, P35, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc000000, &[S18, S146], &[P3, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc000000, &[S11, S146], &[P3, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc000000, &[S14, S146], &[P3, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc000000, &[S143, S146], &[P3, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc000000, &[S146, S144], &[P3, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc000000, &[S146, S13], &[P3, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc000000, &[S146, S15], &[P3, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc000000, &[S146, S145], &[P3, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S146, S13, S207], &[P65, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc020000, &[S12, S13, S208], &[P65, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc024000, &[S11, S146, S13, S207], &[P65, P35, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc024000, &[S11, S12, S13, S208], &[P65, P35, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S146, S15, S207], &[P65, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc020000, &[S12, S15, S208], &[P65, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc024000, &[S14, S146, S15, S207], &[P65, P35, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc024000, &[S14, S12, S15, S208], &[P65, P35, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc024000, &[S11, S146, S15, S207], &[P65, P35, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc024000, &[S11, S12, S15, S208], &[P65, P35, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S146, S144, S207], &[P65, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc020000, &[S12, S144, S208], &[P65, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc024000, &[S14, S146, S144, S207], &[P65, P35, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc024000, &[S14, S12, S144, S208], &[P65, P35, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S11, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc020000, &[S11, S324], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S18, S146, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc020000, &[S18, S12, S208], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S11, S146, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc020000, &[S11, S12, S208], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S14, S146, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc020000, &[S14, S12, S208], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S143, S146, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc020000, &[S143, S12, S208], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S13, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc020000, &[S13, S324], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S146, S144, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc020000, &[S12, S144, S208], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S146, S13, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc020000, &[S12, S13, S208], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S146, S15, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc020000, &[S12, S15, S208], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S146, S145, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc020000, &[S12, S145, S208], &[P65, P4, P114, P111]),
-    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S0, S24, S25], &[P16, P115, P116, P4, P110, P111, P20, P117, P112, P118]),
-    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S4, S24, S25], &[P16, P115, P116, P4, P110, P111, P20, P117, P112, P118]),
-    layout(E::Mimg, 39, 2, "", 0xf0008f80, &[S9, S423, S2], &[P117]),
-    layout(E::Mimg, 39, 2, "", 0xf0008f80, &[S9, S424, S2], &[P117]),
-    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S9, S24, S25, S426], &[P16, P115, P116, P4, P110, P111, P20, P117, P112, P118, P119]),
-    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S9, S27, S25, S426], &[P16, P115, P116, P4, P110, P111, P20, P117, P112, P118, P119]),
-    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S9, S28, S25, S426], &[P16, P115, P116, P4, P110, P111, P20, P117, P112, P118, P119]),
-    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S9, S29, S25, S426], &[P16, P115, P116, P4, P110, P111, P20, P117, P112, P118, P119]),
-    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S6, S24, S25, S426], &[P16, P115, P116, P4, P110, P111, P20, P117, P112, P118]),
-    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S6, S24, S25], &[P16, P115, P116, P4, P110, P111, P20, P117, P112, P118]),
-    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S6, S24, S25], &[P16, P115, P116, P4, P110, P111, P20, P117, P112, P118, P119]),
-    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S6, S27, S25], &[P16, P115, P116, P4, P110, P111, P20, P117, P112, P118, P119]),
-    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S6, S27, S25], &[P16, P115, P116, P4, P110, P111, P20, P117, P112, P118]),
-    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S9, S28, S25], &[P16, P115, P116, P4, P110, P111, P20, P117, P112, P118, P119]),
-    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S6, S24, S25, S426], &[P16, P115, P116, P4, P110, P111, P20, P117, P112, P118, P119]),
-    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S6, S27, S25, S426], &[P16, P115, P116, P4, P110, P111, P20, P117, P112, P118, P119]),
-    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S6, S28, S25, S426], &[P16, P115, P116, P4, P110, P111, P20, P117, P112, P118, P119]),
-    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S6, S29, S25, S426], &[P16, P115, P116, P4, P110, P111, P20, P117, P112, P118, P119]),
-    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S6, S325, S25, S426], &[P16, P115, P116, P4, P110, P111, P20, P117, P112, P118, P119]),
-    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S6, S326, S25, S426], &[P16, P115, P116, P4, P110, P111, P20, P117, P112, P118, P119]),
-    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S0, S24, S25], &[P16, P115, P116, P4, P110, P111, P20, P117, P112, P118, P119]),
-    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S0, S27, S25], &[P16, P115, P116, P4, P110, P111, P20, P117, P112, P118, P119]),
-    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S0, S27, S25], &[P16, P115, P116, P4, P110, P111, P20, P117, P112, P118]),
-    layout(E::LdsDirect, 23, 1, "", 0xce000000, &[S73], &[P120]),
-    layout(E::LdsDirect, 23, 1, "", 0xce000000, &[S73, S188], &[P120]),
-    layout(E::Smem, 8, 2, "", 0xf8000000f4000000, &[S149, S333, S40], &[P67]),
-    layout(E::Smem, 8, 2, "", 0xf4000000, &[S149, S333, S334], &[]),
-    layout(E::Smem, 8, 2, "", 0xf4000000, &[S149, S333, S334], &[P67]),
+    layout(E::Ds, 25, 2, "", 0xd8000000, &[S11, S12, S13, S467], &[P8]),
+    layout(E::Export, 48, 2, "", 0xf8000000, &[S19, S20, S21, S22, S23], &[P13, P118]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc000000, &[S146, S13], &[P3, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc004000, &[S11, S146, S13], &[P3, P35, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc000000, &[S146, S15], &[P3, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc004000, &[S14, S146, S15], &[P3, P35, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc004000, &[S11, S146, S15], &[P3, P35, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc000000, &[S146, S144], &[P3, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc004000, &[S14, S146, S144], &[P3, P35, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc000000, &[S18, S146], &[P3, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc000000, &[S11, S146], &[P3, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc000000, &[S14, S146], &[P3, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc000000, &[S143, S146], &[P3, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc000000, &[S146, S144], &[P3, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc000000, &[S146, S13], &[P3, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc000000, &[S146, S15], &[P3, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc000000, &[S146, S145], &[P3, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S146, S13, S207], &[P65, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc020000, &[S12, S13, S208], &[P65, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc024000, &[S11, S146, S13, S207], &[P65, P35, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc024000, &[S11, S12, S13, S208], &[P65, P35, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S146, S15, S207], &[P65, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc020000, &[S12, S15, S208], &[P65, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc024000, &[S14, S146, S15, S207], &[P65, P35, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc024000, &[S14, S12, S15, S208], &[P65, P35, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc024000, &[S11, S146, S15, S207], &[P65, P35, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc024000, &[S11, S12, S15, S208], &[P65, P35, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S146, S144, S207], &[P65, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc020000, &[S12, S144, S208], &[P65, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc024000, &[S14, S146, S144, S207], &[P65, P35, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc024000, &[S14, S12, S144, S208], &[P65, P35, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S11, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc020000, &[S11, S366], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S18, S146, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc020000, &[S18, S12, S208], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S11, S146, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc020000, &[S11, S12, S208], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S14, S146, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc020000, &[S14, S12, S208], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S143, S146, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc020000, &[S143, S12, S208], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S13, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc020000, &[S13, S366], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S146, S144, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc020000, &[S12, S144, S208], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S146, S13, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc020000, &[S12, S13, S208], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S146, S15, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc020000, &[S12, S15, S208], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc020000, &[S146, S145, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc020000, &[S12, S145, S208], &[P65, P4, P119, P116]),
+    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S0, S24, S25], &[P16, P120, P121, P4, P115, P116, P20, P122, P117, P123]),
+    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S4, S24, S25], &[P16, P120, P121, P4, P115, P116, P20, P122, P117, P123]),
+    layout(E::Mimg, 39, 2, "", 0xf0008f80, &[S9, S465, S2], &[P122]),
+    layout(E::Mimg, 39, 2, "", 0xf0008f80, &[S9, S466, S2], &[P122]),
+    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S9, S24, S25, S468], &[P16, P120, P121, P4, P115, P116, P20, P122, P117, P123, P124]),
+    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S9, S27, S25, S468], &[P16, P120, P121, P4, P115, P116, P20, P122, P117, P123, P124]),
+    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S9, S28, S25, S468], &[P16, P120, P121, P4, P115, P116, P20, P122, P117, P123, P124]),
+    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S9, S29, S25, S468], &[P16, P120, P121, P4, P115, P116, P20, P122, P117, P123, P124]),
+    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S6, S24, S25, S468], &[P16, P120, P121, P4, P115, P116, P20, P122, P117, P123]),
+    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S6, S24, S25], &[P16, P120, P121, P4, P115, P116, P20, P122, P117, P123]),
+    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S6, S24, S25], &[P16, P120, P121, P4, P115, P116, P20, P122, P117, P123, P124]),
+    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S6, S27, S25], &[P16, P120, P121, P4, P115, P116, P20, P122, P117, P123, P124]),
+    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S6, S27, S25], &[P16, P120, P121, P4, P115, P116, P20, P122, P117, P123]),
+    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S9, S28, S25], &[P16, P120, P121, P4, P115, P116, P20, P122, P117, P123, P124]),
+    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S6, S24, S25, S468], &[P16, P120, P121, P4, P115, P116, P20, P122, P117, P123, P124]),
+    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S6, S27, S25, S468], &[P16, P120, P121, P4, P115, P116, P20, P122, P117, P123, P124]),
+    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S6, S28, S25, S468], &[P16, P120, P121, P4, P115, P116, P20, P122, P117, P123, P124]),
+    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S6, S29, S25, S468], &[P16, P120, P121, P4, P115, P116, P20, P122, P117, P123, P124]),
+    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S6, S367, S25, S468], &[P16, P120, P121, P4, P115, P116, P20, P122, P117, P123, P124]),
+    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S6, S368, S25, S468], &[P16, P120, P121, P4, P115, P116, P20, P122, P117, P123, P124]),
+    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S0, S24, S25], &[P16, P120, P121, P4, P115, P116, P20, P122, P117, P123, P124]),
+    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S0, S27, S25], &[P16, P120, P121, P4, P115, P116, P20, P122, P117, P123, P124]),
+    layout(E::Mimg, 39, 2, "", 0xf0000000, &[S0, S27, S25], &[P16, P120, P121, P4, P115, P116, P20, P122, P117, P123]),
+    layout(E::LdsDirect, 23, 1, "", 0xce000000, &[S73], &[P125]),
+    layout(E::LdsDirect, 23, 1, "", 0xce000000, &[S73, S188], &[P125]),
+    layout(E::Smem, 8, 2, "", 0xf8000000f4000000, &[S149, S375, S40], &[P67]),
+    layout(E::Smem, 8, 2, "", 0xf4000000, &[S149, S375, S376], &[]),
+    layout(E::Smem, 8, 2, "", 0xf4000000, &[S149, S375, S376], &[P67]),
     layout(E::Smem, 8, 2, "", 0xf8000000f4000000, &[S149, S152, S40], &[P40]),
-    layout(E::Smem, 8, 2, "", 0xf4000000, &[S149, S152, S334], &[]),
-    layout(E::Smem, 8, 2, "", 0xf4000000, &[S149, S152, S334], &[P40]),
-    layout(E::Smem, 8, 2, "", 0xf8000000f4000000, &[S341, S152, S40], &[P40, P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf4000000, &[S341, S152, S334], &[P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf4000000, &[S341, S152, S334], &[P40, P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf8000000f4000000, &[S342, S152, S40], &[P40, P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf4000000, &[S342, S152, S334], &[P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf4000000, &[S342, S152, S334], &[P40, P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf8000000f4000000, &[S338, S152, S40], &[P40, P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf4000000, &[S338, S152, S334], &[P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf4000000, &[S338, S152, S334], &[P40, P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf8000000f4000000, &[S339, S152, S40], &[P40, P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf4000000, &[S339, S152, S334], &[P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf4000000, &[S339, S152, S334], &[P40, P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf8000000f4000000, &[S340, S152, S40], &[P40, P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf4000000, &[S340, S152, S334], &[P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf4000000, &[S340, S152, S334], &[P40, P4, P111]),
+    layout(E::Smem, 8, 2, "", 0xf4000000, &[S149, S152, S376], &[]),
+    layout(E::Smem, 8, 2, "", 0xf4000000, &[S149, S152, S376], &[P40]),
+    layout(E::Smem, 8, 2, "", 0xf8000000f4000000, &[S383, S152, S40], &[P40, P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf4000000, &[S383, S152, S376], &[P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf4000000, &[S383, S152, S376], &[P40, P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf8000000f4000000, &[S384, S152, S40], &[P40, P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf4000000, &[S384, S152, S376], &[P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf4000000, &[S384, S152, S376], &[P40, P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf8000000f4000000, &[S380, S152, S40], &[P40, P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf4000000, &[S380, S152, S376], &[P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf4000000, &[S380, S152, S376], &[P40, P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf8000000f4000000, &[S381, S152, S40], &[P40, P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf4000000, &[S381, S152, S376], &[P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf4000000, &[S381, S152, S376], &[P40, P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf8000000f4000000, &[S382, S152, S40], &[P40, P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf4000000, &[S382, S152, S376], &[P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf4000000, &[S382, S152, S376], &[P40, P4, P116]),
     layout(E::Smem, 8, 2, "", 0xf4000000, &[], &[]),
-    layout(E::Sopp, 4, 1, "", 0xbf800000, &[S427], &[]),
-    layout(E::Smem, 8, 2, "", 0xf8000000f4000000, &[S341, S333, S40], &[P67, P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf4000000, &[S341, S333, S334], &[P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf4000000, &[S341, S333, S334], &[P67, P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf8000000f4000000, &[S342, S333, S40], &[P67, P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf4000000, &[S342, S333, S334], &[P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf4000000, &[S342, S333, S334], &[P67, P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf8000000f4000000, &[S338, S333, S40], &[P67, P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf4000000, &[S338, S333, S334], &[P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf4000000, &[S338, S333, S334], &[P67, P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf8000000f4000000, &[S339, S333, S40], &[P67, P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf4000000, &[S339, S333, S334], &[P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf4000000, &[S339, S333, S334], &[P67, P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf8000000f4000000, &[S340, S333, S40], &[P67, P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf4000000, &[S340, S333, S334], &[P4, P111]),
-    layout(E::Smem, 8, 2, "", 0xf4000000, &[S340, S333, S334], &[P67, P4, P111]),
-    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S327, S428], &[]),
-    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S330, S428], &[]),
-    layout(E::Sopk, 1, 1, "", 0xb0000000, &[S429, S33], &[]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc010000, &[S18, S211, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xfc0000dc010000, &[S18, S12, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc010000, &[S18, S211, S348], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x800000dc010000, &[S18, S12, S348], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc010000, &[S11, S211, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xfc0000dc010000, &[S11, S12, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc010000, &[S11, S211, S348], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x800000dc010000, &[S11, S12, S348], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc010000, &[S14, S211, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xfc0000dc010000, &[S14, S12, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc010000, &[S14, S211, S348], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x800000dc010000, &[S14, S12, S348], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc010000, &[S143, S211, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xfc0000dc010000, &[S143, S12, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc010000, &[S143, S211, S348], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x800000dc010000, &[S143, S12, S348], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc010000, &[S211, S144, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xfc0000dc010000, &[S12, S144, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc010000, &[S211, S144, S348], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x800000dc010000, &[S12, S144, S348], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc010000, &[S211, S13, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xfc0000dc010000, &[S12, S13, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc010000, &[S211, S13, S348], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x800000dc010000, &[S12, S13, S348], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc010000, &[S211, S15, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xfc0000dc010000, &[S12, S15, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc010000, &[S211, S15, S348], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x800000dc010000, &[S12, S15, S348], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x7c0000dc010000, &[S211, S145, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xfc0000dc010000, &[S12, S145, S207], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0xdc010000, &[S211, S145, S348], &[P65, P4, P114, P111]),
-    layout(E::Flat, 44, 2, "", 0x800000dc010000, &[S12, S145, S348], &[P65, P4, P114, P111]),
-    layout(E::Mtbuf, 35, 2, "", 0xe8000000, &[S6, S1, S2, S323], &[P25, P108, P109, P3, P4, P110, P111]),
-    layout(E::Mtbuf, 35, 2, "", 0xe8000000, &[S7, S1, S2, S323], &[P25, P108, P109, P3, P4, P110, P111]),
-    layout(E::Mtbuf, 35, 2, "", 0xe8000000, &[S8, S1, S2, S323], &[P25, P108, P109, P3, P4, P110, P111]),
-    layout(E::Mtbuf, 35, 2, "", 0xe8000000, &[S9, S1, S2, S323], &[P25, P108, P109, P3, P4, P110, P111]),
-    layout(E::Mtbuf, 35, 2, "", 0xe8000000, &[S0, S1, S2, S323], &[P25, P108, P109, P3, P4, P110, P111]),
-    layout(E::Mtbuf, 35, 2, "", 0xe8000000, &[S4, S1, S2, S323], &[P25, P108, P109, P3, P4, P110, P111]),
-    layout(E::Mtbuf, 35, 2, "", 0xe8000000, &[S10, S1, S2, S323], &[P25, P108, P109, P3, P4, P110, P111]),
-    layout(E::Mtbuf, 35, 2, "", 0xe8000000, &[S5, S1, S2, S323], &[P25, P108, P109, P3, P4, P110, P111]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S375, S350, S351], &[]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S430, S431, S432], &[P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S430, S431, S432], &[P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S355, S430, S431, S356], &[P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S355, S430, S431, S356], &[P54, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S355, S430, S431], &[P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S355, S430, S431], &[P54, P126, P127]),
-    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S433, S434, S435], &[P41, P42, P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 10, 2, "_dpp", 0xe8, &[S433, S436, S437], &[P106, P107]),
-    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S433, S438, S437], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S439, S440, S441], &[P26, P27, P69, P54, P29]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S439, S442, S443], &[P26, P27, P69, P54, P29, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S439, S442, S443], &[P26, P27, P69, P54, P29, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S63, S444, S445], &[P26, P27, P54, P29, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S63, S444, S445], &[P26, P27, P54, P29, P126, P127]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S446, S447, S448], &[P69, P54]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S446, S449, S450], &[P69, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S446, S449, S450], &[P69, P54, P126, P127]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S375, S350], &[P54]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S430, S431], &[P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S430, S431], &[P54, P126, P127]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S375, S350, S451], &[P70, P54]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S430, S431, S452], &[P70, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S430, S431, S452], &[P70, P54, P126, P127]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S446, S447, S448], &[P69]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S446, S449, S450], &[P69, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S446, S449, S450], &[P69, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S430, S431], &[P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S430, S431], &[P126, P127]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S375, S350], &[]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S69, S374], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S375], &[]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S430], &[P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S430], &[P126, P127]),
-    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S433, S434], &[P57, P58, P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S433, S436], &[P106, P107]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S433, S438], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S439, S440], &[P30, P31, P128, P54, P29]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S439, S442], &[P30, P31, P128, P54, P29, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S439, S442], &[P30, P31, P128, P54, P29, P126, P127]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S60, S419], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S63, S420], &[P30, P31, P54, P29]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S63, S444], &[P30, P31, P54, P29, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S63, S444], &[P30, P31, P54, P29, P126, P127]),
-    layout(E::Dpp, 12, 2, "", 0x7c0000fa, &[S88, S434, S435], &[P41, P42, P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 12, 2, "", 0x7c0000e8, &[S88, S436, S437], &[P106, P107]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S379, S440, S441], &[P26, P27, P129]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S379, S442, S443], &[P26, P27, P74, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S379, S442, S443], &[P26, P27, P74, P126, P127]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S438, S437], &[]),
-    layout(E::Dpp, 12, 2, "", 0x7c0000fa, &[S88, S168, S72], &[P57, P58, P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 12, 2, "", 0x7c0000e8, &[S88, S363, S72], &[P106, P107]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S379, S420, S350], &[P30, P31]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S379, S444, S431], &[P30, P31, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S379, S444, S431], &[P30, P31, P126, P127]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S419, S72], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S379, S440, S441], &[P26, P27, P129, P54]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S379, S442, S443], &[P26, P27, P74, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S379, S442, S443], &[P26, P27, P74, P54, P126, P127]),
-    layout(E::Dpp, 12, 2, "", 0x7c0000fa, &[S88, S168, S169], &[P41, P42, P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 12, 2, "", 0x7c0000e8, &[S88, S363, S62], &[P106, P107]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S379, S420, S368], &[P26, P27, P54]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S379, S444, S445], &[P26, P27, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S379, S444, S445], &[P26, P27, P54, P126, P127]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S419, S62], &[]),
-    layout(E::Dpp, 12, 2, "", 0x7c0000fa, &[S88, S453, S454], &[P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 12, 2, "", 0x7c0000e8, &[S88, S453, S454], &[P106, P107]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S379, S447, S448], &[P129]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S379, S449, S450], &[P74, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S379, S449, S450], &[P74, P126, P127]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S455, S454], &[]),
-    layout(E::Dpp, 12, 2, "", 0x7c0000fa, &[S88, S178, S72], &[P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 12, 2, "", 0x7c0000e8, &[S88, S178, S72], &[P106, P107]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S379, S375, S350], &[]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S379, S430, S431], &[P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S379, S430, S431], &[P126, P127]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S374, S72], &[]),
-    layout(E::Dpp, 12, 2, "", 0x7c0000fa, &[S434, S435], &[P41, P42, P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 12, 2, "", 0x7c0000e8, &[S436, S437], &[P106, P107]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S440, S441], &[P26, P27, P74]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad400007e, &[S442, S443], &[P26, P27, P74, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d400007e, &[S442, S443], &[P26, P27, P74, P126, P127]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S438, S437], &[]),
-    layout(E::Dpp, 12, 2, "", 0x7c0000fa, &[S168, S72], &[P57, P58, P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 12, 2, "", 0x7c0000e8, &[S363, S72], &[P106, P107]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S420, S350], &[P30, P31]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad400007e, &[S444, S431], &[P30, P31, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d400007e, &[S444, S431], &[P30, P31, P126, P127]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S419, S72], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S440, S441], &[P26, P27, P74, P54]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad400007e, &[S442, S443], &[P26, P27, P74, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d400007e, &[S442, S443], &[P26, P27, P74, P54, P126, P127]),
-    layout(E::Dpp, 12, 2, "", 0x7c0000fa, &[S168, S169], &[P41, P42, P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 12, 2, "", 0x7c0000e8, &[S363, S62], &[P106, P107]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S420, S368], &[P26, P27, P54]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad400007e, &[S444, S445], &[P26, P27, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d400007e, &[S444, S445], &[P26, P27, P54, P126, P127]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S419, S62], &[]),
-    layout(E::Dpp, 12, 2, "", 0x7c0000fa, &[S453, S454], &[P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 12, 2, "", 0x7c0000e8, &[S453, S454], &[P106, P107]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S447, S448], &[P74]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad400007e, &[S449, S450], &[P74, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d400007e, &[S449, S450], &[P74, P126, P127]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S455, S454], &[]),
-    layout(E::Dpp, 12, 2, "", 0x7c0000fa, &[S178, S72], &[P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 12, 2, "", 0x7c0000e8, &[S178, S72], &[P106, P107]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S375, S350], &[]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad400007e, &[S430, S431], &[P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d400007e, &[S430, S431], &[P126, P127]),
-    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S374, S72], &[]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S446, S456, S457, S356], &[P26, P27, P130]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S446, S458, S459, S356], &[P26, P27, P130, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S446, S458, S459, S356], &[P26, P27, P130, P126, P127]),
-    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S69, S374, S72, S78], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S460, S388, S356], &[P26, P27]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S461, S462, S356], &[P26, P27, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S461, S462, S356], &[P26, P27, P126, P127]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S63, S420, S368, S389], &[P32, P33, P54, P29]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S63, S444, S445, S463], &[P32, P33, P54, P29, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S63, S444, S445, S463], &[P32, P33, P54, P29, P126, P127]),
-    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S433, S168], &[P57, P58, P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S433, S363], &[P106, P107]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S433, S419], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S439, S420], &[P30, P31, P128, P54, P29]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S439, S444], &[P30, P31, P128, P54, P29, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S439, S444], &[P30, P31, P128, P54, P29, P126, P127]),
-    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S433, S453], &[P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S433, S453], &[P106, P107]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S433, S455], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S439, S447], &[P128, P54, P29]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S439, S449], &[P128, P54, P29, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S439, S449], &[P128, P54, P29, P126, P127]),
-    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S60, S434], &[P57, P58, P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S60, S436], &[P106, P107]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S60, S438], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S63, S440], &[P30, P31, P128, P54, P29]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S63, S442], &[P30, P31, P128, P54, P29, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S63, S442], &[P30, P31, P128, P54, P29, P126, P127]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S60, S374], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S63, S375], &[P54, P29]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S63, S430], &[P54, P29, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S63, S430], &[P54, P29, P126, P127]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S101, S419], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S66, S420], &[P30, P31, P54, P29]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S101, S374], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S66, S375], &[P54, P29]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S69, S419], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S420], &[P30, P31, P54]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S444], &[P30, P31, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S444], &[P30, P31, P54, P126, P127]),
-    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S464, S434], &[P57, P58, P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S464, S436], &[P106, P107]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S464, S438], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S446, S440], &[P30, P31, P128, P54, P29]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S446, S442], &[P30, P31, P128, P54, P29, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S446, S442], &[P30, P31, P128, P54, P29, P126, P127]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S420], &[P30, P31, P54, P29]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S444], &[P30, P31, P54, P29, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S444], &[P30, P31, P54, P29, P126, P127]),
-    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S69, S453], &[P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S69, S453], &[P106, P107]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S69, S455], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S447], &[P128]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S449], &[P128, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S449], &[P128, P126, P127]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S103, S420, S368], &[P26, P27, P54]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S103, S444, S445], &[P26, P27, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S103, S444, S445], &[P26, P27, P54, P126, P127]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S103, S375, S350], &[]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S103, S430, S431], &[P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S103, S430, S431], &[P126, P127]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S103, S440, S441], &[P26, P27, P69, P54]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S103, S442, S443], &[P26, P27, P69, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S103, S442, S443], &[P26, P27, P69, P54, P126, P127]),
-    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S104, S419, S62], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S105, S420, S368], &[P26, P27, P54, P29]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S105, S444, S445], &[P26, P27, P54, P29, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S105, S444, S445], &[P26, P27, P54, P29, P126, P127]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S420, S350, S351], &[P30, P31, P54]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S444, S431, S432], &[P30, P31, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S444, S431, S432], &[P30, P31, P54, P126, P127]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S439, S440, S441, S465], &[P32, P33, P70, P54, P29]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S439, S442, S443, S466], &[P32, P33, P70, P54, P29, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S439, S442, S443, S466], &[P32, P33, P70, P54, P29, P126, P127]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S63, S355, S467, S393, S394], &[P32, P54, P29]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S468, S469, S470, S471], &[P32, P33, P131]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S468, S472, S473, S466], &[P32, P33, P131, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S468, S472, S473, S466], &[P32, P33, P131, P126, P127]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S439, S474, S475, S465], &[P32, P33, P131]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S439, S476, S477, S466], &[P32, P33, P131, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S439, S476, S477, S466], &[P32, P33, P131, P126, P127]),
-    layout(E::Vop3Dpp, 17, 3, "_e64_dpp", 0xfacc000000, &[S63, S478, S479, S432], &[P72, P78, P79, P80, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 17, 3, "_e64_dpp", 0xe8cc000000, &[S63, S478, S479, S432], &[P72, P78, P79, P80, P54, P126, P127]),
-    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S63, S480, S481, S351], &[P72, P78, P79, P80, P54]),
-    layout(E::Vop3Dpp, 17, 3, "_e64_dpp", 0xfacc000000, &[S63, S482, S483, S484], &[P72, P78, P79, P80, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 17, 3, "_e64_dpp", 0xe8cc000000, &[S63, S482, S483, S484], &[P72, P78, P79, P80, P54, P126, P127]),
-    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S63, S485, S404, S422], &[P72, P78, P79, P80, P54]),
-    layout(E::Vop2, 10, 1, "", 0x0, &[S60, S486, S165], &[]),
-    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S73, S375, S350, S351], &[P79, P80, P54]),
-    layout(E::Vop3Dpp, 17, 3, "_e64_dpp", 0xfacc000000, &[S63, S487, S488, S390], &[P32, P33, P72, P73, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 17, 3, "_e64_dpp", 0xe8cc000000, &[S63, S487, S488, S390], &[P32, P33, P72, P73, P54, P126, P127]),
-    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S63, S418, S362, S390], &[P32, P33, P72, P73, P54]),
-    layout(E::Vop3Dpp, 17, 3, "_e64_dpp", 0xfacc000000, &[S98, S487, S488, S390], &[P32, P33, P72, P73, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 17, 3, "_e64_dpp", 0xe8cc000000, &[S98, S487, S488, S390], &[P32, P33, P72, P73, P54, P126, P127]),
-    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S98, S418, S362, S390], &[P32, P33, P72, P73, P54]),
-    layout(E::Vop2, 10, 1, "", 0x0, &[S433, S438, S437, S197], &[]),
-    layout(E::Vop2, 10, 1, "", 0x0, &[S60, S419, S62, S124], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S439, S440, S441], &[P26, P27, P132, P54, P29]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S439, S442, S443], &[P26, P27, P132, P54, P29, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S439, S442, S443], &[P26, P27, P132, P54, P29, P126, P127]),
-    layout(E::Vop2, 10, 1, "", 0x0, &[S433, S438, S198, S489], &[]),
-    layout(E::Vop2, 10, 1, "", 0x0, &[S60, S419, S125, S126], &[]),
-    layout(E::Vinterp, 22, 2, "", 0xcd000000, &[S98, S490, S491, S492], &[P32, P54, P70, P133]),
-    layout(E::Vinterp, 22, 2, "", 0xcd000000, &[S63, S493, S491, S494], &[P32, P54, P133]),
-    layout(E::Vinterp, 22, 2, "", 0xcd000000, &[S439, S490, S491, S494], &[P32, P54, P70, P133]),
-    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S433, S434, S437], &[P57, P58, P43, P44, P45, P46, P105]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S439, S440, S495], &[P30, P31, P69, P54, P29]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S439, S442, S496], &[P30, P31, P69, P54, P29, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S439, S442, S496], &[P30, P31, P69, P54, P29, P126, P127]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S63, S420, S350], &[P30, P31, P54, P29]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S63, S444, S431], &[P30, P31, P54, P29, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S63, S444, S431], &[P30, P31, P54, P29, P126, P127]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S446, S447, S448, S451], &[P70, P54]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S446, S449, S450, S452], &[P70, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S446, S449, S450, S452], &[P70, P54, P126, P127]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S447, S448, S351], &[P70, P54]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S449, S450, S432], &[P70, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S449, S450, S432], &[P70, P54, P126, P127]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S375, S350, S351], &[P54]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S430, S431, S432], &[P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S430, S431, S432], &[P54, P126, P127]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S83, S355, S375, S350, S400], &[P54]),
-    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S464, S453], &[P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S464, S453], &[P106, P107]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S464, S455], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S446, S447], &[P128]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S446, S449], &[P128, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S446, S449], &[P128, P126, P127]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S440, S441], &[P26, P27, P69, P54]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S442, S443], &[P26, P27, P69, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S442, S443], &[P26, P27, P69, P54, P126, P127]),
-    layout(E::Vop3p, 17, 2, "", 0xcc004000, &[S105, S485, S404], &[P74, P75, P76, P77, P54]),
-    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S105, S485, S404, S408], &[P72, P78, P79, P80, P54]),
-    layout(E::Vop2, 10, 1, "", 0x0, &[S104, S497, S281], &[]),
-    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S103, S407, S406, S411], &[P72, P78, P79, P80, P54]),
-    layout(E::Vop1, 11, 1, "", 0x7e000000, &[S412, S129], &[]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S413, S130, S414], &[]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S136, S375, S350, S351], &[P54]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S136, S430, S431, S432], &[P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S136, S430, S431, S432], &[P54, P126, P127]),
-    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S498, S233], &[P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S498, S233], &[P106, P107]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S498, S499], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S468, S407], &[P128]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S468, S500], &[P128, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S468, S500], &[P128, P126, P127]),
-    layout(E::Vop1, 11, 1, "", 0x7e000000, &[S464, S501], &[]),
-    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S502, S503, S504, S505], &[P72, P78, P79, P80]),
-    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S506, S507, S508, S509], &[P72, P78, P79, P80]),
-    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S506, S503, S504, S505], &[P79, P80]),
-    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S506, S507, S508, S509], &[P79, P80]),
-    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S502, S510, S511, S505], &[P79, P80, P54]),
-    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S502, S512, S513, S505], &[P79, P80, P54]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S514, S414], &[]),
-    layout(E::Vopd, 18, 2, "", 0xc8000000, &[S11, S374, S72], &[]),
-    layout(E::Vopd, 18, 2, "", 0xc8000000, &[S515, S419, S62], &[]),
-    layout(E::Vopd, 18, 2, "", 0xc8000000, &[S515, S419, S62, S124], &[]),
-    layout(E::Vopd, 18, 2, "", 0xc8000000, &[S515, S419, S125, S126], &[]),
-    layout(E::Vopd, 18, 2, "", 0xc8000000, &[S11, S374], &[]),
-    layout(E::Vopd, 18, 2, "", 0xc8000000, &[S11, S374, S72, S78], &[]),
-    layout(E::Vopd, 18, 2, "", 0xc8000000, &[S515, S486, S281], &[]),
-    layout(E::Vopd, 18, 2, "", 0xc8000000, &[S515, S516, S517], &[]),
-    layout(E::Sop2, 0, 1, "", 0x80000000, &[S518, S519, S520], &[]),
-    layout(E::Sop2, 0, 1, "", 0x80000000, &[S521, S522, S523], &[]),
-    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S518, S522], &[]),
-    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S521, S522], &[]),
-    layout(E::Sopc, 3, 1, "", 0xbf000000, &[S524, S525], &[]),
-    layout(E::Sopc, 3, 1, "", 0xbf000000, &[S522, S523], &[]),
-    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S521, S328], &[]),
-    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S327, S522], &[]),
-    layout(E::Sop2, 0, 1, "", 0x80000000, &[S526, S522, S523], &[]),
-    layout(E::Sop2, 0, 1, "", 0x80000000, &[S521, S522, S523, S124], &[]),
-    layout(E::Sop2, 0, 1, "", 0x80000000, &[S521, S522, S125, S527], &[]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S430, S528, S432], &[P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S430, S528, S432], &[P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S355, S430, S528, S356], &[P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S355, S430, S528, S356], &[P54, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S355, S430, S528], &[P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S355, S430, S528], &[P54, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S439, S442, S529], &[P26, P27, P69, P54, P29, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S439, S442, S529], &[P26, P27, P69, P54, P29, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S63, S444, S530], &[P26, P27, P54, P29, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S63, S444, S530], &[P26, P27, P54, P29, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S446, S449, S531], &[P69, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S446, S449, S531], &[P69, P54, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S430, S528], &[P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S430, S528], &[P54, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S430, S528, S452], &[P70, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S430, S528, S452], &[P70, P54, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S446, S449, S531], &[P69, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S446, S449, S531], &[P69, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S430, S528], &[P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S430, S528], &[P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S379, S442, S529], &[P26, P27, P74, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S379, S442, S529], &[P26, P27, P74, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S379, S444, S528], &[P30, P31, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S379, S444, S528], &[P30, P31, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S379, S442, S529], &[P26, P27, P74, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S379, S442, S529], &[P26, P27, P74, P54, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S379, S444, S530], &[P26, P27, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S379, S444, S530], &[P26, P27, P54, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S379, S449, S531], &[P74, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S379, S449, S531], &[P74, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S379, S430, S528], &[P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S379, S430, S528], &[P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad400007e, &[S442, S529], &[P26, P27, P74, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d400007e, &[S442, S529], &[P26, P27, P74, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad400007e, &[S444, S528], &[P30, P31, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d400007e, &[S444, S528], &[P30, P31, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad400007e, &[S442, S529], &[P26, P27, P74, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d400007e, &[S442, S529], &[P26, P27, P74, P54, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad400007e, &[S444, S530], &[P26, P27, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d400007e, &[S444, S530], &[P26, P27, P54, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad400007e, &[S449, S531], &[P74, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d400007e, &[S449, S531], &[P74, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad400007e, &[S430, S528], &[P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d400007e, &[S430, S528], &[P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S446, S458, S529, S356], &[P26, P27, P130, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S446, S458, S529, S356], &[P26, P27, P130, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S461, S532, S356], &[P26, P27, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S461, S532, S356], &[P26, P27, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S63, S444, S530, S463], &[P32, P33, P54, P29, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S63, S444, S530, S463], &[P32, P33, P54, P29, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S103, S444, S530], &[P26, P27, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S103, S444, S530], &[P26, P27, P54, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S103, S430, S528], &[P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S103, S430, S528], &[P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S103, S442, S529], &[P26, P27, P69, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S103, S442, S529], &[P26, P27, P69, P54, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S105, S444, S530], &[P26, P27, P54, P29, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S105, S444, S530], &[P26, P27, P54, P29, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S444, S528, S432], &[P30, P31, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S444, S528, S432], &[P30, P31, P54, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S439, S442, S529, S466], &[P32, P33, P70, P54, P29, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S439, S442, S529, S466], &[P32, P33, P70, P54, P29, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S468, S472, S532, S466], &[P32, P33, P131, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S468, S472, S532, S466], &[P32, P33, P131, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S439, S476, S530, S466], &[P32, P33, P131, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S439, S476, S530, S466], &[P32, P33, P131, P126, P127]),
-    layout(E::Vop3Dpp, 17, 3, "_e64_dpp", 0xfacc000000, &[S63, S478, S533, S432], &[P72, P78, P79, P80, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 17, 3, "_e64_dpp", 0xe8cc000000, &[S63, S478, S533, S432], &[P72, P78, P79, P80, P54, P126, P127]),
-    layout(E::Vop3Dpp, 17, 3, "_e64_dpp", 0xfacc000000, &[S63, S482, S534, S484], &[P72, P78, P79, P80, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 17, 3, "_e64_dpp", 0xe8cc000000, &[S63, S482, S534, S484], &[P72, P78, P79, P80, P54, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S439, S442, S529], &[P26, P27, P132, P54, P29, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S439, S442, S529], &[P26, P27, P132, P54, P29, P126, P127]),
-    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S433, S434, S454], &[P57, P58, P43, P44, P45, P46, P105]),
-    layout(E::Dpp8, 10, 2, "_dpp", 0xe8, &[S433, S436, S454], &[P106, P107]),
-    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S433, S438, S454], &[]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S439, S442, S531], &[P30, P31, P69, P54, P29, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S439, S442, S531], &[P30, P31, P69, P54, P29, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S63, S444, S528], &[P30, P31, P54, P29, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S63, S444, S528], &[P30, P31, P54, P29, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S446, S449, S531, S452], &[P70, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S446, S449, S531, S452], &[P70, P54, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S449, S531, S432], &[P70, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S449, S531, S432], &[P70, P54, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S430, S528, S432], &[P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S430, S528, S432], &[P54, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S442, S529], &[P26, P27, P69, P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S442, S529], &[P26, P27, P69, P54, P126, P127]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S136, S430, S528, S432], &[P54, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S136, S430, S528, S432], &[P54, P126, P127]),
-    layout(E::Mubuf, 31, 3, "", 0x800000c4000000, &[S535, S536, S537, S538], &[P134, P135, P136, P137, P138, P139]),
-    layout(E::Mubuf, 31, 3, "", 0x800000c4000000, &[S539, S536, S537, S538], &[P134, P135, P136, P137, P138, P139]),
-    layout(E::Mubuf, 31, 3, "", 0x800000c4000000, &[S540, S536, S537, S538], &[P134, P135, P136, P137, P138, P139]),
-    layout(E::Mubuf, 31, 3, "", 0x800000c4000000, &[S541, S536, S537, S538], &[P134, P135, P136, P137, P138, P139, P140]),
-    layout(E::Mubuf, 31, 3, "", 0x800000c4000000, &[S542, S536, S537, S538], &[P134, P135, P136, P137, P138, P139, P140]),
-    layout(E::Mubuf, 31, 3, "", 0x800000c4000000, &[S543, S536, S537, S538], &[P134, P135, P136, P137, P138, P139, P140]),
-    layout(E::Mubuf, 31, 3, "", 0x800000c4000000, &[S544, S536, S537, S538], &[P134, P135, P136, P137, P138, P139, P140]),
-    layout(E::Mubuf, 31, 3, "", 0x800000c4000000, &[S545, S536, S537, S538], &[P134, P135, P136, P137, P138, P139]),
+    layout(E::Sopp, 4, 1, "", 0xbf800000, &[S469], &[]),
+    layout(E::Smem, 8, 2, "", 0xf8000000f4000000, &[S383, S375, S40], &[P67, P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf4000000, &[S383, S375, S376], &[P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf4000000, &[S383, S375, S376], &[P67, P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf8000000f4000000, &[S384, S375, S40], &[P67, P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf4000000, &[S384, S375, S376], &[P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf4000000, &[S384, S375, S376], &[P67, P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf8000000f4000000, &[S380, S375, S40], &[P67, P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf4000000, &[S380, S375, S376], &[P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf4000000, &[S380, S375, S376], &[P67, P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf8000000f4000000, &[S381, S375, S40], &[P67, P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf4000000, &[S381, S375, S376], &[P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf4000000, &[S381, S375, S376], &[P67, P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf8000000f4000000, &[S382, S375, S40], &[P67, P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf4000000, &[S382, S375, S376], &[P4, P116]),
+    layout(E::Smem, 8, 2, "", 0xf4000000, &[S382, S375, S376], &[P67, P4, P116]),
+    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S369, S470], &[]),
+    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S372, S470], &[]),
+    layout(E::Sopk, 1, 1, "", 0xb0000000, &[S471, S33], &[]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc010000, &[S18, S211, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xfc0000dc010000, &[S18, S12, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc010000, &[S18, S211, S390], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x800000dc010000, &[S18, S12, S390], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc010000, &[S11, S211, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xfc0000dc010000, &[S11, S12, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc010000, &[S11, S211, S390], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x800000dc010000, &[S11, S12, S390], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc010000, &[S14, S211, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xfc0000dc010000, &[S14, S12, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc010000, &[S14, S211, S390], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x800000dc010000, &[S14, S12, S390], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc010000, &[S143, S211, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xfc0000dc010000, &[S143, S12, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc010000, &[S143, S211, S390], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x800000dc010000, &[S143, S12, S390], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc010000, &[S211, S144, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xfc0000dc010000, &[S12, S144, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc010000, &[S211, S144, S390], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x800000dc010000, &[S12, S144, S390], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc010000, &[S211, S13, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xfc0000dc010000, &[S12, S13, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc010000, &[S211, S13, S390], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x800000dc010000, &[S12, S13, S390], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc010000, &[S211, S15, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xfc0000dc010000, &[S12, S15, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc010000, &[S211, S15, S390], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x800000dc010000, &[S12, S15, S390], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x7c0000dc010000, &[S211, S145, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xfc0000dc010000, &[S12, S145, S207], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0xdc010000, &[S211, S145, S390], &[P65, P4, P119, P116]),
+    layout(E::Flat, 44, 2, "", 0x800000dc010000, &[S12, S145, S390], &[P65, P4, P119, P116]),
+    layout(E::Mtbuf, 35, 2, "", 0xe8000000, &[S6, S1, S2, S365], &[P25, P113, P114, P3, P4, P115, P116]),
+    layout(E::Mtbuf, 35, 2, "", 0xe8000000, &[S7, S1, S2, S365], &[P25, P113, P114, P3, P4, P115, P116]),
+    layout(E::Mtbuf, 35, 2, "", 0xe8000000, &[S8, S1, S2, S365], &[P25, P113, P114, P3, P4, P115, P116]),
+    layout(E::Mtbuf, 35, 2, "", 0xe8000000, &[S9, S1, S2, S365], &[P25, P113, P114, P3, P4, P115, P116]),
+    layout(E::Mtbuf, 35, 2, "", 0xe8000000, &[S0, S1, S2, S365], &[P25, P113, P114, P3, P4, P115, P116]),
+    layout(E::Mtbuf, 35, 2, "", 0xe8000000, &[S4, S1, S2, S365], &[P25, P113, P114, P3, P4, P115, P116]),
+    layout(E::Mtbuf, 35, 2, "", 0xe8000000, &[S10, S1, S2, S365], &[P25, P113, P114, P3, P4, P115, P116]),
+    layout(E::Mtbuf, 35, 2, "", 0xe8000000, &[S5, S1, S2, S365], &[P25, P113, P114, P3, P4, P115, P116]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S417, S392, S393], &[]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S472, S473, S474], &[P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S472, S473, S474], &[P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S397, S472, S473, S398], &[P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S397, S472, S473, S398], &[P54, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S397, S472, S473], &[P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S397, S472, S473], &[P54, P131, P132]),
+    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S475, S476, S477], &[P41, P42, P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 10, 2, "_dpp", 0xe8, &[S475, S478, S479], &[P111, P112]),
+    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S475, S480, S479], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S481, S482, S483], &[P26, P27, P69, P54, P29]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S481, S484, S485], &[P26, P27, P69, P54, P29, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S481, S484, S485], &[P26, P27, P69, P54, P29, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S63, S486, S487], &[P26, P27, P54, P29, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S63, S486, S487], &[P26, P27, P54, P29, P131, P132]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S488, S489, S490], &[P69, P54]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S488, S491, S492], &[P69, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S488, S491, S492], &[P69, P54, P131, P132]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S417, S392], &[P54]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S472, S473], &[P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S472, S473], &[P54, P131, P132]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S417, S392, S493], &[P70, P54]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S472, S473, S494], &[P70, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S472, S473, S494], &[P70, P54, P131, P132]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S488, S489, S490], &[P69]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S488, S491, S492], &[P69, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S488, S491, S492], &[P69, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S472, S473], &[P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S472, S473], &[P131, P132]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S417, S392], &[]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S69, S416], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S417], &[]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S472], &[P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S472], &[P131, P132]),
+    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S475, S476], &[P57, P58, P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S475, S478], &[P111, P112]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S475, S480], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S481, S482], &[P30, P31, P133, P54, P29]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S481, S484], &[P30, P31, P133, P54, P29, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S481, S484], &[P30, P31, P133, P54, P29, P131, P132]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S60, S461], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S63, S462], &[P30, P31, P54, P29]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S63, S486], &[P30, P31, P54, P29, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S63, S486], &[P30, P31, P54, P29, P131, P132]),
+    layout(E::Dpp, 12, 2, "", 0x7c0000fa, &[S88, S476, S477], &[P41, P42, P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 12, 2, "", 0x7c0000e8, &[S88, S478, S479], &[P111, P112]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S421, S482, S483], &[P26, P27, P134]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S421, S484, S485], &[P26, P27, P74, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S421, S484, S485], &[P26, P27, P74, P131, P132]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S480, S479], &[]),
+    layout(E::Dpp, 12, 2, "", 0x7c0000fa, &[S88, S168, S72], &[P57, P58, P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 12, 2, "", 0x7c0000e8, &[S88, S405, S72], &[P111, P112]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S421, S462, S392], &[P30, P31]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S421, S486, S473], &[P30, P31, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S421, S486, S473], &[P30, P31, P131, P132]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S461, S72], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S421, S482, S483], &[P26, P27, P134, P54]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S421, S484, S485], &[P26, P27, P74, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S421, S484, S485], &[P26, P27, P74, P54, P131, P132]),
+    layout(E::Dpp, 12, 2, "", 0x7c0000fa, &[S88, S168, S169], &[P41, P42, P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 12, 2, "", 0x7c0000e8, &[S88, S405, S62], &[P111, P112]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S421, S462, S410], &[P26, P27, P54]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S421, S486, S487], &[P26, P27, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S421, S486, S487], &[P26, P27, P54, P131, P132]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S461, S62], &[]),
+    layout(E::Dpp, 12, 2, "", 0x7c0000fa, &[S88, S495, S496], &[P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 12, 2, "", 0x7c0000e8, &[S88, S495, S496], &[P111, P112]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S421, S489, S490], &[P134]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S421, S491, S492], &[P74, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S421, S491, S492], &[P74, P131, P132]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S497, S496], &[]),
+    layout(E::Dpp, 12, 2, "", 0x7c0000fa, &[S88, S178, S72], &[P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 12, 2, "", 0x7c0000e8, &[S88, S178, S72], &[P111, P112]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S421, S417, S392], &[]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S421, S472, S473], &[P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S421, S472, S473], &[P131, P132]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S88, S416, S72], &[]),
+    layout(E::Dpp, 12, 2, "", 0x7c0000fa, &[S476, S477], &[P41, P42, P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 12, 2, "", 0x7c0000e8, &[S478, S479], &[P111, P112]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S482, S483], &[P26, P27, P74]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad400007e, &[S484, S485], &[P26, P27, P74, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d400007e, &[S484, S485], &[P26, P27, P74, P131, P132]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S480, S479], &[]),
+    layout(E::Dpp, 12, 2, "", 0x7c0000fa, &[S168, S72], &[P57, P58, P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 12, 2, "", 0x7c0000e8, &[S405, S72], &[P111, P112]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S462, S392], &[P30, P31]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad400007e, &[S486, S473], &[P30, P31, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d400007e, &[S486, S473], &[P30, P31, P131, P132]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S461, S72], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S482, S483], &[P26, P27, P74, P54]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad400007e, &[S484, S485], &[P26, P27, P74, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d400007e, &[S484, S485], &[P26, P27, P74, P54, P131, P132]),
+    layout(E::Dpp, 12, 2, "", 0x7c0000fa, &[S168, S169], &[P41, P42, P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 12, 2, "", 0x7c0000e8, &[S405, S62], &[P111, P112]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S462, S410], &[P26, P27, P54]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad400007e, &[S486, S487], &[P26, P27, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d400007e, &[S486, S487], &[P26, P27, P54, P131, P132]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S461, S62], &[]),
+    layout(E::Dpp, 12, 2, "", 0x7c0000fa, &[S495, S496], &[P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 12, 2, "", 0x7c0000e8, &[S495, S496], &[P111, P112]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S489, S490], &[P74]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad400007e, &[S491, S492], &[P74, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d400007e, &[S491, S492], &[P74, P131, P132]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S497, S496], &[]),
+    layout(E::Dpp, 12, 2, "", 0x7c0000fa, &[S178, S72], &[P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 12, 2, "", 0x7c0000e8, &[S178, S72], &[P111, P112]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd400007e, &[S417, S392], &[]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad400007e, &[S472, S473], &[P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d400007e, &[S472, S473], &[P131, P132]),
+    layout(E::Vopc, 12, 1, "_e32", 0x7c000000, &[S416, S72], &[]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S488, S498, S499, S398], &[P26, P27, P135]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S488, S500, S501, S398], &[P26, P27, P135, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S488, S500, S501, S398], &[P26, P27, P135, P131, P132]),
+    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S69, S416, S72, S78], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S502, S430, S398], &[P26, P27]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S503, S504, S398], &[P26, P27, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S503, S504, S398], &[P26, P27, P131, P132]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S63, S462, S410, S431], &[P32, P33, P54, P29]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S63, S486, S487, S505], &[P32, P33, P54, P29, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S63, S486, S487, S505], &[P32, P33, P54, P29, P131, P132]),
+    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S475, S168], &[P57, P58, P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S475, S405], &[P111, P112]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S475, S461], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S481, S462], &[P30, P31, P133, P54, P29]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S481, S486], &[P30, P31, P133, P54, P29, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S481, S486], &[P30, P31, P133, P54, P29, P131, P132]),
+    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S475, S495], &[P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S475, S495], &[P111, P112]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S475, S497], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S481, S489], &[P133, P54, P29]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S481, S491], &[P133, P54, P29, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S481, S491], &[P133, P54, P29, P131, P132]),
+    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S60, S476], &[P57, P58, P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S60, S478], &[P111, P112]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S60, S480], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S63, S482], &[P30, P31, P133, P54, P29]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S63, S484], &[P30, P31, P133, P54, P29, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S63, S484], &[P30, P31, P133, P54, P29, P131, P132]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S60, S416], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S63, S417], &[P54, P29]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S63, S472], &[P54, P29, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S63, S472], &[P54, P29, P131, P132]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S101, S461], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S66, S462], &[P30, P31, P54, P29]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S101, S416], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S66, S417], &[P54, P29]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S69, S461], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S462], &[P30, P31, P54]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S486], &[P30, P31, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S486], &[P30, P31, P54, P131, P132]),
+    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S506, S476], &[P57, P58, P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S506, S478], &[P111, P112]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S506, S480], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S488, S482], &[P30, P31, P133, P54, P29]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S488, S484], &[P30, P31, P133, P54, P29, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S488, S484], &[P30, P31, P133, P54, P29, P131, P132]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S462], &[P30, P31, P54, P29]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S486], &[P30, P31, P54, P29, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S486], &[P30, P31, P54, P29, P131, P132]),
+    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S69, S495], &[P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S69, S495], &[P111, P112]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S69, S497], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S73, S489], &[P133]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S491], &[P133, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S491], &[P133, P131, P132]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S103, S462, S410], &[P26, P27, P54]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S103, S486, S487], &[P26, P27, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S103, S486, S487], &[P26, P27, P54, P131, P132]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S103, S417, S392], &[]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S103, S472, S473], &[P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S103, S472, S473], &[P131, P132]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S103, S482, S483], &[P26, P27, P69, P54]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S103, S484, S485], &[P26, P27, P69, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S103, S484, S485], &[P26, P27, P69, P54, P131, P132]),
+    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S104, S461, S62], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S105, S462, S410], &[P26, P27, P54, P29]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S105, S486, S487], &[P26, P27, P54, P29, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S105, S486, S487], &[P26, P27, P54, P29, P131, P132]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S462, S392, S393], &[P30, P31, P54]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S486, S473, S474], &[P30, P31, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S486, S473, S474], &[P30, P31, P54, P131, P132]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S481, S482, S483, S507], &[P32, P33, P70, P54, P29]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S481, S484, S485, S508], &[P32, P33, P70, P54, P29, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S481, S484, S485, S508], &[P32, P33, P70, P54, P29, P131, P132]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S63, S397, S509, S435, S436], &[P32, P54, P29]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S510, S511, S512, S513], &[P32, P33, P136]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S510, S514, S515, S508], &[P32, P33, P136, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S510, S514, S515, S508], &[P32, P33, P136, P131, P132]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S481, S516, S517, S507], &[P32, P33, P136]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S481, S518, S519, S508], &[P32, P33, P136, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S481, S518, S519, S508], &[P32, P33, P136, P131, P132]),
+    layout(E::Vop3Dpp, 17, 3, "_e64_dpp", 0xfacc000000, &[S63, S520, S521, S474], &[P72, P78, P79, P80, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 17, 3, "_e64_dpp", 0xe8cc000000, &[S63, S520, S521, S474], &[P72, P78, P79, P80, P54, P131, P132]),
+    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S63, S522, S523, S393], &[P72, P78, P79, P80, P54]),
+    layout(E::Vop3Dpp, 17, 3, "_e64_dpp", 0xfacc000000, &[S63, S524, S525, S526], &[P72, P78, P79, P80, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 17, 3, "_e64_dpp", 0xe8cc000000, &[S63, S524, S525, S526], &[P72, P78, P79, P80, P54, P131, P132]),
+    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S63, S527, S446, S464], &[P72, P78, P79, P80, P54]),
+    layout(E::Vop2, 10, 1, "", 0x0, &[S60, S528, S165], &[]),
+    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S73, S417, S392, S393], &[P79, P80, P54]),
+    layout(E::Vop3Dpp, 17, 3, "_e64_dpp", 0xfacc000000, &[S63, S529, S530, S432], &[P32, P33, P72, P73, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 17, 3, "_e64_dpp", 0xe8cc000000, &[S63, S529, S530, S432], &[P32, P33, P72, P73, P54, P131, P132]),
+    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S63, S460, S404, S432], &[P32, P33, P72, P73, P54]),
+    layout(E::Vop3Dpp, 17, 3, "_e64_dpp", 0xfacc000000, &[S98, S529, S530, S432], &[P32, P33, P72, P73, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 17, 3, "_e64_dpp", 0xe8cc000000, &[S98, S529, S530, S432], &[P32, P33, P72, P73, P54, P131, P132]),
+    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S98, S460, S404, S432], &[P32, P33, P72, P73, P54]),
+    layout(E::Vop2, 10, 1, "", 0x0, &[S475, S480, S479, S197], &[]),
+    layout(E::Vop2, 10, 1, "", 0x0, &[S60, S461, S62, S124], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S481, S482, S483], &[P26, P27, P137, P54, P29]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S481, S484, S485], &[P26, P27, P137, P54, P29, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S481, S484, S485], &[P26, P27, P137, P54, P29, P131, P132]),
+    layout(E::Vop2, 10, 1, "", 0x0, &[S475, S480, S198, S531], &[]),
+    layout(E::Vop2, 10, 1, "", 0x0, &[S60, S461, S125, S126], &[]),
+    layout(E::Vinterp, 22, 2, "", 0xcd000000, &[S98, S532, S533, S534], &[P32, P54, P70, P138]),
+    layout(E::Vinterp, 22, 2, "", 0xcd000000, &[S63, S535, S533, S536], &[P32, P54, P138]),
+    layout(E::Vinterp, 22, 2, "", 0xcd000000, &[S481, S532, S533, S536], &[P32, P54, P70, P138]),
+    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S475, S476, S479], &[P57, P58, P43, P44, P45, P46, P110]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S481, S482, S537], &[P30, P31, P69, P54, P29]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S481, S484, S538], &[P30, P31, P69, P54, P29, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S481, S484, S538], &[P30, P31, P69, P54, P29, P131, P132]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S63, S462, S392], &[P30, P31, P54, P29]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S63, S486, S473], &[P30, P31, P54, P29, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S63, S486, S473], &[P30, P31, P54, P29, P131, P132]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S488, S489, S490, S493], &[P70, P54]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S488, S491, S492, S494], &[P70, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S488, S491, S492, S494], &[P70, P54, P131, P132]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S489, S490, S393], &[P70, P54]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S491, S492, S474], &[P70, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S491, S492, S474], &[P70, P54, P131, P132]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S417, S392, S393], &[P54]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S472, S473, S474], &[P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S472, S473, S474], &[P54, P131, P132]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S83, S397, S417, S392, S442], &[P54]),
+    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S506, S495], &[P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S506, S495], &[P111, P112]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S506, S497], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S488, S489], &[P133]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S488, S491], &[P133, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S488, S491], &[P133, P131, P132]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S482, S483], &[P26, P27, P69, P54]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S484, S485], &[P26, P27, P69, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S484, S485], &[P26, P27, P69, P54, P131, P132]),
+    layout(E::Vop3p, 17, 2, "", 0xcc004000, &[S105, S527, S446], &[P74, P75, P76, P77, P54]),
+    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S105, S527, S446, S450], &[P72, P78, P79, P80, P54]),
+    layout(E::Vop2, 10, 1, "", 0x0, &[S104, S539, S244], &[]),
+    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S103, S449, S448, S453], &[P72, P78, P79, P80, P54]),
+    layout(E::Vop1, 11, 1, "", 0x7e000000, &[S454, S129], &[]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S455, S130, S456], &[]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S136, S417, S392, S393], &[P54]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S136, S472, S473, S474], &[P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S136, S472, S473, S474], &[P54, P131, P132]),
+    layout(E::Dpp, 11, 2, "_dpp", 0x7e0000fa, &[S540, S233], &[P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 11, 2, "_dpp", 0x7e0000e8, &[S540, S233], &[P111, P112]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S540, S541], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S510, S449], &[P133]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S510, S542], &[P133, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S510, S542], &[P133, P131, P132]),
+    layout(E::Vop1, 11, 1, "", 0x7e000000, &[S506, S543], &[]),
+    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S544, S545, S546, S547], &[P72, P78, P79, P80]),
+    layout(E::Vop3p, 17, 2, "", 0xcc000000, &[S548, S549, S550, S551], &[P72, P78, P79, P80]),
+    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S548, S545, S546, S547], &[P79, P80]),
+    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S548, S549, S550, S551], &[P79, P80]),
+    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S544, S552, S553, S547], &[P79, P80, P54]),
+    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S544, S554, S555, S547], &[P79, P80, P54]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S556, S456], &[]),
+    layout(E::Vopd, 18, 2, "", 0xc8000000, &[S11, S416, S72], &[]),
+    layout(E::Vopd, 18, 2, "", 0xc8000000, &[S557, S461, S62], &[]),
+    layout(E::Vopd, 18, 2, "", 0xc8000000, &[S557, S461, S62, S124], &[]),
+    layout(E::Vopd, 18, 2, "", 0xc8000000, &[S557, S461, S125, S126], &[]),
+    layout(E::Vopd, 18, 2, "", 0xc8000000, &[S11, S416], &[]),
+    layout(E::Vopd, 18, 2, "", 0xc8000000, &[S11, S416, S72, S78], &[]),
+    layout(E::Vopd, 18, 2, "", 0xc8000000, &[S557, S528, S244], &[]),
+    layout(E::Vopd, 18, 2, "", 0xc8000000, &[S557, S558, S358], &[]),
+    layout(E::Sop2, 0, 1, "", 0x80000000, &[S559, S560, S561], &[]),
+    layout(E::Sop2, 0, 1, "", 0x80000000, &[S562, S563, S564], &[]),
+    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S559, S563], &[]),
+    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S562, S563], &[]),
+    layout(E::Sopc, 3, 1, "", 0xbf000000, &[S565, S566], &[]),
+    layout(E::Sopc, 3, 1, "", 0xbf000000, &[S563, S564], &[]),
+    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S562, S370], &[]),
+    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S369, S563], &[]),
+    layout(E::Sop2, 0, 1, "", 0x80000000, &[S567, S563, S564], &[]),
+    layout(E::Sop2, 0, 1, "", 0x80000000, &[S562, S563, S564, S124], &[]),
+    layout(E::Sop2, 0, 1, "", 0x80000000, &[S562, S563, S125, S568], &[]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S472, S569, S474], &[P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S472, S569, S474], &[P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S397, S472, S569, S398], &[P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S397, S472, S569, S398], &[P54, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S397, S472, S569], &[P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S397, S472, S569], &[P54, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S481, S484, S570], &[P26, P27, P69, P54, P29, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S481, S484, S570], &[P26, P27, P69, P54, P29, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S63, S486, S571], &[P26, P27, P54, P29, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S63, S486, S571], &[P26, P27, P54, P29, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S488, S491, S572], &[P69, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S488, S491, S572], &[P69, P54, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S472, S569], &[P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S472, S569], &[P54, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S472, S569, S494], &[P70, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S472, S569, S494], &[P70, P54, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S488, S491, S572], &[P69, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S488, S491, S572], &[P69, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S472, S569], &[P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S472, S569], &[P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S421, S484, S570], &[P26, P27, P74, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S421, S484, S570], &[P26, P27, P74, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S421, S486, S569], &[P30, P31, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S421, S486, S569], &[P30, P31, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S421, S484, S570], &[P26, P27, P74, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S421, S484, S570], &[P26, P27, P74, P54, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S421, S486, S571], &[P26, P27, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S421, S486, S571], &[P26, P27, P54, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S421, S491, S572], &[P74, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S421, S491, S572], &[P74, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S421, S472, S569], &[P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S421, S472, S569], &[P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad400007e, &[S484, S570], &[P26, P27, P74, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d400007e, &[S484, S570], &[P26, P27, P74, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad400007e, &[S486, S569], &[P30, P31, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d400007e, &[S486, S569], &[P30, P31, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad400007e, &[S484, S570], &[P26, P27, P74, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d400007e, &[S484, S570], &[P26, P27, P74, P54, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad400007e, &[S486, S571], &[P26, P27, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d400007e, &[S486, S571], &[P26, P27, P54, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad400007e, &[S491, S572], &[P74, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d400007e, &[S491, S572], &[P74, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad400007e, &[S472, S569], &[P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d400007e, &[S472, S569], &[P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S488, S500, S570, S398], &[P26, P27, P135, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S488, S500, S570, S398], &[P26, P27, P135, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S503, S573, S398], &[P26, P27, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S503, S573, S398], &[P26, P27, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S63, S486, S571, S505], &[P32, P33, P54, P29, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S63, S486, S571, S505], &[P32, P33, P54, P29, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S103, S486, S571], &[P26, P27, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S103, S486, S571], &[P26, P27, P54, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S103, S472, S569], &[P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S103, S472, S569], &[P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S103, S484, S570], &[P26, P27, P69, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S103, S484, S570], &[P26, P27, P69, P54, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S105, S486, S571], &[P26, P27, P54, P29, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S105, S486, S571], &[P26, P27, P54, P29, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S486, S569, S474], &[P30, P31, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S486, S569, S474], &[P30, P31, P54, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S481, S484, S570, S508], &[P32, P33, P70, P54, P29, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S481, S484, S570, S508], &[P32, P33, P70, P54, P29, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S510, S514, S573, S508], &[P32, P33, P136, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S510, S514, S573, S508], &[P32, P33, P136, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S481, S518, S571, S508], &[P32, P33, P136, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S481, S518, S571, S508], &[P32, P33, P136, P131, P132]),
+    layout(E::Vop3Dpp, 17, 3, "_e64_dpp", 0xfacc000000, &[S63, S520, S574, S474], &[P72, P78, P79, P80, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 17, 3, "_e64_dpp", 0xe8cc000000, &[S63, S520, S574, S474], &[P72, P78, P79, P80, P54, P131, P132]),
+    layout(E::Vop3Dpp, 17, 3, "_e64_dpp", 0xfacc000000, &[S63, S524, S575, S526], &[P72, P78, P79, P80, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 17, 3, "_e64_dpp", 0xe8cc000000, &[S63, S524, S575, S526], &[P72, P78, P79, P80, P54, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S481, S484, S570], &[P26, P27, P137, P54, P29, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S481, S484, S570], &[P26, P27, P137, P54, P29, P131, P132]),
+    layout(E::Dpp, 10, 2, "_dpp", 0xfa, &[S475, S476, S496], &[P57, P58, P43, P44, P45, P46, P110]),
+    layout(E::Dpp8, 10, 2, "_dpp", 0xe8, &[S475, S478, S496], &[P111, P112]),
+    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S475, S480, S496], &[]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S481, S484, S572], &[P30, P31, P69, P54, P29, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S481, S484, S572], &[P30, P31, P69, P54, P29, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S63, S486, S569], &[P30, P31, P54, P29, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S63, S486, S569], &[P30, P31, P54, P29, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S488, S491, S572, S494], &[P70, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S488, S491, S572, S494], &[P70, P54, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S491, S572, S474], &[P70, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S491, S572, S474], &[P70, P54, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S472, S569, S474], &[P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S472, S569, S474], &[P54, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S484, S570], &[P26, P27, P69, P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S484, S570], &[P26, P27, P69, P54, P131, P132]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S136, S472, S569, S474], &[P54, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S136, S472, S569, S474], &[P54, P131, P132]),
+    layout(E::Mubuf, 31, 3, "", 0x800000c4000000, &[S576, S577, S578, S579], &[P139, P140, P141, P142, P143, P144]),
+    layout(E::Mubuf, 31, 3, "", 0x800000c4000000, &[S580, S577, S578, S579], &[P139, P140, P141, P142, P143, P144]),
+    layout(E::Mubuf, 31, 3, "", 0x800000c4000000, &[S581, S577, S578, S579], &[P139, P140, P141, P142, P143, P144]),
+    layout(E::Mubuf, 31, 3, "", 0x800000c4000000, &[S582, S577, S578, S579], &[P139, P140, P141, P142, P143, P144, P145]),
+    layout(E::Mubuf, 31, 3, "", 0x800000c4000000, &[S583, S577, S578, S579], &[P139, P140, P141, P142, P143, P144, P145]),
+    layout(E::Mubuf, 31, 3, "", 0x800000c4000000, &[S584, S577, S578, S579], &[P139, P140, P141, P142, P143, P144, P145]),
+    layout(E::Mubuf, 31, 3, "", 0x800000c4000000, &[S585, S577, S578, S579], &[P139, P140, P141, P142, P143, P144, P145]),
+    layout(E::Mubuf, 31, 3, "", 0x800000c4000000, &[S586, S577, S578, S579], &[P139, P140, P141, P142, P143, P144]),
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S12, S13], &[P8]),
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S14, S12, S15], &[P8]),
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S12, S15], &[P8]),
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S11], &[P8]),
-    layout(E::Ds, 25, 2, "", 0xd8000000, &[S11, S12, S13, S546], &[P8]),
-    layout(E::Ds, 25, 2, "", 0xd8000000, &[S14, S12, S13, S546], &[P8]),
+    layout(E::Ds, 25, 2, "", 0xd8000000, &[S11, S12, S13, S587], &[P8]),
+    layout(E::Ds, 25, 2, "", 0xd8000000, &[S14, S12, S13, S587], &[P8]),
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S12, S13, S16], &[P8]),
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S12, S15, S17], &[P8]),
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S11, S12, S13, S16], &[P8]),
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S14, S12, S15, S17], &[P8]),
-    layout(E::LdsDirect, 23, 1, "", 0xce000000, &[S73], &[P120, P141]),
+    layout(E::LdsDirect, 23, 1, "", 0xce000000, &[S73], &[P125, P146]),
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S14, S12], &[P11, P12]),
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S18, S12], &[P11, P12]),
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S18, S12], &[P8]),
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S11, S12], &[P8]),
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S14, S12], &[P8]),
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S143, S12], &[P8]),
-    layout(E::LdsDirect, 23, 1, "", 0xce000000, &[S73, S188], &[P120, P141]),
+    layout(E::LdsDirect, 23, 1, "", 0xce000000, &[S73, S188], &[P125, P146]),
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S12, S13, S16], &[P11, P12]),
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S12, S15, S17], &[P11, P12]),
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S13], &[P8]),
@@ -2854,192 +2975,192 @@ pub(crate) static LAYOUTS: [Layout; 2201] = [
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S12, S145], &[P8]),
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S14, S12, S13, S16], &[P11, P12]),
     layout(E::Ds, 25, 2, "", 0xd8000000, &[S18, S12, S15, S17], &[P11, P12]),
-    layout(E::Flat, 45, 3, "", 0xec00007c, &[S547, S548], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xec00007c, &[S549, S547, S548], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xec00007c, &[S547, S550], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xec00007c, &[S551, S547, S550], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xec00007c, &[S549, S547, S550], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xec00007c, &[S547, S552], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xec00007c, &[S551, S547, S552], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xec00007c, &[S553, S548], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xec00007c, &[S549, S553, S548], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xec00007c, &[S554, S547], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xec00007c, &[S549, S547], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xec00007c, &[S551, S547], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xec00007c, &[S555, S547], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xec00007c, &[S547, S556], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee00007c, &[S547, S548, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee000000, &[S557, S548, S558], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee00007c, &[S549, S547, S548, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee000000, &[S549, S557, S548, S558], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee00007c, &[S547, S550, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee000000, &[S557, S550, S558], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee00007c, &[S551, S547, S550, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee000000, &[S551, S557, S550, S558], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee00007c, &[S549, S547, S550, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee000000, &[S549, S557, S550, S558], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee00007c, &[S547, S552, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee000000, &[S557, S552, S558], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee00007c, &[S551, S547, S552, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee000000, &[S551, S557, S552, S558], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee00007c, &[S553, S548, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee000000, &[S557, S548, S559], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee00007c, &[S549, S553, S548, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee000000, &[S549, S557, S548, S559], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee00007c, &[], &[P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee00007c, &[S549, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee000000, &[S549, S560], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee00007c, &[S554, S547, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee000000, &[S554, S557, S558], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee00007c, &[S549, S547, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee000000, &[S549, S557, S558], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee00007c, &[S551, S547, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee000000, &[S551, S557, S558], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee00007c, &[S555, S547, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee000000, &[S555, S557, S558], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee00007c, &[S561, S547, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee000000, &[S561, S557, S558], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee00007c, &[S562, S547, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee000000, &[S562, S557, S558], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee00007c, &[S563, S547, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee000000, &[S563, S557, S558], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee00007c, &[S548, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee000000, &[S548, S560], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee00007c, &[S547, S556, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee000000, &[S557, S556, S558], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee00007c, &[S547, S564, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xee000000, &[S557, S564, S558], &[P142, P143, P137, P138, P139]),
-    layout(E::Mimg, 40, 3, "", 0xd0000000, &[S535, S565, S566], &[P144, P145, P137, P138, P139, P146, P147, P7]),
-    layout(E::Mimg, 40, 3, "", 0xd0000000, &[S539, S565, S566], &[P144, P145, P137, P138, P139, P146, P147, P7]),
-    layout(E::Mimg, 40, 3, "", 0xd3c00010, &[S541, S567, S537], &[P147]),
-    layout(E::Mimg, 40, 3, "", 0xd3c00010, &[S568, S567, S537], &[P147]),
-    layout(E::Mimg, 40, 3, "", 0xd3c00010, &[S541, S565, S537], &[P147]),
-    layout(E::Mimg, 41, 3, "", 0xe4000000, &[S541, S565, S566, S569], &[P144, P145, P148, P137, P138, P139, P146, P147, P149, P150, P151]),
-    layout(E::Mimg, 41, 3, "", 0xe4000000, &[S542, S565, S566, S569], &[P144, P145, P148, P137, P138, P139, P146, P147, P149, P150]),
-    layout(E::Mimg, 40, 3, "", 0xd0000000, &[S542, S565, S566], &[P144, P145, P137, P138, P139, P146, P147, P7]),
-    layout(E::Mimg, 40, 3, "", 0xd0000000, &[S542, S565, S566], &[P144, P145, P137, P138, P139, P146, P147, P7, P151]),
-    layout(E::Mimg, 41, 3, "", 0xe4000000, &[S541, S565, S566], &[P144, P145, P148, P137, P138, P139, P146, P147, P149, P150, P151]),
-    layout(E::Mimg, 41, 3, "", 0xe4000000, &[S542, S565, S566, S569], &[P144, P145, P148, P137, P138, P139, P146, P147, P149, P150, P151]),
-    layout(E::Mimg, 40, 3, "", 0xd0000000, &[S535, S565, S566], &[P144, P145, P137, P138, P139, P146, P147, P7, P151]),
-    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S328], &[]),
-    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S570, S333, S40], &[P152]),
-    layout(E::Smem, 9, 2, "", 0xf4000000, &[S570, S333, S334], &[P152]),
-    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S570, S152, S40], &[P153]),
-    layout(E::Smem, 9, 2, "", 0xf4000000, &[S570, S152, S334], &[P153]),
-    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S571], &[]),
-    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S341, S152, S40], &[P153, P154, P155, P156, P157]),
-    layout(E::Smem, 9, 2, "", 0xf4000000, &[S341, S152, S334], &[P153, P154, P155, P156, P157]),
-    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S342, S152, S40], &[P153, P154, P155, P156, P157]),
-    layout(E::Smem, 9, 2, "", 0xf4000000, &[S342, S152, S334], &[P153, P154, P155, P156, P157]),
-    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S338, S152, S40], &[P153, P154, P155, P156, P157]),
-    layout(E::Smem, 9, 2, "", 0xf4000000, &[S338, S152, S334], &[P153, P154, P155, P156, P157]),
-    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S339, S152, S40], &[P153, P154, P155, P156, P157]),
-    layout(E::Smem, 9, 2, "", 0xf4000000, &[S339, S152, S334], &[P153, P154, P155, P156, P157]),
-    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S340, S152, S40], &[P153, P154, P155, P156, P157]),
-    layout(E::Smem, 9, 2, "", 0xf4000000, &[S340, S152, S334], &[P153, P154, P155, P156, P157]),
-    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S572, S152, S40], &[P153, P154, P155, P156, P157]),
-    layout(E::Smem, 9, 2, "", 0xf4000000, &[S572, S152, S334], &[P153, P154, P155, P156, P157]),
-    layout(E::Smem, 9, 2, "", 0xf4000000, &[S152, S573, S334, S570], &[]),
+    layout(E::Flat, 45, 3, "", 0xec00007c, &[S588, S589], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xec00007c, &[S590, S588, S589], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xec00007c, &[S588, S591], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xec00007c, &[S592, S588, S591], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xec00007c, &[S590, S588, S591], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xec00007c, &[S588, S593], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xec00007c, &[S592, S588, S593], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xec00007c, &[S594, S589], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xec00007c, &[S590, S594, S589], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xec00007c, &[S595, S588], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xec00007c, &[S590, S588], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xec00007c, &[S592, S588], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xec00007c, &[S596, S588], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xec00007c, &[S588, S597], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee00007c, &[S588, S589, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee000000, &[S598, S589, S599], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee00007c, &[S590, S588, S589, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee000000, &[S590, S598, S589, S599], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee00007c, &[S588, S591, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee000000, &[S598, S591, S599], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee00007c, &[S592, S588, S591, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee000000, &[S592, S598, S591, S599], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee00007c, &[S590, S588, S591, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee000000, &[S590, S598, S591, S599], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee00007c, &[S588, S593, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee000000, &[S598, S593, S599], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee00007c, &[S592, S588, S593, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee000000, &[S592, S598, S593, S599], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee00007c, &[S594, S589, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee000000, &[S598, S589, S600], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee00007c, &[S590, S594, S589, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee000000, &[S590, S598, S589, S600], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee00007c, &[], &[P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee00007c, &[S590, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee000000, &[S590, S601], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee00007c, &[S595, S588, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee000000, &[S595, S598, S599], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee00007c, &[S590, S588, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee000000, &[S590, S598, S599], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee00007c, &[S592, S588, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee000000, &[S592, S598, S599], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee00007c, &[S596, S588, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee000000, &[S596, S598, S599], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee00007c, &[S602, S588, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee000000, &[S602, S598, S599], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee00007c, &[S603, S588, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee000000, &[S603, S598, S599], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee00007c, &[S604, S588, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee000000, &[S604, S598, S599], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee00007c, &[S589, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee000000, &[S589, S601], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee00007c, &[S588, S597, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee000000, &[S598, S597, S599], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee00007c, &[S588, S605, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xee000000, &[S598, S605, S599], &[P147, P148, P142, P143, P144]),
+    layout(E::Mimg, 40, 3, "", 0xd0000000, &[S576, S606, S607], &[P149, P150, P142, P143, P144, P151, P152, P7]),
+    layout(E::Mimg, 40, 3, "", 0xd0000000, &[S580, S606, S607], &[P149, P150, P142, P143, P144, P151, P152, P7]),
+    layout(E::Mimg, 40, 3, "", 0xd3c00010, &[S582, S608, S578], &[P152]),
+    layout(E::Mimg, 40, 3, "", 0xd3c00010, &[S609, S608, S578], &[P152]),
+    layout(E::Mimg, 40, 3, "", 0xd3c00010, &[S582, S606, S578], &[P152]),
+    layout(E::Mimg, 41, 3, "", 0xe4000000, &[S582, S606, S607, S610], &[P149, P150, P153, P142, P143, P144, P151, P152, P154, P155, P156]),
+    layout(E::Mimg, 41, 3, "", 0xe4000000, &[S583, S606, S607, S610], &[P149, P150, P153, P142, P143, P144, P151, P152, P154, P155]),
+    layout(E::Mimg, 40, 3, "", 0xd0000000, &[S583, S606, S607], &[P149, P150, P142, P143, P144, P151, P152, P7]),
+    layout(E::Mimg, 40, 3, "", 0xd0000000, &[S583, S606, S607], &[P149, P150, P142, P143, P144, P151, P152, P7, P156]),
+    layout(E::Mimg, 41, 3, "", 0xe4000000, &[S582, S606, S607], &[P149, P150, P153, P142, P143, P144, P151, P152, P154, P155, P156]),
+    layout(E::Mimg, 41, 3, "", 0xe4000000, &[S583, S606, S607, S610], &[P149, P150, P153, P142, P143, P144, P151, P152, P154, P155, P156]),
+    layout(E::Mimg, 40, 3, "", 0xd0000000, &[S576, S606, S607], &[P149, P150, P142, P143, P144, P151, P152, P7, P156]),
+    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S370], &[]),
+    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S611, S375, S40], &[P157]),
+    layout(E::Smem, 9, 2, "", 0xf4000000, &[S611, S375, S376], &[P157]),
+    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S611, S152, S40], &[P158]),
+    layout(E::Smem, 9, 2, "", 0xf4000000, &[S611, S152, S376], &[P158]),
+    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S612], &[]),
+    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S383, S152, S40], &[P158, P159, P160, P161, P162]),
+    layout(E::Smem, 9, 2, "", 0xf4000000, &[S383, S152, S376], &[P158, P159, P160, P161, P162]),
+    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S384, S152, S40], &[P158, P159, P160, P161, P162]),
+    layout(E::Smem, 9, 2, "", 0xf4000000, &[S384, S152, S376], &[P158, P159, P160, P161, P162]),
+    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S380, S152, S40], &[P158, P159, P160, P161, P162]),
+    layout(E::Smem, 9, 2, "", 0xf4000000, &[S380, S152, S376], &[P158, P159, P160, P161, P162]),
+    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S381, S152, S40], &[P158, P159, P160, P161, P162]),
+    layout(E::Smem, 9, 2, "", 0xf4000000, &[S381, S152, S376], &[P158, P159, P160, P161, P162]),
+    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S382, S152, S40], &[P158, P159, P160, P161, P162]),
+    layout(E::Smem, 9, 2, "", 0xf4000000, &[S382, S152, S376], &[P158, P159, P160, P161, P162]),
+    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S613, S152, S40], &[P158, P159, P160, P161, P162]),
+    layout(E::Smem, 9, 2, "", 0xf4000000, &[S613, S152, S376], &[P158, P159, P160, P161, P162]),
+    layout(E::Smem, 9, 2, "", 0xf4000000, &[S152, S614, S376, S611], &[]),
     layout(E::Smem, 9, 2, "", 0xf4000000, &[], &[]),
-    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S327, S571], &[]),
-    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S341, S333, S40], &[P152, P154, P155, P156, P157]),
-    layout(E::Smem, 9, 2, "", 0xf4000000, &[S341, S333, S334], &[P152, P154, P155, P156, P157]),
-    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S342, S333, S40], &[P152, P154, P155, P156, P157]),
-    layout(E::Smem, 9, 2, "", 0xf4000000, &[S342, S333, S334], &[P152, P154, P155, P156, P157]),
-    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S338, S333, S40], &[P152, P154, P155, P156, P157]),
-    layout(E::Smem, 9, 2, "", 0xf4000000, &[S338, S333, S334], &[P152, P154, P155, P156, P157]),
-    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S339, S333, S40], &[P152, P154, P155, P156, P157]),
-    layout(E::Smem, 9, 2, "", 0xf4000000, &[S339, S333, S334], &[P152, P154, P155, P156, P157]),
-    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S340, S333, S40], &[P152, P154, P155, P156, P157]),
-    layout(E::Smem, 9, 2, "", 0xf4000000, &[S340, S333, S334], &[P152, P154, P155, P156, P157]),
-    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S572, S333, S40], &[P152, P154, P155, P156, P157]),
-    layout(E::Smem, 9, 2, "", 0xf4000000, &[S572, S333, S334], &[P152, P154, P155, P156, P157]),
-    layout(E::Smem, 9, 2, "", 0xf4000000, &[S333, S573, S334, S570], &[]),
-    layout(E::Smem, 9, 2, "", 0xf4000000, &[S573, S334, S570], &[]),
-    layout(E::Flat, 45, 3, "", 0xed00007c, &[S554, S211, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0x20000ed00007c, &[S554, S557, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xed000000, &[S554, S211, S574], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0x20000ed000000, &[S554, S557, S574], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xed00007c, &[S549, S211, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0x20000ed00007c, &[S549, S557, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xed000000, &[S549, S211, S574], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0x20000ed000000, &[S549, S557, S574], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xed00007c, &[S551, S211, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0x20000ed00007c, &[S551, S557, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xed000000, &[S551, S211, S574], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0x20000ed000000, &[S551, S557, S574], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xed00007c, &[S555, S211, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0x20000ed00007c, &[S555, S557, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xed000000, &[S555, S211, S574], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0x20000ed000000, &[S555, S557, S574], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xed00007c, &[S561, S211, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0x20000ed00007c, &[S561, S557, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xed000000, &[S561, S211, S574], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0x20000ed000000, &[S561, S557, S574], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xed00007c, &[S211, S552, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0x20000ed00007c, &[S557, S552, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xed000000, &[S211, S552, S574], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0x20000ed000000, &[S557, S552, S574], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xed00007c, &[S211, S548, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0x20000ed00007c, &[S557, S548, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xed000000, &[S211, S548, S574], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0x20000ed000000, &[S557, S548, S574], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xed00007c, &[S211, S550, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0x20000ed00007c, &[S557, S550, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xed000000, &[S211, S550, S574], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0x20000ed000000, &[S557, S550, S574], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xed00007c, &[S211, S556, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0x20000ed00007c, &[S557, S556, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xed000000, &[S211, S556, S574], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0x20000ed000000, &[S557, S556, S574], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xed00007c, &[S211, S564, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0x20000ed00007c, &[S557, S564, S207], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0xed000000, &[S211, S564, S574], &[P142, P143, P137, P138, P139]),
-    layout(E::Flat, 45, 3, "", 0x20000ed000000, &[S557, S564, S574], &[P142, P143, P137, P138, P139]),
-    layout(E::Mtbuf, 31, 3, "", 0xc4000000, &[S542, S536, S537, S538], &[P158, P134, P135, P136, P137, P138, P139]),
-    layout(E::Mtbuf, 31, 3, "", 0xc4000000, &[S543, S536, S537, S538], &[P158, P134, P135, P136, P137, P138, P139]),
-    layout(E::Mtbuf, 31, 3, "", 0xc4000000, &[S544, S536, S537, S538], &[P158, P134, P135, P136, P137, P138, P139]),
-    layout(E::Mtbuf, 31, 3, "", 0xc4000000, &[S541, S536, S537, S538], &[P158, P134, P135, P136, P137, P138, P139]),
-    layout(E::Mtbuf, 31, 3, "", 0xc4000000, &[S535, S536, S537, S538], &[P158, P134, P135, P136, P137, P138, P139]),
-    layout(E::Mtbuf, 31, 3, "", 0xc4000000, &[S539, S536, S537, S538], &[P158, P134, P135, P136, P137, P138, P139]),
-    layout(E::Mtbuf, 31, 3, "", 0xc4000000, &[S545, S536, S537, S538], &[P158, P134, P135, P136, P137, P138, P139]),
-    layout(E::Mtbuf, 31, 3, "", 0xc4000000, &[S540, S536, S537, S538], &[P158, P134, P135, P136, P137, P138, P139]),
-    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S101, S377, S90], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S66, S369, S370], &[P26, P27, P54, P29]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S63, S375], &[P159]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S63, S430], &[P159, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S63, S430], &[P159, P126, P127]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S468, S420, S368], &[P26, P27, P69]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S468, S444, S530], &[P26, P27, P69, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S468, S444, S530], &[P26, P27, P69, P126, P127]),
-    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S315, S438], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S304, S575], &[P128]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S420, S350], &[P30, P31, P160]),
-    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S444, S528], &[P30, P31, P160, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S444, S528], &[P30, P31, P160, P126, P127]),
-    layout(E::Vop3Dpp, 17, 3, "_e64_dpp", 0x180000facc004000, &[S63, S430, S431, S319], &[P161, P162, P121, P122, P123, P124, P125]),
-    layout(E::Vop3Dpp8, 17, 3, "_e64_dpp", 0x180000e8cc004000, &[S63, S430, S431, S319], &[P161, P162, P126, P127]),
-    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S63, S375, S350, S351], &[P161, P162]),
-    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S316, S374, S93], &[]),
-    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S83, S375, S376], &[]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S439, S440, S441], &[P26, P27, P69, P54, P29]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S63, S420, S368], &[P26, P27, P54, P29]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S130, S431], &[P74]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S576, S577], &[P30, P31, P54, P29]),
-    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S578, S579], &[P30, P31, P54, P29]),
-    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S580, S581, S582, S319], &[P163, P164, P165]),
-    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S583, S584, S585, S322], &[P163, P164, P165]),
-    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S506, S581, S582, S319], &[P163, P164, P165]),
-    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S506, S586, S587, S319], &[P163]),
-    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S506, S584, S585, S322], &[P163, P164, P165]),
-    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S502, S130, S588, S319], &[P163, P164, P54]),
-    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S502, S586, S587, S319], &[P163, P164, P54]),
-    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S502, S586, S587, S319], &[P164, P54]),
-    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S580, S581, S587, S589], &[P79, P80]),
-    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S583, S584, S590, S591], &[P79, P80]),
-    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S506, S581, S587, S592], &[P79, P80]),
-    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S506, S586, S588, S592], &[P161, P162]),
-    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S506, S584, S590, S593], &[P79, P80]),
-    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S502, S130, S431, S592], &[P164, P54]),
-    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S502, S586, S588, S592], &[P164, P54]),
+    layout(E::Sop1, 2, 1, "", 0xbe800000, &[S369, S612], &[]),
+    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S383, S375, S40], &[P157, P159, P160, P161, P162]),
+    layout(E::Smem, 9, 2, "", 0xf4000000, &[S383, S375, S376], &[P157, P159, P160, P161, P162]),
+    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S384, S375, S40], &[P157, P159, P160, P161, P162]),
+    layout(E::Smem, 9, 2, "", 0xf4000000, &[S384, S375, S376], &[P157, P159, P160, P161, P162]),
+    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S380, S375, S40], &[P157, P159, P160, P161, P162]),
+    layout(E::Smem, 9, 2, "", 0xf4000000, &[S380, S375, S376], &[P157, P159, P160, P161, P162]),
+    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S381, S375, S40], &[P157, P159, P160, P161, P162]),
+    layout(E::Smem, 9, 2, "", 0xf4000000, &[S381, S375, S376], &[P157, P159, P160, P161, P162]),
+    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S382, S375, S40], &[P157, P159, P160, P161, P162]),
+    layout(E::Smem, 9, 2, "", 0xf4000000, &[S382, S375, S376], &[P157, P159, P160, P161, P162]),
+    layout(E::Smem, 9, 2, "", 0xf8000000f4000000, &[S613, S375, S40], &[P157, P159, P160, P161, P162]),
+    layout(E::Smem, 9, 2, "", 0xf4000000, &[S613, S375, S376], &[P157, P159, P160, P161, P162]),
+    layout(E::Smem, 9, 2, "", 0xf4000000, &[S375, S614, S376, S611], &[]),
+    layout(E::Smem, 9, 2, "", 0xf4000000, &[S614, S376, S611], &[]),
+    layout(E::Flat, 45, 3, "", 0xed00007c, &[S595, S211, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0x20000ed00007c, &[S595, S598, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xed000000, &[S595, S211, S615], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0x20000ed000000, &[S595, S598, S615], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xed00007c, &[S590, S211, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0x20000ed00007c, &[S590, S598, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xed000000, &[S590, S211, S615], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0x20000ed000000, &[S590, S598, S615], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xed00007c, &[S592, S211, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0x20000ed00007c, &[S592, S598, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xed000000, &[S592, S211, S615], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0x20000ed000000, &[S592, S598, S615], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xed00007c, &[S596, S211, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0x20000ed00007c, &[S596, S598, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xed000000, &[S596, S211, S615], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0x20000ed000000, &[S596, S598, S615], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xed00007c, &[S602, S211, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0x20000ed00007c, &[S602, S598, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xed000000, &[S602, S211, S615], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0x20000ed000000, &[S602, S598, S615], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xed00007c, &[S211, S593, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0x20000ed00007c, &[S598, S593, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xed000000, &[S211, S593, S615], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0x20000ed000000, &[S598, S593, S615], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xed00007c, &[S211, S589, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0x20000ed00007c, &[S598, S589, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xed000000, &[S211, S589, S615], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0x20000ed000000, &[S598, S589, S615], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xed00007c, &[S211, S591, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0x20000ed00007c, &[S598, S591, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xed000000, &[S211, S591, S615], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0x20000ed000000, &[S598, S591, S615], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xed00007c, &[S211, S597, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0x20000ed00007c, &[S598, S597, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xed000000, &[S211, S597, S615], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0x20000ed000000, &[S598, S597, S615], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xed00007c, &[S211, S605, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0x20000ed00007c, &[S598, S605, S207], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0xed000000, &[S211, S605, S615], &[P147, P148, P142, P143, P144]),
+    layout(E::Flat, 45, 3, "", 0x20000ed000000, &[S598, S605, S615], &[P147, P148, P142, P143, P144]),
+    layout(E::Mtbuf, 31, 3, "", 0xc4000000, &[S583, S577, S578, S579], &[P163, P139, P140, P141, P142, P143, P144]),
+    layout(E::Mtbuf, 31, 3, "", 0xc4000000, &[S584, S577, S578, S579], &[P163, P139, P140, P141, P142, P143, P144]),
+    layout(E::Mtbuf, 31, 3, "", 0xc4000000, &[S585, S577, S578, S579], &[P163, P139, P140, P141, P142, P143, P144]),
+    layout(E::Mtbuf, 31, 3, "", 0xc4000000, &[S582, S577, S578, S579], &[P163, P139, P140, P141, P142, P143, P144]),
+    layout(E::Mtbuf, 31, 3, "", 0xc4000000, &[S576, S577, S578, S579], &[P163, P139, P140, P141, P142, P143, P144]),
+    layout(E::Mtbuf, 31, 3, "", 0xc4000000, &[S580, S577, S578, S579], &[P163, P139, P140, P141, P142, P143, P144]),
+    layout(E::Mtbuf, 31, 3, "", 0xc4000000, &[S586, S577, S578, S579], &[P163, P139, P140, P141, P142, P143, P144]),
+    layout(E::Mtbuf, 31, 3, "", 0xc4000000, &[S581, S577, S578, S579], &[P163, P139, P140, P141, P142, P143, P144]),
+    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S101, S419, S90], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S66, S411, S412], &[P26, P27, P54, P29]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S63, S417], &[P164]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S63, S472], &[P164, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S63, S472], &[P164, P131, P132]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S510, S462, S410], &[P26, P27, P69]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S510, S486, S571], &[P26, P27, P69, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S510, S486, S571], &[P26, P27, P69, P131, P132]),
+    layout(E::Vop1, 11, 1, "_e32", 0x7e000000, &[S326, S480], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S317, S616], &[P133]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S462, S392], &[P30, P31, P165]),
+    layout(E::Vop3Dpp, 15, 3, "_e64_dpp", 0xfad4000000, &[S73, S486, S569], &[P30, P31, P165, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 15, 3, "_e64_dpp", 0xe8d4000000, &[S73, S486, S569], &[P30, P31, P165, P131, P132]),
+    layout(E::Vop3Dpp, 17, 3, "_e64_dpp", 0x180000facc004000, &[S63, S472, S473, S330], &[P166, P167, P126, P127, P128, P129, P130]),
+    layout(E::Vop3Dpp8, 17, 3, "_e64_dpp", 0x180000e8cc004000, &[S63, S472, S473, S330], &[P166, P167, P131, P132]),
+    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S63, S417, S392, S393], &[P166, P167]),
+    layout(E::Vop2, 10, 1, "_e32", 0x0, &[S327, S416, S93], &[]),
+    layout(E::Vop3, 15, 2, "_e64", 0xd4000000, &[S83, S417, S418], &[]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S481, S482, S483], &[P26, P27, P69, P54, P29]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S63, S462, S410], &[P26, P27, P54, P29]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S73, S130, S473], &[P74]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S617, S618], &[P30, P31, P54, P29]),
+    layout(E::Vop3, 15, 2, "", 0xd4000000, &[S619, S620], &[P30, P31, P54, P29]),
+    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S621, S622, S623, S330], &[P168, P169, P170]),
+    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S624, S625, S626, S333], &[P168, P169, P170]),
+    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S548, S622, S623, S330], &[P168, P169, P170]),
+    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S548, S627, S628, S330], &[P168]),
+    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S548, S625, S626, S333], &[P168, P169, P170]),
+    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S544, S130, S629, S330], &[P168, P169, P54]),
+    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S544, S627, S628, S330], &[P168, P169, P54]),
+    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S544, S627, S628, S330], &[P169, P54]),
+    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S621, S622, S628, S630], &[P79, P80]),
+    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S624, S625, S631, S632], &[P79, P80]),
+    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S548, S622, S628, S633], &[P79, P80]),
+    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S548, S627, S629, S633], &[P166, P167]),
+    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S548, S625, S631, S634], &[P79, P80]),
+    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S544, S130, S473, S633], &[P169, P54]),
+    layout(E::Vop3p, 17, 2, "", 0x18000000cc004000, &[S544, S627, S629, S633], &[P169, P54]),
 ];

@@ -225,6 +225,7 @@ pub(crate) const fn field(modifier: Modifier, place: Place, default: u8) -> Fiel
     let bits = match place {
         Place::Unsigned(shift, width) | Place::Signed(shift, width) => (bit(width) - 1) << shift,
         Place::Scattered([a, b, c, d], _) => bit(a) | bit(b) | bit(c) | bit(d),
+        Place::TruthTable => 0b11111 << 59 | 0b111 << 8,
         Place::OneOfTwo(shift) => 3 << shift,
         Place::Required => 0,
     };
@@ -245,6 +246,8 @@ pub(crate) enum Place {
     Signed(u8, u8),
     /// The position of each bit, and which of them are printed as a list.
     Scattered([u8; 4], u8),
+    /// Eight bits, at the [`TRUTH_TABLE`] positions.
+    TruthTable,
     /// A flag that sets this bit when it is off, and the next when it is on.
     OneOfTwo(u8),
     /// A flag that the form cannot do without. Its bit is among the fixed ones.
@@ -323,4 +326,9 @@ pub(crate) mod fact {
     pub(crate) const DERIVATIVES: u64 = 1 << 44;
     pub(crate) const TYPED: u64 = 1 << 45;
     pub(crate) const TESTS_RESULT: u64 = 1 << 46;
+    pub(crate) const MFMA: u64 = 1 << 47;
+    pub(crate) const DOT_PRODUCT: u64 = 1 << 48;
 }
+
+/// Where VOP3 has the bits of a truth table: in place of `neg`, `abs` and `omod`.
+pub(crate) const TRUTH_TABLE: [u8; 8] = [61, 62, 63, 8, 9, 10, 59, 60];

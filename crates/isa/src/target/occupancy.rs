@@ -18,7 +18,7 @@ const FLAT_SCRATCH_SGPRS: u32 = 6;
 const FIXED_SGPRS: u32 = 96;
 /// Three vertices of four dwords.
 const LDS_BYTES_PER_PIXEL_INPUT: u32 = 48;
-const LDS_BYTES_PER_CU: u32 = 64 * 1024;
+
 /// Each workgroup of more than one wave takes one of a compute unit's barriers.
 const BARRIERS_PER_CU: u32 = 16;
 
@@ -155,6 +155,9 @@ impl fmt::Display for Limiter {
 }
 
 impl Target {
+    /// In a [unified file](Feature::UnifiedRegisterFile), accumulators start at a multiple of this.
+    pub const ACCUMULATOR_ALIGNMENT: u32 = 4;
+
     /// How many waves of a shader with this usage one SIMD holds.
     pub fn occupancy(self, usage: Usage) -> Occupancy {
         let by_vgprs = self.vgpr_pool(usage.wave) / self.allocated_vgprs(usage.wave, usage.vgprs);
@@ -172,7 +175,7 @@ impl Target {
         let inputs = u64::from(usage.pixel_inputs) * u64::from(LDS_BYTES_PER_PIXEL_INPUT);
         let lds =
             inputs.next_multiple_of(granule) + u64::from(usage.lds_bytes).next_multiple_of(granule);
-        let by_lds = u64::from(LDS_BYTES_PER_CU * units).checked_div(lds);
+        let by_lds = u64::from(self.lds_bytes_per_cu() * units).checked_div(lds);
         let by_barriers = if group > 1 { BARRIERS_PER_CU * units } else { u32::MAX };
         let whole_groups = registers.waves * simds / group;
         registers
@@ -217,6 +220,17 @@ impl Target {
         round_up(used.max(1), self.vgpr_granule(wave))
     }
 
+    /// What VGPRs and accumulators take together, as [`Usage::vgprs`] counts. Accumulators either
+    /// follow the VGPRs or have a file of their own, of which a wave receives as much.
+    pub fn combined_vgprs(self, vgprs: u32, accumulators: u32) -> u32 {
+        match self.has(Feature::UnifiedRegisterFile) && accumulators > 0 {
+            true => {
+                round_up(vgprs.max(1), Self::ACCUMULATOR_ALIGNMENT).saturating_add(accumulators)
+            }
+            false => vgprs.max(accumulators),
+        }
+    }
+
     /// The scalar registers that a wave receives when it uses `used`, with vcc and its like.
     pub fn allocated_sgprs(self, used: u32, scratch: bool) -> u32 {
         round_up(used.saturating_add(self.reserved_sgprs(scratch)).max(1), self.sgpr_granule())
@@ -257,7 +271,7 @@ impl Target {
 
     /// The unit in which a shader's resource word counts vector registers.
     pub fn vgpr_encoding_granule(self, wave: WaveSize) -> u32 {
-        if wave == WaveSize::Wave32 || self.has(Feature::Accumulators) { 8 } else { 4 }
+        if wave == WaveSize::Wave32 || self.has(Feature::UnifiedRegisterFile) { 8 } else { 4 }
     }
 
     /// The scalar registers of one SIMD, or `None` where every wave has a full set.
@@ -281,7 +295,11 @@ impl Target {
 
     /// The most LDS, in bytes, that one workgroup can have.
     pub fn max_lds_bytes(self) -> u32 {
-        if self.generation() == Gfx6 { LDS_BYTES_PER_CU / 2 } else { LDS_BYTES_PER_CU }
+        self.lds_bytes_per_cu() / if self.generation() == Gfx6 { 2 } else { 1 }
+    }
+
+    fn lds_bytes_per_cu(self) -> u32 {
+        if self.has(Feature::LargeLds) { 160 << 10 } else { 64 << 10 }
     }
 
     /// The step, in bytes, in which LDS is handed out.
@@ -291,7 +309,11 @@ impl Target {
 
     /// The unit, in bytes, in which a compute shader's resource word counts LDS.
     pub fn lds_encoding_granule(self) -> u32 {
-        if self.generation() == Gfx6 { 256 } else { 512 }
+        match self.generation() {
+            Gfx6 => 256,
+            _ if self.has(Feature::LargeLds) => 1280,
+            _ => 512,
+        }
     }
 
     /// The step, in bytes, in which a wave's scratch memory is handed out.

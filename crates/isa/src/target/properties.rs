@@ -52,7 +52,9 @@ macro_rules! properties {
     };
 }
 
-const CDNA: ChipSet = chips(&["gfx90a", "gfx942"]);
+const CDNA: ChipSet = chips(&["gfx908"]) | SINCE_CDNA2;
+const SINCE_CDNA2: ChipSet = chips(&["gfx90a"]) | SINCE_CDNA3;
+const SINCE_CDNA3: ChipSet = chips(&["gfx942", "gfx950"]);
 const ALL: ChipSet = since(Gfx6);
 const GFX6: ChipSet = before(Gfx7);
 const GFX9: ChipSet = span(Gfx9, Gfx10);
@@ -66,6 +68,32 @@ properties! {
         Graphics = !CDNA,
         /// Accumulation registers and the matrix instructions that use them.
         Accumulators = CDNA,
+        /// Accumulators and vector registers share one file. Memory instructions reach both, and a
+        /// matrix product may keep its sums in either.
+        UnifiedRegisterFile = SINCE_CDNA2,
+        /// A tuple of vector registers starts at an even one.
+        AlignedTuples = SINCE_CDNA2,
+        /// Arithmetic on pairs of 32-bit floats.
+        PackedSingles = SINCE_CDNA2,
+        /// DPP has `row_newbcast`, which alone can take 64 bits.
+        WideDpp = SINCE_CDNA2,
+        /// A matrix product of one block of narrow factors takes half as long as others.
+        FastMatrices = SINCE_CDNA3,
+        /// One of double-precision floats takes twice as long.
+        SlowDoubleMatrices = chips(&["gfx950"]),
+        /// The result of a product of narrow factors is written a cycle later.
+        LongMatrixPipeline = chips(&["gfx950"]),
+        /// A workgroup can have 160 KiB of LDS.
+        LargeLds = chips(&["gfx950"]),
+        /// 8-bit floats are those of the Open Compute Project, which SPIR-V has too. Those of gfx942
+        /// have a bias one higher, no infinity and no negative zero.
+        OcpFloat8 = since(Gfx12) | chips(&["gfx950"]),
+        /// A wave's lanes multiply matrices together (WMMA).
+        WaveMatrices = since(Gfx11),
+        /// Each row of sixteen lanes must then hold the whole of both factors.
+        ReplicatedFactors = RDNA3,
+        /// Cache policy is a scope in `sc0` and `sc1`, and each die has a second-level cache of its own.
+        ScopeBits = SINCE_CDNA3,
         /// Waves of 32 lanes, beside those of 64.
         Wave32 = since(Gfx10),
         /// Compute units pair up into workgroup processors.
@@ -131,11 +159,11 @@ properties! {
         /// Global and scratch instructions.
         GlobalAndScratch = since(Gfx9),
         /// The hardware points scratch instructions at the wave's memory by itself.
-        ArchitectedScratch = since(Gfx11) | chips(&["gfx942"]),
+        ArchitectedScratch = since(Gfx11) | SINCE_CDNA3,
         /// `flat_scratch` is a pair of scalar registers, not of hardware registers.
         FlatScratchPair = span(Gfx7, Gfx10),
         /// Scratch instructions need neither a scalar nor a vector address.
-        ScratchOffsetOnly = since(Gfx10_3) | chips(&["gfx942"]),
+        ScratchOffsetOnly = since(Gfx10_3) | SINCE_CDNA3,
         /// Image addresses need not be consecutive registers (NSA).
         Nsa = since(Gfx10),
         /// The last address of an NSA instruction may be a tuple that holds the rest.
@@ -197,7 +225,7 @@ properties! {
         /// Memory has an atomic addition that takes workgroups in their order.
         OrderedAdd = since(Gfx12),
         /// The three local invocation ids arrive packed in `v0`.
-        PackedLocalIds = since(Gfx11) | CDNA,
+        PackedLocalIds = since(Gfx11) | SINCE_CDNA2,
         /// Workgroup ids arrive in trap temporaries, not after the user registers.
         ArchitectedWorkgroupIds = since(Gfx12),
         /// The wave's number stands at bit 20 of the workgroup information, rather than at bit 6.
@@ -367,7 +395,7 @@ properties! {
         /// A write of half of vcc leaves the flag that `s_cbranch_vccz` tests as it was.
         VcczPartialWrite = before(Gfx10),
         /// A wave cannot leave `s_barrier` to handle a fault, so nothing may be in flight there.
-        BarrierNeedsIdle = before(Gfx10),
+        BarrierNeedsIdle = before(Gfx10) & !SINCE_CDNA2,
         /// No vector load may be in flight when a cache is invalidated.
         InvalidateNeedsIdle = before(Gfx12),
         /// DPP permutes the second source of a reversed integer subtraction or shift.
@@ -378,6 +406,12 @@ properties! {
         VopdScalarSources = since(Gfx11),
         /// A matrix product cannot take the result of the instruction before it as a factor.
         MatrixResultUse = since(Gfx11),
+        /// The matrix cores of an accelerator have no interlock with the vector registers.
+        MatrixWaitStates = CDNA,
+        /// The result of a dot product needs wait states, unless the same opcode adds to it.
+        DotResultUse = SINCE_CDNA2,
+        /// The vector unit does not forward transcendental, partial and scalar results, nor to a lane read.
+        LimitedForwarding = SINCE_CDNA3,
         /// An atomic, or a query that reads no memory, must not share a clause with other types.
         MixedClause = since(Gfx10),
         /// A sample that may skip the sampler has no one type, and must not stand in a clause.

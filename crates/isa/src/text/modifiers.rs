@@ -75,6 +75,7 @@ pub(super) fn print(
         }
         (_, Notation::Named(names), _) => out.push_str(names[value as usize]),
         (_, Notation::Hex | Notation::AlwaysHex, _) => out.push_hex(value),
+        (_, Notation::HexAboveTen, _) if value > 10 => out.push_hex(value),
         _ => out.push_decimal(value),
     }
 }
@@ -222,7 +223,7 @@ fn dpp_control_name(control: DppControl, is_cdna: bool) -> (&'static str, Option
 
 fn print_dpp_control(isa: Isa, value: i32, out: &mut Lines) {
     let control = DppControl::from_bits(value).expect("the encoder checked it");
-    let (name, number) = dpp_control_name(control, isa.target().has(Feature::Accumulators));
+    let (name, number) = dpp_control_name(control, isa.target().has(Feature::WideDpp));
     out.push_all([" ", name]);
     if let DppControl::QuadPerm(lanes) = control {
         out.push(':');
