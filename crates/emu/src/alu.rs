@@ -13,6 +13,7 @@ mod bits;
 mod float;
 mod integer;
 mod operation;
+pub(crate) mod small_float;
 
 use lanefold_isa::{Quirk, Target};
 
@@ -81,7 +82,17 @@ impl Mnemonic {
     /// Whether the destination is also the last source.
     pub(crate) fn accumulates(self) -> bool {
         let op_name = self.op_name.trim_end_matches("_legacy");
-        matches!(op_name, "mac" | "fmac" | "dot2c" | "dot4c" | "dot8c" | "cvt_pkaccum")
+        matches!(
+            op_name,
+            "mac"
+                | "fmac"
+                | "dot2c"
+                | "dot4c"
+                | "dot8c"
+                | "cvt_pkaccum"
+                | "dot2c_f32_bf16"
+                | "dot2acc_f32_bf16"
+        )
     }
 }
 

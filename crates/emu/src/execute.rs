@@ -10,6 +10,7 @@ mod cross_lane;
 mod data_share;
 mod gather;
 mod machine;
+mod matrix;
 mod memory_op;
 mod micro_op;
 mod scalar;
@@ -32,6 +33,7 @@ pub(crate) use control::Control;
 use cross_lane::CrossLane;
 use data_share::{DataShare, OrderedCount};
 pub(crate) use machine::{Flow, Machine};
+use matrix::Matrix;
 pub(crate) use micro_op::MicroOp;
 use scalar::Scalar;
 use scalar_memory::ScalarMemory;
@@ -47,7 +49,9 @@ pub(crate) enum Action {
     Scalar(Scalar),
     ScalarMemory(ScalarMemory),
     Vector(Box<Vector>),
-    Vopd(Box<[Vector; 2]>),
+    /// The halves of a dual instruction, or of one on packed 32-bit values.
+    Pair(Box<[Vector; 2]>),
+    Matrix(Box<Matrix>),
     CrossLane(CrossLane),
     DataShare(DataShare),
     OrderedCount(OrderedCount),
@@ -81,7 +85,7 @@ impl Action {
 
     fn find(isa: Isa, instruction: &Instruction) -> Option<Self> {
         if let Some([x, y]) = instruction.halves() {
-            return Some(Self::Vopd(Box::new([Vector::new(isa, &x)?, Vector::new(isa, &y)?])));
+            return Some(Self::Pair(Box::new([Vector::new(isa, &x)?, Vector::new(isa, &y)?])));
         }
         let (opcode, name) = (instruction.opcode(), instruction.opcode().name());
         if name.starts_with("s_dcache_inv") {
@@ -99,7 +103,12 @@ impl Action {
                 Control::new(instruction).map(Self::Control).or_else(scalar)
             }
             Unit::VectorAlu if name.starts_with("v_s_") => scalar(),
-            Unit::VectorAlu => CrossLane::new(instruction).map(Self::CrossLane).or_else(vector),
+            Unit::VectorAlu if opcode.is_matrix_product() => {
+                Matrix::new(isa, instruction).map(Box::new).map(Self::Matrix)
+            }
+            Unit::VectorAlu => (CrossLane::new(instruction).map(Self::CrossLane))
+                .or_else(|| Vector::pair(isa, instruction).map(Box::new).map(Self::Pair))
+                .or_else(vector),
             Unit::Interpolation => vector(),
             Unit::Lds if opcode == Opcode::ds_ordered_count => {
                 OrderedCount::new(instruction).map(Self::OrderedCount)
@@ -117,7 +126,7 @@ impl Action {
             Self::Nothing => Some(Vec::new()),
             Self::Scalar(scalar) => Some(vec![scalar.translate()?]),
             Self::Vector(vector) => vector.translate(mode),
-            Self::Vopd(pair) => Vector::translate_pair(pair, mode),
+            Self::Pair(pair) => Vector::translate_pair(pair, mode),
             _ => None,
         }
     }
@@ -151,7 +160,8 @@ impl Action {
             Self::ScalarMemory(access) => access.execute(machine)?,
             Self::Vector(vector) if wave.indexes_registers() => vector.execute_indexed(wave)?,
             Self::Vector(vector) => vector.execute(wave),
-            Self::Vopd(pair) => vector::execute_vopd(pair, wave),
+            Self::Pair(pair) => vector::execute_vopd(pair, wave),
+            Self::Matrix(product) => product.execute(wave),
             Self::CrossLane(operation) => operation.execute(wave)?,
             Self::DataShare(access) => access.execute(machine)?,
             Self::OrderedCount(count) => count.execute(machine)?,

@@ -6,8 +6,11 @@
 //! sums: proved algorithms using rounding to odd", 2008).
 
 pub(crate) mod half;
+mod small;
 
 use std::ops::{Add, Sub};
+
+pub(crate) use small::{Float8, bfloat};
 
 /// The width of a float.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,6 +104,8 @@ impl Mode {
     pub(crate) const DX10_CLAMP: u32 = 1 << 8;
     /// Arithmetic follows IEEE 754-2008 strictly, which rules out output modifiers.
     pub(crate) const IEEE: u32 = 1 << 9;
+    /// A result that is too large for a half or an 8-bit float becomes the largest there is.
+    pub(crate) const FP16_OVFL: u32 = 1 << 23;
     /// Vector instructions are skipped.
     pub(crate) const VSKIP: u32 = 1 << 28;
     /// The rounding controls of all precisions.

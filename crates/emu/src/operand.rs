@@ -1,9 +1,9 @@
 //! Operands, reduced to where their bits come from.
 
-use lanefold_isa::{Instruction, Isa, Opcode, Operand, Quirk, Register, Role, Type};
+use lanefold_isa::{Instruction, Isa, Opcode, Operand, Quirk, Register, RegisterFile, Role, Type};
 
 use crate::memory::Memory;
-use crate::wave::{SCALAR_REGISTERS, Wave, special};
+use crate::wave::{FIRST_ACCUMULATOR, SCALAR_REGISTERS, Wave, special};
 
 /// The upper half of the flat addresses that reach LDS.
 pub(crate) const SHARED_APERTURE: u32 = 0x1_0000;
@@ -32,7 +32,7 @@ impl Value {
         };
         let aperture = |high: u32, low: u32| Self::Constant(u64::from(high) << 32 | u64::from(low));
         match Register::from_code(register.code(), 1) {
-            _ if register.is_vector() => Self::Vector(register.index().into()),
+            _ if register.is_vector() => Self::Vector(position(register)),
             Register::NULL => Self::Constant(0),
             Register::SCC => Self::Scc,
             Register::POPS_EXITING_WAVE_ID => Self::Scalar(special::POPS_EXITING_WAVE_ID),
@@ -81,7 +81,11 @@ impl Value {
 
 /// A register's position in its array of the [`Wave`].
 pub(crate) fn position(register: Register) -> usize {
-    if register.is_vector() { register.index().into() } else { register.code().into() }
+    match register.file() {
+        RegisterFile::Vector => register.index().into(),
+        RegisterFile::Accumulator => FIRST_ACCUMULATOR + usize::from(register.index()),
+        _ => register.code().into(),
+    }
 }
 
 /// The position of the register that plays a role, if one does.

@@ -111,6 +111,9 @@ impl<'p> Runner<'p> {
             wave: Wave::new(
                 metadata.wave.lanes() as usize,
                 metadata.registers.vgprs(metadata.target, metadata.wave) as usize,
+            )
+            .with_accumulators(
+                metadata.registers.accumulators(metadata.target, metadata.wave) as usize,
             ),
             issued: IssueLog::new(),
             polls: Polls::default(),

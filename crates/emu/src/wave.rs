@@ -27,6 +27,9 @@ pub(crate) const GROUP: usize = 8;
 /// How many positions the scalar array has: room for the widest tuple from any register.
 pub(crate) const SCALAR_REGISTERS: usize = 160;
 
+/// The position of `a0` among the vector registers.
+pub(crate) const FIRST_ACCUMULATOR: usize = 256;
+
 /// How many vector registers a launch may fill, whether or not they are declared.
 const LAUNCH_REGISTERS: usize = 32;
 
@@ -80,12 +83,21 @@ impl Wave {
         }
     }
 
+    pub(crate) fn with_accumulators(self, count: usize) -> Self {
+        if count == 0 {
+            self
+        } else {
+            Self { vgprs: Vgprs::new(FIRST_ACCUMULATOR + count), ..self }
+        }
+    }
+
     /// Fills every register with garbage, as a wave finds them at launch, and enables all lanes.
     pub(crate) fn fill_with_garbage(&mut self, id: u32) {
         (self.id, self.clock) = (id, 0);
         self.sgprs
             .copy_from_slice(&garbage::WORDS[id as usize % garbage::PERIOD..][..SCALAR_REGISTERS]);
         fill_vgprs(&mut self.vgprs[..self.declared_vgprs], SCALAR_REGISTERS + id as usize);
+        fill_vgprs(self.vgprs.get_mut(FIRST_ACCUMULATOR..).unwrap_or_default(), id as usize);
         self.sgprs[special::NULL] = 0;
         self.set_pair(special::ZERO, 0);
         // A large m0 would pass for the LDS limit that older chips need set.

@@ -34,6 +34,7 @@ pub use vertex::{
     VertexStage,
 };
 
+use lanefold_isa::{Feature, Target};
 use serde::{Deserialize, Serialize};
 
 /// The convention by which a shader finds its resources.
@@ -46,6 +47,13 @@ pub enum Abi {
     Vulkan,
     /// A kernel with an argument block, for HIP or ROCr.
     Hsa,
+}
+
+impl Abi {
+    /// That of the driver which a chip usually has: none of Vulkan runs an accelerator.
+    pub fn usual_for(target: Target) -> Self {
+        if target.has(Feature::Graphics) { Self::Vulkan } else { Self::Hsa }
+    }
 }
 
 /// All that a launcher must provide, and all that the shader outputs.

@@ -67,6 +67,7 @@ const GS_OC_LDS_EN: Field = Field::bit(18);
 const GS_LDS_SIZE: Field = Field::new(19, 8);
 
 // RSRC3.
+const ACCUM_OFFSET: Field = Field::new(0, 6);
 const INST_PREF_SIZE: Field = Field::new(4, 6);
 
 const SGPR_BLOCK: u32 = 8;
@@ -80,7 +81,7 @@ pub struct ProgramRegisters {
     pub rsrc1: u32,
     /// The values with which a wave starts, and its LDS.
     pub rsrc2: u32,
-    /// `COMPUTE_PGM_RSRC3`, from GFX10 on.
+    /// `COMPUTE_PGM_RSRC3`, from GFX10 on and on accelerators.
     pub rsrc3: u32,
 }
 
@@ -114,6 +115,10 @@ impl ProgramRegisters {
                 if target.has(Feature::LaunchPrefetch) {
                     let blocks = code_bytes.div_ceil(PREFETCH_BLOCK);
                     rsrc3 = INST_PREF_SIZE.put(blocks.min(INST_PREF_SIZE.get(u32::MAX)));
+                }
+                if target.has(Feature::UnifiedRegisterFile) {
+                    let vgprs = usage.vgprs.saturating_sub(usage.accumulators);
+                    rsrc3 = ACCUM_OFFSET.put(blocks(vgprs, Target::ACCUMULATOR_ALIGNMENT));
                 }
                 // Under HSA the command processor takes the size from the dispatch packet.
                 if interface.abi == Abi::Vulkan {
@@ -156,6 +161,28 @@ impl ProgramRegisters {
 
     /// The number of VGPRs that a wave may use.
     pub fn vgprs(self, target: Target, wave: WaveSize) -> u32 {
+        let first_accumulator = (ACCUM_OFFSET.get(self.rsrc3) + 1) * Target::ACCUMULATOR_ALIGNMENT;
+        let combined = self.combined_vgprs(target, wave);
+        if target.has(Feature::UnifiedRegisterFile) {
+            combined.min(first_accumulator)
+        } else {
+            combined
+        }
+    }
+
+    /// The number of accumulators that it may use.
+    pub fn accumulators(self, target: Target, wave: WaveSize) -> u32 {
+        let combined = self.combined_vgprs(target, wave);
+        match target.has(Feature::Accumulators) {
+            true if target.has(Feature::UnifiedRegisterFile) => {
+                (combined - self.vgprs(target, wave)).min(target.addressable_vgprs())
+            }
+            true => combined,
+            false => 0,
+        }
+    }
+
+    fn combined_vgprs(self, target: Target, wave: WaveSize) -> u32 {
         (VGPRS.get(self.rsrc1) + 1) * target.vgpr_encoding_granule(wave)
     }
 

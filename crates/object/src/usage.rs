@@ -6,8 +6,12 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Usage {
-    /// The number of VGPRs, those that the hardware fills at launch among them.
+    /// The number of VGPRs, those that the hardware fills at launch among them. On an accelerator it
+    /// is [combined](lanefold_isa::Target::combined_vgprs) with that of the accumulators.
     pub vgprs: u32,
+    /// The number of accumulators.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub accumulators: u32,
     /// The number of SGPRs. Before GFX10 it includes `vcc` and `flat_scratch`.
     pub sgprs: u32,
     /// The bytes of scratch memory that each lane needs.
@@ -30,4 +34,8 @@ impl Usage {
     pub fn new(vgprs: u32, sgprs: u32, scratch_bytes_per_lane: u32) -> Self {
         Self { vgprs, sgprs, scratch_bytes_per_lane, ..Self::default() }
     }
+}
+
+pub(crate) fn is_zero(count: &u32) -> bool {
+    *count == 0
 }

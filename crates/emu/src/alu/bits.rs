@@ -30,7 +30,15 @@ pub(super) fn operation(op_name: &str, result: DataType, source: DataType) -> Op
         "cvt_pk" | "cvt_pkaccum" if result.bits() == 8 => {
             (DataType::U32, [source, DataType::Unsigned(2), DataType::U32], insert_byte)
         }
+        "cvt_pk" if result == DataType::F16 => {
+            (DataType::U32, pair, |_, x| pack(x, |bits| to_half(x.mode, DataType::F32, bits)))
+        }
         "cvt_pk" => (DataType::U32, parts, |it, x| pack(x, |bits| narrow(it, x, bits))),
+        "ashr_pk" => (DataType::Unsigned(16), [source, source, result], |it, x| {
+            let shifted = |bits| DataType::I32.integer(bits) >> (x.sources[2] % 32);
+            let [low, high, _] = x.sources.map(|bits| it.sources[2].saturate(shifted(bits)) as u8);
+            u16::from_le_bytes([low, high]).into()
+        }),
         "sat_pk" => (DataType::Unsigned(16), WORDS, |_, x| {
             let byte = |at: u32| part(x.sources[0], DataType::Signed(16), at).clamp(0, 0xff) as u64;
             byte(0) | byte(1) << 8

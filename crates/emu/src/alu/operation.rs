@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::float::{Mode, Precision, Rounding, Unrounded};
+use crate::float::{Float8, Mode, Precision, Rounding, Unrounded};
 
 /// The data type of a source or a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,6 +12,8 @@ pub(crate) enum DataType {
     Float(Precision),
     /// Two halves in one register.
     PackedF16,
+    /// Up to four 8-bit floats in one register.
+    Byte(Float8),
     /// The lane's bit of a mask, or SCC.
     Flag,
 }
@@ -39,7 +41,7 @@ impl DataType {
         match self {
             Self::Unsigned(bits) | Self::Signed(bits) => bits,
             Self::Float(precision) => precision.bits(),
-            Self::PackedF16 => 32,
+            Self::PackedF16 | Self::Byte(_) => 32,
             Self::Flag => 1,
         }
     }
@@ -82,6 +84,7 @@ impl DataType {
     pub(super) fn to_f64(self, bits: u64, mode: Mode) -> f64 {
         match self {
             Self::Float(precision) => mode.read(precision, bits & self.mask()),
+            Self::Byte(format) => format.values()[usize::from(bits as u8)].into(),
             _ => self.integer(bits) as i64 as f64,
         }
     }
@@ -163,6 +166,8 @@ pub(crate) enum Semantics {
     Bits(fn(&Operation, &Inputs) -> u64),
     /// Yields a flag too.
     FloatWithFlag(fn(FloatInputs) -> (Unrounded, bool)),
+    /// Looks each bit up by those of the three sources, the first being the highest.
+    TruthTable(u8),
     Compare(Predicate),
     /// Tests the first source against a mask of float classes.
     Class,
@@ -235,6 +240,19 @@ impl Operation {
                 (self.finish(semantics(self.float_inputs(inputs)), inputs.mode), false)
             }
             Semantics::Bits(semantics) => (semantics(self, inputs), false),
+            Semantics::TruthTable(table) => {
+                let term = |row: u8| {
+                    let matches =
+                        |(source, bit): (u64, u8)| if row & bit != 0 { source } else { !source };
+                    inputs
+                        .sources
+                        .into_iter()
+                        .zip([4, 2, 1])
+                        .map(matches)
+                        .fold(self.result.mask(), |all, it| all & it)
+                };
+                ((0..8).filter(|row| table >> row & 1 != 0).map(term).sum(), false)
+            }
             Semantics::FloatWithFlag(semantics) => {
                 let (value, flag) = semantics(self.float_inputs(inputs));
                 (self.finish(value, inputs.mode), flag)

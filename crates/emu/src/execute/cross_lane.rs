@@ -59,6 +59,8 @@ impl CrossLane {
             v_movreld_b32 => move_indexed(wave, (to, wave.m0()), (from, 0))?,
             v_movrelsd_b32 => move_indexed(wave, (to, wave.m0()), (from, wave.m0()))?,
             v_swap_b32 | v_swap_b16 => self.swap(wave),
+            v_permlane16_swap_b32 => self.swap_rows(wave, 16),
+            v_permlane32_swap_b32 => self.swap_rows(wave, 32),
             v_permlane64_b32 if wave.lane_count() < MAX_LANES => {}
             v_permlane64_b32 => {
                 let values = gather(wave, from, |lane| lane ^ (MAX_LANES / 2));
@@ -87,6 +89,16 @@ impl CrossLane {
             {
                 wave.vgprs[vgpr][lane] = part.insert(wave.vgprs[vgpr][lane], value);
             }
+        }
+    }
+
+    /// Exchanges the odd rows of the destination with the even rows of the source.
+    fn swap_rows(&self, wave: &mut Wave, width: usize) {
+        let (own, Value::Vector(other)) = (self.destination, self.sources[0]) else { return };
+        let olds = [wave.vgprs[own], wave.vgprs[other]];
+        for lane in wave.active_lanes() {
+            let (to, from) = if lane & width != 0 { (own, 1) } else { (other, 0) };
+            wave.vgprs[to][lane] = olds[from][lane ^ width];
         }
     }
 

@@ -141,6 +141,28 @@ impl Source {
         Self { part: SubdwordSel::half(reads_high), neg_mask, ..Self::plain(operand, kind) }
     }
 
+    /// The same for an instruction on packed 32-bit values. A constant fills only the low one.
+    pub(super) fn packed_dword(
+        instruction: &Instruction,
+        index: usize,
+        operand: Operand,
+        high: bool,
+    ) -> Self {
+        let [select, negate] = if high {
+            [Modifier::OpSelHi, Modifier::NegHi]
+        } else {
+            [Modifier::OpSel, Modifier::NegLo]
+        };
+        let low = Self::plain(operand, DataType::F32);
+        let value = match low.value {
+            value if !has_bit(instruction, select, index) => value,
+            Value::Vector(vgpr) => Value::Vector(vgpr + 1),
+            Value::Scalar(sgpr) => Value::Scalar(sgpr + 1),
+            _ => Value::Constant(0),
+        };
+        Self { value, neg_mask: u64::from(has_bit(instruction, negate, index)) << 31, ..low }
+    }
+
     #[inline]
     pub(super) fn read(&self, wave: &Wave, lane: usize) -> u64 {
         let lane =

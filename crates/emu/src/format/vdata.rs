@@ -44,7 +44,7 @@ impl Vdata {
             register(instruction, Role::Dst).or_else(|_| register(instruction, Role::Data))?;
         let has_status = instruction.has(Modifier::Tfe) || instruction.has(Modifier::Lwe);
         let (first, count) =
-            (run.index().into(), usize::from(run.count()) - usize::from(has_status));
+            (crate::operand::position(run), usize::from(run.count()) - usize::from(has_status));
         let packed = width == Width::D16 && count < components;
         if count < if packed { components.div_ceil(2) } else { components } {
             return Err(Violation::Illegal("the data has fewer registers than components"));

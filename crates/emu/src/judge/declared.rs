@@ -10,6 +10,7 @@ use crate::wave::special;
 
 pub(super) struct Declared {
     vgprs: u32,
+    accumulators: u32,
     sgprs: u32,
     /// The numbered registers that `vcc` aliases. Before GFX10 it takes the last two.
     vcc_alias: u128,
@@ -19,7 +20,11 @@ impl Declared {
     pub(super) fn new(metadata: &Metadata) -> Self {
         let sgprs = metadata.registers.sgprs(metadata.target);
         Self {
-            vgprs: metadata.registers.vgprs(metadata.target, metadata.wave),
+            vgprs: metadata
+                .registers
+                .vgprs(metadata.target, metadata.wave)
+                .min(metadata.target.addressable_vgprs()),
+            accumulators: metadata.registers.accumulators(metadata.target, metadata.wave),
             sgprs: sgprs.unwrap_or(u32::MAX).min(metadata.target.addressable_sgprs()),
             vcc_alias: sgprs.map_or(0, |count| 0b11 << (count - 2) & SGPRS),
         }
@@ -43,7 +48,7 @@ impl Declared {
             let declared = match register.file() {
                 RegisterFile::Scalar => self.sgprs,
                 RegisterFile::Vector => self.vgprs,
-                RegisterFile::Accumulator => return Err(Violation::Unimplemented("accumulators")),
+                RegisterFile::Accumulator => self.accumulators,
                 _ if register == Register::LDS_DIRECT => {
                     return Err(Violation::Unimplemented("direct reads of LDS"));
                 }

@@ -8,11 +8,13 @@
 //! |---|---|
 //! | [`single`] | Those of one instruction by itself |
 //! | [`wait_states`] | Pairs that need wait states between them |
+//! | [`accelerator`] | The further such pairs of the accelerators |
 //! | [`clause`] | Instructions that must not share a clause |
 //! | [`memory`] | Those that involve a memory operation or an export in flight |
 //! | [`vector`] | Vector results that are used too soon |
 //! | [`scalar`] | Scalar registers that are overwritten too soon, or read stale |
 
+mod accelerator;
 mod clause;
 mod memory;
 mod scalar;
@@ -43,6 +45,7 @@ pub(super) fn check_instruction(
 pub(super) struct Hazards {
     clause: clause::Clause,
     wait_states: wait_states::History,
+    accelerator: accelerator::History,
     memory: memory::State,
     vector: vector::State,
     scalar: scalar::State,
@@ -53,6 +56,7 @@ impl Hazards {
         Self {
             clause: clause::Clause::default(),
             wait_states: wait_states::History::new(rules.target()),
+            accelerator: accelerator::History::default(),
             memory: memory::State::new(rules.target(), rules.rasterizes_early),
             vector: vector::State::default(),
             scalar: scalar::State::new(rules.isa),
@@ -66,6 +70,7 @@ impl Hazards {
         scoreboard: &Scoreboard,
     ) -> Result<(), Violation> {
         self.wait_states.observe(next)?;
+        self.accelerator.observe(next, rules.target())?;
         self.clause.observe(next, rules)?;
         self.memory.observe(next, scoreboard)?;
         self.vector.observe(next, rules)?;

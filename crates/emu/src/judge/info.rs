@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 
 use bitflags::bitflags;
 use lanefold_isa::{Counter, DepCtr, Dependency, ExportTarget, Feature, Instruction, Isa, Message};
-use lanefold_isa::{Modifier, Opcode, Operand, Register, Role, Unit};
+use lanefold_isa::{Modifier, Opcode, Operand, Register, Role, Select, Unit};
 
 use super::counters::{WaitEvent, counter_waits, uses_sampler};
 use super::registers::{EXEC, RegisterSet};
@@ -54,6 +54,8 @@ bitflags! {
         const VINTRP = 1 << 28;
         /// A test of a ray against a node.
         const RAY = 1 << 29;
+        /// SDWA or `op_sel` puts its result in a part of the register.
+        const SHIFTED_RESULT = 1 << 30;
     }
 
     /// The `s_waitcnt_depctr` counters that are zero before an instruction starts.
@@ -80,6 +82,8 @@ pub(crate) struct InstructionInfo {
     pub(super) waits: Vec<(Counter, u8)>,
     /// The first two sources, or for a memory access its data and its scalar base.
     pub(super) sources: [RegisterSet; 2],
+    /// The third source.
+    pub(super) addend: RegisterSet,
     /// The scalar registers that it reads as a lane mask.
     pub(super) lane_mask: u128,
     pub(super) offset: u32,
@@ -130,6 +134,7 @@ impl InstructionInfo {
             events: WaitEvent::raised_by(isa.target(), instruction),
             waits: counter_waits(isa.target(), instruction),
             sources,
+            addend: role(Role::Src2),
             lane_mask: lane_mask(instruction),
             offset,
             opcode: instruction.opcode(),
@@ -218,6 +223,11 @@ fn flags(isa: Isa, instruction: &Instruction, words: usize) -> Flags {
         (
             Flags::GEOMETRY_EXPORT,
             matches!(export, Some(ExportTarget::Position(_) | ExportTarget::Primitive)),
+        ),
+        (
+            Flags::SHIFTED_RESULT,
+            has(Modifier::DstSel) && instruction.modifier(Modifier::DstSel) != Select::Dword as i32
+                || instruction.modifier(Modifier::OpSel) & 0b1000 != 0,
         ),
         (Flags::NSA, is_nsa),
         (Flags::LONG_NSA, is_nsa && words >= 4),

@@ -16,12 +16,13 @@ pub(super) const SGPRS: u128 = (1 << special::VCC) - 1;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct RegisterSet {
     pub(super) scalar: u128,
-    vector: [u128; 2],
+    /// VGPRs, and then accumulators.
+    vector: [u128; 4],
 }
 
 impl RegisterSet {
     pub(super) fn scalars(scalar: u128) -> Self {
-        Self { scalar, vector: [0; 2] }
+        Self { scalar, vector: [0; _] }
     }
 
     pub(super) fn of(registers: impl IntoIterator<Item = Register>) -> Self {
@@ -36,7 +37,7 @@ impl RegisterSet {
             match code {
                 _ if first == special::NULL => {}
                 0..128 => self.scalar |= 1 << code,
-                256..512 => self.vector[code / 128 - 2] |= 1 << (code % 128),
+                256..768 => self.vector[code / 128 - 2] |= 1 << (code % 128),
                 _ => {}
             }
         }
@@ -49,13 +50,13 @@ impl RegisterSet {
 
     #[inline]
     pub(super) fn without(self, other: Self) -> Self {
-        let ([low, high], [other_low, other_high]) = (self.vector, other.vector);
-        Self { scalar: self.scalar & !other.scalar, vector: [low & !other_low, high & !other_high] }
+        let vector = std::array::from_fn(|word| self.vector[word] & !other.vector[word]);
+        Self { scalar: self.scalar & !other.scalar, vector }
     }
 
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
-        self.scalar | self.vector[0] | self.vector[1] == 0
+        *self == Self::default()
     }
 
     #[inline]
@@ -65,16 +66,16 @@ impl RegisterSet {
 
     #[inline]
     pub(super) fn intersects_vgprs(&self, other: &Self) -> bool {
-        self.vector[0] & other.vector[0] | self.vector[1] & other.vector[1] != 0
+        self.vector.iter().zip(other.vector).any(|(own, other)| own & other != 0)
     }
 
     /// The lowest register of a set that is not empty.
     pub(super) fn first(self) -> Register {
-        match (self.scalar, self.vector) {
-            (0, [0, high]) => Register::from_code(384 + high.trailing_zeros() as u16, 1),
-            (0, [low, _]) => Register::vgpr(low.trailing_zeros() as u8),
-            (scalar, _) => Register::from_code(scalar.trailing_zeros() as u16, 1),
-        }
+        let [low, high, third, fourth] = self.vector;
+        let words = (0..).step_by(128).zip([self.scalar, 0, low, high, third, fourth]);
+        let mut codes =
+            words.filter(|it| it.1 != 0).map(|(first, word)| first + word.trailing_zeros());
+        Register::from_code(codes.next().unwrap_or(0) as u16, 1)
     }
 }
 
@@ -83,7 +84,7 @@ impl BitOr for RegisterSet {
 
     #[inline]
     fn bitor(self, other: Self) -> Self {
-        let vector = [self.vector[0] | other.vector[0], self.vector[1] | other.vector[1]];
+        let vector = std::array::from_fn(|word| self.vector[word] | other.vector[word]);
         Self { scalar: self.scalar | other.scalar, vector }
     }
 }

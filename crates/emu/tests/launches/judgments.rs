@@ -114,8 +114,8 @@ fn a_program_stays_with_its_device() {
 
 #[test]
 fn what_cannot_be_executed() {
-    let matrix = "v_wmma_f16_16x16x16_f16 v[0:3], v[8:15], v[8:15], v[0:3]";
-    check(Target::GFX1100, matrix, "does not implement this instruction");
+    let sparse = "v_swmmac_f16_16x16x32_f16 v[0:1], v[8:9], v[12:15], v4";
+    check(Target::GFX1200, sparse, "does not implement this instruction");
     check(Target::GFX1030, ".long 0xffffffff", "does not decode");
     check(Target::GFX1030, "s_branch 100", "left its code");
     check(Target::GFX1030, "exp null off, off, off, off done", "cannot export");

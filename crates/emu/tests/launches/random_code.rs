@@ -27,7 +27,7 @@ fn instruction(isa: Isa, random: &mut TestRng) -> String {
 #[test]
 fn random_instructions_in_kernels() {
     let mut random = TestRng::deterministic_rng(RngAlgorithm::XorShift);
-    for (target, wave) in Target::configurations() {
+    for (target, wave) in Target::compute_configurations() {
         let isa = Isa::new(target, wave);
         let mut verdicts = HashSet::new();
         for _ in 0..ATTEMPTS {

@@ -69,7 +69,7 @@ fn run_plainly(action: &Action, wave: &mut Wave) -> Vec<(usize, Precision, u32)>
             vector.execute(wave);
             return vector.float_results();
         }
-        Action::Vopd(pair) => {
+        Action::Pair(pair) => {
             vector::execute_vopd(pair, wave);
             return pair.iter().flat_map(|half| half.float_results()).collect();
         }

@@ -3,7 +3,7 @@
 use lanefold_isa::{Feature, Instruction, Isa, Modifier, Opcode, Operand, Role, Type};
 
 use super::{Destination, DstUnused, Vector};
-use crate::alu::{DataType, Mnemonic, Operation};
+use crate::alu::{DataType, Mnemonic, Operation, Semantics, small_float};
 use crate::execute::source::{Dpp, Source, SubdwordSel, apply_output_modifiers, has_bit};
 use crate::float::Mode;
 use crate::garbage;
@@ -21,8 +21,7 @@ impl Vector {
         apply_output_modifiers(&mut operation, instruction);
 
         let result = instruction.operand(Role::Dst).unwrap_or(Operand::Off);
-        let mut operands = [Role::Src0, Role::Src1, Role::Src2]
-            .map(|role| instruction.operand(role).unwrap_or(Operand::Off));
+        let mut operands = source_operands(instruction);
         let mut flags_in = Value::Constant(0);
         if mnemonic.accumulates() {
             operands[2] = result;
@@ -70,6 +69,47 @@ impl Vector {
             destination,
         })
     }
+
+    /// The two halves of an instruction on packed 32-bit values.
+    pub(crate) fn pair(isa: Isa, instruction: &Instruction) -> Option<[Self; 2]> {
+        let (name, is_move) = match instruction.opcode() {
+            Opcode::v_pk_add_f32 => ("v_add_f32", false),
+            Opcode::v_pk_mul_f32 => ("v_mul_f32", false),
+            Opcode::v_pk_fma_f32 => ("v_fma_f32", false),
+            Opcode::v_pk_mov_b32 => ("v_mov_b32", true),
+            _ => return None,
+        };
+        let mut operation = Mnemonic::of(name).operation_on(isa.target(), false)?;
+        apply_output_modifiers(&mut operation, instruction);
+        let (first, operands) = (register(instruction, Role::Dst)?, source_operands(instruction));
+        Some([0, 1].map(|half| {
+            // Each half of a move has a source of its own.
+            let source = |index: usize| match is_move {
+                true => Source::packed_dword(instruction, half, operands[half], false),
+                false => Source::packed_dword(instruction, index, operands[index], half == 1),
+            };
+            Self {
+                operation,
+                sources: std::array::from_fn(source),
+                source_count: operands.iter().filter(|&&operand| operand != Operand::Off).count(),
+                high_sources: None,
+                dpp: None,
+                flags_in: Value::Constant(0),
+                flags_out: [None; 2],
+                destination: Some(Destination {
+                    vgpr: first + half,
+                    part: SubdwordSel::DWORD,
+                    unused: DstUnused::Pad,
+                }),
+                is_move: false,
+            }
+        }))
+    }
+}
+
+fn source_operands(instruction: &Instruction) -> [Operand; 3] {
+    [Role::Src0, Role::Src1, Role::Src2]
+        .map(|role| instruction.operand(role).unwrap_or(Operand::Off))
 }
 
 /// The operation, also where its types depend on more than the mnemonic.
@@ -107,9 +147,22 @@ fn operation(isa: Isa, instruction: &Instruction, mnemonic: Mnemonic) -> Option<
         }
         v_interp_p2_f16_f32 => typed("v_fma_f32", half, [half, single, single]),
         v_interp_p2_rtz_f16_f32 => typed("v_fma_f32", half, [half, single, single]).map(truncating),
+        v_accvgpr_read_b32 | v_accvgpr_write_b32 | v_accvgpr_mov_b32 => like("v_mov_b32"),
+        v_bitop3_b16 | v_bitop3_b32 => {
+            let table = Semantics::TruthTable(truth_table(instruction));
+            Some(Operation::new(mnemonic.result, [mnemonic.source; 3], table))
+        }
         _ if mnemonic.packed && mnemonic.source.bits() != 16 => None,
+        opcode if opcode.name().contains("bf") || opcode.name().contains("fp8") => {
+            small_float::operation(opcode, isa.target())
+                .or_else(|| mnemonic.operation_on(isa.target(), false))
+        }
         _ => mnemonic.operation_on(isa.target(), false),
     }
+}
+
+fn truth_table(instruction: &Instruction) -> u8 {
+    instruction.modifier(Modifier::BitOp3) as u8
 }
 
 /// Deals with the sources that their own modifiers do not describe.
@@ -129,6 +182,10 @@ fn adjust_sources(
         "mac" | "fmac" if mnemonic.source == DataType::F16 && !mnemonic.packed => {
             sources[2].part =
                 destination.map_or(SubdwordSel::DWORD, |destination| destination.part);
+        }
+        _ if instruction.has(Modifier::ByteSel) => {
+            sources[0].part =
+                SubdwordSel { shift: 8 * instruction.modifier(Modifier::ByteSel) as u32, bits: 8 };
         }
         // Mixed-precision instructions keep their `abs` bits where `neg_hi` would be.
         op_name if op_name.contains("_mix") => {
@@ -178,6 +235,7 @@ impl Destination {
 /// GFX9's new 16-bit instructions keep the other half. Those it shares with GFX8 clear it.
 fn keeps_high_half_on_gfx9(Mnemonic { op_name, result, .. }: Mnemonic) -> bool {
     match op_name {
+        "cvt_pk_fp8" | "cvt_pk_bf8" | "ashr_pk" | "bitop3" => true,
         "add_nc" | "sub_nc" => result == DataType::Signed(16),
         "mad" | "mac" | "madak" | "madmk" | "fma" | "div_fixup" | "min3" | "max3" | "med3" => true,
         _ => op_name.contains("_mix"),
