@@ -107,7 +107,7 @@ fn check_inputs(function: &Function, interface: &Interface) -> Result<(), Error>
         false if (Reg::VCC.plus(2)..Reg::M0).contains(&reg) => {
             target.has(Feature::ArchitectedWorkgroupIds)
         }
-        false => reg.index() < sgprs && !is_padding(reg.index()),
+        false => reg.number() < sgprs && !is_padding(reg.index()),
     };
     let is_read = |def: &Def| match def.value() {
         Some(value) => function.insts().flat_map(Inst::used_values).any(|it| it == value),

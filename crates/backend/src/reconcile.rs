@@ -12,8 +12,8 @@ use crate::pixel_exports;
 /// Settles the stage, the workgroup's size and its LDS, which either of them may give.
 pub(crate) fn resources(shader: &mut MachineShader) -> Result<(), Error> {
     let target = shader.function.target();
-    if target.has(Feature::Accumulators) {
-        let message = format_args!("lanefold only assembles and disassembles for {target}");
+    if !target.has(Feature::Graphics) && shader.function.resources().stage != ir::Stage::Compute {
+        let message = format_args!("{target} is an accelerator, which runs only compute shaders");
         return Err(Error::new(ErrorKind::Unsupported, message));
     }
     let (resources, interface) = (shader.function.resources_mut(), &mut shader.interface);

@@ -157,15 +157,9 @@ impl Code {
         if workaround.actions.contains(Actions::V_NOP) {
             self.put(Instruction::new(Opcode::v_nop), isa)?;
         }
-        if workaround.wait_states > 0 {
-            debug_assert!(
-                workaround.wait_states <= MAX_WAIT_STATES,
-                "one `s_nop` covers any hazard"
-            );
-            self.put(
-                Instruction::new(Opcode::s_nop).arg(i32::from(workaround.wait_states - 1)),
-                isa,
-            )?;
+        for before in (0..workaround.wait_states).step_by(MAX_WAIT_STATES.into()) {
+            let states = (workaround.wait_states - before).min(MAX_WAIT_STATES);
+            self.put(Instruction::new(Opcode::s_nop).arg(i32::from(states - 1)), isa)?;
         }
         if let Some(delay) = delay {
             self.put(Instruction::new(Opcode::s_delay_alu).arg(delay), isa)?;

@@ -4,13 +4,16 @@
 mod opcode_cache;
 
 use lanefold_ir::{Access, Alu, Detail, Inst, Reg, RegRange, Storage};
-use lanefold_isa::{ExportTarget, Isa, Opcode, Register, Unit};
+use lanefold_isa::{ExportTarget, Isa, Opcode, Register, Select, Unit};
 
 pub(crate) use opcode_cache::OpcodeCache;
 
 use crate::error::Error;
 use crate::origin::Origin;
 use crate::stream::{Accesses, InstFlags, Item, Prefix, Stream};
+
+/// The bit of `op_sel` that stands for the result.
+const RESULT_IN_HIGH_HALF: u8 = 1 << 3;
 
 /// Encodes a hardware instruction, and appends it to the stream.
 pub(crate) fn append(
@@ -79,6 +82,14 @@ fn describe(inst: &Inst, unit: Unit, flags: &mut InstFlags) -> Accesses {
     }
     match inst.detail() {
         Detail::Dpp(_) => *flags |= InstFlags::DPP,
+        Detail::Sdwa(sdwa) => flags.set(InstFlags::SHIFTS_RESULT, sdwa.dst != Select::Dword),
+        Detail::Alu(alu) => {
+            // In VOP3P the bit of the result's half is the first of `op_sel_hi`.
+            flags.set(
+                InstFlags::SHIFTS_RESULT,
+                alu.op_sel & RESULT_IN_HIGH_HALF != 0 || alu.op_sel_hi & 1 != 0,
+            );
+        }
         Detail::Image(_) => {
             let vectors = inst.operands().iter().filter(|operand| !operand.class().is_scalar());
             let data =

@@ -6,10 +6,12 @@
 //! target has. Hazards cross branches and back edges, and every module follows them there through
 //! [`dataflow`](crate::dataflow). `docs/hardware-rules.md` lists each with its workaround.
 
+mod cdna;
 mod gcn;
 mod rdna1;
 mod rdna3;
 mod sgprs;
+mod wait_states;
 
 use lanefold_isa::{Dependency, Feature, Generation, Isa, Opcode, Quirk, Target, Unit};
 
@@ -20,8 +22,10 @@ use crate::stream::{InstFlags, ItemRef, Stream, Workaround};
 /// resolve hazards too.
 pub(crate) fn insert_workarounds(stream: &mut Stream, isa: Isa) {
     let target = isa.target();
-    if target.has(Quirk::WaitStates) {
-        run::<gcn::HazardState>(stream, isa);
+    if target.has(Feature::Accumulators) {
+        run::<wait_states::HazardState<cdna::Cause>>(stream, isa);
+    } else if target.has(Quirk::WaitStates) {
+        run::<wait_states::HazardState<gcn::Cause>>(stream, isa);
     } else if target.has(Feature::DelayAlu) {
         run::<rdna3::HazardState>(stream, isa);
     } else if target.generation() == Generation::Gfx10 || rdna1::may_have_rdna2_hazard(stream) {

@@ -55,7 +55,15 @@ impl Statistics {
             counts.branches += u32::from(item.target.is_some());
             counts.copies += u32::from(matches!(
                 item.opcode,
-                v_mov_b32 | v_mov_b16 | v_swap_b32 | s_mov_b32 | s_mov_b64
+                v_mov_b32
+                    | v_mov_b16
+                    | v_mov_b64
+                    | v_swap_b32
+                    | s_mov_b32
+                    | s_mov_b64
+                    | v_accvgpr_read_b32
+                    | v_accvgpr_write_b32
+                    | v_accvgpr_mov_b32
             ));
             counts.valu += u32::from(matches!(item.unit, Unit::VectorAlu | Unit::Interpolation));
             counts.salu += u32::from(item.unit == Unit::ScalarAlu);
@@ -82,7 +90,9 @@ pub(crate) fn usage(function: &Function, interface: &Interface, sgprs: u32) -> U
     let (target, resources) = (function.target(), function.resources());
     let vgprs = resources.vgprs.max(interface.launch_vgprs(target));
     let sgprs = sgprs + target.reserved_sgprs(resources.scratch_bytes > 0);
-    let mut usage = Usage::new(vgprs, sgprs, resources.scratch_bytes);
+    let combined = target.combined_vgprs(vgprs, resources.accumulators);
+    let mut usage = Usage::new(combined, sgprs, resources.scratch_bytes);
+    usage.accumulators = resources.accumulators;
     usage.spilled_vgprs = resources.spilled_vgprs;
     usage.spilled_sgprs = resources.spilled_sgprs;
     usage.wgp_mode = wgp_mode::should_enable(function, interface, vgprs);

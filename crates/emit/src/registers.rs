@@ -10,7 +10,7 @@ const WORD_BITS: usize = u64::BITS as usize;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Set<const WORDS: usize>([u64; WORDS]);
 
-/// A set of scalar and vector registers.
+/// A set of scalar and vector registers, without accumulators.
 pub(crate) type RegisterSet = Set<8>;
 /// A set of scalar registers, vcc, m0 and exec.
 pub(crate) type ScalarSet = Set<2>;

@@ -107,6 +107,8 @@ bitflags! {
         const DUAL_SOURCE = 1 << 24;
         /// It tests a ray, on a path of its own through the texture unit.
         const RAY = 1 << 25;
+        /// It puts its result elsewhere than at the low end of a register.
+        const SHIFTS_RESULT = 1 << 26;
     }
 
     /// Kinds of memory access that a barrier can wait for.

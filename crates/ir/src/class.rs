@@ -1,6 +1,6 @@
 //! Register classes: what kind of register a value needs, and how much of it.
 
-use lanefold_isa::WaveSize;
+use lanefold_isa::{Feature, Target, WaveSize};
 
 /// A register bank: a register file, as the compiler sees it. ACO calls it `RegType`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -13,11 +13,15 @@ pub enum Bank {
     /// VGPRs of which every lane counts, active or not: ACO's linear VGPRs, and LLVM's whole-wave
     /// mode (WWM) registers. They live along linear edges.
     WholeWave,
+    /// A value for each active lane, in the accumulation registers (AGPRs) of an accelerator. Only
+    /// copies and the sums of matrix products reach them. It lives along logical edges.
+    Accumulator,
 }
 
 impl Bank {
     /// Every bank, in order. A later release may have more.
-    pub const ALL: &'static [Self] = &[Self::Scalar, Self::Vector, Self::WholeWave];
+    pub const ALL: &'static [Self] =
+        &[Self::Scalar, Self::Vector, Self::WholeWave, Self::Accumulator];
 }
 
 /// A bank and a size: one or two bytes, or a tuple of registers.
@@ -90,7 +94,8 @@ impl RegClass {
         match self.0 >> BANK_SHIFT {
             0 => Bank::Scalar,
             1 => Bank::Vector,
-            _ => Bank::WholeWave,
+            2 => Bank::WholeWave,
+            _ => Bank::Accumulator,
         }
     }
 
@@ -116,7 +121,7 @@ impl RegClass {
         if size < 2 { 1 } else { size - 1 }
     }
 
-    /// What the index of a value's first register must be a multiple of.
+    /// What the index of a value's first register must be a multiple of, on every target.
     #[inline]
     pub const fn alignment(self) -> u32 {
         match self.registers() {
@@ -124,6 +129,13 @@ impl RegClass {
             registers @ (1 | 2) => registers,
             _ => 4,
         }
+    }
+
+    /// The same on `target`, which may align vector tuples too.
+    #[inline]
+    pub fn alignment_on(self, target: Target) -> u32 {
+        let is_tuple = !self.is_scalar() && self.registers() > 1;
+        if is_tuple && target.has(Feature::AlignedTuples) { 2 } else { self.alignment() }
     }
 
     /// The [`registers`](Self::registers), rounded up to the [`alignment`](Self::alignment).
@@ -150,6 +162,6 @@ impl RegClass {
     /// Whether values live along linear edges, rather than logical ones.
     #[inline]
     pub const fn is_linear(self) -> bool {
-        !matches!(self.bank(), Bank::Vector)
+        !matches!(self.bank(), Bank::Vector | Bank::Accumulator)
     }
 }

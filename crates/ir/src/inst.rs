@@ -293,8 +293,8 @@ impl Inst {
             Op::Pseudo(Pseudo::Start) => false,
             Op::Pseudo(Pseudo::Discard | Pseudo::Demote) => true,
             Op::Pseudo(_) => {
-                self.defs.iter().any(|def| def.class().bank() == Bank::Vector)
-                    || self.operands.iter().any(|operand| operand.class().bank() == Bank::Vector)
+                self.defs.iter().any(|def| !def.class().is_linear())
+                    || self.operands.iter().any(|operand| !operand.class().is_linear())
             }
         }
     }

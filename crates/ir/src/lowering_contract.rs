@@ -21,6 +21,10 @@ impl Pseudo {
     /// respected.
     pub const COPY_SCRATCH_SGPRS: u32 = 2;
 
+    /// The VGPRs that copies and spills may overwrite in a function that has accumulators: one to
+    /// break a cycle, and one to pass through.
+    pub const ACCUMULATOR_SCRATCH_VGPRS: u32 = 2;
+
     /// The SGPRs that address scratch memory, in a function that spills to it. Buffer instructions
     /// need an aligned descriptor and a register for large offsets. Scratch instructions need
     /// that register, and on some targets a zero.

@@ -1,20 +1,22 @@
 //! Hardware registers.
 
-use lanefold_isa::Register;
+use lanefold_isa::{Register, Target};
 
-use crate::class::RegClass;
+use crate::class::{Bank, RegClass};
 
 /// A physical register (ACO's `PhysReg`), as the address of one of its bytes: nearly always its
 /// first.
 ///
 /// Registers have one numbering on every target: SGPRs from 0, the special scalar registers after
-/// them, and VGPRs from 256. It is the operand code of GFX10.
+/// them, VGPRs from 256, and accumulators from 512. Below those it is the operand code of GFX10.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Reg(pub(crate) u16);
 
 impl Reg {
     /// How many register numbers there are. A later release may have more.
-    pub const COUNT: u32 = 512;
+    pub const COUNT: u32 = 768;
+    /// The number of `a0`.
+    pub const FIRST_AGPR: u32 = 512;
     /// The number of `v0`.
     pub const FIRST_VGPR: u32 = 256;
 
@@ -54,6 +56,32 @@ impl Reg {
         Self::new(Self::FIRST_VGPR + index)
     }
 
+    /// `a<index>`, for an index below 256.
+    #[inline]
+    pub const fn agpr(index: u32) -> Self {
+        Self::new(Self::FIRST_AGPR + index)
+    }
+
+    /// The register at `index` of the file in which `bank` lies.
+    #[inline]
+    pub const fn in_bank(bank: Bank, index: u32) -> Self {
+        match bank {
+            Bank::Scalar => Self::sgpr(index),
+            Bank::Vector | Bank::WholeWave => Self::vgpr(index),
+            Bank::Accumulator => Self::agpr(index),
+        }
+    }
+
+    /// The bank of its file. For a VGPR that is [`Bank::Vector`].
+    #[inline]
+    pub const fn bank(self) -> Bank {
+        match self.number() {
+            ..Self::FIRST_VGPR => Bank::Scalar,
+            Self::FIRST_AGPR.. => Bank::Accumulator,
+            _ => Bank::Vector,
+        }
+    }
+
     /// The position among all registers, below [`COUNT`](Self::COUNT).
     #[inline]
     pub const fn number(self) -> u32 {
@@ -75,7 +103,7 @@ impl Reg {
     /// Whether this is a VGPR.
     #[inline]
     pub const fn is_vgpr(self) -> bool {
-        self.number() >= Self::FIRST_VGPR
+        matches!(self.bank(), Bank::Vector)
     }
 
     /// Whether this is either half of exec.
@@ -132,6 +160,16 @@ impl RegRange {
     /// Whether it starts where an instruction can read a value of its class.
     pub const fn is_aligned(self) -> bool {
         self.reg.number().is_multiple_of(self.class.alignment())
+    }
+
+    /// The same on `target`, which may align vector tuples too.
+    pub fn is_aligned_on(self, target: Target) -> bool {
+        self.reg.number().is_multiple_of(self.class.alignment_on(target))
+    }
+
+    /// Whether it lies in the file of its class.
+    pub fn is_in_own_file(self) -> bool {
+        Reg::in_bank(self.class.bank(), 0).bank() == self.reg.bank()
     }
 
     /// Whether the two have a byte in common.

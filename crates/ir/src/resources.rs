@@ -27,6 +27,8 @@ record! {
         scratch_bytes: u32,
         /// How many VGPRs are used, once they are assigned.
         vgprs: u32,
+        /// How many accumulators are used, likewise.
+        accumulators: u32,
         /// How many SGPRs are used, without vcc, once they are assigned.
         sgprs: u32,
         /// How many vector registers were spilled.

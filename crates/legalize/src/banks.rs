@@ -1,7 +1,7 @@
 //! Register banks: each explicit operand and def goes where its slot in the encoding can reach it.
 
 use lanefold_ir::{Alu, Bank, Detail, Encoder, Inst, Operand, Pseudo, Reg, RegClass, Source};
-use lanefold_isa::{Accepts, Encoding, Form, Isa, Opcode, Role, Slot, Type, Unit};
+use lanefold_isa::{Accepts, Encoding, Feature, Form, Isa, Opcode, Role, Slot, Type, Unit};
 
 use crate::Error;
 use crate::copies::Inserter;
@@ -20,7 +20,19 @@ pub(crate) fn legalize(
     out: &mut Inserter<'_>,
 ) -> Result<(), Error> {
     let Some(opcode) = inst.opcode() else { return Ok(()) };
+    if opcode.is_mfma() {
+        matrix_product(inst, isa, encoder.form(), out);
+        return Ok(());
+    }
     let original = inst.clone();
+    for operand in
+        inst.operands_mut().iter_mut().filter(|it| it.class().bank() == Bank::Accumulator)
+    {
+        *operand = out.to_vgprs(*operand);
+    }
+    for def in inst.defs_mut().iter_mut().filter(|it| it.class().bank() == Bank::Accumulator) {
+        *def = out.redirect(*def, Pseudo::Copy, def.class().in_bank(Bank::Vector));
+    }
     for index in (0..inst.operands().len()).filter(|&it| encoder.would_truncate(&original, it)) {
         inst.operands_mut()[index] = out.to_sgprs(original.operands()[index]);
     }
@@ -35,6 +47,39 @@ pub(crate) fn legalize(
             }),
         })
         .map_err(|NotUniform| Error::NotUniform(original.to_string()))
+}
+
+/// The factors come from VGPRs. The addend lies in the result's bank, where the chip keeps sums. A
+/// constant addend stands for each element.
+fn matrix_product(inst: &mut Inst, isa: Isa, form: Form, out: &mut Inserter<'_>) {
+    let (&[result], &[a, b, addend]) = (inst.defs(), inst.operands()) else { return };
+    let bank = match result.class().bank() {
+        Bank::Vector if isa.target().has(Feature::UnifiedRegisterFile) => Bank::Vector,
+        _ => Bank::Accumulator,
+    };
+    if bank != result.class().bank() {
+        inst.defs_mut()[0] = out.redirect(result, Pseudo::Copy, result.class().in_bank(bank));
+    }
+    let class = result.class().in_bank(bank);
+    let ty = rules::source_slot(form, 2).map_or(Type::I32, Slot::ty);
+    let addend = match addend.bits() {
+        Some(bits)
+            if rules::takes_constant_addend(isa.target()) && isa.inline(bits, ty).is_some() =>
+        {
+            addend
+        }
+        Some(bits) => {
+            let element = match ty.bits() {
+                64 => Operand::constant64(bits).expect("it was an operand"),
+                _ => Operand::constant(bits as u32),
+            };
+            let count = class.bytes() / element.class().bytes();
+            out.before(Pseudo::Collect, class, &vec![element; count as usize])
+        }
+        None if addend.class().bank() == bank => addend,
+        None => out.copy(addend, bank),
+    };
+    inst.operands_mut().copy_from_slice(&[out.to_vgprs(a), out.to_vgprs(b), addend]);
 }
 
 /// The DPP or SDWA form that an instruction's modifiers ask for.

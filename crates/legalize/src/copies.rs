@@ -83,7 +83,7 @@ impl<'a> Inserter<'a> {
         inst
     }
 
-    fn copy(&mut self, operand: Operand, bank: Bank) -> Operand {
+    pub(crate) fn copy(&mut self, operand: Operand, bank: Bank) -> Operand {
         let class = RegClass::new(bank, operand.class().registers());
         let copy = match operand.is_undefined() {
             true => Operand::undefined(class),
@@ -98,7 +98,10 @@ impl<'a> Inserter<'a> {
 
 impl Copies for Inserter<'_> {
     fn to_vgprs(&mut self, operand: Operand) -> Operand {
-        if operand.class().is_scalar() { self.copy(operand, Bank::Vector) } else { operand }
+        match operand.class().bank() {
+            Bank::Vector | Bank::WholeWave => operand,
+            _ => self.copy(operand, Bank::Vector),
+        }
     }
 
     fn to_sgprs(&mut self, operand: Operand) -> Operand {

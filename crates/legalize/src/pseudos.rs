@@ -29,7 +29,7 @@ pub(crate) fn legalize(inst: &mut Inst, out: &mut Inserter<'_>) {
 /// A tuple that is precolored where no instruction can read it moves on at once.
 fn realign(def: &mut Def, out: &mut Inserter<'_>) {
     if let (Some(value), Some(range)) = (def.value(), def.reg_range())
-        && !range.is_aligned()
+        && !range.is_aligned_on(out.function().target())
     {
         *def = out
             .redirect(Def::new(value, def.class()), Pseudo::Copy, def.class())

@@ -5,7 +5,7 @@
 
 use lanefold_ir::{Def, Operand, Reg, RegClass};
 use lanefold_isa::{
-    Encoding, Feature, Form, Implicit, Inline, Isa, Opcode, Role, Slot, Type, Unit,
+    Encoding, Feature, Form, Implicit, Inline, Isa, Opcode, Role, Slot, Target, Type, Unit,
 };
 
 /// Makes the copies that the rules ask for. None of them may change SCC.
@@ -136,6 +136,11 @@ pub fn fix_lane_mask_to_vcc(defs: &mut [Def]) {
     if let Some(mask) = defs.iter_mut().find(|def| def.class().is_scalar() && !def.is_fixed()) {
         *mask = mask.fixed(Reg::VCC);
     }
+}
+
+/// Whether a matrix product can add to a constant. On the first accelerator it cannot.
+pub fn takes_constant_addend(target: Target) -> bool {
+    !target.has(Feature::Accumulators) || target.has(Feature::UnifiedRegisterFile)
 }
 
 /// The slot of source `index` in `form`.

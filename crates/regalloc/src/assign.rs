@@ -53,6 +53,8 @@ pub(crate) use self::repack::ALIGNMENT_SLACK;
 use crate::error::Error;
 use crate::limits::Budget;
 
+const BANKS: usize = Bank::ALL.len();
+
 /// The memory that is kept from one function to the next.
 #[derive(Default)]
 pub(crate) struct Buffers {
@@ -68,13 +70,17 @@ pub(crate) fn run(
     liveness: &Liveness,
     budget: &Budget,
     buffers: &mut Buffers,
-) -> Result<[u32; 3], Error> {
+) -> Result<[u32; BANKS], Error> {
     let Buffers { mut hints, mut assignments, mut moved } = std::mem::take(buffers);
     hints.update(function, liveness);
     assignments.reset(function.value_count());
     moved.reset();
     let files = std::array::from_fn(|index| {
-        RegisterFile::new(Bank::ALL[index], budget.at_best_occupancy(Bank::ALL[index]))
+        RegisterFile::new(
+            budget.target,
+            Bank::ALL[index],
+            budget.at_best_occupancy(Bank::ALL[index]),
+        )
     });
     let registers = Registers { files, assignments, moved };
 

@@ -179,6 +179,9 @@ fn slot(address: &[Operand]) -> impl Fn(u32) -> Option<Location> {
     move |dword| {
         let dword = u64::from(dword);
         match address {
+            [accumulator] if accumulator.bits().is_none() => {
+                registers(accumulator.reg())(dword as u32)
+            }
             [offset] => Some(Location::Scratch(offset.bits()? + dword * 4)),
             [vgpr, lane] => Some(Location::LinearVgprLane(vgpr.reg()?, lane.bits()? + dword)),
             [_, lane, offset] => {

@@ -8,6 +8,9 @@ use lanefold_isa::{Isa, Quirk, Unit, WaveSize};
 /// The VGPRs that must follow the two of a 16-bit gather, under [`Quirk::GatherD16`].
 const GATHER_PADDING: u32 = 2;
 
+/// An MFMA instruction has read all its sources before it writes a result of this many registers.
+const MAX_OVERLAPPING_SUM: u32 = 4;
+
 /// Whether the scalar def of `inst`, if it has one, is a lane mask from the vector unit.
 #[inline]
 pub(crate) fn writes_lane_mask(inst: &Inst) -> bool {
@@ -66,6 +69,7 @@ pub(crate) fn needs_early_clobber(isa: Isa, inst: &Inst, def: Def) -> bool {
         Some(v_interp_p1_f32) => has(Quirk::SixteenBankLds),
         Some(v_mad_u64_u32 | v_mad_i64_i32) => has(Quirk::WideMadOverlap),
         Some(v_qsad_pk_u16_u8 | v_mqsad_pk_u16_u8 | v_mqsad_u32_u8) => true,
+        Some(opcode) if opcode.is_mfma() => def.class().registers() > MAX_OVERLAPPING_SUM,
         Some(opcode) => def.class().registers() > 1 && opcode.is_wave_matrix(),
     }
 }
@@ -83,7 +87,8 @@ pub(crate) fn padding_vgprs(isa: Isa, inst: &Inst) -> u32 {
 /// Whether `def` writes a register that a value could be in.
 #[inline]
 pub(crate) fn writes_register_file(def: Def) -> bool {
-    def.value().is_some() || def.reg().is_some_and(|reg| reg <= Reg::VCC_HI || reg.is_vgpr())
+    def.value().is_some()
+        || def.reg().is_some_and(|reg| reg <= Reg::VCC_HI || reg.bank() != Bank::Scalar)
 }
 
 /// Whether `operand` is a value or a constant that is precolored: fixed to a certain register.
@@ -94,8 +99,8 @@ pub(crate) fn is_precolored(operand: Operand) -> bool {
 
 /// The bank of the register that `operand` is precolored to.
 pub(crate) fn precolored_bank(operand: Operand) -> Bank {
-    match (operand.class().bank(), operand.reg().is_some_and(Reg::is_vgpr)) {
-        (Bank::Scalar, true) => Bank::Vector,
+    match (operand.class().bank(), operand.reg()) {
+        (Bank::Scalar, Some(reg)) => reg.bank(),
         (bank, _) => bank,
     }
 }

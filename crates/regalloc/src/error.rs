@@ -31,5 +31,9 @@ pub enum Error {
 }
 
 fn registers(bank: Bank) -> &'static str {
-    if bank == Bank::Scalar { "SGPRs" } else { "VGPRs" }
+    match bank {
+        Bank::Scalar => "SGPRs",
+        Bank::Accumulator => "accumulators",
+        _ => "VGPRs",
+    }
 }

@@ -41,19 +41,24 @@ impl Allocator {
         let _span = tracing::debug_span!("regalloc").entered();
         function.expect_form(Form::Masked)?;
         let Self { liveness, buffers } = self;
-        let padding = prepare::run(function);
+        let needs = prepare::run(function);
         liveness.update(function);
-        let mut budget = Budget::new(function, limits, liveness.max_demand(), padding);
+        let mut budget = Budget::new(function, limits, liveness.max_demand(), needs);
         if spill::is_needed(&budget) {
             spill::run(function, liveness, &mut budget)?;
         }
-        let [sgprs, vgprs, whole_wave] = assign::run(function, liveness, &budget, buffers)?;
+        let [sgprs, mut vgprs, whole_wave, accumulators] =
+            assign::run(function, liveness, &budget, buffers)?;
+        if whole_wave > 0 {
+            vgprs = vgprs.next_multiple_of(budget.tuple_alignment());
+        }
         if whole_wave + budget.extra_vgprs > 0 {
             linear_vgprs::place_above(function, vgprs, whole_wave);
         }
 
         let resources = function.resources_mut();
         resources.sgprs = sgprs;
+        resources.accumulators = resources.accumulators.max(accumulators);
         resources.vgprs = vgprs + whole_wave + budget.extra_vgprs;
         function.set_form(Form::Allocated);
         Ok(())

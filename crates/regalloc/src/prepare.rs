@@ -5,12 +5,20 @@
 
 use lanefold_cfg::{BlockData, Function, Graph};
 use lanefold_ir::{Def, Inst, Pseudo, Reg};
-use lanefold_isa::Isa;
+use lanefold_isa::{Feature, Isa};
 
 use crate::constraints::{needs_early_clobber, padding_vgprs};
 
-/// Prepares `function`, and returns how many unused VGPRs must follow those that it uses.
-pub(crate) fn run(function: &mut Function) -> u32 {
+/// The VGPRs that a function may need beyond those of its values.
+#[derive(Clone, Copy)]
+pub(crate) struct Waste {
+    /// How many unused ones must follow those that it uses.
+    pub(crate) padding: u32,
+    /// Its aligned tuples of an odd size, each of which may leave a gap.
+    pub(crate) odd_tuples: u32,
+}
+
+pub(crate) fn run(function: &mut Function) -> Waste {
     // A scalar operand is read under the predecessor's exec, where it must still be live.
     lanefold_cfg::isolate_phis(function, |phi, operand| {
         operand.class().bank() != phi.defs()[0].class().bank()
@@ -35,7 +43,16 @@ pub(crate) fn run(function: &mut Function) -> u32 {
             block.insert_all(copies.drain(..));
         }
     }
-    padding
+    Waste { padding, odd_tuples: count_odd_tuples(function) }
+}
+
+fn count_odd_tuples(function: &Function) -> u32 {
+    if !function.target().has(Feature::AlignedTuples) {
+        return 0;
+    }
+    let classes = function.insts().flat_map(Inst::defs).map(|def| def.class());
+    classes.filter(|it| !it.is_scalar() && it.registers() > 1 && it.registers() % 2 == 1).count()
+        as u32
 }
 
 /// Marks the early-clobber defs of `inst`, and has a value in m0 copied out by what `add_after` is

@@ -1,6 +1,7 @@
 //! Spilling and rematerialization: brings the register demand down to the limits.
 //!
-//! SGPRs go first, into the lanes of linear VGPRs; then VGPRs, to scratch memory. [`evict`] decides
+//! SGPRs go first, into the lanes of linear VGPRs; then VGPRs, to spare accumulators or to scratch
+//! memory; then accumulators, to scratch memory. [`evict`] decides
 //! which values are in registers where, and reloads or rematerializes a value wherever it comes
 //! back. [`slots`] then spills each value that is ever reloaded, once, right after its def. That is
 //! where exec has every lane that has the value, helper lanes included.
@@ -22,12 +23,11 @@ use lanefold_cfg::{Function, Liveness};
 use lanefold_entity::SideTable;
 use lanefold_ir::{Bank, Inst, Pseudo, Value};
 
-use crate::assign::ALIGNMENT_SLACK;
 use crate::error::Error;
 use crate::limits::Budget;
 
 pub(crate) fn is_needed(budget: &Budget) -> bool {
-    exceeds(budget, Bank::Scalar) || exceeds(budget, Bank::Vector)
+    exceeds(budget, Bank::Scalar) || exceeds_in_lanes(budget)
 }
 
 /// Spills, and brings `liveness` and the demand in `budget` up to date.
@@ -40,7 +40,7 @@ pub(crate) fn run(
     isolate_phis_and_split_copies(function);
     liveness.update(function);
     budget.demand = liveness.max_demand();
-    budget.spills_to_scratch = exceeds(budget, Bank::Vector);
+    budget.spills_to_scratch = exceeds_in_lanes(budget);
 
     // Spilled scalars take VGPRs, and spilled vectors take SGPRs for their addresses.
     if exceeds(budget, Bank::Scalar) {
@@ -54,9 +54,12 @@ pub(crate) fn run(
             spill_bank(function, liveness, budget, Bank::Scalar)?;
         }
     }
-    if exceeds(budget, Bank::Vector) {
-        spill_bank(function, liveness, budget, Bank::Vector)?;
+    for bank in [Bank::Vector, Bank::Accumulator] {
+        if exceeds(budget, bank) {
+            spill_bank(function, liveness, budget, bank)?;
+        }
     }
+    budget.keep_accumulators_below_spills();
     liveness.update(function);
     budget.demand = liveness.max_demand();
     Ok(())
@@ -80,22 +83,21 @@ fn spill_bank(
     tracing::debug!(
         ?bank,
         demand = budget.demand[bank],
-        demand_limit = demand_limit(budget, bank),
+        demand_limit = budget.demand_limit(bank),
         "spilling"
     );
-    let reloaded = evict::run(function, liveness, bank, demand_limit(budget, bank))
+    let reloaded = evict::run(function, liveness, bank, budget.demand_limit(bank))
         .map_err(|inst| budget.limit_too_low(bank, &inst))?;
     slots::run(function, &reloaded, bank, budget);
     Ok(())
 }
 
-/// The register demand up to which assignment cannot fail.
-fn demand_limit(budget: &Budget, bank: Bank) -> u32 {
-    budget.limit(bank).saturating_sub(if bank == Bank::Scalar { ALIGNMENT_SLACK } else { 0 })
+fn exceeds_in_lanes(budget: &Budget) -> bool {
+    exceeds(budget, Bank::Vector) || exceeds(budget, Bank::Accumulator)
 }
 
 fn exceeds(budget: &Budget, bank: Bank) -> bool {
-    budget.demand[bank] > demand_limit(budget, bank)
+    budget.demand[bank] > budget.demand_limit(bank)
 }
 
 /// Makes sure that nothing has to move many values at once.

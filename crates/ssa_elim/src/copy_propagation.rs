@@ -10,13 +10,14 @@
 //! ```
 
 use lanefold_ir::{Bank, Def, Inst, Operand, Pseudo, Reg, RegRange};
+use lanefold_isa::Target;
 
 /// How far the last use may be from the copy.
 const WINDOW: usize = 24;
 
 /// Makes `later` instructions read the sources of `copy` where they can, marks those defs dead,
 /// and returns whether any other def has to move.
-pub(crate) fn run(copy: &mut Inst, later: &mut [Inst]) -> bool {
+pub(crate) fn run(copy: &mut Inst, later: &mut [Inst], target: Target) -> bool {
     let mut needs_moves = false;
     for index in 0..copy.defs().len() {
         let def = copy.defs()[index];
@@ -27,7 +28,9 @@ pub(crate) fn run(copy: &mut Inst, later: &mut [Inst]) -> bool {
         if source.is_some() && source == def.reg() {
             continue;
         }
-        match source.and_then(|source| propagate(copy, def, source, later)) {
+        let is_aligned =
+            |&reg: &Reg| reg.byte() == 0 && RegRange::new(reg, def.class()).is_aligned_on(target);
+        match source.filter(is_aligned).and_then(|source| propagate(copy, def, source, later)) {
             Some(()) => copy.defs_mut()[index].set_dead(true),
             None => needs_moves = true,
         }
@@ -62,10 +65,9 @@ fn propagate(copy: &Inst, def: Def, reg: Reg, later: &mut [Inst]) -> Option<()> 
         inst.writes_exec() || inst.defs().iter().any(|def| overlaps(def.reg_range()))
     };
     let sources = &copy.operands()[..copy.operands().len() - usize::from(copy.is(Pseudo::Extract))];
-    let is_aligned = reg.byte() == 0 && reg.index().is_multiple_of(class.alignment());
+
     let is_ordinary_value = def.value().is_some() && class.bank() != Bank::WholeWave;
-    if !is_aligned || !is_ordinary_value || !sources.iter().all(stays_live) || clobbers_source(copy)
-    {
+    if !is_ordinary_value || !sources.iter().all(stays_live) || clobbers_source(copy) {
         return None;
     }
 

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod accumulators;
 mod cleanup;
 mod copy_propagation;
 mod dead;

@@ -5,9 +5,9 @@ use lanefold_entity::SideTable;
 use lanefold_ir::{Def, Inst, Operand, Pseudo, Reg, RegClass};
 use lanefold_isa::{Isa, Opcode};
 
-use crate::copy_propagation;
 use crate::dead::DeadInsts;
 use crate::parallel_copy::Sequencer;
+use crate::{accumulators, copy_propagation};
 
 /// Lowers `function`, and returns the instructions that leave no code: phis, logical markers and
 /// copies that move nothing.
@@ -26,7 +26,7 @@ pub(crate) fn run(function: &mut Function) -> SideTable<Block, DeadInsts> {
                     Pseudo::LogicalStart | Pseudo::LogicalEnd | Pseudo::Phi | Pseudo::LinearPhi,
                 ) => {}
                 Some(_) if inst.is_copy() => {
-                    if copy_propagation::run(inst, later) {
+                    if copy_propagation::run(inst, later, isa.target()) {
                         // Moves between ordinary VGPRs never touch SCC.
                         let is_linear = inst.defs().iter().any(|def| def.class().is_linear());
                         sequencer.lower(inst, is_linear && scc.is_read(later), &mut moves);
@@ -35,6 +35,10 @@ pub(crate) fn run(function: &mut Function) -> SideTable<Block, DeadInsts> {
                 Some(_) if is_sgpr_spill_to_memory(inst) => {
                     inst.forget_values();
                     lower_sgpr_spill_to_memory(inst, isa, &mut sequencer, &mut moves);
+                }
+                Some(Pseudo::Spill | Pseudo::Reload) if accumulators::are_in(inst) => {
+                    inst.forget_values();
+                    accumulators::lower_spill(inst, &mut sequencer, &mut moves);
                 }
                 _ => {
                     inst.forget_values();

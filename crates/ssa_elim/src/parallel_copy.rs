@@ -62,6 +62,12 @@ impl Sequencer {
         self.first_scratch[0]
     }
 
+    /// Takes the first scratch VGPR, likewise.
+    pub(crate) fn take_scratch_vgpr(&mut self) -> Reg {
+        self.scratch_end[1] = self.scratch_end[1].max(self.first_scratch[1].plus(1));
+        self.first_scratch[1]
+    }
+
     /// Appends the moves of `copy` to `out`.
     pub(crate) fn lower(&mut self, copy: &Inst, keep_scc: bool, out: &mut Vec<Inst>) {
         self.transfers.clear();
@@ -126,11 +132,18 @@ impl Sequencer {
             {
                 self.retire(index + 1);
             } else {
-                let scratch = self.free_scratch(false);
-                let taken = &mut self.scratch_end[0];
+                let is_vector = self.pending[index].bank == Bank::Accumulator;
+                let scratch = self.free_scratch(is_vector);
+                let taken = &mut self.scratch_end[usize::from(is_vector)];
                 let start = moves.out.len();
                 moves.transfer(&self.pending[index], scratch);
-                if moves.out[start..].iter().any(|inst| inst.defs()[0].reg() == Some(scratch)) {
+                // The last move writes the destination.
+                if moves.out[start..]
+                    .iter()
+                    .rev()
+                    .skip(1)
+                    .any(|inst| inst.defs()[0].reg() == Some(scratch))
+                {
                     *taken = scratch.plus(1).max(*taken);
                 }
             }
@@ -158,8 +171,9 @@ impl Sequencer {
                 }
             }
         } else {
-            let scratch = self.free_scratch(to.is_vgpr());
-            let taken = &mut self.scratch_end[usize::from(to.is_vgpr())];
+            let is_vector = to.bank() != Bank::Scalar;
+            let scratch = self.free_scratch(is_vector);
+            let taken = &mut self.scratch_end[usize::from(is_vector)];
             *taken = scratch.plus(1).max(*taken);
             moves.extract(scratch, Part { source: Source::Register(to), bytes: 4 });
             self.pending.iter_mut().for_each(|transfer| transfer.redirect(to, scratch));
@@ -175,7 +189,9 @@ impl Sequencer {
         }
         let first = &self.pending[0];
         let from = first.sources().next()?;
-        if first.to.is_vgpr() {
+        if [first.to, from].iter().any(|reg| reg.bank() == Bank::Accumulator) {
+            return None;
+        } else if first.to.is_vgpr() {
             return Some((from, 1));
         }
         // A scalar swap is three instructions, so longer cycles do better with a scratch register.

@@ -39,7 +39,7 @@ const SOURCES: [[Kind; 4]; 12] = [
 fn any_source_may_be_scalar_or_constant() {
     let mut backend = Backend::new();
     let (mut tried, mut failures) = (0, Vec::new());
-    for (target, wave) in Target::configurations() {
+    for (target, wave) in Target::compute_configurations() {
         let isa = Isa::new(target, wave);
         for (opcode, detail) in distinct_shapes(isa) {
             let mut compile = |sources| compile(&mut backend, isa, opcode, detail, sources);

@@ -84,6 +84,7 @@ impl InstChecker<'_> {
 
     fn check_pseudo(&self, pseudo: Pseudo) -> Checked {
         let (defs, operands) = (self.inst.defs(), self.inst.operands());
+        self.check_accumulators(pseudo)?;
         let def_bytes: u32 = defs.iter().map(|def| def.class().bytes()).sum();
         let operand_bytes: u32 = operands.iter().map(|operand| operand.class().bytes()).sum();
         match pseudo {
@@ -148,6 +149,26 @@ impl InstChecker<'_> {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Whole registers move to and from accumulators, under exec.
+    fn check_accumulators(&self, pseudo: Pseudo) -> Checked {
+        use Pseudo::*;
+        let defs = self.inst.defs().iter().map(|def| def.class());
+        let operands = self.inst.operands().iter().map(|operand| operand.class());
+        let is_accumulator = |class: RegClass| class.bank() == Bank::Accumulator;
+        let is_whole = |class: RegClass| !class.is_subdword() && class.bank() != Bank::WholeWave;
+        let mut classes = defs.clone().chain(operands.clone());
+        let fits = match pseudo {
+            _ if !classes.clone().any(is_accumulator) => true,
+            // The moves of a parallel copy have nothing to do with each other.
+            Copy => defs.zip(operands).all(|(to, from)| {
+                is_whole(to) && is_whole(from) || !is_accumulator(to) && !is_accumulator(from)
+            }),
+            Collect | Split | Phi => classes.all(is_whole),
+            _ => matches!(pseudo, Spill | Reload),
+        };
+        require(fits, "accumulators are only copied, collected and split, in whole registers")
     }
 
     fn check_phi(&self) -> Checked {

@@ -1,6 +1,7 @@
 //! The registers that an instruction names.
 
-use lanefold_ir::{Inst, Reg, RegRange};
+use lanefold_ir::{Bank, Inst, Reg, RegRange};
+use lanefold_isa::{Feature, Target};
 
 use super::rule::{Checked, require};
 use crate::form::Form;
@@ -16,6 +17,9 @@ pub(super) fn check(function: &Function, inst: &Inst) -> Checked {
             let known = value.index() < function.value_count();
             require(known && function.class(value) == class, "a value has another class")?;
             require(range.is_some() || !is_assigned, "a value has no register")?;
+            let has_bank = class.bank() != Bank::Accumulator
+                || function.target().has(Feature::Accumulators) && !class.is_subdword();
+            require(has_bank, "the target has no accumulators of that class")?;
         }
         let Some(range) = range else { continue };
         let reg = range.reg();
@@ -25,13 +29,13 @@ pub(super) fn check(function: &Function, inst: &Inst) -> Checked {
         if value.is_some() {
             require(reg != Reg::SCC && !reg.is_exec(), "neither SCC nor exec can hold a value")?;
         } else {
-            let is_shared = reg.is_vgpr() || reg < Reg::VCC;
+            let is_shared = reg.bank() != Bank::Scalar || reg < Reg::VCC;
             require(is_assigned || !is_shared, "a register that can be assigned needs a value")?;
         }
     }
     check_defs(inst)?;
     if !is_assigned && !inst.is_phi() && inst.operands().iter().any(|it| it.is_fixed()) {
-        check_precolored_operands(inst)?;
+        check_precolored_operands(inst, function.target())?;
     }
 
     let mut tied = inst.operands().iter().filter(|operand| operand.is_tied());
@@ -42,16 +46,19 @@ pub(super) fn check(function: &Function, inst: &Inst) -> Checked {
 
 pub(super) fn check_counts(function: &Function) -> Checked {
     let resources = function.resources();
-    let fits =
-        resources.vgprs <= Reg::COUNT - Reg::FIRST_VGPR && resources.sgprs <= Reg::VCC.number();
+    let fits = resources.vgprs.max(resources.accumulators) <= function.target().addressable_vgprs()
+        && resources.sgprs <= Reg::VCC.number();
     require(fits, "the resources count more registers than there are")?;
     require(resources.workgroup_size <= 1024, "a workgroup has at most 1024 invocations")
 }
 
 fn exists(function: &Function, range: RegRange) -> bool {
-    let (first, class) = (range.reg(), range.class());
+    let first = range.reg();
     let end = match Reg::new(first.number()) {
-        _ if first.is_vgpr() => Reg::COUNT,
+        _ if first.is_vgpr() => Reg::FIRST_AGPR,
+        _ if first.bank() == Bank::Accumulator && function.target().has(Feature::Accumulators) => {
+            Reg::COUNT
+        }
         Reg::VCC | Reg::VCC_HI => Reg::VCC_HI.number() + 1,
         Reg::EXEC | Reg::EXEC_HI => Reg::EXEC_HI.number() + 1,
         Reg::NULL => Reg::NULL.number() + 2,
@@ -60,14 +67,14 @@ fn exists(function: &Function, range: RegRange) -> bool {
         other if (Reg::VCC..Reg::M0).contains(&other) => Reg::M0.number(),
         _ => function.target().addressable_sgprs(),
     };
-    first.is_vgpr() != class.is_scalar() && range.numbers().end <= end
+    range.is_in_own_file() && range.numbers().end <= end
 }
 
-fn check_precolored_operands(inst: &Inst) -> Checked {
+fn check_precolored_operands(inst: &Inst, target: Target) -> Checked {
     let mut taken = [None; Reg::COUNT as usize];
     for operand in inst.operands().iter().filter(|it| !it.is_bare_register()) {
         let Some(range) = operand.reg_range() else { continue };
-        require(range.is_aligned(), "an operand demands registers that are not aligned")?;
+        require(range.is_aligned_on(target), "an operand demands registers that are not aligned")?;
         let content = (operand.source(), range.reg());
         let is_free = |number: u32| *taken[number as usize].get_or_insert(content) == content;
         require(range.numbers().all(is_free), "two operands demand one register")?;

@@ -1,20 +1,16 @@
-//! GFX6 to GFX9: dependencies that have no interlock, and need a number of wait states.
-//!
-//! An instruction is a [`HazardSource`] for the few that follow it. One that depends on it too soon
-//! gets an `s_nop` for the wait states that are missing.
+//! GFX6 to GFX9: what needs [wait states](super::wait_states), and how many.
 
-use lanefold_isa::{Isa, Opcode, Quirk, Register, Target, Unit};
+use lanefold_isa::{Opcode, Quirk, Register, Target, Unit};
 
-use super::HazardRecognizer;
-use crate::dataflow::{self, State};
+use super::wait_states::HazardCause;
 use crate::registers::overlaps_any;
-use crate::stream::{InstFlags, ItemRef, Wait, Workaround};
+use crate::stream::{InstFlags, ItemRef};
 
 /// The largest store that reads all of its data at once, in registers.
 const MAX_SAFE_STORE_DWORDS: u8 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Cause {
+pub(super) enum Cause {
     VectorWrite(Register),
     Interpolation(Register),
     Load(Register),
@@ -24,8 +20,34 @@ enum Cause {
     ScalarMemory { store: bool },
 }
 
-impl Cause {
-    /// The most wait states that any instruction needs after this.
+impl HazardCause for Cause {
+    #[inline]
+    fn find(inst: ItemRef, target: Target, mut record: impl FnMut(Self)) {
+        for &written in inst.writes {
+            match inst.item.unit {
+                Unit::Interpolation if target.has(Quirk::InterpThenReadLane) => {
+                    record(Self::Interpolation(written))
+                }
+                Unit::VectorAlu | Unit::Interpolation => record(Self::VectorWrite(written)),
+                Unit::ScalarAlu
+                    if written == Register::M0 || target.has(Quirk::SmemReadsSgprLate) =>
+                {
+                    record(Self::ScalarWrite(written));
+                }
+                _ if written.is_vector() && target.has(Quirk::LoadThenDpp) => {
+                    record(Self::Load(written));
+                }
+                _ => {}
+            }
+        }
+        if let Some(data) = inst.stored_data().filter(|data| data.count() > MAX_SAFE_STORE_DWORDS) {
+            record(Self::WideStore(data));
+        } else if inst.item.unit == Unit::ScalarMemory {
+            record(Self::ScalarMemory { store: inst.is(InstFlags::STORE) });
+        } else if sets_register(inst.item.opcode) {
+            record(Self::SetRegister);
+        }
+    }
     fn max_wait_states(self) -> u8 {
         match self {
             Self::VectorWrite(register) if register.is_vector() => 2,
@@ -36,7 +58,6 @@ impl Cause {
         }
     }
 
-    /// The wait states that an instruction needs after this.
     fn wait_states_before(self, inst: ItemRef, target: Target) -> u8 {
         use Opcode::*;
         let (opcode, unit) = (inst.item.opcode, inst.item.unit);
@@ -99,69 +120,5 @@ fn reads_m0_early(inst: ItemRef, target: Target) -> bool {
         s_movrels_b32 | s_movrels_b64 | s_movreld_b32 | s_movreld_b64 | ds_read_addtid_b32
         | ds_write_addtid_b32 => target.has(Quirk::M0ReadLate),
         _ => inst.item.unit == Unit::Interpolation && target.has(Quirk::M0ReadLate),
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-struct HazardSource {
-    cause: Cause,
-    /// The wait states that have passed since.
-    age: u8,
-}
-
-#[derive(Clone, Default)]
-pub(super) struct HazardState(Vec<HazardSource>);
-
-impl State for HazardState {
-    fn join(&mut self, other: &Self) -> bool {
-        dataflow::insert_all(&mut self.0, &other.0, |a, b| a.cause == b.cause && a.age <= b.age)
-    }
-}
-
-impl HazardRecognizer for HazardState {
-    #[inline]
-    fn step(&mut self, inst: ItemRef, isa: Isa) -> Workaround {
-        let target = isa.target();
-        let waits = u8::from(inst.item.prefix.wait != Wait::NONE);
-        let missing = |it: &HazardSource| {
-            it.cause.wait_states_before(inst, target).saturating_sub(it.age + waits)
-        };
-        let wait_states = self.0.iter().map(missing).max().unwrap_or(0);
-        self.0.retain_mut(|source| {
-            source.age += waits + wait_states + 1;
-            source.age < source.cause.max_wait_states()
-        });
-        self.record(inst, target);
-        Workaround { wait_states, ..Workaround::NONE }
-    }
-}
-
-impl HazardState {
-    fn record(&mut self, inst: ItemRef, target: Target) {
-        let mut record = |cause| self.0.push(HazardSource { cause, age: 0 });
-        for &written in inst.writes {
-            match inst.item.unit {
-                Unit::Interpolation if target.has(Quirk::InterpThenReadLane) => {
-                    record(Cause::Interpolation(written))
-                }
-                Unit::VectorAlu | Unit::Interpolation => record(Cause::VectorWrite(written)),
-                Unit::ScalarAlu
-                    if written == Register::M0 || target.has(Quirk::SmemReadsSgprLate) =>
-                {
-                    record(Cause::ScalarWrite(written));
-                }
-                _ if written.is_vector() && target.has(Quirk::LoadThenDpp) => {
-                    record(Cause::Load(written));
-                }
-                _ => {}
-            }
-        }
-        if let Some(data) = inst.stored_data().filter(|data| data.count() > MAX_SAFE_STORE_DWORDS) {
-            record(Cause::WideStore(data));
-        } else if inst.item.unit == Unit::ScalarMemory {
-            record(Cause::ScalarMemory { store: inst.is(InstFlags::STORE) });
-        } else if sets_register(inst.item.opcode) {
-            record(Cause::SetRegister);
-        }
     }
 }

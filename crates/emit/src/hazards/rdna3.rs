@@ -42,7 +42,8 @@ struct HazardBits {
     /// Vector registers that the vector ALU, and that memory instructions, may still be using.
     used_by_valu: RegisterSet,
     used_by_memory: RegisterSet,
-    after_matrix: bool,
+    /// The result of the last vector instruction, if that was a matrix product.
+    last_product: RegisterSet,
     sgprs: SgprHazards,
 }
 
@@ -60,7 +61,7 @@ impl State for HazardState {
         bits.valu_since_exec_write |= incoming.valu_since_exec_write;
         bits.used_by_valu |= incoming.used_by_valu;
         bits.used_by_memory |= incoming.used_by_memory;
-        bits.after_matrix |= incoming.after_matrix;
+        bits.last_product |= incoming.last_product;
         bits.sgprs.join(&incoming.sgprs);
         (*bits != old)
             | dataflow::insert_all(
@@ -110,7 +111,7 @@ impl HazardState {
         if self.bits.after_cmpx && is_permlane(inst.item.opcode) {
             workaround.actions |= Actions::V_MOV;
         }
-        if inst.is(InstFlags::MATRIX) && self.bits.after_matrix {
+        if inst.is(InstFlags::MATRIX) && self.multiplies_last_product(inst) {
             workaround.actions |= Actions::V_NOP;
         }
         // The move that separates them writes a source anew, which could then straddle a write of
@@ -120,6 +121,12 @@ impl HazardState {
         if may_straddle || self.reads_vector_too_soon(inst, isa) {
             workaround.wait_for(Dependency::VaVdst);
         }
+    }
+
+    /// [`Quirk::MatrixResultUse`]. Only a dense product is sure to have an addend, which is exempt.
+    fn multiplies_last_product(&self, inst: ItemRef) -> bool {
+        let factors = inst.reads.get(..2).filter(|_| inst.item.opcode.matrix_shape().is_some());
+        self.bits.last_product.touches_any(factors.unwrap_or(inst.reads))
     }
 
     /// [`Quirk::TransUse`] and [`Quirk::PartialForwarding`].
@@ -189,7 +196,10 @@ impl HazardState {
         if resolves_cmpx_hazard(inst, target) {
             bits.after_cmpx = is_cmpx(inst) && target.has(Quirk::VcmpxPermlane);
         }
-        bits.after_matrix = inst.is(InstFlags::MATRIX) && target.has(Quirk::MatrixResultUse);
+        bits.last_product.clear();
+        if inst.is(InstFlags::MATRIX) && target.has(Quirk::MatrixResultUse) {
+            bits.last_product.extend(inst.writes);
+        }
         bits.valu_since_exec_write = true;
         bits.used_by_memory.clear();
         bits.used_by_valu.extend(inst.reads);

@@ -30,6 +30,13 @@ pub(super) fn lower(out: &mut Writer, inst: &Inst, function: &Function) {
     }
     // After the barrier, another wave's store could overtake a scalar load of this one.
     ordered.set(Accesses::SCALAR_READ, in_workgroup(barrier.execution));
+    let reaches_device = barrier.reach == MemoryScope::Device && ordered.contains(Accesses::GLOBAL);
+    if barrier.release && reaches_device && out.target.has(Feature::ScopeBits) {
+        // Another die sees a store only once it has left this one's second-level cache.
+        out.await_accesses(ordered);
+        on_device_cache(out, Opcode::buffer_wbl2);
+        out.note_last_accesses(Accesses::GLOBAL);
+    }
     // An acquire waits too: for the load that told this wave to go on.
     out.await_accesses(ordered);
 
@@ -41,18 +48,16 @@ pub(super) fn lower(out: &mut Writer, inst: &Inst, function: &Function) {
             out.op(Opcode::s_barrier, &[], &[]);
         }
     }
-    if barrier.acquire && barrier.reach == MemoryScope::Device && ordered.contains(Accesses::GLOBAL)
-    {
+    if barrier.acquire && reaches_device {
         invalidate_caches(out);
     }
 }
 
 fn invalidate_caches(out: &mut Writer) {
     if out.target.has(Feature::CacheScopes) {
-        out.push(
-            &Inst::new(Opcode::global_inv, &[], &[])
-                .with(Memory::default().reach(MemoryScope::Device)),
-        );
+        on_device_cache(out, Opcode::global_inv);
+    } else if out.target.has(Feature::ScopeBits) {
+        on_device_cache(out, Opcode::buffer_inv);
     } else if out.target.has(Feature::ShaderArrayCache) {
         // The outer cache goes first, or the inner one could be refilled from it with old data.
         out.op(Opcode::buffer_gl1_inv, &[], &[]);
@@ -60,4 +65,8 @@ fn invalidate_caches(out: &mut Writer) {
     } else {
         out.op(Opcode::buffer_wbinvl1, &[], &[]);
     }
+}
+
+fn on_device_cache(out: &mut Writer, opcode: Opcode) {
+    out.push(&Inst::new(opcode, &[], &[]).with(Memory::default().reach(MemoryScope::Device)));
 }

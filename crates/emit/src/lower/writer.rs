@@ -102,6 +102,13 @@ impl<'a> Writer<'a> {
         }
     }
 
+    /// Has the last instruction count as one of these accesses.
+    pub(super) fn note_last_accesses(&mut self, accesses: Accesses) {
+        if let Some(item) = self.stream.items.last_mut() {
+            item.accesses |= accesses;
+        }
+    }
+
     pub(super) fn replace_last_word(&mut self, word: u32) {
         if let Some(last) = self.stream.words.last_mut() {
             *last = word;

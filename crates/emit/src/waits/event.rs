@@ -49,7 +49,8 @@ impl WaitEvent {
             }
             unit if !unit.is_vector_memory() => return None,
             _ if is_store && target.has(Feature::StoreCounter) => Self::Store,
-            // A cache operation. Leaving it uncounted can only make a wait stricter.
+            _ if inst.item.opcode == Opcode::buffer_wbl2 => Self::Load,
+            // Another cache operation. Leaving it uncounted can only make a wait stricter.
             _ if !is_store && inst.writes.is_empty() => return None,
             Unit::Flat => Self::FlatMemory,
             _ if inst.is(InstFlags::SAMPLER) && target.has(Feature::SplitCounters) => Self::Sample,

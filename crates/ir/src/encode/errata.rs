@@ -43,6 +43,8 @@ fn has_unknown_hazards(opcode: Opcode) -> bool {
     opcode.traces_ray() && !matches!(opcode, image_bvh_intersect_ray | image_bvh64_intersect_ray)
         || opcode.is_global_sync() && opcode != ds_ordered_count
         || opcode.is_pseudo_scalar()
+        || opcode.is_mfma() && opcode.matrix_shape().is_none()
+        || matches!(opcode, v_mfma_ld_scale_b32 | v_permlane16_swap_b32 | v_permlane32_swap_b32)
         || matches!(opcode, s_rfe_b64 | s_rfe_restore_b64 | s_barrier_signal_isfirst)
 }
 

@@ -178,6 +178,11 @@ fn set_cache_policy(
         };
         instruction.set(Modifier::Th, hint);
         instruction.set(Modifier::Scope, SCOPE_DEVICE * u8::from(is_coherent));
+    } else if target.has(Feature::ScopeBits) && !is_scalar {
+        // An atomic always reaches the device, and its `sc0` asks for the old value.
+        instruction.set(Modifier::Sc0, is_atomic && returns);
+        instruction.set(Modifier::Sc1, is_coherent && !is_atomic);
+        instruction.set(Modifier::Nt, streams);
     } else {
         let needs_dlc = target.has(Feature::CoherentDlc) && returns && !is_atomic;
         let needs_write_through =

@@ -138,11 +138,12 @@ impl Placeholders<'_> {
         reg
     }
 
-    /// An aligned register at which no other operand starts. Tuples may overlap, which no encoding
-    /// notices. They count down, so that none follows on from the one before.
+    /// An aligned register at which no other operand starts. Tuples may overlap, which only a matrix
+    /// product notices, and its sum is tied. They count down, so that none follows on from the one
+    /// before.
     fn fresh(&mut self, class: RegClass) -> Reg {
         const HIGHEST: u32 = 80;
-        let at = if class.is_scalar() { Reg::sgpr } else { Reg::vgpr };
+        let at = |index| Reg::in_bank(class.bank(), index);
         let is_free = |&reg: &Reg| self.inst.operands().iter().all(|it| it.reg() != Some(reg));
         let mut free = (0..=HIGHEST / 4).rev().map(|index| at(4 * index)).filter(is_free);
         self.count += 1;

@@ -7,7 +7,8 @@ use crate::class::{Bank, RegClass};
 use crate::reg::{Reg, RegRange};
 use crate::syntax_error::SyntaxError;
 
-const BANKS: [(Bank, char); 3] = [(Bank::Scalar, 's'), (Bank::Vector, 'v'), (Bank::WholeWave, 'w')];
+const BANKS: [(Bank, char); 4] =
+    [(Bank::Scalar, 's'), (Bank::Vector, 'v'), (Bank::WholeWave, 'w'), (Bank::Accumulator, 'a')];
 
 const NAMED: [(&str, RegRange); 11] = [
     ("vcc", RegRange::new(Reg::VCC, RegClass::S2)),
@@ -93,7 +94,7 @@ fn numbered(text: &str) -> Option<RegRange> {
     let (bank, text) = strip_bank(text)?;
     let (registers, bytes) = text.split_once(".b").map_or((text, None), |(a, b)| (a, Some(b)));
     let (first, len) = read_range(registers)?;
-    let reg = if bank == Bank::Scalar { Reg::sgpr(first) } else { Reg::vgpr(first) };
+    let reg = Reg::in_bank(bank, first);
     let Some(bytes) = bytes else {
         return Some(RegRange::new(reg, tuple(bank, len)?));
     };
@@ -114,8 +115,7 @@ fn read_range(text: &str) -> Option<(u32, u32)> {
 
 impl fmt::Display for Reg {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let bank = if self.is_vgpr() { Bank::Vector } else { Bank::Scalar };
         let bytes = if self.byte() == 0 { 4 } else { 1 };
-        RegRange::new(*self, RegClass::with_bytes(bank, bytes)).fmt(f)
+        RegRange::new(*self, RegClass::with_bytes(self.bank(), bytes)).fmt(f)
     }
 }

@@ -112,7 +112,11 @@ impl AffinitySets {
 
     /// Ends the growth of sets, and works out their live ranges from the `live_range` of each
     /// member.
-    pub(super) fn lay_out(&mut self, live_range: impl Fn(Value) -> LiveRange) {
+    pub(super) fn lay_out(
+        &mut self,
+        target: lanefold_isa::Target,
+        live_range: impl Fn(Value) -> LiveRange,
+    ) {
         for index in 0..self.members.len() {
             let (value, class) = self.members[index];
             let (set, offset) = self.find(value).expect("a member has a set");
@@ -124,8 +128,8 @@ impl AffinitySets {
             });
             let offset = offset - data.extent.start;
             self.set_of[value] = Some((set, offset));
-            if class.alignment() > data.strictest_alignment.0.into() {
-                data.strictest_alignment = (class.alignment() as u8, offset as u8);
+            if class.alignment_on(target) > data.strictest_alignment.0.into() {
+                data.strictest_alignment = (class.alignment_on(target) as u8, offset as u8);
             }
             let own = &mut self.live_ranges[first as usize + offset as usize..];
             for range in &mut own[..class.registers() as usize] {

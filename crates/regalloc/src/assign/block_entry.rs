@@ -34,7 +34,8 @@ impl<'a> BlockEntry<'a> {
         self.load_for_graph(registers, function, block, Graph::Linear)?;
         // The vector values stay in their file through a block that is only in the linear CFG.
         let is_logical = !function[block].predecessors(Graph::Logical).is_empty();
-        if is_logical || self.liveness.demand(block)[Bank::Vector] > 0 {
+        let demand = self.liveness.demand(block);
+        if is_logical || demand[Bank::Vector] + demand[Bank::Accumulator] > 0 {
             self.load_for_graph(registers, function, block, Graph::Logical)?;
         }
         Ok(())

@@ -19,7 +19,7 @@ pub(super) struct Chooser {
     pub(super) position: u32,
     /// The register that exec was last restored from. Saving exec there again may cost nothing.
     pub(super) exec_restored_from: Option<Reg>,
-    reservations: [Reservations; 3],
+    reservations: [Reservations; super::BANKS],
 }
 
 impl Chooser {
@@ -265,7 +265,7 @@ impl Candidates {
     ) -> Self {
         let (size, mut all) = (class.registers(), *available & file.allocatable);
         if size > 1 {
-            all = all.aligned_run_starts(size, class.alignment());
+            all = all.aligned_run_starts(size, file.alignment(class));
         }
         let best_fit = match size {
             1 if class.is_scalar() => Some(all & available.outside_aligned_runs(2)),

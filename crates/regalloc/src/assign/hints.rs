@@ -73,7 +73,7 @@ impl Hints {
         for (lower, upper) in self.adjacent_elements.drain(..) {
             self.affinities.coalesce(lower, upper, lower.1.registers() as i32, Overlap::Forbidden);
         }
-        self.affinities.lay_out(|value| self.values[value].live_range);
+        self.affinities.lay_out(function.target(), |value| self.values[value].live_range);
     }
 
     /// Whether `value` could stay in vcc from `position` on, with nothing else precolored to it.

@@ -22,7 +22,7 @@ use crate::error::Error;
 use crate::limits::Budget;
 
 /// The free registers of each bank.
-type FreeRegs = [RegSet; 3];
+type FreeRegs = [RegSet; super::BANKS];
 
 /// The forward walk over the instructions of each block.
 pub(super) struct Assigner<'a> {

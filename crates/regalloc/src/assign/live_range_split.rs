@@ -169,7 +169,7 @@ impl RepackProblem {
     /// values to theirs, and returns the parallel copy that does it.
     fn solve(&mut self, registers: &mut Registers, budget: &Budget) -> Option<Inst> {
         let file = &mut registers.files[self.bank as usize];
-        while !repack::solve(&mut self.requests, file.allocatable) {
+        while !repack::solve(&mut self.requests, file.allocatable, budget.target) {
             if file.budget() >= budget.limit(self.bank) {
                 return None;
             }

@@ -1,11 +1,13 @@
 //! The state of one register file at one point.
 
 use lanefold_ir::{Bank, Reg, RegClass, Value};
+use lanefold_isa::Target;
 
 use super::reg_set::{FILE_SIZE, RegSet};
 
 /// Which value is in which register.
 pub(super) struct RegisterFile {
+    target: Target,
     bank: Bank,
     /// The registers that are not occupied, special ones included.
     pub(super) free: RegSet,
@@ -19,8 +21,9 @@ pub(super) struct RegisterFile {
 }
 
 impl RegisterFile {
-    pub(super) fn new(bank: Bank, budget: u32) -> Self {
+    pub(super) fn new(target: Target, bank: Bank, budget: u32) -> Self {
         Self {
+            target,
             bank,
             free: RegSet::ALL,
             allocatable: RegSet::below(budget),
@@ -46,7 +49,12 @@ impl RegisterFile {
     /// The register at `index`.
     #[inline]
     pub(super) fn reg(&self, index: u32) -> Reg {
-        if self.bank == Bank::Scalar { Reg::sgpr(index) } else { Reg::vgpr(index) }
+        Reg::in_bank(self.bank, index)
+    }
+
+    #[inline]
+    pub(super) fn alignment(&self, class: RegClass) -> u32 {
+        class.alignment_on(self.target)
     }
 
     #[inline]
@@ -87,7 +95,7 @@ impl RegisterFile {
     #[inline]
     pub(super) fn fits(&self, class: RegClass, reg_index: u32, available: &RegSet) -> bool {
         let size = class.registers();
-        reg_index & (class.alignment() - 1) == 0
+        reg_index & (self.alignment(class) - 1) == 0
             && reg_index + size <= self.budget
             && available.contains(reg_index, size)
     }

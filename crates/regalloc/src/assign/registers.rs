@@ -4,13 +4,14 @@ use lanefold_cfg::Block;
 use lanefold_entity::SideTable;
 use lanefold_ir::{Reg, RegClass, Value};
 
+use super::BANKS;
 use super::moved::{MovedList, MovedValues};
 use super::register_file::RegisterFile;
 use crate::error::Error;
 
 pub(super) struct Registers {
     /// One for each bank.
-    pub(super) files: [RegisterFile; 3],
+    pub(super) files: [RegisterFile; BANKS],
     pub(super) assignments: SideTable<Value, Assignment>,
     pub(super) moved: MovedValues,
 }
@@ -33,12 +34,12 @@ impl Default for Assignment {
 
 impl Assignment {
     /// Whether `value`, whose assignment this is, is in its register file.
-    fn is_live(self, value: Value, files: &[RegisterFile; 3]) -> bool {
+    fn is_live(self, value: Value, files: &[RegisterFile; BANKS]) -> bool {
         files[self.class.bank() as usize].occupant(self.current.into()) == Some(value)
     }
 
     /// Its register, if it is live and has been moved from that of its def.
-    fn moved_to(self, value: Value, files: &[RegisterFile; 3]) -> Option<u8> {
+    fn moved_to(self, value: Value, files: &[RegisterFile; BANKS]) -> Option<u8> {
         (self.is_live(value, files) && self.at_def != Some(self.current)).then_some(self.current)
     }
 }

@@ -6,13 +6,14 @@
 //! are one parallel copy, ahead of the instruction.
 //!
 //! [`solve`] first tries to displace a few values. If that fails, it compacts the file: it places
-//! everything anew, the most strictly aligned first. That leaves no gap between VGPRs and at most
-//! [`ALIGNMENT_SLACK`] registers between SGPRs, so it cannot fail within the register demand that
+//! everything anew, the most strictly aligned first. That leaves at most [`ALIGNMENT_SLACK`] registers
+//! between SGPRs, and gaps between VGPRs only where tuples are aligned. So it cannot fail within the register demand that
 //! the spiller guarantees.
 
 use std::cmp::Reverse;
 
 use lanefold_ir::RegClass;
+use lanefold_isa::Target;
 
 use super::reg_set::{FILE_SIZE, RegSet};
 
@@ -62,10 +63,10 @@ impl Request {
 /// Gives every request a register, within `allocatable` unless it is precolored or already
 /// elsewhere, and returns whether that is possible. Earlier requests have priority for the register
 /// that they ask for.
-pub(super) fn solve(requests: &mut [Request], allocatable: RegSet) -> bool {
-    let solution = Packing::new(requests, allocatable)
+pub(super) fn solve(requests: &mut [Request], allocatable: RegSet, target: Target) -> bool {
+    let solution = Packing::new(requests, allocatable, target)
         .and_then(Packing::displace)
-        .or_else(|| Packing::new(requests, allocatable)?.compact());
+        .or_else(|| Packing::new(requests, allocatable, target)?.compact());
     solution.map(|solution| requests.copy_from_slice(&solution)).is_some()
 }
 
@@ -76,12 +77,14 @@ struct Packing {
     occupants: [[Option<u16>; FILE_SIZE]; 2],
     free: [RegSet; 2],
     allocatable: RegSet,
+    target: Target,
 }
 
 impl Packing {
     /// A file with only the precolored requests in it, unless they interfere.
-    fn new(requests: &[Request], allocatable: RegSet) -> Option<Self> {
+    fn new(requests: &[Request], allocatable: RegSet, target: Target) -> Option<Self> {
         let mut packing = Self {
+            target,
             requests: requests.to_vec(),
             locked: requests.iter().map(|request| request.precolored).collect(),
             occupants: [[None; FILE_SIZE]; 2],
@@ -118,7 +121,7 @@ impl Packing {
             // Sorting equals by their old register leaves many where they are.
             (
                 request.live,
-                Reverse(request.class.alignment()),
+                Reverse(request.class.alignment_on(self.target)),
                 request.reg_index.unwrap_or(u32::MAX),
             )
         });
@@ -146,7 +149,7 @@ impl Packing {
 
     fn first_gap(&self, request: Request) -> Option<u32> {
         (self.free_for(request) & self.allocatable)
-            .aligned_run_starts(request.size(), request.class.alignment())
+            .aligned_run_starts(request.size(), request.class.alignment_on(self.target))
             .find(|_| true)
     }
 
@@ -158,8 +161,10 @@ impl Packing {
                 (!self.locked[occupant]).then(|| cost + self.requests[occupant].size())
             })
         };
-        let windows =
-            self.allocatable.aligned_run_starts(request.size(), request.class.alignment()).iter();
+        let windows = self
+            .allocatable
+            .aligned_run_starts(request.size(), request.class.alignment_on(self.target))
+            .iter();
         windows.filter_map(|first| Some((cost(first)?, first))).min().map(|(_, first)| first)
     }
 
@@ -211,23 +216,24 @@ mod tests {
         })]
 
         #[test]
-        fn a_file_as_large_as_the_demand_is_enough(requests in requests(), scalar: bool) {
+        fn a_file_as_large_as_the_demand_is_enough(requests in requests(), scalar: bool, aligned: bool) {
+            let target = if aligned { Target::GFX942 } else { Target::GFX900 };
             let bank = if scalar { Bank::Scalar } else { Bank::Vector };
             let width = |without| -> u32 {
                 requests.iter().filter(|it| it.1 != without).map(|it| it.0).sum()
             };
-            let slack = if scalar { ALIGNMENT_SLACK } else { 0 };
+            let slack = if scalar { ALIGNMENT_SLACK } else { aligned.into() };
             let allocatable = RegSet::below(width(Live::Before).max(width(Live::After)) + slack);
             let mut requests: Vec<_> = requests.iter().map(|&(size, live, reg_index)| {
                 let reg_index = Some(reg_index * 4).filter(|&it| allocatable.contains(it, size));
                 Request { class: RegClass::new(bank, size), live, reg_index, precolored: false }
             }).collect();
 
-            prop_assert!(solve(&mut requests, allocatable));
+            prop_assert!(solve(&mut requests, allocatable, target));
             let mut free = [allocatable; 2];
             for request in requests {
                 let reg_index = request.reg_index.unwrap();
-                prop_assert_eq!(reg_index % request.class.alignment(), 0);
+                prop_assert_eq!(reg_index % request.class.alignment_on(target), 0);
                 for state in request.live.states() {
                     prop_assert!(free[state].contains(reg_index, request.size()));
                     free[state].remove(reg_index, request.size());

@@ -15,7 +15,7 @@
 
 use lanefold_cfg::{Block, BlockKind, Function, Graph, Liveness, Loops};
 use lanefold_entity::BitSet;
-use lanefold_ir::{Def, Inst, Operand, Pseudo, RegRange};
+use lanefold_ir::{Bank, Def, Inst, Operand, Pseudo, RegRange};
 
 use super::reg_set::RegSet;
 use super::registers::Registers;
@@ -129,7 +129,7 @@ impl Resolver<'_> {
 
     /// Whether the moves of `edge` interfere with nothing else that is live out of `branch`.
     fn can_hoist(&self, edge: Edge, branch: Block, function: &Function) -> bool {
-        let mut unclobbered = [RegSet::ALL; 3];
+        let mut unclobbered = [RegSet::ALL; Bank::ALL.len()];
         for range in edge.moved_defs(function).filter_map(Def::reg_range) {
             unclobbered[range.class().bank() as usize]
                 .remove(range.reg().index(), range.class().registers());

@@ -17,7 +17,7 @@ pub(super) fn check(function: &Function) -> Result<(), Violation> {
         let logical = function[block].logical_range();
         for (index, inst) in function[block].insts().iter().enumerate() {
             ranges(inst)
-                .try_for_each(|range| check_range(range, function.resources()))
+                .try_for_each(|range| check_range(range, function.resources(), isa))
                 .and_then(|()| check_overlaps(inst, isa))
                 .and_then(|()| check_banks(inst, &mut banks))
                 .and_then(|()| {
@@ -41,17 +41,15 @@ fn ranges(inst: &Inst) -> impl Iterator<Item = RegRange> {
     defs.chain(inst.operands().iter().filter_map(|operand| operand.reg_range()))
 }
 
-fn check_range(range: RegRange, resources: Resources) -> CheckResult {
+fn check_range(range: RegRange, resources: Resources, isa: Isa) -> CheckResult {
     let (reg, class) = (range.reg(), range.class());
     let end = reg.index() + class.registers();
-    require(reg.is_vgpr() != class.is_scalar(), "a register is in the wrong file")?;
-    require(
-        reg == Reg::NULL || reg.index().is_multiple_of(class.alignment()),
-        "a tuple is not aligned",
-    )?;
-    let is_counted = match reg.is_vgpr() {
-        true => end <= resources.vgprs,
-        false => end <= resources.sgprs || reg >= Reg::VCC,
+    require(range.is_in_own_file(), "a register is in the wrong file")?;
+    require(reg == Reg::NULL || range.is_aligned_on(isa.target()), "a tuple is not aligned")?;
+    let is_counted = match reg.bank() {
+        Bank::Scalar => end <= resources.sgprs || reg >= Reg::VCC,
+        Bank::Accumulator => end <= resources.accumulators,
+        _ => end <= resources.vgprs,
     };
     require(is_counted, "a register lies beyond the function's count")
 }

@@ -6,6 +6,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::ops::Range;
 
 use lanefold_cfg::{Block, BlockData, Function, Graph};
 use lanefold_entity::{BitSet, SideTable};
@@ -32,7 +33,10 @@ pub(super) fn run(
     let ranges = slot_ranges(function, reloaded);
     let addresses = match bank {
         Bank::Scalar => place_in_lanes(function, &ranges, budget),
-        _ => place_in_scratch(function, &ranges),
+        Bank::Vector => {
+            place_in_accumulators_or_scratch(function, &ranges, budget.spare_accumulators())
+        }
+        _ => place_in_accumulators_or_scratch(function, &ranges, 0..0),
     };
     for block in function.blocks() {
         for inst in function[block].insts_mut() {
@@ -137,12 +141,25 @@ fn assign(
     addresses
 }
 
-fn place_in_scratch(function: &mut Function, ranges: &[SlotRange]) -> SideTable<Value, Address> {
-    let mut end = function.resources().scratch_bytes;
-    let addresses = assign(function, ranges, |size| smallvec![take_scratch(&mut end, size)]);
+fn place_in_accumulators_or_scratch(
+    function: &mut Function,
+    ranges: &[SlotRange],
+    spare: Range<u32>,
+) -> SideTable<Value, Address> {
+    let (mut end, mut next) = (function.resources().scratch_bytes, spare.start);
+    let addresses = assign(function, ranges, |size| {
+        if next + size > spare.end {
+            return smallvec![take_scratch(&mut end, size)];
+        }
+        next += size;
+        smallvec![Operand::register(Reg::agpr(next - size), RegClass::new(Bank::Accumulator, 1))]
+    });
     let resources = function.resources_mut();
     resources.scratch_bytes = end;
-    resources.spilled_vgprs = ranges.iter().map(|range| range.size).sum();
+    resources.spilled_vgprs += ranges.iter().map(|range| range.size).sum::<u32>();
+    if next > spare.start {
+        resources.accumulators = next;
+    }
     addresses
 }
 

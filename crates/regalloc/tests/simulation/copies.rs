@@ -14,6 +14,7 @@ fn reg(bank: Bank, index: u32) -> Reg {
     match bank {
         Bank::Scalar => Reg::sgpr(index),
         Bank::Vector => Reg::vgpr(index),
+        Bank::Accumulator => Reg::agpr(index),
         _ => Reg::vgpr(SIZE + index),
     }
 }
@@ -47,7 +48,7 @@ fn disjoint<T>(defs: impl Iterator<Item = (Def, T)>) -> (Vec<Def>, Vec<T>) {
 }
 
 fn copies() -> impl Strategy<Value = Inst> {
-    let bank = || prop::sample::select(Bank::ALL);
+    let bank = || prop::sample::select(&[Bank::Scalar, Bank::Vector, Bank::WholeWave][..]);
     let pieces = |most| {
         let bytes = prop::sample::select(&[1, 2, 2, 4, 4, 4, 8][..]);
         prop::collection::vec((bank(), 0..SIZE, 0..8 * SIZE, bytes), 1..most)
@@ -128,5 +129,23 @@ proptest! {
             prop_assert!(function.resources().sgprs <= SIZE + Pseudo::COPY_SCRATCH_SGPRS);
             prop_assert_eq!(function.resources().vgprs, 2 * SIZE);
         }
+    }
+
+    #[test]
+    fn accumulators_move_among_themselves_and_vgprs(
+        target in prop::sample::select(Vec::from_iter(Target::accelerators())),
+        pieces in prop::collection::vec((0..2 * SIZE, 0..3 * SIZE), 1..40),
+    ) {
+        let bank = |index: u32| [Bank::Vector, Bank::Accumulator, Bank::Scalar][(index / SIZE) as usize];
+        let pair = |&(to, from): &(u32, u32)| (def(bank(to), to % SIZE, 4), operand(bank(from), 3 * from, 4));
+        let (defs, operands) = disjoint(pieces.iter().map(pair));
+        let copy = Inst::new(Pseudo::Copy, &defs, &operands);
+        let mut function = around(&copy, target, WaveSize::Wave64, None);
+        let expected = machine::run(&function);
+        lanefold_ssa_elim::run(&mut function).unwrap();
+        prop_assert!(machine::run(&function) == expected, "{copy}\n{function}");
+        let isa = Isa::new(target, WaveSize::Wave64);
+        prop_assert!(function.insts().all(|it| it.is(Opcode::global_store_dword) || it.check_legal(isa).is_ok()), "{function}");
+        prop_assert!(function.resources().vgprs <= 2 * SIZE + Pseudo::ACCUMULATOR_SCRATCH_VGPRS);
     }
 }

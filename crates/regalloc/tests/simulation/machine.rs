@@ -177,7 +177,8 @@ impl Machine<'_> {
             let select =
                 |byte: u64| ((a << 32 | b) >> ((c >> (byte * 8) & 7) * 8) & 0xff) << (byte * 8);
             Some(match opcode {
-                v_mov_b32 => a,
+                v_mov_b32 | v_mov_b64 | v_accvgpr_read_b32 | v_accvgpr_write_b32
+                | v_accvgpr_mov_b32 => a,
                 v_swap_b32 => [a, b][result],
                 v_xor_b32 => a ^ b,
                 v_lshrrev_b32 | v_lshrrev_b64 => b >> a,

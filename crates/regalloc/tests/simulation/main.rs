@@ -7,13 +7,13 @@ mod programs;
 use std::cell::RefCell;
 
 use lanefold_exec_mask::Scheme;
-use lanefold_isa::{Target, WaveSize};
+use lanefold_isa::{Feature, Target, WaveSize};
 use lanefold_regalloc::{Allocator, Limits, check};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 fn configurations() -> impl Strategy<Value = (Target, WaveSize)> {
-    prop::sample::select(Target::configurations().collect::<Vec<_>>())
+    prop::sample::select(Target::compute_configurations().collect::<Vec<_>>())
 }
 
 fn seeded() -> ProptestConfig {
@@ -40,6 +40,8 @@ proptest! {
         function.validate_structure()?;
         let expected = machine::run(&function);
 
+        // Aligned tuples of an odd size leave gaps, among whole-wave values too.
+        let vgprs = if target.has(Feature::AlignedTuples) { vgprs.max(32) } else { vgprs };
         let limits = Limits::default().vgprs(vgprs).sgprs(sgprs);
         let mut with_reused_allocator = function.clone();
         Allocator::new().run(&mut function, limits)?;
@@ -54,7 +56,7 @@ proptest! {
 
         let resources = function.resources();
         let reserved = target.reserved_sgprs(resources.scratch_bytes > 0);
-        prop_assert!(resources.vgprs <= vgprs);
+        prop_assert!(resources.vgprs.max(resources.accumulators) <= vgprs);
         prop_assert!(resources.sgprs + reserved <= sgprs);
     }
 }

@@ -10,6 +10,7 @@ const VECTORS: [RegClass; 8] = {
     use RegClass as C;
     [C::V1, C::V1, C::V1, C::V2, C::V3, C::V4, C::V2B, C::V1B]
 };
+const SUMS: RegClass = RegClass::new(Bank::Accumulator, 4);
 const SCALARS: [RegClass; 6] = {
     use RegClass as C;
     [C::S1, C::S1, C::S2, C::new(Bank::Scalar, 3), C::S4, C::S8]
@@ -52,6 +53,7 @@ impl Generator<'_> {
         match self.below(if depth < MAX_DEPTH { 20 } else { 16 }) {
             0..4 => self.vector_op(),
             4..7 => self.scalar_op(),
+            7 if self.has_accumulators() && self.below(4) > 0 => self.sum(),
             7 => self.constant(),
             8 | 9 => self.collect(),
             10 => self.split(),
@@ -87,6 +89,23 @@ impl Generator<'_> {
             if class == RegClass::S1 && self.below(8) == 0 { def.fixed(Reg::M0) } else { def };
         let operands = [self.source(other), self.source(RegClass::S1)];
         self.push(s_load_dword, &[def], &operands);
+    }
+
+    /// A product, or a copy to or from accumulators.
+    fn sum(&mut self) {
+        let (to, from) =
+            self.pick(&[(SUMS, SUMS), (SUMS, SUMS), (SUMS, RegClass::V4), (RegClass::V4, SUMS)]);
+        let (def, source) = (self.builder.new_def(to), self.source(from));
+        if to == from {
+            let factor = self.source(RegClass::V2);
+            self.push(v_mfma_f32_16x16x16f16, &[def], &[factor, factor, source.tied()]);
+        } else {
+            self.push(Pseudo::Copy, &[def], &[source]);
+        }
+    }
+
+    fn has_accumulators(&self) -> bool {
+        self.builder.function().target().has(lanefold_isa::Feature::Accumulators)
     }
 
     fn constant(&mut self) {
@@ -233,8 +252,10 @@ impl Generator<'_> {
     /// The classes of a block's phis: now and then more than there are registers.
     fn classes(&mut self, scalar: bool) -> Vec<RegClass> {
         let count = self.pick(&[0, 1, 2, 3, 4, 6, 6, 24]);
-        let class = |_| {
-            if scalar && self.below(2) == 0 { self.pick(&SCALARS) } else { self.pick(&VECTORS) }
+        let class = |_| match self.below(4) {
+            0 | 2 if scalar => self.pick(&SCALARS),
+            1 if self.has_accumulators() => SUMS,
+            _ => self.pick(&VECTORS),
         };
         (0..count).map(class).collect()
     }

@@ -2,7 +2,7 @@
 //!
 //! A vector instruction does nothing with exec empty, so a wave can run through a few of them in
 //! less time than a branch takes. Whatever acts even then keeps its branch: exports and messages
-//! may hang, scalar loads may have a bad address, lane writes ignore exec, and a loop would never
+//! may hang, scalar loads may have a bad address, lane writes and matrix products ignore exec, and a loop would never
 //! end. Vector memory and LDS are harmless, but only a store is cheap: the wave would wait for a
 //! load.
 
@@ -51,7 +51,7 @@ fn cycles(target: Target, inst: &Inst) -> Option<u32> {
     let opcode = inst.opcode()?;
     let is_harmless = match opcode.unit() {
         _ if matches!(opcode, v_readlane_b32 | v_readfirstlane_b32 | v_writelane_b32) => false,
-        _ if opcode.has_side_effects() => false,
+        _ if opcode.has_side_effects() || opcode.is_matrix_product() => false,
         Unit::ScalarAlu => !inst.defs().is_empty(),
         Unit::VectorAlu => true,
         unit => !unit.is_scalar() && is_store(inst),

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use lanefold_ir::{Def, Inst, MaskOp, Operand, Reg, RegClass};
+use lanefold_ir::{Bank, Def, Inst, MaskOp, Operand, Reg, RegClass};
 use lanefold_isa::Opcode::{self, *};
 use lanefold_isa::{Feature, Isa};
 
@@ -20,10 +20,13 @@ pub(super) struct MoveEmitter<'a> {
 
 impl MoveEmitter<'_> {
     /// Carries out `transfer`. It reads its own register only if [`works_in_place`] allows it.
-    /// It may overwrite the SGPR `scratch`.
+    /// It may overwrite `scratch`: a VGPR on the way to an accumulator, else an SGPR.
     pub(super) fn transfer(&mut self, transfer: &Transfer, scratch: Reg) {
         let to = transfer.to;
         match transfer.parts[..] {
+            [part] if transfer.bank == Bank::Accumulator => {
+                self.write_accumulator(to, part, scratch)
+            }
             [part] => self.extract(to, part),
             [low, high] if can_permute(self.isa, transfer) => self.permute(to, low, high, scratch),
             ref parts if to.is_vgpr() => self.pack_in_vgpr(to, parts, scratch),
@@ -34,8 +37,15 @@ impl MoveEmitter<'_> {
     /// Carries out two transfers with one instruction, if there is one that does.
     pub(super) fn pair(&mut self, low: &Transfer, high: &Transfer) -> bool {
         let Some(source) = pair_source(low, high) else { return false };
+        let is_aligned =
+            |it: Operand| it.reg_range().is_none_or(|it| it.is_aligned_on(self.isa.target()));
         if !low.to.is_vgpr() {
             self.push(s_mov_b64, reg_def(low.to, 2), &[source]);
+        } else if self.isa.has(v_mov_b64)
+            && is_aligned(source)
+            && is_aligned(reg_operand(low.to, 2))
+        {
+            self.push(v_mov_b64, reg_def(low.to, 2), &[source]);
         } else if self.isa.target().has(Feature::FastShift64) {
             self.push(v_lshrrev_b64, reg_def(low.to, 2), &[Operand::constant(0), source]);
         } else {
@@ -73,6 +83,9 @@ impl MoveEmitter<'_> {
         let (def, source) = (reg_def(to, 1), part.operand());
         let shift = Operand::constant(part.offset() * 8);
         match (to.is_vgpr(), part.offset()) {
+            _ if source.class().bank() == Bank::Accumulator => {
+                self.push(v_accvgpr_read_b32, def, &[source])
+            }
             (true, 0) => self.push(v_mov_b32, def, &[source]),
             (true, _) => self.push(v_lshrrev_b32, def, &[shift, source]),
             (false, 0) if is_vgpr(part) => self.push(v_readfirstlane_b32, def, &[source]),
@@ -80,6 +93,25 @@ impl MoveEmitter<'_> {
             (false, _) => {
                 let source = self.in_sgpr(source, to);
                 self.push_with_scc(s_lshr_b32, def, &[source, shift]);
+            }
+        }
+    }
+
+    /// The first accelerator writes one only from a VGPR or an inline constant.
+    fn write_accumulator(&mut self, to: Reg, part: Part, scratch: Reg) {
+        let (def, source) = (reg_def(to, 1), part.operand());
+        match source.class().bank() {
+            Bank::Accumulator if self.isa.has(v_accvgpr_mov_b32) => {
+                self.push(v_accvgpr_mov_b32, def, &[source])
+            }
+            _ if is_vgpr(part)
+                || source.bits().is_some_and(|bits| is_inline(bits as i32 as i64)) =>
+            {
+                self.push(v_accvgpr_write_b32, def, &[source]);
+            }
+            _ => {
+                self.extract(scratch, part);
+                self.push(v_accvgpr_write_b32, def, &[reg_operand(scratch, 1)]);
             }
         }
     }
@@ -176,7 +208,10 @@ pub(super) fn works_in_place(isa: Isa, transfer: &Transfer) -> bool {
 
 /// The 64-bit operand that feeds two transfers to neighbouring registers, if there is one.
 pub(super) fn pair_source(low: &Transfer, high: &Transfer) -> Option<Operand> {
-    let starts_pair = |reg: Reg| reg.is_vgpr() || reg.number().is_multiple_of(2) && reg != Reg::M0;
+    let starts_pair = |reg: Reg| match reg.bank() {
+        Bank::Scalar => reg.number().is_multiple_of(2) && reg != Reg::M0,
+        bank => bank == Bank::Vector,
+    };
     if high.to != low.to.plus(1) || !starts_pair(low.to) {
         return None;
     }

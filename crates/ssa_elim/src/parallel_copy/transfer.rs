@@ -160,7 +160,7 @@ impl OperandBytes<'_> {
 }
 
 fn class_at(reg: Reg, registers: u32) -> RegClass {
-    RegClass::new(if reg.is_vgpr() { Bank::Vector } else { Bank::Scalar }, registers)
+    RegClass::new(reg.bank(), registers)
 }
 
 /// An operand that names `registers` registers from `reg` on.

@@ -5,7 +5,8 @@ use std::ops::{Add, AddAssign, Sub, SubAssign};
 use lanefold_cfg::Demand;
 use lanefold_ir::{Bank, RegClass};
 
-/// The registers of each bank, or a change in them. The fourth count pads it to a machine vector.
+/// The registers of each bank, or a change in them. Accumulators have no budget, so that no
+/// instruction that defines one moves up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Pressure([i32; 4]);
 
