@@ -31,7 +31,7 @@ pub enum Error {
     #[error("{0}: {1}")]
     Variable(&'static str, String),
     /// The compiler has no code for the chip.
-    #[error("{0} is an accelerator, for which lanefold only assembles and disassembles")]
+    #[error("{0} is an accelerator, which no Vulkan driver runs; use `lanefold run`")]
     Accelerator(Target),
     /// The chip lacks the wave size.
     #[error("{0} has no wave{lanes}", lanes = .1.lanes())]

@@ -142,7 +142,7 @@ pub(crate) struct CompilerFlags {
     /// Set a specialization constant or an override, by id or name, to an integer, a float, true or false
     #[arg(long, value_name = "ID|NAME=VALUE", value_parser = parse_spec)]
     pub(crate) spec: Vec<(SpecKey, SpecValue)>,
-    /// How the shader is launched: by a Vulkan driver, or by HIP or ROCr [default: vulkan]
+    /// How the shader is launched: by a Vulkan driver, or by HIP or ROCr [default: hsa on an accelerator, else vulkan]
     #[arg(long, value_enum, ignore_case = true)]
     abi: Option<AbiName>,
     /// Leave out WGSL's bounds checks, so that an index out of range may reach other memory
@@ -184,9 +184,6 @@ impl CompilerFlags {
     /// `options`, with what the flags that are given change. The front end adds what depends on the
     /// module.
     pub(crate) fn apply(&self, options: Options) -> anyhow::Result<Options> {
-        if self.abi() == Some(Abi::Hsa) && self.code.robust {
-            return Err(usage_error("--robust needs descriptors, which --abi hsa does not have"));
-        }
         let options = set(self.code.apply(options)?, Options::abi, self.abi());
         let options = set(options, Options::entry, self.entry.as_deref());
         let options = set(options, Options::primitive_id, self.primitive_id.then_some(true));

@@ -26,6 +26,7 @@ mod forwarding;
 mod gvn;
 mod lower;
 mod memory;
+mod product;
 mod ray;
 mod reassociate;
 mod rewriter;

@@ -18,7 +18,7 @@ use lanefold_hir::{Analysis, Denormals, FloatControls, Rounding, Shader};
 use lanefold_isa::Feature;
 use lanefold_object::{Abi, FloatMode, Interface, UserData};
 
-use crate::error::{Error, Result, check_limit};
+use crate::error::{Result, check_limit};
 use crate::options::Options;
 use usage::Usage;
 
@@ -30,11 +30,9 @@ pub(crate) fn lay_out(
     analysis: &Analysis,
     options: &Options,
 ) -> Result<(Interface, Layout)> {
-    if options.target.has(Feature::Accumulators) {
-        return Err(Error::Accelerator(options.target));
-    }
     let declared = &shader.interface;
     let usage = Usage::gather(&shader.body, analysis);
+    features::check_accelerator(declared, &usage, options.target)?;
     features::check(&usage, options)?;
     let stage = stages::stage_state(declared, &usage, options)?;
     check_limit(

@@ -17,6 +17,7 @@ pub(crate) mod int64;
 pub(crate) mod legalize;
 mod operand_folding;
 pub(crate) mod packed_math;
+pub(crate) mod packed_singles;
 mod salu;
 mod scc;
 mod valu;
@@ -222,7 +223,7 @@ impl Builder {
     }
 
     /// The VALU instruction of this straight-line run that defines `operand`.
-    fn defining_inst(&self, operand: Operand) -> Option<&Inst> {
+    pub(crate) fn defining_inst(&self, operand: Operand) -> Option<&Inst> {
         operand.value().filter(|value| value.index() >= self.run.first_value)?;
         let position = self.info.position(operand)?;
         self.cfg.function()[self.cfg.block()?].insts().get(position)

@@ -8,9 +8,14 @@ pub enum Error {
     /// The HSA ABI cannot express this.
     #[error("the HSA ABI has no {0}; use the Vulkan ABI")]
     NotInHsa(&'static str),
-    /// The target is an accelerator, whose rules for registers and caches are not followed.
-    #[error("{0} is an accelerator, for which lanefold only assembles and disassembles")]
-    Accelerator(Target),
+    /// The target is an accelerator, and the shader needs a graphics chip.
+    #[error("{target} is an accelerator, which has no {what}")]
+    Accelerator {
+        /// The chip.
+        target: Target,
+        /// What it lacks.
+        what: &'static str,
+    },
     /// The shader uses something that its stage lacks, or that is not supported.
     #[error("{0} is not supported in this shader")]
     Unsupported(String),

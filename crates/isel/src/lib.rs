@@ -15,12 +15,14 @@ mod abi;
 mod builder;
 mod dce;
 mod error;
+mod hardware;
 mod merge_lds;
 mod options;
 mod prepass;
 mod select;
 
 pub use error::Error;
+pub use hardware::Hardware;
 pub use options::Options;
 
 use lanefold_cfg::Function;

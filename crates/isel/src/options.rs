@@ -33,6 +33,10 @@ pub struct Options<'a> {
 }
 
 impl Options<'_> {
+    /// Whether buffers are reached through descriptors. A robust kernel makes its own.
+    pub(crate) fn has_buffer_descriptors(&self) -> bool {
+        self.abi != Abi::Hsa || self.robust
+    }
     /// The Vulkan ABI, with all layouts following from the module.
     pub fn new(target: Target, wave: WaveSize) -> Self {
         Self {

@@ -6,10 +6,11 @@
 //! float arithmetic stays in VGPRs, and what follows from it too. A boolean in the scalar bank is 0
 //! or 1, and any other is a lane mask.
 
+mod tuples;
+
 use lanefold_entity::SideTable;
 use lanefold_hir::{Access, Alu, Analysis, Body, ImageKind, Op, Space, Subgroup, Type, Value};
 use lanefold_isa::{Feature, Isa, Opcode, Quirk};
-use lanefold_object::Abi;
 
 use crate::options::Options;
 
@@ -29,6 +30,9 @@ pub(crate) struct Annotation {
     pub(crate) has_non_fma_use: bool,
     /// Whether it is a 16-bit phi that is packed in the high half of the one before it.
     pub(crate) packed_in_high_half: bool,
+    /// For a phi of an element of a matrix: that of the next element, and whether it is one itself.
+    pub(crate) next_in_tuple: Option<Value>,
+    pub(crate) follows_in_tuple: bool,
     pub(crate) first_user: Option<Value>,
     /// For an `If` or a `Scope`, its `EndIf` or `EndScope`; for other values, the `EndLoop` of the
     /// innermost loop.
@@ -44,7 +48,9 @@ pub(crate) fn run(
     let (isa, annotations) =
         (Isa::new(options.target, options.wave), SideTable::with_len(body.len()));
     let mut prepass = Prepass { body, analysis, options, isa, annotations };
-    prepass.scan_uses();
+    if prepass.scan_uses() {
+        tuples::link_phis(body, analysis, &mut prepass.annotations);
+    }
     // A loop's phis are first assumed to be scalar. A second iteration corrects those that are not.
     if prepass.assign_banks() {
         prepass.assign_banks();
@@ -53,6 +59,12 @@ pub(crate) fn run(
         prepass.pack_phis();
     }
     prepass.annotations
+}
+
+impl Annotation {
+    pub(crate) fn is_in_tuple(&self) -> bool {
+        self.next_in_tuple.is_some() || self.follows_in_tuple
+    }
 }
 
 struct Prepass<'a> {
@@ -64,7 +76,9 @@ struct Prepass<'a> {
 }
 
 impl Prepass<'_> {
-    fn scan_uses(&mut self) {
+    /// Says whether there is a matrix product.
+    fn scan_uses(&mut self) -> bool {
+        let mut has_matrices = false;
         let (mut ends, mut loop_ends) = (Vec::new(), Vec::new());
         for value in self.body.values().rev() {
             let inst = &self.body[value];
@@ -73,6 +87,7 @@ impl Prepass<'_> {
             match inst.op {
                 Op::EndIf | Op::EndScope => ends.push(value),
                 Op::If(_) | Op::Scope => self.annotations[value].construct_end = ends.pop(),
+                Op::Matrix(_) => has_matrices = true,
                 Op::EndLoop => loop_ends.push(value),
                 Op::Loop(_) => _ = loop_ends.pop(),
                 _ => {}
@@ -93,6 +108,7 @@ impl Prepass<'_> {
                 annotation.has_non_fma_use |= is_non_fma;
             }
         }
+        has_matrices
     }
 
     /// Whether `value` is best computed from scalar operands, even if they must be moved for it.
@@ -138,6 +154,8 @@ impl Prepass<'_> {
             };
             let mut operand_pairs = body.args(low).iter().zip(body.args(high));
             self.annotations[high].packed_in_high_half = !self.annotations[low].packed_in_high_half
+                && !self.annotations[low].is_in_tuple()
+                && !self.annotations[high].is_in_tuple()
                 && !self.annotations[low].scalar
                 && !self.annotations[high].scalar
                 && operand_pairs.all(|(&a, &b)| {
@@ -183,6 +201,8 @@ impl Prepass<'_> {
                 self.has_salu_form(value, op)
                     && (self.prefers_sgpr_operands(value) || has_scalar_operands())
             }
+            Op::Phi if self.annotations[value].is_in_tuple() => false,
+            Op::Dot(_) | Op::Matrix(_) | Op::Widen(_) | Op::Narrow(_) => false,
             Op::Phi => {
                 inst.ty == Type::Bool
                     || self.annotations[value].has_sgpr_use
@@ -223,7 +243,7 @@ impl Prepass<'_> {
 
     /// Whether a scalar buffer load is safe under [`Quirk::ScalarLoadOutOfRange`].
     fn stays_in_mapped_memory(&self, load: Value, access: Access) -> bool {
-        let has_descriptor = self.options.abi != Abi::Hsa;
+        let has_descriptor = self.options.has_buffer_descriptors();
         self.options.target.scalar_buffer_window().filter(|_| has_descriptor).is_none_or(|window| {
             let start = self.body.constant(self.body.memory_args(load).offset);
             let end = start.map(|it| it + u64::from(access.offset) + u64::from(access.bytes()));

@@ -12,6 +12,7 @@ mod image;
 mod launch_lanes;
 mod memory;
 mod message;
+mod product;
 mod stage;
 mod subgroup;
 mod user_table;
@@ -51,9 +52,12 @@ pub(crate) fn run(
     let mut builder = Builder::new(isa, resources(interface, layout), body.len());
     let bld = &mut builder;
     let values = &mut ValueMap::new(body, analysis, prepass::run(body, analysis, options));
+    if options.target.has(lanefold_isa::Feature::UnifiedRegisterFile) {
+        values.count_sum_registers();
+    }
     let (sgprs, mut vgprs) = args::define(bld, interface);
     let launch_lanes = LaunchLanes::start(bld, values, interface, &mut vgprs);
-    let descriptors = Descriptors::new(&shader.interface, layout, options.abi, &sgprs);
+    let descriptors = Descriptors::new(&shader.interface, layout, options, &sgprs);
     let mut selector = Selector {
         floats: shader.interface.floats,
         control_flow: ControlFlow::default(),
@@ -112,6 +116,15 @@ impl Selector<'_> {
             }
             Op::Derivative(derivative) => subgroup::derivative(bld, values, args[0], derivative),
             Op::Subgroup(op) => subgroup::select(bld, values, value, op),
+            Op::Dot(formats) => {
+                let sources = values.args_array(value).map(|it| values.operand(bld, it));
+                product::dot(bld, sources, formats)
+            }
+            Op::Widen(from) => {
+                let source = values.operand(bld, args[0]);
+                product::widen(bld, source, from)
+            }
+            Op::Narrow(to) => product::narrow(bld, values, [args[0]; 2], to),
             Op::LcssaCopy => values.vgpr_operand(bld, args[0]),
             Op::Array(array) => self.addressing.array_base(bld, &values.body().arrays[array]),
             Op::LaneIndex => {
@@ -145,6 +158,7 @@ impl Selector<'_> {
             Op::Atomic(op, _) => atomic::select(bld, values, addressing, value, op)?,
             Op::Image(op) => image::select(bld, values, self.descriptors, &self.floats, value, op)?,
             Op::IntersectRay => image::intersect_ray(bld, values, value),
+            Op::Matrix(matrix) => product::matrix(bld, values, value, matrix),
             Op::Barrier(op) => barrier::select(bld, op),
             Op::BeginInterlock => self.stage.begin_interlock(bld)?,
             Op::Output(output) => self.outputs.record(output, args[0]),

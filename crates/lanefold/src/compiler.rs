@@ -139,7 +139,7 @@ fn admit(mut shader: MachineShader, options: &Options) -> Result<MachineShader, 
         let message = format_args!("this IR is for {name} with wave{lanes}, and for nothing else");
         return Err(Error::new(ErrorKind::Options, message));
     }
-    if options.abi != Abi::default() && options.abi != shader.interface().abi {
+    if options.abi != Abi::usual_for(options.target) && options.abi != shader.interface().abi {
         let message = "this IR was selected for another ABI; compile its source again";
         return Err(Error::new(ErrorKind::Options, message));
     }

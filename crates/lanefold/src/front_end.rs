@@ -151,6 +151,7 @@ fn translate((words, options): Source<'_>, target: Target, wave: WaveSize) -> Re
     }
     let spec_values: Vec<_> =
         options.specs.iter().map(|&(id, value)| (id, spec_value(value))).collect();
+    let isa = Isa::new(target, wave);
     let reading = lanefold_spirv::Options {
         entry: options.entry.as_deref(),
         spec_values: &spec_values,
@@ -159,7 +160,8 @@ fn translate((words, options): Source<'_>, target: Target, wave: WaveSize) -> Re
         robust: options.robust,
         sample_shading: options.sample_shading,
         coarse_depth_offset: corrects_coarse_depth(options, target),
-        unfused_mad: Isa::new(target, wave).has(Opcode::v_mad_f32),
+        unfused_mad: isa.has(Opcode::v_mad_f32),
+        hardware: &lanefold_isel::Hardware(isa),
     };
     let shader = lanefold_spirv::translate(words, &reading).map_err(spirv_error)?;
     validate(Pass::Spirv, &shader, options)?;
@@ -248,7 +250,7 @@ fn isel_error(error: lanefold_isel::Error) -> Error {
     let kind = match error {
         Limit { .. } => ErrorKind::TooLarge,
         Binding { .. } | VertexFormat(_) => ErrorKind::Options,
-        NotInHsa(_) | Accelerator(_) | Lacks { .. } | Unsupported(_) => ErrorKind::Unsupported,
+        NotInHsa(_) | Accelerator { .. } | Lacks { .. } | Unsupported(_) => ErrorKind::Unsupported,
     };
     Error::new(kind, error)
 }

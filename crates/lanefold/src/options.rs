@@ -98,14 +98,14 @@ fn yes() -> bool {
 }
 
 impl Options {
-    /// Optimized code for `target`, under the Vulkan ABI.
+    /// Optimized code for `target`, under the Vulkan ABI; or for an accelerator, under that of HSA.
     pub fn new(target: Target) -> Self {
         Self {
             target,
             wave: None,
             entry: None,
             specs: Vec::new(),
-            abi: Abi::default(),
+            abi: Abi::usual_for(target),
             robust: false,
             scheme: Scheme::default(),
             max_vgprs: None,

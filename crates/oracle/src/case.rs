@@ -22,6 +22,16 @@ impl Case {
     pub fn needs_mesh_or_rays(&self) -> bool {
         self.hosted.is_some() && matches!(self.launch, Launch::Compute(_))
     }
+
+    /// Whether its script is a compute shader on buffers, which an accelerator can run.
+    pub fn only_computes(&self) -> bool {
+        let is_buffer = |resource: &Resource| {
+            !matches!(resource.usage, Usage::Texture { .. } | Usage::Image(..))
+        };
+        self.hosted.is_none()
+            && matches!(self.launch, Launch::Compute(_))
+            && self.resources.iter().all(is_buffer)
+    }
 }
 
 /// The bits of the four components at each location, for each vertex.

@@ -7,6 +7,7 @@ pub(crate) mod integer;
 pub(crate) mod linear;
 pub(crate) mod packing;
 pub(crate) mod rounding;
+pub(crate) mod small_float;
 
 use lanefold_hir::{Alu, AluBuilder, Builder, Derivative, Rounding, Subgroup, Type, Value};
 

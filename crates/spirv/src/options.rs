@@ -23,6 +23,8 @@ pub struct Options<'a> {
     pub coarse_depth_offset: bool,
     /// Whether the target's multiply-add of singles may round and flush its product.
     pub unfused_mad: bool,
+    /// The matrix cores, dot products and conversions that the chip has.
+    pub hardware: &'a dyn lanefold_hir::Hardware,
 }
 
 impl Default for Options<'_> {
@@ -36,6 +38,7 @@ impl Default for Options<'_> {
             sample_shading: false,
             coarse_depth_offset: false,
             unfused_mad: false,
+            hardware: &(),
         }
     }
 }

@@ -21,6 +21,7 @@ mod amd;
 mod atomic;
 mod barrier;
 mod composite;
+mod cooperative;
 mod declarations;
 mod deferred;
 mod dispatch;
@@ -97,7 +98,7 @@ impl<'a> Translator<'a> {
         Self {
             entry,
             spec_values: options.spec_values,
-            r: Reader::new(module, entry.instruction),
+            r: Reader::new(module, entry.instruction, options),
             b,
             info: ShaderInfo::new(stage, options),
             floats: FloatControls::default(),

@@ -15,7 +15,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use spirv::StorageClass;
 
-pub(crate) use self::kind::{ImageType, ImageUsage, Kind};
+pub(crate) use self::kind::{CooperativeMatrix, ImageType, ImageUsage, Kind, MatrixUse};
 pub(crate) use self::scalar::{BaseType, Scalar, Shape, expect_base_type, stored_type};
 use crate::error::{Result, ensure, invalid, too_large};
 use crate::limits;
@@ -104,6 +104,9 @@ impl Types {
             Kind::Matrix { column, columns } => Kind::Matrix { column: canonical(column), columns },
             Kind::Array { element, len } => Kind::Array { element: canonical(element), len },
             Kind::Pointer { storage, .. } => Kind::Pointer { storage, pointee: None },
+            Kind::CooperativeMatrix(it) => {
+                Kind::CooperativeMatrix(CooperativeMatrix { element: canonical(it.element), ..it })
+            }
             _ => kind,
         };
         self.push(data, (key, SmallVec::new()))

@@ -158,7 +158,7 @@ fn is_source(op: Op) -> bool {
         Op::BuiltIn(TaskPayload | TaskPayloadRing | StreamoutCounters) => false,
         Op::BuiltIn(ProvokingVertices | LaunchSize(_) | RayLaunch) => false,
         Op::BuiltIn(ResourceHeap | SamplerHeap) => false,
-        Op::InputAt(..) | Op::LoadRay(_) | Op::IntersectRay => true,
+        Op::InputAt(..) | Op::LoadRay(_) | Op::IntersectRay | Op::Matrix(_) => true,
         Op::Attribute(_) | Op::FirstLanes(_) | Op::LaneIndex => true,
         Op::LoadInput(_) | Op::LoadOutput(_) => true,
         Op::BuiltIn(_) | Op::Input(_) | Op::Interpolate(_) | Op::IsHelper | Op::LcssaCopy => true,

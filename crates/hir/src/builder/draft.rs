@@ -198,7 +198,7 @@ fn speculation_cost(op: Op) -> u64 {
         Op::Alu(FNeg | FAbs | FSaturate | Truncate) | Op::Result(_) => 0,
         Op::Alu(UDiv | URem | SDiv | SRem | SMod) => 16,
         Op::Alu(FDiv | FRcp | FRsq | FSqrt | FExp2 | FLog2 | FSinTurns | FCosTurns) => 2,
-        Op::Alu(_) | Op::MultiAlu(_) => 1,
+        Op::Alu(_) | Op::MultiAlu(_) | Op::Dot(_) | Op::Widen(_) | Op::Narrow(_) => 1,
         // Each construct that keeps its markers is charged when it ends.
         Op::If(_) | Op::Else | Op::Scope | Op::Loop(_) | Op::Exit(_) => 0,
         _ => UNSPECULATABLE,

@@ -5,6 +5,7 @@ use super::hardware::{Export, Message, Ring};
 use super::image::Image;
 use super::interface::{BuiltIn, Corner, Output, Slot};
 use super::memory::{Access, AccessFlags, Atomic, Barrier, MemoryScope};
+use super::product::{MatrixProduct, Number, Product};
 use super::ray::{Call, RayWord};
 use super::stage_io::Io;
 use super::types::{ArrayId, ResourceId, Type, Value};
@@ -116,6 +117,17 @@ pub enum Op {
     /// a BVH that a pointer of 64 bits names. It is a multi-result operation, with the hardware's
     /// four words.
     IntersectRay,
+
+    /// `[a, b, sum]`: the sum plus the dot product of the elements of two words.
+    Dot(Product),
+    /// `[words of A.., words of B.., elements of the sum..]`: a multi-result operation, with the
+    /// elements of the new sum. All lanes of the wave must be active.
+    Matrix(MatrixProduct),
+    /// `[x]`: a small float as one of 32 bits.
+    Widen(Number),
+    /// `[x]`: the small float that is nearest to one of 32 bits. Beyond its range that is infinite, or
+    /// NaN if it has no infinity.
+    Narrow(Number),
 
     /// `[index]`: a word of a vertex attribute, of 32 bits or 16, from this element of its buffer.
     Attribute(Slot),
@@ -255,6 +267,7 @@ impl Op {
             Self::Image(image) => image.result_count(),
             Self::MultiAlu(op) => op.result_types().len(),
             Self::IntersectRay => 4,
+            Self::Matrix(matrix) => matrix.sums.into(),
             _ => 0,
         }
     }
@@ -268,6 +281,7 @@ impl Op {
             Self::Image(image) => image.element,
             Self::MultiAlu(op) => op.result_types()[index],
             Self::IntersectRay => Type::B32,
+            Self::Matrix(matrix) => matrix.product.sum.ty(),
             _ => Type::Void,
         }
     }
@@ -283,7 +297,9 @@ impl Op {
             SetMeshOutputs | EmitMeshTasks | Export(_) | Message(_) => Type::Void,
             Subgroup(op) => return op.result_type(),
             If(_) | Else | EndIf | Scope | EndScope | Loop(_) | EndLoop | Exit(_) => Type::Void,
-            MultiAlu(_) | Load(_) | Image(_) | IntersectRay => Type::Void,
+            MultiAlu(_) | Load(_) | Image(_) | IntersectRay | Matrix(_) => Type::Void,
+            Dot(Product { sum: number, .. }) | Narrow(number) => number.ty(),
+            Widen(_) => Type::B32,
             Call(_) | StoreRay(_) | BeginInterlock => Type::Void,
             StructureAddress | Clock(_) => Type::B64,
             Store(_) | Barrier(_) | Output(_) | Discard | Demote => Type::Void,
@@ -343,7 +359,7 @@ impl Op {
     pub fn is_convergent(self) -> bool {
         match self {
             Self::Subgroup(Subgroup::InverseBallot | Subgroup::Mbcnt) => false,
-            Self::Derivative(_) | Self::Subgroup(_) | Self::IsHelper => true,
+            Self::Derivative(_) | Self::Subgroup(_) | Self::IsHelper | Self::Matrix(_) => true,
             Self::Image(image) => image.takes_derivatives(),
             _ => false,
         }

@@ -76,6 +76,10 @@ impl<'a> InstructionCopier<'a> {
                 let results = b.intersect_ray(&args);
                 return copier.define_results(old, &results);
             }
+            Op::Matrix(matrix) => {
+                let results = b.multiply_matrices(matrix, &args);
+                return copier.define_results(old, &results);
+            }
             Op::Call(call) => return b.call(call, &args),
             Op::LoadRay(word) => b.load_ray(word),
             Op::Clock(scope) => b.clock(scope),

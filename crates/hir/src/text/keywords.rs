@@ -100,7 +100,8 @@ enums! {
         InputAt(slot, corner) = "input_at", Clock(scope) = "clock",
         BeginInterlock = "begin_interlock", Call(call) = "call", LoadRay(word) = "load_ray",
         StoreRay(word) = "store_ray", StructureAddress = "structure_address",
-        IntersectRay = "intersect_ray",
+        IntersectRay = "intersect_ray", Dot(product) = "dot", Matrix(product) = "matrix",
+        Widen(number) = "widen", Narrow(number) = "narrow",
         | Alu,
         | MultiAlu,
         | BuiltIn,
@@ -113,6 +114,10 @@ enums! {
     Type, "a type" {
         Void = "void", Bool = "bool", B8 = "b8", B16 = "b16", B32 = "b32", B64 = "b64",
         Descriptor = "descriptor",
+    }
+    Number, "a format" {
+        I8 = "i8", U8 = "u8", I16 = "i16", U16 = "u16", I32 = "i32", U32 = "u32", E4M3 = "e4m3",
+        E5M2 = "e5m2", F16 = "f16", Bf16 = "bf16", F32 = "f32", F64 = "f64",
     }
     MultiAlu, "an operation" { IAddCarry = "iadd_carry", ISubBorrow = "isub_borrow", }
     BranchHint, "a hint" { Flatten = "flatten", DontFlatten = "dont_flatten", None = "", }
@@ -258,6 +263,9 @@ structs! {
     Image(kind, shape) [element, integer, flags] = Self::new(kind, shape);
     ImageShape(dim) [arrayed, multisampled] = Self { dim, arrayed: false, multisampled: false };
     Interpolation(at) [perspective] = Self { at, perspective: false };
+
+    Product(a, b, sum) [saturates] = Self::new(a, b, sum);
+    MatrixProduct(product) [depth, sums] = Self { product, depth: 16, sums: 4 };
 
     Io(name) [rate, reach] = Self { name, rate: Rate::Vertex, reach: 0 };
     Export(target) [done] = Self { target, done: false };

@@ -34,7 +34,16 @@ pub(super) fn check_types(shader: &Shader, value: Value) -> Check {
         Op::Call(Call::Report) => types == [B32; 2],
         Op::Call(Call::Trace) => types.split_first() == Some((&B64, &[B32; 13])),
         Op::IntersectRay => types.split_first() == Some((&B64, &[B32; 10])),
-        Op::Descriptor(_) | Op::SamplePosition(_) => types == [B32],
+        Op::Dot(product) => types == [B32, B32, product.sum.ty()],
+        Op::Matrix(MatrixProduct { product, sums, .. }) => {
+            let (factors, sum) = types.split_at(types.len().saturating_sub(sums.into()));
+            !factors.is_empty()
+                && factors.len().is_multiple_of(2)
+                && factors.iter().all(|&ty| ty == B32)
+                && sum.iter().all(|&ty| ty == product.sum.ty())
+        }
+        Op::Widen(number) => types == [number.ty()],
+        Op::Descriptor(_) | Op::SamplePosition(_) | Op::Narrow(_) => types == [B32],
         Op::FirstLanes(_) | Op::LaneIndex | Op::Message(_) => types == [B32],
         Op::SetMeshOutputs | Op::Ring(_) => types == [B32; 2],
         Op::EmitMeshTasks => types == [B32; 3],

@@ -1,7 +1,7 @@
 //! Refuses a shader that uses what its chip lacks.
 
-use lanefold_hir::BuiltIn;
-use lanefold_isa::{Feature, Isa, Opcode};
+use lanefold_hir::{BuiltIn, Interface, ResourceKind, Stage};
+use lanefold_isa::{Feature, Isa, Opcode, Target};
 
 use super::usage::Usage;
 use crate::error::{Error, Result};
@@ -35,4 +35,17 @@ pub(super) fn check(usage: &Usage, options: &Options) -> Result<()> {
         Some((.., what, first)) => Err(Error::Lacks { target, what, first }),
         None => Ok(()),
     }
+}
+
+/// An accelerator runs compute shaders on buffers.
+pub(super) fn check_accelerator(declared: &Interface, usage: &Usage, target: Target) -> Result<()> {
+    use ResourceKind::{StorageBuffer, UniformBuffer};
+    let is_buffer = |id| matches!(declared.resources[id].kind, UniformBuffer | StorageBuffer);
+    let what = match declared.stage {
+        _ if target.has(Feature::Graphics) => return Ok(()),
+        Stage::Compute if usage.resources.iter().all(is_buffer) => return Ok(()),
+        Stage::Compute => "images, samplers or texel buffers",
+        _ => "graphics shaders",
+    };
+    Err(Error::Accelerator { target, what })
 }

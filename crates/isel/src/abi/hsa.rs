@@ -35,9 +35,7 @@ pub(super) fn lay_out(
     if declared.stage != hir::Stage::Compute {
         return Err(Error::NotInHsa("graphics shaders"));
     }
-    if options.robust {
-        return Err(Error::NotInHsa("robust buffer access"));
-    }
+
     // A kernel has no way to ask its runtime for the chip to itself.
     check_limit(
         "invocations in a workgroup, which could hang this chip under HSA",
@@ -45,6 +43,7 @@ pub(super) fn lay_out(
         options.target.max_concurrent_workgroup_size(),
     )?;
     let mut bindings = buffer_bindings(declared, usage)?;
+    bindings.values_mut().for_each(|buffers| buffers.size_queried |= options.robust);
     let arguments =
         bindings.values().map(|it| u64::from(it.count) << u32::from(it.size_queried)).sum::<u64>();
     let bytes = arguments * u64::from(ARGUMENT_BYTES) + u64::from(declared.push_constant_bytes);

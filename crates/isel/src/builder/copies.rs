@@ -98,7 +98,12 @@ impl Builder {
         if let Some(dwords) = self.known_dwords(vector) {
             return dwords;
         }
-        let dword = RegClass::new(class.bank(), 1);
+        // No arithmetic reads an accumulator.
+        let dword = if class.bank() == Bank::Accumulator {
+            RegClass::V1
+        } else {
+            RegClass::new(class.bank(), 1)
+        };
         let defs: SmallVec<[_; 8]> = (0..class.registers()).map(|_| self.def(dword)).collect();
         self.push(Inst::new(Pseudo::Split, &defs, &[vector]));
         let dwords: Operands = defs.iter().map(|def| def.operand()).collect();

@@ -3,6 +3,7 @@
 
 use std::collections::VecDeque;
 
+use lanefold_hir::Alu;
 use lanefold_ir::Operand;
 use lanefold_isa::descriptor::Field;
 
@@ -18,6 +19,10 @@ pub(crate) enum CseKey {
     DescriptorOffset(Operand, u32),
     /// A descriptor with one field cleared.
     ClearedField(Operand, Field),
+    /// A bitwise operation on both halves of two registers.
+    Halves(Alu, [Operand; 2]),
+    /// A pair of registers that starts with this one.
+    Pair(Operand),
 }
 
 /// The latest results, newest first.

@@ -58,6 +58,12 @@ pub(super) fn as_packable(
         v_min_f16 => (v_pk_min_f16, modifiers.neg),
         v_max_f16 => (v_pk_max_f16, modifiers.neg),
         v_mul_lo_u16 => (v_pk_mul_lo_u16, 0),
+        v_mad_u16 => (v_pk_mad_u16, 0),
+        v_add_nc_u16 => (v_pk_add_u16, 0),
+        v_sub_nc_u16 => (v_pk_sub_u16, 0),
+        v_lshlrev_b16 => (v_pk_lshlrev_b16, 0),
+        v_lshrrev_b16 => (v_pk_lshrrev_b16, 0),
+        v_ashrrev_i16 => (v_pk_ashrrev_i16, 0),
         v_min_u16 => (v_pk_min_u16, 0),
         v_max_u16 => (v_pk_max_u16, 0),
         v_min_i16 => (v_pk_min_i16, 0),
@@ -173,10 +179,15 @@ impl Packable {
         Some((sources, modifiers))
     }
 
-    /// The sources with the first two swapped, which every one of these operations allows.
+    /// The sources with the first two swapped, if the operation allows that.
     fn commuted_sources(&self) -> HalfSources {
         let mut commuted = self.sources.clone();
-        commuted.swap(0, 1);
+        if !matches!(
+            self.opcode,
+            v_pk_sub_u16 | v_pk_lshlrev_b16 | v_pk_lshrrev_b16 | v_pk_ashrrev_i16
+        ) {
+            commuted.swap(0, 1);
+        }
         commuted
     }
 }

@@ -45,7 +45,7 @@ struct ValueInfo {
     copy: Option<InRegion<(Value, RegClass)>>,
     /// Where its dwords start in `dword_pool`.
     dwords: Option<InRegion<u32>>,
-    /// The vector of which it is the first dword, by a split.
+    /// The vector of which it is an even dword, by a split.
     split_from: Option<Value>,
     /// The last constant that was added to it, and the sum.
     sum: Option<InRegion<(u32, Value)>>,
@@ -155,7 +155,9 @@ impl ValueInfoTable {
 
     pub(super) fn set_split(&mut self, vector: Operand, dwords: &[Operand]) {
         self.set_dwords(vector, dwords);
-        self.update(dwords[0], |info| info.split_from = vector.value());
+        for &dword in dwords.iter().step_by(2) {
+            self.update(dword, |info| info.split_from = vector.value());
+        }
     }
 
     /// The vector that was split into just these dwords.
@@ -164,9 +166,17 @@ impl ValueInfoTable {
         dwords: &[Operand],
         class_of: impl Fn(Value) -> RegClass,
     ) -> Option<Operand> {
-        let vector = self.infos[dwords[0].value()?].split_from?;
-        let vector = Operand::new(vector, class_of(vector));
+        let vector = self.vector_of(dwords[0], class_of)?;
         (self.dwords(vector)? == dwords).then_some(vector)
+    }
+
+    /// The vector that was split into this, as an even one of its dwords.
+    pub(super) fn vector_of(
+        &self,
+        dword: Operand,
+        class_of: impl Fn(Value) -> RegClass,
+    ) -> Option<Operand> {
+        self.infos[dword.value()?].split_from.map(|vector| Operand::new(vector, class_of(vector)))
     }
 
     pub(super) fn set_sum(&mut self, base: Operand, addend: u32, sum: Operand) {

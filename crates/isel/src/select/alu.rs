@@ -9,6 +9,7 @@ mod float_combine;
 pub(crate) mod input_modifiers;
 mod integer;
 mod output_modifiers;
+mod packed_integer;
 mod round_f64;
 
 use lanefold_hir::{Alu, FloatControls, Type, Value};

@@ -8,13 +8,14 @@
 //! `return`.
 
 use lanefold_cfg::Scope;
-use lanefold_hir::{Op, Type, Value};
+use lanefold_hir::{Op, Type, Value, ValueList};
 use lanefold_ir::{Bank, Operand, Pseudo, RegClass};
 use smallvec::SmallVec;
 
 use super::alu::boolean;
 use super::values::{ValueMap, reg_class};
 use crate::builder::{Builder, Operands, bitfield};
+use crate::prepass::Annotation;
 
 /// The ifs, scopes and loops around the current instruction, outermost first.
 #[derive(Default)]
@@ -160,6 +161,13 @@ fn phi_operands(
 
 fn phi_operand(bld: &mut Builder, values: &ValueMap, phi: Value, predecessor: usize) -> Operand {
     let (arg, class) = (values.args(phi)[predecessor], phi_class(bld, values, phi));
+    if let Some(phis) = tuple_phis(values, phi) {
+        let elements: ValueList = phis.iter().map(|&it| values.args(it)[predecessor]).collect();
+        return match elements.iter().all(|&it| values.op(it) == Op::Undef) {
+            true => Operand::undefined(class),
+            false => values.tuple(bld, &elements, class.bank()),
+        };
+    }
     let operand = match (values.ty(phi), high_half_phi(values, phi)) {
         (_, Some(high)) => {
             let [low, high] =
@@ -185,7 +193,10 @@ fn define_phis(bld: &mut Builder, values: &mut ValueMap, merge: Value, phi_opera
             phi_operands[index..].iter().step_by(phis.len()).copied().collect();
         let pseudo = if values.is_scalar(phi) { Pseudo::LinearPhi } else { Pseudo::Phi };
         let result = bld.pseudo(pseudo, phi_class(bld, values, phi), &operands);
-        values.define(bld, phi, result);
+        match tuple_phis(values, phi) {
+            Some(elements) => values.define_elements(elements.into_iter().enumerate(), result),
+            None => values.define(bld, phi, result),
+        }
     }
     for phi in phis {
         if let Some(high_phi) = high_half_phi(values, phi) {
@@ -198,7 +209,14 @@ fn define_phis(bld: &mut Builder, values: &mut ValueMap, merge: Value, phi_opera
 
 /// The phis after `merge` that have a register of their own.
 fn machine_phis(values: &ValueMap, merge: Value) -> SmallVec<[Value; 8]> {
-    values.body().phis(merge).filter(|&phi| !values.annotation(phi).packed_in_high_half).collect()
+    let shares = |it: &Annotation| it.packed_in_high_half || it.follows_in_tuple;
+    values.body().phis(merge).filter(|&phi| !shares(values.annotation(phi))).collect()
+}
+
+/// The phis of a matrix's elements, if `first` is that of the first.
+fn tuple_phis(values: &ValueMap, first: Value) -> Option<ValueList> {
+    let next = |&phi: &Value| values.annotation(phi).next_in_tuple;
+    next(&first).map(|_| std::iter::successors(Some(first), next).collect())
 }
 
 /// The 16-bit phi that is packed in the high half of this one.
@@ -207,6 +225,9 @@ fn high_half_phi(values: &ValueMap, phi: Value) -> Option<Value> {
 }
 
 fn phi_class(bld: &Builder, values: &ValueMap, phi: Value) -> RegClass {
+    if let Some(elements) = tuple_phis(values, phi) {
+        return values.sum_class(bld, &elements);
+    }
     match (values.ty(phi), values.is_scalar(phi)) {
         (Type::Bool, true) => RegClass::S1,
         (Type::Bool, false) => bld.lane_mask_class(),

@@ -22,12 +22,17 @@ use super::user_table;
 use super::values::ValueMap;
 use crate::abi::{BindingLayout, Layout};
 use crate::builder::{Builder, CseKey, Operands, bitfield, cross_lane, int};
+use crate::options::Options;
+
+/// Offsets that overflow stop here, so no robust buffer reaches further.
+const MAX_ROBUST_BYTES: u32 = 0xffff_0000;
 
 /// Loads descriptors from their bindings.
 pub(crate) struct Descriptors<'a> {
     declared: &'a hir::Interface,
     layout: &'a Layout,
     abi: Abi,
+    robust: bool,
     sgprs: &'a SgprArgs,
 }
 
@@ -35,10 +40,10 @@ impl<'a> Descriptors<'a> {
     pub(crate) fn new(
         declared: &'a hir::Interface,
         layout: &'a Layout,
-        abi: Abi,
+        options: &Options,
         sgprs: &'a SgprArgs,
     ) -> Self {
-        Self { declared, layout, abi, sgprs }
+        Self { declared, layout, abi: options.abi, robust: options.robust, sgprs }
     }
 
     /// Loads a descriptor, unless that must wait for the waterfall loop around each use.
@@ -148,7 +153,12 @@ impl<'a> Descriptors<'a> {
             _ => 4,
         };
         let index = bld.as_uniform(index);
-        self.load_from_binding(bld, descriptor, index, descriptor.sampler, dwords)
+        let loaded = self.load_from_binding(bld, descriptor, index, descriptor.sampler, dwords);
+        if self.abi == Abi::Hsa && self.robust {
+            let size = self.load_from_binding(bld, descriptor, index, true, 2);
+            return describe_buffer(bld, loaded, size);
+        }
+        loaded
     }
 
     /// Loads element `index` of a binding, or else the sampler or the size that goes with it.
@@ -169,6 +179,20 @@ impl<'a> Descriptors<'a> {
         let offset = bld.cse(key, |bld| int::binary_imm(bld, Alu::IMul, index, stride));
         user_table::load(bld, self.sgprs, entry, offset, dwords)
     }
+}
+
+/// A descriptor whose bounds check keeps to `size` bytes at `address`, in whole words.
+fn describe_buffer(bld: &mut Builder, address: Operand, size: Operand) -> Operand {
+    let ([low, high], [bytes, beyond]) = (bld.split64(address), bld.split64(size));
+    let high = int::binary_imm(bld, Alu::And, high, u16::MAX.into());
+    let is_huge = int::binary_imm(bld, Alu::UMin, beyond, 1);
+    let all = int::binary(bld, Alu::ISub, Operand::constant(0), is_huge);
+    let bytes = int::binary(bld, Alu::Or, bytes, all);
+    let bytes = int::binary_imm(bld, Alu::UMin, bytes, MAX_ROBUST_BYTES);
+    let rounded = int::add_offset(bld, bytes, 3);
+    let records = int::binary_imm(bld, Alu::And, rounded, !3);
+    let format = BufferDescriptor::raw(bld.generation(), 0, 0).words()[3];
+    bld.create_vector(Bank::Scalar, &[low, high, records, Operand::constant(format)])
 }
 
 /// A field of a descriptor, or zero if this generation has no such field.

@@ -1,5 +1,7 @@
 //! The map from `hir` values to machine operands.
 
+mod tuples;
+
 use lanefold_entity::SideTable;
 use lanefold_hir::{Alu, Analysis, Body, Op, Type, Value};
 use lanefold_ir::{Bank, Operand, RegClass};
@@ -13,6 +15,10 @@ pub(crate) struct ValueMap<'a> {
     analysis: &'a Analysis,
     annotations: SideTable<Value, Annotation>,
     operands: SideTable<Value, Option<Operand>>,
+    /// For an element of a matrix, the tuple of registers that has it, and its index there.
+    elements: SideTable<Value, Option<(Operand, usize)>>,
+    /// The most registers that sums of matrix products take at a merge, on an accelerator.
+    sum_registers: u32,
     /// The instruction being selected.
     current: Value,
 }
@@ -29,7 +35,15 @@ impl<'a> ValueMap<'a> {
         annotations: SideTable<Value, Annotation>,
     ) -> Self {
         let operands = SideTable::with_len(body.len());
-        Self { body, analysis, annotations, operands, current: Value::new(0) }
+        Self {
+            body,
+            analysis,
+            annotations,
+            operands,
+            elements: SideTable::new(),
+            sum_registers: 0,
+            current: Value::new(0),
+        }
     }
 
     pub(crate) fn advance_to(&mut self, value: Value) {
@@ -71,7 +85,7 @@ impl<'a> ValueMap<'a> {
         let bits = match self.op(value) {
             Op::Const(bits) => bits,
             Op::Undef => 0,
-            _ => unreachable!("{value} is used before it is selected"),
+            _ => return self.extract_element(bld, value),
         };
         match self.ty(value) {
             Type::B64 => bld.constant64(bits),

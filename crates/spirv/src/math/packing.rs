@@ -73,3 +73,16 @@ impl Normalized {
         f64::from((1 << (self.bits() - u32::from(self.signed))) - 1)
     }
 }
+
+/// The words that hold `elements`. Zeros fill the last.
+pub(crate) fn to_words(b: &mut Builder, elements: &[Value]) -> ValueList {
+    let ty = b.type_of(elements[0]);
+    let (mut words, count) = (ValueList::new(), Type::B32.bytes().div_ceil(ty.bytes()) as usize);
+    for chunk in elements.chunks(count) {
+        let mut parts = ValueList::from_slice(chunk);
+        parts.resize(count, b.constant(ty, 0));
+        let whole = pack_bits(b, &parts);
+        unpack_bits(b, whole, Type::B32, &mut words);
+    }
+    words
+}

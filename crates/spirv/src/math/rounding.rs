@@ -97,3 +97,14 @@ fn is_below(b: &mut Builder, x: Value, limit: f64) -> Value {
     let (magnitude, limit) = (b.unary(Alu::FAbs, x), b.float_like(x, limit));
     b.less(magnitude, limit)
 }
+
+/// A double as a float whose last bit is set if any are lost, so that it can be rounded once more.
+pub(crate) fn round_to_odd(b: &mut Builder, x: Value) -> Value {
+    exactly(b, |b| {
+        let truncated = narrow_toward_zero(b, Type::B32, x);
+        let widened = b.convert(Alu::FConvert, Type::B64, truncated);
+        let (is_inexact, odd) =
+            (b.binary(Alu::FNe, widened, x), b.binary_with(Alu::Or, truncated, 1));
+        b.select(is_inexact, odd, truncated)
+    })
+}

@@ -74,6 +74,12 @@ fn is_supported(capability: Capability) -> bool {
         | DotProductInput4x8Bit
         | DotProductInput4x8BitPacked
         | BitInstructions => true,
+        CooperativeMatrixKHR
+        | BFloat16TypeKHR
+        | BFloat16DotProductKHR
+        | BFloat16CooperativeMatrixKHR
+        | Float8EXT
+        | Float8CooperativeMatrixEXT => true,
 
         StorageBuffer8BitAccess
         | UniformAndStorageBuffer8BitAccess

@@ -140,6 +140,7 @@ fn is_supported(decoration: Decoration) -> bool {
         NonUniform | NoSignedWrap | NoUnsignedWrap | RestrictPointer | AliasedPointer => true,
         CounterBuffer | UserSemantic | UserTypeGOOGLE | PerPrimitiveEXT => true,
         PerVertexKHR | ExplicitInterpAMD | ArrayStrideIdEXT | OffsetIdEXT => true,
+        SaturatedToLargestFloat8NormalConversionEXT => true,
         // The rest of the core specification.
         _ => decoration as u32 <= MaxByteOffsetId as u32,
     }

@@ -47,7 +47,6 @@ fn types_and_what_is_made_of_them() {
     let types = [
         ("OpTypeHitObjectNV", "OpTypeHitObjectNV"),
         ("OpTypeCooperativeMatrixKHR %float %3 %2 %2 %0", "OpTypeCooperativeMatrixKHR"),
-        ("OpTypeFloat 16 0", "BFloat16"),
         ("OpTypeVector %float 8", "8 components"),
         ("OpTypeInt 4 0", "4-bit"),
     ];

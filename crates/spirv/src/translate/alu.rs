@@ -4,13 +4,15 @@
 
 mod arithmetic;
 mod convert;
+mod dot;
 mod glsl;
 mod matrix;
 
 use lanefold_hir::{Builder, Denormals, Value};
 
-pub(crate) use self::arithmetic::{arithmetic, derivative, extended_arithmetic, integer_dot};
-pub(crate) use self::convert::{bitcast, convert};
+pub(crate) use self::arithmetic::{arithmetic, binary_operation, derivative, extended_arithmetic};
+pub(crate) use self::convert::{Conversion, bitcast, convert};
+pub(crate) use self::dot::{float_dot, integer_dot};
 pub(crate) use self::glsl::{decompose_through_pointer, glsl, mix, trinary_min_max};
 pub(crate) use self::matrix::matrix_arithmetic;
 use super::reader::Reader;

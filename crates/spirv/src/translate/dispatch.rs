@@ -12,10 +12,10 @@ use super::memory::{Memory, descriptor_size};
 use super::reader::{Dest, Reader};
 use super::vector::Vector;
 use super::{Translator, alu, amd, barrier, composite, declarations, image, subgroup};
-use super::{ray_pipeline, ray_query};
+use super::{cooperative, ray_pipeline, ray_query};
 use crate::error::{Result, invalid, unsupported};
 use crate::module::InstructionSet;
-use crate::types::{Scalar, Shape};
+use crate::types::{Kind, Scalar, Shape};
 
 /// The code that translates an instruction, once its result type and id have been taken.
 #[derive(Clone, Copy)]
@@ -108,6 +108,14 @@ fn handler<'a>(op: Op) -> Result<Handler<'a>> {
         | GroupNonUniformQuadAnyKHR => {
             Returns(|t, op, shape| subgroup::unscoped(&mut t.r, &mut t.b, &t.info, op, shape))
         }
+        Dot => Pure(|r, b, _, _| alu::float_dot(r, b)),
+        CooperativeMatrixLoadKHR => {
+            Defines(|t, _, dest| t.memory.load_matrix(&mut t.r, &mut t.b, dest))
+        }
+        CooperativeMatrixMulAddKHR => {
+            Defines(|t, _, dest| cooperative::multiply_add(&mut t.r, &mut t.b, t.info.stage, dest))
+        }
+        CooperativeMatrixLengthKHR => Pure(|r, b, _, _| cooperative::length(r, b)),
         Phi => return Err(invalid!("it is not at the start of a block with predecessors")),
 
         _ if within(SNegate, BitCount) || op == FmaKHR => Pure(alu::arithmetic),
@@ -165,6 +173,7 @@ impl<'a> Translator<'a> {
         match op {
             Load => memory.load(r, b, inputs)?,
             Store => memory.store(r, b)?,
+            CooperativeMatrixStoreKHR => memory.store_matrix(r, b)?,
             CopyMemory => memory.copy_memory(r, b, inputs)?,
             CopyMemorySized => memory.copy_bytes(r, b, inputs)?,
             Variable | UntypedVariableKHR => memory
@@ -265,6 +274,11 @@ impl<'a> Translator<'a> {
 
     #[inline]
     fn run_handler(&mut self, handler: Handler<'a>, op: Op, dest: Dest) -> Result<()> {
+        if let Kind::CooperativeMatrix(matrix) = self.r.types[dest.ty].kind
+            && cooperative::is_elementwise(op)
+        {
+            return cooperative::elementwise(&mut self.r, &mut self.b, op, dest, matrix);
+        }
         let vector = match handler {
             Handler::Defines(run) => return run(self, op, dest),
             Handler::Pure(run) => {

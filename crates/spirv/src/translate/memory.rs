@@ -20,6 +20,7 @@ mod bindings;
 mod flags;
 mod heap;
 mod load_store;
+mod matrix;
 mod pointer;
 mod shared_io;
 mod ssa_variables;

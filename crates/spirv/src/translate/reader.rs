@@ -5,12 +5,13 @@
 
 mod results;
 
-use lanefold_hir::{Alu, AluBuilder, Builder, Type as HirType, Value};
+use lanefold_hir::{Alu, AluBuilder, Builder, Hardware, Type as HirType, Value};
 use spirv::Op;
 
 pub(crate) use self::results::Dest;
 use super::values::{Definition, FlatValue, Values};
 use super::vector::Vector;
+use crate::Options;
 use crate::budget::Budget;
 use crate::dominance::Dominance;
 use crate::error::{Result, ensure, invalid};
@@ -27,12 +28,18 @@ pub(crate) struct Reader<'a> {
     pub(crate) values: Values,
     pub(crate) dominance: Dominance,
     pub(crate) budget: Budget,
+    pub(crate) hardware: &'a dyn Hardware,
+    pub(crate) subgroup_size: u32,
     /// The buffer of [`Self::with_leaves`].
     leaves: Vec<Leaf>,
 }
 
 impl<'a> Reader<'a> {
-    pub(crate) fn new(module: &'a Module<'a>, instruction: Instruction<'a>) -> Self {
+    pub(crate) fn new(
+        module: &'a Module<'a>,
+        instruction: Instruction<'a>,
+        options: &Options<'a>,
+    ) -> Self {
         Self {
             module,
             instruction,
@@ -41,6 +48,8 @@ impl<'a> Reader<'a> {
             values: Values::new(module.bound()),
             dominance: Dominance::new(),
             budget: Budget::default(),
+            hardware: options.hardware,
+            subgroup_size: options.subgroup_size,
             leaves: Vec::new(),
         }
     }

@@ -265,8 +265,9 @@ fn active_lanes(b: &mut Builder) -> Value {
 fn differs_from_first(b: &mut Builder, vector: Vector) -> Value {
     let differs = match vector.shape.scalar.base_type {
         BaseType::Bool => Alu::Xor,
-        BaseType::Int => Alu::INe,
         BaseType::Float => Alu::FNeU,
+        // SPIR-V compares no small floats.
+        BaseType::Int | BaseType::Bfloat | BaseType::E4M3 | BaseType::E5M2 => Alu::INe,
     };
     vector.iter().fold(b.bool(false), |any, &own| {
         let first = b.subgroup(Subgroup::ReadFirstLane, &[own]);

@@ -35,6 +35,7 @@ pub(crate) enum Kind {
         storage: StorageClass,
         pointee: Option<Type>,
     },
+    CooperativeMatrix(CooperativeMatrix),
     Image(ImageType),
     Sampler,
     SampledImage(ImageType),
@@ -61,6 +62,24 @@ pub(crate) enum ImageUsage {
     Attachment,
 }
 
+/// A matrix of which each lane of a subgroup has a share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct CooperativeMatrix {
+    pub(crate) element: Type,
+    pub(crate) rows: u16,
+    pub(crate) columns: u16,
+    pub(crate) usage: MatrixUse,
+    /// The elements of a lane.
+    pub(crate) len: u16,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum MatrixUse {
+    A,
+    B,
+    Accumulator,
+}
+
 impl Kind {
     /// The element and the length of a vector, matrix or array.
     #[inline]
@@ -69,6 +88,7 @@ impl Kind {
             Self::Vector { element, len } => Some((element, Some(len))),
             Self::Matrix { column, columns } => Some((column, Some(columns))),
             Self::Array { element, len } => Some((element, len)),
+            Self::CooperativeMatrix(it) => Some((it.element, Some(it.len.into()))),
             _ => None,
         }
     }

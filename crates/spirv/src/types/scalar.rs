@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use lanefold_hir as hir;
+use lanefold_hir::{self as hir, Number};
 
 use crate::error::{Result, ensure};
 
@@ -19,6 +19,10 @@ pub(crate) enum BaseType {
     Bool,
     Int,
     Float,
+    /// These floats can be converted and multiplied as matrices, but have no arithmetic.
+    Bfloat,
+    E4M3,
+    E5M2,
 }
 
 /// A scalar, or a vector of `len` of them.
@@ -48,6 +52,26 @@ impl Scalar {
     }
 }
 
+impl Scalar {
+    /// Its format, if it is a float of any encoding.
+    pub(crate) fn float(self) -> Option<Number> {
+        Some(match (self.base_type, self.ty) {
+            (BaseType::Bool | BaseType::Int, _) => return None,
+            (BaseType::Float, hir::Type::B16) => Number::F16,
+            (BaseType::Float, hir::Type::B64) => Number::F64,
+            (BaseType::Float, _) => Number::F32,
+            (BaseType::Bfloat, _) => Number::Bf16,
+            (BaseType::E4M3, _) => Number::E4M3,
+            (BaseType::E5M2, _) => Number::E5M2,
+        })
+    }
+
+    /// Its format, if it is a float that has no arithmetic.
+    pub(crate) fn small_float(self) -> Option<Number> {
+        self.float().filter(|_| self.base_type != BaseType::Float)
+    }
+}
+
 impl Shape {
     #[inline]
     pub(crate) fn len(self) -> usize {
@@ -66,6 +90,9 @@ impl fmt::Display for BaseType {
             Self::Bool => "bool",
             Self::Int => "int",
             Self::Float => "float",
+            Self::Bfloat => "bfloat",
+            Self::E4M3 => "E4M3 float",
+            Self::E5M2 => "E5M2 float",
         })
     }
 }

@@ -72,5 +72,8 @@ fn fold_pack(cx: &mut Rewriter<'_>, ty: Type, low: Value, high: Value) -> Option
         return Some(cx.convert(ZeroExtend, ty, low));
     }
     let [whole] = cx.match_op(high, High)?;
+    if ty == Type::B32 && cx.constant_bits(low) == Some(0) {
+        return Some(cx.binary_with(And, whole, !Type::B16.mask()));
+    }
     (cx.match_op(low, Truncate)? == [whole]).then_some(whole)
 }

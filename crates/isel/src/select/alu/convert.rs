@@ -1,11 +1,12 @@
 //! Conversions between bit sizes, and between integers and floats.
 
-use lanefold_hir::{Alu, FloatControls, Type, Value};
+use lanefold_hir::{Alu, FloatControls, Op, Type, Value};
 use lanefold_ir::{Alu as Modifiers, Bank, Operand};
 use lanefold_isa::Opcode::{self, *};
 
 use super::{input_modifiers, output_modifiers};
 use crate::builder::{Builder, bitfield, const_f32, int};
+use crate::select::product;
 use crate::select::values::{ValueMap, reg_class};
 
 const BYTE_TO_FLOAT: [Opcode; 4] =
@@ -89,6 +90,12 @@ fn pack(bld: &mut Builder, values: &ValueMap, value: Value) -> Operand {
     {
         let sources = [low, high].map(|arg| input_modifiers::fold(bld, values, arg));
         return input_modifiers::valu(bld, v_cvt_pkrtz_f16_f32, &sources);
+    }
+    if let [Op::Narrow(to), other] = halves.map(|it| values.op(it))
+        && other == Op::Narrow(to)
+        && halves.iter().all(|&it| values.can_fold(it))
+    {
+        return product::narrow(bld, values, halves.map(|it| values.args(it)[0]), to);
     }
     let [low, high] = halves.map(|arg| values.operand_for_user(bld, value, arg));
     match values.ty(halves[0]) {

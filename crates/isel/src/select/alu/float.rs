@@ -64,7 +64,11 @@ pub(super) fn select(
         let none = Modifiers::default();
         let result =
             output_modifiers::fold_and_emit(bld, values, floats, value, opcode, &sources, none);
-        float_combine::pack_with_previous(bld, values, value, result).unwrap_or(result)
+        let packed = match ty {
+            Type::B32 => float_combine::pack_singles(bld, values, value, result),
+            _ => float_combine::pack_with_previous(bld, values, value, result),
+        };
+        packed.unwrap_or(result)
     })
 }
 

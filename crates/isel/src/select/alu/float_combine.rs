@@ -1,6 +1,6 @@
-//! Combines float operations: into FMA, `v_fma_mix`, min3, max3, med3 and packed math.
+//! Combines float operations: into FMA, `v_fma_mix`, `v_dot2`, min3, max3, med3 and packed math.
 
-use lanefold_hir::{Alu, FloatControls, Op, Type, Value};
+use lanefold_hir::{Alu, Denormals, FloatControls, Number, Op, Product, Type, Value};
 use lanefold_ir::{Alu as Modifiers, Bank, Operand, Select};
 use lanefold_isa::Feature;
 use lanefold_isa::Opcode::{self, *};
@@ -9,12 +9,16 @@ use smallvec::SmallVec;
 
 use super::input_modifiers::{FloatSource, FloatSources};
 use super::{float, input_modifiers, output_modifiers};
-use crate::builder::{Builder, bitfield, const_f32, is_vgpr, packed_math};
+use crate::builder::{Builder, bitfield, const_f32, is_vgpr, packed_math, packed_singles};
 use crate::prepass;
+use crate::select::product;
 use crate::select::values::{ValueMap, reg_class};
 
 /// How many more packed operations must follow one whose sources cost a copy to pack.
 const MIN_PACKED_USER_CHAIN: usize = 2;
+
+/// How far back the other half of a packed 32-bit operation may stand.
+const SINGLES_REACH: usize = 4;
 
 /// The sources of a multiply-add that equals `sum`, which adds `terms`.
 pub(super) fn mul_add(
@@ -74,6 +78,30 @@ pub(super) fn pack_with_previous(
     Some(bitfield::extract(bld, packed, 16, 16, false))
 }
 
+/// Packs a 32-bit `value` with an earlier one that nothing has used yet. Returns its new operand.
+#[inline]
+pub(super) fn pack_singles(
+    bld: &mut Builder,
+    values: &mut ValueMap,
+    value: Value,
+    result: Operand,
+) -> Option<Operand> {
+    if !bld.has(Feature::PackedSingles) {
+        return None;
+    }
+    (value.index().saturating_sub(SINGLES_REACH)..value.index()).map(Value::new).find_map(
+        |earlier| {
+            let is_unused = values.annotation(earlier).first_user.is_some_and(|user| user > value);
+            let other = values
+                .get(earlier)
+                .filter(|_| is_unused && values.op(earlier) == values.op(value))?;
+            let [low, high] = packed_singles::pack(bld, [other, result])?;
+            values.define(bld, earlier, low);
+            Some(high)
+        },
+    )
+}
+
 /// Does a 32-bit sum or product with `v_fma_mix`, if that saves a conversion from or to 16 bits.
 pub(super) fn fma_mix(
     bld: &mut Builder,
@@ -85,11 +113,14 @@ pub(super) fn fma_mix(
 ) -> Option<Operand> {
     let is_possible = matches!(op, Alu::FAdd | Alu::FMul | Alu::FFma)
         && values.ty(value) == Type::B32
-        && bld.isa().has(v_fma_mix_f32)
         && !float::preserves_denormals32(floats);
-    if !is_possible {
-        return None;
-    }
+    // `v_mad_mix` rounds twice, and flushes denormal halves.
+    let may_mad = || floats.half.denormals == Denormals::Flush && !values.body()[value].exact;
+    let [mix, mix_to_half] = match is_possible {
+        true if bld.isa().has(v_fma_mix_f32) => [v_fma_mix_f32, v_fma_mixlo_f16],
+        true if may_mad() && bld.isa().has(v_mad_mix_f32) => [v_mad_mix_f32, v_mad_mixlo_f16],
+        _ => return None,
+    };
     let f16_source = |source: &FloatSource| {
         let converted = source.value.filter(|&it| !values.annotation(it).has_non_fma_use)?;
         let [half] = values.match_alu(converted, Alu::FConvert)?;
@@ -125,23 +156,58 @@ pub(super) fn fma_mix(
         modifiers.op_sel |= u8::from(high.is_some()) << index;
         modifiers.op_sel_hi |= 1 << index;
     }
+    if f16_user.is_none()
+        && let Some(dot) = dot2(bld, values, floats, value, sources, modifiers)
+    {
+        return Some(dot);
+    }
     Some(match f16_user {
-        None => output_modifiers::fold_and_emit(
-            bld,
-            values,
-            floats,
-            value,
-            v_fma_mix_f32,
-            sources,
-            modifiers,
-        ),
+        None => {
+            output_modifiers::fold_and_emit(bld, values, floats, value, mix, sources, modifiers)
+        }
         Some(user) => {
             let class = reg_class(Type::B16, Bank::Vector);
-            let result =
-                input_modifiers::valu_with(bld, v_fma_mixlo_f16, class, sources, modifiers);
+            let result = input_modifiers::valu_with(bld, mix_to_half, class, sources, modifiers);
             values.set(user, result);
             result
         }
+    })
+}
+
+/// Merges a `v_fma_mix` with the one that it adds to, if that multiplies the other halves of the
+/// same two registers.
+fn dot2(
+    bld: &mut Builder,
+    values: &ValueMap,
+    floats: &FloatControls,
+    value: Value,
+    sources: &[FloatSource],
+    modifiers: Modifiers,
+) -> Option<Operand> {
+    const FACTORS: u8 = 0b011;
+    let is_loose = |it: Value| !values.body()[it].exact;
+    let is_plain = |it: &FloatSource| !it.neg && !it.abs;
+    let inner = sources[2]
+        .value
+        .filter(|&it| values.use_count(it) == 1 && is_loose(it) && is_loose(value))?;
+    let is_possible = bld.isa().has(v_dot2_f32_f16)
+        && *floats == FloatControls::default()
+        && sources.iter().all(is_plain)
+        && modifiers.op_sel_hi == FACTORS
+        && values.can_fold(inner);
+    let first =
+        bld.defining_inst(sources[2].operand).filter(|it| is_possible && it.is(v_fma_mix_f32))?;
+    let (own, &[a, b, addend]) = (first.detail().alu()?, first.operands()) else { return None };
+    let other_halves = Modifiers::default().op_sel(modifiers.op_sel ^ FACTORS).op_sel_hi(FACTORS);
+    // A lone product adds a negative zero of 16 bits.
+    let is_product = own == other_halves.op_sel_hi(0b111).neg(0b100) && addend.bits() == Some(0);
+    let is_match = (own == other_halves || is_product)
+        && matches!(modifiers.op_sel, 0 | FACTORS)
+        && [a, b] == [sources[0].operand, sources[1].operand]
+        && [a, b].iter().all(|it| it.value().is_some())
+        && addend.bits().is_none_or(|bits| bits == 0);
+    is_match.then(|| {
+        product::dot(bld, [a, b, addend], Product::new(Number::F16, Number::F16, Number::F32))
     })
 }
 

@@ -1,14 +1,13 @@
 //! Integer arithmetic, of every bit size.
 
-use lanefold_hir::{Alu, Type, Value};
-use lanefold_ir::{Alu as Modifiers, Operand, RegClass};
+use lanefold_hir::{Alu, Number, Product, Type, Value};
+use lanefold_ir::Operand;
 use lanefold_isa::Opcode::*;
 
+use super::packed_integer;
 use crate::builder::{Builder, Operands, as_u32, bitfield, int, int64, is_vgpr};
+use crate::select::product;
 use crate::select::values::ValueMap;
-
-/// The `op_sel_hi` of a VOP3P instruction that reads its three sources without a swizzle.
-const IDENTITY_OP_SEL_HI: u8 = 0b111;
 
 pub(super) fn select(bld: &mut Builder, values: &ValueMap, value: Value, op: Alu) -> Operand {
     let args = values.args(value);
@@ -26,6 +25,8 @@ pub(super) fn select(bld: &mut Builder, values: &ValueMap, value: Value, op: Alu
             let a = if op == Alu::IAbs { bitfield::extend(bld, a, ty.bits(), true) } else { a };
             int::unary(bld, op, a)
         }
+        (Type::B16, &[a, b]) => packed_integer::select(bld, values, value, op, [a, b])
+            .unwrap_or_else(|| subdword_binary(bld, op, Type::B16.bits(), a, b)),
         (ty, &[a, b]) => subdword_binary(bld, op, ty.bits(), a, b),
         _ => ternary(bld, op, [sources[0], sources[1], sources[2]]),
     }
@@ -84,15 +85,7 @@ fn ternary(bld: &mut Builder, op: Alu, sources @ [a, b, c]: [Operand; 3]) -> Ope
             let kept = bld.salu(s_andn2_b32, &[c, a]);
             int::binary(bld, Alu::Or, inserted, kept)
         }
-        _ => {
-            let modifiers = Modifiers::default().op_sel_hi(IDENTITY_OP_SEL_HI);
-            let (opcode, modifiers) = match op {
-                Alu::UDot4 => (v_dot4_u32_u8, modifiers),
-                // Here `neg` marks the sources that are signed.
-                _ if bld.isa().has(v_dot4_i32_iu8) => (v_dot4_i32_iu8, modifiers.neg(0b11)),
-                _ => (v_dot4_i32_i8, modifiers),
-            };
-            bld.valu_with(opcode, RegClass::V1, &sources, modifiers)
-        }
+        Alu::UDot4 => product::dot(bld, sources, Product::new(Number::U8, Number::U8, Number::U32)),
+        _ => product::dot(bld, sources, Product::new(Number::I8, Number::I8, Number::I32)),
     }
 }

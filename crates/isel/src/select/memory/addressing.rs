@@ -104,7 +104,7 @@ impl<'a> Addressing<'a> {
                 access.flags |= AccessFlags::READ_ONLY;
             }
             Space::Constant => access.flags |= AccessFlags::READ_ONLY,
-            Space::Buffer if self.abi == Abi::Hsa => access.space = Space::Global,
+            Space::Buffer if self.abi == Abi::Hsa && !self.robust => access.space = Space::Global,
             // SMEM drops the low bits of each term of an address before it adds them.
             Space::Global if smem && !is_dword_aligned => {
                 let total = int::add_offset(bld, offset, access.offset);

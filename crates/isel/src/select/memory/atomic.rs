@@ -2,8 +2,8 @@
 
 use lanefold_hir::{Atomic, Type, Value};
 use lanefold_ir::{Alu as Modifiers, Bank, Def, MaskOp, Operand, Pseudo, RegClass, Stage};
-use lanefold_isa::Isa;
 use lanefold_isa::Opcode::{self, *};
+use lanefold_isa::{Feature, Isa};
 
 use super::address::Address;
 use super::addressing::Addressing;
@@ -146,6 +146,14 @@ impl AtomicLocation for Address {
         let Some(table) = atomic_opcodes(args.op) else {
             return (self.format() == MemoryFormat::Global).then_some(global_atomic_ordered_add_x2);
         };
+        // The float atomics of gfx908 and gfx90a work in the L2 cache alone, so they do nothing to
+        // fine-grained memory, and a kernel cannot know what it is given.
+        let stays_in_l2 =
+            isa.target().has(Feature::Accumulators) && !isa.target().has(Feature::ScopeBits);
+        let is_float = matches!(args.op, Atomic::FAdd | Atomic::FMin | Atomic::FMax);
+        if is_float && stays_in_l2 && self.format() != MemoryFormat::Ds {
+            return None;
+        }
         let is_cmpst = args.data.len() == 2 && isa.has(ds_cmpst_b32);
         let by_size = match (self.format(), args.returns_previous) {
             (MemoryFormat::Mubuf, _) => table.buffer,

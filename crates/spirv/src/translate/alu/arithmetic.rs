@@ -6,7 +6,7 @@ use spirv::Op;
 
 use super::{componentwise, flush_denormals};
 use crate::error::{Result, ensure, unsupported};
-use crate::math::{self, FloatOps, integer, linear};
+use crate::math::{self, FloatOps, integer};
 use crate::translate::reader::{Dest, Reader};
 use crate::translate::vector::Vector;
 use crate::types::{BaseType, Scalar, Shape, expect_base_type};
@@ -53,11 +53,6 @@ pub(crate) fn arithmetic(
             expect_base_type(shape, Float)?;
             let (vector, factor) = (r.take_vector(shape)?, r.take_scalar(shape.scalar)?);
             Ok(vector.map(|x| b.mul(x, factor)))
-        }
-        Op::Dot => {
-            let x = r.take_of_base_type(Float)?;
-            let y = r.take_vector(x.shape)?;
-            Ok(Vector::new(x.shape.scalar, &[linear::dot(b, &x, &y)]))
         }
         Op::Any | Op::All => {
             let (x, alu) =
@@ -152,35 +147,6 @@ pub(crate) fn extended_arithmetic(
     r.define_pair(dest, [0, 1].map(|half| Vector::from_fn(shape, |i| pairs[i][half])))
 }
 
-pub(crate) fn integer_dot(
-    r: &mut Reader<'_>,
-    b: &mut Builder,
-    op: Op,
-    shape: Shape,
-) -> Result<Vector> {
-    expect_base_type(shape, BaseType::Int)?;
-    let signed = match op {
-        Op::SDot | Op::SDotAccSat => [true, true],
-        Op::UDot | Op::UDotAccSat => [false, false],
-        _ => [true, false],
-    };
-    let x = r.take_of_base_type(BaseType::Int)?;
-    let y = r.take_vector(x.shape)?;
-    let accumulates = matches!(op, Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat);
-    let accumulator = accumulates.then(|| r.take_scalar(shape.scalar)).transpose()?;
-    let is_packed = r.operands.optional_word().is_some() && x.len() == 1;
-
-    let ty = shape.scalar.ty;
-    let dot = if is_packed {
-        ensure!(x.shape.scalar == Scalar::INT, "a packed vector must have 32 bits");
-        integer::dot_of_bytes(b, ty, signed, [x[0], y[0]])
-    } else {
-        integer::dot(b, ty, signed, [&x, &y])
-    };
-    let sum = accumulator.map_or(dot, |sum| integer::add_saturating(b, signed[0], sum, dot));
-    Ok(Vector::new(shape.scalar, &[sum]))
-}
-
 pub(crate) fn derivative(
     r: &mut Reader<'_>,
     b: &mut Builder,
@@ -206,7 +172,7 @@ pub(crate) fn derivative(
 }
 
 /// The operation and the base type of an instruction whose two operands are like its result.
-fn binary_operation(op: Op) -> Option<(Alu, BaseType)> {
+pub(crate) fn binary_operation(op: Op) -> Option<(Alu, BaseType)> {
     use BaseType::{Bool, Float, Int};
     Some(match op {
         Op::FAdd => (Alu::FAdd, Float),

@@ -5,6 +5,7 @@ use spirv::{Decoration, Op};
 
 use crate::SpecValue;
 use crate::error::{Error, ErrorKind, Result, ensure};
+use crate::math::small_float;
 use crate::translate::reader::Reader;
 use crate::translate::vector::Vector;
 use crate::types::{BaseType, Scalar};
@@ -39,7 +40,7 @@ pub(crate) fn scalar_constant(
 /// The constant that `value` means as a `scalar`, if it fits.
 fn specialize(
     b: &mut Builder,
-    Scalar { base_type, ty }: Scalar,
+    scalar @ Scalar { base_type, ty }: Scalar,
     value: SpecValue,
 ) -> Option<Value> {
     let integers = -i128::from(ty.sign_bit())..=i128::from(ty.mask());
@@ -53,6 +54,8 @@ fn specialize(
         }
         (BaseType::Float, SpecValue::Int(value)) => b.float(ty, value as f64),
         (BaseType::Float, SpecValue::Float(value)) => b.float(ty, value),
+        (_, SpecValue::Int(value)) => small_float::constant(b, scalar.small_float()?, value as f64),
+        (_, SpecValue::Float(value)) => small_float::constant(b, scalar.small_float()?, value),
         _ => return None,
     })
 }
@@ -71,4 +74,5 @@ fn is_specializable(op: Op) -> bool {
         || within(Op::Bitcast, Op::FMod)
         || within(Op::LogicalEqual, Op::Not)
         || within(Op::VectorShuffle, Op::CompositeInsert)
+        || op == Op::CooperativeMatrixLengthKHR
 }

@@ -4,7 +4,8 @@ use lanefold_hir::{self as hir, Builder, ImageShape};
 use spirv::{Decoration, Dim, FPEncoding, Op, StorageClass};
 
 use crate::error::{Result, ensure, invalid, unsupported};
-use crate::module::{Id, Operands};
+use crate::module::Id;
+use crate::translate::cooperative;
 use crate::translate::memory::access_flags;
 use crate::translate::reader::Reader;
 use crate::translate::values::Definition;
@@ -40,13 +41,8 @@ fn take_kind(r: &mut Reader<'_>, b: &Builder, id: Id, op: Op) -> Result<Kind> {
             let scalar = take_width(r, BaseType::Int)?;
             Kind::Scalar { scalar, signed: r.operands.word()? != 0 }
         }
-        Op::TypeFloat => {
-            if let Some(&encoding) = r.operands.0.get(1) {
-                let encoding = Operands(&[encoding]).enumerant("encoding", FPEncoding::from_u32)?;
-                return Err(unsupported!("the float encoding {encoding:?}"));
-            }
-            Kind::Scalar { scalar: take_width(r, BaseType::Float)?, signed: false }
-        }
+        Op::TypeFloat => Kind::Scalar { scalar: take_float(r)?, signed: false },
+        Op::TypeCooperativeMatrixKHR => Kind::CooperativeMatrix(cooperative::take_type(r, b)?),
         Op::TypeVector => {
             let (element, len) = (r.take_type()?, take_component_count(r)?);
             let is_scalar = matches!(r.types[element].kind, Kind::Scalar { .. });
@@ -99,6 +95,20 @@ fn take_kind(r: &mut Reader<'_>, b: &Builder, id: Id, op: Op) -> Result<Kind> {
     })
 }
 
+fn take_float(r: &mut Reader<'_>) -> Result<Scalar> {
+    if r.operands.len() < 2 {
+        return take_width(r, BaseType::Float);
+    }
+    let bits = r.operands.word()?;
+    let (base_type, ty) = match r.operands.enumerant("encoding", FPEncoding::from_u32)? {
+        FPEncoding::BFloat16KHR => (BaseType::Bfloat, hir::Type::B16),
+        FPEncoding::Float8E4M3EXT => (BaseType::E4M3, hir::Type::B8),
+        FPEncoding::Float8E5M2EXT => (BaseType::E5M2, hir::Type::B8),
+    };
+    ensure!(bits == ty.bits(), "a {base_type} has {} bits, not {bits}", ty.bits());
+    Ok(Scalar { base_type, ty })
+}
+
 fn take_width(r: &mut Reader<'_>, base_type: BaseType) -> Result<Scalar> {
     let bits = r.operands.word()?;
     let ty = hir::Type::with_bits(bits).filter(|_| base_type == BaseType::Int || bits > 8);
@@ -119,7 +129,8 @@ fn take_image_type(r: &mut Reader<'_>) -> Result<ImageType> {
     let Kind::Scalar { scalar: texel, signed } = r.types[texel].kind else {
         return Err(invalid!("an image's sampled type must be a scalar"));
     };
-    let is_number = texel.base_type != BaseType::Bool && texel != Scalar::DOUBLE;
+    let is_number =
+        matches!(texel.base_type, BaseType::Int | BaseType::Float) && texel != Scalar::DOUBLE;
     ensure!(is_number, "an image cannot hold {}", texel.times(1));
     let dim = r.operands.enumerant("image dimension", Dim::from_u32)?;
     let (_depth, arrayed) = (r.operands.word()?, r.operands.word()? != 0);

@@ -228,7 +228,8 @@ impl Assignment {
     /// Puts a scalar or a vector at the next location, and the one after it if it needs two.
     fn add_vector(&mut self, shape: Shape, signed: bool, mut qualifiers: Qualifiers) -> Result<()> {
         let ty = shape.scalar.ty;
-        ensure!(ty >= HirType::B16, "{shape} cannot pass between stages");
+        let can_pass = ty >= HirType::B16 && shape.scalar.small_float().is_none();
+        ensure!(can_pass, "{shape} cannot pass between stages");
         let location =
             self.next_location.ok_or_else(|| invalid!("it has no Location decoration"))?;
         let width = ty.bytes().div_ceil(4);

@@ -50,21 +50,7 @@ pub(crate) fn for_each_chunk(
     operands: MemoryOperands,
     mut visit: impl FnMut(&mut Reader<'_>, &mut Builder, Access, Value, &[Leaf]) -> Result<()>,
 ) -> Result<()> {
-    let space = match pointer.root {
-        Root::Buffer(_) => Space::Buffer,
-        Root::Address(_) | Root::Heap(_) => Space::Global,
-        Root::PushConstants => Space::Push,
-        Root::Workgroup => Space::Workgroup,
-        Root::Private(_) => Space::Private,
-        Root::RayQueries { .. } => {
-            return Err(unsupported!("a ray query that is loaded or stored"));
-        }
-        _ => return Err(invalid!("its pointer cannot be accessed in this way")),
-    };
-    let mut flags = pointer.flags | operands.flags;
-    if matches!(space, Space::Buffer | Space::Global | Space::Workgroup) {
-        flags |= r.types[pointer.object.ty].member_coherence;
-    }
+    let (space, flags) = space_and_flags(r, pointer, operands)?;
     let adjacent = |a: &Leaf, b: &Leaf| {
         a.ty == b.ty && a.offset.wrapping_add(stored_type(a.ty).bytes()) == b.offset
     };
@@ -116,6 +102,35 @@ pub(crate) fn emit_access(
         _ => (None, AccessFlags::empty()),
     };
     Ok(emit(b, with(flags), base))
+}
+
+#[inline]
+pub(super) fn space_and_flags(
+    r: &Reader<'_>,
+    pointer: &Pointer,
+    operands: MemoryOperands,
+) -> Result<(Space, AccessFlags)> {
+    let space = match pointer.root {
+        Root::Buffer(_) => Space::Buffer,
+        Root::Address(_) | Root::Heap(_) => Space::Global,
+        Root::PushConstants => Space::Push,
+        Root::Workgroup => Space::Workgroup,
+        Root::Private(_) => Space::Private,
+        Root::RayQueries { .. } => {
+            return Err(unsupported!("a ray query that is loaded or stored"));
+        }
+        _ => return Err(invalid!("its pointer cannot be accessed in this way")),
+    };
+    let mut flags = operands.flags;
+    // Workgroup memory has no cache, and barriers order all accesses to it.
+    if space == Space::Workgroup && !flags.contains(AccessFlags::VOLATILE) {
+        flags -= AccessFlags::COHERENT;
+    }
+    flags |= pointer.flags;
+    if matches!(space, Space::Buffer | Space::Global | Space::Workgroup) {
+        flags |= r.types[pointer.object.ty].member_coherence;
+    }
+    Ok((space, flags))
 }
 
 fn lowest_bit(word: u32) -> u32 {
