@@ -39,9 +39,9 @@ class Lanefold:
     target: str
     statistics: Path
 
-    def run(self, command: Command, **variables: str) -> str:
+    def run(self, command: Command, more_flags: Command | None = None, **variables: str) -> str:
         """Runs a program, which must succeed with no fault on the device."""
-        flags: Command = ["--target", self.target, "--stats", self.statistics]
+        flags: Command = ["--target", self.target, "--stats", self.statistics, *(more_flags or [])]
         return run([self.executable, "vulkan", *flags, "--", *command], **variables)
 
     def executed_shaders(self) -> list[dict[str, Any]]:

@@ -11,6 +11,7 @@ from driver import Command, Lanefold, run
 
 # A batch takes products of matrices, and a single token products of a matrix and a vector.
 BATCH: Command = ["--flash-attn", "off"]
+ATTENTION: Command = ["--flash-attn", "on"]
 TOKENS: Command = ["--flash-attn", "on", "--ubatch-size", "1"]
 
 
@@ -21,6 +22,8 @@ TOKENS: Command = ["--flash-attn", "on", "--ubatch-size", "1"]
     [
         pytest.param("F16", TOKENS, 0.01, id="f16-tokens"),
         pytest.param("F16", BATCH, 0.04, id="f16-batch"),
+        pytest.param("F16", ATTENTION, 0.04, id="f16-attention"),
+        pytest.param("BF16", BATCH, 0.12, id="bf16-batch"),
         pytest.param("Q4_K_M", TOKENS, 0.01, id="q4-tokens"),
         pytest.param("Q4_K_M", BATCH, 0.12, id="q4-batch"),
     ],
@@ -42,7 +45,20 @@ def test_the_logits_are_the_cpus(
     # llama.cpp leaves to the CPU whatever it thinks that the device cannot do.
     shaders = lanefold.executed_shaders()
     assert len(shaders) >= 10
-    assert sum(shader["executed"] for shader in shaders) > 1_000_000
+    # Matrix cores get through the model in just under a million instructions.
+    assert sum(shader["executed"] for shader in shaders) > 900_000
+
+
+def test_matrix_cores_are_reported_and_used(lanefold: Lanefold, tmp_path: Path) -> None:
+    has_cores = lanefold.target in ["gfx1100", "gfx1201"]
+    devices = lanefold.run(["sh", "-c", "llama-bench --list-devices 2>&1"], GGML_VK_VISIBLE_DEVICES="0")
+    assert f"matrix cores: {'KHR_coopmat' if has_cores else 'none'}" in devices
+
+    model, dump = tmp_path / "model.gguf", tmp_path / "dump"
+    tiny_model.write(model)
+    command: Command = [*evaluate(model, "Vulkan0"), *ATTENTION]
+    lanefold.run(command, ["--dump", dump], GGML_VK_VISIBLE_DEVICES="0")
+    assert any("v_wmma" in listing.read_text() for listing in dump.glob("*.s")) == has_cores
 
 
 def evaluate(model: Path, device: str) -> Command:

@@ -22,7 +22,9 @@ use crate::device::{self, create_object as create, destroy_object as destroy};
 use crate::ffi::{EntryPoint, Function, In};
 use crate::image::{self, Image, ImageView};
 use crate::memory::{self, DeviceMemory};
-use crate::physical_device::{self, external, features, formats, properties, shading_rates};
+use crate::physical_device::{
+    self, external, features, formats, matrices, properties, shading_rates,
+};
 use crate::pipeline::{
     self, Pipeline, PipelineCache, PipelineLayout, ShaderModule, executable, ray_tracing,
 };
@@ -465,6 +467,9 @@ table! {
         DeferredOperationJoin => deferred_operation::finished,
         GetDeferredOperationResult => deferred_operation::finished,
         GetDeferredOperationMaxConcurrency => deferred_operation::max_concurrency,
+    }
+    PhysicalDevice "VK_KHR_cooperative_matrix" {
+        GetPhysicalDeviceCooperativeMatrixProperties => matrices::enumerate,
     }
     PhysicalDevice "VK_KHR_fragment_shading_rate" {
         GetPhysicalDeviceFragmentShadingRates => shading_rates::enumerate,

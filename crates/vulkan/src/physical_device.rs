@@ -9,6 +9,7 @@ pub(crate) mod external;
 pub(crate) mod features;
 pub(crate) mod formats;
 pub(crate) mod limits;
+pub(crate) mod matrices;
 pub(crate) mod properties;
 pub(crate) mod shading_rates;
 

@@ -4,6 +4,11 @@ use std::ffi::c_void;
 
 pub(crate) use ash::vk::*;
 
+pub(crate) const COMPONENT_TYPE_BFLOAT16: ComponentTypeKHR =
+    ComponentTypeKHR::from_raw(1_000_141_000);
+pub(crate) const COMPONENT_TYPE_E4M3: ComponentTypeKHR = ComponentTypeKHR::from_raw(1_000_491_002);
+pub(crate) const COMPONENT_TYPE_E5M2: ComponentTypeKHR = ComponentTypeKHR::from_raw(1_000_491_003);
+
 macro_rules! structures {
     ($($name:ident = $number:literal { $($field:ident),* })*) => {$(
         #[repr(C)]
@@ -35,6 +40,12 @@ structures! {
     }
     PhysicalDeviceShaderUntypedPointersFeaturesKHR = 1_000_387_000 {
         shader_untyped_pointers
+    }
+    PhysicalDeviceShaderBfloat16FeaturesKHR = 1_000_141_000 {
+        shader_bfloat16_type, shader_bfloat16_dot_product, shader_bfloat16_cooperative_matrix
+    }
+    PhysicalDeviceShaderFloat8FeaturesEXT = 1_000_567_000 {
+        shader_float8, shader_float8_cooperative_matrix
     }
     PhysicalDeviceShaderFmaFeaturesKHR = 1_000_579_000 {
         shader_fma_float16, shader_fma_float32, shader_fma_float64

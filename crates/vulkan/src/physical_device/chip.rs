@@ -35,6 +35,10 @@ impl Chip {
         Isa::new(self.target, self.wave).has(opcode)
     }
 
+    pub(super) fn has_matrices(self) -> bool {
+        self.target.has(Feature::WaveMatrices)
+    }
+
     pub(super) fn has_mesh_shaders(self) -> bool {
         self.target.has(Feature::MeshShaders)
     }

@@ -41,7 +41,9 @@ pub(super) fn offered(chip: Chip) -> Vec<Extension> {
         (Extension("VK_EXT_mesh_shader", 1), chip.has_mesh_shaders()),
         (Extension("VK_EXT_post_depth_coverage", 1), chip.since(Gfx10)),
         (Extension("VK_EXT_sampler_filter_minmax", 2), chip.has_filter_min_max()),
+        (Extension("VK_EXT_shader_float8", 1), chip.has_matrices()),
         (Extension("VK_KHR_acceleration_structure", 13), chip.has_ray_tracing()),
+        (Extension("VK_KHR_cooperative_matrix", 2), chip.has_matrices()),
         (Extension("VK_KHR_fragment_shader_barycentric", 1), chip.has_barycentrics()),
         (Extension("VK_KHR_fragment_shading_rate", 2), chip.has_shading_rates()),
         (Extension("VK_KHR_index_type_uint8", 1), chip.since(Gfx8)),
@@ -50,6 +52,7 @@ pub(super) fn offered(chip: Chip) -> Vec<Extension> {
         (Extension("VK_KHR_ray_tracing_maintenance1", 1), chip.has_ray_tracing()),
         (Extension("VK_KHR_ray_tracing_pipeline", 1), chip.has_ray_tracing()),
         (Extension("VK_KHR_ray_tracing_position_fetch", 1), chip.has_ray_tracing()),
+        (Extension("VK_KHR_shader_bfloat16", 1), chip.has_matrices()),
     ];
     let by_chip = by_chip.into_iter().filter_map(|(it, is_offered)| is_offered.then_some(it));
     let mut all = Vec::from_iter([PROMOTED, SHADERS, OTHERS].concat().into_iter().chain(by_chip));

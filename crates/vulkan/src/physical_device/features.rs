@@ -213,6 +213,10 @@ features! {
     [PhysicalDeviceConditionalRenderingFeaturesEXT] {
         conditional_rendering, inherited_conditional_rendering,
     }
+    [PhysicalDeviceCooperativeMatrixFeaturesKHR] {
+        cooperative_matrix: chip.has_matrices(),
+        cooperative_matrix_robust_buffer_access: chip.has_matrices(),
+    }
     [PhysicalDeviceCustomBorderColorFeaturesEXT] {
         custom_border_colors, custom_border_color_without_format,
     }
@@ -306,10 +310,17 @@ features! {
         shader_shared_float16_atomic_min_max: chip.has_float16(),
         sparse_image_float32_atomic_min_max: false,
     }
+    [PhysicalDeviceShaderBfloat16FeaturesKHR] {
+        shader_bfloat16_type: chip.has_matrices(), shader_bfloat16_dot_product: chip.has_matrices(),
+        shader_bfloat16_cooperative_matrix: chip.has_matrices(),
+    }
     [PhysicalDeviceShaderClockFeaturesKHR] {
         shader_subgroup_clock, shader_device_clock: chip.since(Gfx8),
     }
     [PhysicalDeviceShaderExpectAssumeFeaturesKHR] { shader_expect_assume, }
+    [PhysicalDeviceShaderFloat8FeaturesEXT] {
+        shader_float8: chip.has_matrices(), shader_float8_cooperative_matrix: chip.since(Gfx12),
+    }
     [PhysicalDeviceShaderFloatControls2FeaturesKHR] { shader_float_controls2, }
     [PhysicalDeviceShaderFmaFeaturesKHR] {
         shader_fma_float16: chip.has_float16(), shader_fma_float32, shader_fma_float64,

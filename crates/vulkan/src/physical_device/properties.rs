@@ -226,15 +226,16 @@ properties! {
             | integer_dot_product_accumulating_saturating4x8_bit_packed_mixed_signedness_accelerated:
             chip.has(Opcode::v_dot4_i32_iu8),
         integer_dot_product16_bit_unsigned_accelerated | integer_dot_product16_bit_signed_accelerated
-            | integer_dot_product16_bit_mixed_signedness_accelerated
+            | integer_dot_product_accumulating_saturating16_bit_unsigned_accelerated
+            | integer_dot_product_accumulating_saturating16_bit_signed_accelerated:
+            chip.has(Opcode::v_dot2_u32_u16),
+        integer_dot_product16_bit_mixed_signedness_accelerated
             | integer_dot_product32_bit_unsigned_accelerated
             | integer_dot_product32_bit_signed_accelerated
             | integer_dot_product32_bit_mixed_signedness_accelerated
             | integer_dot_product64_bit_unsigned_accelerated
             | integer_dot_product64_bit_signed_accelerated
             | integer_dot_product64_bit_mixed_signedness_accelerated
-            | integer_dot_product_accumulating_saturating16_bit_unsigned_accelerated
-            | integer_dot_product_accumulating_saturating16_bit_signed_accelerated
             | integer_dot_product_accumulating_saturating16_bit_mixed_signedness_accelerated
             | integer_dot_product_accumulating_saturating32_bit_unsigned_accelerated
             | integer_dot_product_accumulating_saturating32_bit_signed_accelerated
@@ -263,6 +264,7 @@ properties! {
         min_acceleration_structure_scratch_offset_alignment: 128_u32,
     }
     [PhysicalDeviceComputeShaderDerivativesPropertiesKHR] { mesh_and_task_shader_derivatives: chip.has_mesh_shaders(), }
+    [PhysicalDeviceCooperativeMatrixPropertiesKHR] { cooperative_matrix_supported_stages: vk::ShaderStageFlags::COMPUTE, }
     [PhysicalDeviceCustomBorderColorPropertiesEXT] {
         max_custom_border_color_samplers: lanefold_runtime::Sampler::MAX_CUSTOM_BORDER_COLORS,
     }
