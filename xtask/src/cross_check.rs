@@ -5,6 +5,7 @@ mod conformance;
 mod corpus;
 mod hsa;
 mod kernels;
+mod matrices;
 mod reference;
 mod rules;
 
@@ -59,6 +60,7 @@ const PARTS: &[Part] = &[
     Part { name: "rules", tools: &[], run: rules::run },
     Part { name: "conformance", tools: &[Tool::GLSLANG, Tool::SPIRV_AS], run: conformance::run },
     Part { name: "hsa", tools: hsa::TOOLS, run: hsa::run },
+    Part { name: "matrices", tools: matrices::TOOLS, run: matrices::run },
     Part { name: "kernels", tools: &[Tool::CLANG, Tool::LLD], run: kernels::run },
     Part { name: "reference", tools: &[], run: reference::run },
     Part { name: "clients", tools: clients::TOOLS, run: clients::run },

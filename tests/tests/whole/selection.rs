@@ -68,8 +68,10 @@ fn e11_uniform_stores_use_the_scalar_unit_on_request() {
 }
 
 #[test]
-fn accelerators_are_refused() {
-    let options = Options::new("gfx90a".parse().unwrap());
-    let error = Compiler::new().compile(&crate::sample("collatz"), &options).unwrap_err();
-    assert!(error.to_string().contains("gfx90a is an accelerator"), "{error}");
+fn an_accelerator_takes_compute_shaders_as_kernels_and_refuses_others() {
+    let compile =
+        |name| Compiler::new().compile(&crate::sample(name), &Options::new(Target::GFX942));
+    assert_eq!(compile("collatz").unwrap().metadata().interface.abi, lanefold::Abi::Hsa);
+    let error = compile("leaves").unwrap_err().to_string();
+    assert!(error.contains("gfx942 is an accelerator, which has no graphics shaders"), "{error}");
 }

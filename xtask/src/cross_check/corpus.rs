@@ -1,4 +1,5 @@
-//! Every module of the corpus, compiled with validation on all twelve configurations. `llvm-mc`
+//! Every module of the corpus, compiled with validation on all twelve configurations, and on the
+//! accelerators if it suits them. `llvm-mc`
 //! must assemble each listing to the same bytes, and `llvm-objdump` must decode each object.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -7,8 +8,9 @@ use std::process::Command;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use lanefold::{CodeObject, Compiled, Compiler, Options, Target};
-use lanefold_isa::{Generation, Isa, words_from_bytes};
+use lanefold_isa::{Feature, Generation, Isa, words_from_bytes};
 use rayon::prelude::*;
+use spirv::{ExecutionModel, Op};
 
 use super::Arguments;
 use crate::isa::Llvm;
@@ -23,8 +25,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let modules = modules(arguments.corpus()?)?;
     let is_chosen =
         |(target, _): &_| arguments.target.is_empty() || arguments.target.contains(target);
-    let configurations = Vec::from_iter(Target::configurations().filter(is_chosen));
-    ensure!(!configurations.is_empty(), "none of the twelve configurations has such a chip");
+    let configurations = Vec::from_iter(Target::compute_configurations().filter(is_chosen));
+    ensure!(!configurations.is_empty(), "none of the configurations has such a chip");
     let failures = configurations.par_iter().with_max_len(1).map(|&(target, wave)| {
         let failures = check(Llvm { target, wave }, &modules);
         failures.iter().for_each(|failure| println!("FAIL {target} {wave}: {failure:#}"));
@@ -46,11 +48,24 @@ pub(super) fn modules(folder: &Path) -> Result<Vec<(PathBuf, Vec<u32>)>> {
     Ok(modules)
 }
 
+/// An accelerator takes a module that has only compute shaders, and no type of image.
+pub(super) fn can_run(target: Target, module: &[u32]) -> bool {
+    const HEADER_WORDS: usize = 5;
+    let next = |&at: &usize| module.get(at).map(|first| at + (first >> u16::BITS).max(1) as usize);
+    let starts = std::iter::successors(Some(HEADER_WORDS), next);
+    let only_computes = |words: &[u32]| match Op::from_u32(words[0] & 0xffff) {
+        Some(Op::EntryPoint) => words[1] == ExecutionModel::GLCompute as u32,
+        op => op != Some(Op::TypeImage),
+    };
+    target.has(Feature::Graphics)
+        || starts.filter_map(|at| module.get(at..at + 2)).all(only_computes)
+}
+
 fn check(llvm: Llvm, modules: &[(PathBuf, Vec<u32>)]) -> Vec<anyhow::Error> {
     let options = Options::new(llvm.target).wave(llvm.wave).validate(true);
     let (mut shaders, mut failures) = (Vec::new(), Vec::new());
     let mut compiler = Compiler::new();
-    for (path, module) in modules {
+    for (path, module) in modules.iter().filter(|(_, module)| can_run(llvm.target, module)) {
         let compiled = catch_unwind(AssertUnwindSafe(|| Ok(compiler.compile(module, &options)?)));
         let compiled = compiled.unwrap_or_else(|_| {
             compiler = Compiler::new();

@@ -90,7 +90,7 @@ pub(super) fn run(_: &Arguments) -> anyhow::Result<()> {
     let folder = tempfile::tempdir()?;
     for kernel in &KERNELS {
         let words = translate(kernel.glsl, Language::Glsl { stage: "comp" }, 3, None)?;
-        for (target, wave) in Target::configurations() {
+        for (target, wave) in Target::compute_configurations() {
             check(kernel, &words, target, wave, folder.path())
                 .with_context(|| format!("{} on {target} wave{}", kernel.name, wave.lanes()))?;
         }
@@ -109,7 +109,7 @@ fn check(
     let paths = ["ours.hsaco", "clang.hsaco"].map(|name| folder.join(name));
     let options = Options::new(target).wave(wave).abi(Abi::Hsa).validate(true);
     std::fs::write(&paths[0], Compiler::new().compile(words, &options)?.object().to_elf())?;
-    build_with_clang(kernel, target, wave, &paths[1])?;
+    build_with_clang(kernel.opencl, target, wave, &paths[1])?;
 
     let [ours, clangs] = paths.map(|path| {
         let object = CodeObject::parse(&std::fs::read(&path)?)?;
@@ -126,14 +126,14 @@ fn check(
 }
 
 /// Compiles the OpenCL kernel in the modes that lanefold works in.
-fn build_with_clang(
-    kernel: &Kernel,
+pub(super) fn build_with_clang(
+    opencl: &str,
     target: Target,
     wave: WaveSize,
     path: &Path,
 ) -> anyhow::Result<()> {
     let [source, object] = ["cl", "o"].map(|extension| path.with_extension(extension));
-    std::fs::write(&source, kernel.opencl)?;
+    std::fs::write(&source, opencl)?;
     let replay = if target.has(Feature::Xnack) { ":xnack-" } else { "" };
     let mut clang = Tool::CLANG.command();
     clang.args(["-target", "amdgcn-amd-amdhsa", "-mcode-object-version=5", "-nogpulib", "-O2"]);

@@ -1,6 +1,7 @@
 //! Checks the emulator against code that lanefold did not generate.
 //!
-//! Each kernel of `tests/kernels` is compiled by clang for the host and for every configuration.
+//! Each kernel of `tests/kernels` is compiled by clang for the host, for every configuration and for
+//! the accelerators.
 //! The emulator must give the host's results and report no violation, whether `ld.lld` has linked the
 //! object or not. Then each wait and nop that ran is deleted in turn. Clang is cautious, so not every
 //! one is needed; but for each kind of them that a configuration has, the emulator must catch some
@@ -33,9 +34,10 @@ const INPUT_WORDS: usize = 4096;
 const DELETIONS: usize = 6;
 
 /// The instructions whose only purpose is to wait.
-const WAITS: [Opcode; 8] = {
+const WAITS: [Opcode; 9] = {
     use Opcode::*;
     [
+        v_nop,
         s_nop,
         s_waitcnt,
         s_waitcnt_depctr,
@@ -73,7 +75,7 @@ pub(super) fn run(_: &Arguments) -> anyhow::Result<()> {
         .collect::<anyhow::Result<Vec<_>>>()?;
 
     let configurations: Vec<_> =
-        Target::configurations().map(|(target, wave)| Isa::new(target, wave)).collect();
+        Target::compute_configurations().map(|(target, wave)| Isa::new(target, wave)).collect();
     let reports: Vec<_> =
         configurations.par_iter().map(|&isa| check_configuration(isa, &kernels)).collect();
     let mut failures = 0;
@@ -94,7 +96,15 @@ fn check_configuration(isa: Isa, kernels: &[Kernel<'_>]) -> (Tally, Vec<anyhow::
     let mut errors = Vec::new();
     for kernel in kernels {
         let name = kernel.source.file_name().unwrap_or_default().display().to_string();
-        errors.extend(check_kernel(isa, kernel, &mut tally).context(name).err());
+        let caught_nops = |tally: &Tally| tally.get(&Opcode::s_nop).map_or(0, |counts| counts.0);
+        let before = caught_nops(&tally);
+        errors.extend(check_kernel(isa, kernel, &mut tally).context(name.clone()).err());
+        if name.starts_with("matrices")
+            && isa.target().has(Quirk::MatrixWaitStates)
+            && caught_nops(&tally) == before
+        {
+            errors.push(anyhow::anyhow!("no deletion of a nop was caught in {name}"));
+        }
     }
     let needed: &[Opcode] = match isa.target().generation() {
         generation if generation < Generation::Gfx10 => &[Opcode::s_waitcnt, Opcode::s_nop],
@@ -109,8 +119,11 @@ fn check_configuration(isa: Isa, kernels: &[Kernel<'_>]) -> (Tally, Vec<anyhow::
             Opcode::s_waitcnt_depctr,
         ],
     };
-    let missed =
-        needed.iter().filter(|opcode| tally.get(opcode).is_none_or(|counts| counts.0 == 0));
+    let between_products = isa.target().has(Quirk::MatrixResultUse).then_some(&Opcode::v_nop);
+    let missed = needed
+        .iter()
+        .chain(between_products)
+        .filter(|opcode| tally.get(opcode).is_none_or(|counts| counts.0 == 0));
     errors.extend(missed.map(|opcode| anyhow::anyhow!("no deletion of {opcode} was caught")));
     (tally, errors)
 }
@@ -225,7 +238,9 @@ fn compile(isa: Isa, source: &Path) -> anyhow::Result<[Vec<u8>; 2]> {
     clang.args(["--target=amdgcn-amd-amdhsa", "-nogpulib", "-mcode-object-version=5"]);
     clang.args(["-Xclang", "-fdenormal-fp-math-f32=ieee"]).args(COMMON_FLAGS);
     clang.arg(format!("-mcpu={}", isa.target().name()));
-    clang.args((isa.wave() == WaveSize::Wave64).then_some("-mwavefrontsize64"));
+    if isa.wave() == WaveSize::Wave64 {
+        clang.args(["-mwavefrontsize64", "-DWAVE64"]);
+    }
     output_of(clang.arg("-c").arg(source).arg("-o").arg(&object))?;
     output_of(Tool::LLD.command().arg("-shared").arg(&object).arg("-o").arg(&linked))?;
     Ok([fs::read(object)?, fs::read(linked)?])

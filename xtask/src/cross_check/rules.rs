@@ -8,11 +8,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use lanefold::{Compiler, Options, Target, WaveSize};
 use lanefold_emu::Device;
-use lanefold_isa::{Feature, Quirk};
+use lanefold_isa::Quirk;
 use rayon::prelude::*;
 
 use super::Arguments;
-use super::corpus::modules;
+use super::corpus::{can_run, modules};
 
 type Module = (PathBuf, Vec<u32>);
 
@@ -39,11 +39,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
-/// The chips that the compiler takes are those without accumulators.
 fn every_configuration() -> Vec<(Target, WaveSize)> {
-    let targets = Target::all().filter(|target| !target.has(Feature::Accumulators));
-    let all =
-        targets.flat_map(|target| [WaveSize::Wave32, WaveSize::Wave64].map(|it| (target, it)));
+    let all = Target::all()
+        .flat_map(|target| [WaveSize::Wave32, WaveSize::Wave64].map(|it| (target, it)));
     all.filter(|&(target, wave)| target.supports(wave)).collect()
 }
 
@@ -58,6 +56,7 @@ fn judge(target: Target, wave: WaveSize, modules: &[Module]) -> Verdict {
     };
     let violations = modules
         .iter()
+        .filter(|(_, module)| can_run(target, module))
         .filter_map(|(path, module)| {
             check(module).with_context(|| path.display().to_string()).err()
         })

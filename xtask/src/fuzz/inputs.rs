@@ -196,8 +196,9 @@ impl Fuzzer for Inputs {
 }
 
 fn options(random: &mut Rng) -> Options {
-    let (target, wave) =
-        random.choice(Target::configurations().collect::<Vec<_>>()).expect("there are twelve");
+    let (target, wave) = random
+        .choice(Target::compute_configurations().collect::<Vec<_>>())
+        .expect("there are some");
     let scheme = if random.bool() { Scheme::Restore } else { Scheme::Rejoin };
     let options = Options::new(target).wave(wave).exec_masks(scheme).optimize(random.u32(..4) > 0);
     options.abi(if random.u32(..8) == 0 { Abi::Hsa } else { Abi::Vulkan })

@@ -46,9 +46,11 @@ impl Setting {
     }
 
     fn choose(random: &mut Rng, wave: WaveSize, case: &Case) -> [Self; SETTINGS] {
-        let can_run =
-            |target: &Target| !case.needs_mesh_or_rays() || target.has(Feature::MeshShaders);
-        let targets = Target::configurations().filter(|it| it.1 == wave).map(|it| it.0);
+        let can_run = |target: &Target| match target.has(Feature::Graphics) {
+            true => !case.needs_mesh_or_rays() || target.has(Feature::MeshShaders),
+            false => case.only_computes(),
+        };
+        let targets = Target::compute_configurations().filter(|it| it.1 == wave).map(|it| it.0);
         let targets: Vec<_> = targets.filter(can_run).collect();
         [Scheme::Restore, Scheme::Rejoin].map(|scheme| {
             let target = targets[random.usize(..targets.len())];

@@ -26,6 +26,7 @@ const GFX6: &str = "gfx600 wave64";
 const GFX7: &str = "gfx700 wave64";
 const GFX8: &str = "gfx803 wave64";
 const GFX9: &str = "gfx900 wave64";
+const CDNA3: &str = "gfx942 wave64";
 const RDNA1: &str = "gfx1010 wave64";
 const RDNA2: &str = "gfx1030 wave64";
 const RDNA3: &str = "gfx1100 wave64";
@@ -89,6 +90,10 @@ pub(super) fn witness(quirk: Quirk) -> Option<Witness> {
         MaskWrite => (RDNA3, "VALUMaskWrite", ir(&["v0 = v_cndmask_b32 v1, v2, s[8:9]", "v3 = v_mov_b32 s4", "s8 = s_mov_b32 0", LOAD, "s5 = s_mov_b32 s8"])),
         ValuReadSgpr => (RDNA4, "VALUReadSGPR", ir(&["v0 = v_mov_b32 s9", "s8 = s_mov_b32 0", &["s2 = s_mov_b32 0"; 12].join(" | "), "s5 = s_mov_b32 s8"])),
         MatrixResultUse => (RDNA3_WAVE32, "WMMAResultUse", ir(&["v[0:7] = v_wmma_f32_16x16x16_f16 v[8:15], v[8:15], v[0:7]", "v[16:23] = v_wmma_f32_16x16x16_f16 v[0:7], v[8:15], v[16:23]"])),
+
+        MatrixWaitStates => (CDNA3, "MfmaThenRead", ir(&["v[0:3] = v_mfma_f32_16x16x16f16 v[8:9], v[8:9], v[0:3]", "v4 = v_mov_b32 v0"])),
+        DotResultUse => (CDNA3, "DotThenUse", ir(&["v0 = v_dot4_u32_u8 v1, v2, v3", "v4 = v_mov_b32 v0"])),
+        LimitedForwarding => (CDNA3, "TransThenUse", ir(&["v0 = v_rcp_f32 v1", "v2 = v_mov_b32 v0"])),
 
         // Clauses, branches and dual issue.
         NsaClause => (RDNA1, "NSAClause", ir(&[SAMPLE, &SAMPLE.replace("v8", "v9")])),
