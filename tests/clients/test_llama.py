@@ -51,7 +51,9 @@ def test_the_logits_are_the_cpus(
 
 def test_matrix_cores_are_reported_and_used(lanefold: Lanefold, tmp_path: Path) -> None:
     has_cores = lanefold.target in ["gfx1100", "gfx1201"]
-    devices = lanefold.run(["sh", "-c", "llama-bench --list-devices 2>&1"], GGML_VK_VISIBLE_DEVICES="0")
+    devices = lanefold.run(
+        ["sh", "-c", "llama-bench --list-devices 2>&1"], GGML_VK_VISIBLE_DEVICES="0"
+    )
     assert f"matrix cores: {'KHR_coopmat' if has_cores else 'none'}" in devices
 
     model, dump = tmp_path / "model.gguf", tmp_path / "dump"
