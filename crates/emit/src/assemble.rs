@@ -2,7 +2,7 @@
 
 use lanefold_isa::{
     Counter, DepCtr, EncodeError, Feature, Instruction, Isa, Modifier, Opcode, Quirk, Register,
-    Waitcnt,
+    Target, Waitcnt,
 };
 
 use crate::stream::{Actions, COUNTERS, InstFlags, ItemRef, Prefix, Stream, Wait};
@@ -56,13 +56,9 @@ impl Code {
     }
 
     /// The code's bytes, with the padding that prefetching needs, and then the constants.
-    pub(crate) fn finish(&mut self, isa: Isa, constants: &[u8]) -> Result<Vec<u8>, EncodeError> {
-        let target = isa.target();
-        if target.has(Feature::InstructionPrefetch) {
-            let padding = isa.encode(&Instruction::new(Opcode::s_code_end))?[0];
-            let fetched = target.prefetched_bytes(self.words.len() * WORD_BYTES);
-            self.words.resize(fetched / WORD_BYTES, padding);
-        }
+    pub(crate) fn finish(&mut self, target: Target, constants: &[u8]) -> Vec<u8> {
+        let fetched = target.prefetched_bytes(self.words.len() * WORD_BYTES);
+        self.words.resize(fetched / WORD_BYTES, target.padding_word());
         for &(word, base) in &self.constant_offsets {
             self.words[word] =
                 self.words[word].wrapping_add(((self.words.len() - base) * WORD_BYTES) as u32);
@@ -72,7 +68,7 @@ impl Code {
         bytes.extend(self.words.iter().flat_map(|word| word.to_le_bytes()));
         bytes.extend_from_slice(constants);
         bytes.resize(bytes.len().next_multiple_of(WORD_BYTES), 0);
-        Ok(bytes)
+        bytes
     }
 
     /// The word after an item itself, which is where a branch counts from.

@@ -74,7 +74,7 @@ impl Emitter {
             usage: program::usage(function, &interface, sgprs),
             workarounds: program::workarounds(function, &self.stream),
             statistics: Statistics::new(&self.stream, self.code.instructions),
-            code: self.code.finish(isa, constants)?,
+            code: self.code.finish(isa.target(), constants),
             interface,
         })
     }

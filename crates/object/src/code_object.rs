@@ -1,6 +1,6 @@
 //! Machine code with the metadata of the shaders in it.
 
-use lanefold_isa::{Instruction, Isa, Opcode, Target, words_from_bytes};
+use lanefold_isa::{Target, words_from_bytes};
 
 use crate::hsa::note::KernelKind;
 use crate::image::{Image, Relocation, Segment, Variable};
@@ -31,7 +31,7 @@ pub(crate) struct File {
 impl CodeObject {
     /// An object with one shader. `text` holds its code, then any padding and constants.
     ///
-    /// On a chip that fetches ahead, `s_code_end` is appended as far as that may reach. What `text`
+    /// On a chip that fetches ahead, padding is appended as far as that may reach. What `text`
     /// holds stays where it is.
     pub fn new(metadata: Metadata, mut text: Vec<u8>) -> Self {
         pad(&mut text, &metadata);
@@ -137,9 +137,7 @@ fn pad(text: &mut Vec<u8>, shader: &Metadata) {
     let end = shader.code_offset.saturating_add(shader.code_bytes) as usize;
     let fetched = shader.target.prefetched_bytes(end.min(text.len()));
     if text.len() < fetched {
-        let padding =
-            Isa::new(shader.target, shader.wave).encode(&Instruction::new(Opcode::s_code_end));
-        let padding = padding.expect("a chip that fetches ahead has s_code_end")[0].to_le_bytes();
+        let padding = shader.target.padding_word().to_le_bytes();
         text.resize(text.len().next_multiple_of(padding.len()), 0);
         text.extend(padding.into_iter().cycle().take(fetched - text.len()));
     }

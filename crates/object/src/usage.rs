@@ -36,6 +36,6 @@ impl Usage {
     }
 }
 
-pub(crate) fn is_zero(count: &u32) -> bool {
+fn is_zero(count: &u32) -> bool {
     *count == 0
 }

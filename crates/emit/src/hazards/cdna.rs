@@ -14,12 +14,8 @@ use crate::stream::{InstFlags, ItemRef};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Cause {
     Gcn(gcn::Cause),
-    /// The result of a product, and the wait states until the next can add to it, until the vector
-    /// unit can use it, and until memory can.
-    Product {
-        result: Register,
-        states: [u8; 3],
-    },
+    /// The result of a product.
+    Product(Register, ResultWaits),
     /// The addend of a product, and the wait states until it has been read.
     Addend(Register, u8),
     DoubleProduct,
@@ -30,6 +26,15 @@ pub(super) enum Cause {
     AccumulatorMove(Register),
 }
 
+/// The wait states until the result of a product can be used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct ResultWaits {
+    /// By the next product, which adds to it in place.
+    to_add: u8,
+    to_compute: u8,
+    to_store: u8,
+}
+
 impl HazardCause for Cause {
     fn find(inst: ItemRef, target: Target, mut record: impl FnMut(Self)) {
         gcn::Cause::find(inst, target, |cause| record(Self::Gcn(cause)));
@@ -37,16 +42,21 @@ impl HazardCause for Cause {
         let Some(&result) = inst.writes.first().filter(|it| it.is_vector()) else { return };
         if let Some(shape) = opcode.matrix_shape() {
             if target.has(Quirk::MatrixWaitStates) {
-                record(Self::Product { result, states: result_wait_states(shape, target) });
-                let late = shape.passes(target) as u8 - 1;
-                inst.reads.get(2).inspect(|&&addend| record(Self::Addend(addend, late)));
-                (shape.sum == Number::F64).then(|| record(Self::DoubleProduct));
+                record(Self::Product(result, result_waits(shape, target)));
+                if let Some(&addend) = inst.reads.get(2) {
+                    record(Self::Addend(addend, shape.passes(target) as u8 - 1));
+                }
+                if shape.sum == Number::F64 {
+                    record(Self::DoubleProduct);
+                }
             }
         } else if opcode.is_dot_product() && target.has(Quirk::DotResultUse) {
             record(Self::Dot(opcode, result));
         } else if inst.is(InstFlags::TRANS | InstFlags::SHIFTS_RESULT) || opcode == v_fma_mixhi_f16
         {
-            target.has(Quirk::LimitedForwarding).then(|| record(Self::Unforwarded(result)));
+            if target.has(Quirk::LimitedForwarding) {
+                record(Self::Unforwarded(result));
+            }
         } else if moves_accumulator(opcode, target) {
             record(Self::AccumulatorMove(result));
         }
@@ -55,7 +65,8 @@ impl HazardCause for Cause {
     fn max_wait_states(self) -> u8 {
         match self {
             Self::Gcn(cause) => cause.max_wait_states().max(2),
-            Self::Product { states: [.., states], .. } | Self::Addend(_, states) => states,
+            Self::Product(_, waits) => waits.to_store,
+            Self::Addend(_, states) => states,
             Self::Dot(..) | Self::AccumulatorMove(_) => 3,
             Self::DoubleProduct => 2,
             Self::Unforwarded(_) => 1,
@@ -71,31 +82,28 @@ impl HazardCause for Cause {
             Self::Gcn(cause) => {
                 cause.wait_states_before(inst, target).max(longer_than_on_gcn(cause, inst, target))
             }
-            Self::Product { result, states: [to_add, to_use, to_store] } => {
-                match opcode.is_mfma() {
-                    true if !reads(result) => 0,
-                    true if !multiplies(result) && inst.reads.get(2) == Some(&result) => to_add,
-                    _ if !uses(result) => 0,
-                    _ if is_memory => to_store,
-                    _ => to_use,
-                }
+            Self::Product(result, waits) => match opcode.is_mfma() {
+                true if !reads(result) => 0,
+                true if !multiplies(result) && inst.reads.get(2) == Some(&result) => waits.to_add,
+                _ if !uses(result) => 0,
+                _ if is_memory => waits.to_store,
+                _ => waits.to_compute,
+            },
+            Self::Addend(addend, states)
+                if !opcode.is_mfma() && overlaps_any(addend, inst.writes) =>
+            {
+                states
             }
-            Self::Addend(addend, states) => {
-                states * u8::from(!opcode.is_mfma() && overlaps_any(addend, inst.writes))
-            }
-            Self::DoubleProduct => {
-                2 * u8::from(is_memory || matches!(opcode, v_fma_f64 | v_fmac_f64))
-            }
+            Self::DoubleProduct if is_memory || matches!(opcode, v_fma_f64 | v_fmac_f64) => 2,
             // With a constant among its factors, the addend counts as one too.
-            Self::Dot(own, result) => {
-                3 * u8::from(if own == opcode { multiplies(result) } else { uses(result) })
-            }
-            Self::Unforwarded(result) => u8::from(inst.is(InstFlags::VALU) && uses(result)),
+            Self::Dot(own, result) if multiplies(result) || own != opcode && uses(result) => 3,
+            Self::Unforwarded(result) if inst.is(InstFlags::VALU) && uses(result) => 1,
             Self::AccumulatorMove(result) => match result.file() {
                 RegisterFile::Accumulator if reads(result) => 3,
-                _ if is_memory => 1 + u8::from(reads(result)),
-                _ => 0,
+                _ if is_memory && reads(result) => 2,
+                _ => is_memory.into(),
             },
+            _ => 0,
         }
     }
 }
@@ -117,7 +125,7 @@ fn longer_than_on_gcn(cause: gcn::Cause, inst: ItemRef, target: Target) -> u8 {
         gcn::Cause::VectorWrite(written) if overlaps_any(written, inst.reads) => {
             if is_matrix_core || is_limited && !written.is_vector() { 2 } else { reads_lane.into() }
         }
-        gcn::Cause::WideStore(data) => 2 * u8::from(is_limited && overlaps_any(data, inst.writes)),
+        gcn::Cause::WideStore(data) if is_limited && overlaps_any(data, inst.writes) => 2,
         _ => 0,
     }
 }
@@ -129,16 +137,23 @@ fn moves_accumulator(opcode: Opcode, target: Target) -> bool {
         && target.has(Quirk::MatrixWaitStates)
 }
 
-/// The `states` of a [`Cause::Product`].
-fn result_wait_states(shape: MatrixShape, target: Target) -> [u8; 3] {
+fn result_waits(shape: MatrixShape, target: Target) -> ResultWaits {
     let (passes, has) = (shape.passes(target) as u8, |feature| target.has(feature));
     let extra = match shape.factors[0] {
-        Number::F64 if shape.size == 4 => return [4, 6, 9],
-        Number::F64 => return [0, passes + 3, (passes + 3).max(18)],
+        Number::F64 if shape.size == 4 => {
+            return ResultWaits { to_add: 4, to_compute: 6, to_store: 9 };
+        }
+        Number::F64 => {
+            return ResultWaits {
+                to_add: 0,
+                to_compute: passes + 3,
+                to_store: (passes + 3).max(18),
+            };
+        }
         _ if !has(Feature::UnifiedRegisterFile) => 2,
         Number::F32 if has(Feature::FastMatrices) => 2,
         _ => 3 + u8::from(has(Feature::LongMatrixPipeline)),
     };
     let to_add = if passes == 2 && has(Feature::FastMatrices) { 2 } else { 0 };
-    [to_add, passes + extra, passes + extra]
+    ResultWaits { to_add, to_compute: passes + extra, to_store: passes + extra }
 }

@@ -63,12 +63,17 @@ impl Target {
 
     /// Where the padding after code of this many bytes must end, since the chip fetches ahead.
     pub fn prefetched_bytes(self, code_bytes: usize) -> usize {
-        const LINES_AHEAD: usize = 3;
+        let lines_ahead = if self.has(Feature::Accumulators) { 16 } else { 3 };
         let line = self.instruction_cache_line() as usize;
         match self.has(Feature::InstructionPrefetch) {
-            true => code_bytes.next_multiple_of(line) + LINES_AHEAD * line,
+            true => code_bytes.next_multiple_of(line) + lines_ahead * line,
             false => code_bytes,
         }
+    }
+
+    /// The word with which code is padded: `s_code_end`, or `s_nop 0` on a chip that lacks it.
+    pub fn padding_word(self) -> u32 {
+        if self.generation() >= Gfx10 { 0xbf9f_0000 } else { 0xbf80_0000 }
     }
 
     /// How many instructions a clause may hold; zero without `s_clause`.

@@ -253,7 +253,7 @@ properties! {
         /// A wave may give up its vector registers while its stores are still in flight.
         VgprRelease = since(Gfx11),
         /// Instructions are fetched ahead, so code must be padded at its end.
-        InstructionPrefetch = since(Gfx10),
+        InstructionPrefetch = since(Gfx10) | SINCE_CDNA2,
         /// A launch says how much of the code to fetch ahead.
         LaunchPrefetch = since(Gfx11),
         /// A mode in which a memory instruction is replayed after a page fault (XNACK).

@@ -48,8 +48,8 @@ impl Note {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Kernel {
-    #[serde(rename = ".agpr_count", skip_serializing_if = "crate::usage::is_zero")]
-    accumulators: u32,
+    #[serde(rename = ".agpr_count", skip_serializing_if = "Option::is_none")]
+    accumulators: Option<u32>,
     #[serde(rename = ".args")]
     arguments: Vec<NoteArgument>,
     #[serde(rename = ".group_segment_fixed_size")]
@@ -121,7 +121,7 @@ impl Kernel {
             whole_workgroups: 1,
             dynamic_stack: usage.dynamic_stack,
             vgprs: usage.vgprs,
-            accumulators: usage.accumulators,
+            accumulators: kernel.target.has(Feature::Accumulators).then_some(usage.accumulators),
             spilled_vgprs: usage.spilled_vgprs,
             lanes: kernel.wave.lanes(),
         }
@@ -150,7 +150,7 @@ impl Kernel {
             wgp_mode: registers.wgp_mode(),
             dynamic_stack: self.dynamic_stack,
             vgprs: self.vgprs,
-            accumulators: self.accumulators,
+            accumulators: self.accumulators.unwrap_or(0),
             sgprs: self.sgprs,
             scratch_bytes_per_lane: descriptor.scratch_bytes_per_lane(),
             spilled_vgprs: self.spilled_vgprs,
