@@ -8,6 +8,7 @@ mod fast_math;
 mod flow;
 mod interface;
 mod limits;
+mod matrices;
 mod memory;
 mod precision;
 

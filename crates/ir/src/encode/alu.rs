@@ -44,7 +44,9 @@ pub(super) fn encode(encoder: &Encoder, inst: &Inst) -> Result<Words, EncodeErro
     match inst.detail() {
         Detail::Alu(alu) => modify(&mut instruction, alu, form),
         Detail::Dpp(dpp) => modify_dpp(&mut instruction, dpp),
-        Detail::Sdwa(sdwa) => instruction = with_sdwa(instruction, sdwa, operands.len() - results),
+        Detail::Sdwa(sdwa) => {
+            instruction = with_sdwa(instruction, sdwa, operands.len() - results, isa)
+        }
         Detail::Interp(interp) if interp.high => instruction.set(Modifier::High, true),
         _ => {}
     }
@@ -229,11 +231,13 @@ fn modify_dpp(instruction: &mut Instruction, dpp: Dpp) {
     instruction.set(Modifier::Abs, dpp.abs);
 }
 
-fn with_sdwa(instruction: Instruction, sdwa: Sdwa, sources: usize) -> Instruction {
+fn with_sdwa(instruction: Instruction, sdwa: Sdwa, sources: usize, isa: Isa) -> Instruction {
     const CLEAR_REST: u8 = 0;
     const KEEP_REST: u8 = 2;
     let mut instruction = instruction.encoded_as(Encoding::Sdwa);
-    if !instruction.opcode().is_vector_compare() {
+    // Comparisons, and conversions from 8-bit floats, write all of their result.
+    let form = isa.form(instruction.opcode(), Encoding::Sdwa);
+    if form.is_some_and(|it| it.has(Modifier::DstSel)) || sdwa.dst != Sdwa::default().dst {
         instruction.set(Modifier::DstSel, sdwa.dst);
         instruction.set(Modifier::DstUnused, if sdwa.preserve { KEEP_REST } else { CLEAR_REST });
     }

@@ -108,3 +108,20 @@ pub(crate) fn round_to_odd(b: &mut Builder, x: Value) -> Value {
         b.select(is_inexact, odd, truncated)
     })
 }
+
+/// The same for an integer, which `convert` makes a float of. It keeps enough bits for bfloat16.
+pub(crate) fn integer_to_odd(b: &mut Builder, convert: Alu, x: Value) -> Value {
+    const KEPT_BITS: u32 = 10;
+    let magnitude = if convert == Alu::SToF { b.unary(Alu::IAbs, x) } else { x };
+    let (mut exact, step) = (x, (f32::MANTISSA_DIGITS - KEPT_BITS) as usize);
+    for bits in (f32::MANTISSA_DIGITS..b.type_of(x).bits()).step_by(step) {
+        let lost = (1 << (bits - KEPT_BITS)) - 1;
+        let low = b.binary_with(Alu::And, x, lost);
+        let carry = b.binary_with(Alu::IAdd, low, lost);
+        let sticky = b.binary(Alu::Or, x, carry);
+        let (odd, is_short) =
+            (b.binary_with(Alu::And, sticky, !lost), b.binary_with(Alu::ULt, magnitude, 1 << bits));
+        exact = b.select(is_short, exact, odd);
+    }
+    b.convert(convert, Type::B32, exact)
+}

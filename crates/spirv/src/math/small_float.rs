@@ -1,6 +1,7 @@
 //! Conversions between floats of 32 bits and the small ones: bfloat16, E4M3 and E5M2.
 //!
-//! Where the chip has no instruction, they work on the bits, so that no float control matters.
+//! Where the chip has no instruction, they work on the bits, so that no float control matters. Only a
+//! double goes through the hardware first, which may flush what 32 bits would have as a denormal.
 
 use lanefold_hir::{Alu, AluBuilder, Builder, Hardware, Number, Type, Value};
 use spirv::FPRoundingMode;

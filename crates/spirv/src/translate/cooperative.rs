@@ -13,6 +13,7 @@ pub(crate) use self::product::multiply_add;
 pub(crate) use self::share::Share;
 use self::share::TILE;
 use super::alu::{Conversion, binary_operation};
+use super::interface::ShaderInfo;
 use super::reader::{Dest, Reader};
 use super::vector::Vector;
 use crate::error::{Result, ensure, invalid, unsupported};
@@ -49,6 +50,18 @@ pub(crate) fn take_type(r: &mut Reader<'_>, b: &Builder) -> Result<CooperativeMa
     let matrix =
         CooperativeMatrix { element, rows: rows as u16, columns: columns as u16, usage, len: 0 };
     Ok(CooperativeMatrix { len: Share::of(r, matrix)?.len() as u16, ..matrix })
+}
+
+/// Each lane has a part of a matrix, so none may be missing. Vulkan asks the same.
+pub(crate) fn require_full_subgroups(r: &Reader<'_>, info: &ShaderInfo) -> Result<()> {
+    let (invocations, lanes) = (info.workgroup_size.iter().product::<u32>(), r.subgroup_size);
+    if !info.stage.has_workgroups() || invocations % lanes == 0 {
+        return Ok(());
+    }
+    let error =
+        unsupported!("a cooperative matrix in a workgroup of {invocations}, at wave{lanes},");
+    Err(error
+        .with_remedy("make the workgroup a multiple of the wave size, or change that with --wave"))
 }
 
 pub(crate) fn as_matrix(r: &Reader<'_>, ty: Type) -> Result<(CooperativeMatrix, Scalar)> {

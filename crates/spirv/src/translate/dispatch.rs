@@ -110,10 +110,10 @@ fn handler<'a>(op: Op) -> Result<Handler<'a>> {
         }
         Dot => Pure(|r, b, _, _| alu::float_dot(r, b)),
         CooperativeMatrixLoadKHR => {
-            Defines(|t, _, dest| t.memory.load_matrix(&mut t.r, &mut t.b, dest))
+            Defines(|t, _, dest| t.memory.load_matrix(&mut t.r, &mut t.b, &t.info, dest))
         }
         CooperativeMatrixMulAddKHR => {
-            Defines(|t, _, dest| cooperative::multiply_add(&mut t.r, &mut t.b, t.info.stage, dest))
+            Defines(|t, _, dest| cooperative::multiply_add(&mut t.r, &mut t.b, &t.info, dest))
         }
         CooperativeMatrixLengthKHR => Pure(|r, b, _, _| cooperative::length(r, b)),
         Phi => return Err(invalid!("it is not at the start of a block with predecessors")),
@@ -173,7 +173,7 @@ impl<'a> Translator<'a> {
         match op {
             Load => memory.load(r, b, inputs)?,
             Store => memory.store(r, b)?,
-            CooperativeMatrixStoreKHR => memory.store_matrix(r, b)?,
+            CooperativeMatrixStoreKHR => memory.store_matrix(r, b, info)?,
             CopyMemory => memory.copy_memory(r, b, inputs)?,
             CopyMemorySized => memory.copy_bytes(r, b, inputs)?,
             Variable | UntypedVariableKHR => memory

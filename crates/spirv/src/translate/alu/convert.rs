@@ -73,6 +73,8 @@ impl<'a> Conversion<'a> {
         if let Some(small) = to.small_float() {
             let single = match self.from.float() {
                 Some(from) => small_float::to_single(b, hardware, from, x),
+                // Only bfloat16 reaches the integers that a float of 32 bits has to round.
+                None if to.ty == HirType::B16 => rounding::integer_to_odd(b, alu, x),
                 None => b.convert(alu, HirType::B32, x),
             };
             let rounding = Rounding { mode: mode.unwrap_or(FPRoundingMode::RTE), saturates };

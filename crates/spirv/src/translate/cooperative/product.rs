@@ -1,16 +1,17 @@
 //! `OpCooperativeMatrixMulAddKHR`, as products of the size and the formats that the chip has.
 
 use lanefold_hir::{
-    Alu, AluBuilder, Builder, Hardware, MatrixProduct, Number, Product, Stage, Type as HirType,
-    Value, ValueList,
+    Alu, AluBuilder, Builder, Hardware, MatrixProduct, Number, Product, Type as HirType, Value,
+    ValueList,
 };
 use spirv::CooperativeMatrixOperands as Flags;
 
-use super::{Matrix, Share, as_matrix, define, take_matrix};
+use super::{Matrix, Share, as_matrix, define, require_full_subgroups, take_matrix};
 use crate::budget::check_size;
 use crate::error::{Result, ensure, unsupported};
 use crate::math::small_float::{self, Rounding};
 use crate::math::{integer, packing};
+use crate::translate::interface::ShaderInfo;
 use crate::translate::reader::{Dest, Reader};
 use crate::types::{MatrixUse, Scalar};
 
@@ -20,7 +21,7 @@ const BYTE_SIGN: u64 = 0x80;
 pub(crate) fn multiply_add(
     r: &mut Reader<'_>,
     b: &mut Builder,
-    stage: Stage,
+    info: &ShaderInfo,
     dest: Dest,
 ) -> Result<()> {
     let (x, y, addend) = (take_matrix(r)?, take_matrix(r)?, take_matrix(r)?);
@@ -30,9 +31,10 @@ pub(crate) fn multiply_add(
     let (sum, depth) = ((MatrixUse::Accumulator, ty.rows, ty.columns), x.ty.columns);
     let expected = [(MatrixUse::A, ty.rows, depth), (MatrixUse::B, depth, ty.columns), sum, sum];
     ensure!(found == expected, "the sizes or the uses of its matrices do not match");
-    if !stage.has_workgroups() {
+    if !info.stage.has_workgroups() {
         return Err(unsupported!("a matrix product in a stage without workgroups"));
     }
+    require_full_subgroups(r, info)?;
 
     let number = |scalar: Scalar, signed| {
         scalar.float().or_else(|| Number::integer(scalar.ty, flags.contains(signed)))
@@ -47,10 +49,10 @@ pub(crate) fn multiply_add(
         [x.scalar, y.scalar, addend.scalar, scalar].map(|it| it.times(1));
     let refusal =
         || unsupported!("on this chip, a matrix product {first} × {second} + {third} = {result}");
-    let [Some(a), Some(b_), Some(c), Some(result)] = numbers else { return Err(refusal()) };
+    let [Some(left), Some(right), Some(sum), Some(result)] = numbers else { return Err(refusal()) };
     let saturates = flags.contains(Flags::SATURATING_ACCUMULATION_KHR);
     let cores = Cores { hardware: r.hardware, factor: Share::of(r, x.ty)?, sum: Share::of(r, ty)? };
-    let wanted = Product { a, b: b_, sum: c, saturates };
+    let wanted = Product { a: left, b: right, sum, saturates };
     let elements = match [&x, &y, &addend].map(|it| it.scalar.float().is_some()) {
         [true, true, true] if scalar.float().is_some() => {
             cores.floats(b, wanted, result, [x, y, addend])
@@ -128,7 +130,8 @@ impl Cores<'_> {
         Some(products.into_iter().zip(addend).map(add).collect())
     }
 
-    /// Where bytes always have a sign, one without is itself less 128, less -128.
+    /// Where the chip has only signed bytes, an unsigned one is the difference of two of those:
+    /// `x = (x - 128) - (-128)`. The product of such differences is multiplied out.
     fn wrapping(
         &self,
         b: &mut Builder,

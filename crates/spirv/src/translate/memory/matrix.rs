@@ -9,6 +9,7 @@ use crate::budget::check_size;
 use crate::error::{Result, ensure, unsupported};
 use crate::math::packing;
 use crate::translate::cooperative::{self, Share};
+use crate::translate::interface::ShaderInfo;
 use crate::translate::reader::{Dest, Reader};
 use crate::types::{CooperativeMatrix, Kind, MatrixUse};
 
@@ -26,10 +27,12 @@ impl Memory {
         &mut self,
         r: &mut Reader<'_>,
         b: &mut Builder,
+        info: &ShaderInfo,
         dest: Dest,
     ) -> Result<()> {
         let ((matrix, scalar), pointer) =
             (cooperative::as_matrix(r, dest.ty)?, self.take_pointer(r, b)?);
+        cooperative::require_full_subgroups(r, info)?;
         let mut elements = ValueList::new();
         for Piece { pointer, access } in take_pieces(r, b, pointer, matrix)? {
             let offset = pointer.offset_plus(b, pointer.object.offset);
@@ -43,8 +46,14 @@ impl Memory {
         cooperative::define(r, dest, &elements)
     }
 
-    pub(crate) fn store_matrix(&mut self, r: &mut Reader<'_>, b: &mut Builder) -> Result<()> {
+    pub(crate) fn store_matrix(
+        &mut self,
+        r: &mut Reader<'_>,
+        b: &mut Builder,
+        info: &ShaderInfo,
+    ) -> Result<()> {
         let (pointer, matrix) = (self.take_pointer(r, b)?, cooperative::take_matrix(r)?);
+        cooperative::require_full_subgroups(r, info)?;
         let (mut rest, size) = (&matrix.elements[..], matrix.scalar.ty.bytes());
         for Piece { pointer, access } in take_pieces(r, b, pointer, matrix.ty)? {
             let elements = rest
