@@ -39,7 +39,7 @@ class Lanefold:
     target: str
     statistics: Path
 
-    def run(self, command: Command, more_flags: Command | None = None, **variables: str) -> str:
+    def run(self, command: Command, more_flags: Command | None = None, /, **variables: str) -> str:
         """Runs a program, which must succeed with no fault on the device."""
         flags: Command = ["--target", self.target, "--stats", self.statistics, *(more_flags or [])]
         return run([self.executable, "vulkan", *flags, "--", *command], **variables)

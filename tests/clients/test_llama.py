@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 import tiny_model
 from driver import Command, Lanefold, run
 
+WITH_MATRIX_CORES = ["gfx1100", "gfx1201"]
+
 # A batch takes products of matrices, and a single token products of a matrix and a vector.
 BATCH: Command = ["--flash-attn", "off"]
 ATTENTION: Command = ["--flash-attn", "on"]
@@ -46,11 +48,12 @@ def test_the_logits_are_the_cpus(
     shaders = lanefold.executed_shaders()
     assert len(shaders) >= 10
     # Matrix cores get through the model in just under a million instructions.
-    assert sum(shader["executed"] for shader in shaders) > 900_000
+    least = 900_000 if lanefold.target in WITH_MATRIX_CORES else 1_000_000
+    assert sum(shader["executed"] for shader in shaders) > least
 
 
 def test_matrix_cores_are_reported_and_used(lanefold: Lanefold, tmp_path: Path) -> None:
-    has_cores = lanefold.target in ["gfx1100", "gfx1201"]
+    has_cores = lanefold.target in WITH_MATRIX_CORES
     devices = lanefold.run(
         ["sh", "-c", "llama-bench --list-devices 2>&1"], GGML_VK_VISIBLE_DEVICES="0"
     )
