@@ -235,9 +235,10 @@ fn with_sdwa(instruction: Instruction, sdwa: Sdwa, sources: usize, isa: Isa) -> 
     const CLEAR_REST: u8 = 0;
     const KEEP_REST: u8 = 2;
     let mut instruction = instruction.encoded_as(Encoding::Sdwa);
-    // Comparisons, and conversions from 8-bit floats, write all of their result.
-    let form = isa.form(instruction.opcode(), Encoding::Sdwa);
-    if form.is_some_and(|it| it.has(Modifier::DstSel)) || sdwa.dst != Sdwa::default().dst {
+    // A conversion from 8-bit floats writes all of its result, and has no field to say so.
+    let opcode = instruction.opcode();
+    let has_field = isa.form(opcode, Encoding::Sdwa).is_some_and(|it| it.has(Modifier::DstSel));
+    if !opcode.is_vector_compare() && (has_field || sdwa.dst != Sdwa::default().dst) {
         instruction.set(Modifier::DstSel, sdwa.dst);
         instruction.set(Modifier::DstUnused, if sdwa.preserve { KEEP_REST } else { CLEAR_REST });
     }
