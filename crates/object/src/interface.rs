@@ -94,7 +94,7 @@ pub struct Interface {
     pub input_vgprs: u32,
 }
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 

@@ -10,7 +10,7 @@ pub struct Usage {
     /// is [combined](lanefold_isa::Target::combined_vgprs) with that of the accumulators.
     pub vgprs: u32,
     /// The number of accumulators.
-    #[serde(default, skip_serializing_if = "is_zero")]
+    #[serde(default, skip_serializing_if = "crate::interface::is_default")]
     pub accumulators: u32,
     /// The number of SGPRs. Before GFX10 it includes `vcc` and `flat_scratch`.
     pub sgprs: u32,
@@ -34,8 +34,4 @@ impl Usage {
     pub fn new(vgprs: u32, sgprs: u32, scratch_bytes_per_lane: u32) -> Self {
         Self { vgprs, sgprs, scratch_bytes_per_lane, ..Self::default() }
     }
-}
-
-fn is_zero(count: &u32) -> bool {
-    *count == 0
 }

@@ -1,10 +1,8 @@
 //! Operations that pack, unpack or sum the sub-dword elements of a register, and so do their own
 //! conversions.
 
-use super::operation::{DataType, Inputs, Operation, Semantics};
+use super::operation::{DataType, Evaluator, Inputs, Operation, Semantics};
 use crate::float::{Mode, Precision, Rounding, Unrounded};
-
-type Evaluator = fn(&Operation, &Inputs) -> u64;
 
 pub(super) fn operation(op_name: &str, result: DataType, source: DataType) -> Option<Operation> {
     const WORDS: [DataType; 3] = [DataType::U32; 3];

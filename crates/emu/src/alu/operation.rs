@@ -163,7 +163,7 @@ pub(crate) enum Semantics {
     /// An integer result is truncated and saturated.
     Float(fn(FloatInputs) -> Unrounded),
     /// Does its own conversions.
-    Bits(fn(&Operation, &Inputs) -> u64),
+    Bits(Evaluator),
     /// Yields a flag too.
     FloatWithFlag(fn(FloatInputs) -> (Unrounded, bool)),
     /// Looks each bit up by those of the three sources, the first being the highest.
@@ -321,3 +321,6 @@ fn class(precision: Precision, bits: u64) -> u32 {
     };
     if bits == magnitude { 6 + size } else { 5 - size }
 }
+
+/// Computes a result from the bits of the sources.
+pub(crate) type Evaluator = fn(&Operation, &Inputs) -> u64;

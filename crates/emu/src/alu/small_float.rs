@@ -3,10 +3,8 @@
 use lanefold_isa::Opcode::{self, *};
 use lanefold_isa::{Number, Target};
 
-use super::operation::{DataType, Inputs, Operation, Semantics};
+use super::operation::{DataType, Evaluator, Inputs, Operation, Semantics};
 use crate::float::{Float8, Mode, bfloat};
-
-type Evaluator = fn(&Operation, &Inputs) -> u64;
 
 pub(crate) fn operation(opcode: Opcode, target: Target) -> Option<Operation> {
     use DataType::{Byte, PackedF16 as Pair, Unsigned};

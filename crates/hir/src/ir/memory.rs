@@ -113,6 +113,8 @@ pub struct Access {
 }
 
 impl Access {
+    /// Where a robust offset that overflows stops. No robust buffer reaches further.
+    pub const OUT_OF_BOUNDS: u32 = 0xffff_0000;
     /// A plain access to `count` elements, aligned as one of them.
     pub const fn new(space: Space, element: Type, count: u8) -> Self {
         let align = element.bytes() as u8;

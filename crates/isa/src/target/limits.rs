@@ -4,6 +4,7 @@ use core::ops::RangeInclusive;
 
 use super::chips::Generation::*;
 use super::{Feature, Quirk, Target, WaveSize};
+use crate::{Instruction, Isa, Opcode};
 
 /// A count of instructions in flight, which a wait instruction can wait to fall.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -73,7 +74,12 @@ impl Target {
 
     /// The word with which code is padded: `s_code_end`, or `s_nop 0` on a chip that lacks it.
     pub fn padding_word(self) -> u32 {
-        if self.generation() >= Gfx10 { 0xbf9f_0000 } else { 0xbf80_0000 }
+        let isa = Isa::new(self, WaveSize::Wave64);
+        let padding = match isa.has(Opcode::s_code_end) {
+            true => Instruction::new(Opcode::s_code_end),
+            false => Instruction::new(Opcode::s_nop).arg(0),
+        };
+        isa.encode(&padding).expect("the chip has it")[0]
     }
 
     /// How many instructions a clause may hold; zero without `s_clause`.

@@ -24,9 +24,6 @@ use crate::abi::{BindingLayout, Layout};
 use crate::builder::{Builder, CseKey, Operands, bitfield, cross_lane, int};
 use crate::options::Options;
 
-/// Offsets that overflow stop here, so no robust buffer reaches further.
-const MAX_ROBUST_BYTES: u32 = 0xffff_0000;
-
 /// Loads descriptors from their bindings.
 pub(crate) struct Descriptors<'a> {
     declared: &'a hir::Interface,
@@ -188,7 +185,7 @@ fn describe_buffer(bld: &mut Builder, address: Operand, size: Operand) -> Operan
     let is_huge = int::binary_imm(bld, Alu::UMin, beyond, 1);
     let all = int::binary(bld, Alu::ISub, Operand::constant(0), is_huge);
     let bytes = int::binary(bld, Alu::Or, bytes, all);
-    let bytes = int::binary_imm(bld, Alu::UMin, bytes, MAX_ROBUST_BYTES);
+    let bytes = int::binary_imm(bld, Alu::UMin, bytes, lanefold_hir::Access::OUT_OF_BOUNDS);
     let rounded = int::add_offset(bld, bytes, 3);
     let records = int::binary_imm(bld, Alu::And, rounded, !3);
     let format = BufferDescriptor::raw(bld.generation(), 0, 0).words()[3];

@@ -149,20 +149,13 @@ fn operation(isa: Isa, instruction: &Instruction, mnemonic: Mnemonic) -> Option<
         v_interp_p2_rtz_f16_f32 => typed("v_fma_f32", half, [half, single, single]).map(truncating),
         v_accvgpr_read_b32 | v_accvgpr_write_b32 | v_accvgpr_mov_b32 => like("v_mov_b32"),
         v_bitop3_b16 | v_bitop3_b32 => {
-            let table = Semantics::TruthTable(truth_table(instruction));
+            let table = Semantics::TruthTable(instruction.modifier(Modifier::BitOp3) as u8);
             Some(Operation::new(mnemonic.result, [mnemonic.source; 3], table))
         }
         _ if mnemonic.packed && mnemonic.source.bits() != 16 => None,
-        opcode if opcode.name().contains("bf") || opcode.name().contains("fp8") => {
-            small_float::operation(opcode, isa.target())
-                .or_else(|| mnemonic.operation_on(isa.target(), false))
-        }
-        _ => mnemonic.operation_on(isa.target(), false),
+        opcode => small_float::operation(opcode, isa.target())
+            .or_else(|| mnemonic.operation_on(isa.target(), false)),
     }
-}
-
-fn truth_table(instruction: &Instruction) -> u8 {
-    instruction.modifier(Modifier::BitOp3) as u8
 }
 
 /// Deals with the sources that their own modifiers do not describe.

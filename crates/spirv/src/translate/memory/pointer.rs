@@ -16,7 +16,7 @@ use crate::types::{Kind, Type, Types};
 entity! { pub(crate) struct TexelId = "texel"; }
 
 /// Under robust buffer access no buffer reaches this offset, and offsets saturate at it.
-const OUT_OF_BOUNDS: u32 = 0xffff_0000;
+const OUT_OF_BOUNDS: u32 = lanefold_hir::Access::OUT_OF_BOUNDS;
 /// A few offsets below this can be added to [`OUT_OF_BOUNDS`] without overflow.
 const SMALL_OFFSET: u32 = 0x4000;
 
